@@ -1,0 +1,21 @@
+"""The errors that users are meant to see. Each message is one line: the cause, then the way out."""
+
+
+class AuditorError(Exception):
+    """Base class of every error that the auditor raises on purpose."""
+
+
+class InputError(AuditorError, ValueError):
+    """A table, rule, option or path cannot be used as given. The command exits with status 2."""
+
+
+class MissingDependencyError(AuditorError, ImportError):
+    """An optional part is not installed. The command exits with status 2."""
+
+
+class EngineError(AuditorError):
+    """An engine or a recount failed. The command exits with status 3."""
+
+
+class OutOfTimeError(AuditorError):
+    """The deadline passed in the middle of a step that has no partial result."""

@@ -1,0 +1,1 @@
+"""The logic engines and the Prolog bridge."""

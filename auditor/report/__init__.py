@@ -1,0 +1,1 @@
+"""An audit as terminal text, JSON, CSV and HTML."""

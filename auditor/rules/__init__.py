@@ -1,0 +1,1 @@
+"""Rules, their text forms, their counts and their verdicts."""

@@ -1,0 +1,32 @@
+"""Deciding which value of a label or prediction is the positive one."""
+
+from collections.abc import Sequence
+
+from auditor.errors import InputError
+from auditor.rules.literal import as_text, typed
+from auditor.rules.roles import Outcome
+from auditor.table.column import Kind, Value, fold
+
+_YES = ("1", "true", "yes", "y", "good", "approved", "accepted", "granted", "hired", "pass", "positive")
+
+
+def binary_outcome(column: str, kind: Kind, values: Sequence[Value], positive: str | None) -> Outcome:
+    """The outcome that ``--positive`` names or, of two values, the one that says yes or sorts last.
+
+    ``values`` are the column's distinct values, in order.
+    """
+    shown = ", ".join(repr(value) for value in values[:6]) + (", ..." if len(values) > 6 else "")
+    if positive is not None:
+        wanted = fold(as_text(typed(positive, kind, column)))
+        for value in values:
+            if fold(as_text(value)) == wanted:
+                return Outcome(column, value)
+        raise InputError(f"--positive {positive!r} is not a value of {column!r}, which holds {shown}.")
+    if len(values) < 2:
+        raise InputError(f"{column!r} has {len(values)} distinct values, so there is no outcome to compare.")
+    if len(values) > 2:
+        raise InputError(
+            f"{column!r} is not binary: it holds {shown}. Name the positive class with --positive."
+        )
+    says_yes = [value for value in values if kind == "text" and fold(str(value)) in _YES]
+    return Outcome(column, (says_yes or values)[-1])

@@ -1,0 +1,21 @@
+"""What engines hand to validation."""
+
+from dataclasses import dataclass
+
+from auditor.rules.counts import Counts
+from auditor.rules.rule import Rule
+from auditor.table.table import Table
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """A rule that an engine thinks worth counting.
+
+    A sampled engine gives the rows that it has ``seen``, before voting and with every column: a rule
+    from outside the complete space is tested on the others. A value set brings its ``held_out`` counts.
+    """
+
+    rule: Rule
+    engine: str
+    seen: Table | None = None
+    held_out: Counts | None = None

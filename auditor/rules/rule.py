@@ -1,0 +1,82 @@
+"""A rule: conditions on some columns that point to a protected group."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from auditor.errors import InputError
+from auditor.rules.clause import clause
+from auditor.rules.condition import Condition
+from auditor.rules.group import Group
+from auditor.rules.parse import parse
+from auditor.settings import ReadSettings
+from auditor.table.column import Mask, Value
+from auditor.table.read import read_table
+from auditor.table.table import Table
+
+
+@dataclass(frozen=True)
+class Rule:
+    """``conditions -> head``. ``str(rule)`` is text that ``Rule.parse`` reads back.
+
+    The conditions are kept in one order, so rules that differ only in their order are equal.
+
+    >>> rule = Rule.parse("age > 30 and job = nurse -> sex = Female")
+    >>> rule.sentence
+    'Rows where age is above 30 and job is nurse are Female.'
+    """
+
+    conditions: tuple[Condition, ...]
+    head: Group
+
+    def __post_init__(self) -> None:
+        if not self.conditions:
+            raise InputError("A rule needs at least one condition.")
+        ordered = sorted(set(self.conditions), key=lambda c: (c.column, c.op != ">", str(c)))
+        object.__setattr__(self, "conditions", tuple(ordered))
+
+    @classmethod
+    def parse(cls, text: str) -> "Rule":
+        return cls(*parse(text))
+
+    @property
+    def protected(self) -> str:
+        return self.head.protected
+
+    @property
+    def group(self) -> Value:
+        return self.head.label
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return tuple(sorted({name for condition in self.conditions for name in condition.columns}))
+
+    @property
+    def body(self) -> str:
+        """The conditions as rule text."""
+        return " and ".join(map(str, self.conditions))
+
+    @property
+    def phrase(self) -> str:
+        """The conditions in plain words."""
+        return " and ".join(condition.phrase for condition in self.conditions)
+
+    @property
+    def sentence(self) -> str:
+        return f"Rows where {self.phrase} {self.head.predicate}."
+
+    @property
+    def prolog(self) -> str:
+        return clause(self.conditions, self.head)
+
+    def __str__(self) -> str:
+        return f"{self.body} -> {self.head}"
+
+    def mask(self, frame: Any, **reading: Any) -> Mask:
+        """For each row of a frame, whether the conditions hold. ``reading`` takes the audit's reading options."""
+        return self.fires(read_table(frame, ReadSettings.build(reading))[0])
+
+    def fires(self, table: Table) -> Mask:
+        """``mask`` for a table that is already typed."""
+        return np.logical_and.reduce([c.mask(table) for c in self.conditions])  # type: ignore[no-any-return]

@@ -1,0 +1,73 @@
+"""What every stage shares while it runs: the deadline, the cores and the progress display."""
+
+import os
+import time
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from auditor.errors import OutOfTimeError
+
+T = TypeVar("T")
+U = TypeVar("U")
+
+Progress = Callable[[str, float, float], None]
+"""Called with the name of a step, the work done and the work in all."""
+
+
+def core_count() -> int:
+    """The cores that this process may use."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@dataclass(frozen=True)
+class Run:
+    """One run of the pipeline. ``deadline`` is a reading of ``time.monotonic``."""
+
+    jobs: int = field(default_factory=core_count)
+    deadline: float | None = None
+    progress: Progress | None = None
+
+    @classmethod
+    def start(cls, timeout: float | None, jobs: int | None, progress: Progress | None) -> "Run":
+        return cls(jobs or core_count(), None if timeout is None else time.monotonic() + timeout, progress)
+
+    @property
+    def remaining(self) -> float | None:
+        """Seconds left, or None when there is no deadline."""
+        return None if self.deadline is None else max(0.0, self.deadline - time.monotonic())
+
+    @property
+    def expired(self) -> bool:
+        return self.remaining == 0
+
+    def check(self) -> None:
+        if self.expired:
+            raise OutOfTimeError("The time ran out before anything was counted. Raise --timeout.")
+
+    def report(self, step: str, done: float, total: float) -> None:
+        if self.progress is not None:
+            self.progress(step, done, total)
+
+    def map(self, work: Callable[[T], U], items: Iterable[T]) -> Iterator[U]:
+        """Apply ``work`` on ``jobs`` threads and yield the results in order.
+
+        Only a few items are in flight at once, so memory stays bounded and a caller that stops
+        iterating stops the work.
+        """
+        if self.jobs == 1:
+            yield from map(work, items)
+            return
+        pending: deque[Future[U]] = deque()
+        pool = ThreadPoolExecutor(self.jobs)
+        try:
+            for item in items:
+                pending.append(pool.submit(work, item))
+                if len(pending) > self.jobs:
+                    yield pending.popleft().result()
+            while pending:
+                yield pending.popleft().result()
+        finally:
+            pool.shutdown(cancel_futures=True)

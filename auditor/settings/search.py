@@ -1,0 +1,86 @@
+"""Settings that say what is audited, what is searched and what counts as a finding."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from auditor.errors import InputError
+from auditor.settings.option import Options, option
+
+Engine = Literal["complete", "clingo", "popper"]
+MAX_COLUMNS = 4
+
+
+@dataclass(frozen=True, kw_only=True)
+class RoleSettings(Options):
+    """Roles of columns"""
+
+    protected: tuple[str, ...] = option((), "A protected column.", "COL")
+    label: str | None = option(None, "The outcome that a model would predict.", "COL")
+    prediction: str | None = option(None, "An existing model's decisions.", "COL")
+    positive: str | None = option(None, "The favourable value of the label and the prediction.", "VALUE")
+    ignore: tuple[str, ...] = option((), "Leave this column out.", "COL")
+    weight: str | None = option(None, "Survey weights.", "COL")
+    bands: tuple[str, ...] = option((), "Cut an ordered protected column, as in age=25,40.", "COL=CUTS")
+    intersect: bool = option(False, "Also audit combinations of the protected columns.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Thresholds(Options):
+    """Thresholds"""
+
+    min_recall: float = option(0.15, "Share of the group that a rule must exceed.", "X", fraction=True)
+    min_precision: float = option(0.85, "Share of a rule's rows that are in the group.", "X", fraction=True)
+    min_coverage: float = option(0.10, "Share of all rows that a rule gets right.", "X", fraction=True)
+    min_gain: float = option(0.25, "Share of the way from the base rate to 100%.", "X", fraction=True)
+    min_lift: float = option(2.0, "Precision over base rate, for 'concentrated'.", "X", at_least=1)
+    alpha: float = option(0.05, "The accepted chance of any false alarm.", "X", fraction=True)
+    paper: bool = option(False, "Judge by recall, precision and coverage alone.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for name in ("min_recall", "min_precision", "min_coverage", "min_gain"):
+            if getattr(self, name) == 1:
+                raise InputError(f"No rule can exceed {self.flag(name)} 1. For one percent, write 1%.")
+        if not 0 < self.alpha < 1:
+            raise InputError(f"--alpha must lie above 0 and below 1, not {self.alpha:g}.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class SearchSettings(Options):
+    """Search"""
+
+    engine: tuple[Engine, ...] = option(("complete",), "complete, clingo or popper.", "NAME")
+    max_columns: int = option(2, "The most columns in one rule.", "N", at_least=1)
+    plain: bool = option(False, "Leave out value sets, intervals and comparisons of columns.")
+    sweep: bool = option(False, "Count findings at four threshold settings.")
+    seed: int = option(0, "Seed of every random draw.", "N", at_least=0)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not self.engine:
+            raise InputError("Name at least one --engine: complete, clingo or popper.")
+        if self.max_columns > MAX_COLUMNS:
+            raise InputError(f"--max-columns can be at most {MAX_COLUMNS}, not {self.max_columns}.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class RemedySettings(Options):
+    """Remedy"""
+
+    leakage: bool = option(True, "Measure how well a model recovers each group.")
+    keep: tuple[str, ...] = option((), "Never advise dropping this column.", "COL")
+    cost: tuple[str, ...] = option((), "The cost of dropping a column; others cost 1.", "COL=X")
+
+
+@dataclass(frozen=True, kw_only=True)
+class ResourceSettings(Options):
+    """Time and memory"""
+
+    timeout: float | None = option(None, "Stop and report what was found.", "SECONDS", at_least=0)
+    jobs: int | None = option(None, "Cores to use; all by default.", "N", at_least=1, stored=False)
+    chunk_rows: int | None = option(
+        None, "Stream the file in parts of this many rows, whatever its size.", "N", at_least=1, stored=False
+    )
+    scheduler: str | None = option(
+        None, "Count a Parquet dataset on this Dask cluster.", "ADDRESS", stored=False
+    )

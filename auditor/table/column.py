@@ -1,0 +1,82 @@
+"""A typed column, coded as small integers."""
+
+import math
+import unicodedata
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Mask = NDArray[np.bool_]
+Kind = Literal["text", "number", "date"]
+Value = str | int | float
+"""A cell as rules and JSON hold it. Dates are ISO text, and whole numbers are ``int``."""
+
+
+def fold(text: str) -> str:
+    """The form in which two spellings that differ only in case or spacing are equal."""
+    return " ".join(unicodedata.normalize("NFC", text).split()).casefold()
+
+
+def to_value(cell: Any) -> Value:
+    """One of ``Column.values`` as a plain Python value."""
+    if isinstance(cell, np.datetime64):
+        return str(np.datetime_as_string(cell, unit="auto"))
+    if isinstance(cell, np.floating | float):
+        number = float(cell)
+        return (
+            int(number) if math.isfinite(number) and number.is_integer() and abs(number) <= 2**53 else number
+        )
+    return int(cell) if isinstance(cell, np.integer | int) else str(cell)
+
+
+def narrow(codes: Array, count: int) -> Array:
+    """``codes`` in the smallest integer type that holds 0 to ``count``."""
+    return codes.astype(np.min_scalar_type(count), copy=False)
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """``values[codes[row]]`` is a row's cell, and the code ``len(values)`` is a missing one.
+
+    ``values`` is sorted and distinct: ``str`` objects for text (booleans are the text True and False),
+    int64, uint64 or float64 without NaN for numbers, datetime64[us] for dates. After ``take`` it may
+    hold values that no row has.
+    """
+
+    name: str
+    kind: Kind
+    values: Array
+    codes: Array
+
+    @classmethod
+    def of(cls, name: str, kind: Kind, cells: Array, missing: Mask | None = None) -> "Column":
+        """Code cells that already have the type of ``kind``."""
+        present = slice(None) if missing is None else ~missing
+        values, found = np.unique(cells[present], return_inverse=True)
+        codes = narrow(np.full(len(cells), len(values)), len(values))
+        codes[present] = found
+        return cls(name, kind, values, codes)
+
+    @property
+    def ordered(self) -> bool:
+        return self.kind != "text"
+
+    @property
+    def missing(self) -> Mask:
+        return np.asarray(self.codes == len(self.values))
+
+    @cached_property
+    def counts(self) -> Array:
+        """Rows for each code; the last entry counts missing cells."""
+        return np.bincount(self.codes, minlength=len(self.values) + 1)
+
+    def spread(self, by_value: Array, missing: Any) -> Array:
+        """One entry a row, from one entry a value and the entry for missing cells."""
+        return np.append(by_value, np.array(missing, dtype=by_value.dtype)).take(self.codes)
+
+    def take(self, rows: Array | slice) -> "Column":
+        return replace(self, codes=self.codes[rows])

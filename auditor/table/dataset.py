@@ -1,0 +1,105 @@
+"""A table as a sequence of parts, so that one piece of counting code serves memory, files and clusters."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Generic, Protocol, TypeVar
+
+import numpy as np
+
+from auditor.runtime import Run
+from auditor.table.column import Array, Column, narrow
+from auditor.table.table import Table, TableInfo
+
+T = TypeVar("T")
+T_co = TypeVar("T_co", covariant=True)
+U = TypeVar("U")
+
+
+def add(left: Any, right: Any) -> Any:
+    """The sum of two counts, or of two lists or dicts of counts with one shape."""
+    if isinstance(left, dict):
+        return {key: add(value, right[key]) for key, value in left.items()}
+    if isinstance(left, list):
+        return [add(*pair) for pair in zip(left, right, strict=True)]
+    return left + right
+
+
+class Parts(Protocol[T_co]):
+    """Blocks of rows in a fixed order. Each block of a Table has its own dictionary of values."""
+
+    @property
+    def in_memory(self) -> bool:
+        """One block, so that a pass is cheap and the caller may run several side by side."""
+
+    def map(self, work: Callable[[T_co], U]) -> "Parts[U]": ...
+
+    def reduce(self, work: Callable[[T_co], U], run: Run, step: str, merge: Callable[[U, U], U] = add) -> U:
+        """One pass over the rows. ``merge`` gets neighbouring results, the earlier one first."""
+
+
+@dataclass(frozen=True)
+class Whole(Generic[T]):
+    """The single part of a table in memory."""
+
+    part: T
+    in_memory = True
+
+    def map(self, work: Callable[[T], U]) -> "Whole[U]":
+        return Whole(work(self.part))
+
+    def reduce(self, work: Callable[[T], U], run: Run, step: str, merge: Callable[[U, U], U] = add) -> U:
+        return work(self.part)
+
+
+@dataclass(frozen=True)
+class Dataset:
+    info: TableInfo
+    parts: Parts[Table]
+
+    @classmethod
+    def of(cls, table: Table, info: TableInfo) -> "Dataset":
+        return cls(info, Whole(table))
+
+    def sample(self, size: int, seed: int, run: Run) -> Table:
+        """At most ``size`` rows, in their order. The draw does not depend on how the table is split."""
+        rows = self.info.rows
+        if rows <= size:
+            return self.parts.reduce(lambda table: table, run, "Sampling", concatenate)
+        chosen = np.sort(np.random.default_rng(seed).choice(rows, size, replace=False, shuffle=False))
+
+        def pick(table: Table) -> Table:
+            start, stop = chosen.searchsorted([table.first_row, table.first_row + table.rows])
+            return compact(table.take(chosen[start:stop] - table.first_row))
+
+        return self.parts.reduce(pick, run, "Sampling", concatenate)
+
+
+def compact(table: Table) -> Table:
+    """The same cells, without the values that no row has."""
+    columns = {}
+    for name, column in table.columns.items():
+        used = column.counts[:-1] > 0
+        size = int(used.sum())
+        codes = column.spread(narrow(np.maximum(used.cumsum() - 1, 0), size), size)
+        columns[name] = Column(name, column.kind, column.values[used], codes)
+    return Table(columns, table.rows)
+
+
+def concatenate(top: Table, bottom: Table) -> Table:
+    columns = {}
+    for name, upper in top.columns.items():
+        lower = bottom.columns[name]
+        values, positions = union(upper.values, lower.values)
+        codes = [
+            c.spread(narrow(at, len(values)), len(values))
+            for c, at in zip((upper, lower), positions, strict=True)
+        ]
+        columns[name] = Column(name, upper.kind, values, np.concatenate(codes))
+    return Table(columns, top.rows + bottom.rows)
+
+
+def union(left: Array, right: Array) -> tuple[Array, list[Array]]:
+    """The sorted union of two dictionaries, and where the values of each lie in it."""
+    both = [part for part in (left, right) if len(part)] or [left]
+    values, positions = np.unique(np.concatenate(both), return_inverse=True)
+    return values, np.split(positions, [len(left)])

@@ -1,0 +1,98 @@
+"""The typed table that every stage works on, and the account of how it was read."""
+
+import difflib
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+
+from auditor.errors import InputError
+from auditor.table.column import Array, Column, Kind, fold
+
+RARE = 10
+"""A text value seen in fewer rows than this joins no value set and is masked in the HTML report."""
+
+
+@dataclass(frozen=True)
+class Notice:
+    """Something that the reader of an audit should know.
+
+    ``text`` never quotes a cell. Cells go in ``examples``, which the HTML report leaves out.
+    """
+
+    text: str
+    column: str | None = None
+    examples: tuple[str, ...] = ()
+
+    def __str__(self) -> str:
+        return self.text + (f" ({'; '.join(self.examples)})" if self.examples else "")
+
+
+@dataclass(frozen=True)
+class ColumnInfo:
+    """How one column was read. No field quotes a cell.
+
+    ``distinct`` is None where a streamed column has too many values to count. ``set_aside`` is the
+    reason why the column is no candidate. ``derived_from`` names the columns behind a predicate of the
+    user's background knowledge.
+    """
+
+    name: str
+    kind: Kind
+    distinct: int | None
+    missing: int
+    read_as: str
+    set_aside: str | None = None
+    derived_from: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class TableInfo:
+    """All that is known of a table besides its cells. ``name`` and ``sha256`` are those of its file."""
+
+    rows: int
+    columns: tuple[ColumnInfo, ...]
+    notices: tuple[Notice, ...] = ()
+    name: str | None = None
+    sha256: str | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Columns of equal length, in memory. In a part of a larger table, ``first_row`` is where it starts."""
+
+    columns: Mapping[str, Column]
+    rows: int
+    first_row: int = 0
+
+    def __getitem__(self, name: str) -> Column:
+        return self.columns[name if name in self.columns else resolve(name, self.columns)]
+
+    def take(self, rows: Array) -> "Table":
+        """The rows at these positions, or those that a mask selects."""
+        count = int(rows.sum()) if rows.dtype == bool else len(rows)
+        return Table({name: column.take(rows) for name, column in self.columns.items()}, count)
+
+    def select(self, names: Iterable[str]) -> "Table":
+        return replace(self, columns={name: self.columns[name] for name in names})
+
+
+def resolve(name: str, names: Iterable[str]) -> str:
+    """The column that a user means by ``name``: the exact one, else the one equal but for case and spaces."""
+    known = list(names)
+    if name in known:
+        return name
+    matches = [other for other in known if _key(other) == _key(name)]
+    if len(matches) == 1:
+        return matches[0]
+    if matches:
+        raise InputError(f"{name!r} could be {' or '.join(map(repr, matches))}. Spell it exactly.")
+    by_key = {_key(other): other for other in known}
+    for nearest in difflib.get_close_matches(_key(name), by_key, n=1, cutoff=0.5):
+        raise InputError(f"There is no column {name!r}. Did you mean {by_key[nearest]!r}?")
+    more = f" and {len(known) - 12} more" if len(known) > 12 else ""
+    raise InputError(
+        f"There is no column {name!r}. The columns are {', '.join(map(repr, known[:12]))}{more}."
+    )
+
+
+def _key(name: str) -> str:
+    return fold(name).replace(" ", "")

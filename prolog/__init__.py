@@ -1,0 +1,1 @@
+"""The Prolog and answer-set programs, shipped as ``auditor.prolog``."""
