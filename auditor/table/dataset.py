@@ -55,6 +55,8 @@ class Whole(Generic[T]):
 class Dataset:
     info: TableInfo
     parts: Parts[Table]
+    close: Callable[[], None] = lambda: None
+    """Call when done: it lets go of a cluster connection or temporary files."""
 
     @classmethod
     def of(cls, table: Table, info: TableInfo) -> "Dataset":
