@@ -1,0 +1,97 @@
+"""The vocabulary that all outputs share."""
+
+import re
+from collections.abc import Sequence
+
+from auditor.record import AuditRecord
+from auditor.remedy.record import Rate
+from auditor.rules.finding import Finding
+from auditor.rules.literal import as_text
+from auditor.rules.wording import amount, percent, series
+from auditor.settings import Thresholds
+from auditor.table.column import Value
+
+SEE_JSON = "The JSON (--json FILE) has them all."
+SEE_CSV = "The CSV (--csv FILE) and the JSON (--json FILE) have them all."
+
+# Control characters, line separators, lone surrogates and the marks that reorder the text around them.
+_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+
+
+def plain(text: str) -> str:
+    """``text`` on one line, with control characters and terminal escapes spelt out, as in ``\\x1b``."""
+    return _UNSAFE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+
+
+def group_name(protected: str, group: Value) -> str:
+    return f"{protected} = {as_text(group)}"
+
+
+def some(items: Sequence[str], most: int) -> str:
+    """a, b and 3 more."""
+    return series(items if len(items) <= most + 1 else [*items[:most], f"{len(items) - most:,} more"])
+
+
+def span(interval: tuple[float, float]) -> str:
+    return f"{percent(interval[0])} to {percent(interval[1])}"
+
+
+def signed_percent(share: float) -> str:
+    """A share that can be negative, as gain is."""
+    return percent(share) if share >= 0 else "-" + f"{-share:.0%}"
+
+
+def points(difference: float) -> str:
+    """A difference of two shares, in percentage points."""
+    return f"{round(difference * 100, 1) + 0:.1f}"
+
+
+def rate(value: Rate | None) -> str:
+    return "n/a" if value is None else f"{percent(value.value)} ({span(value.interval)})"
+
+
+def p_value(finding: Finding, limits: Thresholds) -> str:
+    if limits.paper:
+        return "not tested"
+    return "below 0.0001" if finding.p_value < 1e-4 else f"{finding.p_value:.2g}"
+
+
+def thresholds(record: AuditRecord) -> Thresholds:
+    known = Thresholds.__dataclass_fields__
+    return Thresholds.build({name: value for name, value in record.settings.items() if name in known})
+
+
+def limit(share: float) -> str:
+    """A threshold exactly as it was set."""
+    return f"{share * 100:g}%"
+
+
+def shortfalls(finding: Finding, limits: Thresholds) -> list[str]:
+    """The thresholds that a rule misses, each with the figure that misses it."""
+    shares = [
+        ("recall", finding.recall, limits.min_recall),
+        ("precision", finding.precision, limits.min_precision),
+        ("coverage", finding.coverage, limits.min_coverage),
+    ]
+    if not limits.paper:
+        name, judged = ("held-out gain", finding.held_out) if finding.held_out else ("gain", finding)
+        shares.append((name, judged.gain, limits.min_gain))
+    missed = [f"{name} {x:.1%} is not above {limit(least)}" for name, x, least in shares if x <= least]
+    if limits.paper:
+        return missed
+    if finding.precision <= limits.min_precision and finding.lift <= limits.min_lift:
+        missed.append(f"lift {finding.lift:.2f} is not above {limits.min_lift:g}")
+    if finding.p_value >= limits.alpha:
+        missed.append(f"the corrected p-value {finding.p_value:.2g} is not below {limits.alpha:g}")
+    return missed
+
+
+def held_out(finding: Finding) -> str:
+    """What a rule did on the rows that played no part in choosing it; empty if there were none."""
+    half = finding.held_out
+    if half is None:
+        return ""
+    return (
+        f"On held-out rows, which played no part in choosing it, the rule is right for {amount(half.tp)} "
+        f"of {amount(half.tp + half.fp)} ({percent(half.precision)}); its p-value comes from those."
+    )
