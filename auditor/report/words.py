@@ -5,12 +5,13 @@ from collections.abc import Sequence
 
 from auditor.record import AuditRecord
 from auditor.remedy.record import Rate
-from auditor.rules.finding import Finding
-from auditor.rules.literal import as_text
+from auditor.rules.finding import Effect, Finding
+from auditor.rules.literal import as_text, quote
 from auditor.rules.wording import amount, percent, series
 from auditor.settings import Thresholds
 from auditor.table.column import Value
 
+_LISTED = 4
 SEE_JSON = "The JSON (--json FILE) has them all."
 SEE_CSV = "The CSV (--csv FILE) and the JSON (--json FILE) have them all."
 
@@ -95,3 +96,24 @@ def held_out(finding: Finding) -> str:
         f"On held-out rows, which played no part in choosing it, the rule is right for {amount(half.tp)} "
         f"of {amount(half.tp + half.fp)} ({percent(half.precision)}); its p-value comes from those."
     )
+
+
+def effect(of: Effect) -> str:
+    rates = (
+        f"{of.column} is positive for {percent(of.rate_fired)} of the rows where the rule fires and "
+        f"{percent(of.rate_elsewhere)} of the others."
+    )
+    if of.difference is None or of.interval is None:
+        return f"{rates} No group has rows on both sides, so the rule cannot be told apart from the group."
+    low, high = map(points, of.interval)
+    reading = "the rule goes with the outcome" if of.drives else "no clear effect of 5 points or more"
+    return f"{rates} Within one group the difference is {points(of.difference)} points ({low} to {high}): {reading}."
+
+
+def short_rule(finding: Finding) -> str:
+    """The rule's text, with a long set of values given by its size."""
+    body = [
+        f"{quote(c.column)} in {{{len(c.values):,} values}}" if len(c.values) > _LISTED else str(c)
+        for c in finding.conditions
+    ]
+    return f"{' and '.join(body)} -> {finding.rule.head}"
