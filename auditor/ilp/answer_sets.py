@@ -1,0 +1,115 @@
+"""The clingo engine: learn rules of growing length, and choose the few that are worth validating."""
+
+from collections.abc import Iterator
+from itertools import combinations
+from threading import Event
+
+import numpy as np
+
+from auditor.ilp.asp import Learner
+from auditor.ilp.sample import Sample
+from auditor.ilp.task import Learned, relations
+from auditor.rules.counts import NO_VERDICT, PROXY, best_of, effective_cells, tiers
+from auditor.rules.rule import Rule
+from auditor.rules.space import Space
+from auditor.runtime import Run
+from auditor.settings import Settings
+from auditor.table.column import Array
+
+_CUTS = (64, 12, 6, 4)
+"""Cut points a column on a sample, by the rule's length."""
+_SHORTLIST = 60
+"""Column sets of one length that a sample may propose for one group."""
+_BLOCK = 1 << 22
+
+
+def learn(sample: Sample, group: int, space: Space, settings: Settings, run: Run, stop: Event) -> Learned:
+    head = sample.target.groups[group]
+    rules: list[Rule] = []
+    settled: list[frozenset[str]] = []
+    ranks: dict[frozenset[str], int] = {}
+    for length in range(1, settings.max_columns + 1):
+        if run.expired or stop.is_set():
+            return Learned(rules, "the time ran out")
+        columns = relations(
+            sample, group, space, settings, length, None if sample.exact else _CUTS[length - 1]
+        )
+        learner = Learner(sample, group, columns, settings)
+        found, finished = learner.solve(length, settled, run, stop)
+        cells, tested = _count(learner, found)
+        in_space = np.array([space.columns[c.column].holds(c, length) for c in learner.tests], dtype=bool)
+        certain = in_space[found].all(axis=1) & sample.exact
+        factor = space.factor("plain", length, sample.base_rate(group))
+        chosen, hopefuls = [], []
+        for names, among in _by_columns(learner, found):
+            if len(known := among[certain[among]]):
+                rank, best = best_of(cells[:, known], tested[:, known], factor, settings)
+                if rank < min((ranks.get(part, NO_VERDICT) for part in _subsets(names)), default=NO_VERDICT):
+                    ranks[names] = rank
+                    chosen.append(known[best])
+            if hopeful := _hopefuls(among[~certain[among]], cells, tested, settings):
+                hopefuls.append(hopeful)
+            if ranks.get(names) == PROXY or (not sample.exact and hopeful and hopeful[0][0] == PROXY):
+                settled.append(names)
+        chosen += [at for hopeful in sorted(hopefuls)[:_SHORTLIST] for *_, at in hopeful]
+        for at in chosen:
+            conditions = [learner.tests[test] for test in found[at]]
+            # Without its parts, a long rule could be shown where a shorter one does as well.
+            for size in range(length if certain[at] else 1, length + 1):
+                rules += [Rule(part, head) for part in combinations(conditions, size)]
+        if not finished:
+            return Learned(rules, "the time ran out")
+    return Learned(rules)
+
+
+def _count(learner: Learner, found: Array) -> tuple[Array, Array]:
+    """Each rule's tp, fp, fn and tn on the examples: by weight, and in effective rows."""
+    sample, members = learner.sample, learner.sample.labels == learner.group
+    masks = np.array([test.mask(sample.rows) for test in learner.tests], dtype=bool)
+    sums = np.stack([sample.weights * members, sample.weights * ~members, sample.squares], axis=1)
+    fired = np.zeros((len(found), 3))
+    step = max(1, _BLOCK // sample.rows.rows)
+    for start in range(0, len(found), step):
+        fired[start : start + step] = masks[found[start : start + step]].all(axis=1) @ sums
+    quiet = (sums.sum(axis=0) - fired).clip(min=0)
+    cells = np.concatenate([fired.T[:2], quiet.T[:2]])
+    return cells, effective_cells(cells, fired[:, 2], quiet[:, 2])
+
+
+def _by_columns(learner: Learner, found: Array) -> Iterator[tuple[frozenset[str], Array]]:
+    if not len(found):
+        return
+    names, column = np.unique([test.column for test in learner.tests], return_inverse=True)
+    kinds = np.unique(np.sort(column[found], axis=1), axis=0, return_inverse=True)[1].ravel()
+    for among in np.split(kinds.argsort(kind="stable"), np.bincount(kinds).cumsum()[:-1]):
+        yield frozenset(learner.tests[test].column for test in found[among[0]]), among
+
+
+def _subsets(names: frozenset[str]) -> Iterator[frozenset[str]]:
+    return (frozenset(part) for size in range(1, len(names)) for part in combinations(names, size))
+
+
+def _hopefuls(
+    among: Array, cells: Array, tested: Array, settings: Settings
+) -> list[tuple[int, int, float, int]]:
+    """Of one column set's rules, those most likely to hold on the whole table, best first.
+
+    The rule with most excess hits tends to sit on the precision threshold and then to fail, so rules are
+    also judged after moving a standard error's worth of hits to the errors. That verdict comes first.
+    """
+    tp, fp, fn, tn = own = cells[:, among]
+    hits, errors = tested[0, among] + 1, tested[1, among] + 1
+    doubt = np.minimum(tp, (tp + fp) * np.sqrt(hits * errors / (hits + errors) ** 3))
+    lost = tp / np.sqrt(hits + 1)
+    wary = np.stack([tp - doubt, fp + doubt, fn + doubt, (tn - doubt).clip(min=0)])
+    shrunk = np.stack([tp - lost, fp * (tp - lost) / tp, fn + lost, tn + fp * lost / tp])
+    tier = tiers(own, settings)
+    sure = np.maximum(tiers(wary, settings), tiers(shrunk, settings))
+    excess = tp * tn - fp * fn
+    picks = set()
+    for level in np.unique(tier[tier < NO_VERDICT]):
+        equal = np.flatnonzero(tier == level)
+        picks.add(equal[excess[equal].argmax()])
+        picks.add(equal[np.lexsort((-excess[equal], sure[equal]))[0]])
+        picks.add(equal[(wary[0] / (tp + fp))[equal].argmax()])
+    return sorted((int(sure[at]), int(tier[at]), -float(excess[at]), int(among[at])) for at in picks)

@@ -1,0 +1,24 @@
+"""Runs the user's background knowledge in a process of its own, which may hang or halt without harm."""
+
+import json
+from pathlib import Path
+
+
+def main(name: str) -> None:
+    import janus_swi
+
+    job = json.loads((Path(name) / "job.json").read_bytes())
+    call = janus_swi.query_once
+    call("use_module(File, [])", {"File": job["program"]})
+    columns = [(column, way) for column, way in job["access"]]
+    call(
+        "findall(_Name-watched(_Way), member(_Name-_Way, Columns), _Watched),"
+        "auditor_cells:declare_table(background, _Watched), auditor_cells:add_rows(background, 0, Count)",
+        {"Columns": columns, "Count": job["rows"]},
+    )
+    for column, values, codes in job["cells"]:
+        inputs = {"Name": column, "Values": values, "Codes": codes}
+        call("auditor_cells:add_cells(background, Name, 0, Values, Codes)", inputs)
+    result = call("auditor_background:derive(background, File, Result)", {"File": job["file"]})["Result"]
+    (Path(name) / "answer.part").write_text(json.dumps(result))
+    (Path(name) / "answer.part").replace(Path(name) / "answer.json")
