@@ -1,6 +1,6 @@
 """The questions that a reviewer asks, answered once in plain words for the terminal, notebook and page."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from auditor.record import AuditRecord, GroupRecord
@@ -118,7 +118,7 @@ def answers(record: AuditRecord) -> list[Answer]:
         Answer("findings", "How strongly?", tuple(_strength(record))),
         Answer("remedy", "What should be dropped?", tuple(_advice(record)) if searched else ()),
         Answer("leakage", "What still leaks?", tuple(_leaking(record)) if searched else ()),
-        Answer("method", "Was the search complete?", tuple(_reach(record)), searched and not record.complete),
+        Answer("method", "Was the search complete?", tuple(reach(record)), searched and not record.complete),
         Answer("method", "What went wrong?", record.problems, warning=True),
         Answer("columns", "What could not be audited?", tuple(_gaps(record)) if searched else ()),
         Answer("method", "How should the figures be read?", tuple(_caveats(record))),
@@ -206,6 +206,13 @@ def advice(record: AuditRecord, remedy: Remedy, most: int) -> Iterator[str]:
         )
 
 
+def swap(drop: Sequence[str], alternative: Sequence[str]) -> str:
+    """An alternative set by how it differs from the advised one."""
+    added = series(column for column in alternative if column not in drop)
+    spared = series(column for column in drop if column not in alternative)
+    return f"{added} in place of {spared}" if added and spared else series(alternative)
+
+
 def _leaking(record: AuditRecord) -> Iterator[str]:
     if not record.leakage:
         why = "" if record.leakage is None else ": no group has enough rows"
@@ -223,24 +230,23 @@ def _leaking(record: AuditRecord) -> Iterator[str]:
     yield f"A model recovers {'; '.join(figures[:3])}{more} (0.5 is guessing, 1 is certainty)."
 
 
-def _reach(record: AuditRecord) -> Iterator[str]:
+def reach(record: AuditRecord, name_space: bool = True) -> Iterator[str]:
+    """How far the search got. Leave the space unnamed only where it stands in the line before."""
     search = record.search
     if search is None:
         yield "There was no search: only the given rules were counted, on every row."
         return
-    space = search.description.rstrip(".")
+    space = f": {search.description.rstrip('.')}" if name_space else ""
     if record.complete:
         outside = " Value sets were tried too, but lie outside that claim." if search.value_sets else ""
-        yield f"Yes. Every rule in this space was counted on every row: {space}.{outside}"
+        yield f"Yes. Every rule in this space was counted on every row{space}.{outside}"
     elif "complete" not in record.settings.get("engine", ["complete"]):
         engines = series(record.settings["engine"])
         yield f"No. Rules were proposed from samples of the rows (by {engines}), so others may exist."
     else:
         done = f": {search.finished_description.rstrip('.')}" if search.finished_description else ""
-        yield (
-            f"No. {search.finished:,} of {counted(search.column_sets, 'set')} of columns were finished{done}. "
-            "Rules that were not counted may exist."
-        )
+        sets = f"{search.finished:,} of {counted(search.column_sets, 'set')} of columns"
+        yield f"No. It finished {sets}{done}. Other rules may exist."
 
 
 def _gaps(record: AuditRecord) -> Iterator[str]:

@@ -1,5 +1,6 @@
 """The tables that the terminal and the page both show, as text."""
 
+import json
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
@@ -61,6 +62,20 @@ def nearest_misses(record: AuditRecord, limits: Thresholds) -> Sheet:
         if (miss := group.nearest_miss)
     ]
     return Sheet("Nearest misses, for groups without a finding", ["Rule", "Falls short"], "ll", rows)
+
+
+def candidates(record: AuditRecord, limits: Thresholds) -> Sheet:
+    rows = [
+        [
+            short_rule(rule),
+            ", ".join(rule.found_by),
+            *map(percent, (rule.recall, rule.precision)),
+            "another rule stands for its columns" if rule.verdict else "; ".join(shortfalls(rule, limits)),
+        ]
+        for rule in record.candidates
+    ]
+    header = ["Rule", "Engine", "Recall", "Precision", "Why it is no finding"]
+    return Sheet("Proposed rules, counted on every row", header, "llrrl", rows)
 
 
 def leakage(record: AuditRecord) -> Sheet:
@@ -207,3 +222,8 @@ def columns(record: AuditRecord) -> Sheet:
     return Sheet(
         "How each column was read", ["Column", "Role", "Read as", "Values", "Missing"], "lllrr", rows
     )
+
+
+def settings(record: AuditRecord) -> Sheet:
+    rows = [[name, json.dumps(value, ensure_ascii=False)] for name, value in record.settings.items()]
+    return Sheet("Settings", ["Name", "Value"], "ll", rows)

@@ -107,7 +107,8 @@ def effect(of: Effect) -> str:
         return f"{rates} No group has rows on both sides, so the rule cannot be told apart from the group."
     low, high = map(points, of.interval)
     reading = "the rule goes with the outcome" if of.drives else "no clear effect of 5 points or more"
-    return f"{rates} Within one group the difference is {points(of.difference)} points ({low} to {high}): {reading}."
+    difference = f"{points(of.difference)} points ({low} to {high})"
+    return f"{rates} Between rows of the same group the difference is {difference}: {reading}."
 
 
 def short_rule(finding: Finding) -> str:

@@ -1,0 +1,32 @@
+"""The command or call that repeats an audit."""
+
+import shlex
+from typing import Any
+
+from auditor.record import AuditRecord
+from auditor.settings import Settings
+
+
+def invocation(record: AuditRecord) -> str:
+    """With the settings that differ from their defaults: a command for a file, else a Python call."""
+    known = Settings.__dataclass_fields__
+    changed = {
+        name: value
+        for name, value in record.settings.items()
+        if name not in known or known[name].default != (tuple(value) if isinstance(value, list) else value)
+    }
+    check = record.command == "check"
+    if record.source.name is None or record.command == "discover":
+        table = "frame" if record.source.name is None else repr(record.source.name)
+        arguments = [table, *["rules"] * check, *(f"{name}={value!r}" for name, value in changed.items())]
+        return f"auditor.{record.command}({', '.join(arguments)})"
+    words = ["auditor", record.command, record.source.name, *["--rule", "RULE"] * check]
+    for name, value in changed.items():
+        words += _flags(Settings.flag(name) if name in known else "--" + name.replace("_", "-"), value)
+    return shlex.join(words)
+
+
+def _flags(flag: str, value: Any) -> list[str]:
+    if isinstance(value, bool):
+        return [flag if value else "--no-" + flag[2:]]
+    return [word for item in (value if isinstance(value, list) else [value]) for word in (flag, str(item))]

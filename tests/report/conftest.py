@@ -1,0 +1,230 @@
+"""Audits made by hand, so that each test can set exactly the state that it is about."""
+
+import io
+from types import SimpleNamespace
+
+import pytest
+from rich.console import Console
+
+from auditor.ilp.record import EngineRun
+from auditor.record import AuditRecord, GroupRecord
+from auditor.remedy.record import Leak, Outcomes, Remedy
+from auditor.report.terminal import summary
+from auditor.rules.condition import Condition
+from auditor.rules.counts import Counts
+from auditor.rules.finding import Finding
+from auditor.rules.group import Group
+from auditor.rules.rule import Rule
+from auditor.settings import Settings
+from auditor.table.table import ColumnInfo, Notice
+from auditor.training.record import METHOD_NAMES, Training
+
+SPACE = "all rules on up to 2 of 3 columns"
+
+
+def finding(rule, counts=(300, 10, 300, 390), verdict="proxy", **fields):
+    rule = Rule.parse(rule) if isinstance(rule, str) else rule
+    fields = {"found_by": ("complete",), "p_value": 1e-9, **fields}
+    return Finding.of(rule, Counts(*counts), verdict=verdict, **fields)
+
+
+def group(name, rows, protected="sex", **fields):
+    return GroupRecord(
+        protected=protected, group=name, rows=rows, share=rows / 1000, **{"testable": True, **fields}
+    )
+
+
+def column(name, role="candidate", **fields):
+    return {"role": role, "reading": ColumnInfo(name, "text", 5, 0, "text", **fields)}
+
+
+def leak(name, auc, after=None, protected="sex", column="job"):
+    columns = [{"column": column, "auc": auc, "share": 1}]
+    interval = (auc - 0.02, auc + 0.02)
+    return Leak(
+        protected=protected,
+        group=name,
+        auc=auc,
+        interval=interval,
+        auc_after=after,
+        rows=1000,
+        columns=columns,
+    )
+
+
+def remedy(*drop, **fields):
+    usual = {
+        "optimal": True,
+        "alternatives": (),
+        "more_alternatives": False,
+        "unavoidable": (),
+        "remaining": 0,
+    }
+    return Remedy(drop=drop, cost=len(drop), **{**usual, "takes_most": False, "order": (), **fields})
+
+
+def record(*findings, settings=None, search=None, **fields):
+    space = {"description": SPACE, "rules": 900, "column_sets": 6, "finished": 6, "value_sets": False}
+    usual = {
+        "command": "audit",
+        "rows": 1000,
+        "complete": True,
+        "source": {"name": "people.csv", "sha256": "ab" * 32},
+        "settings": Settings.build({"protected": "sex", **(settings or {})}).stored(),
+        "groups": (group("Male", 600), group("Female", 400)),
+        "left_out": {"sex": 0},
+        "columns": (*map(column, ("job", "hours", "town")), column("sex", "protected")),
+        "search": None if fields.get("command") == "check" else {**space, **(search or {})},
+    }
+    return AuditRecord(findings=findings, **{**usual, **fields})
+
+
+def distribution(name, labels):
+    bins = [{"label": x, "members": 50 + n, "others": 40, "fires": n == 0} for n, x in enumerate(labels)]
+    return {"column": name, "bins": bins}
+
+
+def training(rule):
+    spread = {"mean": 0.6, "sd": 0.01, "values": (0.59, 0.61)}
+    undefined = {"mean": None, "sd": None, "values": (None, None)}
+    tuning = {"learning_rate": 0.01, "steps": 1000, "l2": 0.001, "penalty": 0, "anneal_steps": 0}
+    cells = {"z0_y0": 80, "z0_y1": 20, "z1_y0": 20, "z1_y1": 80}
+    name = rule.columns[0]
+    return Training(
+        design="shift",
+        model="logistic",
+        label="hired",
+        positive="yes",
+        proxy={
+            "source": "discovered",
+            "protected": rule.protected,
+            "group": rule.group,
+            "rules": (rule,),
+            "flipped": False,
+            "columns": rule.columns,
+            "sentence": "Z is the strongest finding.",
+        },
+        leaning={"leans": True, "sentence": "An ordinary model leans on it."},
+        winner={
+            "method": "irm",
+            "split": "shifted",
+            "figure": "accuracy",
+            "tied": (),
+            "sentence": "IRM won.",
+        },
+        caveats=("This is a constructed stress test.", "The oracle chose the settings."),
+        notes=(),
+        results=[
+            {"method": method, "split": split, "accuracy": spread, "dp_gap": spread, "eo_gap": undefined}
+            for split in ("natural", "shifted")
+            for method in METHOD_NAMES
+        ],
+        seeds=2,
+        training_rows=700,
+        test_rows=300,
+        environments=[{"name": "first", "use": "training", "switch": 0.2, "cells": cells}],
+        columns=(name,),
+        explicit=False,
+        embedding=None,
+        selection={
+            "strategy": "fixed",
+            "candidates": 0,
+            "overfit": {},
+            "erm": tuning,
+            "irm": tuning,
+            "sentence": "Fixed.",
+        },
+        collapsed=[{"method": "erm-dropped", "seeds": (0,)}],
+        weights=[{"feature": name, "column": name, "proxy": True, "erm": 1.5, "irm": 0.1}],
+        upper_bound=None,
+    )
+
+
+def everything(word="nurse", name="job", member="Male", members=600, **fields):
+    """An audit with every part filled in: the value ``word`` in the column ``name`` reveals ``member``."""
+    rule = Rule((Condition(name, "=", word),), Group.of("sex", member))
+    effect = {"column": "hired", "rate_fired": 0.4, "rate_elsewhere": 0.2, "difference": 0.1}
+    first = finding(
+        rule,
+        distributions=[distribution(name, [word, "clerk"])],
+        effects=[{**effect, "interval": (0.06, 0.14), "drives": True}],
+        **fields,
+    )
+    half = {"tp": 71, "fp": 9, "fn": 129, "tn": 291, "precision": 71 / 80, "gain": 0.8}
+    towns = Rule((Condition("town", "in", (word, "Ayr", "Bath")),), Group.of("sex", "Female"))
+    weak = finding(rule, (100, 50, 500, 350), None, **{**fields, "p_value": 0.4})
+    share = {"value": 0.3, "interval": (0.25, 0.35)}
+    figures = {"recall": 0.15, "precision": 0.85, "coverage": 0.1}
+    result = {"findings": 3, "mean": figures, "best": figures}
+    run = {"run": 1, "encoding": "groups", "sampled": 309, "merged": 4, "dropped": 2, "proposed": 5}
+    return record(
+        first,
+        finding("hours > 40 -> sex = Male", (290, 12, 310, 388), same_rows_as=0),
+        finding(towns, (150, 15, 250, 585), held_out=half, **fields),
+        finding("hours < 20 -> sex = Female", (90, 1, 310, 599), "narrow"),
+        finding("hours > 60 and town = Ayr -> sex = Male", (110, 15, 490, 385), "unconfirmed", p_value=0.3),
+        command="train",
+        search={"value_sets": True},
+        groups=(group(member, members, nearest_miss=weak), group("Female", 400)),
+        columns=(*map(column, (name, "hours", "town")), column("sex", "protected")),
+        notices=(Notice("Some cells are not numbers.", "hours", (word,)),),
+        engine_runs=(
+            EngineRun(engine="clingo", protected="sex", finished=True, inexpressible=(word,), **run),
+        ),
+        candidates=(weak,),
+        sweep=[
+            {"thresholds": figures, "paper": result, "tested": {"findings": 0, "mean": None, "best": None}}
+        ],
+        leakage=(leak(member, 0.94, 0.61, column=name),),
+        remedy=remedy(
+            name,
+            "hours",
+            alternatives=[(name, "town")],
+            order=[{"column": name, "findings_left": 1, "auc": 0.8}],
+            order_group=f"sex = {member}",
+        ),
+        outcomes=[
+            Outcomes(
+                protected="sex",
+                column="hired",
+                positive="yes",
+                groups=[{"group": member, "rows": members, "selection_rate": share, "impact_ratio": share}],
+                selection_gap=share,
+            )
+        ],
+        training=training(first),
+    )
+
+
+def crowded(findings=500, columns=300, values=400):
+    """Many findings on long names, every other one a large value set."""
+    names = [f"answer_to_survey_question_{n:03}" for n in range(columns)]
+    labels = [f"{n},000 to {n + 1},000" for n in range(12)]
+    codes = tuple(f"{n:05}" for n in range(values))
+
+    def one(n):
+        first, second = names[n % columns], names[(n * 7 + 1) % columns]
+        pair = (Condition(first, ">", n), Condition(second, "=", "agree"))
+        rule = Rule((Condition(first, "in", codes),) if n % 2 else pair, Group.of("sex", f"group {n % 20}"))
+        spreads = [distribution(name, labels) for name in rule.columns]
+        return finding(rule, (100 + n % 450, n % 17, 500 - n % 450, 400 - n % 17), distributions=spreads)
+
+    return record(
+        *map(one, range(findings)),
+        groups=[group(f"group {n}", 50) for n in range(20)],
+        columns=(*map(column, names), column("sex", "protected")),
+        leakage=[leak(f"group {n}", 0.9, 0.55) for n in range(20)],
+        remedy=remedy(*names[:200], takes_most=True),
+    )
+
+
+def printed(audit, width=80, **options):
+    console = Console(file=io.StringIO(), width=width, **options)
+    console.print(summary(audit))
+    return console.file.getvalue()
+
+
+@pytest.fixture(scope="session")
+def make():
+    builders = (finding, group, column, leak, remedy, record, everything, crowded, printed)
+    return SimpleNamespace(space=SPACE, **{builder.__name__: builder for builder in builders})
