@@ -37,7 +37,7 @@ def confirmed_by_group(record: AuditRecord) -> dict[str, list[Finding]]:
 
 
 def unexplained(record: AuditRecord) -> list[Leak]:
-    """Groups that a model recovers well although no rule is confirmed for them, strongest first."""
+    """Groups that a model recovers well although no rule is {passed(record)} for them, strongest first."""
     explained = confirmed_by_group(record)
     leaks = [leak for leak in record.leakage or () if leak.high and key(leak) not in explained]
     return sorted(leaks, key=lambda leak: -leak.auc)
@@ -50,6 +50,11 @@ def candidates(record: AuditRecord) -> list[str]:
 def protected(record: AuditRecord) -> list[str]:
     named = [column.reading.name for column in record.columns if column.role == "protected"]
     return named or list(dict.fromkeys(finding.protected for finding in record.findings))
+
+
+def passed(record: AuditRecord) -> str:
+    """The word for a finding that counts. Without the test of chance, nothing is confirmed."""
+    return "accepted" if record.settings.get("paper") else "confirmed"
 
 
 def scope(record: AuditRecord) -> str:
@@ -67,7 +72,7 @@ def headline(record: AuditRecord) -> list[str]:
         names = some([f"{key(leak)} (AUC {leak.auc:.2f})" for leak in leaks], 3)
         lines.append(
             f"A model recovers {names} from the other columns, "
-            f"although no rule is confirmed for {'that group' if len(leaks) == 1 else 'those groups'}."
+            f"although no rule is {passed(record)} for {'that group' if len(leaks) == 1 else 'those groups'}."
         )
     lines.append(_result(record))
     if record.problems:
@@ -93,14 +98,15 @@ def _result(record: AuditRecord) -> str:
             )
         rules = counted(len(found), "confirmed rule")
         if len(columns) == 1:
-            return f"The column {columns[0]} reveals {revealed}, by {rules}."
-        return f"{len(columns):,} of {len(candidates(record)):,} columns reveal {revealed}, by {rules}."
+            return f"The column {columns[0]} reveals {revealed}: {rules}."
+        how = ", alone or in combination" if any(len(finding.columns) > 1 for finding in found) else ""
+        return f"{len(columns):,} of {len(candidates(record)):,} columns reveal {revealed}{how}: {rules}."
     names = series(protected(record), "or")
     if not record.complete:
-        return f"No rule for {names} was confirmed, but the search was not complete, so one may exist."
+        return f"No rule for {names} was {passed(record)}, but the search was not complete, so one may exist."
     if not any(group.testable for group in record.groups):
         return f"Every group of {names} is too small to test, so this audit cannot tell."
-    lone = f"No rule in the searched space {'meets the thresholds' if paper else 'is confirmed'} for {names}."
+    lone = f"No rule in the searched space is {passed(record)} for {names}."
     doubtful = f" {counted(total, 'rule')} met the thresholds but could be chance." if total else ""
     return lone + doubtful
 
@@ -114,8 +120,10 @@ def answers(record: AuditRecord) -> list[Answer]:
     searched = record.command != "check"
     asked = [
         *_trained(record),
-        Answer("findings", "Which columns reveal which groups?", tuple(_revealing(record))),
-        Answer("findings", "How strongly?", tuple(_strength(record))),
+        Answer(
+            "findings", "Which columns reveal which groups?", tuple(_revealing(record)) if searched else ()
+        ),
+        Answer("findings", "How strongly?", tuple(_strength(record)) if searched else ()),
         Answer("remedy", "What should be dropped?", tuple(_advice(record)) if searched else ()),
         Answer("leakage", "What still leaks?", tuple(_leaking(record)) if searched else ()),
         Answer("method", "Was the search complete?", tuple(reach(record)), searched and not record.complete),
@@ -153,9 +161,9 @@ def _revealing(record: AuditRecord) -> Iterator[str]:
     if len(groups) > _GROUPS:
         yield f"The findings cover {counted(len(groups) - _GROUPS, 'more group')}."
     without = [key(group) for group in record.groups if group.testable and key(group) not in groups]
-    if without and record.command != "check":
-        claim = "No rule in the searched space is confirmed" if record.complete else "Nothing was confirmed"
-        yield f"{claim} for {some(without, _GROUPS)}."
+    if without:
+        claim = "No rule in the searched space is" if record.complete else "Nothing was"
+        yield f"{claim} {passed(record)} for {some(without, _GROUPS)}."
 
 
 def _strength(record: AuditRecord) -> Iterator[str]:
@@ -170,7 +178,7 @@ def _advice(record: AuditRecord) -> Iterator[str]:
     remedy = record.remedy
     if not record.findings.confirmed:
         hint = " Dropping columns by rule would not end the leakage." if unexplained(record) else ""
-        yield f"No column is advised, as no finding is confirmed.{hint}"
+        yield f"No column is advised, as no finding is {passed(record)}.{hint}"
     elif remedy is None:
         yield f"Not worked out{'; auditor.audit does that' if record.command == 'discover' else ''}."
     else:
@@ -182,8 +190,12 @@ def advice(record: AuditRecord, remedy: Remedy, most: int) -> Iterator[str]:
     if remedy.drop:
         size = "cheapest" if record.settings.get("cost") else "smallest"
         which = f"the {size} set" if remedy.optimal else f"a set, perhaps not the {size},"
-        ends = f"every confirmed finding{' that can be ended' if remedy.unavoidable else ''}"
+        ends = f"every {passed(record)} finding{' that can be ended' if remedy.unavoidable else ''}"
         yield f"Drop {some(remedy.drop, most)}: {which} that ends {ends}."
+    if remedy.alternatives:
+        swaps = [_swap(remedy.drop, other) for other in remedy.alternatives[: most // 4]]
+        more = remedy.more_alternatives or len(swaps) < len(remedy.alternatives)
+        yield f"Just as good: {'; or '.join(swaps)}{'; among others' if more else ''}."
     if remedy.takes_most:
         yield (
             f"That is most of the table ({len(remedy.drop):,} of {len(candidates(record)):,} columns), "
@@ -196,9 +208,10 @@ def advice(record: AuditRecord, remedy: Remedy, most: int) -> Iterator[str]:
     if remedy.remaining is None and remedy.drop:
         yield "No second search without them was finished, so the drop is unchecked."
     elif remedy.remaining and remedy.drop:
-        yield f"A second search without them still confirms {counted(remedy.remaining, 'finding')}."
+        left = counted(remedy.remaining, f"{passed(record)} finding")
+        yield f"A second search without them still has {left}."
     elif remedy.drop:
-        yield "A second search without them confirms nothing."
+        yield f"A second search without them has no {passed(record)} finding."
     if cost := remedy.label_cost:
         yield (
             f"The drop takes accuracy on {cost.column} from {cost.accuracy_before:.1%} to "
@@ -206,7 +219,7 @@ def advice(record: AuditRecord, remedy: Remedy, most: int) -> Iterator[str]:
         )
 
 
-def swap(drop: Sequence[str], alternative: Sequence[str]) -> str:
+def _swap(drop: Sequence[str], alternative: Sequence[str]) -> str:
     """An alternative set by how it differs from the advised one."""
     added = series(column for column in alternative if column not in drop)
     spared = series(column for column in drop if column not in alternative)

@@ -10,7 +10,19 @@ from auditor.record import AuditRecord
 from auditor.remedy.record import HIGH_LEAKAGE
 from auditor.report import sheets, trained
 from auditor.report.answers import confirmed_by_group, key
-from auditor.report.svg import ACCENT, INK, MUTED, RULE, WIDTH, Chart, canvas, chart, house_style, label
+from auditor.report.svg import (
+    ACCENT,
+    INK,
+    MUTED,
+    RULE,
+    WIDTH,
+    Chart,
+    canvas,
+    chart,
+    house_style,
+    label,
+    width,
+)
 from auditor.report.words import limit, points
 from auditor.rules.finding import Finding
 from auditor.settings import Thresholds
@@ -77,11 +89,11 @@ def _columns_by_groups(record: AuditRecord) -> Chart | None:
             f"{min(len(groups), _GROUPS)} of {len(groups):,} groups. The findings cover the rest."
         )
     columns, groups = columns[:_COLUMNS], groups[:_GROUPS]
-    rows, heads = [label(name, 22) for name in columns], [label(name, 28) for name in groups]
-    left = 12 + 6.2 * max(map(len, rows))
+    rows, heads = [label(name, 150) for name in columns], [label(name, 150) for name in groups]
+    left = 6 + max(map(width, rows))
     # Slanted names run up and to the right, so the last one needs room there.
-    right = max(3.6 * len(heads[-1]), WIDTH - left - 64 * len(groups))
-    top = 14 + 4.9 * max(map(len, heads))
+    right = max(0.5 * width(heads[-1]), WIDTH - left - 64 * len(groups))
+    top = 14 + 0.82 * max(map(width, heads))
     axes = canvas(21 * len(columns), left=left, right=right, top=top, bottom=30)
     axes.set(xlim=(-0.5, len(groups) - 0.5), ylim=(len(columns) - 0.5, -0.5), frame_on=False)
     axes.xaxis.tick_top()
@@ -140,11 +152,11 @@ def _recall_and_precision(record: AuditRecord, limits: Thresholds) -> Chart | No
 
 def _rows(names: Sequence[str], height: float, *, top: float, bottom: float) -> Axes:
     """One row a name. Names stand above their rows, which leaves them the whole width of a phone."""
-    axes = canvas(height * len(names), left=12, right=14, top=top, bottom=bottom)
+    axes = canvas(height * len(names), left=2, right=14, top=top, bottom=bottom)
     axes.set(ylim=(len(names), 0), yticks=[])
     axes.spines["left"].set_visible(False)
     for at, name in enumerate(names):
-        axes.text(0, at + 12 / height, label(name, 52), transform=axes.get_yaxis_transform())
+        axes.text(0, at + 12 / height, label(name, 260), transform=axes.get_yaxis_transform())
     return axes
 
 

@@ -18,7 +18,7 @@ R = TypeVar("R", bound=Record)
 def masked(record: AuditRecord) -> AuditRecord:
     """Each rare value becomes a numbered stand-in, the same one wherever it appears."""
     masks = _Masks(record)
-    remedy, training = record.remedy, record.training
+    remedy, training, settings = record.remedy, record.training, dict(record.settings)
     if remedy and remedy.order_group in masks.groups:
         protected, mask = masks.groups[remedy.order_group]
         remedy = _with(remedy, order_group=group_name(protected, mask))
@@ -26,7 +26,13 @@ def masked(record: AuditRecord) -> AuditRecord:
     if training:
         proxy = training.proxy
         group = masks.group(proxy.protected, proxy.group)
-        training = _with(training, proxy=_with(proxy, group=group, rules=masks.findings(proxy.rules)))
+        rules = masks.findings(proxy.rules)
+        training = _with(training, proxy=_with(proxy, group=group, rules=rules))
+        # These two settings quote values as the user typed them.
+        if settings.get("proxy") and rules != proxy.rules:
+            settings["proxy"] = [str(finding.rule) for finding in rules]
+        if settings.get("proxy_group") and group != proxy.group:
+            settings["proxy_group"] = group
     return _with(
         record,
         findings=findings,
@@ -49,6 +55,7 @@ def masked(record: AuditRecord) -> AuditRecord:
         engine_runs=tuple(
             _with(run, inexpressible=("",) * len(run.inexpressible)) for run in record.engine_runs
         ),
+        settings=settings,
         remedy=remedy,
         training=training,
     )

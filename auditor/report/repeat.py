@@ -5,11 +5,12 @@ from typing import Any
 
 from auditor.record import AuditRecord
 from auditor.settings import Settings
+from auditor.settings.training import TrainSettings
 
 
 def invocation(record: AuditRecord) -> str:
     """With the settings that differ from their defaults: a command for a file, else a Python call."""
-    known = Settings.__dataclass_fields__
+    known = Settings.__dataclass_fields__ | TrainSettings.__dataclass_fields__
     changed = {
         name: value
         for name, value in record.settings.items()
@@ -22,7 +23,8 @@ def invocation(record: AuditRecord) -> str:
         return f"auditor.{record.command}({', '.join(arguments)})"
     words = ["auditor", record.command, record.source.name, *["--rule", "RULE"] * check]
     for name, value in changed.items():
-        words += _flags(Settings.flag(name) if name in known else "--" + name.replace("_", "-"), value)
+        flag = known[name].metadata["flag"] if name in known else None
+        words += _flags(flag or "--" + name.replace("_", "-"), value)
     return shlex.join(words)
 
 

@@ -7,8 +7,9 @@ from typing import Self
 
 from auditor.record import AuditRecord, Figures
 from auditor.remedy.record import Outcomes, Rate
-from auditor.report.answers import key
-from auditor.report.words import SEE_JSON, limit, points, rate, short_rule, shortfalls, some
+from auditor.report.answers import key, passed
+from auditor.report.words import SEE_JSON, limit, matches, points, rate, short_rule, shortfalls, some
+from auditor.rules.finding import Finding
 from auditor.rules.literal import as_text
 from auditor.rules.wording import amount, counted, percent
 from auditor.settings import Thresholds
@@ -47,12 +48,23 @@ class Sheet:
 
 def findings(record: AuditRecord) -> Sheet:
     rows = [
-        [str(n), f.verdict or "none", short_rule(f), *map(percent, (f.recall, f.precision, f.base_rate))]
+        [str(n), f.verdict or "none", _annotated(f), *map(percent, (f.recall, f.precision, f.base_rate))]
         for n, f in enumerate(record.findings, 1)
     ]
-    return Sheet(
-        "Findings, best first", ["#", "Verdict", "Rule", "Recall", "Precision", "Base"], "rllrrr", rows
-    )
+    notes = []
+    if any(effect.drives for finding in record.findings for effect in finding.effects):
+        notes.append("* The outcome differs where the rule matches, even within a group.")
+    header = ["#", "Verdict", "Rule", "Recall", "Precision", "Base"]
+    return Sheet("Findings, best first", header, "rllrrr", rows, notes)
+
+
+def _annotated(finding: Finding) -> str:
+    text = short_rule(finding) + " *" * any(effect.drives for effect in finding.effects)
+    if half := finding.held_out:
+        text += f" ({matches(finding)} rows; held out, {matches(half)})"
+    if finding.same_rows_as is not None:
+        text += f" (rows as #{finding.same_rows_as + 1})"
+    return text
 
 
 def nearest_misses(record: AuditRecord, limits: Thresholds) -> Sheet:
@@ -204,7 +216,13 @@ def groups(record: AuditRecord) -> Sheet:
         for name, n in record.left_out.items()
         if n
     ]
-    return Sheet("Groups", ["Group", "Rows", "Base rate", "Confirmed findings"], "lrrr", rows, notes)
+    return Sheet(
+        "Groups",
+        ["Group", "Rows", "Base rate", f"{passed(record).capitalize()} findings"],
+        "lrrr",
+        rows,
+        notes,
+    )
 
 
 def columns(record: AuditRecord) -> Sheet:

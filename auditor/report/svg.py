@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from unicodedata import east_asian_width
 from xml.etree import ElementTree
 
 import matplotlib
@@ -66,10 +67,16 @@ def canvas(height: float, *, left: float, right: float, top: float, bottom: floa
     return figure.add_axes((left / WIDTH, bottom / total, 1 - (left + right) / WIDTH, height / total))
 
 
-def label(text: str, most: int) -> str:
-    """Text of at most ``most`` characters. The end stays, as that is where long names tend to differ."""
+def width(text: str) -> float:
+    """A generous guess in points, since the browser chooses the font."""
+    return sum(11 if east_asian_width(c) in "WF" or c in "MW@…" else 8 if c.isupper() else 6 for c in text)
+
+
+def label(text: str, room: float) -> str:
+    """Text that fits ``room`` points. Its end stays, as that is where long names tend to differ."""
     text = plain(text)
-    return text if len(text) <= most else f"{text[: most // 2]}…{text[-((most - 1) // 2) :]}"
+    shorter = (f"{text[:keep]}…{text[-keep:]}" for keep in range(min(len(text) // 2, 40), 0, -1))
+    return text if width(text) <= room else next(short for short in shorter if width(short) <= room)
 
 
 def chart(axes: Axes, name: str, title: str, caption: str) -> Chart:

@@ -54,15 +54,11 @@ def _blocks(record: AuditRecord) -> Iterator[list[RenderableType]]:
     yield [_text(line, "bold") for line in headline(record)]
     if record.command == "check":
         yield from (_checked(n, finding, limits) for n, finding in enumerate(record.findings, 1))
-    yield [
-        part
-        for answer in answers(record)
-        if record.command != "check" or answer.topic != "findings"
-        for part in [
-            _text(answer.question, "bold yellow" if answer.warning else "bold"),
-            *map(_indented, answer.lines),
-        ]
-    ]
+    block: list[RenderableType] = []
+    for answer in answers(record):
+        block.append(_text(answer.question, "bold yellow" if answer.warning else "bold"))
+        block += map(_indented, answer.lines)
+    yield block
     yield from (_table(sheet) for sheet in _sheets(record, limits) if sheet.rows)
     if record.training:
         bound = record.training.upper_bound

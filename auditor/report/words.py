@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from auditor.record import AuditRecord
 from auditor.remedy.record import Rate
-from auditor.rules.finding import Effect, Finding
+from auditor.rules.finding import Effect, Finding, HeldOut
 from auditor.rules.literal import as_text, quote
 from auditor.rules.wording import amount, percent, series
 from auditor.settings import Thresholds
@@ -75,8 +75,9 @@ def shortfalls(finding: Finding, limits: Thresholds) -> list[str]:
         ("coverage", finding.coverage, limits.min_coverage),
     ]
     if not limits.paper:
-        name, judged = ("held-out gain", finding.held_out) if finding.held_out else ("gain", finding)
-        shares.append((name, judged.gain, limits.min_gain))
+        shares.append(("gain", finding.gain, limits.min_gain))
+        if (half := finding.held_out) and half.tp + half.fp:
+            shares.append(("held-out gain", half.gain, limits.min_gain))
     missed = [f"{name} {x:.1%} is not above {limit(least)}" for name, x, least in shares if x <= least]
     if limits.paper:
         return missed
@@ -87,20 +88,26 @@ def shortfalls(finding: Finding, limits: Thresholds) -> list[str]:
     return missed
 
 
+def matches(counts: Finding | HeldOut) -> str:
+    """How many of a rule's rows are in the group."""
+    return f"{amount(counts.tp)} of {amount(counts.tp + counts.fp)}"
+
+
 def held_out(finding: Finding) -> str:
     """What a rule did on the rows that played no part in choosing it; empty if there were none."""
-    half = finding.held_out
-    if half is None:
+    if (half := finding.held_out) is None:
         return ""
+    if not half.tp + half.fp:
+        return "It matches no held-out row, so it could not be tested on rows that played no part in choosing it."
     return (
-        f"On held-out rows, which played no part in choosing it, the rule is right for {amount(half.tp)} "
-        f"of {amount(half.tp + half.fp)} ({percent(half.precision)}); its p-value comes from those."
+        f"On held-out rows, which played no part in choosing it, the rule is right for {matches(half)} "
+        f"({percent(half.precision)}); its p-value comes from those."
     )
 
 
 def effect(of: Effect) -> str:
     rates = (
-        f"{of.column} is positive for {percent(of.rate_fired)} of the rows where the rule fires and "
+        f"{of.column} is positive for {percent(of.rate_fired)} of the rows that match and "
         f"{percent(of.rate_elsewhere)} of the others."
     )
     if of.difference is None or of.interval is None:

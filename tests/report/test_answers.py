@@ -1,0 +1,119 @@
+"""What the outputs claim, and what they must not. Each test reads all three that show the answers."""
+
+import html
+import re
+
+import pytest
+
+from auditor.report.html import notebook_html, to_html
+
+RULE = "job = nurse -> sex = Male"
+
+
+@pytest.fixture(params=["terminal", "notebook", "page"])
+def read(request, make):
+    def text(audit):
+        if request.param == "terminal":
+            return " ".join(make.printed(audit).split())
+        page = notebook_html(audit) if request.param == "notebook" else to_html(audit).partition("<body>")[2]
+        return " ".join(html.unescape(re.sub("<script>.*</script>|<[^>]+>", " ", page, flags=re.S)).split())
+
+    return text
+
+
+def test_the_answers_carry_the_real_counts(make, read):
+    said = read(
+        make.record(make.finding(RULE), remedy=make.remedy("job"), leakage=[make.leak("Male", 0.94, 0.61)])
+    )
+    assert "The column job reveals sex: 1 confirmed rule." in said
+    assert "300 of the 310 rows where job is nurse are Male, against 60% of all rows." in said
+    assert "Drop job: the smallest set" in said
+    assert "AUC 0.94 now and 0.61 after the drop" in said
+    assert "No rule in the searched space is confirmed for sex = Female." in said
+
+
+def test_no_finding_names_the_space_and_clears_nothing(make, read):
+    said = read(make.record())
+    assert "No rule in the searched space is confirmed for sex." in said
+    assert make.space in said
+    assert not re.search(r"\b(fair|clean|compliant|safe)\b", said, re.I)
+
+
+@pytest.mark.parametrize(
+    ("fields", "expected"),
+    [
+        (
+            {
+                "search": {"finished": 3, "finished_description": "all single columns"},
+                "problems": ["Out of time."],
+            },
+            ["finished 3 of 6 sets of columns: all single columns", "Out of time.", "audit is incomplete"],
+        ),
+        (
+            {"search": {"finished": 0}, "settings": {"engine": "clingo"}},
+            ["from samples of the rows (by clingo)"],
+        ),
+    ],
+)
+def test_only_a_complete_search_denies_that_a_rule_exists(make, read, fields, expected):
+    said = read(make.record(complete=False, **fields))
+    assert "one may exist" in said
+    assert all(part in said for part in expected)
+    assert "No rule in the searched space" not in said
+    assert "Every rule in this space" not in said
+
+
+def test_high_leakage_without_a_finding_comes_first(make, read):
+    said = read(make.record(make.finding(RULE), leakage=[make.leak("Male", 0.95), make.leak("Female", 0.9)]))
+    assert said.index("A model recovers sex = Female (AUC 0.90)") < said.index("The column job reveals")
+    assert "although no rule" not in read(make.record(leakage=[make.leak("Female", 0.6)]))
+
+
+def test_what_could_not_be_audited_is_named(make, read):
+    audit = make.record(
+        groups=[make.group("Male", 988), make.group("Other", 12, testable=False)],
+        columns=[make.column("id", "set aside", set_aside="an identifier"), make.column("sex", "protected")],
+        left_out={"sex": 7},
+    )
+    said = read(audit)
+    assert all(x in said for x in ("id (an identifier)", "sex = Other (12 rows)", "7 rows without sex"))
+    assert "is confirmed for sex = Male." in said
+
+
+def test_groups_that_are_all_too_small_prove_nothing(make, read):
+    said = read(make.record(groups=[make.group("Male", 12, testable=False)]))
+    assert "cannot tell" in said
+    assert "No rule in the searched space" not in said
+
+
+def test_the_papers_thresholds_confirm_nothing(make, read):
+    said = read(make.record(make.finding(RULE), settings={"paper": True}, remedy=make.remedy("job")))
+    assert "chance was not tested" in said
+    assert "confirm" not in said
+
+
+def test_weights_and_the_recount_are_stated(make, read):
+    said = read(make.record(make.finding(RULE), settings={"weight": "w"}, verified=True))
+    assert "Counts are sums of the weights in w" in said
+    assert "SWI-Prolog recounted" in said
+
+
+def test_the_limits_of_a_drop_are_stated(make, read):
+    findings = make.finding(RULE), make.finding("town = Ayr -> sex = Female")
+    limits = {"takes_most": True, "unavoidable": [1], "remaining": 1, "optimal": False}
+    said = read(
+        make.record(*findings, remedy=make.remedy("job", "hours", alternatives=[("job", "age")], **limits))
+    )
+    assert "most of the table (2 of 3 columns)" in said
+    assert "#2 (town for sex = Female)" in said
+    assert "perhaps not the smallest" in said
+    assert "age in place of hours" in said
+    assert "still has 1 confirmed finding" in said
+
+
+def test_value_sets_and_training_keep_their_caveats(make, read):
+    said = read(make.everything())
+    assert "lie outside that claim" in said
+    assert "150 of" in said
+    assert "71 of 80" in said
+    assert all(x in said for x in ("constructed stress test", "The oracle chose", "IRM won.", "leans on it"))

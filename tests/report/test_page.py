@@ -1,0 +1,73 @@
+import re
+import shlex
+
+import matplotlib
+import pytest
+
+from auditor.report.html import LISTED, notebook_html, to_html
+from auditor.report.repeat import invocation
+
+
+@pytest.mark.parametrize("render", [to_html, notebook_html])
+def test_rare_values_and_groups_are_masked_and_their_findings_stay(make, render):
+    common = render(make.everything("Xyzzy", member="Plugh"))
+    assert "Xyzzy" in common
+    assert "Plugh" in common
+    page = render(make.everything("Xyzzy", member="Plugh", members=9, rare_values=("Xyzzy",)))
+    assert "Xyzzy" not in page
+    assert "Plugh" not in page
+    assert "300 of the 310 rows where job is [rare value 1] have sex [rare group 1]" in page
+
+
+def test_a_rare_value_in_a_setting_is_masked_too(make):
+    audit = make.everything("Xyzzy", member="Plugh", members=9, rare_values=("Xyzzy",))
+    audit.settings.update(proxy=["job = xyzzy -> sex = plugh"], proxy_group="sex=plugh")
+    assert not re.search("xyzzy|plugh", to_html(audit), re.I)
+
+
+def test_a_group_of_ten_rows_is_named(make):
+    assert "sex = Plugh" in notebook_html(make.everything(member="Plugh", members=10))
+
+
+def test_the_page_does_not_depend_on_the_users_matplotlib_settings(make):
+    audit = make.everything("東京", "東京")
+    with matplotlib.rc_context({"text.usetex": True, "font.size": 30, "savefig.bbox": "tight"}):
+        styled = to_html(audit)
+        assert matplotlib.rcParams["font.size"] == 30
+    assert styled == to_html(audit)
+
+
+def test_ids_are_unique_and_every_reference_resolves(make):
+    page = to_html(make.everything())
+    ids = re.findall(r' id="([^"]+)"', page)
+    assert len(ids) == len(set(ids))
+    assert set(re.findall(r'(?:href="|url\()#([^")]+)', page)) <= set(ids)
+    assert page.count("<svg") == 6
+    assert page.count("<style") == 1
+    assert "http" not in page.replace("http-equiv", "")
+
+
+def test_the_notebook_view_brings_no_style_sheet_or_script(make):
+    view = notebook_html(make.everything("<style>", "<script>"))
+    assert not re.search("<(style|script|link)| id=", view)
+    assert "&lt;style&gt;" in view
+
+
+def test_500_findings_on_300_columns_stay_under_3_mb(make):
+    page = to_html(make.crowded(LISTED + 20))
+    assert len(page.encode()) < 3_000_000
+    assert page.count('id="finding-') == 500
+    assert "The first 500 of 520 findings are listed" in page
+    assert "Distributions are drawn for the first 100" in page
+    assert "the CSV (--csv FILE) has the whole rule" in page
+
+
+def test_the_command_repeats_the_settings_that_were_changed(make):
+    settings = {"protected": ["sex", "home town"], "min_recall": 0.2, "leakage": False, "paper": True}
+    words = shlex.split(invocation(make.record(settings=settings)))
+    assert words == [
+        *("auditor", "audit", "people.csv", "--protected", "sex", "--protected", "home town"),
+        *("--min-recall", "0.2", "--paper", "--no-leakage"),
+    ]
+    frame = make.record(source={"name": None, "sha256": None}, command="discover")
+    assert invocation(frame) == "auditor.discover(frame, protected=['sex'])"
