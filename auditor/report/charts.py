@@ -138,7 +138,7 @@ def _recall_and_precision(record: AuditRecord, limits: Thresholds) -> Chart | No
         ]
         if len(beside) == 1:
             numbered = True
-            axes.text(f.recall + 0.02, f.precision, str(number), va="center_baseline", size=10)
+            axes.text(f.recall + 0.02, f.precision, str(number), va="center_baseline", size=11)
     _legend(axes, {kind: _mark(kind) for kind in kinds})
     caption = (
         f"Each mark is a rule; upper right is strongest. The dashed lines are the thresholds, recall "
@@ -150,13 +150,13 @@ def _recall_and_precision(record: AuditRecord, limits: Thresholds) -> Chart | No
     return chart(axes, "scatter", "How strong each rule is", caption)
 
 
-def _rows(names: Sequence[str], height: float, *, top: float, bottom: float) -> Axes:
+def _rows(names: Sequence[str], height: float, *, top: float, bottom: float, room: float = 340) -> Axes:
     """One row a name. Names stand above their rows, which leaves them the whole width of a phone."""
-    axes = canvas(height * len(names), left=2, right=14, top=top, bottom=bottom)
+    axes = canvas(height * len(names), left=4, right=14, top=top, bottom=bottom)
     axes.set(ylim=(len(names), 0), yticks=[])
     axes.spines["left"].set_visible(False)
     for at, name in enumerate(names):
-        axes.text(0, at + 12 / height, label(name, 260), transform=axes.get_yaxis_transform())
+        axes.text(0, at + 12 / height, label(name, room), transform=axes.get_yaxis_transform())
     return axes
 
 
@@ -166,7 +166,7 @@ def _leakage(record: AuditRecord) -> Chart:
     if len(leaks) > _LEAKS:
         caption += f" Drawn: the {_LEAKS} highest of {len(leaks):,} groups."
     leaks = leaks[:_LEAKS]
-    axes = _rows([key(leak) for leak in leaks], 36, top=4, bottom=64)
+    axes = _rows([key(leak) for leak in leaks], 38, top=4, bottom=64, room=265)
     lowest = min(0.5, *(min(leak.interval[0], leak.auc_after or 1) for leak in leaks))
     axes.set(xlim=(lowest - 0.01, 1), xlabel="AUC: 0.5 is guessing, 1 is certainty")
     now, after = _mark("proxy"), _mark("narrow", filled=False, size=7)
@@ -218,6 +218,6 @@ def _methods(training: Training, split: Split) -> Chart:
             if spread.mean is not None:
                 axes.barh(y, spread.mean, 0.26, start, color=MUTED if panel else ACCENT)
             shown = "n/a" if spread.mean is None else points(spread.mean)
-            axes.text(start + 1.04, y, shown, va="center_baseline", size=10)
+            axes.text(start + 1.04, y, shown, va="center_baseline", size=11)
     caption = "Means in percent, on a scale to 100. Higher accuracy and lower distances are better."
     return chart(axes, f"methods-{split}", f"The methods on {split} test rows", caption)

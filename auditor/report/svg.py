@@ -25,7 +25,7 @@ _STYLE = {
     "svg.hashsalt": "auditor",
     "text.parse_math": False,
     "text.color": INK,
-    "font.size": 11,
+    "font.size": 12,
     "axes.edgecolor": MUTED,
     "axes.labelcolor": MUTED,
     "axes.spines.top": False,
@@ -69,7 +69,7 @@ def canvas(height: float, *, left: float, right: float, top: float, bottom: floa
 
 def width(text: str) -> float:
     """A generous guess in points, since the browser chooses the font."""
-    return sum(11 if east_asian_width(c) in "WF" or c in "MW@…" else 8 if c.isupper() else 6 for c in text)
+    return sum(12 if east_asian_width(c) in "WF" or c in "MW@…" else 8 if c.isupper() else 6.2 for c in text)
 
 
 def label(text: str, room: float) -> str:

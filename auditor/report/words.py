@@ -98,7 +98,7 @@ def held_out(finding: Finding) -> str:
     if (half := finding.held_out) is None:
         return ""
     if not half.tp + half.fp:
-        return "It matches no held-out row, so it could not be tested on rows that played no part in choosing it."
+        return "It matches no held-out row, so it could not be tested."
     return (
         f"On held-out rows, which played no part in choosing it, the rule is right for {matches(half)} "
         f"({percent(half.precision)}); its p-value comes from those."
