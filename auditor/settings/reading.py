@@ -1,8 +1,14 @@
 """Settings that say how a table is read."""
 
+import codecs
+import io
 from dataclasses import dataclass
+from typing import Literal
 
+from auditor.errors import InputError
 from auditor.settings.option import Options, option
+
+_SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " "}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -11,3 +17,38 @@ class ReadSettings(Options):
 
     categorical: tuple[str, ...] = option((), "Read this column as categories.", "COL")
     numeric: tuple[str, ...] = option((), "Read this column as numbers.", "COL")
+    missing: tuple[str, ...] = option((), "One more way to write a missing cell.", "[COL=]VALUE")
+    keep_case: bool = option(False, "Keep values apart that differ only in letter case.")
+    decimal: Literal["point", "comma"] | None = option(
+        None, "point or comma, where 1,234 is unclear.", "MARK"
+    )
+    date_order: Literal["day-first", "month-first"] | None = option(
+        None, "day-first or month-first, where 01/02/2024 is unclear.", "ORDER"
+    )
+    header: bool = option(True, "With --no-header, the columns are column1, column2 and so on.")
+    columns: tuple[str, ...] = option((), "Column names for a file without a header.", "A,B,C")
+    header_row: int | None = option(None, "The line or row that holds the column names.", "N", at_least=1)
+    sheet: str | None = option(None, "The sheet of a workbook, or the file in a zip archive.", "NAME")
+    separator: str | None = option(None, "One character, tab or space; detected by default.", "CHAR")
+    quote: str = option('"', "The character around quoted cells, or none.", "CHAR")
+    encoding: str | None = option(None, "The encoding of a text file; detected by default.", "NAME")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.separator is not None:
+            object.__setattr__(self, "separator", _SEPARATORS.get(self.separator, self.separator))
+            if not _is_mark(self.separator) or self.separator == self.quote:
+                raise InputError(f"--separator is one character, tab or space, not {self.separator!r}.")
+        if self.quote != "none" and (not _is_mark(self.quote) or self.quote in ",;\t| "):
+            raise InputError(f"--quote is one character or none, not {self.quote!r}.")
+        if self.header_row and not self.header:
+            raise InputError("--header-row and --no-header contradict each other. Give one of them.")
+        if self.encoding is not None:
+            try:
+                io.TextIOWrapper(io.BytesIO(), codecs.lookup(self.encoding).name)
+            except LookupError:
+                raise InputError(f"--encoding {self.encoding!r} is unknown. Try utf-8 or cp1252.") from None
+
+
+def _is_mark(text: str) -> bool:
+    return len(text) == 1 and text not in "\r\n\0"

@@ -66,7 +66,7 @@ class Dataset:
         """At most ``size`` rows, in their order. The draw does not depend on how the table is split."""
         rows = self.info.rows
         if rows <= size:
-            return self.parts.reduce(lambda table: table, run, "Sampling", concatenate)
+            return self.parts.reduce(lambda table: table.select(table.columns), run, "Sampling", concatenate)
         chosen = np.sort(np.random.default_rng(seed).choice(rows, size, replace=False, shuffle=False))
 
         def pick(table: Table) -> Table:

@@ -1,0 +1,151 @@
+"""An input file's bytes and text, whatever it is packed in."""
+
+import bz2
+import gzip
+import hashlib
+import io
+import lzma
+import re
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path, PurePosixPath
+from typing import IO, Any
+
+from auditor.errors import InputError
+from auditor.runtime import Run
+from auditor.settings import ReadSettings
+
+DAMAGE = (EOFError, zlib.error, gzip.BadGzipFile, lzma.LZMAError, zipfile.BadZipFile)
+_PACKINGS: dict[bytes, Any] = {rb"\x1f\x8b": gzip.open, rb"BZh\d1AY": bz2.open, rb"\xfd7zXZ\x00": lzma.open}
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+_WORKBOOK_PARTS = {"[Content_Types].xml", "mimetype"}
+
+
+@dataclass(frozen=True)
+class File:
+    """``name`` is what the user knows the file by; standard input has been copied to ``path``."""
+
+    path: Path
+    name: str
+    settings: ReadSettings
+
+    @cached_property
+    def _start(self) -> bytes:
+        with self.path.open("rb") as stream:
+            return stream.read(8)
+
+    @cached_property
+    def _unpack(self) -> Any:
+        return next((unpack for magic, unpack in _PACKINGS.items() if re.match(magic, self._start)), None)
+
+    @cached_property
+    def _member(self) -> str | None:
+        """The table inside a zip archive. A workbook is an archive too, but is read whole."""
+        if not self._start.startswith(b"PK\x03\x04"):
+            return None
+        with zipfile.ZipFile(self.path) as archive:
+            names = archive.namelist()
+        if _WORKBOOK_PARTS & set(names):
+            return None
+        tables = [name for name in names if not re.search(r"/$|(^|/)(\.|__MACOSX)", name)]
+        if len(tables) == 1 or self.settings.sheet in tables:
+            return tables[0] if len(tables) == 1 else self.settings.sheet
+        raise InputError(f"{self.name} holds the files {listed(tables)}. Choose one with --sheet.")
+
+    @property
+    def packed(self) -> bool:
+        return bool(self._unpack or self._member)
+
+    @property
+    def sheet(self) -> str | None:
+        return None if self.settings.sheet == self._member else self.settings.sheet
+
+    @property
+    def suffix(self) -> str:
+        name = re.sub(r"\.(gz|bz2|xz)$", "", (self._member or self.name).lower())
+        return PurePosixPath(name).suffix
+
+    @contextmanager
+    def binary(self) -> Iterator[IO[bytes]]:
+        with ExitStack() as stack:
+            if self._member:
+                yield stack.enter_context(stack.enter_context(zipfile.ZipFile(self.path)).open(self._member))
+            else:
+                yield stack.enter_context((self._unpack or open)(self.path, "rb"))
+
+    def read(self, size: int = -1) -> bytes:
+        with self.binary() as stream:
+            return stream.read(size)
+
+    def seekable(self) -> Path | io.BytesIO:
+        return io.BytesIO(self.read()) if self.packed else self.path
+
+    @cached_property
+    def encoding(self) -> str:
+        if self.settings.encoding:
+            return self.settings.encoding
+        # ASCII says nothing of an encoding, so the sample is the first stretch that holds anything else.
+        with self.binary() as stream:
+            while (sample := stream.read(1 << 16) + stream.readline(1 << 24)).isascii():
+                if not sample:
+                    return "utf_8"
+            if b"\0" in sample[:8]:  # Do not end inside a character of two or four bytes.
+                sample += stream.read(-len(sample) % 4)
+        import charset_normalizer
+
+        # Tables are full of symbols, which the default threshold takes for a wrong decoding.
+        found = charset_normalizer.from_bytes(sample, cp_isolation=_ENCODINGS, threshold=100).best()
+        if found is None:
+            raise InputError(
+                f"{self.name} is no table in a known format or encoding. If it is text, pass --encoding."
+            )
+        return found.encoding
+
+    @contextmanager
+    def text(self, errors: str = "strict") -> Iterator[IO[str]]:
+        """Every kind of line end arrives as a line feed."""
+        with self.binary() as stream:
+            text = io.TextIOWrapper(stream, self.encoding, errors)
+            if text.read(1) != "\ufeff":
+                text.seek(0)
+            yield text
+
+    def damaged(self, error: Exception) -> InputError:
+        """Read the file again, slowly, for the line at which unpacking or decoding fails."""
+        line = 1
+        try:
+            if isinstance(error, UnicodeError):
+                with self.text("replace") as text:
+                    line = next((at for at, row in enumerate(text, 1) if "\ufffd" in row), line)
+                encoding = self.encoding.replace("_", "-")
+                return InputError(f"Line {line:,} of {self.name} is not {encoding} text. Pass --encoding.")
+            with self.binary() as stream:
+                for _ in stream:
+                    line += 1
+        except UnicodeError:
+            return InputError(f"{self.name} is not {self.encoding} text. Pass another --encoding.")
+        except DAMAGE:
+            pass
+        return InputError(f"{self.name} is cut short or damaged at line {line:,}. Fetch or export it again.")
+
+
+def listed(names: list[str]) -> str:
+    return ", ".join(map(repr, names[:10])) + f" and {len(names) - 10} more" * (len(names) > 10)
+
+
+def digest(path: Path, members: list[Path], run: Run) -> str:
+    """The SHA-256 of a file or, for a folder, of what ``sha256sum`` prints for its members."""
+    if members != [path]:
+        lines = (f"{digest(m, [m], run)}  {m.relative_to(path).as_posix()}\n" for m in members)
+        return hashlib.sha256("".join(lines).encode(errors="surrogateescape")).hexdigest()
+    sha256 = hashlib.sha256()
+    with path.open("rb") as stream:
+        while block := stream.read(1 << 24):
+            sha256.update(block)
+            if len(block) == 1 << 24:
+                run.check()
+    return sha256.hexdigest()
