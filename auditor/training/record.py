@@ -92,7 +92,7 @@ class Hyperparameters(Record):
     penalty: float
     """The weight of the invariance penalty; 0 for ERM."""
     anneal_steps: int
-    """Steps before the penalty starts to rise to that weight."""
+    """Steps before the penalty rises from 1 to that weight."""
 
 
 class Selection(Record):
@@ -114,11 +114,11 @@ class Leaning(Record):
     """Whether an ordinary model leans on the proxy: ``erm-natural`` against ``erm-natural-dropped``."""
 
     leans: bool | None
-    """None when there is no column to drop, and so no pair to compare."""
+    """None when it cannot be told: no column to drop, too few test rows, or a collapsed model."""
     dp_change: float | None = None
     """The parity distance on natural rows without the proxy's columns, minus that with them."""
     dp_interval: tuple[float, float] | None = None
-    """99%, from resampling the test rows and the seeds."""
+    """95%, from resampling the test rows and the seeds."""
     accuracy_change: float | None = None
     accuracy_interval: tuple[float, float] | None = None
     sentence: str

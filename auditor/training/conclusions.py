@@ -1,0 +1,189 @@
+"""What the figures say, in words. A difference counts only if the test rows can tell it from none."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from auditor.rules.wording import counted, percent, series
+from auditor.training.metrics import Figure, change_interval
+from auditor.training.plan import Plan
+from auditor.training.record import METHOD_NAMES, Collapse, Leaning, Method, Result, Split, Winner
+from auditor.training.repeat import Repeat
+
+_MATTERS: dict[Figure, float] = {"dp_gap": 0.02, "accuracy": 0.01}
+"""The least change that counts as leaning. It shrinks with the rarer label, below a share of 20%."""
+_CONTENDERS: tuple[Method, ...] = ("erm", "irm", "erm-dropped", "erm-reweighted")
+_FIGURE_NAMES = {"accuracy": "accuracy", "dp_gap": "parity distance", "eo_gap": "equalized-odds distance"}
+_FEW_ROWS = 30
+
+
+@dataclass(frozen=True)
+class Change:
+    """A figure of one method, then of another, on the same rows."""
+
+    name: Figure
+    before: float
+    after: float
+    interval: tuple[float, float] | None
+
+    @classmethod
+    def of(
+        cls, name: Figure, first: Method, second: Method, split: Split, repeats: Sequence[Repeat]
+    ) -> "Change":
+        interval = change_interval(name, [one.counts(split, first, second) for one in repeats])
+        return cls(name, _mean(name, first, split, repeats), _mean(name, second, split, repeats), interval)
+
+    @property
+    def size(self) -> float:
+        return self.after - self.before
+
+    @property
+    def sure(self) -> bool:
+        return self.interval is not None and (self.interval[0] > 0 or self.interval[1] < 0)
+
+    @property
+    def better(self) -> bool:
+        return (self.size > 0) == (self.name == "accuracy")
+
+    def __str__(self) -> str:
+        return f"{_FIGURE_NAMES[self.name]} from {self.before:.1%} to {self.after:.1%}"
+
+
+def leaning(plan: Plan, repeats: Sequence[Repeat]) -> Leaning:
+    unknown = "Whether an ordinary model leans on the proxy cannot be told"
+    if not plan.proxy.columns:
+        return Leaning(leans=None, sentence=f"{unknown}: there is no column to drop for the comparison.")
+    parity, accuracy = (
+        Change.of(name, "erm-natural", "erm-natural-dropped", "natural", repeats) for name in _MATTERS
+    )
+    rate = float(plan.y[plan.training].mean())
+    scale = min(1, min(rate, 1 - rate) / 0.2)
+    # A model that does better without a column was not leaning on it.
+    sizes = [(parity, abs(parity.size)), (accuracy, -accuracy.size)]
+    large = [change for change, size in sizes if size >= _MATTERS[change.name] * scale]
+    measured = parity.interval is not None
+    facts = (
+        f"on {counted(len(plan.design.natural), 'natural test row')}, dropping {series(plan.proxy.columns)} "
+        f"takes its {f'{parity} and its ' if measured else ''}{accuracy}"
+    )
+    leans: bool | None
+    if any(change.sure for change in large):
+        leans, sentence = True, f"An ordinary model leans on the proxy: {facts}."
+    elif any("erm-natural" in one.collapsed for one in repeats):
+        leans, sentence = None, f"{unknown}: it learnt next to nothing about {plan.outcome.column}."
+    elif large:
+        leans, sentence = None, f"{unknown}: {facts}, which chance could explain."
+    else:
+        leans, sentence = False, f"An ordinary model does not lean on the proxy: {facts}."
+        if parity.interval is not None and max(map(abs, parity.interval)) >= _MATTERS["dp_gap"]:
+            bound = 100 * max(map(abs, parity.interval))
+            sentence += f" These rows cannot rule out a change of up to {bound:.1f} points in that distance."
+    return Leaning(
+        leans=leans,
+        dp_change=round(parity.size, 6) if measured else None,
+        dp_interval=parity.interval,
+        accuracy_change=round(accuracy.size, 6),
+        accuracy_interval=accuracy.interval,
+        sentence=sentence,
+    )
+
+
+def winner(plan: Plan, repeats: Sequence[Repeat]) -> Winner:
+    """A shift is won by accuracy on the shifted rows; a partition by the evenest errors on natural ones."""
+    methods = [method for method in _CONTENDERS if method in repeats[0].networks]
+    shift = plan.settings.environments == "shift"
+    split: Split = "shifted" if shift else "natural"
+    ranked: list[Figure] = ["accuracy", "eo_gap", "dp_gap"] if shift else ["eo_gap", "dp_gap", "accuracy"]
+    figures = [name for name in ranked if not np.isnan(_mean(name, "erm", split, repeats))]
+    name = figures[0]
+    # Giving one answer to all closes every gap, and beats a model that is worse than chance.
+    sound = [method for method in methods if not any(method in one.collapsed for one in repeats)] or methods
+    sign = -1 if name == "accuracy" else 1
+    best = min(sound, key=lambda method: sign * _mean(name, method, split, repeats))
+    tied = [m for m in sound if m != best and not Change.of(name, m, best, split, repeats).sure]
+
+    figure = f"{_FIGURE_NAMES[name]} on the {split} test rows"
+    score = f"{_mean(name, best, split, repeats):.1%}"
+    if best != "erm":
+        score += f" against ERM's {_mean(name, 'erm', split, repeats):.1%}"
+    if tied:
+        text = (
+            f"No method won clearly on {figure}: {METHOD_NAMES[best]} led with {score}, "
+            f"within chance of {series(METHOD_NAMES[method] for method in tied)}."
+        )
+    else:
+        text = f"{_capital(METHOD_NAMES[best])} won on {figure}, with {score}."
+    if best != "erm":
+        home: Split = "in-distribution" if shift else "natural"
+        cost = Change.of("accuracy", "erm", best, home, repeats)
+        price = f"{-100 * cost.size:.1f} points of" if cost.size <= -0.0005 else "no"
+        text += f" That cost {price} {home} accuracy ({cost.before:.1%} to {cost.after:.1%})."
+    shown = [name, *(figures[1:2] if shift else [f for f in figures[1:] if f == "accuracy"])]
+    changes = [Change.of(each, "erm", "irm", split, repeats) for each in shown]
+    verdict = "could not be told from" if not changes[0].sure else "beat" if changes[0].better else "lost to"
+    if any("irm" in one.collapsed for one in repeats):
+        text += f" IRM collapsed, so it is no gain that it took ERM's {series(changes)}."
+    else:
+        text += f" IRM {verdict} ERM there, taking {series(changes)}."
+    if plan.settings.selection == "oracle":
+        text += " These figures come from oracle selection."
+    return Winner(method=best, split=split, figure=name, tied=tuple(tied), sentence=text)
+
+
+def caveats(plan: Plan, repeats: Sequence[Repeat], collapsed: Sequence[Collapse]) -> tuple[str, ...]:
+    settings, texts = plan.settings, []
+    last = percent(round(1 - settings.test_switch, 9))
+    if settings.environments == "shift":
+        agree = series(percent(round(1 - switch, 9)) for switch in settings.switch)
+        texts.append(
+            f"This is a constructed stress test: rows were picked so that Z matches the label in {agree} "
+            f"of the training environments' rows and in {last} of the shifted test's. That makes ERM lean on "
+            "any Z, even a coin flip. Only the ordinary models show what the table itself teaches."
+        )
+    elif "shifted" in repeats[0].tests:
+        texts.append(
+            "The shifted test is a constructed stress test: its rows were picked from the natural test rows "
+            f"so that Z matches the label in {last} of them."
+        )
+    if settings.selection == "oracle":
+        texts.append(
+            "Oracle selection: the hyperparameters were chosen on the test rows, so the figures flatter."
+        )
+    if settings.explicit:
+        texts.append("The models read the protected columns, as --explicit asks.")
+    if collapsed:
+        names = series(
+            f"{METHOD_NAMES[c.method]} ({len(c.seeds)} of {counted(len(repeats), 'seed')})" for c in collapsed
+        )
+        texts.append(
+            f"Collapsed: {names}. Such a model gives nearly one answer or knows little more than the base "
+            "rate, so small distances are no merit."
+        )
+    return tuple(texts)
+
+
+def notes(plan: Plan, repeats: Sequence[Repeat], results: Sequence[Result]) -> list[str]:
+    texts = []
+    if undefined := list(dict.fromkeys(r.split for r in results if r.eo_gap.mean is None)):
+        texts.append(
+            f"The equalized-odds distance is undefined on the {series(undefined)} rows, "
+            f"where a group of {plan.proxy.protected} lacks a label."
+        )
+    sizes = {split: tested.counts().sum(axis=1)[:-1] for split, tested in repeats[0].tests.items()}
+    if thin := [split for split, rows in sizes.items() if ((rows > 0) & (rows < _FEW_ROWS)).any()]:
+        texts.append(
+            f"A group has fewer than {_FEW_ROWS} of the {series(thin)} test rows, "
+            "so distances there are mostly noise."
+        )
+    if plan.settings.environments == "shift":
+        texts.append("The environments are half positive, which tilts their models' answers on natural rows.")
+    return texts
+
+
+def _mean(name: Figure, method: Method, split: Split, repeats: Sequence[Repeat]) -> float:
+    return float(np.mean([one.figure(name, method, split) for one in repeats]))
+
+
+def _capital(text: str) -> str:
+    return text[0].upper() + text[1:]

@@ -1,0 +1,195 @@
+"""ERM and IRM as scikit-learn classifiers that read raw frames."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal, Self
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import check_array, check_consistent_length, check_random_state, column_or_1d
+from sklearn.utils.validation import check_is_fitted
+
+from auditor.errors import InputError
+from auditor.files import PathLike
+from auditor.settings import ReadSettings
+from auditor.settings.training import ModelSettings
+from auditor.table.column import Array
+from auditor.table.read import read_table
+from auditor.training.extras import require
+from auditor.training.features import Encoder
+from auditor.training.metrics import has_collapsed
+from auditor.training.network import HIDDEN_UNITS
+from auditor.training.predictor import Predictor, Recipe
+from auditor.training.record import Hyperparameters
+
+
+class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """What ``ERMClassifier`` and ``IRMClassifier`` share."""
+
+    _method: ClassVar[Literal["erm", "irm"]]
+    predictor_: Predictor
+
+    @property
+    def classes_(self) -> Array:
+        return np.array(self.predictor_.recipe.classes)
+
+    @property
+    def feature_names_in_(self) -> Array:
+        return np.array(self.predictor_.recipe.encoder.columns, dtype=object)
+
+    @property
+    def n_features_in_(self) -> int:
+        return len(self.feature_names_in_)
+
+    @property
+    def collapsed_(self) -> bool:
+        """On its training rows the model gives nearly one answer, or knows little more than the base rate."""
+        return self.predictor_.recipe.collapsed
+
+    @property
+    def weights_(self) -> "pd.Series[float]":
+        """A logistic model's log-odds of ``classes_[1]``, for a category or a number's standard deviation."""
+        (weights, _), *hidden = self.predictor_.network.layers
+        if hidden:
+            raise AttributeError("Only a logistic model has one weight a feature.")
+        return pd.Series(weights[0], [name for name, _ in self.predictor_.recipe.encoder.features], float)
+
+    def decision_function(self, X: Any) -> Array:
+        """The log-odds of ``classes_[1]``."""
+        check_is_fitted(self)
+        return self.predictor_.logits(_frame(X, list(self.feature_names_in_)))
+
+    def predict_proba(self, X: Any) -> Array:
+        logits = self.decision_function(X)
+        return np.column_stack([expit(-logits), expit(logits)])
+
+    def predict(self, X: Any) -> Array:
+        second = self.decision_function(X) > 0
+        return np.asarray(self.classes_[second.astype(int)])
+
+    def save(self, path: PathLike) -> None:
+        """Write a safetensors file, which ``auditor.load_model`` reads. It holds no code."""
+        check_is_fitted(self)
+        self.predictor_.save(path)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        tags.input_tags.allow_nan = tags.input_tags.sparse = True
+        return tags
+
+    def _fit(self, X: Any, y: Any, environments: Any, sample_weight: Any) -> Self:
+        require("torch")
+        from auditor.training.descent import Learner, check_device, descend, torch_threads
+
+        parameters = self.get_params()
+        seed = int(check_random_state(parameters["random_state"]).randint(2**31))
+        given = {"penalty": 0, "anneal_steps": 0} | {
+            k: v for k, v in parameters.items() if k != "random_state"
+        }
+        settings = ModelSettings.build(given)
+        check_device(settings.device)
+        frame = _frame(X)
+        check_consistent_length(frame, y, environments, sample_weight)
+        labels, classes = pd.factorize(column_or_1d(y, warn=True), sort=True)
+        if len(classes) != 2 or labels.min() < 0:
+            raise InputError(f"y must hold two classes and no missing value; it has {len(classes)} classes.")
+        weights = None if sample_weight is None else np.asarray(sample_weight, dtype=float)
+        if weights is not None and not (np.isfinite(weights).all() and weights.min() >= 0 < weights.sum()):
+            raise InputError("sample_weight must hold numbers of 0 or more, and not only zeros.")
+
+        table = read_table(frame, ReadSettings())[0]
+        encoder = Encoder.fit(table, list(table.columns))
+        x = encoder.transform(table)
+        hyper = Hyperparameters(**{name: getattr(settings, name) for name in Hyperparameters.model_fields})
+        with torch_threads(1):
+            (network,) = descend(
+                x,
+                labels,
+                np.zeros(len(x)) if environments is None else environments,
+                [Learner(hyper, weights)],
+                hidden=HIDDEN_UNITS[settings.model],
+                seed=seed,
+                device=settings.device,
+            )
+        recipe = Recipe(
+            estimator=self._method,
+            parameters={name: getattr(settings, name) for name in parameters if name != "random_state"},
+            classes=classes.tolist(),
+            collapsed=has_collapsed(network.logits(x), labels, weights),
+            encoder=encoder,
+        )
+        self.predictor_ = Predictor(recipe, network)
+        return self
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class ERMClassifier(Classifier):
+    """L2 logistic regression, or a small MLP, that minimises the mean loss.
+
+    ``X`` may be a raw DataFrame: text, dates, missing cells and unseen categories need no preparation.
+    """
+
+    _method = "erm"
+
+    model: Literal["logistic", "mlp"] = "logistic"
+    steps: int = ModelSettings.steps
+    learning_rate: float = ModelSettings.learning_rate
+    l2: float = ModelSettings.l2
+    device: str = "cpu"
+    random_state: int | None = 0
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        return self._fit(X, y, None, sample_weight)
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class IRMClassifier(Classifier):
+    """The same models under IRMv1's penalty, which asks that one classifier be best in every environment."""
+
+    _method = "irm"
+
+    model: Literal["logistic", "mlp"] = "logistic"
+    steps: int = ModelSettings.steps
+    learning_rate: float = ModelSettings.learning_rate
+    l2: float = ModelSettings.irm_l2
+    penalty: float = ModelSettings.penalty
+    anneal_steps: int = ModelSettings.anneal_steps
+    device: str = "cpu"
+    random_state: int | None = 0
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, *, environments: Any = None) -> Self:
+        """``environments`` says, by any value, which environment each row is in."""
+        named = [] if environments is None else column_or_1d(environments)
+        codes, names = pd.factorize(np.asarray(named), use_na_sentinel=False)
+        if len(names) < 2:
+            raise InputError(
+                "IRM needs two or more environments. Call fit(X, y, environments=...), one a row."
+            )
+        return self._fit(X, y, codes, sample_weight)
+
+
+def fitted(predictor: Predictor) -> ERMClassifier | IRMClassifier:
+    estimator = IRMClassifier() if predictor.recipe.estimator == "irm" else ERMClassifier()
+    estimator.set_params(**predictor.recipe.parameters)
+    estimator.predictor_ = predictor
+    return estimator
+
+
+def load_model(path: PathLike) -> ERMClassifier | IRMClassifier:
+    """Reopen a model that ``save`` or ``auditor train --save-models`` wrote. Predicting needs no torch."""
+    return fitted(Predictor.load(path))
+
+
+def _frame(X: Any, names: list[str] | None = None) -> pd.DataFrame:
+    """A frame as it is; an array with the names of the model's columns, in order."""
+    if isinstance(X, pd.DataFrame):
+        return X
+    if hasattr(X, "to_pandas"):
+        return pd.DataFrame(X.to_pandas())
+    array = check_array(X, accept_sparse=True, dtype=None, ensure_all_finite=False)
+    if names is not None and array.shape[1] != len(names):
+        raise InputError(f"X has {array.shape[1]} features, but the model is expecting {len(names)}.")
+    cells = array.toarray() if hasattr(array, "toarray") else array
+    return pd.DataFrame(cells, columns=names or [f"x{at}" for at in range(array.shape[1])]).infer_objects()

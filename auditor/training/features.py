@@ -1,0 +1,146 @@
+"""Typed columns to a matrix of numbers, by a recipe that is learnt from training rows alone."""
+
+from collections.abc import Collection, Sequence
+from typing import Literal
+
+import numpy as np
+
+from auditor.errors import InputError
+from auditor.rules.base import Record
+from auditor.rules.literal import as_text
+from auditor.table.column import Array, Column, Kind, Mask, fold, to_value
+from auditor.table.dataset import compact
+from auditor.table.table import RARE, Table
+from auditor.training.text import Embedder
+
+Extra = Literal["other", "missing"]
+
+MOST_CATEGORIES = 200
+_LIMIT = 10.0
+"""Standard deviations at which a number is clipped, so that no outlier or infinity can swamp a model."""
+_TEXT_VARIANCE = 16.0
+"""Shared by all dimensions of an embedding. With one each, hundreds of them would escape the L2 term."""
+
+
+class Block(Record):
+    """The features of one column: its number, categories or embedding, then those that ``extras`` names."""
+
+    column: str
+    kind: Kind | Literal["embedding"]
+    categories: tuple[str, ...] = ()
+    extras: tuple[Extra, ...] = ()
+    centre: tuple[float, ...] = ()
+    scale: float = 1.0
+
+    @property
+    def names(self) -> list[str]:
+        if self.kind == "embedding":
+            return [f"{self.column} [{at}]" for at in range(len(self.centre))]
+        own = [f"{self.column} = {c}" for c in self.categories] if self.kind == "text" else [self.column]
+        words = {"other": "is a rare value", "missing": "is missing"}
+        return own + [f"{self.column} {words[extra]}" for extra in self.extras]
+
+    def transform(self, column: Column, vectors: Array | None) -> Array:
+        if self.kind == "embedding":
+            assert vectors is not None
+            return np.asarray((vectors - np.array(self.centre, np.float32)) / self.scale)
+        if len(column.values) and column.kind != self.kind:
+            raise InputError(
+                f"{self.column!r} held {self.kind} values in training and now holds {column.kind}."
+            )
+        x = self.raw(column) - self.centre
+        if self.kind != "text":
+            x[:, 0] = np.nan_to_num(x[:, 0].clip(-_LIMIT * self.scale, _LIMIT * self.scale) / self.scale)
+        return x.astype(np.float32)
+
+    def raw(self, column: Column) -> Array:
+        """Before centring and scaling; a missing number is NaN."""
+        if self.kind != "text":
+            return np.column_stack([_numbers(column), *(column.missing for _ in self.extras)])
+        exact = {value: at for at, value in enumerate(self.categories)}
+        loose = {fold(value): at for value, at in exact.items()}
+        other, missing = (
+            len(exact) + self.extras.index(extra) if extra in self.extras else -1
+            for extra in ("other", "missing")
+        )
+        positions = [exact.get(value, loose.get(fold(value), other)) for value in column.values]
+        by_row = column.spread(np.array(positions, dtype=int), missing)
+        return np.asarray(by_row[:, None] == np.arange(len(exact) + len(self.extras)))
+
+
+class Encoder(Record):
+    """Numbers are standardised, categories one-hot and centred; rare and unseen ones share a feature."""
+
+    blocks: tuple[Block, ...]
+
+    @classmethod
+    def fit(
+        cls, table: Table, columns: Sequence[str], text: str | None = None, vectors: Array | None = None
+    ) -> "Encoder":
+        """``vectors`` holds the embedding of ``text`` for each row of the table."""
+        blocks = [_fit_block(table[name]) for name in columns]
+        if text is not None and vectors is not None:
+            variance = float(vectors.var(axis=0, dtype=float).sum())
+            if not variance:
+                raise InputError(
+                    f"Every text in {text!r} has the same embedding. Check --text and --embedding."
+                )
+            centre = tuple(vectors.mean(axis=0, dtype=float))
+            scale = (variance / _TEXT_VARIANCE) ** 0.5
+            blocks.append(Block(column=text, kind="embedding", centre=centre, scale=scale))
+        return cls(blocks=tuple(blocks))
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return tuple(block.column for block in self.blocks)
+
+    @property
+    def text(self) -> str | None:
+        return next((block.column for block in self.blocks if block.kind == "embedding"), None)
+
+    @property
+    def features(self) -> list[tuple[str, str]]:
+        """The name and the column of each feature."""
+        return [(name, block.column) for block in self.blocks for name in block.names]
+
+    def outside(self, columns: Collection[str]) -> Mask:
+        """The features that do not come from these columns."""
+        return np.array([column not in columns for _, column in self.features], dtype=bool)
+
+    def without(self, columns: Collection[str]) -> "Encoder":
+        return Encoder(blocks=tuple(block for block in self.blocks if block.column not in columns))
+
+    def transform(self, table: Table, vectors: Array | None = None) -> Array:
+        parts = [block.transform(table[block.column], vectors) for block in self.blocks]
+        return np.hstack([np.empty((table.rows, 0), np.float32), *parts], dtype=np.float32)
+
+
+def embed(table: Table, text: str, embedder: Embedder) -> Array:
+    """One vector a row. Each distinct text is embedded once, and a missing one is the empty text."""
+    column = compact(table.select([text]))[text]
+    return np.asarray(embedder([*(as_text(to_value(value)) for value in column.values), ""])[column.codes])
+
+
+def _fit_block(column: Column) -> Block:
+    counts = column.counts[:-1]
+    missing: tuple[Extra, ...] = ("missing",) if column.counts[-1] else ()
+    if column.kind == "text":
+        frequent = np.argsort(-counts, kind="stable")[:MOST_CATEGORIES]
+        frequent = np.sort(frequent[counts[frequent] >= RARE])
+        other: tuple[Extra, ...] = ("other",) if counts[frequent].sum() < counts.sum() else ()
+        categories = tuple(column.values[frequent])
+        block = Block(column=column.name, kind="text", categories=categories, extras=other + missing)
+        return block.model_copy(update={"centre": tuple(block.raw(column).mean(axis=0).tolist())})
+    numbers = _numbers(column)
+    finite = numbers[np.isfinite(numbers)]
+    centre, scale = (float(finite[0]) if len(finite) else 0.0), 1.0
+    if len(finite) and finite.min() < finite.max():
+        peak = np.abs(finite).max()  # squares of the numbers themselves could overflow
+        centre, scale = float((finite / peak).mean() * peak), float((finite / peak).std() * peak)
+    shares = [float(column.missing.mean()) for _ in missing]
+    return Block(column=column.name, kind=column.kind, extras=missing, centre=(centre, *shares), scale=scale)
+
+
+def _numbers(column: Column) -> Array:
+    values = column.values.astype(np.int64) if column.kind == "date" else column.values
+    return column.spread(values.astype(float), np.nan)

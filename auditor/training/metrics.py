@@ -1,0 +1,93 @@
+"""Accuracy and the two fairness distances, and how surely two models differ in them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from auditor.table.column import Array, Mask
+from auditor.training.network import cross_entropy
+from auditor.training.record import Spread
+
+Figure = Literal["accuracy", "dp_gap", "eo_gap"]
+_DRAWS = 1000
+
+
+@dataclass(frozen=True, eq=False)
+class Tested:
+    """The truth about some test rows. A row whose group is ``group_count`` belongs to none."""
+
+    y: Array
+    groups: Array
+    group_count: int
+
+    def counts(self, *predictions: Mask) -> Array:
+        """Rows by group, label and each of the predictions."""
+        shape = (self.group_count + 1, 2, *(2 for _ in predictions))
+        cells = np.ravel_multi_index(
+            [part.astype(int) for part in (self.groups, self.y, *predictions)], shape
+        )
+        return np.bincount(cells, minlength=np.prod(shape)).reshape(shape)
+
+
+def figure(name: Figure, counts: Array) -> Array:
+    """A figure of counts by (..., group, label, prediction); NaN where it is undefined."""
+    if name == "accuracy":
+        return np.asarray(np.trace(counts, axis1=-2, axis2=-1).sum(axis=-1) / counts.sum(axis=(-3, -2, -1)))
+    known = counts[..., :-1, :, :]
+    present = known.any(axis=(-2, -1))
+
+    def gap(by_prediction: Array) -> Array:
+        with np.errstate(invalid="ignore"):
+            rates = by_prediction[..., 1] / by_prediction.sum(axis=-1)
+        widest = np.where(present, rates, 0).max(axis=-1) - np.where(present, rates, 1).min(axis=-1)
+        return np.where(present.sum(axis=-1) > 1, widest, np.nan)
+
+    if name == "dp_gap":
+        return gap(known.sum(axis=-2))
+    return np.asarray((gap(known[..., 0, :]) + gap(known[..., 1, :])) / 2)
+
+
+def spread(values: Sequence[float | Array]) -> Spread:
+    numbers = np.array(values, dtype=float)
+    return Spread(
+        mean=rounded(numbers.mean()),
+        sd=rounded(numbers.std(ddof=1)) if len(numbers) > 1 else None,
+        values=tuple(map(rounded, numbers)),
+    )
+
+
+def rounded(number: float) -> float | None:
+    return None if np.isnan(number) else round(float(number), 6)
+
+
+def change_interval(name: Figure, pairs: Sequence[Array]) -> tuple[float, float] | None:
+    """A 95% interval for the second model's figure minus the first's, from each seed's joint counts.
+
+    A draw takes one seed and resamples its test rows. Seeds share rows, so more seeds must not narrow it.
+    """
+    random = np.random.default_rng(0)
+    changes = []
+    for counts in pairs:
+        draws = random.multinomial(counts.sum(), counts.ravel() / counts.sum(), -(-_DRAWS // len(pairs)))
+        draws = draws.reshape(-1, *counts.shape)
+        changes.append(figure(name, draws.sum(axis=-2)) - figure(name, draws.sum(axis=-1)))
+    defined = (pooled := np.concatenate(changes))[~np.isnan(pooled)]
+    if not len(defined):
+        return None
+    low, high = np.quantile(defined, [0.025, 0.975])
+    return round(float(low), 6), round(float(high), 6)
+
+
+def has_collapsed(logits: Array, y: Array, weights: Array | None = None) -> bool:
+    """Whether, on its own training rows, a model gives nearly one answer or knows little but the base rate.
+
+    Zero logits satisfy IRM's penalty in every environment, and a constant answer has no gap between groups.
+    """
+    rate = float(np.average(y, weights=weights))
+    said = float(np.average(logits > 0, weights=weights))
+    if min(said, 1 - said) <= 0.05 * min(rate, 1 - rate):
+        return True
+    constant = -(rate * np.log(rate) + (1 - rate) * np.log1p(-rate))
+    return bool(cross_entropy(logits, y, weights) > 0.98 * constant)

@@ -1,0 +1,43 @@
+"""A trained model's weights. Prediction needs NumPy alone."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from auditor.table.column import Array, Mask
+
+HIDDEN_UNITS = {"logistic": 0, "mlp": 32}
+
+
+@dataclass(frozen=True, eq=False)
+class Network:
+    """Pairs of weights (outputs by inputs) and biases with ReLU between. One pair is logistic regression."""
+
+    layers: tuple[tuple[Array, Array], ...]
+
+    def logits(self, x: Array) -> Array:
+        for weights, bias in self.layers[:-1]:
+            x = np.maximum(x @ weights.T + bias, 0)
+        weights, bias = self.layers[-1]
+        return np.asarray(x @ weights[0] + bias[0], dtype=float)
+
+    def reading(self, features: Mask) -> "Network":
+        """The same model for rows that hold only these features. Its weights on the others are zero."""
+        (weights, bias), *rest = self.layers
+        return Network(((weights[:, features], bias), *rest))
+
+    def negated(self) -> "Network":
+        *rest, (weights, bias) = self.layers
+        return Network((*rest, (-weights, -bias)))
+
+    def slopes(self, x: Array) -> Array:
+        """For each feature, the mean slope of the log-odds over these rows."""
+        if len(self.layers) == 1:
+            return np.asarray(self.layers[0][0][0], dtype=float)
+        (first, bias), (last, _) = self.layers
+        active = (x @ first.T + bias > 0).mean(axis=0)
+        return np.asarray((active * last[0]) @ first, dtype=float)
+
+
+def cross_entropy(logits: Array, y: Array, weights: Array | None = None) -> float:
+    return float(np.average(np.logaddexp(0, logits) - logits * y, weights=weights))

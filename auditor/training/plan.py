@@ -1,0 +1,176 @@
+"""All that is settled before a model is trained: the test rows, Z, the environments and the columns."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from auditor.errors import InputError
+from auditor.rules.finding import Finding, Findings
+from auditor.rules.outcome import binary_outcome
+from auditor.rules.roles import Outcome, Roles
+from auditor.rules.rule import Rule
+from auditor.rules.wording import counted
+from auditor.settings.training import TrainSettings
+from auditor.table.column import Array, Mask, to_value
+from auditor.table.dataset import compact
+from auditor.table.table import Table, TableInfo, resolve
+from auditor.training import environments, proxy
+from auditor.training.environments import Design
+from auditor.training.metrics import Tested
+from auditor.training.record import Proxy
+
+_TEST_SHARES = {"shift": 0.5, "partition": 0.2}
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """``y``, ``z``, ``fires`` and ``groups`` have an entry for each row of ``table``.
+
+    ``z`` is ``fires``, or its opposite where the proxy goes with the negative label.
+    """
+
+    table: Table
+    settings: TrainSettings
+    seed: int
+    outcome: Outcome
+    y: Array
+    z: Mask
+    fires: Mask
+    groups: Array
+    group_count: int
+    proxy: Proxy
+    training: Array
+    design: Design
+    columns: tuple[str, ...]
+    text: str | None
+    notes: tuple[str, ...]
+
+    def tested(self, rows: Array) -> Tested:
+        return Tested(self.y[rows], self.groups[rows], self.group_count)
+
+    def random(self, *purpose: int) -> np.random.Generator:
+        return np.random.default_rng([self.seed, 1, *purpose])
+
+
+def make_plan(
+    table: Table,
+    info: TableInfo,
+    roles: Roles,
+    settings: TrainSettings,
+    *,
+    positive: str | None,
+    seed: int,
+    discover: Callable[[Table], Findings],
+    count: Callable[[Rule], Finding],
+) -> Plan:
+    """``table`` is the table that ``info`` describes, or a sample of it."""
+    assert roles.label is not None
+    label = compact(table.select([roles.label]))[roles.label]
+    outcome = binary_outcome(label.name, label.kind, [to_value(value) for value in label.values], positive)
+    y = outcome.labels(table).astype(int)
+    notes = _notes(table, info, roles, int((y == 2).sum()))
+    text = None if settings.text is None else table[settings.text].name
+    if text in (roles.label, *roles.protected):
+        raise InputError(f"--text {text!r} is the label or a protected column. Name the column of free text.")
+
+    shuffled = np.random.default_rng([seed, 0]).permutation(np.flatnonzero(y < 2))
+    held = round(len(shuffled) * (settings.test_share or _TEST_SHARES[settings.environments]))
+    test, training = np.sort(shuffled[:held]), np.sort(shuffled[held:])
+    if min(len(test), len(training)) < environments.SMALLEST // 2:
+        raise InputError(
+            f"{counted(len(training), 'training row')} and {counted(len(test), 'test row')} are too few. "
+            "Use more rows, or change --test-share."
+        )
+
+    choice = proxy.choose(compact(table.take(training)), roles, settings, discover, count)
+    groups, group_count = choice.target.labels(table), len(choice.target.groups)
+    if unknown := int(((groups == group_count) & (y < 2)).sum()):
+        fate = "are in no distance" if choice.rules else "are left out"
+        notes.append(f"Rows without a value of {choice.target.name} ({unknown:,}) {fate}.")
+        if not choice.rules:
+            test, training = (rows[groups[rows] < group_count] for rows in (test, training))
+    if len(roles.targets) > 1:
+        notes.append(f"Distances are measured for {choice.target.name} alone, the column that Z points to.")
+    fires = choice.z(table)
+    cells = [len(pool) for pool in environments.by_cell(training, fires, y)]
+    flipped = cells[0] * cells[3] < cells[1] * cells[2]
+    z = fires ^ flipped
+    design = _design(table, training, test, z, y, choice, settings)
+
+    # A predicate of the user's background knowledge is not in the frames that a saved model will get.
+    sources = {column.name: column.derived_from for column in info.columns}
+    columns = [name for name in roles.candidates if not sources.get(name) and name != text]
+    columns += roles.protected if settings.explicit else ()
+    if not columns and text is None:
+        raise InputError(
+            "No column is left for a model to read. Ignore fewer columns, or name one with --text."
+        )
+    if settings.proxy_column:
+        dropped = {resolve(name, table.columns) for name in settings.proxy_column}
+        if unread := sorted(dropped - {*columns, text}):
+            raise InputError(f"--proxy-column {unread[0]!r} is not among the columns that the models read.")
+    else:
+        dropped = {source for name in choice.named for source in sources.get(name) or (name,)}
+        dropped.update(proxy.stand_ins(table.take(training), z[training], columns))
+    carriers = tuple(name for name in (*columns, text) if name is not None and name in dropped)
+
+    record = Proxy(
+        source=choice.source,
+        protected=choice.target.name,
+        group=choice.group.label,
+        rules=choice.rules,
+        flipped=flipped,
+        columns=carriers,
+        sentence=proxy.describe(choice, carriers, bool(settings.proxy_column), flipped),
+    )
+    return Plan(
+        table=table,
+        settings=settings,
+        seed=seed,
+        outcome=outcome,
+        y=y,
+        z=z,
+        fires=fires,
+        groups=groups,
+        group_count=group_count,
+        proxy=record,
+        training=training,
+        design=design,
+        columns=tuple(columns),
+        text=text,
+        notes=(*notes, *design.notes),
+    )
+
+
+def _design(
+    table: Table,
+    training: Array,
+    test: Array,
+    z: Mask,
+    y: Array,
+    choice: proxy.Choice,
+    settings: TrainSettings,
+) -> Design:
+    if settings.environments == "shift":
+        return environments.shift(training, test, z, y, settings.switch, settings.test_switch)
+    if settings.split_by is not None:
+        labels, names = environments.by_column(table[settings.split_by], training)
+    elif choice.rules:
+        labels, names = environments.by_rules([finding.rule.fires(table) for finding in choice.rules])
+    else:
+        labels, names = choice.z(table).astype(int), ["outside the group", "in the group"]
+    return environments.partition(training, test, z, y, labels, names, settings.test_switch)
+
+
+def _notes(table: Table, info: TableInfo, roles: Roles, unlabelled: int) -> list[str]:
+    notes = []
+    if table.rows < info.rows:
+        notes.append(f"Training and testing use a seeded sample of {table.rows:,} of the {info.rows:,} rows.")
+    if unlabelled:
+        notes.append(f"Rows without a label ({unlabelled:,}) are left out.")
+    if roles.weight is not None:
+        notes.append(
+            f"{roles.weight} weights the search for Z. Training and its figures count each row once."
+        )
+    return notes

@@ -1,0 +1,105 @@
+"""A trained model with all that it needs to read a raw frame, and its file."""
+
+import json
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from auditor.errors import InputError
+from auditor.files import PathLike, write_file
+from auditor.rules.base import Record
+from auditor.settings import ReadSettings
+from auditor.table.column import Array
+from auditor.table.read import read_table
+from auditor.table.table import resolve
+from auditor.training.extras import require
+from auditor.training.features import Encoder, embed
+from auditor.training.network import Network
+from auditor.training.text import Embedder
+
+MODEL_FORMAT = 1
+_KEY = "proxy-auditor"
+
+
+class Recipe(Record):
+    """All of a model but its weights."""
+
+    format: int = MODEL_FORMAT
+    estimator: Literal["erm", "irm"]
+    parameters: dict[str, Any]
+    classes: tuple[bool | int | float | str, bool | int | float | str]
+    """Sorted. Positive log-odds speak for the second."""
+    collapsed: bool
+    encoder: Encoder
+    reading: dict[str, Any] = {}  # noqa: RUF012
+    """The options by which the training table's cells were read."""
+    embedding: str | None = None
+    pooling: Literal["sum", "mean"] = "sum"
+
+
+@dataclass(frozen=True, eq=False)
+class Predictor:
+    recipe: Recipe
+    network: Network
+
+    def logits(self, frame: pd.DataFrame) -> Array:
+        """Columns are found by name. Others may be there too."""
+        encoder = self.recipe.encoder
+        if not encoder.blocks or not len(frame):
+            return self.network.logits(np.zeros((len(frame), len(encoder.features))))
+        names = [str(name) for name in frame.columns]
+        own = frame.iloc[:, [names.index(resolve(name, names)) for name in encoder.columns]]
+        kinds = {
+            "categorical": [block.column for block in encoder.blocks if block.kind in ("text", "embedding")],
+            "numeric": [block.column for block in encoder.blocks if block.kind == "number"],
+        }
+        reading = ReadSettings.build({**self.recipe.reading, **kinds})
+        table = read_table(own.set_axis(list(encoder.columns), axis="columns"), reading)[0]
+        vectors = None if encoder.text is None else embed(table, encoder.text, self._embedder)
+        return self.network.logits(encoder.transform(table, vectors))
+
+    @cached_property
+    def _embedder(self) -> Embedder:
+        assert self.recipe.embedding is not None
+        return Embedder(self.recipe.embedding, self.recipe.pooling)
+
+    def save(self, path: PathLike) -> None:
+        require("safetensors")
+        from safetensors.numpy import save
+
+        tensors = {
+            f"{at}.{name}": np.ascontiguousarray(part)
+            for at, layer in enumerate(self.network.layers)
+            for name, part in zip(("weight", "bias"), layer, strict=True)
+        }
+        write_file(path, save(tensors, {_KEY: self.recipe.model_dump_json()}))
+
+    @classmethod
+    def load(cls, path: PathLike) -> "Predictor":
+        require("safetensors")
+        from safetensors import SafetensorError, safe_open
+
+        try:
+            with safe_open(Path(path).expanduser(), "numpy") as file:
+                saved = json.loads((file.metadata() or {})[_KEY])
+                if not (newer := saved["format"] > MODEL_FORMAT):
+                    layers = range(len(file.keys()) // 2)
+                    network = Network(
+                        tuple((file.get_tensor(f"{n}.weight"), file.get_tensor(f"{n}.bias")) for n in layers)
+                    )
+                    predictor = cls(Recipe.model_validate(saved), network)
+                    network.logits(np.zeros((1, len(predictor.recipe.encoder.features))))
+        except OSError as error:
+            raise InputError(f"Cannot read {path}: {error.strerror or error}.") from error
+        except (SafetensorError, LookupError, TypeError, ValueError) as error:
+            raise InputError(f"{path} is damaged, or is not a model that the auditor saved.") from error
+        if newer:
+            raise InputError(
+                f"{path} has model format {saved['format']}, and this version reads up to {MODEL_FORMAT}. "
+                "Run: pip install --upgrade proxy-auditor"
+            )
+        return predictor

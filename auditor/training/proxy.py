@@ -1,0 +1,141 @@
+"""Choosing Z, and the columns that carry it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from auditor.errors import InputError
+from auditor.rules.finding import Finding, Findings
+from auditor.rules.group import Group
+from auditor.rules.literal import as_text
+from auditor.rules.roles import Roles, Target
+from auditor.rules.rule import Rule
+from auditor.rules.wording import counted, series
+from auditor.settings.training import TrainSettings
+from auditor.table.column import Array, Column, Mask, fold
+from auditor.table.table import Table
+
+GIVES_AWAY = 0.75
+"""The AUC from which one column is said to give Z away."""
+_PARTITION_RULES = 3
+_BINS = 32
+
+
+@dataclass(frozen=True)
+class Choice:
+    """Z is the first of ``rules`` or, if there is none, the group. ``named`` are the columns of its rule."""
+
+    source: Literal["discovered", "given", "group"]
+    target: Target
+    group: Group
+    rules: Findings
+    named: tuple[str, ...]
+
+    def z(self, table: Table) -> Mask:
+        return self.rules[0].rule.fires(table) if self.rules else self.group.mask(table)
+
+
+def choose(
+    training: Table,
+    roles: Roles,
+    settings: TrainSettings,
+    discover: Callable[[Table], Findings],
+    count: Callable[[Rule], Finding],
+) -> Choice:
+    """``discover`` searches the rows that it is given; ``count`` counts a rule on the whole table."""
+    if settings.proxy:
+        return _of_rules("given", [count(Rule.parse(text)) for text in settings.proxy], roles)
+    group = None if settings.proxy_group is None else _named_group(settings.proxy_group, roles)
+    found = discover(training).confirmed if roles.candidates else Findings()
+    if group is None and found:
+        several = settings.environments == "partition" and settings.split_by is None
+        chosen = _on_other_columns(found.filter(protected=found[0].protected))
+        return _of_rules(
+            "discovered", [count(f.rule) for f in chosen[: _PARTITION_RULES if several else 1]], roles
+        )
+    if group is None:
+        if settings.text is None:
+            raise InputError(
+                f"The {counted(training.rows, 'training row')} hold no confirmed finding to take as Z. "
+                "Name a rule with --proxy, or take a protected group itself with --proxy-group."
+            )
+        group = min(roles.targets[0].groups, key=lambda group: int(group.mask(training).sum()))
+    strongest = found.filter(protected=group.protected)[:1]
+    named = tuple(column for finding in strongest for column in finding.columns)
+    return Choice("group", _target(group, roles), group, Findings(), (*group.columns, *named))
+
+
+def stand_ins(training: Table, z: Mask, columns: Sequence[str]) -> list[str]:
+    """The columns that each give Z away alone. Dropping a rule's columns means little while these remain."""
+    return [name for name in columns if _auc(training[name], z) >= GIVES_AWAY]
+
+
+def describe(choice: Choice, columns: Sequence[str], given: bool, flipped: bool) -> str:
+    origin = {
+        "discovered": "Z is the strongest confirmed finding on the training rows",
+        "given": "Z is the rule that was given",
+        "group": "Z is membership of the protected group itself",
+    }[choice.source]
+    where = "outside the group" if choice.source == "group" else "where the rule does not fire"
+    turned = f"; it is 1 {where}, since those rows have the positive label more often" if flipped else ""
+    if not columns:
+        return f"{origin}{turned}. No column that the models read can be dropped to remove it."
+    why = "named with --proxy-column" if given else "those of its rule, and any that alone gives Z away"
+    if choice.source == "group" and not given:
+        why = "those of the strongest finding, and any that alone gives Z away"
+    return f"{origin}{turned}. The proxy's columns ({why}) are: {series(columns)}."
+
+
+def _of_rules(source: Literal["discovered", "given"], findings: Sequence[Finding], roles: Roles) -> Choice:
+    group = findings[0].rule.head
+    return Choice(source, _target(group, roles), group, Findings(findings), findings[0].columns)
+
+
+def _on_other_columns(findings: Findings) -> list[Finding]:
+    """The findings that share no column with a stronger one, and so split the rows in a new way."""
+    chosen: list[Finding] = []
+    for finding in findings:
+        if finding.same_rows_as is None and not any(set(finding.columns) & set(f.columns) for f in chosen):
+            chosen.append(finding)
+    return chosen or [findings[0]]
+
+
+def _target(group: Group, roles: Roles) -> Target:
+    for target in roles.targets:
+        if set(target.groups[0].columns) == set(group.columns):
+            return target
+    raise InputError(f"The rule points to {group.protected!r}, which is not among the --protected columns.")
+
+
+def _named_group(text: str, roles: Roles) -> Group:
+    def spellings(group: Group) -> set[str]:
+        label = as_text(group.label)
+        return {fold(form) for form in (label, f"{group.protected}={label}", f"{group.protected} = {label}")}
+
+    matches = [group for group in roles.groups if fold(text) in spellings(group)]
+    if len(matches) == 1:
+        return matches[0]
+    options = [f"{group.protected}={as_text(group.label)}" for group in matches or roles.groups]
+    more = ", ..." if len(options) > 8 else ""
+    raise InputError(
+        f"--proxy-group {text!r} does not name one group. Write one of {', '.join(options[:8])}{more}."
+    )
+
+
+def _auc(column: Column, z: Mask) -> float:
+    """How well the share of Z by value, learnt on every other row, ranks the rest."""
+    codes: Array = column.codes
+    if column.ordered and np.count_nonzero(column.counts) > _BINS:
+        cuts = np.quantile(codes, np.arange(1, _BINS) / _BINS, method="lower")
+        codes = np.where(column.missing, _BINS, cuts.searchsorted(codes))
+    size = int(codes.max()) + 1
+    order = np.argsort(z, kind="stable")
+    learn, test = order[::2], order[1::2]
+    shares = (np.bincount(codes[learn], z[learn], size) + z.mean()) / (
+        np.bincount(codes[learn], None, size) + 1
+    )
+    ranks = np.unique(shares, return_inverse=True)[1][codes[test]]
+    ones, zeros = (np.bincount(ranks[side], minlength=size) for side in (z[test], ~z[test]))
+    return float((ones * (zeros.cumsum() - zeros / 2)).sum() / max(1, ones.sum() * zeros.sum()))
