@@ -1,0 +1,62 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+
+@pytest.fixture(autouse=True)
+def own_cache(tmp_path, monkeypatch):
+    """Hugging Face's cache follows XDG_CACHE_HOME too, so it is pinned before that moves."""
+    import os
+    from pathlib import Path
+
+    home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    monkeypatch.setenv("HF_HOME", os.environ.get("HF_HOME", str(home / "huggingface")))
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+
+
+@pytest.fixture(scope="session")
+def make_people():
+    """club gives sex away and goes with being hired; badge repeats club; coin is noise."""
+
+    def make(rows=3000, seed=0):
+        random = np.random.default_rng(seed)
+        male = random.random(rows) < 0.5
+        club = random.random(rows) < np.where(male, 0.8, 0.03)
+        skill = random.normal(size=rows)
+        hired = random.random(rows) < 1 / (1 + np.exp(0.7 - 1.3 * skill - 1.6 * club))
+        return pd.DataFrame(
+            {
+                "sex": np.where(male, "Male", "Female"),
+                "club": np.where(club, "rugby", "chess"),
+                "badge": np.where(club ^ (random.random(rows) < 0.1), "blue", "green"),
+                "skill": skill.round(3),
+                "coin": random.choice(["heads", "tails"], rows),
+                "site": random.choice(["north", "south", "west"], rows),
+                "hired": np.where(hired, "yes", "no"),
+            }
+        )
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def people(make_people):
+    return make_people()
+
+
+@pytest.fixture(scope="session")
+def train():
+    """auditor.train on the people table, with few steps and without the audit's slow parts."""
+    pytest.importorskip("torch")
+    import auditor
+
+    def run(frame, **options):
+        quick = {"seeds": 2, "steps": 150, "anneal_steps": 50, "leakage": False, "jobs": 1}
+        return auditor.train(frame, **{"protected": "sex", "label": "hired", **quick, **options})
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def trained(train, people):
+    return train(people)

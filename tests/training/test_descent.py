@@ -1,0 +1,81 @@
+import numpy as np
+import pytest
+from sklearn.linear_model import LogisticRegression
+
+torch = pytest.importorskip("torch")
+
+from auditor.errors import InputError  # noqa: E402
+from auditor.training.descent import Learner, check_device, descend, invariance_penalty  # noqa: E402
+from auditor.training.record import Hyperparameters  # noqa: E402
+
+
+def hyper(**changes):
+    values = {"learning_rate": 0.05, "steps": 60, "l2": 0.01, "penalty": 0, "anneal_steps": 20}
+    return Hyperparameters(**values | changes)
+
+
+@pytest.fixture(scope="module")
+def rows():
+    random = np.random.default_rng(0)
+    x = random.normal(size=(400, 3))
+    return x, (x @ [1, -1, 0.5] + random.logistic(size=400) > 0).astype(int), random.integers(3, size=400)
+
+
+def test_the_penalty_and_its_gradient_equal_autograds(rows):
+    _, y, environments = map(torch.tensor, rows)
+    y = y.double()
+    logits = (3 * torch.tensor(rows[0][:, 0])).requires_grad_()
+    expected = 0
+    for environment in range(3):
+        inside, scale = environments == environment, torch.ones((), dtype=torch.double, requires_grad=True)
+        risk = torch.nn.functional.binary_cross_entropy_with_logits(logits[inside] * scale, y[inside])
+        expected += inside.double().mean() * torch.autograd.grad(risk, scale, create_graph=True)[0] ** 2
+    members = torch.nn.functional.one_hot(environments).double()
+    (found,) = invariance_penalty(logits[None], y, torch.full((1, 400), 1 / 400, dtype=torch.double), members)
+    assert expected > 0.01
+    torch.testing.assert_close(found, expected)
+    torch.testing.assert_close(torch.autograd.grad(found, logits), torch.autograd.grad(expected, logits))
+
+
+def test_erm_reaches_scikit_learns_weighted_optimum(rows):
+    x, y, environments = rows
+    weights = 1.0 + environments
+    (network,) = descend(x, y, environments, [Learner(hyper(steps=400), weights)], hidden=0, seed=0)
+    expected = LogisticRegression(C=1 / (2 * 0.01 * weights.sum()), tol=1e-8).fit(x, y, weights)
+    np.testing.assert_allclose(network.logits(x), expected.decision_function(x), atol=2e-3)
+
+
+@pytest.mark.parametrize("hidden", [0, 4])
+def test_models_trained_together_equal_those_trained_alone(rows, hidden):
+    learners = [
+        Learner(hyper(steps=30)),
+        Learner(hyper(penalty=50, learning_rate=0.01)),
+        Learner(hyper(steps=45, l2=0.1), features=np.array([True, False, True])),
+    ]
+    together = descend(*rows, learners, hidden=hidden, seed=1)
+    for learner, network in zip(learners, together, strict=True):
+        (alone,) = descend(*rows, [learner], hidden=hidden, seed=1)
+        np.testing.assert_allclose(network.logits(rows[0]), alone.logits(rows[0]), atol=1e-3)
+    assert not together[2].layers[0][0][:, 1].any()
+
+
+def test_an_mlps_slopes_are_the_mean_gradient(rows):
+    (network,) = descend(*rows, [Learner(hyper())], hidden=8, seed=0)
+    x = rows[0]
+    numeric = [np.mean(network.logits(x + step) - network.logits(x)) / 1e-6 for step in 1e-6 * np.eye(3)]
+    np.testing.assert_allclose(network.slopes(x), numeric, atol=1e-3)
+
+
+@pytest.mark.parametrize("device", ["abacus", "cuda:99", "meta"])
+def test_a_device_that_is_not_there_is_refused(device):
+    with pytest.raises(InputError, match="Leave it out to use the CPU"):
+        check_device(device)
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
+@pytest.mark.parametrize("hidden", [0, 4])
+def test_a_gpu_trains_the_same_models(rows, hidden):
+    learners = [Learner(hyper()), Learner(hyper(penalty=50))]
+    here, there = (descend(*rows, learners, hidden=hidden, seed=0, device=d) for d in ("cpu", "cuda"))
+    for one, other in zip(here, there, strict=True):
+        np.testing.assert_allclose(one.logits(rows[0]), other.logits(rows[0]), atol=1e-2)
