@@ -18,7 +18,7 @@ _SECONDS = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 
 @dataclass(frozen=True, eq=False)
 class Cells:
-    """Like a Column, before it is understood. ``values`` is Arrow text, or NumPy numbers or dates in order."""
+    """A column before it is understood. ``values`` is Arrow text, or sorted NumPy numbers or dates."""
 
     values: Any
     codes: Array
@@ -51,6 +51,10 @@ def texts(values: Array) -> Arrow:
 
 def flags(mask: Arrow) -> Mask:
     return np.asarray(mask.to_numpy(zero_copy_only=False))
+
+
+def select(cells: Arrow, mask: Mask) -> Arrow:
+    return cells if mask.all() else cells.filter(mask) if mask.any() else cells[:0]
 
 
 def matches(cells: Arrow, pattern: str) -> Mask:
@@ -131,14 +135,23 @@ def _encode_text(array: Arrow) -> Cells:
     values = stringify(array.dictionary).fill_null("")
     indices = array.indices.cast(pa.int32()).fill_null(len(values)) if array.null_count else array.indices
     found = indices.to_numpy()
-    counts = np.bincount(found, minlength=len(values) + 1)
     codes = narrow(found, len(values))
+    counts = _count(codes, len(values) + 1)
     used = counts[:-1] > 0
     if used.all():
         return Cells(values, codes, counts)
     size = int(used.sum())
     lookup = narrow(np.append(np.maximum(used.cumsum() - 1, 0), size), size)
     return Cells(values.filter(used), _translate(codes, lookup), counts[np.append(used, True)])
+
+
+def _count(codes: Array, size: int) -> Array:
+    if codes.dtype != np.uint8 or len(codes) < 1 << 17:
+        return np.bincount(codes, minlength=size)
+    # Two codes at a time halve the work, and spare the processor long runs on one counter.
+    even = len(codes) & ~1
+    pairs = np.bincount(codes[:even].view(np.uint16), minlength=256 * size).reshape(size, 256)[:, :size]
+    return np.asarray(pairs.sum(axis=0) + pairs.sum(axis=1) + np.bincount(codes[even:], minlength=size))
 
 
 def stringify(array: Arrow) -> Arrow:

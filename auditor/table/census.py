@@ -86,7 +86,7 @@ def _merging(reading: Reading, merged: dict[str, list[str]]) -> Reading:
     if any(cell.split() != value.split() for cell, value in respell.items()):
         why += " Pass --keep-case if case matters."
     examples = tuple(
-        f"{', '.join(quoted(tuple(cell for cell in cells if cell != value)[:EXAMPLES]))} as {quoted((value,))[0]}"
+        ", ".join(quoted([cell for cell in cells if cell != value][:EXAMPLES])) + " as " + quoted([value])[0]
         for value, cells in list(merged.items())[:EXAMPLES]
     )
     return replace(reading, respell=respell, notices=(*reading.notices, Notice(why, reading.name, examples)))

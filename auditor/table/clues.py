@@ -1,26 +1,29 @@
 """The evidence for how a text column is to be read. It adds up over parts, in any order, in little space."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from auditor.table import dates, numbers
-from auditor.table.cells import Arrow, Cells, any_match, flags
+from auditor.table.cells import Arrow, Cells, any_match, select
 from auditor.table.column import Array, Mask
-from auditor.table.spelling import MARKERS, among, trim
+from auditor.table.spelling import FEW, MARKERS, among, trim
 
 EXAMPLES = 3
 MANY_VALUES = 20
+_TRUTHS = frozenset({"true", "false"})
 
 
 def _first(cells: Arrow) -> tuple[str, ...]:
-    cells = pc.unique(cells)
-    return _merge(tuple(cells.take(pc.bottom_k_unstable(cells, EXAMPLES)).to_pylist())) if len(cells) else ()
+    if len(cells) > FEW:
+        cells = pc.unique(cells)
+        cells = cells.take(pc.bottom_k_unstable(cells, EXAMPLES))
+    return _merge(cells.to_pylist())
 
 
-def _merge(cells: tuple[str, ...], size: int = EXAMPLES) -> tuple[str, ...]:
+def _merge(cells: Iterable[str], size: int = EXAMPLES) -> tuple[str, ...]:
     return tuple(sorted(set(cells))[:size])
 
 
@@ -85,24 +88,23 @@ class Clues:
 
 def gather(raw: Cells, missing: frozenset[str]) -> Clues:
     cells = trim(raw.values)
-    present = ~(among(cells, missing) | among(cells, MARKERS))
-    cells, counts = cells.filter(present), raw.counts[:-1][present]
+    present = ~among(cells, missing | MARKERS)
+    cells, counts = select(cells, present), raw.counts[:-1][present]
     if not len(cells):
         return Clues()
     rows, longest = int(counts.sum()), pc.max(pc.utf8_length(cells)).as_py()
-    truths = int(counts[flags(pc.is_in(pc.ascii_lower(cells), pa.array(["true", "false"])))].sum())
-    if not any_match(cells, r"[0-9\x{ff10}-\x{ff19}]|^[+-]?(?i:inf)"):
+    truths = int(counts[among(cells, _TRUTHS)].sum()) if longest <= len("false") else 0
+    if not any_match(cells, numbers.LIKELY) and not any_match(cells, dates.LIKELY):
         nothing = Choice((Fit(0, _first(cells)),) * 2)
         return Clues(rows, truths, longest, nothing, nothing)
 
     bare, units = numbers.undress(cells)
     point, comma = numbers.fits(bare, "point"), numbers.fits(bare, "comma")
-    both = bare.filter(point & comma)
+    both = select(bare, point & comma)
     unclear = both.filter(pc.match_substring_regex(both, r"[.,]"))
-    traits = (
-        numbers.traits(numbers.plain(bare.filter(point), "point")),
-        numbers.traits(numbers.plain(bare.filter(comma), "comma")),
-    )
+    with_point = numbers.traits(numbers.plain(select(bare, point), "point"))
+    alike = not len(unclear) and np.array_equal(point, comma)
+    traits = with_point, with_point if alike else numbers.traits(numbers.plain(select(bare, comma), "comma"))
     as_numbers = _choice(cells, counts, (point, comma), traits, unclear)
     signs = frozenset(
         pc.unique(units.filter(point | comma)).to_pylist() if units else [""][: as_numbers.rows]
@@ -110,9 +112,9 @@ def gather(raw: Cells, missing: frozenset[str]) -> Clues:
 
     rest = ~(point | comma)
     day, month = np.zeros((2, len(cells)), dtype=bool)
-    day_first, month_first, short = dates.parse(cells.filter(rest))
+    day_first, month_first, short = dates.parse(select(cells, rest))
     day[rest], month[rest] = ~np.isnat(day_first), ~np.isnat(month_first)
-    unclear = cells.filter(rest).filter((day & month)[rest] & (day_first != month_first))
+    unclear = select(cells, rest).filter((day & month)[rest] & (day_first != month_first))
     as_dates = _choice(cells, counts, (day, month), ({"short year"} if short else set(),) * 2, unclear)
     return Clues(rows, truths, longest, as_numbers, as_dates, signs, any_match(both, r"^0\d+$"))
 
@@ -121,7 +123,7 @@ def _choice(
     cells: Arrow, counts: Array, fitting: tuple[Mask, Mask], traits: tuple[set[str], ...], unclear: Arrow
 ) -> Choice:
     first, second = (
-        Fit(int(counts[fits].sum()), _first(cells.filter(~fits)), frozenset(found))
+        Fit(int(counts[fits].sum()), _first(select(cells, ~fits)), frozenset(found))
         for fits, found in zip(fitting, traits, strict=True)
     )
     either = fitting[0] | fitting[1]

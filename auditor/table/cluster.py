@@ -6,13 +6,13 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError
 from contextlib import ExitStack
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from typing import Any, TypeVar
 
 from auditor.errors import EngineError, InputError, MissingDependencyError
 from auditor.runtime import Run
 from auditor.settings import ReadSettings
 from auditor.table.cells import native_kind
-from auditor.table.dataset import add
+from auditor.table.dataset import Parts, add
 from auditor.table.decide import check_width
 from auditor.table.frames import Partition, from_frame
 from auditor.table.raw import Raw
@@ -33,7 +33,7 @@ _UNSTAFFED_SECONDS = 300
 
 
 def connect(address: str | None, run: Run, scratch: ExitStack) -> Any:
-    """A client that closes with ``scratch``; without an address, the user's own, or None for local threads."""
+    """A client that closes with ``scratch``. Without an address: the user's own, or None for threads."""
     if address is None:
         with contextlib.suppress(ValueError):
             return distributed.get_client()
@@ -56,7 +56,7 @@ def partitions(frame: Any, settings: ReadSettings) -> tuple[Raw, list[Any], Call
 
 
 @dataclass(frozen=True)
-class OnCluster(Generic[T]):
+class OnCluster(Parts[T]):
     """``blocks`` may be Dask's delayed values. Dask runs a lost task again, so a worker may die."""
 
     client: Any
@@ -70,7 +70,7 @@ class OnCluster(Generic[T]):
 
     def reduce(self, work: Callable[[T], U], run: Run, step: str, merge: Callable[[U, U], U] = add) -> U:
         run.check()
-        # As nodes of the graph, the two functions and all that they hold are sent once and not with each task.
+        # As nodes of the graph, the two closures are sent once and not with each task.
         count, join = (dask.delayed(_Shipped(job), traverse=False) for job in (self.map(work).load, merge))
         level = leaves = [dask.delayed(_count)(count, at, block) for at, block in enumerate(self.blocks)]
         while len(level) > 1:

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from auditor.table import dates, numbers
-from auditor.table.cells import TEXT, Arrow, Cells, counted, distinct, flags
+from auditor.table.cells import TEXT, Arrow, Cells, counted, distinct, flags, select
 from auditor.table.column import Array, Column, Mask
 from auditor.table.decide import Reading
 from auditor.table.spelling import ALWAYS_MISSING, MARKERS, among, rank, tidy, trim
@@ -46,7 +46,7 @@ def spellings(cells: Cells, reading: Reading) -> tuple[Arrow, Mask]:
     elif reading.style == "whole":
         values = numbers.whole(trimmed)
         present &= ~among(values, reading.missing)
-    return values.filter(present), present
+    return select(values, present), present
 
 
 def _respell(cells: Arrow, reading: Reading) -> Arrow:
@@ -60,20 +60,20 @@ def _parse(raw: Arrow, reading: Reading) -> tuple[Array, Mask]:
     if reading.style == "point" and reading.dtype == "float64" and reading.missing == ALWAYS_MISSING:
         with contextlib.suppress(pa.ArrowInvalid):  # Clean columns need no patterns.
             filled = flags(pc.not_equal(raw, ""))
-            parsed = numbers.parse(raw.filter(filled), "float64")
+            parsed = numbers.parse(select(raw, filled), "float64")
             filled[filled] = known = ~np.isnan(parsed)
             return parsed[known], filled
     cells = trim(raw)
     present = ~among(cells, reading.missing)
     if reading.kind == "date":
-        parsed = dates.parse(cells)[reading.style == "month-first"]
-        assert isinstance(parsed, np.ndarray)
+        day_first, month_first, _ = dates.parse(cells)
+        parsed = month_first if reading.style == "month-first" else day_first
         present &= ~np.isnat(parsed)
         return parsed[present], present
     decimal: numbers.Decimal = "comma" if reading.style == "comma" else "point"
     bare = numbers.undress(cells)[0]
     present &= numbers.fits(bare, decimal)
-    return numbers.parse(numbers.plain(bare.filter(present), decimal), reading.dtype), present
+    return numbers.parse(numbers.plain(select(bare, present), decimal), reading.dtype), present
 
 
 def _as_values(words: frozenset[str], dtype: np.dtype[np.generic]) -> Array:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
@@ -38,7 +38,7 @@ class Parts(Protocol[T_co]):
 
 
 @dataclass(frozen=True)
-class Whole(Generic[T]):
+class Whole(Parts[T]):
     """The single part of a table in memory."""
 
     part: T

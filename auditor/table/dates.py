@@ -28,7 +28,8 @@ _UNCLEAR = (
     r"(?P<day>\d\d?)/(?P<month>\d\d?)/(?P<year>\d\d)",
     r"(?P<day>\d\d)[-.](?P<month>\d\d)[-.](?P<year>\d\d)",
 )
-_LIKELY = r"^\d{1,4}[-/.]\d\d?[-/.]\d|(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec).*\d\d"
+LIKELY = r"(?i)^(\d{1,4}[-/.]\d\d?[-/.]\d|(\d.{0,5})?(jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec).*\d\d)"
+"""Every date matches this, and little else does."""
 FIRST_SHORT_YEAR = 1950
 
 
@@ -36,7 +37,7 @@ def parse(cells: Arrow) -> tuple[Array, Array, bool]:
     """Each cell read day first and month first (NaT where it is no date), and whether years were short."""
     day_first = np.full(len(cells), np.datetime64("NaT", "us"))
     month_first, short = day_first.copy(), False
-    if not any_match(cells, _LIKELY):
+    if not any_match(cells, LIKELY):
         return day_first, month_first, short
     cells, rows = pc.ascii_lower(cells), np.arange(len(cells))
     for form in _CLEAR + _UNCLEAR:
@@ -63,7 +64,7 @@ def _integers(digits: Arrow) -> Array:
 
 def _month(names: Arrow) -> Array:
     positions = pc.index_in(names, pa.array(list(_NAMES), TEXT)).fill_null(len(_NAMES))
-    return np.array([*_NAMES.values(), 0]).take(positions.to_numpy())
+    return np.asarray(np.take([*_NAMES.values(), 0], positions.to_numpy()))
 
 
 def _date(year: Array, month: Array, day: Array) -> Array:

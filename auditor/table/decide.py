@@ -1,6 +1,6 @@
 """From the clues of all columns to one reading for each, or to a question for the user."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
@@ -57,10 +57,9 @@ class Wishes:
         missing = dict.fromkeys(names, ALWAYS_MISSING)
         for entry in settings.missing:
             prefix, _, values = entry.partition("=")
-            if values and prefix[-1:].isalnum():
+            # <=50K is a value, but a word before the sign is meant as a column.
+            if values and (prefix[-1:].isalnum() or _find(prefix, names)):
                 missing[resolve(prefix, names)] |= {fold(value) for value in (values, *values.split(","))}
-            elif values and (column := _find(prefix, names)):
-                missing[column] |= {fold(value) for value in (values, *values.split(","))}
             else:
                 missing = {name: words | {fold(entry)} for name, words in missing.items()}
         return cls(settings, categorical, numeric, ignored, missing)
@@ -192,7 +191,7 @@ def _numbers(name: str, clues: Clues, settings: ReadSettings, shown: set[str], f
     signs = sorted(clues.units - {""})
     if len(signs) > 1 or {"", "%"} <= clues.units:
         why = f"The numbers in {name!r} do not all have the same sign or unit. None is converted."
-        notes.append(Notice(why, name, quoted(tuple(signs))))
+        notes.append(Notice(why, name, quoted(signs)))
     how = ["number"] + ["decimal comma"] * (style == "comma" and "fraction" in fit.traits)
     how += ["in percent" if signs == ["%"] else "without its currency sign"] * bool(signs)
     notices = (*notes, *_strays(name, clues, fit, "numbers"))
@@ -230,5 +229,5 @@ def _strays(name: str, clues: Clues, fit: Fit, what: str) -> tuple[Notice, ...]:
     return (Notice(why, name, quoted(fit.strays)),) if count else ()
 
 
-def quoted(cells: tuple[str, ...]) -> tuple[str, ...]:
+def quoted(cells: Iterable[str]) -> tuple[str, ...]:
     return tuple(repr(cell if len(cell) <= 40 else cell[:37] + "...") for cell in cells)

@@ -29,12 +29,11 @@ class Dialect:
         """Each row, and the number of the line after it."""
         if self.separator == " ":
             lines = (line.strip() + "\n" for line in lines)
-        quoting = csv.QUOTE_MINIMAL if self.quote else csv.QUOTE_NONE
         reader = csv.reader(
             lines,
             delimiter=self.separator,
             quotechar=self.quote,
-            quoting=quoting,
+            quoting=csv.QUOTE_MINIMAL if self.quote else csv.QUOTE_NONE,
             skipinitialspace=True,
             strict=True,
         )
@@ -135,6 +134,7 @@ def _batches(file: File, dialect: Dialect, layout: Layout) -> Iterator[pa.Table]
 def _ragged(file: File, row: Row, width: int, dialect: Dialect) -> InputError:
     count = len(row.cells)
     return InputError(
-        f"Line {row.line:,} of {file.name} has {count:,} cell{'s' * (count != 1)} where {width:,} are expected: the "
-        f"file is ragged or cut short. Mend it, or pass --separator if {dialect.separator!r} is not the separator."
+        f"Line {row.line:,} of {file.name} has {count:,} cell{'s' * (count != 1)} where {width:,} are "
+        f"expected: the file is ragged or cut short. Mend it or, if {dialect.separator!r} is not its "
+        "separator, pass --separator."
     )

@@ -97,13 +97,14 @@ class File:
                 sample += stream.read(-len(sample) % 4)
         import charset_normalizer
 
-        # Tables are full of symbols, which the default threshold takes for a wrong decoding.
-        found = charset_normalizer.from_bytes(sample, cp_isolation=_ENCODINGS, threshold=100).best()
-        if found is None:
+        # Its scores are made for prose. Among a table's symbols they reject right decodings and rank
+        # mangled UTF-8 first, so every decoding passes and the strictest is taken.
+        found = charset_normalizer.from_bytes(sample, cp_isolation=_ENCODINGS, threshold=100)
+        if not found:
             raise InputError(
                 f"{self.name} is no table in a known format or encoding. If it is text, pass --encoding."
             )
-        return found.encoding
+        return min((name for match in found for name in match.could_be_from_charset), key=_ENCODINGS.index)
 
     @contextmanager
     def text(self, errors: str = "strict") -> Iterator[IO[str]]:

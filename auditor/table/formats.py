@@ -83,7 +83,8 @@ def read_arff(file: File) -> Raw:
 def read_json(file: File) -> Raw:
     """One object a line, or one array of objects. Numbers keep their digits until the column is typed."""
     decode = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str).decode
-    records, line = [], 1
+    records: list[Any] = []
+    line = 1
     try:
         with file.text() as text:
             for line, row in enumerate(text, 1):  # noqa: B007
@@ -93,7 +94,8 @@ def read_json(file: File) -> Raw:
                     records.append(decode(row.rstrip()))
     except json.JSONDecodeError as error:
         raise InputError(
-            f"Line {line + error.lineno - 1:,} of {file.name} is not JSON ({error.msg}). Write one object a line."
+            f"Line {line + error.lineno - 1:,} of {file.name} is not JSON ({error.msg}). "
+            "Write one object a line."
         ) from None
     if not all(isinstance(record, dict) for record in records):
         raise InputError(f"{file.name} holds JSON, but not one object for each row.")
@@ -104,7 +106,7 @@ def read_json(file: File) -> Raw:
 
 
 def _flat(record: dict[str, Any], prefix: str = "") -> dict[str, Any]:
-    flat = {}
+    flat: dict[str, Any] = {}
     for name, value in record.items():
         flat |= _flat(value, f"{prefix}{name}.") if isinstance(value, dict) else {prefix + name: value}
     return flat

@@ -1,5 +1,6 @@
 """Frames and Python cells as Arrow columns."""
 
+import contextlib
 import datetime
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -24,10 +25,8 @@ def from_frame(frame: Any, settings: ReadSettings) -> Raw:
         return Raw.held(frame.columns, [from_series(series) for _, series in frame.items()])
     if type(frame).__module__.startswith("polars") and hasattr(frame, "columns"):
         frame = frame.lazy().collect().to_arrow()
-    if not hasattr(frame, "__arrow_c_stream__") or isinstance(frame, pd.Series | pa.ChunkedArray):
-        raise InputError(
-            f"A {type(frame).__name__} is no table. Pass a path, a pandas, Polars or Dask frame, or an Arrow table."
-        )
+    if not hasattr(frame, "__arrow_c_stream__") or type(frame).__name__ in ("Series", "ChunkedArray"):
+        raise InputError(f"A {type(frame).__name__} is no table. Pass a path, a DataFrame or an Arrow table.")
     table = pa.table(frame)
     check_width(table.num_columns, settings)
     kept = [at for at, name in enumerate(table.column_names) if not is_index(name)]
@@ -49,18 +48,16 @@ def from_series(series: "pd.Series[Any]") -> Arrow:
     if isinstance(dtype, pd.PeriodDtype):
         return pa.array(series.dt.to_timestamp())
     if isinstance(dtype, pd.SparseDtype):
-        return from_series(series.sparse.to_dense())
+        return from_series(pd.Series(np.asarray(series)))
     if isinstance(dtype, np.dtype) and dtype.kind in "iuf" and dtype.itemsize <= 8:
         return pa.array(series.to_numpy().astype(dtype.newbyteorder("="), copy=False))
-    if isinstance(dtype, pd.IntervalDtype) or dtype.kind == "c" or dtype == object or dtype == np.longdouble:
+    if isinstance(dtype, pd.IntervalDtype) or (isinstance(dtype, np.dtype) and dtype.kind not in "bmM"):
         cells = series.to_numpy(dtype=object)
         if pd.api.types.infer_dtype(cells) == "string":
-            try:
+            with contextlib.suppress(pa.ArrowException, UnicodeError):
                 return pa.array(cells, TEXT, from_pandas=True)
-            except (pa.ArrowException, UnicodeError):
-                pass
         return from_objects(cells)
-    return pa.array(series)
+    return pa.array(series.array if hasattr(series.array, "__arrow_array__") else series)
 
 
 def from_objects(cells: Iterable[Any]) -> Arrow:

@@ -56,8 +56,9 @@ def find_layout(head: Iterable[Row], settings: ReadSettings, unit: str = "line")
     check_width(width, settings)
     regular = [row for row in below if len(row.cells) == width]
     given = _given_names(settings, width)
-    notices = []
+    notices: list[Notice] = []
 
+    header: Row | None
     if settings.header_row:
         header = below[0]
     elif given:
@@ -65,8 +66,8 @@ def find_layout(head: Iterable[Row], settings: ReadSettings, unit: str = "line")
         header = first if list(map(fold, first.cells)) == list(map(fold, given)) else None
         if header is None and settings.header and _is_second_header(first, regular):
             raise InputError(
-                f"{unit.title()} {first.line} looks like a header. Pass --header-row {first.line} to replace its "
-                "names with those of --columns, or --no-header if it holds data."
+                f"{unit.title()} {first.line} looks like a header. Pass --header-row {first.line} to "
+                "replace its names with those of --columns, or --no-header if it holds data."
             )
     else:
         header = _find_header(rows, regular, unit, notices)
@@ -89,9 +90,8 @@ def find_layout(head: Iterable[Row], settings: ReadSettings, unit: str = "line")
         notices.append(Notice(text, None, quoted(tuple(" ".join(row.cells).strip() for row in skipped[:3]))))
 
     own = _fit(header.cells, width, data) if header else None
-    if given and own and len(given) != len(own) != width:
-        own = None
-    return Layout(given or own or [], data[0].line, own, tuple(notices))
+    labels = given or own or []
+    return Layout(labels, data[0].line, own if own and len(own) == len(labels) else None, tuple(notices))
 
 
 def _given_names(settings: ReadSettings, width: int) -> list[str]:
@@ -115,8 +115,8 @@ def _find_header(rows: list[Row], regular: list[Row], unit: str, notices: list[N
             return row
     if data:
         raise InputError(
-            f"{unit.title()} {first.line} looks like data, so the file seems to have no header. Name the columns "
-            f"with --columns A,B,C, number them with --no-header, or point to a header with --header-row N."
+            f"{unit.title()} {first.line} looks like data, so the file seems to have no header. Name the "
+            "columns with --columns A,B,C, number them with --no-header, or point to one with --header-row N."
         )
     text = f"Took {unit} {first.line} for the header. If it holds data, pass --columns or --no-header."
     notices.append(Notice(text))

@@ -13,6 +13,8 @@ from auditor.table.spelling import is_ascii, normalize
 Decimal = Literal["point", "comma"]
 
 _UNIT = r"(?:[A-Z]{0,2}[$€£¥₹₩₽₺₪₫₦₱฿¢%]|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|SEK|NOK|DKK|PLN|kr|zł)"
+LIKELY = r"^[^a-z]*(?:(?:kr|z)[^a-z]*)?[0-9\x{ff10}-\x{ff19}][^a-z]*(?:(?:e|kr|z)[^a-z]*)?$|^[^\w]?(?i:inf)"
+"""Every number matches this, and few words do."""
 _DRESSED = rf"^\(.*\)$|{_UNIT}"
 _BODY = r"(?P<body>[\d.,][\d.,' ]*?)"
 _AMOUNT = (

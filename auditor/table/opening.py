@@ -22,7 +22,7 @@ from auditor.table.decide import check_width
 from auditor.table.delimited import read_delimited
 from auditor.table.file import DAMAGE, File, digest
 from auditor.table.frames import from_frame
-from auditor.table.header import Layout, data_rows
+from auditor.table.header import Layout, data_rows, to_batch
 from auditor.table.parquet import Parquet, members, plain_table, spool, unreadable
 from auditor.table.raw import Raw, column_names
 from auditor.table.table import Notice
@@ -87,7 +87,7 @@ class Opener:
 
     def _file(self, file: File) -> Raw:
         start = file.read(64)
-        if start.startswith(b"PAR1") and not start.isascii() or file.suffix == ".parquet":
+        if start.startswith(b"PAR1\x15") or file.suffix == ".parquet":
             if not file.packed:
                 return self._parquet(file.path)
             with file.binary() as stream:
@@ -138,7 +138,9 @@ class Opener:
                 names, renamed = column_names(layout.labels)
                 raw = self._spool(itertools.chain((held.pop(0) for _ in range(len(held))), batches), names)
                 return replace(raw, notices=(*notices, *renamed))
-        return Raw.held(layout.labels, pa.concat_tables(held).columns if held else [], notices)
+        return Raw.held(
+            layout.labels, pa.concat_tables(held or [to_batch([], len(layout.labels))]).columns, notices
+        )
 
     def _timed(self, batches: Iterator[pa.Table]) -> Iterator[pa.Table]:
         """A table of one batch is read whatever the time, so that the search can say what it finished."""

@@ -164,7 +164,7 @@ def _keys(root: Path, path: Path) -> dict[str, str]:
 
 
 def spool(batches: Iterable[pa.Table], path: Path, rows: int) -> Parquet:
-    """Copy batches to a Parquet file in row groups of ``rows``, from which later passes take single columns."""
+    """Copy batches to a Parquet file in row groups of ``rows``, whose columns can be read singly."""
     batches = iter(batches)
     held = next(batches)
     with pq.ParquetWriter(path, held.schema, compression="lz4", write_statistics=False) as writer:

@@ -95,7 +95,7 @@ def _chunks(array: Arrow) -> list[Arrow]:
 def check_size(rows: int, raw: Raw) -> None:
     if not rows or not raw.names:
         raise InputError(
-            f"The table has no {'columns' if rows else 'rows'}. Check that it was exported whole."
+            f"The table has no {'rows' if raw.names else 'columns'}. Check that it was exported whole."
         )
 
 

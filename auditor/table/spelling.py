@@ -14,6 +14,9 @@ ALWAYS_MISSING = frozenset({"", "?"})
 MARKERS = frozenset({"na", "n/a", "null", "nan", "-nan", "none", "nat", "#n/a", "#na", "<na>", "\\n"})
 """Missing among numbers, dates and truth values. In text they are values: NA may be a group."""
 
+FEW = 64
+"""Up to this many cells, Python is done before Arrow has set up its work."""
+
 _SPACES = "".join(filter(str.isspace, map(chr, range(0x3001))))
 _PADDING = _SPACES + "\0\u200b\ufeff"
 
@@ -38,7 +41,7 @@ def normalize(cells: Arrow, form: Literal["NFC", "NFKC"]) -> Arrow:
 
 def keys(cells: Arrow, keep_case: bool = False) -> Arrow:
     """``fold`` of each tidy cell."""
-    if not is_ascii(cells):
+    if len(cells) <= FEW or not is_ascii(cells):
         folded = [" ".join(cell.split()) if keep_case else fold(cell) for cell in cells.to_pylist()]
         return pa.array(folded, TEXT)
     spaced = pc.replace_substring_regex(cells, r"[\s\v\x1c-\x1f]{2,}|[\t\n\v\f\r\x1c-\x1f]", " ")
@@ -47,10 +50,9 @@ def keys(cells: Arrow, keep_case: bool = False) -> Arrow:
 
 def among(cells: Arrow, words: frozenset[str]) -> Mask:
     """Which tidy cells are one of these folded words."""
-    if words == ALWAYS_MISSING:
-        compared = cells
-    else:
-        compared = pc.ascii_lower(cells) if words == MARKERS else keys(cells)
+    if len(cells) <= FEW:
+        return np.array([fold(cell) in words for cell in cells.to_pylist()], dtype=bool)
+    compared = pc.ascii_lower(cells) if words <= ALWAYS_MISSING | MARKERS else keys(cells)
     return flags(pc.is_in(compared, pa.array(words, TEXT)))
 
 

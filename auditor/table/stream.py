@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Generic, TypeVar
+from typing import Any, TypeVar
 
 from auditor.runtime import Run
 from auditor.settings import ReadSettings
@@ -26,7 +26,7 @@ Numbered = tuple[int, Block]
 
 
 @dataclass(frozen=True)
-class Streamed(Generic[T]):
+class Streamed(Parts[T]):
     """Parts that this process loads from ``blocks``, at most ``threads`` at a time."""
 
     blocks: Sequence[Block]
