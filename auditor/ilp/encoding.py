@@ -111,7 +111,7 @@ class Program:
 
 
 def programs(sample: Sample, space: Space, settings: Settings) -> list[Program]:
-    if settings.encoding == "paper":
+    if settings.ilp_encoding == "paper":
         return [_paper(sample, space, settings)] if sample.groups else []
     return [_one_group(sample, group, space, settings) for group in sample.groups]
 

@@ -57,7 +57,7 @@ def propose(
                 engine=engine,
                 protected=sample.target.name,
                 run=number,
-                encoding=settings.encoding,
+                encoding=settings.ilp_encoding,
                 sampled=sample.seen.rows,
                 merged=sample.merged,
                 dropped=sample.dropped,

@@ -64,7 +64,7 @@ def relations(
         values = {code: to_value(column.values[code]) for code in np.flatnonzero(column.counts[:-1]).tolist()}
         points = tuple(values.values())
         cuts = points if column.ordered else ()
-        if settings.encoding == "groups":
+        if settings.ilp_encoding == "groups":
             reach = np.bincount(column.codes, members, len(column.values)) / members.sum()
             least = settings.min_recall * (1 - 1e-9)
             points = tuple(value for code, value in values.items() if reach[code] > least)

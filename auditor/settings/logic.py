@@ -1,7 +1,8 @@
 """Settings of the logic engines and of Prolog."""
 
 from dataclasses import dataclass
-from typing import Literal
+from pathlib import Path
+from typing import Any, Literal
 
 from auditor.settings.option import Options, option
 
@@ -12,7 +13,7 @@ Encoding = Literal["groups", "paper"]
 class LogicSettings(Options):
     """Logic engines and Prolog"""
 
-    encoding: Encoding = option("groups", "groups (one task a group) or paper.", "NAME")
+    ilp_encoding: Encoding = option("groups", "groups (one task a group) or paper.", "NAME")
     runs: int = option(3, "Samples to learn from.", "N", at_least=1)
     sample_rows: int | None = option(
         None, "Rows in a sample; 3400 / columns by default, 0 for all.", "N", at_least=0
@@ -28,3 +29,7 @@ class LogicSettings(Options):
     background: str | None = option(
         None, "Run this Prolog code; the predicates that it declares become conditions.", "FILE.pl"
     )
+
+    def stored(self) -> dict[str, Any]:
+        """The background file goes by its name alone; a notice holds its digest."""
+        return {**super().stored(), "background": self.background and Path(self.background).name}
