@@ -1,1 +1,58 @@
-"""Find the columns that stand in for protected attributes."""
+"""Find the columns that stand in for protected attributes.
+
+The names in ``__all__`` are the public API; the modules behind them are internal. They load on first
+use, so that the command starts quickly and optional parts cost nothing.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from auditor.errors import AuditorError as AuditorError
+from auditor.errors import EngineError as EngineError
+from auditor.errors import InputError as InputError
+from auditor.errors import MissingDependencyError as MissingDependencyError
+from auditor.version import __version__ as __version__
+
+_MODULES = {
+    "Audit": "api.result",
+    "Condition": "rules.condition",
+    "Finding": "rules.finding",
+    "Findings": "rules.finding",
+    "Rule": "rules.rule",
+    "audit": "api.auditing",
+    "check": "api.auditing",
+    "discover": "api.auditing",
+    "load": "api.auditing",
+    "PrologSession": "api.logic",
+    "add_operator": "api.logic",
+    "encode": "api.logic",
+    "to_prolog": "api.logic",
+}
+
+__all__ = ["AuditorError", "EngineError", "InputError", "MissingDependencyError", "datasets", *_MODULES]
+
+if TYPE_CHECKING:
+    from auditor.api.auditing import audit as audit
+    from auditor.api.auditing import check as check
+    from auditor.api.auditing import discover as discover
+    from auditor.api.auditing import load as load
+    from auditor.api.logic import PrologSession as PrologSession
+    from auditor.api.logic import add_operator as add_operator
+    from auditor.api.logic import encode as encode
+    from auditor.api.logic import to_prolog as to_prolog
+    from auditor.api.result import Audit as Audit
+    from auditor.rules.condition import Condition as Condition
+    from auditor.rules.finding import Finding as Finding
+    from auditor.rules.finding import Findings as Findings
+    from auditor.rules.rule import Rule as Rule
+else:
+
+    def __getattr__(name: str) -> object:
+        if name == "datasets":
+            return import_module("auditor.datasets")
+        if name not in _MODULES:
+            raise AttributeError(f"module 'auditor' has no attribute {name!r}")
+        return getattr(import_module(f"auditor.{_MODULES[name]}"), name)
+
+    def __dir__() -> list[str]:
+        return __all__

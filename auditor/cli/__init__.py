@@ -1,1 +1,57 @@
-"""The ``auditor`` command."""
+"""The ``auditor`` command. Each command imports what is heavy only when it runs."""
+
+import sys
+import traceback
+from typing import Annotated
+
+import typer
+
+from auditor.cli.audit import audit
+from auditor.cli.check import check
+from auditor.cli.common import BAD_INPUT, CUT_SHORT, say
+from auditor.cli.doctor import doctor
+from auditor.cli.encode import encode
+from auditor.cli.export import export
+from auditor.cli.report import report
+from auditor.errors import AuditorError, InputError, MissingDependencyError
+from auditor.version import __version__
+
+COMMANDS = (
+    audit,
+    check,
+    report,
+    encode,
+    export,
+    doctor,
+)
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+for command in COMMANDS:
+    app.command()(command)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"proxy-auditor {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _about(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """Find the columns that stand in for protected attributes, as rules checked on every row."""
+
+
+def main(arguments: list[str] | None = None) -> None:
+    try:
+        app(arguments, prog_name="auditor")
+    except AuditorError as error:
+        say(f"Error: {error}")
+        sys.exit(BAD_INPUT if isinstance(error, InputError | MissingDependencyError) else CUT_SHORT)
+    except Exception:
+        # Python would exit with 1, which a pipeline reads as "a proxy was found".
+        traceback.print_exc()
+        sys.exit(CUT_SHORT)

@@ -1,7 +1,7 @@
 """A rule's confusion matrix, the figures that follow from it, and the verdict that follows from those."""
 
 from dataclasses import dataclass
-from typing import Literal, get_args
+from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 
@@ -18,7 +18,7 @@ Count = int | float
 
 
 def tidy(count: float) -> Count:
-    """A count as an int. Sums of weights are rounded, so that the order of the rows leaves no trace."""
+    """A count as an int. Sums of weights keep ten digits."""
     rounded = float(count) if float(count).is_integer() else float(f"{count:.10g}")
     return int(rounded) if rounded.is_integer() else rounded
 
@@ -27,18 +27,23 @@ def ratio(part: float, whole: float) -> float:
     return part / whole if whole else 0.0
 
 
+class Squares(NamedTuple):
+    """Sums of squared weights: where the rule fires, where it does not, and in the group."""
+
+    fired: float
+    quiet: float
+    members: float
+
+
 @dataclass(frozen=True)
 class Counts:
-    """Rows, or sums of survey weights.
-
-    With weights, ``squares`` holds the sum of squared weights in each of the four cells.
-    """
+    """Rows, or sums of survey weights with their ``squares``."""
 
     tp: Count
     fp: Count
     fn: Count
     tn: Count
-    squares: tuple[float, float, float, float] | None = None
+    squares: Squares | None = None
 
     @property
     def rows(self) -> Count:
@@ -75,28 +80,44 @@ class Counts:
 
     @property
     def precision_interval(self) -> tuple[float, float]:
-        return wilson(self.precision, self._size(0, 1))
+        fired = self.tp + self.fp
+        return wilson(self.precision, effective_size(fired, self.squares.fired) if self.squares else fired)
 
     @property
     def recall_interval(self) -> tuple[float, float]:
-        return wilson(self.recall, self._size(0, 2))
+        members = self.tp + self.fn
+        return wilson(self.recall, effective_size(members, self.squares.members) if self.squares else members)
+
+    @property
+    def cells(self) -> Array:
+        return np.array([[self.tp], [self.fp], [self.fn], [self.tn]], dtype=float)
 
     @property
     def p_value(self) -> float:
         """Before correction."""
-        cells = np.array([[self.tp], [self.fp], [self.fn], [self.tn]], dtype=float)
-        if self.squares is not None:
-            cells = effective_cells(
-                cells, np.array([sum(self.squares[:2])]), np.array([sum(self.squares[2:])])
-            )
+        cells = self.cells
+        if self.squares:
+            cells = effective_cells(cells, np.array([self.squares.fired]), np.array([self.squares.quiet]))
         return fisher(*map(int, cells[:, 0]))
 
-    def _size(self, *cells: int) -> float:
-        total = sum((self.tp, self.fp, self.fn, self.tn)[cell] for cell in cells)
-        return total if self.squares is None else effective_size(total, sum(self.squares[c] for c in cells))
+    @classmethod
+    def of(cls, cells: Array) -> "Counts":
+        """From tp, fp, fn and tn in the first row and, with weights, their squared weights in the second."""
+        tp, fp, fn, tn = map(tidy, cells[0])
+        if len(cells) == 1:
+            return cls(tp, fp, fn, tn)
+        squares = cells[1].tolist()
+        return cls(tp, fp, fn, tn, Squares(sum(squares[:2]), sum(squares[2:]), sum(squares[::2])))
+
+    def without(self, part: "Counts") -> "Counts":
+        """The counts on the rows that ``part`` does not count."""
+        tp, fp, fn, tn = (tidy(max(0.0, cell)) for cell in (self.cells - part.cells)[:, 0])
+        if self.squares and part.squares:
+            return Counts(tp, fp, fn, tn, Squares(*np.subtract(self.squares, part.squares).tolist()))
+        return Counts(tp, fp, fn, tn)
 
     def tier(self, limits: Thresholds) -> int:
-        return int(tiers(np.array([[self.tp], [self.fp], [self.fn], [self.tn]], dtype=float), limits)[0])
+        return int(tiers(self.cells, limits)[0])
 
 
 def effective_cells(cells: Array, fired_squares: Array, quiet_squares: Array) -> Array:

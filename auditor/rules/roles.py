@@ -87,6 +87,8 @@ class Roles:
     label: str | None = None
     prediction: str | None = None
     weight: str | None = None
+    weight_totals: tuple[float, float] = (1.0, 1.0)
+    """The sum of the weights and the sum of their squares."""
 
     @property
     def protected(self) -> tuple[str, ...]:

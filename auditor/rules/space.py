@@ -98,19 +98,27 @@ class Space:
         if family == "set":
             return SETS_TRIED * sum(column.takes_sets for column in columns)
         least = self.min_recall * base_rate
-        by_length = [1] + [0] * length
-        for column in columns:
-            conditions = column.conditions(length, 1 / least + 1e-6 if least else math.inf)
-            for size in range(length, 0, -1):
-                by_length[size] += by_length[size - 1] * conditions
-        return by_length[length]
+        frequent = 1 / least + 1e-6 if least else math.inf
+        return conjunctions([column.conditions(length, frequent) for column in columns], length)
 
     def factor(self, family: Family, length: int, base_rate: float) -> float:
         """What the p-value of a rule from the space is multiplied by."""
-        share = _PLAIN_SHARE / 2**length if family == "plain" else _SHARES[family]
-        return max(1, self.size(family, length, base_rate)) * self.groups / share
+        if family != "plain":
+            return max(1, self.size(family, length, base_rate)) * self.groups / _SHARES[family]
+        # Never less than for a shorter rule, or a condition that is always true could buy a verdict.
+        sizes = [max(1, self.size(family, own, base_rate)) * 2**own for own in range(1, length + 1)]
+        return float(max(sizes)) * self.groups / _PLAIN_SHARE
 
     @staticmethod
     def learned_factor(tested: int) -> float:
         """The same for ``tested`` rules from outside the space, each tried on rows its engine never saw."""
         return tested / _SHARES["learned"]
+
+
+def conjunctions(conditions: list[int], length: int) -> int:
+    """The ways to take one condition from each of ``length`` columns, given how many each column has."""
+    by_length = [1] + [0] * length
+    for own in conditions:
+        for size in range(length, 0, -1):
+            by_length[size] += by_length[size - 1] * own
+    return by_length[length]

@@ -1,0 +1,39 @@
+# Each target sets up what it needs in .venv.
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+export PATH := $(CURDIR)/.tools/swipl/bin:$(PATH)
+
+.PHONY: demo setup test lint benchmark
+
+demo: .venv/core.done
+	@mkdir -p out
+	$(BIN)/auditor audit datasets/adult.csv.gz --protected sex --protected race --label income --ignore fnlwgt \
+		--engine complete --engine clingo --json out/adult.json --html out/adult.html
+
+setup: .venv/all.done
+
+test: lint
+	$(BIN)/pytest --numprocesses auto --dist worksteal
+
+lint: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+benchmark: setup
+	$(INSTALL) --editable '.[benchmark]'
+	$(BIN)/python benchmarks/run.py
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/core.done: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) --editable .
+	@touch $@
+
+.venv/all.done: pyproject.toml constraints.txt tools/install_prolog.py | $(BIN)/python
+	$(INSTALL) --editable '.[train,text,dask,dev]'
+	$(BIN)/python tools/install_prolog.py
+	@touch $@ .venv/core.done

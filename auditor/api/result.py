@@ -1,0 +1,83 @@
+"""The audit that users hold."""
+
+from collections.abc import Mapping
+from dataclasses import fields
+from typing import Any, Self
+
+from auditor.errors import InputError
+from auditor.files import PathLike, write_file
+from auditor.record import AuditRecord
+from auditor.rules.finding import Findings
+from auditor.settings import Thresholds
+
+
+class Audit(AuditRecord):
+    """The result of ``audit``, ``discover``, ``check`` or ``train``. Its attributes are its JSON's fields."""
+
+    @classmethod
+    def of(cls, record: AuditRecord, **changes: Any) -> Self:
+        return cls.model_construct(
+            **{**{name: getattr(record, name) for name in AuditRecord.model_fields}, **changes}
+        )
+
+    def to_json(self, path: PathLike | None = None) -> str:
+        """The JSON that ``auditor.load`` reopens. Like the other two, it is also written if a path is given."""
+        from auditor.report.saved import to_json
+
+        return _saved(to_json(self), path)
+
+    def to_html(self, path: PathLike | None = None) -> str:
+        """The report, as one file."""
+        from auditor.report.html import to_html
+
+        return _saved(to_html(self), path)
+
+    def to_csv(self, path: PathLike | None = None) -> str:
+        """The findings, one a row."""
+        from auditor.report.spreadsheet import to_csv
+
+        return _saved(to_csv(self), path)
+
+    def new_since(self, baseline: AuditRecord) -> Findings:
+        """The confirmed findings that the baseline has not confirmed for their group on the same or fewer columns."""
+        require_same_thresholds(self.settings, baseline)
+        accepted = [(set(old.head), set(old.columns)) for old in baseline.findings.confirmed]
+        return self.findings.confirmed.filter(
+            lambda new: (
+                not any(head == set(new.head) and columns <= set(new.columns) for head, columns in accepted)
+            )
+        )
+
+    def __repr__(self) -> str:
+        state = "complete" if self.complete else "not complete"
+        return f"<Audit of {self.rows:,} rows: {len(self.findings.confirmed)} confirmed findings, {state}>"
+
+    def __str__(self) -> str:
+        from rich.console import Console
+
+        from auditor.report.terminal import summary
+
+        console = Console(width=100, color_system=None, force_jupyter=False)
+        with console.capture() as capture:
+            console.print(summary(self))
+        return capture.get()
+
+    def _repr_html_(self) -> str:
+        from auditor.report.html import notebook_html
+
+        return notebook_html(self)
+
+
+def require_same_thresholds(settings: Mapping[str, Any], baseline: AuditRecord) -> None:
+    for name in (spec.name for spec in fields(Thresholds)):
+        if baseline.settings.get(name) != settings[name]:
+            raise InputError(
+                f"The baseline was made with {Thresholds.flag(name)} {baseline.settings.get(name)}, and this audit "
+                f"has {settings[name]}. Use the same thresholds, or make a new baseline."
+            )
+
+
+def _saved(text: str, path: PathLike | None) -> str:
+    if path is not None:
+        write_file(path, text)
+    return text

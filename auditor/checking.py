@@ -1,0 +1,84 @@
+"""Wires the stages for rules that are given rather than searched for."""
+
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import replace
+from typing import Any
+
+from auditor import accounts, pipeline
+from auditor.errors import InputError
+from auditor.record import AuditRecord
+from auditor.remedy.outcomes import read_outcomes, with_effects
+from auditor.rules.bind import bands_of, bind, factor_for, groups_of, with_known_head
+from auditor.rules.finding import Findings
+from auditor.rules.proposal import Proposal
+from auditor.rules.rule import Rule
+from auditor.rules.validate import count, judge
+from auditor.runtime import Run
+from auditor.settings import Settings
+from auditor.study import Study, opened
+from auditor.table.dataset import Dataset
+from auditor.table.table import Notice, TableInfo, resolve
+
+
+def check(
+    source: Any, given: Sequence[Rule], saved: Sequence[Rule], settings: Settings, run: Run
+) -> AuditRecord:
+    """A given rule that does not fit the table is an error; a saved one gets a notice, as data changes."""
+    heads = [column for rule in (*given, *saved) for column in rule.head.columns]
+    settings = replace(settings, protected=tuple(dict.fromkeys([*settings.protected, *heads])))
+    with closing(opened(source, settings, run)) as dataset:
+        present = [rule for rule in saved if _has_columns(dataset.info, rule)]
+        bound = [bind(rule, dataset.info) for rule in (*given, *present)]
+        study = _study(dataset, bound, settings, run)
+        known = [with_known_head(rule, study.roles) for rule in bound]
+        counts = count(filter(None, known), study.blocks, run)
+        for rule, own in zip(bound[: len(given)], known, strict=False):
+            if own is None or not counts[own].base_rate:
+                raise InputError(
+                    f"No row has {rule.head}. The groups are {groups_of(study.roles, rule.head.columns)}."
+                )
+        judged = [
+            judge(Proposal(rule, "check"), own, factor_for(rule, study.survey.space, own.base_rate), settings)
+            for rule, own in counts.items()
+            if own.base_rate
+        ]
+        findings = accounts.described(study, judged)
+        outcomes, notices = read_outcomes(dataset, study.roles, settings.positive, run)
+        if outcomes:
+            findings = Findings(with_effects(findings, outcomes, study.blocks, study.roles, run))
+        if skipped := len({*given, *saved}) - len(judged) if saved else 0:
+            notices.append(
+                Notice(f"Saved rules not tested, as this table lacks a column or the group: {skipped}.")
+            )
+        if silent := tuple(str(one.rule) for one in judged if not one.counts.tp + one.counts.fp):
+            notices.append(Notice("A rule fires on no row. Check the spelling of its values.", None, silent))
+        if any(condition.op == "in" for one in judged for condition in one.rule.conditions):
+            notices.append(
+                Notice("The p-value of a value set holds only if the set was chosen on other data.")
+            )
+        draft = accounts.Draft(accounts.empty_record(study, "check"))
+        draft.set(findings=findings, source=accounts.source(study), notices=(*study.notices, *notices))
+        draft.set(**accounts.groups(study))
+        pipeline.verify(study, draft)
+        return draft.record
+
+
+def _has_columns(info: TableInfo, rule: Rule) -> bool:
+    try:
+        for name in rule.columns:
+            resolve(name, (column.name for column in info.columns))
+    except InputError:
+        return False
+    return True
+
+
+def _study(dataset: Dataset, rules: Sequence[Rule], settings: Settings, run: Run) -> Study:
+    """Roles in which every head is a group and every column of a rule a candidate."""
+    combined = any(len(rule.head.parts) > 1 for rule in rules)
+    bands = tuple(dict.fromkeys([*settings.bands, *bands_of(rules)]))
+    study = Study.of(dataset, replace(settings, bands=bands, intersect=settings.intersect or combined), run)
+    candidates = dict.fromkeys(
+        [*study.roles.candidates, *(column for rule in rules for column in rule.columns)]
+    )
+    return replace(study, roles=replace(study.roles, candidates=tuple(candidates)))

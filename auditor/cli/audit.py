@@ -1,0 +1,36 @@
+"""``auditor audit``."""
+
+from typing import Any
+
+from auditor.cli.common import Outputs, progress_display
+from auditor.cli.options import (
+    BaselineOption,
+    CsvOption,
+    FailOption,
+    HtmlOption,
+    JsonOption,
+    TableArgument,
+    with_settings,
+)
+from auditor.settings import Settings
+
+
+@with_settings(Settings)
+def audit(
+    table: TableArgument,
+    json: JsonOption = None,
+    html: HtmlOption = None,
+    csv: CsvOption = None,
+    fail_on_proxy: FailOption = False,
+    baseline: BaselineOption = None,
+    config: str | None = None,
+    **options: Any,
+) -> None:
+    """Find the columns that reveal protected groups, and say what to drop."""
+    outputs = Outputs(json, html, csv, fail_on_proxy, baseline)
+    outputs.check(table, config, options=options)
+    from auditor.api import auditing
+
+    with progress_display() as progress:
+        result = auditing.audit(table, progress=progress, **options)
+    outputs.finish(result)

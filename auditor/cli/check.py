@@ -1,0 +1,42 @@
+"""``auditor check``."""
+
+from dataclasses import fields
+from typing import Annotated, Any
+
+import typer
+
+from auditor.cli.common import Outputs, progress_display
+from auditor.cli.options import CsvOption, FailOption, HtmlOption, JsonOption, TableArgument, with_settings
+from auditor.settings import LogicSettings, Settings
+
+_ONLY_FOR_A_SEARCH = (
+    *("engine", "max_columns", "sweep", "seed", "leakage", "keep", "cost"),
+    *(spec.name for spec in fields(LogicSettings) if spec.name not in ("verify", "background")),
+)
+
+
+@with_settings(Settings, without=_ONLY_FOR_A_SEARCH)
+def check(
+    table: TableArgument,
+    rule: Annotated[
+        list[str] | None,
+        typer.Option("--rule", metavar="RULE...", help="As in 'age > 30 and job = nurse -> sex = F'."),
+    ] = None,
+    audit: Annotated[
+        str | None, typer.Option("--audit", metavar="AUDIT.json", help="Test this audit's findings again.")
+    ] = None,
+    json: JsonOption = None,
+    html: HtmlOption = None,
+    csv: CsvOption = None,
+    fail_on_proxy: FailOption = False,
+    config: str | None = None,
+    **options: Any,
+) -> None:
+    """Count given rules, or a saved audit's, on every row of a table."""
+    outputs = Outputs(json, html, csv, fail_on_proxy)
+    outputs.check(table, audit, config, options=options)
+    from auditor.api import auditing
+
+    with progress_display() as progress:
+        result = auditing.check(table, rule or (), audit=audit, progress=progress, **options)
+    outputs.finish(result)

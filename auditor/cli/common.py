@@ -1,0 +1,127 @@
+"""What the commands share: the progress display, the outputs and the exit status."""
+
+import sys
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import typer
+
+from auditor.errors import InputError
+from auditor.files import check_outputs, write_file
+from auditor.runtime import Progress
+
+if TYPE_CHECKING:
+    from auditor.api.result import Audit
+
+FOUND, BAD_INPUT, CUT_SHORT = 1, 2, 3
+_SECONDS_BETWEEN_LINES = 10
+
+
+def say(message: object) -> None:
+    """One line on standard error, in which no value can act as a terminal escape."""
+    from auditor.report.words import plain
+
+    print(plain(str(message)), file=sys.stderr)
+
+
+@contextmanager
+def progress_display() -> Iterator[Progress]:
+    """A bar with the time left on a terminal; in a log, a line every ten seconds."""
+    if not sys.stderr.isatty():
+        yield _LogLines()
+        return
+    from rich import progress
+    from rich.console import Console
+
+    columns = (progress.TextColumn("{task.description}", markup=False), progress.BarColumn())
+    columns += (progress.TaskProgressColumn(), progress.TimeRemainingColumn())  # type: ignore[assignment]
+    with progress.Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task("Starting", total=None)
+
+        def show(step: str, done: float, total: float) -> None:
+            if step != bar.tasks[0].description:
+                bar.reset(task, description=step)
+            bar.update(task, completed=done, total=total)
+
+        yield show
+
+
+class _LogLines:
+    def __init__(self) -> None:
+        self.step, self.first = "", 0.0
+        self.started = self.printed = time.monotonic()
+
+    def __call__(self, step: str, done: float, total: float) -> None:
+        now = time.monotonic()
+        if step != self.step or done < self.first:
+            self.step, self.started, self.first = step, now, done
+        if now - self.printed >= _SECONDS_BETWEEN_LINES and self.first < done < total:
+            left = (now - self.started) * (total - done) / (done - self.first)
+            say(f"{step}: {done / total:.0%}, about {left:.0f} s left")
+            self.printed = now
+
+
+@dataclass(frozen=True)
+class Outputs:
+    """Where a command's audit goes, and what makes it fail."""
+
+    json: str | None = None
+    html: str | None = None
+    csv: str | None = None
+    fail_on_proxy: bool = False
+    baseline: str | None = None
+
+    def check(self, *inputs: str | None, options: Mapping[str, Any] | None = None) -> None:
+        """Refuse what cannot work before the work starts. ``options`` are the settings that the user gave."""
+        paths = (self.json, self.html, self.csv)
+        if paths.count("-") > 1:
+            raise InputError("Only one output can go to standard output (-).")
+        check_outputs(paths, (*inputs, self.baseline, (options or {}).get("background")))
+        if self.baseline is not None:
+            from auditor.api.auditing import load
+            from auditor.api.result import require_same_thresholds
+            from auditor.settings import Thresholds
+
+            if not self.fail_on_proxy:
+                raise InputError("--baseline only changes what --fail-on-proxy fails on. Give both.")
+            given = {k: v for k, v in (options or {}).items() if k in Thresholds.__dataclass_fields__}
+            require_same_thresholds(Thresholds.build(given).stored(), load(self.baseline))
+
+    def write(self, audit: "Audit") -> None:
+        """The files first, so that a closed pipe loses none of them; then the summary."""
+        from rich.console import Console
+
+        from auditor.report.terminal import summary
+
+        for notice in audit.notices:
+            say(f"Notice: {notice}")
+        renderers = [(self.json, audit.to_json), (self.csv, audit.to_csv), (self.html, audit.to_html)]
+        for path, render in sorted(renderers, key=lambda pair: pair[0] == "-"):
+            if path == "-":
+                sys.stdout.buffer.write(render().encode())
+                sys.stdout.flush()
+            elif path is not None:
+                write_file(path, render())
+        Console(stderr="-" in dict(renderers)).print(summary(audit))
+        for path in dict(renderers):
+            if path not in (None, "-"):
+                say(f"Wrote {path}")
+
+    def finish(self, audit: "Audit") -> None:
+        """Write everything, then exit with the status that the audit calls for."""
+        from auditor.api.auditing import load
+
+        self.write(audit)
+        failing = audit.findings.confirmed
+        if self.baseline is not None:
+            failing = audit.new_since(load(self.baseline))
+            say(f"Confirmed findings that the baseline lacks: {len(failing)}")
+            for finding in failing:
+                say(f"  {finding.rule}")
+        if audit.problems:
+            raise typer.Exit(CUT_SHORT)
+        if self.fail_on_proxy and failing:
+            raise typer.Exit(FOUND)

@@ -1,0 +1,85 @@
+"""From the confirmed findings to advice: what to drop, what that leaves, and what it costs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from auditor.remedy.drop import ALTERNATIVES, Prices, cheapest, most_helpful_first
+from auditor.remedy.record import DropStep, Leak, Remedy
+from auditor.rules.counts import VERDICTS, tidy
+from auditor.rules.finding import Finding
+from auditor.rules.roles import Outcome, Roles
+from auditor.runtime import Run
+from auditor.table.dataset import Dataset
+from auditor.table.table import Notice
+
+_STEPS_MEASURED = 6
+
+
+def ranked(findings: Sequence[Finding]) -> list[Finding]:
+    """Within each verdict, findings that drive the prediction (or else the label) move to the front."""
+
+    def standing(finding: Finding) -> tuple[int, bool]:
+        return (*VERDICTS, None).index(finding.verdict), not (finding.effects and finding.effects[0].drives)
+
+    return sorted(findings, key=standing)
+
+
+@dataclass(frozen=True)
+class Adviser:
+    dataset: Dataset
+    roles: Roles
+    prices: Prices
+    seed: int
+    run: Run
+
+    def kept(self, dropped: Sequence[str]) -> list[str]:
+        return [name for name in self.roles.candidates if self.prices.behind([name]).isdisjoint(dropped)]
+
+    def remedy(self, findings: Sequence[Finding]) -> Remedy:
+        prices, confirmed = self.prices, [finding for finding in findings if finding.confirmed]
+        choice = cheapest(confirmed, prices, self.run)
+        order = most_helpful_first(choice.sets[0], confirmed, prices)
+        drop = tuple(column for column, _ in order)
+        return Remedy(
+            drop=drop,
+            cost=tidy(sum(map(prices.cost, drop))),
+            optimal=choice.optimal,
+            alternatives=tuple(tuple(sorted(own)) for own in choice.sets[1 : 1 + ALTERNATIVES]),
+            more_alternatives=len(choice.sets) > 1 + ALTERNATIVES,
+            unavoidable=tuple(
+                at for at, f in enumerate(findings) if f.confirmed and prices.behind(f.columns) <= prices.keep
+            ),
+            remaining=None,
+            takes_most=2 * len(drop) > len(prices.behind(self.roles.candidates)),
+            order=tuple(DropStep(column=column, findings_left=left, auc=None) for column, left in order),
+        )
+
+    def leakage(
+        self, remedy: Remedy, sizes: Sequence[int], label: Outcome | None
+    ) -> tuple[Remedy, list[Leak], list[Notice]]:
+        """Leakage before and after, and the remedy with what its steps achieve and cost.
+
+        ``sizes`` are the groups' rows.
+        """
+        from auditor.remedy.leakage import MOST_GROUPS, POOL_ROWS, Leakage
+
+        meter = Leakage(self.dataset.sample(POOL_ROWS, self.seed, self.run), self.roles, self.seed, self.run)
+        largest = sorted(range(len(sizes)), key=lambda at: -sizes[at])[:MOST_GROUPS]
+        groups = [self.roles.groups[at] for at in sorted(largest)]
+        leaks, notices = meter.measure(groups, self.kept(remedy.drop)), []
+        if len(sizes) > MOST_GROUPS:
+            notices.append(
+                Notice(f"Leakage was measured for the {MOST_GROUPS} largest of {len(sizes)} groups.")
+            )
+        if label and remedy.drop:
+            remedy = remedy.model_copy(update={"label_cost": meter.label_cost(label, self.kept(remedy.drop))})
+        if remedy.takes_most and leaks:
+            worst = max(leaks, key=lambda leak: leak.auc)
+            group = next(g for g in groups if (g.protected, g.label) == (worst.protected, worst.group))
+            steps = [self.kept(remedy.drop[: at + 1]) for at in range(min(len(remedy.drop), _STEPS_MEASURED))]
+            aucs = dict(zip(remedy.drop, meter.path(group, steps), strict=False))
+            order = tuple(step.model_copy(update={"auc": aucs.get(step.column)}) for step in remedy.order)
+            remedy = remedy.model_copy(
+                update={"order": order, "order_group": f"{worst.protected} = {worst.group}"}
+            )
+        return remedy, leaks, notices

@@ -1,0 +1,123 @@
+"""The cheapest columns to drop, solved exactly by clingo."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from importlib.resources import files
+
+from auditor.errors import InputError
+from auditor.rules.finding import Finding
+from auditor.rules.literal import as_number
+from auditor.runtime import Run
+from auditor.settings import Settings
+from auditor.table.table import TableInfo, resolve
+
+ALTERNATIVES = 5
+_OPTIMA_COMPARED = 50
+_MOST_COST = 10**4
+_COST_STEPS = 100
+# A limit on conflicts, unlike one on seconds, gives the same answer on every machine.
+_CONFLICTS = 50_000
+
+
+@dataclass(frozen=True)
+class Prices:
+    """What the user said about dropping, and the table columns behind each candidate."""
+
+    keep: frozenset[str]
+    costs: Mapping[str, float]
+    sources: Mapping[str, tuple[str, ...]]
+
+    @classmethod
+    def of(cls, info: TableInfo, settings: Settings) -> "Prices":
+        sources = {column.name: column.derived_from or (column.name,) for column in info.columns}
+        costs = {}
+        for entry in settings.cost:
+            name, _, text = entry.rpartition("=")
+            cost = as_number(text.strip())
+            if not name or cost is None or not (cost == 0 or 1 / _COST_STEPS <= cost <= _MOST_COST):
+                raise InputError(
+                    f"--cost takes COL=X, where X is 0 or from 0.01 to {_MOST_COST}, not {entry!r}."
+                )
+            costs[resolve(name, sources)] = cost
+        return cls(frozenset(resolve(name, sources) for name in settings.keep), costs, sources)
+
+    def behind(self, columns: Collection[str]) -> frozenset[str]:
+        return frozenset(source for column in columns for source in self.sources[column])
+
+    def cost(self, column: str) -> float:
+        return self.costs.get(column, 1)
+
+
+@dataclass(frozen=True)
+class Choice:
+    """Equally cheap sets, the advised one first."""
+
+    sets: list[frozenset[str]]
+    optimal: bool
+
+
+def cheapest(findings: Sequence[Finding], prices: Prices, run: Run) -> Choice:
+    """Of equally cheap sets, the one whose columns carry the most excess hits comes first."""
+    strength: dict[str, float] = {}
+    for finding in findings:
+        for column in prices.behind(finding.columns):
+            strength[column] = strength.get(column, 0) + finding.excess
+    names = sorted(strength.keys() - prices.keep, key=lambda name: (-strength[name], name))
+    if not names:
+        return Choice([frozenset()], True)
+    number = {name: at for at, name in enumerate(names)}
+    needs = {tuple(sorted(number[c] for c in prices.behind(f.columns) if c in number)) for f in findings}
+    facts = [f"cost({at},{round(prices.cost(name) * _COST_STEPS)})." for name, at in number.items()]
+    facts += [f"uses({need},{at})." for need, columns in enumerate(sorted(needs)) for at in columns]
+    # Core-guided search proves optima quickly but has no answer until it does; branch and bound always has one.
+    models, optimal = _solve(facts, "usc", run)
+    if not optimal:
+        models, optimal = _solve(facts, "bb", run)
+    sets = [frozenset(names[at] for at in model) for model in models] or [frozenset(names)]
+    return Choice(
+        sorted(sets, key=lambda own: (-sum(strength[c] for c in sorted(own)), sorted(own))), optimal
+    )
+
+
+def _solve(facts: list[str], strategy: str, run: Run) -> tuple[list[list[int]], bool]:
+    """The proven optima or, failing those, the best answer seen."""
+    import clingo
+
+    options = [
+        "--opt-mode=optN",
+        f"--opt-strategy={strategy}",
+        f"--solve-limit={_CONFLICTS}",
+        str(_OPTIMA_COMPARED),
+    ]
+    control = clingo.Control(options)
+    control.add("base", [], files("auditor.prolog").joinpath("drop.lp").read_text() + "".join(facts))
+    control.ground([("base", [])])
+    seen: dict[bool, list[list[int]]] = {True: [], False: []}
+
+    def note(model: clingo.Model) -> None:
+        seen[model.optimality_proven].append([atom.arguments[0].number for atom in model.symbols(shown=True)])
+
+    with control.solve(on_model=note, async_=True) as handle:
+        while not handle.wait(0.2):
+            if run.expired:
+                handle.cancel()
+    return (seen[True], True) if seen[True] else (seen[False][-1:], False)
+
+
+def most_helpful_first(
+    drop: Collection[str], findings: Sequence[Finding], prices: Prices
+) -> list[tuple[str, int]]:
+    """Each step drops the column that ends the most excess hits; with it, the findings that are left."""
+    left = [(prices.behind(finding.columns), finding.excess) for finding in findings]
+    ended = dict.fromkeys(sorted(drop), 0.0)
+    order = []
+    while ended:
+        ended = dict.fromkeys(ended, 0.0)
+        for columns, excess in left:
+            for column in columns & ended.keys():
+                ended[column] += excess
+        best = max(ended, key=ended.__getitem__)
+        del ended[best]
+        left = [own for own in left if best not in own[0]]
+        order.append((best, len(left)))
+    return order

@@ -1,0 +1,102 @@
+"""How much of each group a model can recover from the columns, whether or not a short rule states it."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from auditor.remedy.boosting import LEAST_ROWS, Trial
+from auditor.remedy.record import ColumnLeak, LabelCost, Leak
+from auditor.rules.group import Group
+from auditor.rules.roles import Outcome, Roles
+from auditor.runtime import Run
+from auditor.table.column import Mask
+from auditor.table.dataset import compact
+from auditor.table.table import Table
+
+POOL_ROWS = 200_000
+"""The seeded sample that the trials draw from."""
+MOST_GROUPS = 24
+_TRIAL_ROWS = 24_000
+
+
+class Leakage:
+    """Trials on a sample. Each takes as many members as others, up to a limit, so small groups get their rows."""
+
+    def __init__(self, pool: Table, roles: Roles, seed: int, run: Run) -> None:
+        self.pool, self.roles, self.seed, self.run = pool, roles, seed, run
+        self.weights = roles.weights(pool)
+
+    def measure(self, groups: Sequence[Group], kept: Sequence[str]) -> list[Leak]:
+        """For each group with enough rows: from all candidates, from each alone, and from ``kept``."""
+        # The second of two groups is the first seen from the other side.
+        mirror = {t.groups[1]: t.groups[0] for t in self.roles.targets if len(t.groups) == 2}
+        distinct = list(dict.fromkeys(mirror.get(group, group) for group in groups))
+        leaks = {}
+        for group, leak in zip(distinct, self.run.map(lambda g: self._leak(g, kept), distinct), strict=True):
+            leaks[group] = leak
+            self.run.report("Measuring leakage", len(leaks), len(distinct))
+        measured = [(group, leaks[mirror.get(group, group)]) for group in groups]
+        return [leak.model_copy(update={"group": group.label}) for group, leak in measured if leak]
+
+    def path(self, group: Group, steps: Sequence[Sequence[str]]) -> list[float]:
+        """One group's AUC from each of these sets of columns."""
+        trial = self._group_trial(group)
+        return [score.auc for score in self.run.map(trial.together, steps)] if trial else []
+
+    def label_cost(self, label: Outcome, kept: Sequence[str]) -> LabelCost | None:
+        answers = label.labels(self.pool)
+        trial = self._trial(answers == 1, answers < 2, balanced=False)
+        if trial is None:
+            return None
+        before, after = self.run.map(trial.together, [self.roles.candidates, kept])
+        return LabelCost(
+            column=label.column,
+            auc_before=before.auc,
+            auc_after=after.auc,
+            accuracy_before=before.accuracy,
+            accuracy_after=after.accuracy,
+        )
+
+    def _leak(self, group: Group, kept: Sequence[str]) -> Leak | None:
+        trial, candidates = self._group_trial(group), self.roles.candidates
+        if trial is None:
+            return None
+        score = trial.together(candidates)
+        alone = {name: trial.alone(name) for name in candidates}
+        above_chance = max(score.auc, *alone.values()) - 0.5
+        columns = [
+            ColumnLeak(
+                column=name,
+                auc=auc,
+                share=round(max(0, auc - 0.5) / above_chance, 3) if above_chance > 0 else 0,
+            )
+            for name, auc in sorted(alone.items(), key=lambda item: (-item[1], item[0]))
+        ]
+        return Leak(
+            protected=group.protected,
+            group=group.label,
+            auc=score.auc,
+            interval=score.interval,
+            auc_after=trial.together(kept).auc if len(kept) < len(candidates) else None,
+            rows=trial.table.rows,
+            columns=tuple(columns),
+        )
+
+    def _group_trial(self, group: Group) -> Trial | None:
+        return self._trial(group.mask(self.pool), group.known(self.pool), balanced=True)
+
+    def _trial(self, truth: Mask, known: Mask, balanced: bool) -> Trial | None:
+        self.run.check()
+        if self.weights is not None:
+            known = known & (self.weights > 0)
+        rng = np.random.default_rng(self.seed)
+        rows = rng.permutation(np.flatnonzero(known))
+        if balanced:
+            rows = np.concatenate([rows[truth[rows] == side][: _TRIAL_ROWS // 2] for side in (True, False)])
+        rows = np.sort(rows[:_TRIAL_ROWS])
+        if min(truth[rows].sum(), (~truth[rows]).sum()) < LEAST_ROWS:
+            return None
+        table = compact(self.pool.select(self.roles.candidates).take(rows))
+        return Trial(
+            table, truth[rows], None if self.weights is None else self.weights[rows], self.seed, self.run
+        )

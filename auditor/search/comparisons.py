@@ -1,0 +1,63 @@
+"""Conditions between two columns: which are worth stating, and their counts."""
+
+from collections.abc import Mapping, Sequence
+from functools import cache
+from itertools import combinations
+
+import numpy as np
+
+from auditor.rules.block import Block
+from auditor.rules.condition import Condition, joint_ranks
+from auditor.rules.sketch import Sketch
+from auditor.table.column import Array, Kind, fold
+
+_SPREAD_RATIO = 4
+
+
+def like_scale(columns: Mapping[str, tuple[Kind, Sketch]]) -> frozenset[Condition]:
+    """``a = b`` for text columns that share at least half of their values; also ``a < b`` and ``b < a``
+    for ordered columns whose middle nine tenths overlap and differ in width by at most four times."""
+    words, ranges = {}, {}
+    for name, (kind, sketch) in sorted(columns.items()):
+        if len(sketch.values) < 2:
+            continue
+        if kind == "text":
+            words[name] = set(map(fold, sketch.values))
+        elif ends := _central_range(sketch):
+            ranges[name] = (kind, *ends)
+    found = [
+        Condition(a, "=", other=b)
+        for (a, left), (b, right) in combinations(words.items(), 2)
+        if 3 * len(left & right) >= len(left) + len(right)
+    ]
+    for (a, (kind, low, high)), (b, (its_kind, its_low, its_high)) in combinations(ranges.items(), 2):
+        narrower, wider = sorted([high - low, its_high - its_low])
+        if kind == its_kind and max(low, its_low) < min(high, its_high) and wider <= _SPREAD_RATIO * narrower:
+            found += [Condition(a, "=", other=b), Condition(a, "<", other=b), Condition(b, "<", other=a)]
+    return frozenset(found)
+
+
+def _central_range(sketch: Sketch) -> tuple[float, float] | None:
+    """None for a column whose values a float cannot hold exactly: those are ids, not amounts."""
+    least, most = sketch.values[[0, -1]].astype(float)
+    if sketch.values.dtype.kind != "f" and max(-least, most) >= 2**53:
+        return None
+    low, high = sketch.at(np.array([0.05, 0.95])).astype(float)
+    low, high = (least, most) if low == high else (low, high)
+    return (float(low), float(high)) if np.isfinite([low, high]).all() else None
+
+
+def count_comparisons(conditions: Sequence[Condition], block: Block) -> Array:
+    """Counts by measure, condition and group."""
+
+    @cache
+    def cells(name: str) -> Array:
+        column = block.table[name]
+        return column.spread(column.values.astype(float), np.nan)
+
+    counts = []
+    for condition in conditions:
+        left, right = (block.table[name] for name in condition.columns)
+        sides = (cells(left.name), cells(right.name)) if left.ordered else joint_ranks([left, right])
+        counts.append(block.count(sides[0] < sides[1] if condition.op == "<" else sides[0] == sides[1]))
+    return np.stack(counts, axis=1)

@@ -1,0 +1,115 @@
+"""What a reader needs to see of a rule's columns, taken from the tallies: aggregates only."""
+
+import numpy as np
+
+from auditor.rules.block import WEIGHT
+from auditor.rules.condition import Condition
+from auditor.rules.counts import tidy
+from auditor.rules.finding import Bin, Distribution
+from auditor.rules.literal import among, as_text
+from auditor.rules.rule import Rule
+from auditor.search.survey import Survey
+from auditor.search.tally import Tally
+from auditor.table.column import Array, Mask, to_value
+from auditor.table.table import RARE
+
+_RANGES, _NAMED = 10, 6
+_Bins = list[tuple[str, Array, bool]]
+
+
+def rare_values(survey: Survey, rule: Rule) -> tuple[str, ...]:
+    """The rule's text values that too few rows have to be shown outside the data team."""
+    rare: set[str] = set()
+    for condition in rule.conditions:
+        tally = survey.tallies[condition.column]
+        if tally.landmarks.dtype == object and condition.values:
+            rows = np.max([tally.rows_with_each(peers) for peers in survey.targets], axis=0)
+            common = tally.landmarks[among(tally.landmarks, condition.values) & (rows >= RARE)]
+            rare |= set(map(as_text, condition.values)) - set(common)
+    return tuple(sorted(rare))
+
+
+def distributions(survey: Survey, rule: Rule, group: int) -> tuple[Distribution, ...]:
+    found = []
+    for name in rule.columns:
+        conditions = [c for c in rule.conditions if c.column == name and c.other is None]
+        if not conditions:
+            continue
+        tally, kind, peers = survey.tallies[name], survey.space.columns[name].kind, survey.peers[group]
+        by_slot = np.diff(tally.running[WEIGHT], axis=0)
+        counts = np.stack([by_slot[:, group], by_slot[:, peers].sum(axis=1) - by_slot[:, group]], axis=1)
+        fires = np.logical_and.reduce(
+            [condition.holds_for(tally.landmarks, kind) for condition in conditions]
+        )
+        if kind == "text" or conditions[0].op == "in":
+            bins = _by_value(tally, counts[:-1], fires, tally.rows_with_each(peers) >= RARE)
+        else:
+            bins = _by_range(tally, counts[:-1], conditions, fires)
+        bins.append(("missing", counts[-1], conditions[0].op == "missing"))
+        shown = [
+            Bin(label=text, members=tidy(n[0]), others=tidy(n[1]), fires=on)
+            for text, n, on in bins
+            if n.any()
+        ]
+        found.append(Distribution(column=name, bins=tuple(shown)))
+    return tuple(found)
+
+
+def _by_value(tally: Tally, counts: Array, fires: Mask, common: Mask) -> _Bins:
+    at = counts[1::2]
+    largest = np.argsort(-at.sum(axis=1), kind="stable")
+    bins: _Bins = []
+    for on, rest in ((True, "other values in the rule"), (False, "all other values")):
+        named = largest[(common & (fires == on))[largest]][:_NAMED]
+        bins += [(as_text(to_value(tally.landmarks[position])), at[position], on) for position in named]
+        total = at[fires].sum(axis=0) if on else counts.sum(axis=0) - at[fires].sum(axis=0)
+        bins.append(
+            (rest if len(named) or not on else "values in the rule", total - at[named].sum(axis=0), on)
+        )
+    return bins
+
+
+def _by_range(tally: Tally, counts: Array, conditions: list[Condition], fires: Mask) -> _Bins:
+    """About ten ranges of equal weight, split again wherever the rule starts or stops to fire."""
+    weight = counts.sum(axis=1)
+    occupied = np.flatnonzero(weight)
+    if not len(occupied):
+        return []
+    on = np.zeros(len(counts), dtype=bool)
+    on[1::2] = fires
+    on[::2] = all(c.op in ("<", ">") for c in conditions)
+    for condition in conditions:
+        if condition.op in ("<", ">"):
+            holds = condition.holds_for(
+                tally.landmarks, "date" if tally.landmarks.dtype.kind == "M" else "number"
+            )
+            up_to_cut = holds if condition.op == "<" else ~holds
+            # A gap goes with its neighbour on the side away from the cut.
+            on[::2] &= np.append(True, up_to_cut) if condition.op == "<" else np.append(holds, True)
+    starts = occupied
+    if len(occupied) > 2 * _RANGES:
+        running = np.cumsum(weight)
+        even = running.searchsorted(np.arange(_RANGES) / _RANGES * running[-1], side="right")
+        starts = np.union1d(even, occupied[1:][np.diff(on[occupied])])
+    bins: _Bins = []
+    for start, stop in zip(starts, [*starts[1:], len(counts)], strict=True):
+        last = occupied[occupied < stop][-1]
+        label = _range_label(tally, start, last, start == occupied[0], last == occupied[-1])
+        bins.append((label, counts[start:stop].sum(axis=0), bool(on[start])))
+    return bins
+
+
+def _range_label(tally: Tally, first: int, last: int, lowest: bool, highest: bool) -> str:
+    """The outer ranges are open, since the least and the greatest value may each be one person's."""
+
+    def landmark(position: int) -> str:
+        return as_text(to_value(tally.landmarks[np.clip(position, 0, len(tally.landmarks) - 1)]))
+
+    low, high = landmark((first - 1) // 2), landmark(last // 2)
+    if first == last and first % 2:
+        return low
+    if lowest:
+        return f"up to {high}" if last % 2 else f"under {high}"
+    if highest:
+        return f"{low} and over" if first % 2 else f"over {low}"
+    return f"{'' if first % 2 else 'over '}{low} to {'' if last % 2 else 'under '}{high}"

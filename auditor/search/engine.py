@@ -1,0 +1,252 @@
+"""The complete engine: every rule of the space, shortest first."""
+
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import nullcontext, suppress
+from dataclasses import dataclass
+from functools import partial
+from itertools import groupby
+from typing import TypeVar
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from auditor.errors import InputError, OutOfTimeError
+from auditor.rules.block import ROWS, SQUARES, WEIGHT
+from auditor.rules.condition import Condition
+from auditor.rules.counts import NO_VERDICT
+from auditor.rules.proposal import Proposal
+from auditor.rules.space import Family, conjunctions
+from auditor.runtime import Run
+from auditor.search.comparisons import count_comparisons
+from auditor.search.cubes import Coded, Job, Panel, Plan, fill, panels, read
+from auditor.search.judge import Judge, Rules
+from auditor.search.sets import best_set
+from auditor.search.survey import Survey
+from auditor.settings import Settings
+from auditor.table.column import Array
+
+T = TypeVar("T")
+U = TypeVar("U")
+
+MOST_RULES = 10**12
+MOST_RULES_A_CUBE = 2 * 10**8
+_CELLS_A_PASS = 4 * 10**6
+_WORK_A_TASK = 2 * 10**7
+_SET_ADVANTAGE = 1.25
+
+
+@dataclass(frozen=True)
+class Result:
+    proposals: list[Proposal]
+    nearest: list[Proposal]
+    """For groups that got no proposal."""
+    finished_length: int
+    """Every set of up to this many columns was finished."""
+    finished_columns: tuple[str, ...]
+    """So was every set one column longer that holds one of these."""
+
+
+def search(survey: Survey, settings: Settings, run: Run, columns: Sequence[str] | None = None) -> Result:
+    """Search the survey's space, or its rules on ``columns`` under the correction for all of it."""
+    engine = _Engine(survey, settings, run, survey.roles.candidates if columns is None else columns)
+    with suppress(OutOfTimeError):
+        engine.search()
+    judge = engine.judge
+    nearest = [proposal for group, (_, proposal) in sorted(judge.nearest.items()) if group not in judge.found]
+    return Result(judge.proposals, nearest, engine.finished_length, engine.finished_columns)
+
+
+class _Engine:
+    def __init__(self, survey: Survey, settings: Settings, run: Run, columns: Sequence[str]) -> None:
+        self.survey, self.settings, self.run, self.columns = survey, settings, run, columns
+        self.judge = Judge(survey, settings)
+        self.rows = int(survey.everyone[ROWS].max())
+        self.finished_length = 0
+        self.finished_columns: tuple[str, ...] = ()
+        # A group that cannot pass the test can still be `unconfirmed`, if it is large enough for the coverage.
+        self.groups = [
+            group
+            for group, rate in enumerate(survey.base_rates)
+            if 0 < rate < 1
+            and (
+                rate > settings.min_coverage
+                or (not settings.paper and survey.testable(group, settings.alpha))
+            )
+        ]
+
+    def search(self) -> None:
+        lengths = range(2, min(self.settings.max_columns, len(self.columns)) + 1)
+        by_length = {
+            length: list(panels(self.judge, self.groups, self.columns, length)) for length in lengths
+        }
+        for length, own in by_length.items():
+            self._refuse_too_many(own, length)
+        for done, name in enumerate(self.columns, 1):
+            self.run.check()
+            self._one_column(name)
+            self.finished_columns += (name,)
+            self.run.report("Rules on 1 column", done, len(self.columns))
+        for length, own in by_length.items():
+            self.finished_length, self.finished_columns = length - 1, ()
+            if length == 2:
+                self._comparisons()
+            # Cubes of three axes are large enough for BLAS to start threads of its own beside ours.
+            with threadpool_limits(1, "blas") if length > 2 else nullcontext():
+                self._cubes(own, length)
+        self.finished_length, self.finished_columns = self.settings.max_columns, ()
+
+    def _refuse_too_many(self, panels: list[Panel], length: int) -> None:
+        widest = max(
+            (p.layers * math.prod(sorted(len(a.matrix) for a in p.axes)[-length:]) for p in panels), default=0
+        )
+        total = sum(_rules(panel, length) for panel in panels)
+        way_out = "Lower --max-columns, raise --min-recall or leave columns out with --ignore"
+        if widest > MOST_RULES_A_CUBE:
+            raise InputError(
+                f"One set of {length} columns has {widest:.1e} rules; the limit is 2e8. {way_out}."
+            )
+        if total > MOST_RULES and self.run.deadline is None:
+            raise InputError(
+                f"There are {total:.1e} rules on {length} columns; the limit is 1e12. {way_out}, "
+                "or search a part with --timeout."
+            )
+
+    def _one_column(self, name: str) -> None:
+        tally, judge = self.survey.tallies[name], self.judge
+        before = len(judge.proposals)
+        families: dict[Family, Array] = {
+            "plain": tally.plain_ranges(tally.fine_cuts),
+            "interval": tally.interval_ranges(),
+        }
+        for family, ranges in families.items():
+            if ranges.size:
+                self._examine(
+                    (name,), family, tally.within(ranges), partial(_of_range, tally.conditions, ranges)
+                )
+        space = self.survey.space.columns[name]
+        for group in self.groups if space.takes_sets else ():
+            if best := best_set(self.survey, tally, group, self.settings):
+                rivals = [
+                    p.counts for p in judge.proposals[before:] if p.rule.head == best.rule.head and p.counts
+                ]
+                # On numbers, a list of values is much harder to read than a threshold: it must be clearly better.
+                if (
+                    space.kind == "text"
+                    or best.rank < judge.ranks.get((group, (name,)), NO_VERDICT)
+                    or all(best.counts.excess > _SET_ADVANTAGE * rival.excess for rival in rivals)
+                ):
+                    judge.keep(
+                        Proposal(best.rule, "complete", None, best.held_out, best.counts), group, best.rank
+                    )
+
+    def _examine(
+        self,
+        columns: tuple[str, ...],
+        family: Family,
+        counts: Array,
+        describe: Callable[[int], tuple[Condition, ...]],
+    ) -> None:
+        """Judge rules whose counts are laid out by measure, rule and group."""
+        for peers in self.survey.targets:
+            if groups := [group for group in self.groups if peers.start <= group < peers.stop]:
+                fired = counts[:, :, peers] @ np.ones(peers.stop - peers.start)
+                rules = Rules(
+                    columns, family, fired[WEIGHT], fired[SQUARES] if len(fired) > 1 else None, describe
+                )
+                hits = counts[WEIGHT].T[groups]
+                for group, *own in zip(
+                    groups, hits, self.judge.precision(groups, hits, rules.fired), strict=True
+                ):
+                    self.judge.examine(rules, group, *own)
+
+    def _comparisons(self) -> None:
+        place = {name: at for at, name in enumerate(sorted(self.columns))}
+        by_pair: dict[tuple[str, ...], list[Condition]] = {}
+        for condition in self.survey.space.comparisons:
+            if condition.column in place and condition.other in place:
+                by_pair.setdefault(tuple(sorted(condition.columns)), []).append(condition)
+        # Tiles of the table of pairs, so that a task decodes few columns and uses each many times.
+        side = (
+            max(1, min(16, math.isqrt(10 * _WORK_A_TASK // self.rows)))
+            if self.survey.blocks.in_memory
+            else 64
+        )
+
+        def tile(pair: tuple[str, ...]) -> list[int]:
+            return [place[name] // side for name in pair]
+
+        def examine(pairs: list[tuple[str, ...]]) -> int:
+            ordered = [sorted(by_pair[pair], key=lambda c: (c.op != "=", c.column)) for pair in pairs]
+            work = partial(count_comparisons, [condition for own in ordered for condition in own])
+            counts, start = self.survey.blocks.reduce(work, self.run, "Comparing columns"), 0
+            for pair, own in zip(pairs, ordered, strict=True):
+                rows = slice(start, start := start + len(own))
+                self._examine(pair, "comparison", counts[:, rows], [(c,) for c in own].__getitem__)
+            return len(pairs)
+
+        done = 0
+        for pairs in self._each(examine, (list(own) for _, own in groupby(sorted(by_pair, key=tile), tile))):
+            done += pairs
+            self.run.report("Comparing columns", done, len(by_pair))
+
+    def _cubes(self, panels: list[Panel], length: int) -> None:
+        step = f"Rules on {length} columns"
+        # Sums of whole numbers below 2**24 are exact in single precision, which is twice as fast.
+        dtype = np.float32 if self.survey.roles.weight is None and self.rows < 2**24 else np.float64
+        plans = [Plan(number, panel, length, dtype) for number, panel in enumerate(panels)]
+        coded = self.survey.blocks.map(partial(Coded.of, panels))
+
+        def jobs() -> Iterator[Job]:
+            for first in range(max((len(panel.packs) for panel in panels), default=0)):
+                for plan in plans:
+                    yield from plan.jobs(first) if first < len(plan.panel.packs) else ()
+
+        def examine(batch: list[Job]) -> list[Job]:
+            cubes = coded.reduce(partial(fill, [job.cube for job in batch]), self.run, step)
+            for job, filled in zip(batch, cubes, strict=True):
+                read(job, filled, panels[job.cube.panel], self.judge)
+            return batch
+
+        if coded.in_memory:
+            batches = _batches(jobs(), lambda job: self.rows + 10 * job.rules + 10**5, _WORK_A_TASK)
+        else:
+            batches = _batches(jobs(), lambda job: math.prod(job.cube.shape), _CELLS_A_PASS)
+        done, total = 0, sum(_rules(panel, length) for panel in panels)
+        for batch in self._each(examine, batches):
+            done += sum(job.rules * len(panels[job.cube.panel].groups) for job in batch)
+            self.run.report(step, done, total)
+            first = batch[-1].cube.packs[0]
+            waiting = {axis.name for panel in panels for own in panel.packs[first:] for axis in own.axes}
+            self.finished_columns = tuple(name for name in self.columns if name not in waiting)
+
+    def _each(self, work: Callable[[T], U], tasks: Iterable[T]) -> Iterator[U]:
+        """In memory the tasks run side by side; a streamed pass keeps the cores busy by itself."""
+
+        def in_time(task: T) -> U:
+            self.run.check()
+            return work(task)
+
+        return self.run.map(in_time, tasks) if self.survey.blocks.in_memory else map(in_time, tasks)
+
+
+def _of_range(
+    conditions: Callable[[int, int], tuple[Condition, ...]], ranges: Array, at: int
+) -> tuple[Condition, ...]:
+    return conditions(*ranges[:, at])
+
+
+def _rules(panel: Panel, length: int) -> int:
+    return len(panel.groups) * conjunctions([len(axis.matrix) for axis in panel.axes], length)
+
+
+def _batches(jobs: Iterable[Job], size: Callable[[Job], int], most: int) -> Iterator[list[Job]]:
+    batch: list[Job] = []
+    total = 0
+    for job in jobs:
+        batch.append(job)
+        if (total := total + size(job)) >= most:
+            yield batch
+            batch, total = [], 0
+    if batch:
+        yield batch

@@ -1,0 +1,146 @@
+"""Picking, from the counts of many rules at once, those that validation should see."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from threading import Lock
+from typing import Any
+
+import numpy as np
+
+from auditor.rules.block import SQUARES, WEIGHT
+from auditor.rules.condition import Condition
+from auditor.rules.counts import (
+    CONCENTRATED,
+    NO_VERDICT,
+    PROXY,
+    Counts,
+    Squares,
+    best_of,
+    effective_cells,
+    tidy,
+)
+from auditor.rules.proposal import Proposal
+from auditor.rules.rule import Rule
+from auditor.rules.space import Family
+from auditor.rules.validate import proper_subsets
+from auditor.search.survey import Survey
+from auditor.settings import Settings
+from auditor.table.column import Array
+
+# Screening may run in single precision. It lets a little too much through, and the verdict is exact.
+_SLACK = 1 - 1e-6
+
+
+@dataclass(frozen=True)
+class Rules:
+    """Counted rules on one set of columns. All arrays have one shape; ``describe`` takes a flat position."""
+
+    columns: tuple[str, ...]
+    family: Family
+    fired: Array
+    squares: Array | None
+    describe: Callable[[int], tuple[Condition, ...]]
+
+
+@dataclass
+class Judge:
+    """Keeps each group's best rule on each set of columns, and its nearest miss.
+
+    Threads may call ``examine`` for sets of one size in any order: what is kept does not depend on it.
+    """
+
+    survey: Survey
+    settings: Settings
+    proposals: list[Proposal] = field(default_factory=list)
+    ranks: dict[tuple[int, tuple[str, ...]], int] = field(default_factory=dict)
+    nearest: dict[int, tuple[tuple[Any, ...], Proposal]] = field(default_factory=dict)
+    found: set[int] = field(default_factory=set)
+    _lock: Lock = field(default_factory=Lock)
+
+    def __post_init__(self) -> None:
+        self.groups = self.survey.roles.groups
+        self.least_hits = self.survey.totals[WEIGHT] * self.settings.min_recall * _SLACK
+
+    def precision(self, groups: Sequence[int], hits: Array, fired: Array) -> Array:
+        """By group, each rule's precision, or zero where it falls short of the recall threshold."""
+        least = self.least_hits[list(groups)].astype(hits.dtype).reshape(-1, *[1] * fired.ndim)
+        precision = hits / np.maximum(fired, np.finfo(hits.dtype).tiny)
+        precision *= hits > least
+        return precision  # type: ignore[no-any-return]
+
+    def worth_a_look(self, group: int, top_precision: float) -> bool:
+        """Whether rules of at most this precision could be a finding or the nearest miss."""
+        return top_precision > min(self._floor(group, NO_VERDICT), self._nearest_floor(group))
+
+    def examine(self, rules: Rules, group: int, hits: Array, precision: Array) -> None:
+        bar = min(
+            (self.ranks.get((group, s), NO_VERDICT) for s in proper_subsets(rules.columns)),
+            default=NO_VERDICT,
+        )
+        if bar == PROXY or not precision.size:
+            return
+        top = float(precision.max())
+        if top > (floor := self._floor(group, bar)):
+            at, cells, tested = self._tables(rules, group, hits, precision > floor)
+            factor = self.survey.space.factor(rules.family, len(rules.columns), self.survey.base_rates[group])
+            rank, best = best_of(cells, tested, factor, self.settings)
+            if rank < bar:
+                self.keep(self._proposal(rules, group, int(at[best]), cells[:, best]), group, rank)
+        if top > self._nearest_floor(group):
+            self._consider_nearest(rules, group, hits, precision)
+
+    def keep(self, proposal: Proposal, group: int, rank: int) -> None:
+        key = (group, proposal.rule.columns)
+        with self._lock:
+            self.proposals.append(proposal)
+            self.ranks[key] = min(rank, self.ranks.get(key, NO_VERDICT))
+            self.found.add(group)
+
+    def _floor(self, group: int, bar: int) -> float:
+        """The precision below which no rule gets a better rank than ``bar``."""
+        limits, base_rate = self.settings, self.survey.base_rates[group]
+        if limits.paper:
+            return limits.min_precision * _SLACK
+        precise = limits.min_precision
+        if bar > CONCENTRATED:
+            precise = min(precise, limits.min_lift * base_rate)
+        return max(precise, base_rate + limits.min_gain * (1 - base_rate)) * _SLACK
+
+    def _nearest_floor(self, group: int) -> float:
+        if group in self.found:
+            return np.inf
+        return float(-self.nearest[group][0][0] * _SLACK) if group in self.nearest else 0.0
+
+    def _consider_nearest(self, rules: Rules, group: int, hits: Array, precision: Array) -> None:
+        members = self.survey.totals[WEIGHT, group]
+        precision = precision * (hits.astype(float) / members > self.settings.min_recall)
+        if not (top := precision.max()) > self._nearest_floor(group):
+            return
+        at, cells, _ = self._tables(rules, group, hits, precision >= top * _SLACK)
+        exact = cells[0] / (cells[0] + cells[1])
+        best = np.lexsort((-cells[0], -exact))[0]
+        proposal = self._proposal(rules, group, int(at[best]), cells[:, best])
+        rule = proposal.rule
+        standing = (-exact[best], -cells[0, best], len(rule.columns), len(rule.conditions), str(rule))
+        with self._lock:
+            if group not in self.nearest or standing < self.nearest[group][0]:
+                self.nearest[group] = (standing, proposal)
+
+    def _tables(self, rules: Rules, group: int, hits: Array, chosen: Array) -> tuple[Array, Array, Array]:
+        """The chosen rules' positions, their confusion matrices, and the same as the exact test takes them."""
+        tp, fired = hits[chosen].astype(float), rules.fired[chosen].astype(float)
+        members, everyone = self.survey.totals[WEIGHT, group], self.survey.everyone[:, group]
+        cells = tested = np.stack([tp, fired - tp, members - tp, everyone[WEIGHT] - members - (fired - tp)])
+        if rules.squares is not None:
+            tested = effective_cells(cells, rules.squares[chosen], everyone[SQUARES] - rules.squares[chosen])
+        return np.flatnonzero(chosen), cells, tested
+
+    def _proposal(self, rules: Rules, group: int, at: int, cells: Array) -> Proposal:
+        squares = None
+        if rules.squares is not None:
+            fired, survey = float(rules.squares.flat[at]), self.survey
+            squares = Squares(fired, survey.everyone[SQUARES, group] - fired, survey.totals[SQUARES, group])
+        tp, fp, fn, tn = map(tidy, cells)
+        return Proposal(
+            Rule(rules.describe(at), self.groups[group]), "complete", counts=Counts(tp, fp, fn, tn, squares)
+        )

@@ -1,0 +1,80 @@
+"""One column's counts by group, from which every one-column rule follows."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from auditor.rules.block import ROWS
+from auditor.rules.condition import Condition
+from auditor.table.column import Array, Column, narrow, to_value
+
+
+def slots(landmarks: Array, column: Column) -> Array:
+    """The slot of each of the column's codes.
+
+    Landmark ``i`` has slot ``2i + 1``, the values between two landmarks share the even slot between
+    theirs, and missing cells come last. Every plain condition, and every interval, is then a range of slots.
+    """
+    missing = 2 * len(landmarks) + 1
+    if not len(landmarks) or not len(column.values):
+        return narrow(np.append(np.zeros(len(column.values)), missing), missing)
+    below = landmarks.searchsorted(column.values)
+    on_landmark = landmarks[np.minimum(below, len(landmarks) - 1)] == column.values
+    return narrow(np.append(2 * below + on_landmark, missing), missing)
+
+
+@dataclass(frozen=True, eq=False)
+class Tally:
+    """``running[measure, s, group]`` counts the rows in the slots below ``s``.
+
+    The landmarks are the cut points, the values that may be frequent in a group and those that may join a set.
+    """
+
+    name: str
+    landmarks: Array
+    running: Array
+    fine_cuts: Array
+    cuts: Array
+    interval_cuts: Array
+    """All three as positions among the landmarks."""
+
+    @property
+    def missing_slot(self) -> int:
+        return 2 * len(self.landmarks) + 1
+
+    @cached_property
+    def at_landmarks(self) -> Array:
+        """Counts by measure, landmark and group."""
+        return self.running[:, 2:-1:2] - self.running[:, 1:-2:2]  # type: ignore[no-any-return]
+
+    def within(self, ranges: Array) -> Array:
+        """Counts by measure, range and group, for ranges given as a row of starts and a row of stops."""
+        return self.running[:, ranges[1]] - self.running[:, ranges[0]]  # type: ignore[no-any-return]
+
+    def plain_ranges(self, cuts: Array) -> Array:
+        """Equalities, ``is missing``, then ``<`` and ``>``: the order in which ties are settled."""
+        values, cut, end = 2 * np.arange(len(self.landmarks)) + 1, 2 * cuts + 1, self.missing_slot
+        starts = np.concatenate([values, [end], np.zeros_like(cut), cut + 1])
+        stops = np.concatenate([values + 1, [end + 1], cut, np.full_like(cut, end)])
+        return np.stack([starts, stops])
+
+    def interval_ranges(self) -> Array:
+        low, high = np.triu_indices(len(self.interval_cuts), 1)
+        return np.stack([2 * self.interval_cuts[low] + 2, 2 * self.interval_cuts[high] + 1])
+
+    def conditions(self, start: int, stop: int) -> tuple[Condition, ...]:
+        if start == self.missing_slot:
+            return (Condition(self.name, "missing"),)
+        if start % 2:
+            return (Condition(self.name, "=", to_value(self.landmarks[start // 2])),)
+        bounds = []
+        if start > 0:
+            bounds.append(Condition(self.name, ">", to_value(self.landmarks[start // 2 - 1])))
+        if stop < self.missing_slot:
+            bounds.append(Condition(self.name, "<", to_value(self.landmarks[stop // 2])))
+        return tuple(bounds)
+
+    def rows_with_each(self, groups: slice) -> Array:
+        """For each landmark, the rows that have it among those counted for one protected column."""
+        return np.asarray(self.at_landmarks[ROWS, :, groups].sum(axis=1))
