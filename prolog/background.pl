@@ -6,6 +6,7 @@
 :- use_module(library(lists)).
 :- use_module(library(prolog_stack)).
 :- use_module(cells).
+:- use_module(errors).
 
 /** <module> The user's domain knowledge
 
@@ -72,22 +73,14 @@ user:message_hook(Message, Kind, _) :-
     assertz(complaint(File, Line, Text)).
 
 fatal(error, Message, Text) :-
-    describe(Message, Text).
+    (   Message = error(_, _)
+    ->  describe(Message, Text)
+    ;   message_to_string(Message, Text)
+    ).
 fatal(warning, goal_failed(_, directive), "This directive failed").
 fatal(warning, redefine_procedure(_, Predicate), Text) :-
     strip_module(Predicate, _, Indicator),
     format(string(Text), "~q is already defined, by the table or by the auditor", [Indicator]).
-
-describe(error(existence_error(procedure, Predicate), _), Text) :-
-    !,
-    strip_module(Predicate, _, Indicator),
-    format(string(Text), "~q is neither defined nor a candidate column", [Indicator]).
-describe(error(resource_error(_), _), "Out of memory, as in an endless recursion") :- !.
-describe(error(Formal, _), Text) :-
-    !,
-    message_to_string(error(Formal, _), Text).
-describe(Other, Text) :-
-    message_to_string(Other, Text).
 
 evaluate(Module, File, Always, Name-Line, _{name: Name, rows: Rows, reads: Reads}) :-
     % An answer tabled for another condition would hide what this one reads.
@@ -113,8 +106,6 @@ blame(Condition, Row, File, error(Formal, _), _, Line) :-
                        set_prolog_flag(last_call_optimisation, true)),
     subsumes_term(error(_, context(prolog_stack(_), _)), Error),
     Error = error(_, context(prolog_stack(Frames), _)),
-    member(frame(_, clause(Clause, _), _), Frames),
-    clause_property(Clause, file(File)),
-    clause_property(Clause, line_count(Line)),
+    member(frame(_, pred_line(_, File:Line), _), Frames),
     !.
 blame(_, _, _, _, Line, Line).

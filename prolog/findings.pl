@@ -1,14 +1,13 @@
 :- module(auditor_findings,
           [ add_finding/4,              % +Module, +Number, +Verdict, +Text
             recount/4,                  % +Module, +Number, +Weights, -Counts
-            answers/5                   % +Module, +Text, +Most, +Seconds, -Answers
+            answers/5                   % +Module, +Text, +Most, +Seconds, -Result
           ]).
-:- use_module(library(aggregate)).
 :- use_module(library(apply)).
 :- use_module(library(error)).
-:- use_module(library(lists)).
 :- use_module(library(solution_sequences)).
 :- use_module(library(time)).
+:- use_module(errors).
 
 /** <module> Findings over a table
 
@@ -41,7 +40,8 @@ conclusion(group(Row, Columns, Groups), Row, Columns, Groups) :- !.
 conclusion(Head, Row, [Column], [Group]) :-
     Head =.. [Column, Row, Group].
 
-member_goal(Row, Column, Group, Before, (Before, cell(Row, Column, Value), auditor_findings:within(Group, Value))).
+member_goal(Row, Column, Group, Before, (Before, Goal)) :-
+    Goal = (cell(Row, Column, Value), auditor_findings:within(Group, Value)).
 
 known_goal(Row, Column, Before, (Before, cell(Row, Column, _))).
 
@@ -79,16 +79,27 @@ weight([], _, _, 1).
 weight([Column], Module, Row, Weight) :-
     once(Module:cell(Row, Column, Weight)).
 
-%!  answers(+Module, +Text, +Most, +Seconds, -Answers) is det.
+%!  answers(+Module, +Text, +Most, +Seconds, -Result) is det.
 %
-%   Answers has a list of [Name, Value] for each of at most Most solutions of the goal in Text. Variables
-%   that start with an underscore or stay unbound are left out; a compound term is given as text.
+%   Result is a dict with `answers`, `error` or `late`. Each of at most Most answers to the goal in Text is
+%   a list of [Name, Value]. Variables that start with an underscore or stay unbound are left out, and a
+%   compound term is given as text.
 
-answers(Module, Text, Most, Seconds, Answers) :-
-    term_string(Goal, Text, [variable_names(Bindings), module(Module)]),
-    call_with_time_limit(
-        Seconds,
-        findall(Answer, (limit(Most, Module:Goal), convlist(shown, Bindings, Answer)), Answers)).
+answers(Module, Text, Most, Seconds, Result) :-
+    catch(( term_string(Goal, Text, [variable_names(Bindings), module(Module)]),
+            call_with_time_limit(
+                Seconds,
+                findall(Answer, (limit(Most, Module:Goal), convlist(shown, Bindings, Answer)), Answers)),
+            Result = _{answers: Answers}
+          ),
+          Error,
+          failure(Error, Result)).
+
+failure(Error, _{late: true}) :-
+    functor(Error, time_limit_exceeded, _),
+    !.
+failure(Error, _{error: Text}) :-
+    describe(Error, Text).
 
 shown(Name=Term, [Name, Value]) :-
     nonvar(Term),

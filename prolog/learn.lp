@@ -44,7 +44,11 @@ rejects(C, V) :- uses(C), value(C, V), not passes(C, V).
 out(R) :- has(C, R, V), rejects(C, V).
 
 :- hits(H), #sum { W, R : pos(R, W), not out(R) } < H.
-:- precision(P), #sum { W * (1000 - P), R : pos(R, W), not out(R) ; -W * P, R : neg(R, W), not out(R) } < 0.
+
+% TP / (TP + FP) >= P is linear: each member earns 1 - P, and anyone else costs P.
+worth(R, W * (1000 - P)) :- pos(R, W), precision(P).
+worth(R, -W * P) :- neg(R, W), precision(P).
+:- #sum { W, R : worth(R, W), not out(R) } < 0.
 
 % Everything else follows from the conditions, so the solver branches on those alone.
 #heuristic uses(C) : column(C). [2, true]

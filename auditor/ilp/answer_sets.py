@@ -1,6 +1,7 @@
 """The clingo engine: learn rules of growing length, and choose the few that are worth validating."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import combinations
 from threading import Event
 
@@ -25,16 +26,15 @@ _BLOCK = 1 << 22
 
 def learn(sample: Sample, group: int, space: Space, settings: Settings, run: Run, stop: Event) -> Learned:
     head = sample.target.groups[group]
+    eased = settings if sample.exact else _eased(settings)
     rules: list[Rule] = []
     settled: list[frozenset[str]] = []
     ranks: dict[frozenset[str], int] = {}
     for length in range(1, settings.max_columns + 1):
         if run.expired or stop.is_set():
             return Learned(rules, "the time ran out")
-        columns = relations(
-            sample, group, space, settings, length, None if sample.exact else _CUTS[length - 1]
-        )
-        learner = Learner(sample, group, columns, settings)
+        columns = relations(sample, group, space, eased, length, None if sample.exact else _CUTS[length - 1])
+        learner = Learner(sample, group, columns, eased)
         found, finished = learner.solve(length, settled, run, stop)
         cells, tested = _count(learner, found)
         in_space = np.array([space.columns[c.column].holds(c, length) for c in learner.tests], dtype=bool)
@@ -47,7 +47,7 @@ def learn(sample: Sample, group: int, space: Space, settings: Settings, run: Run
                 if rank < min((ranks.get(part, NO_VERDICT) for part in _subsets(names)), default=NO_VERDICT):
                     ranks[names] = rank
                     chosen.append(known[best])
-            if hopeful := _hopefuls(among[~certain[among]], cells, tested, settings):
+            if hopeful := _hopefuls(among[~certain[among]], cells, tested, settings, eased):
                 hopefuls.append(hopeful)
             if ranks.get(names) == PROXY or (not sample.exact and hopeful and hopeful[0][0] == PROXY):
                 settled.append(names)
@@ -60,6 +60,17 @@ def learn(sample: Sample, group: int, space: Space, settings: Settings, run: Run
         if not finished:
             return Learned(rules, "the time ran out")
     return Learned(rules)
+
+
+def _eased(settings: Settings) -> Settings:
+    """A rule that passes on the table can fall a little short on a sample."""
+    shares = {name: getattr(settings, name) * 0.8 for name in ("min_recall", "min_coverage", "min_gain")}
+    return replace(
+        settings,
+        **shares,
+        min_precision=settings.min_precision * 0.95,
+        min_lift=max(1, settings.min_lift * 0.9),
+    )
 
 
 def _count(learner: Learner, found: Array) -> tuple[Array, Array]:
@@ -90,13 +101,15 @@ def _subsets(names: frozenset[str]) -> Iterator[frozenset[str]]:
 
 
 def _hopefuls(
-    among: Array, cells: Array, tested: Array, settings: Settings
+    among: Array, cells: Array, tested: Array, settings: Settings, eased: Settings
 ) -> list[tuple[int, int, float, int]]:
     """Of one column set's rules, those most likely to hold on the whole table, best first.
 
     The rule with most excess hits tends to sit on the precision threshold and then to fail, so rules are
     also judged after moving a standard error's worth of hits to the errors. That verdict comes first.
     """
+    if not len(among):
+        return []
     tp, fp, fn, tn = own = cells[:, among]
     hits, errors = tested[0, among] + 1, tested[1, among] + 1
     doubt = np.minimum(tp, (tp + fp) * np.sqrt(hits * errors / (hits + errors) ** 3))
@@ -106,9 +119,11 @@ def _hopefuls(
     tier = tiers(own, settings)
     sure = np.maximum(tiers(wary, settings), tiers(shrunk, settings))
     excess = tp * tn - fp * fn
+    near = tiers(own, eased)
     picks = set()
-    for level in np.unique(tier[tier < NO_VERDICT]):
-        equal = np.flatnonzero(tier == level)
+    for equal in (
+        np.flatnonzero(by == level) for by in (tier, near) for level in np.unique(by[by < NO_VERDICT])
+    ):
         picks.add(equal[excess[equal].argmax()])
         picks.add(equal[np.lexsort((-excess[equal], sure[equal]))[0]])
         picks.add(equal[(wary[0] / (tp + fp))[equal].argmax()])

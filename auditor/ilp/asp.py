@@ -20,7 +20,7 @@ from auditor.table.column import Array, Value
 
 # Times a precision in thousandths, this still fits clingo's 32-bit sums.
 _TOTAL_WEIGHT = 1_000_000
-_ARGUMENTS = ["--models=0", "--heuristic=Domain", "--enum-mode=bt", "--no-lookback", "--eq=0"]
+_ARGUMENTS = ["--models=0", "--heuristic=Domain", "--enum-mode=bt"]
 
 
 class Learner:

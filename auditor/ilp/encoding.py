@@ -11,6 +11,7 @@ from auditor.ilp.sample import Sample
 from auditor.ilp.task import Relation, ground, least_precision, relations
 from auditor.rules.clause import RESERVED
 from auditor.rules.group import Group
+from auditor.rules.literal import literal, quote
 from auditor.rules.space import Space
 from auditor.settings import Settings
 from auditor.table.column import Kind, Value
@@ -68,6 +69,13 @@ class Program:
         examples = self.examples if functional_test else self.examples + self.negatives
         parts = {"bias.pl": self.bias, "bk.pl": self.facts, "exs.pl": examples}
         return {name: "".join(f"{line}\n" for line in lines) for name, lines in parts.items()}
+
+    def glossary(self) -> dict[str, dict[str, str]]:
+        """What each generated name stands for, in the words of rule text."""
+        predicates = {self.name: str(self.group or self.sample.target.name)}
+        predicates |= {name: _gloss(meaning) for name, meaning in self.meanings.items()}
+        constants = {name: literal(value) for name, value in self.constants.values.items()}
+        return {"predicates": predicates, "constants": constants}
 
     def head(self, wish: str, types: list[str], variables: int, literals: int) -> None:
         self.name = self.names.give("head", wish)
@@ -184,6 +192,19 @@ def _repeats(sample: Sample, group: int, settings: Settings) -> np.ndarray:
     drawn = np.bincount(sample.target.labels(sample.seen), minlength=group + 1)[group]
     least = max(drawn, _LEAST_EXAMPLES) / repeats[members].sum()
     return np.asarray(repeats * max(least, (~members).sum() / repeats[~members].sum()))
+
+
+def _gloss(meaning: Meaning) -> str:
+    match meaning:
+        case Cell(column):
+            return f"column {quote(column)}"
+        case Missing(column):
+            return f"{quote(column)} is missing"
+        case Point(value):
+            return f"= {literal(value)}"
+        case Operator(name):
+            return f"operator {name}"
+    return str(meaning)
 
 
 def _type(name: str, types: list[str]) -> str:

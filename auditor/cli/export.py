@@ -1,0 +1,32 @@
+"""``auditor export``."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from auditor.cli.common import say
+from auditor.files import check_outputs, write_file
+
+
+def export(
+    saved: Annotated[str, typer.Argument(metavar="AUDIT.json", help="An audit saved with --json.")],
+    out: Annotated[str, typer.Option(metavar="FILE.pl", help="The program; - prints it.")] = "-",
+    table: Annotated[
+        str | None,
+        typer.Option("--table", metavar="TABLE", help="Add the cells that the rules read, as facts."),
+    ] = None,
+    background: Annotated[
+        str | None, typer.Option(metavar="FILE.pl", help="Run this code on --table, as the audit did.")
+    ] = None,
+) -> None:
+    """Write the findings of a saved audit as a Prolog program."""
+    check_outputs([out], [saved, table, background])
+    from auditor.api.logic import to_prolog
+
+    text = to_prolog(saved, table, background=background)
+    if out == "-":
+        sys.stdout.buffer.write(text.encode())
+    else:
+        write_file(out, text)
+        say(f"Wrote {out}")
