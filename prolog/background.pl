@@ -38,7 +38,7 @@ derive(Module, File, Result) :-
 load(Module, File) :-
     retractall(declared(_, _)),
     retractall(complaint(_, _, _)),
-    % Static, so that a clause for a column is an error and does not change the table.
+    % Static, so that the file cannot assert or retract cells.
     findall(Module:Name/Arity,
             ( current_predicate(Module:Name/Arity),
               functor(Head, Name, Arity),
@@ -50,7 +50,18 @@ load(Module, File) :-
     setup_call_cleanup(assertz(loading),
                        load_files(Module:File, [encoding(utf8)]),
                        retractall(loading)),
-    forall(complaint(Where, Line, Text), throw(refused(Where, Line, Text))).
+    forall(complaint(Where, Line, Text), throw(refused(Where, Line, Text))),
+    maplist(untouched, Table).
+
+untouched(Module:Name/Arity) :-
+    functor(Head, Name, Arity),
+    (   nth_clause(Module:Head, _, Clause),
+        clause_property(Clause, file(File)),
+        clause_property(Clause, line_count(Line))
+    ->  format(string(Text), "~q belongs to the table. Choose another name", [Name/Arity]),
+        throw(refused(File, Line, Text))
+    ;   true
+    ).
 
 declare(Spec) :-
     (   is_list(Spec)
@@ -77,10 +88,7 @@ fatal(error, Message, Text) :-
     ->  describe(Message, Text)
     ;   message_to_string(Message, Text)
     ).
-fatal(warning, goal_failed(_, directive), "This directive failed").
-fatal(warning, redefine_procedure(_, Predicate), Text) :-
-    strip_module(Predicate, _, Indicator),
-    format(string(Text), "~q is already defined, by the table or by the auditor", [Indicator]).
+fatal(warning, goal_failed(directive, _), "This directive failed").
 
 evaluate(Module, File, Always, Name-Line, _{name: Name, rows: Rows, reads: Reads}) :-
     % An answer tabled for another condition would hide what this one reads.
@@ -102,10 +110,19 @@ holds(Condition, Row, File, Declared) :-
 blame(Condition, Row, File, error(Formal, _), _, Line) :-
     Formal \= resource_error(_),
     setup_call_cleanup(set_prolog_flag(last_call_optimisation, false),
-                       catch_with_backtrace(call(Condition, Row), Error, true),
+                       traced(call(Condition, Row), Error),
                        set_prolog_flag(last_call_optimisation, true)),
     subsumes_term(error(_, context(prolog_stack(_), _)), Error),
     Error = error(_, context(prolog_stack(Frames), _)),
-    member(frame(_, pred_line(_, File:Line), _), Frames),
+    member(frame(_, clause(Clause, _), _), Frames),
+    clause_property(Clause, file(File)),
+    clause_property(Clause, line_count(Line)),
     !.
 blame(_, _, _, _, Line, Line).
+
+:- multifile prolog_stack:stack_guard/1.
+prolog_stack:stack_guard(auditor_background:traced/2).
+
+traced(Goal, Error) :-
+    catch(Goal, Error, true),
+    nonvar(Error).

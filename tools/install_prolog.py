@@ -26,7 +26,8 @@ def recent_swipl() -> bool:
 
 
 def bridge_works() -> bool:
-    goal = f"current_prolog_flag(version, V), V >= {LEAST[0] * 10000 + LEAST[1] * 100}, use_module(library(time))"
+    least = LEAST[0] * 10000 + LEAST[1] * 100
+    goal = f"current_prolog_flag(version, V), V >= {least}, use_module(library(time))"
     code = f"import janus_swi; assert janus_swi.query_once({goal!r})['truth']"
     return subprocess.run([sys.executable, "-c", code], capture_output=True).returncode == 0
 

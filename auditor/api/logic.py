@@ -133,7 +133,7 @@ class PrologSession:
         return self._open().why(finding, row)
 
     def export(self, path: PathLike | None = None) -> str:
-        """The findings and the cells that they read as a program, which is also written if a path is given."""
+        """The findings and the cells that they read as a program; also written if a path is given."""
         text = export.program(self._open().findings, self._table)
         if path is not None:
             write_file(path, text)

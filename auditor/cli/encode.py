@@ -24,10 +24,9 @@ def encode(
     with progress_display() as progress:
         tasks = logic.encode(table, out=out, progress=progress, **options)
     for task in {task.protected: task for task in tasks}.values():
-        counts = f"{task.sampled:,} rows sampled, {task.merged:,} merged by the vote, {task.dropped:,} dropped on a tie"
-        print(plain(f"{task.protected}: {counts}"))
+        vote = f"{task.merged:,} merged by the vote, {task.dropped:,} dropped on a tie"
+        print(plain(f"{task.protected}: {task.sampled:,} rows sampled, {vote}"))
     for task in tasks:
         print(plain(f"Wrote {task.folder}"))
-    print(
-        f"Run Popper on a folder with {'--functional-test (Popper 4)' if tasks[0].group is None else '--noisy'}."
-    )
+    flag = "--functional-test (Popper 4 only)" if tasks[0].group is None else "--noisy"
+    print(f"Run Popper on a folder with {flag}.")

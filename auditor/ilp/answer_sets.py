@@ -90,7 +90,7 @@ def _count(learner: Learner, found: Array) -> tuple[Array, Array]:
 def _by_columns(learner: Learner, found: Array) -> Iterator[tuple[frozenset[str], Array]]:
     if not len(found):
         return
-    names, column = np.unique([test.column for test in learner.tests], return_inverse=True)
+    column = np.unique([test.column for test in learner.tests], return_inverse=True)[1]
     kinds = np.unique(np.sort(column[found], axis=1), axis=0, return_inverse=True)[1].ravel()
     for among in np.split(kinds.argsort(kind="stable"), np.bincount(kinds).cumsum()[:-1]):
         yield frozenset(learner.tests[test].column for test in found[among[0]]), among

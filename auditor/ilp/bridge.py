@@ -26,8 +26,8 @@ def janus() -> Any:
     except ImportError as error:
         cause = "is not installed" if error.name == "janus_swi" else f"does not load ({error})"
         raise MissingDependencyError(
-            f"The bridge to Prolog {cause}. Put SWI-Prolog 9.2 or later on PATH (conda-forge has swi-prolog), "
-            "then run: pip install 'proxy-auditor[prolog]'"
+            f"The bridge to Prolog {cause}. Put SWI-Prolog 9.2 or later on PATH "
+            "(conda-forge has swi-prolog), then run: pip install 'proxy-auditor[prolog]'"
         ) from None
     for name in ("cells.pl", "findings.pl"):
         janus_swi.query_once("use_module(File, [])", {"File": source(name)})

@@ -48,7 +48,7 @@ def allowance(settings: LogicSettings, run: Run) -> float:
 def run_child(
     python: str, script: str, inputs: Mapping[str, str], seconds: float, stop: Event | None = None
 ) -> Ending:
-    """Call ``main(folder)`` of one of this package's scripts, with ``inputs`` as files in a private folder."""
+    """Call ``main(folder)`` of a script in this package, with ``inputs`` as files in a private folder."""
     deadline, stop = time.monotonic() + seconds, stop or Event()
     with tempfile.TemporaryDirectory(prefix="auditor-") as name:
         folder = Path(name)

@@ -85,7 +85,8 @@ class Program:
             "% A rule is about one row.",
             ":- clause(C), #count{V : var_type(C,V,row)} != 1.",
             "% A value that is only looked up says nothing.",
-            ":- clause_var(C,V), not head_var(C,V), #count{P,Vs : body_literal(C,P,_,Vs), var_member(V,Vs)} = 1.",
+            ":- clause_var(C,V), not head_var(C,V),",
+            "   #count{P,Vs : body_literal(C,P,_,Vs), var_member(V,Vs)} = 1.",
             f"head_pred({self.name},{len(types)}).",
             _type(self.name, types),
         ]

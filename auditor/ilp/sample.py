@@ -73,7 +73,7 @@ def draw(table: Table, roles: Roles, target: Target, settings: Settings, number:
 
 
 def vote(table: Table, labels: Array, weights: Array) -> Array:
-    """For each row, the one kept of all rows equal to it: the first with the relative majority; -1 on a tie."""
+    """For each row, the first equal row that has the relative majority, or -1 on a tie."""
     columns = [np.zeros(table.rows, np.uint8), *(column.codes for column in table.columns.values())]
     kinds = np.unique(np.stack(columns, axis=1), axis=0, return_inverse=True)[1].ravel()
     tally = np.zeros((kinds.max() + 1, int(labels.max()) + 1))

@@ -113,7 +113,7 @@ def canonical(number: int | float) -> int | float:
 def _escaped(character: str) -> str:
     if character in "'\\":
         return "\\" + character
-    return character if character.isprintable() else f"\\x{ord(character):x}\\"
+    return character if character.isprintable() else f"\\U{ord(character):08x}"
 
 
 def _membership(part: Membership) -> str:

@@ -6,14 +6,12 @@ from typing import Any, Literal
 
 from auditor.settings.option import Options, option
 
-Encoding = Literal["groups", "paper"]
-
 
 @dataclass(frozen=True, kw_only=True)
 class LogicSettings(Options):
     """Logic engines and Prolog"""
 
-    ilp_encoding: Encoding = option("groups", "groups (one task a group) or paper.", "NAME")
+    ilp_encoding: Literal["groups", "paper"] = option("groups", "groups (one task a group) or paper.", "NAME")
     runs: int = option(3, "Samples to learn from.", "N", at_least=1)
     sample_rows: int | None = option(
         None, "Rows in a sample; 3400 / columns by default, 0 for all.", "N", at_least=0

@@ -79,8 +79,14 @@ def test_an_input_is_never_overwritten(couples, tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["bk.pl"]
 
 
-def test_doctor_says_how_to_get_what_is_missing():
+def test_doctor_says_how_to_get_what_is_missing(tmp_path, monkeypatch):
+    (tmp_path / "torch.py").write_text("raise OSError('libfoo.so is gone')")
+    (tmp_path / "sentence_transformers.py").write_text("import sentence_transformers.x")
+    (tmp_path / "distributed.py").write_text("__version__ = '1.2'")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
     done = run("doctor", "--popper-python", "no-such-python")
     assert done.returncode == 0
     assert f"works    clingo (--engine clingo): {clingo.__version__}" in done.stdout
     assert re.search(r"missing  Popper.*logic-and-learning-lab/Popper", done.stdout)
+    assert "(OSError: libfoo.so is gone). Run: pip install 'proxy-auditor[train]'" in done.stdout
+    assert "works    Dask (--scheduler): 1.2" in done.stdout

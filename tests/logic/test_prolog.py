@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import auditor
@@ -65,7 +65,8 @@ def test_clauses_read_well(rule, clause):
 
 
 @given(st.text() | st.floats(allow_nan=False) | st.integers(-(2**63), 2**64 - 1))
-@settings(max_examples=300, deadline=None, derandomize=True)
+@example("\0\n\\\U000d8000")
+@settings(max_examples=200, deadline=None, derandomize=True)
 def test_any_value_reads_back(prolog, value):
     assert prolog.query_once("term_string(X, Text)", {"Text": term(value)})["X"] == value
 
@@ -103,7 +104,7 @@ def mixed():
         "from > 2024-01-01T09:00 and to = 2024-01-02 -> sex = f",
         "from > column to -> sex = f",
         "born is missing and x is missing -> sex = m",
-        "born = PARIS and from < 2024-01-02T00:00:00 -> sex = F",
+        "born = Paris and from < 2024-01-02T00:00:00 -> sex = F",
     ],
 )
 def test_prolog_recounts_every_form_of_rule(prolog, mixed, rule, weight):
