@@ -22,6 +22,7 @@ _MODULES = {
     "audit": "api.auditing",
     "check": "api.auditing",
     "discover": "api.auditing",
+    "inspect": "api.inspection",
     "load": "api.auditing",
     "PrologSession": "api.logic",
     "add_operator": "api.logic",
@@ -36,6 +37,7 @@ if TYPE_CHECKING:
     from auditor.api.auditing import check as check
     from auditor.api.auditing import discover as discover
     from auditor.api.auditing import load as load
+    from auditor.api.inspection import inspect as inspect
     from auditor.api.logic import PrologSession as PrologSession
     from auditor.api.logic import add_operator as add_operator
     from auditor.api.logic import encode as encode

@@ -12,6 +12,7 @@ from auditor.cli.common import BAD_INPUT, CUT_SHORT, say
 from auditor.cli.doctor import doctor
 from auditor.cli.encode import encode
 from auditor.cli.export import export
+from auditor.cli.inspect import inspect
 from auditor.cli.report import report
 from auditor.errors import AuditorError, InputError, MissingDependencyError
 from auditor.version import __version__
@@ -19,6 +20,7 @@ from auditor.version import __version__
 COMMANDS = (
     audit,
     check,
+    inspect,
     report,
     encode,
     export,

@@ -25,7 +25,7 @@ class ReadSettings(Options):
     date_order: Literal["day-first", "month-first"] | None = option(
         None, "day-first or month-first, where 01/02/2024 is unclear.", "ORDER"
     )
-    header: bool = option(True, "With --no-header, the columns are column1, column2 and so on.")
+    header: bool = option(True, "Look for a header; the columns are then column1, column2 and so on.")
     columns: tuple[str, ...] = option((), "Column names for a file without a header.", "A,B,C")
     header_row: int | None = option(None, "The line or row that holds the column names.", "N", at_least=1)
     sheet: str | None = option(None, "The sheet of a workbook, or the file in a zip archive.", "NAME")

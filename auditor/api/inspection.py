@@ -1,0 +1,62 @@
+"""Seeing how a table is read, before it is audited."""
+
+from collections.abc import Mapping
+from contextlib import closing
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from auditor.files import PathLike
+from auditor.runtime import Progress, Run
+from auditor.settings import Settings
+from auditor.settings.config import with_config
+from auditor.table.column import Column, Value, to_value
+from auditor.table.source import open_dataset
+from auditor.table.table import TableInfo
+
+_COMMONEST = 4
+_SAMPLE_ROWS = 20_000
+
+
+@dataclass(frozen=True, repr=False)
+class Inspection(TableInfo):
+    """``examples`` are a text column's commonest values, or an ordered one's lowest and highest.
+
+    Where the table was ``streamed`` they come from a sample. All counts are of the whole table.
+    """
+
+    examples: Mapping[str, tuple[Value, ...]] = field(default_factory=dict)
+    streamed: bool = False
+
+    def to_frame(self) -> pd.DataFrame:
+        """One row a column."""
+        rows = [asdict(column) | {"examples": self.examples[column.name]} for column in self.columns]
+        frame = pd.DataFrame(rows).astype({"distinct": "Int64"})
+        return frame.drop(columns="derived_from").set_index("name")
+
+    def __repr__(self) -> str:
+        size = f"{self.rows:,} rows, {len(self.columns):,} columns"
+        return "\n".join([size, repr(self.to_frame()), *(f"Notice: {notice}" for notice in self.notices)])
+
+
+def inspect(
+    table: Any, *, config: PathLike | None = None, progress: Progress | None = None, **options: Any
+) -> Inspection:
+    """How each column of ``table``, a path or a frame, is read with these ``options`` of an audit."""
+    settings = Settings.build(with_config(config, options, Settings))
+    run = Run.start(settings.timeout, settings.jobs, progress)
+    with closing(open_dataset(table, settings, run)) as dataset:
+        info, streamed = dataset.info, not dataset.parts.in_memory
+        sample = dataset.sample(_SAMPLE_ROWS if streamed else info.rows, settings.seed, run)
+    examples = {name: _examples(column) for name, column in sample.columns.items()}
+    return Inspection(**vars(info), examples=examples, streamed=streamed)
+
+
+def _examples(column: Column) -> tuple[Value, ...]:
+    if column.ordered:
+        values = np.append(column.values[:1], column.values[1:][-1:])
+    else:
+        values = column.values[np.argsort(-column.counts[:-1], kind="stable")[:_COMMONEST]]
+    return tuple(map(to_value, values))

@@ -1,0 +1,58 @@
+"""``auditor inspect``."""
+
+from dataclasses import fields
+from typing import Any
+
+from auditor.cli.common import progress_display, say
+from auditor.cli.options import TableArgument, with_settings
+from auditor.settings import ReadSettings, Settings
+from auditor.settings.search import ResourceSettings
+
+_READING = {"ignore", *(spec.name for kind in (ReadSettings, ResourceSettings) for spec in fields(kind))}
+_LONGEST_EXAMPLE = 30
+
+
+@with_settings(Settings, without=tuple(spec.name for spec in fields(Settings) if spec.name not in _READING))
+def inspect(table: TableArgument, **options: Any) -> None:
+    """Show how each column of a table is read."""
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    from auditor.api import inspection
+    from auditor.report.words import plain
+    from auditor.rules.literal import literal
+    from auditor.rules.wording import counted
+
+    with progress_display() as progress:
+        found = inspection.inspect(table, progress=progress, **options)
+    grid = Table(box=None, pad_edge=False)
+    for title in ("column", "read as", "distinct", "missing", "values" + " in a sample" * found.streamed):
+        grid.add_column(
+            title, justify="right" if title in ("distinct", "missing") else "left", overflow="fold"
+        )
+    for column in found.columns:
+        examples = found.examples[column.name]
+        shown = [str(value) if column.kind == "date" else literal(value) for value in examples]
+        shown = [
+            text if len(text) <= _LONGEST_EXAMPLE else text[: _LONGEST_EXAMPLE - 3] + "..." for text in shown
+        ]
+        more = ", ..." * (column.distinct is None or column.distinct > len(shown))
+        cells = (
+            column.name,
+            column.read_as + (f"; set aside, as {column.set_aside}" if column.set_aside else ""),
+            "many" if column.distinct is None else f"{column.distinct:,}",
+            f"{column.missing:,}",
+            ", ".join(shown) + more if column.kind == "text" else " to ".join(shown),
+        )
+        grid.add_row(*(Text(plain(cell)) for cell in cells))
+    console = Console()
+    if not console.is_terminal:
+        console.width = 1000  # One line a column, for grep.
+    size = f"{found.name}: {counted(found.rows, 'row')}, {counted(len(found.columns), 'column')}"
+    with console.capture() as captured:
+        console.print(Text(plain(size)), grid)
+    for line in captured.get().splitlines():
+        print(line.rstrip().encode(console.encoding, "backslashreplace").decode(console.encoding))
+    for notice in found.notices:
+        say(f"Notice: {notice}")
