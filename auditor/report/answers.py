@@ -2,16 +2,30 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Self
 
 from auditor.record import AuditRecord, GroupRecord
-from auditor.remedy.record import Leak, Remedy
+from auditor.remedy.record import HIGH_LEAKAGE, Leak, Remedy
 from auditor.report.words import group_name, some
+from auditor.rules.counts import ratio
 from auditor.rules.finding import Finding, columns_of
+from auditor.rules.literal import as_text
 from auditor.rules.wording import amount, counted, percent, series
 from auditor.training.record import Proxy
 
 _GROUPS = 5
-_NAMES = 8
+_NAMES = 16
+
+
+class Led(str):
+    """A line whose first words, its ``lead``, are stressed."""
+
+    lead: str
+
+    def __new__(cls, lead: str, rest: str) -> Self:
+        line = super().__new__(cls, lead + rest)
+        line.lead = lead
+        return line
 
 
 @dataclass(frozen=True)
@@ -26,6 +40,16 @@ class Answer:
 
 def key(item: Finding | GroupRecord | Leak) -> str:
     return group_name(item.protected, item.group)
+
+
+def _listed(groups: Sequence[GroupRecord | Leak]) -> str:
+    """race = Black, Other and sex = Female."""
+    shown = groups if len(groups) <= _GROUPS + 1 else groups[:_GROUPS]
+    values: dict[str, list[str]] = {}
+    for one in shown:
+        values.setdefault(one.protected, []).append(as_text(one.group))
+    names = [group_name(column, ", ".join(own)) for column, own in values.items()]
+    return series(names + [f"{len(groups) - len(shown):,} more groups"] * (len(shown) < len(groups)))
 
 
 def confirmed_by_group(record: AuditRecord) -> dict[str, list[Finding]]:
@@ -48,8 +72,10 @@ def candidates(record: AuditRecord) -> list[str]:
 
 
 def protected(record: AuditRecord) -> list[str]:
+    """In the order of the groups, which is the user's."""
     named = [column.reading.name for column in record.columns if column.role == "protected"]
-    return named or list(dict.fromkeys(finding.protected for finding in record.findings))
+    order = [group.protected for group in record.groups] + named
+    return sorted(named, key=order.index)
 
 
 def passed(record: AuditRecord) -> str:
@@ -62,16 +88,17 @@ def scope(record: AuditRecord) -> str:
     searched = (
         "" if record.command == "check" else f", {counted(len(candidates(record)), 'candidate column')}"
     )
-    return f"{counted(record.rows, 'row')}{searched}; protected: {series(protected(record))}"
+    weighted = f"; counts weighted by {weight}" if (weight := record.settings.get("weight")) else ""
+    return f"{counted(record.rows, 'row')}{searched}; protected: {series(protected(record))}{weighted}"
 
 
 def headline(record: AuditRecord) -> list[str]:
     """The result in a sentence or three, the most important first."""
     lines = []
     if leaks := unexplained(record):
-        names = some([f"{key(leak)} (AUC {leak.auc:.2f})" for leak in leaks], 3)
+        scores = " to ".join(dict.fromkeys(f"{leak.auc:.2f}" for leak in (leaks[-1], leaks[0])))
         lines.append(
-            f"A model recovers {names} from the other columns, "
+            f"Taken together, the columns reveal {_listed(leaks)} (AUC {scores}), "
             f"although no rule is {passed(record)} for {'that group' if len(leaks) == 1 else 'those groups'}."
         )
     lines.append(_result(record))
@@ -148,7 +175,8 @@ def proxy_name(proxy: Proxy) -> str:
 
 def _revealing(record: AuditRecord) -> Iterator[str]:
     groups = confirmed_by_group(record)
-    for name, found in list(groups.items())[:_GROUPS]:
+    columns = [finding.protected for finding in record.findings]
+    for name, found in sorted(list(groups.items())[:_GROUPS], key=lambda x: columns.index(x[1][0].protected)):
         alone = list(dict.fromkeys(f.columns[0] for f in found if len(f.columns) == 1))
         together = list(dict.fromkeys(" with ".join(f.columns) for f in found if len(f.columns) > 1))
         parts = [some(alone, 5)] if alone else []
@@ -157,50 +185,63 @@ def _revealing(record: AuditRecord) -> Iterator[str]:
             parts.append(f"also {example}" if alone else example)
         else:
             parts += [f"also {pair}" if alone else pair for pair in together]
-        yield f"{name}: {'; '.join(parts)}."
+        yield Led(f"{name}:", f" {'; '.join(parts)}.")
     if len(groups) > _GROUPS:
         yield f"The findings cover {counted(len(groups) - _GROUPS, 'more group')}."
-    without = [key(group) for group in record.groups if group.testable and key(group) not in groups]
+    without = [group for group in record.groups if group.testable and key(group) not in groups]
     if without:
         claim = "No rule in the searched space is" if record.complete else "Nothing was"
-        yield f"{claim} {passed(record)} for {some(without, _GROUPS)}."
+        yield f"{claim} {passed(record)} for {_listed(without)}."
 
 
 def _strength(record: AuditRecord) -> Iterator[str]:
-    leading: dict[str, Finding] = {}
-    for finding in record.findings.confirmed:
-        leading.setdefault(finding.protected, finding)
-    for finding in list(leading.values())[:3]:
-        yield f"{finding.sentence} That is {percent(finding.recall)} of the group."
+    """For each protected column, the rule that best separates a group, wherever the outcome ranks it."""
+    strongest: dict[str, Finding] = {}
+    for f in record.findings.confirmed.sort(lambda f: f.recall - ratio(f.fp, f.fp + f.tn)):
+        strongest.setdefault(f.protected, f)
+    weighted = "By weight, " if record.settings.get("weight") else ""
+    for finding in list(strongest.values())[:3]:
+        yield f"{weighted}{finding.sentence} The rule finds {percent(finding.recall)} of the group."
 
 
 def _advice(record: AuditRecord) -> Iterator[str]:
     remedy = record.remedy
     if not record.findings.confirmed:
-        hint = " Dropping columns by rule would not end the leakage." if unexplained(record) else ""
-        yield f"No column is advised, as no finding is {passed(record)}.{hint}"
+        leaks = unexplained(record)
+        hint = (
+            f" The column that leaks most is {leaks[0].columns[0].column}."
+            if leaks and leaks[0].columns
+            else ""
+        )
+        answer = "No column is advised" if record.complete else "This audit cannot say"
+        yield f"{answer}, as no finding is {passed(record)}.{hint}"
     elif remedy is None:
         yield f"Not worked out{'; auditor.audit does that' if record.command == 'discover' else ''}."
     else:
-        yield from advice(record, remedy, _NAMES)
+        drop, *rest = advice(record, remedy, _NAMES)
+        yield from filter(None, (drop, " ".join(rest)))
 
 
 def advice(record: AuditRecord, remedy: Remedy, most: int) -> Iterator[str]:
     """What to drop, naming about ``most`` columns and findings."""
-    if remedy.drop:
+    if not remedy.drop:
+        yield "No column that may be dropped ends a finding."
+    else:
         size = "cheapest" if record.settings.get("cost") else "smallest"
         which = f"the {size} set" if remedy.optimal else f"a set, perhaps not the {size},"
         ends = f"every {passed(record)} finding{' that can be ended' if remedy.unavoidable else ''}"
-        yield f"Drop {some(remedy.drop, most)}: {which} that ends {ends}."
-    if remedy.alternatives:
-        swaps = [_swap(remedy.drop, other) for other in remedy.alternatives[: most // 4]]
-        more = remedy.more_alternatives or len(swaps) < len(remedy.alternatives)
-        yield f"Just as good: {'; or '.join(swaps)}{'; among others' if more else ''}."
+        yield Led(f"Drop {some(remedy.drop, most)}:", f" {which} that ends {ends}.")
     if remedy.takes_most:
         yield (
-            f"That is most of the table ({len(remedy.drop):,} of {len(candidates(record)):,} columns), "
-            "so dropping may not be a practical remedy. The columns that help most come first."
+            f"That is most of the table ({len(remedy.drop):,} of {len(candidates(record)):,} candidates); "
+            "the columns that help most come first."
         )
+    if not record.complete:
+        yield "As the search was not complete, more columns may need to go."
+    if remedy.alternatives:
+        swaps = [_swap(remedy.drop, other) for other in remedy.alternatives[: most // 8]]
+        more = remedy.more_alternatives or len(swaps) < len(remedy.alternatives)
+        yield f"Just as good: {'; or '.join(swaps)}{'; among others' if more else ''}."
     if remedy.unavoidable:
         kept = [(at + 1, f) for at, f in enumerate(record.findings) if at in remedy.unavoidable]
         named = some([f"#{n} ({' with '.join(f.columns)} for {key(f)})" for n, f in kept], most)
@@ -228,38 +269,50 @@ def _swap(drop: Sequence[str], alternative: Sequence[str]) -> str:
 
 def _leaking(record: AuditRecord) -> Iterator[str]:
     if not record.leakage:
-        why = "" if record.leakage is None else ": no group has enough rows"
+        why = "" if record.leakage is None or record.problems else ": no group has enough rows"
         yield f"Leakage was not measured{why}. Columns can reveal a group in ways that no short rule states."
         return
-    worst: dict[str, Leak] = {}
-    for leak in sorted(record.leakage, key=lambda x: -(x.auc if x.auc_after is None else x.auc_after)):
-        worst.setdefault(leak.protected, leak)
-    figures = [
-        f"{key(leak)} with AUC {leak.auc:.2f}"
-        + ("" if leak.auc_after is None else f" now and {leak.auc_after:.2f} after the drop")
-        for leak in worst.values()
-    ]
-    more = f"; the leakage table has {len(figures) - 3:,} more" if len(figures) > 3 else ""
-    yield f"A model recovers {'; '.join(figures[:3])}{more} (0.5 is guessing, 1 is certainty)."
+    columns: dict[str, list[Leak]] = {}
+    for leak in record.leakage:
+        columns.setdefault(leak.protected, []).append(leak)
+    figures = []
+    for column, leaks in columns.items():
+        now, after = max(x.auc for x in leaks), [x.auc_after for x in leaks if x.auc_after is not None]
+        figures.append(
+            f"{max(after):.2f} for {column} (now {now:.2f})" if after else f"{now:.2f} for {column}"
+        )
+    dropped = [leak for leak in record.leakage if leak.auc_after is not None]
+    high = [leak for leak in dropped if (leak.auc_after or 0) >= HIGH_LEAKAGE]
+    yield (
+        f"{'After the drop, a' if dropped else 'A'} model tells groups apart with an AUC of up to "
+        f"{some(figures, 3)}, where 0.5 is guessing and 1 is certainty."
+        + f" That is still high for {_listed(high)}."
+        * bool(high)
+    )
 
 
 def reach(record: AuditRecord, name_space: bool = True) -> Iterator[str]:
     """How far the search got. Leave the space unnamed only where it stands in the line before."""
     search = record.search
-    if search is None:
+    if record.command == "check":
         yield "There was no search: only the given rules were counted, on every row."
+        return
+    if search is None:
+        yield Led("No.", " It stopped before any rule was counted.")
         return
     space = f": {search.description.rstrip('.')}" if name_space else ""
     if record.complete:
         outside = " Value sets were tried too, but lie outside that claim." if search.value_sets else ""
-        yield f"Yes. Every rule in this space was counted on every row{space}.{outside}"
+        yield Led("Yes.", f" Every rule in this space was counted on every row{space}.{outside}")
     elif "complete" not in record.settings.get("engine", ["complete"]):
         engines = series(record.settings["engine"])
-        yield f"No. Rules were proposed from samples of the rows (by {engines}), so others may exist."
+        yield Led(
+            "No.", f" Rules were proposed from samples of the rows (by {engines}), so others may exist."
+        )
     else:
         done = f": {search.finished_description.rstrip('.')}" if search.finished_description else ""
         sets = f"{search.finished:,} of {counted(search.column_sets, 'set')} of columns"
-        yield f"No. It finished {sets}{done}. Other rules may exist."
+        yield Led("No.", f" It finished {sets}{done}. Other rules may exist.")
 
 
 def _gaps(record: AuditRecord) -> Iterator[str]:
@@ -274,7 +327,9 @@ def _gaps(record: AuditRecord) -> Iterator[str]:
         "Left out": missing,
     }
     yield from (f"{what}: {some(items, _GROUPS)}." for what, items in gaps.items() if items)
-    if not any(gaps.values()):
+    if not record.groups:
+        yield "No group was audited."
+    elif not any(gaps.values()):
         yield "No column was set aside, no row was left out, and every group was large enough to test."
 
 

@@ -28,7 +28,7 @@ from auditor.rules.finding import Finding
 from auditor.settings import Thresholds
 from auditor.training.record import Split, Training
 
-_COLUMNS, _GROUPS, _POINTS, _LEAKS = 16, 8, 500, 10
+_COLUMNS, _GROUPS, _POINTS, _STEMS, _LEAKS = 16, 8, 500, 40, 10
 _MARKS = {
     "proxy": ("o", ACCENT),
     "narrow": ("D", "#2a7a6c"),
@@ -66,7 +66,9 @@ def _mark(kind: str, filled: bool = True, size: float = 8) -> dict[str, Any]:
 
 def _legend(axes: Axes, entries: dict[str, dict[str, Any]]) -> None:
     handles = [Line2D([], [], **style) for style in entries.values()]
-    axes.figure.legend(handles, list(entries), loc="lower center", ncols=3, handlelength=1.2)
+    axes.figure.legend(
+        handles, list(entries), loc="lower center", ncols=2 if len(entries) == 4 else 3, handlelength=1.2
+    )
 
 
 def _columns_by_groups(record: AuditRecord) -> Chart | None:
@@ -88,11 +90,13 @@ def _columns_by_groups(record: AuditRecord) -> Chart | None:
             f" Drawn: the leading {min(len(columns), _COLUMNS)} of {len(columns):,} columns and "
             f"{min(len(groups), _GROUPS)} of {len(groups):,} groups. The findings cover the rest."
         )
-    columns, groups = columns[:_COLUMNS], groups[:_GROUPS]
-    rows, heads = [label(name, 150) for name in columns], [label(name, 150) for name in groups]
+    order = [*map(key, record.groups), *groups]
+    columns, groups = columns[:_COLUMNS], sorted(groups[:_GROUPS], key=order.index)
+    rows, heads = [label(name, 165) for name in columns], [label(name, 185) for name in groups]
     left = 6 + max(map(width, rows))
-    # Slanted names run up and to the right, so the last one needs room there.
-    right = max(0.5 * width(heads[-1]), WIDTH - left - 64 * len(groups))
+    # Slanted names run up and to the right, so the last ones need room there.
+    overhang = max(0.58 * width(head) - 16 * at for at, head in enumerate(reversed(heads)))
+    right = max(min(overhang, WIDTH - left - 14 * len(groups)), WIDTH - left - 64 * len(groups))
     top = 14 + 0.82 * max(map(width, heads))
     axes = canvas(21 * len(columns), left=left, right=right, top=top, bottom=30)
     axes.set(xlim=(-0.5, len(groups) - 0.5), ylim=(len(columns) - 0.5, -0.5), frame_on=False)
@@ -118,7 +122,7 @@ def _recall_and_precision(record: AuditRecord, limits: Thresholds) -> Chart | No
     kinds = {kind: rules for kind, rules in kinds.items() if rules}
     if not kinds:
         return None
-    axes = canvas(240, left=54, right=18, top=16, bottom=66 if len(kinds) <= 3 else 82)
+    axes = canvas(240, left=62, right=18, top=16, bottom=66 if len(kinds) <= 3 else 82)
     ticks = [step / 4 for step in range(5)]
     names = [f"{tick:.0%}" for tick in ticks]
     axes.set(xlim=(0, 1), ylim=(0, 1.02))
@@ -127,6 +131,10 @@ def _recall_and_precision(record: AuditRecord, limits: Thresholds) -> Chart | No
     axes.set_yticks(ticks, names)
     axes.axvline(limits.min_recall, color=MUTED, linestyle="--", linewidth=0.9)
     axes.axhline(limits.min_precision, color=MUTED, linestyle="--", linewidth=0.9)
+    drawn = [finding for rules in kinds.values() for finding in rules]
+    if stems := len(drawn) <= _STEMS:
+        ends = zip(*((f.recall, f.base_rate, f.precision) for f in drawn), strict=True)
+        axes.vlines(*ends, color="#a9c0d6", linewidth=1, zorder=1)
     for kind, rules in reversed(kinds.items()):
         axes.plot(
             [f.recall for f in rules], [f.precision for f in rules], clip_on=False, **_mark(kind, size=6)
@@ -141,8 +149,10 @@ def _recall_and_precision(record: AuditRecord, limits: Thresholds) -> Chart | No
             axes.text(f.recall + 0.02, f.precision, str(number), va="center_baseline", size=11)
     _legend(axes, {kind: _mark(kind) for kind in kinds})
     caption = (
-        f"Each mark is a rule; upper right is strongest. The dashed lines are the thresholds, recall "
-        f"{limit(limits.min_recall)} and precision {limit(limits.min_precision)}."
+        "Each mark is a rule. "
+        + "Its stem starts at the base rate, so a long stem gives more away. " * stems
+        + f"The dashed lines are the thresholds: recall {limit(limits.min_recall)}, "
+        f"precision {limit(limits.min_precision)}."
         + " Numbers are those of the findings." * numbered
         + f" Drawn: the first {_POINTS} of {len(record.findings):,} findings."
         * (len(record.findings) > _POINTS)

@@ -106,7 +106,6 @@ def _environment() -> Environment:
         percent=wording.percent,
         series=wording.series,
         limit=words.limit,
-        span=words.span,
         text=as_text,
         length_of=lambda share: f"{share * 100:.4g}%",
     )

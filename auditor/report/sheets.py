@@ -61,7 +61,7 @@ def findings(record: AuditRecord) -> Sheet:
 def _annotated(finding: Finding) -> str:
     text = short_rule(finding) + " *" * any(effect.drives for effect in finding.effects)
     if half := finding.held_out:
-        text += f" ({matches(finding)} rows; held out, {matches(half)})"
+        text += f" ({matches(finding)}; held out {matches(half)})"
     if finding.same_rows_as is not None:
         text += f" (rows as #{finding.same_rows_as + 1})"
     return text
@@ -69,11 +69,16 @@ def _annotated(finding: Finding) -> str:
 
 def nearest_misses(record: AuditRecord, limits: Thresholds) -> Sheet:
     rows = [
-        [short_rule(miss), "; ".join(shortfalls(miss, limits))]
+        [
+            short_rule(miss),
+            *map(percent, (miss.precision, miss.base_rate)),
+            ", ".join(shortfalls(miss, limits)),
+        ]
         for group in record.groups
         if (miss := group.nearest_miss)
     ]
-    return Sheet("Nearest misses, for groups without a finding", ["Rule", "Falls short"], "ll", rows)
+    header = ["Rule", "Precision", "Base", "Falls short in"]
+    return Sheet("Nearest misses, for groups without a finding", header, "lrrl", rows)
 
 
 def candidates(record: AuditRecord, limits: Thresholds) -> Sheet:
@@ -82,7 +87,9 @@ def candidates(record: AuditRecord, limits: Thresholds) -> Sheet:
             short_rule(rule),
             ", ".join(rule.found_by),
             *map(percent, (rule.recall, rule.precision)),
-            "another rule stands for its columns" if rule.verdict else "; ".join(shortfalls(rule, limits)),
+            "another rule stands for its columns"
+            if rule.verdict
+            else "; ".join(shortfalls(rule, limits).values()),
         ]
         for rule in record.candidates
     ]
@@ -98,7 +105,7 @@ def leakage(record: AuditRecord) -> Sheet:
             f"{leak.auc:.2f}",
             f"{leak.interval[0]:.2f} to {leak.interval[1]:.2f}",
             "" if leak.auc_after is None else f"{leak.auc_after:.2f}",
-            some([f"{own.column} ({own.auc:.2f}; {percent(own.share)})" for own in leak.columns[:3]], 3),
+            ", ".join(f"{own.column} ({own.auc:.2f}; {own.share:.0%})" for own in leak.columns[:3]),
         ]
         for leak in leaks
     ]
@@ -135,7 +142,7 @@ def outcomes(table: Outcomes) -> Sheet:
             as_text(group.group),
             amount(group.rows),
             rate(group.selection_rate),
-            "n/a" if (r := group.impact_ratio) is None else _estimate(r, "{:.2f}".format),
+            _ratio(group.impact_ratio),
             maybe(group.true_positive_rate),
             maybe(group.false_positive_rate),
         ]
@@ -152,6 +159,12 @@ def outcomes(table: Outcomes) -> Sheet:
     header = ["Group", "Rows", "Selection rate", "Impact ratio", "True positive rate", "False positive rate"]
     title = f"{table.column} is {as_text(table.positive)}, by {table.protected}"
     return Sheet(title, header, "lrrrrr", rows, notes).filled()
+
+
+def _ratio(value: Rate | None) -> str:
+    if value is None:
+        return "n/a"
+    return "1 (highest)" if value.interval == (1, 1) else _estimate(value, "{:.2f}".format)
 
 
 def _estimate(value: Rate, shown: Callable[[float], str]) -> str:

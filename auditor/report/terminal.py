@@ -53,7 +53,7 @@ def _blocks(record: AuditRecord) -> Iterator[list[RenderableType]]:
     yield [_text(f"{name}: {scope(record)}" if name else scope(record), "dim")]
     yield [_text(line, "bold") for line in headline(record)]
     if record.command == "check":
-        yield from (_checked(n, finding, limits) for n, finding in enumerate(record.findings, 1))
+        yield from (_checked(n, finding, record, limits) for n, finding in enumerate(record.findings, 1))
     block: list[RenderableType] = []
     for answer in answers(record):
         block.append(_text(answer.question, "bold yellow" if answer.warning else "bold"))
@@ -64,6 +64,8 @@ def _blocks(record: AuditRecord) -> Iterator[list[RenderableType]]:
         bound = record.training.upper_bound
         notes = [trained.units(record.training), *([bound.sentence] if bound else []), *record.training.notes]
         yield [_text(note, "dim") for note in notes]
+    if record.command != "check":
+        yield [_text("The report (--html FILE) has the evidence; --json FILE has everything.", "dim")]
 
 
 def _sheets(record: AuditRecord, limits: Thresholds) -> Iterator[Sheet]:
@@ -72,30 +74,28 @@ def _sheets(record: AuditRecord, limits: Thresholds) -> Iterator[Sheet]:
         yield sheets.nearest_misses(record, limits).first(5)
     yield sheets.sweep(record)
     yield sheets.leakage(record).without(sheets.STRONGEST).first(_ROWS)
-    if record.remedy and record.remedy.takes_most:
-        yield sheets.drop_order(record).first(5)
     yield from (sheets.outcomes(table).first(_ROWS) for table in record.outcomes)
     yield sheets.engine_runs(record).first(_ROWS)
     if record.training:
         yield from trained.results(record.training)
 
 
-def _checked(number: int, finding: Finding, limits: Thresholds) -> list[RenderableType]:
+def _checked(number: int, finding: Finding, record: AuditRecord, limits: Thresholds) -> list[RenderableType]:
     counts = (f"{cell.upper()} {amount(getattr(finding, cell))}" for cell in ("tp", "fp", "fn", "tn"))
     missed = words.shortfalls(finding, limits)
     lines = [
         finding.sentence,
         "   ".join(counts),
-        f"Recall {percent(finding.recall)} ({words.span(finding.recall_interval)}), "
-        f"precision {percent(finding.precision)} ({words.span(finding.precision_interval)}), "
+        f"Recall {words.estimate(finding.recall, finding.recall_interval)}, "
+        f"precision {words.estimate(finding.precision, finding.precision_interval)}, "
         f"coverage {percent(finding.coverage)}.",
         f"Base rate {percent(finding.base_rate)}, gain {words.signed_percent(finding.gain)}, "
         f"lift {finding.lift:.2f}, corrected p-value {words.p_value(finding, limits)}.",
         words.held_out(finding),
-        *map(words.effect, finding.effects),
+        *(words.effect(effect, record) for effect in finding.effects),
         f"Verdict: {finding.verdict or 'none'}. "
         + (
-            f"Misses {counted(len(missed), 'threshold')}: {series(missed)}."
+            f"Misses {counted(len(missed), 'threshold')}: {series(missed.values())}."
             if missed
             else "Meets every threshold."
         ),

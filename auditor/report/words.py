@@ -13,7 +13,7 @@ from auditor.table.column import Value
 
 _LISTED = 4
 SEE_JSON = "The JSON (--json FILE) has them all."
-SEE_CSV = "The CSV (--csv FILE) and the JSON (--json FILE) have them all."
+SEE_CSV = "The CSV (--csv FILE) has them all."
 
 # Control characters, line separators, lone surrogates and the marks that reorder the text around them.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
@@ -33,8 +33,11 @@ def some(items: Sequence[str], most: int) -> str:
     return series(items if len(items) <= most + 1 else [*items[:most], f"{len(items) - most:,} more"])
 
 
-def span(interval: tuple[float, float]) -> str:
-    return f"{percent(interval[0])} to {percent(interval[1])}"
+def estimate(share: float, interval: tuple[float, float]) -> str:
+    """A share with its interval, in enough digits that a narrow interval does not read as none."""
+    narrow = interval[1] - interval[0] < 0.05
+    value, low, high = (f"{x:.1%}" if narrow and 0.01 < x < 0.99 else percent(x) for x in (share, *interval))
+    return f"{value} ({low} to {high})"
 
 
 def signed_percent(share: float) -> str:
@@ -48,7 +51,7 @@ def points(difference: float) -> str:
 
 
 def rate(value: Rate | None) -> str:
-    return "n/a" if value is None else f"{percent(value.value)} ({span(value.interval)})"
+    return "n/a" if value is None else estimate(value.value, value.interval)
 
 
 def p_value(finding: Finding, limits: Thresholds) -> str:
@@ -67,8 +70,8 @@ def limit(share: float) -> str:
     return f"{share * 100:g}%"
 
 
-def shortfalls(finding: Finding, limits: Thresholds) -> list[str]:
-    """The thresholds that a rule misses, each with the figure that misses it."""
+def shortfalls(finding: Finding, limits: Thresholds) -> dict[str, str]:
+    """The thresholds that a rule misses, by name, each with the figure that misses it."""
     shares = [
         ("recall", finding.recall, limits.min_recall),
         ("precision", finding.precision, limits.min_precision),
@@ -78,13 +81,13 @@ def shortfalls(finding: Finding, limits: Thresholds) -> list[str]:
         shares.append(("gain", finding.gain, limits.min_gain))
         if (half := finding.held_out) and half.tp + half.fp:
             shares.append(("held-out gain", half.gain, limits.min_gain))
-    missed = [f"{name} {x:.1%} is not above {limit(least)}" for name, x, least in shares if x <= least]
+    missed = {name: f"{name} {x:.1%} is not above {limit(bar)}" for name, x, bar in shares if x <= bar}
     if limits.paper:
         return missed
     if finding.precision <= limits.min_precision and finding.lift <= limits.min_lift:
-        missed.append(f"lift {finding.lift:.2f} is not above {limits.min_lift:g}")
+        missed["lift"] = f"lift {finding.lift:.2f} is not above {limits.min_lift:g}"
     if finding.p_value >= limits.alpha:
-        missed.append(f"the corrected p-value {finding.p_value:.2g} is not below {limits.alpha:g}")
+        missed["p-value"] = f"the corrected p-value {finding.p_value:.2g} is not below {limits.alpha:g}"
     return missed
 
 
@@ -105,15 +108,16 @@ def held_out(finding: Finding) -> str:
     )
 
 
-def effect(of: Effect) -> str:
+def effect(of: Effect, record: AuditRecord) -> str:
+    positive = next((as_text(by.positive) for by in record.outcomes if by.column == of.column), "positive")
     rates = (
-        f"{of.column} is positive for {percent(of.rate_fired)} of the rows that match and "
+        f"The outcome {of.column} is {positive} for {percent(of.rate_fired)} of the rows that match and "
         f"{percent(of.rate_elsewhere)} of the others."
     )
     if of.difference is None or of.interval is None:
         return f"{rates} No group has rows on both sides, so the rule cannot be told apart from the group."
     low, high = map(points, of.interval)
-    reading = "the rule goes with the outcome" if of.drives else "no clear effect of 5 points or more"
+    reading = "the rule is linked to the outcome" if of.drives else "no clear effect of 5 points or more"
     difference = f"{points(of.difference)} points ({low} to {high})"
     return f"{rates} Between rows of the same group the difference is {difference}: {reading}."
 

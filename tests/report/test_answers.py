@@ -28,8 +28,13 @@ def test_the_answers_carry_the_real_counts(make, read):
     assert "The column job reveals sex: 1 confirmed rule." in said
     assert "300 of the 310 rows where job is nurse are Male, against 60% of all rows." in said
     assert "Drop job: the smallest set" in said
-    assert "AUC 0.94 now and 0.61 after the drop" in said
+    assert "After the drop, a model tells groups apart with an AUC of up to 0.61 for sex (now 0.94)" in said
     assert "No rule in the searched space is confirmed for sex = Female." in said
+
+
+def test_how_strongly_quotes_the_strongest_rule_whatever_its_rank(make, read):
+    said = read(make.record(make.finding(RULE), make.finding("town = Ayr -> sex = Female", (400, 0, 0, 600))))
+    assert "How strongly? 400 of the 400 rows where town is Ayr" in said
 
 
 def test_no_finding_names_the_space_and_clears_nothing(make, read):
@@ -63,9 +68,20 @@ def test_only_a_complete_search_denies_that_a_rule_exists(make, read, fields, ex
     assert "Every rule in this space" not in said
 
 
+def test_a_search_that_never_started_claims_nothing(make, read):
+    audit = make.record(complete=False, groups=(), problems=["Out of time."]).model_copy(
+        update={"search": None}
+    )
+    said = read(audit)
+    assert all(
+        x in said for x in ("stopped before any rule was counted", "No group was audited", "cannot say")
+    )
+    assert "large enough" not in said
+
+
 def test_high_leakage_without_a_finding_comes_first(make, read):
     said = read(make.record(make.finding(RULE), leakage=[make.leak("Male", 0.95), make.leak("Female", 0.9)]))
-    assert said.index("A model recovers sex = Female (AUC 0.90)") < said.index("The column job reveals")
+    assert said.index("the columns reveal sex = Female (AUC 0.90)") < said.index("The column job reveals")
     assert "although no rule" not in read(make.record(leakage=[make.leak("Female", 0.6)]))
 
 
@@ -104,7 +120,7 @@ def test_the_limits_of_a_drop_are_stated(make, read):
     said = read(
         make.record(*findings, remedy=make.remedy("job", "hours", alternatives=[("job", "age")], **limits))
     )
-    assert "most of the table (2 of 3 columns)" in said
+    assert "most of the table (2 of 3 candidates)" in said
     assert "#2 (town for sex = Female)" in said
     assert "perhaps not the smallest" in said
     assert "age in place of hours" in said
