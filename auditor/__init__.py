@@ -18,6 +18,7 @@ _MODULES = {
     "Condition": "rules.condition",
     "Finding": "rules.finding",
     "Findings": "rules.finding",
+    "ProxyDropper": "api.dropper",
     "Rule": "rules.rule",
     "audit": "api.auditing",
     "check": "api.auditing",
@@ -37,6 +38,7 @@ if TYPE_CHECKING:
     from auditor.api.auditing import check as check
     from auditor.api.auditing import discover as discover
     from auditor.api.auditing import load as load
+    from auditor.api.dropper import ProxyDropper as ProxyDropper
     from auditor.api.inspection import inspect as inspect
     from auditor.api.logic import PrologSession as PrologSession
     from auditor.api.logic import add_operator as add_operator

@@ -91,7 +91,8 @@ def groups(study: Study, misses: Sequence[Finding] = ()) -> dict[str, Any]:
             group=group.label,
             rows=int(survey.totals[ROWS, at]),
             share=survey.base_rates[at],
-            testable=settings.paper or survey.testable(at, settings.alpha),
+            testable=survey.testable(at, settings.alpha)
+            or (settings.paper and survey.base_rates[at] > settings.min_coverage),
             nearest_miss=nearest.get(group.parts),
         )
         for at, group in enumerate(study.roles.groups)

@@ -9,7 +9,7 @@ from auditor import accounts, pipeline
 from auditor.errors import InputError
 from auditor.record import AuditRecord
 from auditor.remedy.outcomes import read_outcomes, with_effects
-from auditor.rules.bind import bands_of, bind, factor_for, groups_of, with_known_head
+from auditor.rules.bind import bands_of, bind, factor_for, groups_of, respelt, with_known_head
 from auditor.rules.finding import Findings
 from auditor.rules.proposal import Proposal
 from auditor.rules.rule import Rule
@@ -29,7 +29,7 @@ def check(
     settings = replace(settings, protected=tuple(dict.fromkeys([*settings.protected, *heads])))
     with closing(opened(source, settings, run)) as dataset:
         present = [rule for rule in saved if _has_columns(dataset.info, rule)]
-        bound = [bind(rule, dataset.info) for rule in (*given, *present)]
+        bound = respelt([bind(rule, dataset.info) for rule in (*given, *present)], dataset, run)
         study = _study(dataset, bound, settings, run)
         known = [with_known_head(rule, study.roles) for rule in bound]
         counts = count(filter(None, known), study.blocks, run)

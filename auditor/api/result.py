@@ -41,10 +41,10 @@ class Audit(AuditRecord):
     def new_since(self, baseline: AuditRecord) -> Findings:
         """The confirmed findings that the baseline has not confirmed for their group on the same or fewer columns."""
         require_same_thresholds(self.settings, baseline)
-        accepted = [(set(old.head), set(old.columns)) for old in baseline.findings.confirmed]
+        accepted = [(old.head, set(old.columns)) for old in baseline.findings.confirmed]
         return self.findings.confirmed.filter(
             lambda new: (
-                not any(head == set(new.head) and columns <= set(new.columns) for head, columns in accepted)
+                not any(head == new.head and columns <= set(new.columns) for head, columns in accepted)
             )
         )
 

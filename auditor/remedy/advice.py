@@ -76,8 +76,13 @@ class Adviser:
         if remedy.takes_most and leaks:
             worst = max(leaks, key=lambda leak: leak.auc)
             group = next(g for g in groups if (g.protected, g.label) == (worst.protected, worst.group))
-            steps = [self.kept(remedy.drop[: at + 1]) for at in range(min(len(remedy.drop), _STEPS_MEASURED))]
-            aucs = dict(zip(remedy.drop, meter.path(group, steps), strict=False))
+            steps = [
+                self.kept(remedy.drop[: at + 1]) for at in range(min(len(remedy.drop) - 1, _STEPS_MEASURED))
+            ]
+            aucs = {
+                **dict(zip(remedy.drop, meter.path(group, steps), strict=False)),
+                remedy.drop[-1]: worst.auc_after,
+            }
             order = tuple(step.model_copy(update={"auc": aucs.get(step.column)}) for step in remedy.order)
             remedy = remedy.model_copy(
                 update={"order": order, "order_group": f"{worst.protected} = {worst.group}"}

@@ -42,7 +42,7 @@ class DropStep(Record):
     column: str
     findings_left: int
     auc: float | None
-    """Leakage of ``remedy.order_group``; measured for the first steps of a drop that takes most columns."""
+    """Leakage of ``remedy.order_group``; measured for the first steps and the last of a drop that takes most columns."""
 
 
 class LabelCost(Record):

@@ -60,7 +60,9 @@ def assign(dataset: Dataset, settings: Settings, run: Run) -> tuple[Roles, list[
         assert isinstance(sketch, Sketch)
         targets.append(Target.of(_attribute(name, kinds[name], sketch, bands.get(name), notices)))
     if settings.intersect:
-        targets += _intersections([target.attributes[0] for target in targets], dataset, run)
+        targets += _intersections(
+            sorted((t.attributes[0] for t in targets), key=lambda a: a.column), dataset, run
+        )
     roles = replace(roles, targets=tuple(targets), weight_totals=(float(totals[0]), float(totals[1])))
     if len(roles.groups) > MOST_GROUPS:
         raise InputError(

@@ -6,12 +6,14 @@ from dataclasses import replace
 from auditor.errors import InputError
 from auditor.rules.condition import Condition
 from auditor.rules.group import Group, Membership
-from auditor.rules.literal import as_text, typed
+from auditor.rules.literal import among, as_text, typed
 from auditor.rules.roles import Roles
 from auditor.rules.rule import Rule
 from auditor.rules.space import Space
+from auditor.runtime import Run
 from auditor.table.column import Value, fold
-from auditor.table.table import TableInfo, resolve
+from auditor.table.dataset import Dataset
+from auditor.table.table import Table, TableInfo, resolve
 
 
 def bind(rule: Rule, info: TableInfo) -> Rule:
@@ -46,6 +48,28 @@ def bind(rule: Rule, info: TableInfo) -> Rule:
     for column in set(bound.columns) & set(bound.head.columns):
         raise InputError(f"{column!r} is on both sides of the rule {str(rule)!r}.")
     return bound
+
+
+def respelt(rules: Sequence[Rule], dataset: Dataset, run: Run) -> list[Rule]:
+    """Bound rules with each text value as the table spells it, where they differ in case or spaces."""
+    texts = {column.name for column in dataset.info.columns if column.kind == "text"}
+    wanted = {(c.column, v) for rule in rules for c in rule.conditions if c.column in texts for v in c.values}
+
+    def matches(table: Table) -> set[tuple[str, Value, str]]:
+        found = (
+            (name, value, table[name].values[among(table[name].values, [value])]) for name, value in wanted
+        )
+        return {(name, value, cell) for name, value, cells in found for cell in cells}
+
+    seen = dataset.parts.reduce(matches, run, "Looking up the values", set.union)
+    # An exact match sorts last, and so wins.
+    spelling = {(name, value): cell for name, value, cell in sorted(seen, key=lambda m: (m[1] == m[2], m[2]))}
+
+    def spelt(condition: Condition) -> Condition:
+        values = tuple(spelling.get((condition.column, value), value) for value in condition.values)
+        return replace(condition, value=values if condition.op == "in" else next(iter(values), None))
+
+    return [replace(rule, conditions=tuple(map(spelt, rule.conditions))) for rule in rules]
 
 
 def bands_of(rules: Iterable[Rule]) -> list[str]:

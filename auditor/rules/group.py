@@ -48,6 +48,9 @@ class Group:
 
     parts: tuple[Membership, ...]
 
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "parts", tuple(sorted(self.parts, key=lambda part: part.column)))
+
     @classmethod
     def of(cls, column: str, value: Value) -> "Group":
         return cls((Membership(column, Condition(column, "=", value).values[0]),))

@@ -1,6 +1,7 @@
 """A rule: conditions on some columns that point to a protected group."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -60,7 +61,11 @@ class Rule:
     @property
     def phrase(self) -> str:
         """The conditions in plain words."""
-        return " and ".join(condition.phrase for condition in self.conditions)
+        phrases = [condition.phrase for condition in self.conditions]
+        for at, (low, high) in enumerate(pairwise(self.conditions), 1):
+            if (low.columns, low.op, high.op) == (high.columns, ">", "<"):
+                phrases[at] = phrases[at].removeprefix(f"{high.column} is ")
+        return " and ".join(phrases)
 
     @property
     def sentence(self) -> str:

@@ -68,11 +68,7 @@ class _Engine:
         self.groups = [
             group
             for group, rate in enumerate(survey.base_rates)
-            if 0 < rate < 1
-            and (
-                rate > settings.min_coverage
-                or (not settings.paper and survey.testable(group, settings.alpha))
-            )
+            if 0 < rate < 1 and (rate > settings.min_coverage or survey.testable(group, settings.alpha))
         ]
 
     def search(self) -> None:

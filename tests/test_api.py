@@ -1,0 +1,91 @@
+import runpy
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import auditor
+
+
+def test_findings_filter_sort_and_become_a_frame(staff):
+    findings = auditor.discover(staff, "sex", label="paid").findings
+    assert [f.rule.body for f in findings.filter(group="Female").sort("recall", descending=False)] == [
+        *("shift = early", "job = nurse")
+    ]
+    assert findings.filter(column="shift", verdict="proxy", engine="complete") == findings[2:].confirmed
+    assert findings.to_frame().rule.tolist() == [str(finding.rule) for finding in findings]
+    assert findings[:0].to_frame().columns.equals(findings.to_frame().columns)
+
+
+def test_the_rows_of_a_finding(staff):
+    frame = staff.set_axis([f"r{n}" for n in range(600)])
+    finding = auditor.check(frame, "job = clerk -> sex = Female").findings[0]
+    clerk, female = frame.job == "clerk", frame.sex == "Female"
+    pd.testing.assert_frame_equal(finding.hits(frame), frame[clerk & female])
+    pd.testing.assert_frame_equal(finding.misses(frame), frame[~clerk & female])
+    pd.testing.assert_frame_equal(finding.errors(frame), frame[clerk & ~female])
+    assert finding.verdict is None
+
+
+def test_check_agrees_with_the_audit(adult):
+    found = auditor.discover(adult[:3000], ["sex", "race"]).findings.filter(
+        lambda finding: not finding.held_out
+    )
+    checked = auditor.check(adult[:3000], found, protected=["sex", "race"]).findings
+    assert (
+        [(f.tp, f.p_value, f.verdict) for f in checked] == [(f.tp, f.p_value, f.verdict) for f in found] != []
+    )
+
+
+def test_check_takes_the_tables_spelling(staff):
+    result = auditor.check(staff, "JOB in {NURSE, Clerk} -> Sex = female")
+    assert str(result.findings[0].rule) == "job in {clerk, nurse} -> sex = Female"
+
+
+def test_an_audit_reopens_whole_and_repeats_to_the_byte(staff, tmp_path):
+    before = staff.copy()
+    result = auditor.audit(staff, "sex", label="paid", sweep=True)
+    text = result.to_json(tmp_path / "a.json")
+    assert auditor.load(tmp_path / "a.json") == result
+    assert auditor.audit(staff, "sex", label="paid", sweep=True, jobs=1).to_json() == text
+    pd.testing.assert_frame_equal(staff, before)
+
+
+def test_the_hash_follows_the_cells(staff):
+    first, shuffled, changed = (
+        auditor.audit(own, "sex", leakage=False).source.sha256
+        for own in (staff, staff[::-1], staff.assign(age=staff.age + 1))
+    )
+    assert first == shuffled != changed
+
+
+def test_the_same_rows_through_another_column_are_grouped(staff):
+    findings = auditor.audit(staff.assign(title=staff.job + "s"), "sex", leakage=False).findings
+    copies = {f.rule.body: findings[f.same_rows_as].rule.body for f in findings if f.same_rows_as is not None}
+    assert copies == {"title = miners": "job = miner", "title = nurses": "job = nurse"}
+
+
+def test_an_unknown_option_gets_the_nearest_name(staff):
+    with pytest.raises(auditor.InputError, match="Did you mean 'min_recall'"):
+        auditor.discover(staff, "sex", min_recal=0.1)
+
+
+def test_every_public_name_exists():
+    assert all(getattr(auditor, name) is not None for name in auditor.__all__)
+
+
+def test_the_example_tables():
+    adult, german = auditor.datasets.load_adult(), auditor.datasets.load_german()
+    assert (len(adult), len(adult.dropna()), set(adult.income)) == (48842, 45222, {"<=50K", ">50K"})
+    assert (german.sex.value_counts().to_dict(), (german.credit_risk == "bad").sum()) == (
+        {"male": 690, "female": 310},
+        300,
+    )
+
+
+def test_the_example_tables_are_what_the_script_makes(reference):
+    script = runpy.run_path(str(Path(__file__).parents[1] / "datasets" / "build.py"))
+    for name in ("adult", "german"):
+        pd.testing.assert_frame_equal(
+            script[name](reference / "uci"), getattr(auditor.datasets, f"load_{name}")()
+        )
