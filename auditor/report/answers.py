@@ -98,7 +98,7 @@ def headline(record: AuditRecord) -> list[str]:
     if leaks := unexplained(record):
         scores = " to ".join(dict.fromkeys(f"{leak.auc:.2f}" for leak in (leaks[-1], leaks[0])))
         lines.append(
-            f"Taken together, the columns reveal {_listed(leaks)} (AUC {scores}), "
+            f"Taken together, the columns reveal {_listed(leaks)} (AUC {scores}; 0.5 is guessing), "
             f"although no rule is {passed(record)} for {'that group' if len(leaks) == 1 else 'those groups'}."
         )
     lines.append(_result(record))
@@ -135,7 +135,7 @@ def _result(record: AuditRecord) -> str:
         return f"Every group of {names} is too small to test, so this audit cannot tell."
     lone = f"No rule in the searched space is {passed(record)} for {names}."
     doubtful = f" {counted(total, 'rule')} met the thresholds but could be chance." if total else ""
-    return lone + doubtful
+    return f"{lone}{doubtful} That does not clear the table."
 
 
 def _about(finding: Finding, column: str) -> bool:
@@ -200,7 +200,8 @@ def _strength(record: AuditRecord) -> Iterator[str]:
     for f in record.findings.confirmed.sort(lambda f: f.recall - ratio(f.fp, f.fp + f.tn)):
         strongest.setdefault(f.protected, f)
     weighted = "By weight, " if record.settings.get("weight") else ""
-    for finding in list(strongest.values())[:3]:
+    order = [group.protected for group in record.groups] + list(strongest)
+    for finding in sorted(list(strongest.values())[:3], key=lambda f: order.index(f.protected)):
         yield f"{weighted}{finding.sentence} The rule finds {percent(finding.recall)} of the group."
 
 
@@ -230,7 +231,11 @@ def advice(record: AuditRecord, remedy: Remedy, most: int) -> Iterator[str]:
         size = "cheapest" if record.settings.get("cost") else "smallest"
         which = f"the {size} set" if remedy.optimal else f"a set, perhaps not the {size},"
         ends = f"every {passed(record)} finding{' that can be ended' if remedy.unavoidable else ''}"
-        yield Led(f"Drop {some(remedy.drop, most)}:", f" {which} that ends {ends}.")
+        names, why = some(remedy.drop, most), f"{which} that ends {ends}"
+        if len(remedy.drop) <= 4:
+            yield Led(f"Drop {names}:", f" {why}.")
+        else:
+            yield Led(f"Drop {len(remedy.drop):,} columns,", f" {why}: {names}.")
     if remedy.takes_most:
         yield (
             f"That is most of the table ({len(remedy.drop):,} of {len(candidates(record)):,} candidates); "
@@ -331,6 +336,12 @@ def _gaps(record: AuditRecord) -> Iterator[str]:
         yield "No group was audited."
     elif not any(gaps.values()):
         yield "No column was set aside, no row was left out, and every group was large enough to test."
+
+
+def other_notices(record: AuditRecord) -> list[str]:
+    """Those that do not just repeat why a column was set aside. The terminal prints notices by itself."""
+    aside = {column.reading.name for column in record.columns if column.role == "set aside"}
+    return [notice.text for notice in record.notices if notice.column not in aside]
 
 
 def _caveats(record: AuditRecord) -> Iterator[str]:

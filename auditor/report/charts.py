@@ -28,7 +28,7 @@ from auditor.rules.finding import Finding
 from auditor.settings import Thresholds
 from auditor.training.record import Split, Training
 
-_COLUMNS, _GROUPS, _POINTS, _STEMS, _LEAKS = 16, 8, 500, 40, 10
+_COLUMNS, _GROUPS, _POINTS, _STEMS, _LEAKS = 16, 8, 500, 60, 10
 _MARKS = {
     "proxy": ("o", ACCENT),
     "narrow": ("D", "#2a7a6c"),
@@ -80,20 +80,17 @@ def _columns_by_groups(record: AuditRecord) -> Chart | None:
     for finding in sorted(record.findings.confirmed, key=lambda finding: len(finding.columns) > 1):
         for column in finding.columns:
             cells.setdefault((column, key(finding)), finding)
-    columns = list(dict.fromkeys(column for column, _ in cells))
+    columns = list(dict.fromkeys(name for finding in record.findings.confirmed for name in finding.columns))
     caption = (
-        "A filled mark: the column reveals the group by itself. "
-        "A hollow mark: it does so together with another column."
+        "A filled mark: the column reveals the group by itself. A hollow one: it does so in combination."
     )
-    if len(columns) > _COLUMNS or len(groups) > _GROUPS:
-        caption += (
-            f" Drawn: the leading {min(len(columns), _COLUMNS)} of {len(columns):,} columns and "
-            f"{min(len(groups), _GROUPS)} of {len(groups):,} groups. The findings cover the rest."
-        )
+    for names, most, noun in ((columns, _COLUMNS, "columns"), (groups, _GROUPS, "groups")):
+        if len(names) > most:
+            caption += f" The leading {most} of {len(names):,} {noun} are drawn; the findings cover the rest."
     order = [*map(key, record.groups), *groups]
     columns, groups = columns[:_COLUMNS], sorted(groups[:_GROUPS], key=order.index)
     rows, heads = [label(name, 165) for name in columns], [label(name, 185) for name in groups]
-    left = 6 + max(map(width, rows))
+    left = 10 + max(map(width, rows))
     # Slanted names run up and to the right, so the last ones need room there.
     overhang = max(0.58 * width(head) - 16 * at for at, head in enumerate(reversed(heads)))
     right = max(min(overhang, WIDTH - left - 14 * len(groups)), WIDTH - left - 64 * len(groups))

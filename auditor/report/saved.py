@@ -35,11 +35,27 @@ def from_json(text: str | bytes, name: str) -> AuditRecord:
             "Upgrade with 'pip install --upgrade proxy-auditor'."
         )
     try:
-        return AuditRecord.model_validate(data)
+        return _with_infinities(AuditRecord.model_validate(data), text)
     except ValidationError as error:
         first = error.errors()[0]
         where = ".".join(map(str, first["loc"]))
         raise InputError(f"{name} is not a valid audit. {where}: {first['msg']}. {way_out}") from None
+
+
+def _with_infinities(record: AuditRecord, text: str | bytes) -> AuditRecord:
+    """JSON holds infinity as text. Only a column's kind tells that number from the word, so read it again."""
+    numeric = {column.reading.name for column in record.columns if column.reading.kind == "number"}
+
+    def number(value: Any) -> Any:
+        if isinstance(value, list):
+            return list(map(number, value))
+        return float(value) if value in ("Infinity", "-Infinity") else value
+
+    def restored(part: dict[str, Any]) -> dict[str, Any]:
+        is_number = "value" in part and part.get("column") in numeric
+        return {**part, "value": number(part["value"])} if is_number else part
+
+    return AuditRecord.model_validate(json.loads(text, object_hook=restored))
 
 
 def schema() -> dict[str, Any]:

@@ -1,6 +1,5 @@
 """The tables that the terminal and the page both show, as text."""
 
-import json
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
@@ -253,8 +252,3 @@ def columns(record: AuditRecord) -> Sheet:
     return Sheet(
         "How each column was read", ["Column", "Role", "Read as", "Values", "Missing"], "lllrr", rows
     )
-
-
-def settings(record: AuditRecord) -> Sheet:
-    rows = [[name, json.dumps(value, ensure_ascii=False)] for name, value in record.settings.items()]
-    return Sheet("Settings", ["Name", "Value"], "ll", rows)

@@ -81,7 +81,7 @@ def test_a_search_that_never_started_claims_nothing(make, read):
 
 def test_high_leakage_without_a_finding_comes_first(make, read):
     said = read(make.record(make.finding(RULE), leakage=[make.leak("Male", 0.95), make.leak("Female", 0.9)]))
-    assert said.index("the columns reveal sex = Female (AUC 0.90)") < said.index("The column job reveals")
+    assert said.index("the columns reveal sex = Female (AUC 0.90") < said.index("The column job reveals")
     assert "although no rule" not in read(make.record(leakage=[make.leak("Female", 0.6)]))
 
 

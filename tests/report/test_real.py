@@ -1,0 +1,80 @@
+"""Real audits through every output."""
+
+import json
+import shlex
+from importlib.resources import files
+
+import jsonschema
+import numpy as np
+import pandas as pd
+import pytest
+from typer.testing import CliRunner
+
+import auditor
+from auditor.cli import app
+from auditor.report.repeat import invocation
+from auditor.report.saved import from_json, schema
+
+GERMAN = str(files("auditor.datasets") / "german.csv.gz")
+
+
+@pytest.fixture(scope="module")
+def people():
+    """A job, a town and a group of nine rows each, all in findings, and a rule on an infinite number."""
+    draw = np.random.default_rng(0)
+    race = np.array(["Major"] * 371 + ["Minor"] * 20 + ["Plugh"] * 9)
+    job = draw.choice(["clerk", "nurse"], 400).astype(object)
+    job[371:380] = "Xyzzy"
+    town = np.where(race == "Plugh", "Frobozz", draw.choice(["Ayr", "Bath"], 400))
+    ratio = np.where((race == "Minor") & (job != "Xyzzy"), np.inf, draw.integers(0, 9, 400))
+    return pd.DataFrame(
+        {"job": job, "town": town, "ratio": ratio, "race": race, "hired": draw.integers(0, 2, 400)}
+    )
+
+
+@pytest.mark.parametrize(
+    "run",
+    [
+        lambda _: auditor.audit(GERMAN, protected="sex", label="credit_risk", sweep=True, max_columns=1),
+        lambda _: auditor.audit(GERMAN, protected="sex", timeout=0),
+        lambda _: auditor.discover(
+            GERMAN, protected=["sex", "age"], bands={"age": 30}, intersect=True, weight="dependants"
+        ),
+        lambda frame: auditor.audit(
+            frame, protected="race", label="hired", engine=["complete", "clingo"], leakage=False
+        ),
+        lambda frame: auditor.check(frame, ["job = clerk -> race = Minor", "ratio = inf -> race = Minor"]),
+    ],
+    ids=["audit", "timeout", "bands", "clingo", "check"],
+)
+def test_real_audits_validate_and_render_the_same_from_json(run, people, tmp_path, make):
+    audit = run(people)
+    text = audit.to_json(tmp_path / "audit.json")
+    jsonschema.validate(json.loads(text), schema())
+    loaded = auditor.load(tmp_path / "audit.json")
+    assert loaded.to_html() == audit.to_html()
+    assert loaded.to_csv() == audit.to_csv()
+    assert make.printed(loaded) == make.printed(audit)
+
+
+def test_a_real_audit_shows_no_rare_value_in_html(people):
+    audit = auditor.audit(people, protected="race", label="hired", engine=["complete", "clingo"])
+    for secret in ("Xyzzy", "Frobozz", "Plugh"):
+        assert secret in audit.to_csv()
+        assert secret not in audit.to_html() + audit._repr_html_()
+    assert "9 of the 9 rows where job is [rare value" in audit.to_html()
+
+
+def test_the_stated_command_repeats_the_audit(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "german.csv.gz").write_bytes((files("auditor.datasets") / "german.csv.gz").read_bytes())
+    options = {
+        "leakage": False,
+        "min_recall": 0.2,
+        "keep": "age",
+        "ignore": ["housing", "purpose"],
+        "seed": 3,
+    }
+    audit = auditor.audit("german.csv.gz", protected="sex", **options)
+    result = CliRunner().invoke(app, [*shlex.split(invocation(audit))[1:], "--json", "-"])
+    assert from_json(result.stdout, "output") == from_json(audit.to_json(), "direct")
