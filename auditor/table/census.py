@@ -1,19 +1,21 @@
 """The values of a column over all its parts, and the account of the column that follows from them."""
 
+import unicodedata
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from auditor.table.cells import TEXT, Cells
+from auditor.table.cells import TEXT, Arrow, Cells
 from auditor.table.clues import EXAMPLES
-from auditor.table.column import Array, Column
+from auditor.table.column import Array, Column, fold
 from auditor.table.convert import spellings
 from auditor.table.decide import Reading, quoted
-from auditor.table.spelling import merges, tidy, total
+from auditor.table.spelling import merges, tidy, total, trim
 from auditor.table.table import RARE, ColumnInfo, Notice
 
+_CATEGORIES = 1000
 MAX_TEXT_VALUES = 1_000_000
 MAX_COUNTED_VALUES = 100_000
 """Past this many, the distinct numbers or dates of a streamed column are not counted."""
@@ -62,6 +64,8 @@ def describe(reading: Reading, census: Census, rows: int, keep_case: bool) -> tu
     if census.counts is not None:
         distinct, merged = merges(census.values, census.counts, keep_case)
         reading = _merging(reading, merged) if merged else reading
+        if len(census.values) <= _CATEGORIES:
+            reading = replace(reading, notices=reading.notices + _lookalikes(reading.name, census.values))
     reason = None
     if distinct == 0:
         reason = "it has no values"
@@ -73,6 +77,16 @@ def describe(reading: Reading, census: Census, rows: int, keep_case: bool) -> tu
     elif reading.kind == "text" and distinct == rows - census.missing > 1 and census.missing < RARE:
         reason = "its values never repeat"
     return reading, ColumnInfo(reading.name, reading.kind, distinct, census.missing, reading.read_as, reason)
+
+
+def _lookalikes(name: str, cells: Arrow) -> tuple[Notice, ...]:
+    """Male and "Male." are probably one value, but such a merge is the user's to make."""
+    spellings: dict[str, dict[str, str]] = {}
+    for cell in sorted(trim(cells).to_pylist()):
+        spellings.setdefault(fold(unicodedata.normalize("NFKC", cell)).rstrip("."), {})[fold(cell)] = cell
+    examples = [" and ".join(quoted(alike.values())) for alike in spellings.values() if len(alike) > 1]
+    why = f"In {name!r}, values that differ only by a final full stop or the form of a letter stay apart."
+    return (Notice(why, name, tuple(examples[:EXAMPLES])),) if examples else ()
 
 
 def _merging(reading: Reading, merged: dict[str, list[str]]) -> Reading:

@@ -91,7 +91,7 @@ class OnCluster(Parts[T]):
                 run.check()
                 run.report(step, sum(tick.done() for tick in ticks), len(ticks))
                 with contextlib.suppress(TimeoutError):
-                    distributed.wait(total, _POLL_SECONDS)
+                    return total.result(_POLL_SECONDS)
                 if self.client.nthreads():
                     staffed = time.monotonic()
                 elif time.monotonic() - staffed > _UNSTAFFED_SECONDS:

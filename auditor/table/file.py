@@ -22,16 +22,18 @@ from auditor.settings import ReadSettings
 DAMAGE = (EOFError, zlib.error, gzip.BadGzipFile, lzma.LZMAError, zipfile.BadZipFile)
 _PACKINGS: dict[bytes, Any] = {rb"\x1f\x8b": gzip.open, rb"BZh\d1AY": bz2.open, rb"\xfd7zXZ\x00": lzma.open}
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+_SEARCHED_BYTES = 2**27
 _WORKBOOK_PARTS = {"[Content_Types].xml", "mimetype"}
 
 
-@dataclass(frozen=True)
+@dataclass
 class File:
     """``name`` is what the user knows the file by; standard input has been copied to ``path``."""
 
     path: Path
     name: str
     settings: ReadSettings
+    _reading: IO[bytes] | None = None
 
     @cached_property
     def _start(self) -> bytes:
@@ -72,10 +74,16 @@ class File:
     @contextmanager
     def binary(self) -> Iterator[IO[bytes]]:
         with ExitStack() as stack:
+            stream = self._reading = stack.enter_context(self.path.open("rb"))
             if self._member:
-                yield stack.enter_context(stack.enter_context(zipfile.ZipFile(self.path)).open(self._member))
+                yield stack.enter_context(stack.enter_context(zipfile.ZipFile(stream)).open(self._member))
             else:
-                yield stack.enter_context((self._unpack or open)(self.path, "rb"))
+                yield stack.enter_context(self._unpack(stream)) if self._unpack else stream
+
+    def progress(self) -> tuple[int, int]:
+        """The bytes on disk that the latest stream has read, and all of them."""
+        size = self.path.stat().st_size
+        return size if self._reading is None or self._reading.closed else self._reading.tell(), size
 
     def read(self, size: int = -1) -> bytes:
         with self.binary() as stream:
@@ -91,7 +99,7 @@ class File:
         # ASCII says nothing of an encoding, so the sample is the first stretch that holds anything else.
         with self.binary() as stream:
             while (sample := stream.read(1 << 16) + stream.readline(1 << 24)).isascii():
-                if not sample:
+                if not sample or stream.tell() > _SEARCHED_BYTES:
                     return "utf_8"
             if b"\0" in sample[:8]:  # Do not end inside a character of two or four bytes.
                 sample += stream.read(-len(sample) % 4)

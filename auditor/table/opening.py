@@ -6,7 +6,7 @@ import re
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -97,7 +97,7 @@ class Opener:
                 "--scheduler needs Parquet, which the workers can read in parts. Convert the file."
             )
         if start.startswith(_WORKBOOKS):
-            return self._rows(*formats.read_workbook(file))
+            return self._rows(file, *formats.read_workbook(file))
         if start.startswith((b"ARROW1", b"FEA1\0")):
             return self._split(formats.read_feather(file))
         if file.suffix == ".dta" or start.startswith(b"<stata_dta>"):
@@ -106,7 +106,7 @@ class Opener:
             return self._split(formats.read_arff(file))
         if file.suffix in (".json", ".jsonl", ".ndjson") or re.match(rb'\[?\s*\{\s*"', start):
             return self._split(formats.read_json(file))
-        raw = self._rows(*read_delimited(file))
+        raw = self._rows(file, *read_delimited(file))
         if file.encoding == "cp1252" and not self.settings.encoding:
             notice = Notice("The file is read as Windows-1252. If letters look wrong, pass --encoding.")
             return replace(raw, notices=(notice, *raw.notices))
@@ -127,9 +127,9 @@ class Opener:
         table = plain_table(map(raw.blocks[0].read, range(len(raw.names))))
         return replace(self._spool(iter([table]), raw.names), notices=raw.notices)
 
-    def _rows(self, layout: Layout, source: Iterator[pa.Table]) -> Raw:
+    def _rows(self, file: File, layout: Layout, source: Iterator[pa.Table]) -> Raw:
         notices = list(layout.notices)
-        batches = self._timed(data_rows(source, layout, notices))
+        batches = self._timed(data_rows(source, layout, notices), lambda _: file.progress())
         held, size = [], 0
         for batch in batches:
             held.append(batch)
@@ -142,11 +142,16 @@ class Opener:
             layout.labels, pa.concat_tables(held or [to_batch([], len(layout.labels))]).columns, notices
         )
 
-    def _timed(self, batches: Iterator[pa.Table]) -> Iterator[pa.Table]:
+    def _timed(
+        self, batches: Iterator[pa.Table], progress: Callable[[int], tuple[int, int]]
+    ) -> Iterator[pa.Table]:
         """A table of one batch is read whatever the time, so that the search can say what it finished."""
-        for count, batch in enumerate(batches):
-            if count:
+        rows = 0
+        for batch in batches:
+            if rows:
                 self.run.check()
+                self.run.report("Reading the file", *progress(rows))
+            rows += len(batch)
             yield batch
 
     def _parquet(self, path: Path) -> Raw:
@@ -160,16 +165,10 @@ class Opener:
         blocks = data.blocks(self.chunk_rows or limit // 4)
         if self.cluster or all(block.rows <= limit for block in blocks):
             return Raw(names, data.schema.types, blocks, tuple(notices), streamed=True)
-
         # A row group can only be read from its start, so oversized ones are cut up once.
-        def batches() -> Iterator[pa.Table]:
-            done = 0
-            for batch in itertools.chain.from_iterable(block.batches(2**16) for block in blocks):
-                done += len(batch)
-                self.run.report("Splitting the file", done, data.rows)
-                yield batch
-
-        return replace(self._spool(self._timed(batches()), names), notices=tuple(notices))
+        batches = itertools.chain.from_iterable(block.batches(limit // 16 + 1024) for block in blocks)
+        copy = self._spool(self._timed(batches, lambda rows: (rows, data.rows)), names)
+        return replace(copy, notices=tuple(notices))
 
 
 def _standard_input() -> Any:

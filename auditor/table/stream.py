@@ -2,12 +2,13 @@
 
 import itertools
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
 from auditor.runtime import Run
 from auditor.settings import ReadSettings
-from auditor.table.cells import encode, native_kind
+from auditor.table.cells import Cells, encode, native_kind
 from auditor.table.census import Census, describe
 from auditor.table.clues import Clues, gather
 from auditor.table.column import Column
@@ -23,6 +24,19 @@ U = TypeVar("U")
 
 Numbered = tuple[int, Block]
 """A block and its place among the blocks."""
+
+_RUN: ContextVar[Run | None] = ContextVar("run", default=None)
+"""The run of the pass on this thread. A large part takes seconds, so the time is checked at each column."""
+
+
+def _check_time() -> None:
+    if run := _RUN.get():
+        run.check()
+
+
+def _cells(block: Block, position: int) -> Cells:
+    _check_time()
+    return encode(block.read(position))
 
 
 @dataclass(frozen=True)
@@ -40,7 +54,11 @@ class Streamed(Parts[T]):
     def reduce(self, work: Callable[[T], U], run: Run, step: str, merge: Callable[[U, U], U] = add) -> U:
         def part(block: Numbered) -> U:
             run.check()
-            return work(self.load(block))
+            outer = _RUN.set(run)
+            try:
+                return work(self.load(block))
+            finally:
+                _RUN.reset(outer)
 
         run.report(step, 0, len(self.blocks))
         results = replace(run, jobs=min(run.jobs, self.threads)).map(part, enumerate(self.blocks))
@@ -61,9 +79,10 @@ class LazyColumns(Mapping[str, Column]):
     _read: dict[str, Column] = field(default_factory=dict)
 
     def __getitem__(self, name: str) -> Column:
+        _check_time()
         if name not in self._read:
             position, reading = self.readings[name]
-            self._read[name] = convert(encode(self.block.read(position)), reading)
+            self._read[name] = convert(_cells(self.block, position), reading)
         return self._read[name]
 
     def __contains__(self, name: Any) -> bool:
@@ -84,9 +103,7 @@ def type_parts(raw: Raw, blocks: Parts[Numbered], settings: ReadSettings, run: R
 
     def look(numbered: Numbered) -> tuple[list[int], dict[str, Clues]]:
         block = numbered[1]
-        return [block.rows], {
-            name: gather(encode(block.read(at)), words) for name, (at, words) in text.items()
-        }
+        return [block.rows], {name: gather(_cells(block, at), words) for name, (at, words) in text.items()}
 
     sizes, clues = blocks.reduce(look, run, "Reading", lambda a, b: (a[0] + b[0], add(a[1], b[1])))
     starts = [0, *itertools.accumulate(sizes)]
@@ -110,7 +127,7 @@ def type_parts(raw: Raw, blocks: Parts[Numbered], settings: ReadSettings, run: R
 
 
 def _census(block: Block, position: int, reading: Reading) -> Census:
-    cells = encode(block.read(position))
+    cells = _cells(block, position)
     if reading.kind == "text":
         return Census.of_text(cells, reading)
     return Census.of_ordered(convert(cells, reading), streamed=True)

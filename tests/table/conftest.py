@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import auditor
 from auditor.settings import Settings
 from auditor.table.column import to_value
 from auditor.table.read import read_table
@@ -10,7 +11,7 @@ from auditor.table.read import read_table
 def cells_of(table):
     """Each column as a list of plain values, None where a cell is missing."""
     return {
-        name: [[*map(to_value, column.values), None][code] for code in column.codes]
+        name: np.array([*map(to_value, column.values), None], dtype=object)[column.codes].tolist()
         for name, column in table.columns.items()
     }
 
@@ -60,3 +61,12 @@ def people():
             "sex": np.where(female, "Female", "Male"),
         }
     )
+
+
+@pytest.fixture
+def findings():
+    def findings(source, **options):
+        found = auditor.discover(source, protected="sex", **options).model_dump()
+        return {part: found[part] for part in ("rows", "complete", "findings", "groups")}
+
+    return findings

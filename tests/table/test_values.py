@@ -139,6 +139,12 @@ def test_many_spellings_merge_as_few_do(column):
     assert column(written).cells["x"] == [f"TOWN  {at}" for at in range(100)] * 3
 
 
+def test_lookalikes_stay_apart_and_are_reported(column):
+    found = column(["<=50K", "<=50K.", "M", "\uff2d"])
+    assert found.columns["x"].distinct == 4
+    assert "'<=50K' and '<=50K.'; 'M' and '\uff2d'" in found.notices
+
+
 def test_keep_case(column):
     assert column(["a", "A", " a"], keep_case=True).cells["x"] == ["a", "A", "a"]
 
