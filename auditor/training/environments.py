@@ -24,6 +24,10 @@ _MOST_ENVIRONMENTS = 12
 _WAY_OUT = "name another Z with --proxy or --proxy-group"
 
 
+class TooFewRowsError(InputError):
+    """The rows cannot fill the environments."""
+
+
 @dataclass(frozen=True, eq=False)
 class Quota:
     """So many rows from each of four pools, which are in the order of the fields of ``Cells``."""
@@ -111,7 +115,7 @@ def shift(training: Array, test: Array, z: Mask, y: Array, switches: Sequence[fl
         return next(filter(None, map(_shortage, quotas(half), ("training", "test"))), None)
 
     if problem := shortage(SMALLEST // 2):
-        raise InputError(f"{problem} Use more rows, try --environments partition, or {_WAY_OUT}.")
+        raise TooFewRowsError(f"{problem} Use more rows, try --environments partition, or {_WAY_OUT}.")
     # A multiple of this has a whole number of rows in every cell, so no share is rounded.
     shares = [_exact(last), 1 - TRAINING_PART, *(_exact(p) * (1 - TRAINING_PART) for p in switches)]
     unit = math.lcm(*(share.denominator for share in shares))
@@ -126,7 +130,7 @@ def partition(
     """One environment for each label that enough training rows have; the others share one."""
     for cell, pool in enumerate(by_cell(training, z, y)):
         if len(pool) < _SMALLEST_CELL:
-            raise InputError(
+            raise TooFewRowsError(
                 f"{_lack(len(pool), 'training', cell, _SMALLEST_CELL)} Use more rows, or {_WAY_OUT}."
             )
     sizes = np.bincount(labels[training], minlength=len(names))
@@ -139,7 +143,7 @@ def partition(
         name, rows = parts[kept[-1]]
         parts[kept[-1]] = (f"{name}, and {counted(len(rest), 'other row')}", np.union1d(rows, rest))
     if len(parts) < 2:
-        raise InputError(
+        raise TooFewRowsError(
             f"The partition gives fewer than two environments of {SMALLEST} training rows. "
             f"Split by another column with --split-by, or {_WAY_OUT}."
         )

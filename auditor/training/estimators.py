@@ -20,7 +20,7 @@ from auditor.training.extras import require
 from auditor.training.features import Encoder
 from auditor.training.metrics import has_collapsed
 from auditor.training.network import HIDDEN_UNITS
-from auditor.training.predictor import Predictor, Recipe
+from auditor.training.predictor import Predictor, Recipe, cell_options
 from auditor.training.record import Hyperparameters
 
 
@@ -99,7 +99,7 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if weights is not None and not (np.isfinite(weights).all() and weights.min() >= 0 < weights.sum()):
             raise InputError("sample_weight must hold numbers of 0 or more, and not only zeros.")
 
-        table = read_table(frame, ReadSettings())[0]
+        table, info = read_table(frame, ReadSettings())
         encoder = Encoder.fit(table, list(table.columns))
         x = encoder.transform(table)
         hyper = Hyperparameters(**{name: getattr(settings, name) for name in Hyperparameters.model_fields})
@@ -119,6 +119,7 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             classes=classes.tolist(),
             collapsed=has_collapsed(network.logits(x), labels, weights),
             encoder=encoder,
+            reading=cell_options(ReadSettings(), info, encoder.columns),
         )
         self.predictor_ = Predictor(recipe, network)
         return self

@@ -5,20 +5,20 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
 from auditor.errors import OutOfTimeError
 from auditor.runtime import Run
-from auditor.table.column import Array
+from auditor.table.column import Array, to_value
 from auditor.training import conclusions, selection
 from auditor.training.descent import Learner, torch_threads
 from auditor.training.environments import by_cell, cells_of
 from auditor.training.features import Encoder, embed
 from auditor.training.metrics import spread
-from auditor.training.network import Network
 from auditor.training.plan import Plan
+from auditor.training.predictor import Predictor, Recipe, cell_options
 from auditor.training.record import (
     METHOD_NAMES,
     Collapse,
@@ -42,7 +42,7 @@ class Experiment:
     """``models`` are those of the first seed. ``record`` is None if the time ran out before it ended."""
 
     record: Training | None
-    models: dict[Method, tuple[Encoder, Network]]
+    models: dict[Method, Predictor]
     problems: tuple[str, ...] = ()
 
 
@@ -66,10 +66,9 @@ def run_experiment(plan: Plan, embedder: Embedder | None, run: Run) -> Experimen
             f"The time ran out after {len(repeats)} of {plan.settings.seeds} seeds. Raise --timeout."
         )
     models = {
-        method: (encoder.without(plan.proxy.columns), network.reading(kept))
-        if method.endswith("dropped")
-        else (encoder, network)
-        for method, network in repeats[0].networks.items()
+        method: _predictor(plan, method, encoder, chosen, repeats[0], embedder)
+        for method in METHOD_NAMES
+        if method in repeats[0].networks
     }
     return Experiment(_record(plan, encoder, embedder, chosen, repeats), models, tuple(problems))
 
@@ -123,6 +122,35 @@ def _select(plan: Plan, x: Array, run: Run) -> Selection:
     return selection.select(
         plan.settings, tried, list(_each_seed(plan, x, run, "Searching hyperparameters", 1, trial))
     )
+
+
+def _predictor(
+    plan: Plan, method: Method, encoder: Encoder, chosen: Selection, first: Repeat, embedder: Embedder | None
+) -> Predictor:
+    network, positive = first.networks[method], plan.outcome.positive
+    if method.endswith("dropped"):
+        network = network.reading(encoder.outside(plan.proxy.columns))
+        encoder = encoder.without(plan.proxy.columns)
+    label = plan.table[plan.outcome.column]
+    values: list[Any] = [to_value(value) for value in label.values[label.counts[:-1] > 0]]
+    if values[0] == positive and len(values) == 2:
+        network = network.negated()  # scikit-learn's classes are sorted, and scores speak for the second
+    hyper = (
+        chosen.irm.model_dump()
+        if method == "irm"
+        else chosen.erm.model_dump(exclude={"penalty", "anneal_steps"})
+    )
+    recipe = Recipe(
+        estimator="irm" if method == "irm" else "erm",
+        parameters={"model": plan.settings.model, **hyper},
+        classes=(False, True) if len(values) > 2 or values == ["False", "True"] else tuple(values),
+        collapsed=method in first.collapsed,
+        encoder=encoder,
+        reading=cell_options(plan.audit, plan.info, encoder.columns),
+        embedding=None if embedder is None else embedder.source,
+        pooling=plan.settings.pooling,
+    )
+    return Predictor(recipe, network)
 
 
 def _record(

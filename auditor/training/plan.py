@@ -11,6 +11,7 @@ from auditor.rules.outcome import binary_outcome
 from auditor.rules.roles import Outcome, Roles
 from auditor.rules.rule import Rule
 from auditor.rules.wording import counted
+from auditor.settings import Settings
 from auditor.settings.training import TrainSettings
 from auditor.table.column import Array, Mask, to_value
 from auditor.table.dataset import compact
@@ -31,8 +32,9 @@ class Plan:
     """
 
     table: Table
+    info: TableInfo
+    audit: Settings
     settings: TrainSettings
-    seed: int
     outcome: Outcome
     y: Array
     z: Mask
@@ -50,35 +52,41 @@ class Plan:
         return Tested(self.y[rows], self.groups[rows], self.group_count)
 
     def random(self, *purpose: int) -> np.random.Generator:
-        return np.random.default_rng([self.seed, 1, *purpose])
+        return np.random.default_rng([self.audit.seed, 1, *purpose])
 
 
 def make_plan(
     table: Table,
     info: TableInfo,
     roles: Roles,
+    audit: Settings,
     settings: TrainSettings,
     *,
-    positive: str | None,
-    seed: int,
     discover: Callable[[Table], Findings],
     count: Callable[[Rule], Finding],
 ) -> Plan:
     """``table`` is the table that ``info`` describes, or a sample of it."""
     assert roles.label is not None
     label = compact(table.select([roles.label]))[roles.label]
-    outcome = binary_outcome(label.name, label.kind, [to_value(value) for value in label.values], positive)
+    outcome = binary_outcome(
+        label.name, label.kind, [to_value(value) for value in label.values], audit.positive
+    )
     y = outcome.labels(table).astype(int)
     notes = _notes(table, info, roles, int((y == 2).sum()))
     text = None if settings.text is None else table[settings.text].name
     if text in (roles.label, *roles.protected):
         raise InputError(f"--text {text!r} is the label or a protected column. Name the column of free text.")
 
-    shuffled = np.random.default_rng([seed, 0]).permutation(np.flatnonzero(y < 2))
+    if settings.split_by is not None and table[settings.split_by].name == roles.label:
+        raise InputError(
+            "An environment needs both classes, so --split-by cannot be the label. Name another column."
+        )
+
+    shuffled = np.random.default_rng([audit.seed, 0]).permutation(np.flatnonzero(y < 2))
     held = round(len(shuffled) * (settings.test_share or _TEST_SHARES[settings.environments]))
     test, training = np.sort(shuffled[:held]), np.sort(shuffled[held:])
     if min(len(test), len(training)) < environments.SMALLEST // 2:
-        raise InputError(
+        raise environments.TooFewRowsError(
             f"{counted(len(training), 'training row')} and {counted(len(test), 'test row')} are too few. "
             "Use more rows, or change --test-share."
         )
@@ -127,7 +135,8 @@ def make_plan(
     return Plan(
         table=table,
         settings=settings,
-        seed=seed,
+        info=info,
+        audit=audit,
         outcome=outcome,
         y=y,
         z=z,

@@ -1,6 +1,7 @@
 """A trained model with all that it needs to read a raw frame, and its file."""
 
 import json
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -14,8 +15,10 @@ from auditor.files import PathLike, write_file
 from auditor.rules.base import Record
 from auditor.settings import ReadSettings
 from auditor.table.column import Array
+from auditor.table.decide import Wishes
 from auditor.table.read import read_table
-from auditor.table.table import resolve
+from auditor.table.spelling import ALWAYS_MISSING
+from auditor.table.table import TableInfo, resolve
 from auditor.training.extras import require
 from auditor.training.features import Encoder, embed
 from auditor.training.network import Network
@@ -39,6 +42,24 @@ class Recipe(Record):
     """The options by which the training table's cells were read."""
     embedding: str | None = None
     pooling: Literal["sum", "mean"] = "sum"
+
+
+def cell_options(settings: ReadSettings, info: TableInfo, columns: Collection[str]) -> dict[str, Any]:
+    """Options under which these columns read as they did in training, even in a frame of one row."""
+    names = [column.name for column in info.columns]
+    read_as = " ".join(column.read_as for column in info.columns if column.name in columns)
+
+    def applies(entry: str) -> bool:
+        missing = Wishes.of(names, ReadSettings(missing=(entry,))).missing
+        return any(missing[name] != ALWAYS_MISSING for name in columns)
+
+    orders = [order for order in ("day-first", "month-first") if order.replace("-", " ") in read_as]
+    return {
+        "missing": list(filter(applies, settings.missing)),
+        "keep_case": settings.keep_case,
+        "decimal": settings.decimal or ("comma" if "decimal comma" in read_as else "point"),
+        "date_order": settings.date_order or (orders[0] if len(orders) == 1 else None),
+    }
 
 
 @dataclass(frozen=True, eq=False)

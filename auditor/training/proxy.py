@@ -52,9 +52,9 @@ def choose(
     if group is None and found:
         several = settings.environments == "partition" and settings.split_by is None
         chosen = _on_other_columns(found.filter(protected=found[0].protected))
-        return _of_rules(
-            "discovered", [count(f.rule) for f in chosen[: _PARTITION_RULES if several else 1]], roles
-        )
+        chosen = chosen[: _PARTITION_RULES if several else 1]
+        recounted = [count(f.rule).model_copy(update={"found_by": f.found_by}) for f in chosen]
+        return _of_rules("discovered", recounted, roles)
     if group is None:
         if settings.text is None:
             raise InputError(
@@ -97,16 +97,13 @@ def _on_other_columns(findings: Findings) -> list[Finding]:
     """The findings that share no column with a stronger one, and so split the rows in a new way."""
     chosen: list[Finding] = []
     for finding in findings:
-        if finding.same_rows_as is None and not any(set(finding.columns) & set(f.columns) for f in chosen):
+        if not any(set(finding.columns) & set(f.columns) for f in chosen):
             chosen.append(finding)
-    return chosen or [findings[0]]
+    return chosen
 
 
 def _target(group: Group, roles: Roles) -> Target:
-    for target in roles.targets:
-        if set(target.groups[0].columns) == set(group.columns):
-            return target
-    raise InputError(f"The rule points to {group.protected!r}, which is not among the --protected columns.")
+    return next(target for target in roles.targets if group in target.groups)
 
 
 def _named_group(text: str, roles: Roles) -> Group:

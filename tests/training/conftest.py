@@ -1,3 +1,6 @@
+import os
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -6,8 +9,6 @@ import pytest
 @pytest.fixture(autouse=True)
 def own_cache(tmp_path, monkeypatch):
     """Hugging Face's cache follows XDG_CACHE_HOME too, so it is pinned before that moves."""
-    import os
-    from pathlib import Path
 
     home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
     monkeypatch.setenv("HF_HOME", os.environ.get("HF_HOME", str(home / "huggingface")))
@@ -60,3 +61,28 @@ def train():
 @pytest.fixture(scope="session")
 def trained(train, people):
     return train(people)
+
+
+@pytest.fixture(scope="session")
+def comments():
+    """Made-up rows in the layout of Civil Comments. "sour" stands for abuse, "alpha" and "beta" for identities."""
+    random, rows = np.random.default_rng(0), 2000
+    topic, toxic = random.choice(["alpha", "beta", "weather"], rows), random.random(rows) < 0.5
+    tone = np.where(toxic ^ (random.random(rows) < 0.2), "sour", "sweet")
+    return pd.DataFrame(
+        {
+            "comment_text": [f"{a} {b} post {at}" for at, (a, b) in enumerate(zip(tone, topic, strict=True))],
+            "toxicity": np.where(toxic, 0.8, 0.1),
+            "black": np.where(topic == "alpha", 0.6, 0),
+            "muslim": np.where(topic == "beta", 1.0, 0),
+            "transgender": np.where((np.arange(rows) < 12) & (topic == "weather"), 1.0, 0),
+        }
+    )
+
+
+@pytest.fixture(scope="session")
+def vectors(tmp_path_factory):
+    """The last dimension is constant."""
+    path = tmp_path_factory.mktemp("vectors") / "words.vec"
+    path.write_text("5 4\nsour 1 0 0 0\nsweet -1 0 0 0\nalpha 0 1 0 0\nbeta 0 0 1 0\npost 0 0 0 1\n")
+    return path

@@ -76,4 +76,9 @@ def test_a_number_partitions_by_its_quartiles():
 
 def test_rules_partition_by_which_of_them_fire():
     labels, names = environments.by_rules([np.array([0, 1, 1, 0], bool), np.array([0, 0, 1, 0], bool)])
-    assert [names[at] for at in labels] == ["no rule fires", "rule 1 fires", "rules 1 and 2 fire", "no rule fires"]
+    assert [names[at] for at in labels] == [
+        "no rule fires",
+        "rule 1 fires",
+        "rules 1 and 2 fire",
+        "no rule fires",
+    ]

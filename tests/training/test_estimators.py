@@ -24,7 +24,10 @@ def task(random, switches, rows=2000):
     environments = np.repeat(switches, rows)
     y = random.random(len(environments)) < 0.5
     frame = pd.DataFrame(
-        {"invariant": y ^ (random.random(len(y)) < 0.25), "spurious": y ^ (random.random(len(y)) < environments)}
+        {
+            "invariant": y ^ (random.random(len(y)) < 0.25),
+            "spurious": y ^ (random.random(len(y)) < environments),
+        }
     )
     return frame.astype(int), y.astype(int), environments
 

@@ -1,0 +1,44 @@
+"""The toxicity experiment of Adragna et al. (2020): one training run for each identity."""
+
+from collections.abc import Iterator
+from dataclasses import fields, replace
+from typing import Any
+
+from auditor.api.training import AllSettings, TrainedAudit, ready, run_training
+from auditor.errors import InputError
+from auditor.record import Source
+from auditor.runtime import Progress, Run
+from auditor.settings import ReadSettings
+from auditor.table.read import read_table
+from auditor.training.environments import TooFewRowsError
+from auditor.training.toxicity import identity_frames
+
+
+def experiments(
+    source: Any, progress: Progress | None = None, **options: Any
+) -> Iterator[tuple[str, TrainedAudit | InputError]]:
+    """Each identity's result, or the reason why its comments do not suffice."""
+    given = AllSettings.build(options)
+    run = Run.start(given.timeout, given.jobs, progress)
+    settings = replace(
+        given,
+        protected=("identity",),
+        label="toxic",
+        text="comment",
+        **{spec.name: spec.default for spec in fields(ReadSettings)},  # type: ignore[arg-type]
+    )
+    ready(settings, run)
+    table, info = read_table(source, given)
+    for identity, frame in identity_frames(
+        table, given.text, given.label, given.max_rows, given.seed
+    ).items():
+        try:
+            if frame.identity.nunique() < 2:
+                raise TooFewRowsError(
+                    "The file lacks comments about it alone, or comments about no identity."
+                )
+            result = run_training(frame, replace(settings, proxy_group=identity), run)
+        except TooFewRowsError as error:
+            yield identity, error
+        else:
+            yield identity, result.model_copy(update={"source": Source(name=info.name, sha256=info.sha256)})

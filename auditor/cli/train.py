@@ -1,0 +1,55 @@
+"""``auditor train``."""
+
+from typing import Annotated, Any, get_args
+
+import typer
+
+from auditor.cli.common import Outputs, progress_display, say
+from auditor.cli.options import (
+    BaselineOption,
+    CsvOption,
+    FailOption,
+    HtmlOption,
+    JsonOption,
+    TableArgument,
+    with_settings,
+)
+from auditor.files import check_outputs
+from auditor.settings import Settings
+from auditor.settings.training import TrainSettings
+
+_ModelsOption = Annotated[
+    str | None,
+    typer.Option("--save-models", metavar="DIR", help="Save the trained models.", rich_help_panel="Output"),
+]
+
+
+@with_settings(TrainSettings, Settings)
+def train(
+    table: TableArgument,
+    json: JsonOption = None,
+    html: HtmlOption = None,
+    csv: CsvOption = None,
+    save_models: _ModelsOption = None,
+    fail_on_proxy: FailOption = False,
+    baseline: BaselineOption = None,
+    config: str | None = None,
+    **options: Any,
+) -> None:
+    """Audit, then test whether a model leans on a proxy and whether IRM stops it."""
+    outputs = Outputs(json, html, csv, fail_on_proxy, baseline)
+    inputs = (table, config, options.get("embedding"))
+    from auditor.api import training
+    from auditor.training.record import Method
+
+    if save_models is not None:
+        folder = training.make_folder(save_models)
+        models = [folder / f"{method}.safetensors" for method in get_args(Method)]
+        check_outputs([*models, json, html, csv], inputs)
+    outputs.check(*inputs, options=options)
+    with progress_display() as progress:
+        result = training.train(table, progress=progress, **options)
+    if save_models is not None and result.models:
+        result.save_models(save_models)
+        say(f"Wrote {len(result.models)} models to {save_models}")
+    outputs.finish(result)

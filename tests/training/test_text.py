@@ -1,0 +1,94 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import auditor
+from auditor.errors import InputError
+from auditor.settings import ReadSettings
+from auditor.settings.training import DEFAULT_EMBEDDING
+from auditor.table.read import read_table
+from auditor.training.text import Embedder
+from auditor.training.toxicity import identity_frames
+
+
+@pytest.mark.parametrize("header", ["2 2\n", ""])
+def test_word_vectors_are_summed_or_averaged(tmp_path, header):
+    path = tmp_path / "words.vec"
+    path.write_text(f"{header}tea 1 2 \nCafé 4 0\n", encoding="utf-8")
+    texts = ["Tea, tea and a Café!", "unknown", ""]
+    np.testing.assert_allclose(Embedder(str(path), "sum")(texts), [[6, 4], [0, 0], [0, 0]])
+    np.testing.assert_allclose(Embedder(str(path), "mean")(texts), [[2, 4 / 3], [0, 0], [0, 0]], rtol=1e-6)
+
+
+@pytest.mark.parametrize("content", [b"", b"2 2\ntea 1\n", b"tea 1 x\n", b"tea 1 nan\n", b"\xff\xfe 1\n"])
+def test_a_broken_vector_file_is_refused(tmp_path, content):
+    (tmp_path / "words.vec").write_bytes(content)
+    with pytest.raises(InputError, match="a word and its numbers"):
+        Embedder(str(tmp_path / "words.vec"))(["tea"])
+
+
+def test_text_alone_trains_and_the_model_reads_raw_text(train, comments, vectors, tmp_path):
+    frame = comments.assign(rude=comments.toxicity >= 0.5)[["comment_text", "black", "rude"]].dropna()
+    frame["black"] = frame.black > 0
+    result = train(frame, protected="black", label="rude", text="comment_text", embedding=vectors)
+    training = result.training
+    assert (training.proxy.source, training.proxy.group) == ("group", "True")
+    assert training.embedding == "the sum of word vectors from words.vec"
+    assert training.leaning.leans is None
+    assert training.result("erm-natural", "natural").accuracy.mean > 0.7
+    assert str(vectors.parent) not in result.to_json()
+    result.models["erm-natural"].save(tmp_path / "model")
+    said = auditor.load_model(tmp_path / "model").predict(
+        pd.DataFrame({"comment_text": ["sour", "sweet", None]})
+    )
+    assert said.tolist()[:2] == [True, False]
+
+
+def test_minilm_places_like_texts_together_and_is_cached(monkeypatch, tmp_path):
+    pytest.importorskip("sentence_transformers")
+    texts = ["The cat sat on the mat.", "Interest rates rose.", "A kitten lay on the rug."]
+    try:
+        first = Embedder(DEFAULT_EMBEDDING, cache=True)(texts)
+    except InputError as error:
+        pytest.skip(f"{DEFAULT_EMBEDDING} cannot be had: {error}")
+    assert first.shape == (3, 384)
+    assert first[0] @ first[2] > first[0] @ first[1] + 0.3
+    monkeypatch.setattr(Embedder, "_model", None)
+    np.testing.assert_array_equal(Embedder(DEFAULT_EMBEDDING, cache=True)(texts[::-1]), first[::-1])
+    assert b"kitten" not in (tmp_path / "cache/proxy-auditor/embeddings.sqlite").read_bytes()
+
+
+def frames_of(frame, max_rows=100):
+    return identity_frames(read_table(frame, ReadSettings())[0], None, None, max_rows, 0)
+
+
+def test_the_civil_comments_loader_follows_the_papers_rules():
+    rows = [
+        ("faint mention", 0.5, 0.1, 0, 0, 0),
+        ("two groups of one identity", 0.49, 0, 0, 1, 0.3),
+        ("two identities", 0.9, 1, 1, 0, 0),
+        ("no identity", 0.7, 0, 0, 0, 0),
+        ("not annotated", 0.9, None, None, None, None),
+        (None, 0.9, 1, 0, 0, 0),
+    ]
+    columns = ["comment_text", "target", "black", "muslim", "bisexual", "transgender"]
+    frames = frames_of(pd.DataFrame(rows, columns=columns))
+    plain = ["no identity", 1, "no identity"]
+    assert {identity: frame.to_numpy().tolist() for identity, frame in frames.items()} == {
+        "Black": [["faint mention", 1, "Black"], plain],
+        "Muslim": [plain],
+        "LGBTQ": [["two groups of one identity", 0, "LGBTQ"], plain],
+    }
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda f: f.drop(columns="comment_text"), "--text"),
+        (lambda f: f[["comment_text", "toxicity"]], "no identity column"),
+        (lambda f: f.assign(toxicity=f.toxicity * 100), "from 0 to 1"),
+    ],
+)
+def test_a_file_that_is_not_civil_comments_is_refused(comments, change, message):
+    with pytest.raises(InputError, match=message):
+        frames_of(change(comments))
