@@ -29,6 +29,11 @@ _MODULES = {
     "add_operator": "api.logic",
     "encode": "api.logic",
     "to_prolog": "api.logic",
+    "ERMClassifier": "api.training",
+    "IRMClassifier": "api.training",
+    "TrainedAudit": "api.training",
+    "load_model": "api.training",
+    "train": "api.training",
 }
 
 __all__ = ["AuditorError", "EngineError", "InputError", "MissingDependencyError", "datasets", *_MODULES]
@@ -45,6 +50,11 @@ if TYPE_CHECKING:
     from auditor.api.logic import encode as encode
     from auditor.api.logic import to_prolog as to_prolog
     from auditor.api.result import Audit as Audit
+    from auditor.api.training import ERMClassifier as ERMClassifier
+    from auditor.api.training import IRMClassifier as IRMClassifier
+    from auditor.api.training import TrainedAudit as TrainedAudit
+    from auditor.api.training import load_model as load_model
+    from auditor.api.training import train as train
     from auditor.rules.condition import Condition as Condition
     from auditor.rules.finding import Finding as Finding
     from auditor.rules.finding import Findings as Findings

@@ -14,16 +14,20 @@ from auditor.cli.encode import encode
 from auditor.cli.export import export
 from auditor.cli.inspect import inspect
 from auditor.cli.report import report
+from auditor.cli.toxicity import toxicity
+from auditor.cli.train import train
 from auditor.errors import AuditorError, InputError, MissingDependencyError
 from auditor.version import __version__
 
 COMMANDS = (
     audit,
     check,
+    train,
     inspect,
     report,
     encode,
     export,
+    toxicity,
     doctor,
 )
 
