@@ -21,7 +21,7 @@ from auditor.rules.validate import Judged
 from auditor.rules.wording import counted, series
 from auditor.search.distribution import distributions, rare_values
 from auditor.search.engine import Result
-from auditor.search.survey import CUTS, FINE_CUTS, INTERVAL_CUTS
+from auditor.search.survey import CUTS, FINE_CUTS, INTERVAL_CUTS, TAIL
 from auditor.study import Study
 from auditor.table.table import Table
 
@@ -139,7 +139,9 @@ def _space_in_words(study: Study) -> str:
     cuts += f", in one-column rules and at up to {CUTS} quantiles in longer ones" if most > 1 else ""
     kinds = ["equality", "is missing", f"below or above a cut ({cuts})"]
     if not study.settings.plain:
-        kinds.append(f"an interval on one column (between up to {INTERVAL_CUTS} quantiles)")
+        kinds.append(
+            f"an interval on one column (up to {INTERVAL_CUTS} quantiles, outside the {TAIL:.0%} tails)"
+        )
         kinds += ["a comparison of two columns on a like scale"] * (most > 1)
     return f"rules on up to {most} of {counted(candidates, 'column')}, using {series(kinds, 'or')}"
 

@@ -123,7 +123,7 @@ def _find(study: Study, draft: Draft) -> None:
     ]
     if account.finished_description:
         problems.append(
-            f"The search ran out of time after {account.finished:,} of {account.column_sets:,} sets of columns."
+            f"The search ran out of time after {account.finished:,} of {account.column_sets:,} column sets."
         )
     if len(candidates) < len(rejected):
         problems.append("The time ran out before the learned rules were counted.")

@@ -59,8 +59,8 @@ class ProxyDropper(SelectorMixin, BaseEstimator):  # type: ignore[misc]
             protected += list(given.columns)
         if not protected:
             raise InputError(
-                "ProxyDropper needs the protected values: pass sensitive_features to fit (in a Pipeline, with "
-                "sklearn.set_config(enable_metadata_routing=True)), or name columns of X in protected."
+                "ProxyDropper needs the protected values: pass sensitive_features to fit (in a Pipeline, "
+                "with sklearn.set_config(enable_metadata_routing=True)), or name columns of X in protected."
             )
         options = {"leakage": False, **(self.options or {})}
         self.audit_ = audit(frame, protected, keep=self.keep, cost=self.cost, **options)

@@ -21,7 +21,7 @@ class Audit(AuditRecord):
         )
 
     def to_json(self, path: PathLike | None = None) -> str:
-        """The JSON that ``auditor.load`` reopens. Like the other two, it is also written if a path is given."""
+        """The JSON that ``auditor.load`` reopens. Each of these three also writes to a given path."""
         from auditor.report.saved import to_json
 
         return _saved(to_json(self), path)
@@ -39,7 +39,7 @@ class Audit(AuditRecord):
         return _saved(to_csv(self), path)
 
     def new_since(self, baseline: AuditRecord) -> Findings:
-        """The confirmed findings that the baseline has not confirmed for their group on the same or fewer columns."""
+        """Confirmed findings for which the baseline has none in that group on the same or fewer columns."""
         require_same_thresholds(self.settings, baseline)
         accepted = [(old.head, set(old.columns)) for old in baseline.findings.confirmed]
         return self.findings.confirmed.filter(
@@ -72,8 +72,8 @@ def require_same_thresholds(settings: Mapping[str, Any], baseline: AuditRecord) 
     for name in (spec.name for spec in fields(Thresholds)):
         if baseline.settings.get(name) != settings[name]:
             raise InputError(
-                f"The baseline was made with {Thresholds.flag(name)} {baseline.settings.get(name)}, and this audit "
-                f"has {settings[name]}. Use the same thresholds, or make a new baseline."
+                f"The baseline was made with {Thresholds.flag(name)} {baseline.settings.get(name)}, and this "
+                f"audit has {settings[name]}. Use the same thresholds, or make a new baseline."
             )
 
 

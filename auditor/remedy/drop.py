@@ -69,7 +69,7 @@ def cheapest(findings: Sequence[Finding], prices: Prices, run: Run) -> Choice:
     needs = {tuple(sorted(number[c] for c in prices.behind(f.columns) if c in number)) for f in findings}
     facts = [f"cost({at},{round(prices.cost(name) * _COST_STEPS)})." for name, at in number.items()]
     facts += [f"uses({need},{at})." for need, columns in enumerate(sorted(needs)) for at in columns]
-    # Core-guided search proves optima quickly but has no answer until it does; branch and bound always has one.
+    # Core-guided search proves optima quickly but has no answer until then; branch and bound always has.
     models, optimal = _solve(facts, "usc", run)
     if not optimal:
         models, optimal = _solve(facts, "bb", run)

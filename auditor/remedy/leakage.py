@@ -20,7 +20,7 @@ _TRIAL_ROWS = 24_000
 
 
 class Leakage:
-    """Trials on a sample. Each takes as many members as others, up to a limit, so small groups get their rows."""
+    """Trials on a sample. Members and others are drawn apart, so that a small group keeps all its rows."""
 
     def __init__(self, pool: Table, roles: Roles, seed: int, run: Run) -> None:
         self.pool, self.roles, self.seed, self.run = pool, roles, seed, run

@@ -13,7 +13,7 @@ class ColumnLeak(Record):
     auc: float
     """From this column alone."""
     share: float
-    """Its AUC above 0.5 as a part of that of all columns. Columns overlap, so shares add up to more than 1."""
+    """Its AUC above 0.5 as a part of that of all columns. Shares overlap, and may add up to over 1."""
 
 
 class Leak(Record):
@@ -42,7 +42,7 @@ class DropStep(Record):
     column: str
     findings_left: int
     auc: float | None
-    """Leakage of ``remedy.order_group``; measured for the first steps and the last of a drop that takes most columns."""
+    """Leakage of ``remedy.order_group``; for the first steps and the last, when the drop takes most."""
 
 
 class LabelCost(Record):

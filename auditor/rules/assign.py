@@ -1,5 +1,6 @@
 """From the user's settings to the roles of a table's columns."""
 
+import operator
 from dataclasses import replace
 from itertools import combinations, pairwise
 
@@ -144,7 +145,7 @@ def _intersections(attributes: list[Attribute], dataset: Dataset, run: Run) -> l
         rows = np.stack([attribute.labels(table) for attribute in attributes], axis=1)
         return set(map(tuple, np.unique(rows, axis=0).tolist()))
 
-    seen = dataset.parts.reduce(occurring, run, "Combining the groups", set.union)
+    seen = dataset.parts.reduce(occurring, run, "Combining the groups", operator.or_)
     targets: list[Target] = []
     for size in range(2, len(attributes) + 1):
         for chosen in combinations(range(len(attributes)), size):

@@ -1,5 +1,6 @@
 """Fitting rules that a user wrote, or that were found in other data, to a table."""
 
+import operator
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
@@ -61,7 +62,7 @@ def respelt(rules: Sequence[Rule], dataset: Dataset, run: Run) -> list[Rule]:
         )
         return {(name, value, cell) for name, value, cells in found for cell in cells}
 
-    seen = dataset.parts.reduce(matches, run, "Looking up the values", set.union)
+    seen = dataset.parts.reduce(matches, run, "Looking up the values", operator.or_)
     # An exact match sorts last, and so wins.
     spelling = {(name, value): cell for name, value, cell in sorted(seen, key=lambda m: (m[1] == m[2], m[2]))}
 

@@ -73,7 +73,7 @@ class Block:
         cube = np.zeros((len(measures), size))
         for start in range(0, len(codes[0]), step):
             rows = slice(start, start + step)
-            key = codes[0][rows].astype(kind)
+            key: Array = codes[0][rows].astype(kind)
             for own, width in zip(codes[1:], shape[1:], strict=True):
                 key *= kind(width)
                 np.add(key, own[rows], out=key, casting="unsafe")

@@ -117,10 +117,9 @@ class _Parser:
         return found
 
     def expect(self, *choices: str) -> str:
-        for choice in choices:
-            if self.accept(choice):
-                return choice
-        self.fail(" or ".join(map(repr, choices)))
+        if not any(map(self.at, choices)):
+            self.fail(" or ".join(map(repr, choices)))
+        return self.tokens.pop(0).text
 
     def fail(self, expected: str) -> NoReturn:
         found = repr(self.tokens[0].text) if self.tokens else "the end"

@@ -79,7 +79,7 @@ class Rule:
         return f"{self.body} -> {self.head}"
 
     def mask(self, frame: Any, **reading: Any) -> Mask:
-        """For each row of a frame, whether the conditions hold. ``reading`` takes the audit's reading options."""
+        """For each row of a frame, whether the conditions hold. ``reading`` takes reading options."""
         return self.fires(read_table(frame, ReadSettings.build(reading))[0])
 
     def fires(self, table: Table) -> Mask:

@@ -48,8 +48,8 @@ class Axis:
             return None
         if useful.sum() > MOST_CONDITIONS:
             raise InputError(
-                f"{tally.name!r} has {useful.sum():,} conditions that reach the recall threshold; the limit is "
-                f"{MOST_CONDITIONS:,}. Raise --min-recall, or use --max-columns 1 or --ignore."
+                f"{tally.name!r} has {useful.sum():,} conditions that reach the recall threshold; "
+                f"the limit is {MOST_CONDITIONS:,}. Raise --min-recall, or use --max-columns 1 or --ignore."
             )
         edges = np.unique(np.append(ranges, [0, tally.missing_slot + 1]))
         weight = np.diff(tally.running[WEIGHT, edges, peers], axis=0)
@@ -116,7 +116,7 @@ class Pack:
 
 
 def _kronecker(left: Array, right: Array) -> Array:
-    return (left[:, None, :, None] & right[None, :, None, :]).reshape(len(left) * len(right), -1)  # type: ignore[no-any-return]
+    return (left[:, None, :, None] & right[None, :, None, :]).reshape(len(left) * len(right), -1)
 
 
 def pack(axes: Sequence[Axis], most_codes: float) -> Iterator[Pack]:

@@ -94,7 +94,7 @@ def _by_range(tally: Tally, counts: Array, conditions: list[Condition], fires: M
     bins: _Bins = []
     for start, stop in zip(starts, [*starts[1:], len(counts)], strict=True):
         last = occupied[occupied < stop][-1]
-        label = _range_label(tally, start, last, start == occupied[0], last == occupied[-1])
+        label = _range_label(tally, int(start), last, start == occupied[0], last == occupied[-1])
         bins.append((label, counts[start:stop].sum(axis=0), bool(on[start])))
     return bins
 

@@ -33,7 +33,7 @@ MOST_RULES = 10**12
 MOST_RULES_A_CUBE = 2 * 10**8
 _CELLS_A_PASS = 4 * 10**6
 _WORK_A_TASK = 2 * 10**7
-_SET_ADVANTAGE = 1.25
+_SET_ADVANTAGE = 1.2
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ class _Engine:
         self.rows = int(survey.everyone[ROWS].max())
         self.finished_length = 0
         self.finished_columns: tuple[str, ...] = ()
-        # A group that cannot pass the test can still be `unconfirmed`, if it is large enough for the coverage.
+        # A group that cannot pass the test can still be `unconfirmed` if it can reach the coverage.
         self.groups = [
             group
             for group, rate in enumerate(survey.base_rates)
@@ -120,17 +120,14 @@ class _Engine:
                 self._examine(
                     (name,), family, tally.within(ranges), partial(_of_range, tally.conditions, ranges)
                 )
-        space = self.survey.space.columns[name]
-        for group in self.groups if space.takes_sets else ():
+        for group in self.groups if self.survey.space.columns[name].takes_sets else ():
             if best := best_set(self.survey, tally, group, self.settings):
                 rivals = [
                     p.counts for p in judge.proposals[before:] if p.rule.head == best.rule.head and p.counts
                 ]
-                # On numbers, a list of values is much harder to read than a threshold: it must be clearly better.
-                if (
-                    space.kind == "text"
-                    or best.rank < judge.ranks.get((group, (name,)), NO_VERDICT)
-                    or all(best.counts.excess > _SET_ADVANTAGE * rival.excess for rival in rivals)
+                # A list is harder to read than one value or a threshold, so it must be clearly better.
+                if best.rank < judge.ranks.get((group, (name,)), NO_VERDICT) or all(
+                    best.counts.excess > _SET_ADVANTAGE * rival.excess for rival in rivals
                 ):
                     judge.keep(
                         Proposal(best.rule, "complete", None, best.held_out, best.counts), group, best.rank

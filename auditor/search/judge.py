@@ -127,7 +127,7 @@ class Judge:
                 self.nearest[group] = (standing, proposal)
 
     def _tables(self, rules: Rules, group: int, hits: Array, chosen: Array) -> tuple[Array, Array, Array]:
-        """The chosen rules' positions, their confusion matrices, and the same as the exact test takes them."""
+        """The chosen rules' positions, their confusion matrices, and those as the exact test takes them."""
         tp, fired = hits[chosen].astype(float), rules.fired[chosen].astype(float)
         members, everyone = self.survey.totals[WEIGHT, group], self.survey.everyone[:, group]
         cells = tested = np.stack([tp, fired - tp, members - tp, everyone[WEIGHT] - members - (fired - tp)])

@@ -24,6 +24,8 @@ T = TypeVar("T")
 
 # Each divides the one before, so the coarser cut points are among the finer.
 FINE_CUTS, INTERVAL_CUTS, CUTS = 1024, 128, 32
+TAIL = 0.02
+"""An interval leaves out this share of the rows at each end. One that leaves out less is a threshold."""
 _FEW_VALUES = 64
 
 
@@ -149,7 +151,7 @@ def _count(block: Block, name: str, landmarks: Array) -> Array:
         return block.tally(slot_of_code.take(column.codes), size)
     by_code = block.tally(column.codes, len(slot_of_code))
     counts = np.zeros((len(by_code), size, by_code.shape[2]))
-    np.add.at(counts, (slice(None), slot_of_code), by_code)
+    np.add.at(counts.swapaxes(0, 1), slot_of_code, by_code.swapaxes(0, 1))
     return counts
 
 
@@ -164,6 +166,9 @@ class _Plan:
             self.sketch.cuts(most) if ordered and wanted else values[:0]
             for most, wanted in ((FINE_CUTS, True), (CUTS, True), (INTERVAL_CUTS, intervals))
         ]
+        if len(self.cuts[2]):
+            low, high = self.sketch.at(np.array([TAIL, 1 - TAIL]))
+            self.cuts[2] = self.cuts[2][(low <= self.cuts[2]) & (self.cuts[2] <= high)]
         codes = self.kind == "number" and self.sketch.exact and bool(np.all(values == np.floor(values)))
         repeated = values[self.sketch.rows >= RARE] if codes or not ordered else values[:0]
         self.takes_sets = sets and len(repeated) >= 2 and len(values) > 2

@@ -28,7 +28,7 @@ def slots(landmarks: Array, column: Column) -> Array:
 class Tally:
     """``running[measure, s, group]`` counts the rows in the slots below ``s``.
 
-    The landmarks are the cut points, the values that may be frequent in a group and those that may join a set.
+    Landmarks are cut points, values that may be frequent in a group, and values that may join a set.
     """
 
     name: str
@@ -46,11 +46,11 @@ class Tally:
     @cached_property
     def at_landmarks(self) -> Array:
         """Counts by measure, landmark and group."""
-        return self.running[:, 2:-1:2] - self.running[:, 1:-2:2]  # type: ignore[no-any-return]
+        return self.running[:, 2:-1:2] - self.running[:, 1:-2:2]
 
     def within(self, ranges: Array) -> Array:
         """Counts by measure, range and group, for ranges given as a row of starts and a row of stops."""
-        return self.running[:, ranges[1]] - self.running[:, ranges[0]]  # type: ignore[no-any-return]
+        return self.running[:, ranges[1]] - self.running[:, ranges[0]]
 
     def plain_ranges(self, cuts: Array) -> Array:
         """Equalities, ``is missing``, then ``<`` and ``>``: the order in which ties are settled."""
