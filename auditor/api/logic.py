@@ -76,7 +76,7 @@ def encode(
             )
         for program in programs(sample, space, settings):
             files = {**program.files(), "names.json": json.dumps(program.glossary(), indent=1) + "\n"}
-            group = program.group and program.group.label
+            group = None if program.group is None else program.group.label
             tasks.append(
                 EncodedTask(target.name, group, sample.seen.rows, sample.merged, sample.dropped, files)
             )

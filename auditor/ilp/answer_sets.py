@@ -2,17 +2,17 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import combinations
 from threading import Event
 
 import numpy as np
 
 from auditor.ilp.asp import Learner
 from auditor.ilp.sample import Sample
-from auditor.ilp.task import Learned, relations
+from auditor.ilp.task import Learned, relations, with_parts
 from auditor.rules.counts import NO_VERDICT, PROXY, best_of, effective_cells, tiers
 from auditor.rules.rule import Rule
 from auditor.rules.space import Space
+from auditor.rules.validate import proper_subsets
 from auditor.runtime import Run
 from auditor.settings import Settings
 from auditor.table.column import Array
@@ -28,8 +28,8 @@ def learn(sample: Sample, group: int, space: Space, settings: Settings, run: Run
     head = sample.target.groups[group]
     eased = settings if sample.exact else _eased(settings)
     rules: list[Rule] = []
-    settled: list[frozenset[str]] = []
-    ranks: dict[frozenset[str], int] = {}
+    settled: list[tuple[str, ...]] = []
+    ranks: dict[tuple[str, ...], int] = {}
     for length in range(1, settings.max_columns + 1):
         if run.expired or stop.is_set():
             return Learned(rules, "the time ran out")
@@ -38,13 +38,15 @@ def learn(sample: Sample, group: int, space: Space, settings: Settings, run: Run
         found, finished = learner.solve(length, settled, run, stop)
         cells, tested = _count(learner, found)
         in_space = np.array([space.columns[c.column].holds(c, length) for c in learner.tests], dtype=bool)
-        certain = in_space[found].all(axis=1) & sample.exact
+        certain: Array = np.asarray(in_space[found].all(axis=1) & sample.exact)
         factor = space.factor("plain", length, sample.base_rate(group))
         chosen, hopefuls = [], []
         for names, among in _by_columns(learner, found):
             if len(known := among[certain[among]]):
                 rank, best = best_of(cells[:, known], tested[:, known], factor, settings)
-                if rank < min((ranks.get(part, NO_VERDICT) for part in _subsets(names)), default=NO_VERDICT):
+                if rank < min(
+                    (ranks.get(part, NO_VERDICT) for part in proper_subsets(names)), default=NO_VERDICT
+                ):
                     ranks[names] = rank
                     chosen.append(known[best])
             if hopeful := _hopefuls(among[~certain[among]], cells, tested, settings, eased):
@@ -53,10 +55,8 @@ def learn(sample: Sample, group: int, space: Space, settings: Settings, run: Run
                 settled.append(names)
         chosen += [at for hopeful in sorted(hopefuls)[:_SHORTLIST] for *_, at in hopeful]
         for at in chosen:
-            conditions = [learner.tests[test] for test in found[at]]
-            # Without its parts, a long rule could be shown where a shorter one does as well.
-            for size in range(length if certain[at] else 1, length + 1):
-                rules += [Rule(part, head) for part in combinations(conditions, size)]
+            rule = Rule(tuple(learner.tests[test] for test in found[at]), head)
+            rules += [rule] if certain[at] else with_parts(rule)
         if not finished:
             return Learned(rules, "the time ran out")
     return Learned(rules)
@@ -87,17 +87,13 @@ def _count(learner: Learner, found: Array) -> tuple[Array, Array]:
     return cells, effective_cells(cells, fired[:, 2], quiet[:, 2])
 
 
-def _by_columns(learner: Learner, found: Array) -> Iterator[tuple[frozenset[str], Array]]:
+def _by_columns(learner: Learner, found: Array) -> Iterator[tuple[tuple[str, ...], Array]]:
     if not len(found):
         return
     column = np.unique([test.column for test in learner.tests], return_inverse=True)[1]
     kinds = np.unique(np.sort(column[found], axis=1), axis=0, return_inverse=True)[1].ravel()
     for among in np.split(kinds.argsort(kind="stable"), np.bincount(kinds).cumsum()[:-1]):
-        yield frozenset(learner.tests[test].column for test in found[among[0]]), among
-
-
-def _subsets(names: frozenset[str]) -> Iterator[frozenset[str]]:
-    return (frozenset(part) for size in range(1, len(names)) for part in combinations(names, size))
+        yield tuple(sorted(learner.tests[test].column for test in found[among[0]])), among
 
 
 def _hopefuls(

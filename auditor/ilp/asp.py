@@ -20,6 +20,7 @@ from auditor.table.column import Array, Value
 
 # Times a precision in thousandths, this still fits clingo's 32-bit sums.
 _TOTAL_WEIGHT = 1_000_000
+_ORDER = ("=", "missing", "<", ">", "in")
 _ARGUMENTS = ["--models=0", "--heuristic=Domain", "--enum-mode=bt"]
 
 
@@ -34,17 +35,20 @@ class Learner:
         self.columns = {names.give(c.column, slug(c.column)): c for c in columns}
         self.tests: list[Condition] = []
 
-    def solve(self, length: int, settled: list[frozenset[str]], run: Run, stop: Event) -> tuple[Array, bool]:
+    def solve(self, length: int, settled: list[tuple[str, ...]], run: Run, stop: Event) -> tuple[Array, bool]:
         """The rules, one row of test numbers each, and whether that is all of them."""
         control = clingo.Control(_ARGUMENTS)
         control.add(files("auditor.prolog").joinpath("learn.lp").read_text("utf-8"))
         control.add("\n".join([*self._task(), *self._bias(length, settled)]))
         control.ground([("base", [])])
-        numbers = {}
-        for atom in sorted(control.symbolic_atoms.by_signature("use", 1), key=lambda atom: str(atom.symbol)):
-            if (condition := self._condition(*atom.symbol.arguments[0].arguments)) is not None:
-                numbers[atom.symbol] = len(self.tests)
-                self.tests.append(condition)
+        offered = [atom.symbol for atom in control.symbolic_atoms.by_signature("use", 1)]
+        conditions = {symbol: self._condition(*symbol.arguments[0].arguments) for symbol in offered}
+        # In the complete engine's order, so that of two cuts between the same rows both show the same one.
+        self.tests = sorted(
+            {c for c in conditions.values() if c}, key=lambda c: (c.column, _ORDER.index(c.op), c.values)
+        )
+        position = {condition: at for at, condition in enumerate(self.tests)}
+        numbers = {symbol: position[condition] for symbol, condition in conditions.items() if condition}
         found: list[int] = []
 
         def keep(model: clingo.Model) -> None:
@@ -70,7 +74,7 @@ class Learner:
                     if constant.keys() >= set(fact):
                         yield f'holds({name},"{operator.name}",{",".join(constant[v] for v in fact)}).'
 
-    def _bias(self, length: int, settled: list[frozenset[str]]) -> Iterator[str]:
+    def _bias(self, length: int, settled: list[tuple[str, ...]]) -> Iterator[str]:
         """Every rounding here favours the rule, so that none that passes is lost."""
         limits, members = self.settings, self.sample.labels == self.group
         weights = self.sample.weights * (_TOTAL_WEIGHT / self.sample.weights.sum())

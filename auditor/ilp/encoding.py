@@ -62,12 +62,13 @@ class Program:
     facts: list[str] = field(default_factory=list)
     examples: list[str] = field(default_factory=list)
     negatives: list[str] = field(default_factory=list)
-    """What the functional test implies, for a Popper that has none."""
+    """What the functional test implies, for Popper 5, which has none."""
+    test: list[str] = field(default_factory=list)
     names: Names = field(default_factory=lambda: Names([*RESERVED, *_TAKEN]))
 
     def files(self, functional_test: bool = True) -> dict[str, str]:
-        examples = self.examples if functional_test else self.examples + self.negatives
-        parts = {"bias.pl": self.bias, "bk.pl": self.facts, "exs.pl": examples}
+        test, negatives = (self.test, []) if functional_test else ([], self.negatives)
+        parts = {"bias.pl": self.bias, "bk.pl": self.facts + test, "exs.pl": self.examples + negatives}
         return {name: "".join(f"{line}\n" for line in lines) for name, lines in parts.items()}
 
     def glossary(self) -> dict[str, dict[str, str]]:
@@ -148,9 +149,9 @@ def _paper(sample: Sample, space: Space, settings: Settings) -> Program:
     for row, own in enumerate(sample.labels.tolist()):
         program.examples.append(f"pos({program.name}({row},{labels[own]})).")
         program.negatives += [f"neg({program.name}({row},{x}))." for at, x in labels.items() if at != own]
-    # This goes with the examples because clingo, too, reads bk.pl.
+    # In bk.pl this also switches off the pruning of Popper 4.4 that crashes without negative examples.
     name = program.name
-    program.examples.append(f"non_functional({name}(Row,Own)) :- {name}(Row,Other), Other \\== Own.")
+    program.test.append(f"non_functional({name}(Row,Own)) :- {name}(Row,Other), Other \\== Own.")
     return program
 
 
@@ -192,7 +193,10 @@ def _repeats(sample: Sample, group: int, settings: Settings) -> np.ndarray:
     repeats = sample.weights * np.where(members, 1, cost)
     drawn = np.bincount(sample.target.labels(sample.seen), minlength=group + 1)[group]
     least = max(drawn, _LEAST_EXAMPLES) / repeats[members].sum()
-    return np.asarray(repeats * max(least, (~members).sum() / repeats[~members].sum()))
+    repeats *= max(least, (~members).sum() / repeats[~members].sum())
+    # Beside a very rare group, the negatives would otherwise run into millions.
+    repeats[~members] *= min(1, _MOST_REPEATS * max(sample.seen.rows, 200) / repeats[~members].sum())
+    return np.asarray(repeats)
 
 
 def _gloss(meaning: Meaning) -> str:

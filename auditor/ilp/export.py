@@ -20,14 +20,14 @@ _HEADER = """\
 def program(findings: Sequence[Finding], table: Table | None = None) -> str:
     columns = sorted({name for finding in findings for name in finding.columns})
     lines = [_HEADER]
-    inputs = ["row/1", *dict.fromkeys(f"({atom(c)})/2" if is_predicate(c) else "cell/3" for c in columns)]
+    inputs = ["row/1", *dict.fromkeys(f"{term(c)}/2" if is_predicate(c) else "cell/3" for c in columns)]
     # Multifile, so that facts can come from a file that is loaded before or after this one.
     lines += [f":- {kind}([{', '.join(inputs)}])." for kind in ("dynamic", "multifile")]
     heads = [finding.rule.head for finding in findings]
     own = dict.fromkeys(head.protected for head in heads if len(head.parts) == 1)
     # Declared first, or a column named like a built-in that may be redefined would be refused.
-    lines += [f":- dynamic(({atom(name)})/2)." for name in own if is_predicate(name)]
-    for number, finding in enumerate(findings):
+    lines += [f":- dynamic({term(name)}/2)." for name in own if is_predicate(name)]
+    for number, finding in enumerate(findings, 1):
         figures = ", ".join(
             f"{name.upper()} {amount(getattr(finding, name))}" for name in ("tp", "fp", "fn", "tn")
         )

@@ -13,7 +13,7 @@ from threading import Event
 from auditor.errors import MissingDependencyError
 from auditor.ilp.child import Ending, allowance, run_child
 from auditor.ilp.encoding import Program
-from auditor.ilp.task import Learned
+from auditor.ilp.task import Learned, with_parts
 from auditor.ilp.translate import text, to_rule
 from auditor.runtime import Run
 from auditor.settings import LogicSettings, Settings
@@ -71,7 +71,7 @@ def learn(program: Program, popper: Popper, settings: Settings, run: Run, stop: 
         if rule is None or len(rule.columns) > settings.max_columns:
             inexpressible.append(text(clause))
         else:
-            rules.append(rule)
+            rules += with_parts(rule)
     return Learned(rules, _problem(ending, run), inexpressible)
 
 

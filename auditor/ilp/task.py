@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import product
+from itertools import combinations, product
 
 import numpy as np
 
@@ -47,6 +47,16 @@ class Learned:
     rules: Sequence[Rule] = ()
     problem: str | None = None
     inexpressible: Sequence[str] = ()
+
+
+def with_parts(rule: Rule) -> list[Rule]:
+    """The rule and its parts on fewer columns, lest it be shown where a shorter one does as well."""
+    parts = (
+        tuple(condition for condition in rule.conditions if set(columns) >= set(condition.columns))
+        for size in range(1, len(rule.columns))
+        for columns in combinations(rule.columns, size)
+    )
+    return [*(Rule(conditions, rule.head) for conditions in parts if conditions), rule]
 
 
 def relations(

@@ -44,11 +44,12 @@ def test_names_are_plain_distinct_and_translate_back(awkward, encoding):
         **dict.fromkeys(["Marital Status", "marital-status", "os", "年齢"], awkward.length)
     )
     task = auditor.encode(frame, protected="is", ilp_encoding=encoding, min_recall=0.01)[0]
-    assert all(re.fullmatch(r"[a-z]\w*\([a-z0-9_,]+\)\.", fact, re.ASCII) for fact in lines(task, "bk.pl"))
+    facts = [line for line in lines(task, "bk.pl") if not line.startswith("non_functional(")]
+    assert all(re.fullmatch(r"[a-z]\w*\([a-z0-9_,]+\)\.", fact, re.ASCII) for fact in facts)
     control = clingo.Control()
-    control.add(task.files["bk.pl"])
+    control.add("".join(facts))
     control.ground([("base", [])])
-    assert len(control.symbolic_atoms) == len(lines(task, "bk.pl"))
+    assert len(control.symbolic_atoms) == len(facts)
     names = json.loads(task.files["names.json"])
     columns = {meaning: name for name, meaning in names["predicates"].items() if meaning.startswith("column")}
     assert len(columns) == 6

@@ -116,7 +116,10 @@ def test_shared_variables_comparisons_and_clauses_that_no_rule_can_state(stand_i
     frame = frame.assign(c=frame.c.where(frame.c > 1), race=["x", "y"] * 30)
     options = {"ilp_encoding": "paper", "operator": ["lt", "sum"], "vote": False}
     audit = auditor.discover(frame, protected="race", engine="popper", **options)
-    assert {str(f.rule) for f in (*audit.findings, *audit.candidates)} == set(bodies.values()) - {None}
+    parts = {"a = 2 -> race = y", "b = 2 -> race = y"}
+    assert {str(f.rule) for f in (*audit.findings, *audit.candidates)} == set(bodies.values()) - {
+        None
+    } | parts
     (run,) = audit.engine_runs
     assert len(run.inexpressible) == 5
     assert "race(A,B) :- p4(E), pa(A,C), pb(A,D), px(B), sum(C,D,E)." in run.inexpressible
