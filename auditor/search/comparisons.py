@@ -1,6 +1,6 @@
 """Conditions between two columns: which are worth stating, and their counts."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from itertools import combinations
 
@@ -45,6 +45,20 @@ def _central_range(sketch: Sketch) -> tuple[float, float] | None:
     low, high = sketch.at(np.array([0.05, 0.95])).astype(float)
     low, high = (least, most) if low == high else (low, high)
     return (float(low), float(high)) if np.isfinite([low, high]).all() else None
+
+
+def pair_of(condition: Condition) -> tuple[str, ...]:
+    return tuple(sorted(condition.columns))
+
+
+def tiles(conditions: Iterable[Condition], columns: Sequence[str], side: int) -> list[list[Condition]]:
+    """The conditions on these columns in squares of the table of pairs, so that each decodes few columns."""
+    place = {name: at // side for at, name in enumerate(sorted(columns))}
+    squares: dict[tuple[int, ...], list[Condition]] = {}
+    for condition in sorted(conditions, key=lambda c: (pair_of(c), c.op != "=", c.column)):
+        if condition.column in place and condition.other in place:
+            squares.setdefault(tuple(place[name] for name in pair_of(condition)), []).append(condition)
+    return list(squares.values())
 
 
 def count_comparisons(conditions: Sequence[Condition], block: Block) -> Array:

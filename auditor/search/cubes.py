@@ -10,6 +10,7 @@ import numpy as np
 
 from auditor.rules.block import ROWS, Block
 from auditor.rules.condition import Condition
+from auditor.rules.space import conjunctions
 from auditor.search.axes import Axis, Face, Pack, pack
 from auditor.search.judge import Judge, Rules
 from auditor.table.column import Array, narrow
@@ -35,6 +36,9 @@ class Panel:
     @property
     def axes(self) -> list[Axis]:
         return [axis for own in self.packs for axis in own.axes]
+
+    def rules(self, length: int) -> int:
+        return len(self.groups) * conjunctions([len(axis.matrix) for axis in self.axes], length)
 
 
 def panels(judge: Judge, groups: Sequence[int], columns: Sequence[str], length: int) -> Iterator[Panel]:
@@ -162,6 +166,6 @@ def _contract(layers: Array, faces: tuple[Face, ...]) -> Array:
 def _describe(axes: list[Axis], judge: Judge, at: int) -> tuple[Condition, ...]:
     positions = np.unravel_index(at, [len(axis.matrix) for axis in axes])
     return tuple(
-        judge.survey.tallies[axis.name].conditions(*axis.ranges[:, position])[0]
+        judge.survey.tallies[axis.name].conditions(axis.ranges, int(position))[0]
         for axis, position in zip(axes, positions, strict=True)
     )

@@ -12,15 +12,15 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from auditor.errors import InputError, OutOfTimeError
-from auditor.rules.block import ROWS, SQUARES, WEIGHT
+from auditor.rules.block import ROWS
 from auditor.rules.condition import Condition
 from auditor.rules.counts import NO_VERDICT
 from auditor.rules.proposal import Proposal
-from auditor.rules.space import Family, conjunctions
+from auditor.rules.space import Family
 from auditor.runtime import Run
-from auditor.search.comparisons import count_comparisons
+from auditor.search.comparisons import count_comparisons, pair_of, tiles
 from auditor.search.cubes import Coded, Job, Panel, Plan, fill, panels, read
-from auditor.search.judge import Judge, Rules
+from auditor.search.judge import Judge
 from auditor.search.sets import best_set
 from auditor.search.survey import Survey
 from auditor.settings import Settings
@@ -30,7 +30,7 @@ T = TypeVar("T")
 U = TypeVar("U")
 
 MOST_RULES = 10**12
-MOST_RULES_A_CUBE = 2 * 10**8
+MOST_RULES_A_CUBE = 3 * 10**7
 _CELLS_A_PASS = 4 * 10**6
 _WORK_A_TASK = 2 * 10**7
 _SET_ADVANTAGE = 1.2
@@ -77,7 +77,7 @@ class _Engine:
             length: list(panels(self.judge, self.groups, self.columns, length)) for length in lengths
         }
         for length, own in by_length.items():
-            self._refuse_too_many(own, length)
+            _refuse_too_many(own, length, timed=self.run.deadline is not None)
         for done, name in enumerate(self.columns, 1):
             self.run.check()
             self._one_column(name)
@@ -92,22 +92,6 @@ class _Engine:
                 self._cubes(own, length)
         self.finished_length, self.finished_columns = self.settings.max_columns, ()
 
-    def _refuse_too_many(self, panels: list[Panel], length: int) -> None:
-        widest = max(
-            (p.layers * math.prod(sorted(len(a.matrix) for a in p.axes)[-length:]) for p in panels), default=0
-        )
-        total = sum(_rules(panel, length) for panel in panels)
-        way_out = "Lower --max-columns, raise --min-recall or leave columns out with --ignore"
-        if widest > MOST_RULES_A_CUBE:
-            raise InputError(
-                f"One set of {length} columns has {widest:.1e} rules; the limit is 2e8. {way_out}."
-            )
-        if total > MOST_RULES and self.run.deadline is None:
-            raise InputError(
-                f"There are {total:.1e} rules on {length} columns; the limit is 1e12. {way_out}, "
-                "or search a part with --timeout."
-            )
-
     def _one_column(self, name: str) -> None:
         tally, judge = self.survey.tallies[name], self.judge
         before = len(judge.proposals)
@@ -116,10 +100,10 @@ class _Engine:
             "interval": tally.interval_ranges(),
         }
         for family, ranges in families.items():
-            if ranges.size:
-                self._examine(
-                    (name,), family, tally.within(ranges), partial(_of_range, tally.conditions, ranges)
-                )
+            whole = [((name,), slice(0, ranges.shape[1]))]
+            judge.examine_list(
+                self.groups, family, tally.within(ranges), whole, partial(tally.conditions, ranges)
+            )
         for group in self.groups if self.survey.space.columns[name].takes_sets else ():
             if best := best_set(self.survey, tally, group, self.settings):
                 rivals = [
@@ -133,55 +117,20 @@ class _Engine:
                         Proposal(best.rule, "complete", None, best.held_out, best.counts), group, best.rank
                     )
 
-    def _examine(
-        self,
-        columns: tuple[str, ...],
-        family: Family,
-        counts: Array,
-        describe: Callable[[int], tuple[Condition, ...]],
-    ) -> None:
-        """Judge rules whose counts are laid out by measure, rule and group."""
-        for peers in self.survey.targets:
-            if groups := [group for group in self.groups if peers.start <= group < peers.stop]:
-                fired = counts[:, :, peers] @ np.ones(peers.stop - peers.start)
-                rules = Rules(
-                    columns, family, fired[WEIGHT], fired[SQUARES] if len(fired) > 1 else None, describe
-                )
-                hits = counts[WEIGHT].T[groups]
-                for group, *own in zip(
-                    groups, hits, self.judge.precision(groups, hits, rules.fired), strict=True
-                ):
-                    self.judge.examine(rules, group, *own)
-
     def _comparisons(self) -> None:
-        place = {name: at for at, name in enumerate(sorted(self.columns))}
-        by_pair: dict[tuple[str, ...], list[Condition]] = {}
-        for condition in self.survey.space.comparisons:
-            if condition.column in place and condition.other in place:
-                by_pair.setdefault(tuple(sorted(condition.columns)), []).append(condition)
-        # Tiles of the table of pairs, so that a task decodes few columns and uses each many times.
-        side = (
-            max(1, min(16, math.isqrt(10 * _WORK_A_TASK // self.rows)))
-            if self.survey.blocks.in_memory
-            else 64
-        )
+        blocks, step = self.survey.blocks, "Comparing columns"
+        side = max(1, min(16, math.isqrt(10 * _WORK_A_TASK // self.rows))) if blocks.in_memory else 64
+        tasks = tiles(self.survey.space.comparisons, self.columns, side)
 
-        def tile(pair: tuple[str, ...]) -> list[int]:
-            return [place[name] // side for name in pair]
+        def examine(conditions: list[Condition]) -> None:
+            counts = blocks.reduce(partial(count_comparisons, conditions), self.run, step)
+            pairs, start = [], 0
+            for pair, own in groupby(conditions, pair_of):
+                pairs.append((pair, slice(start, start := start + len(list(own)))))
+            self.judge.examine_list(self.groups, "comparison", counts, pairs, lambda at: (conditions[at],))
 
-        def examine(pairs: list[tuple[str, ...]]) -> int:
-            ordered = [sorted(by_pair[pair], key=lambda c: (c.op != "=", c.column)) for pair in pairs]
-            work = partial(count_comparisons, [condition for own in ordered for condition in own])
-            counts, start = self.survey.blocks.reduce(work, self.run, "Comparing columns"), 0
-            for pair, own in zip(pairs, ordered, strict=True):
-                rows = slice(start, start := start + len(own))
-                self._examine(pair, "comparison", counts[:, rows], [(c,) for c in own].__getitem__)
-            return len(pairs)
-
-        done = 0
-        for pairs in self._each(examine, (list(own) for _, own in groupby(sorted(by_pair, key=tile), tile))):
-            done += pairs
-            self.run.report("Comparing columns", done, len(by_pair))
+        for done, _ in enumerate(self._each(examine, tasks), 1):
+            self.run.report(step, done, len(tasks))
 
     def _cubes(self, panels: list[Panel], length: int) -> None:
         step = f"Rules on {length} columns"
@@ -205,7 +154,7 @@ class _Engine:
             batches = _batches(jobs(), lambda job: self.rows + 10 * job.rules + 10**5, _WORK_A_TASK)
         else:
             batches = _batches(jobs(), lambda job: math.prod(job.cube.shape), _CELLS_A_PASS)
-        done, total = 0, sum(_rules(panel, length) for panel in panels)
+        done, total = 0, sum(panel.rules(length) for panel in panels)
         for batch in self._each(examine, batches):
             done += sum(job.rules * len(panels[job.cube.panel].groups) for job in batch)
             self.run.report(step, done, total)
@@ -223,14 +172,19 @@ class _Engine:
         return self.run.map(in_time, tasks) if self.survey.blocks.in_memory else map(in_time, tasks)
 
 
-def _of_range(
-    conditions: Callable[[int, int], tuple[Condition, ...]], ranges: Array, at: int
-) -> tuple[Condition, ...]:
-    return conditions(*ranges[:, at])
-
-
-def _rules(panel: Panel, length: int) -> int:
-    return len(panel.groups) * conjunctions([len(axis.matrix) for axis in panel.axes], length)
+def _refuse_too_many(panels: list[Panel], length: int, timed: bool) -> None:
+    sizes = ([len(axis.matrix) for axis in panel.axes] for panel in panels)
+    widest = max((math.prod(sorted(own)[-length:]) for own in sizes), default=0)
+    total = sum(panel.rules(length) for panel in panels)
+    way_out = "Lower --max-columns, raise --min-recall or leave columns out with --ignore"
+    if widest > MOST_RULES_A_CUBE:
+        limit = f"the limit is {MOST_RULES_A_CUBE:,}"
+        raise InputError(f"One set of {length} columns has {widest:,} rules; {limit}. {way_out}.")
+    if total > MOST_RULES and not timed:
+        limit = f"the limit is {MOST_RULES:.0e}"
+        raise InputError(
+            f"There are {total:.1e} rules on {length} columns; {limit}. {way_out}, or set --timeout."
+        )
 
 
 def _batches(jobs: Iterable[Job], size: Callable[[Job], int], most: int) -> Iterator[list[Job]]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from threading import Lock
 from typing import Any
 
@@ -30,6 +31,8 @@ from auditor.table.column import Array
 # Screening may run in single precision. It lets a little too much through, and the verdict is exact.
 _SLACK = 1 - 1e-6
 
+Describe = Callable[[int], tuple[Condition, ...]]
+
 
 @dataclass(frozen=True)
 class Rules:
@@ -39,7 +42,7 @@ class Rules:
     family: Family
     fired: Array
     squares: Array | None
-    describe: Callable[[int], tuple[Condition, ...]]
+    describe: Describe
 
 
 @dataclass
@@ -77,7 +80,7 @@ class Judge:
             (self.ranks.get((group, s), NO_VERDICT) for s in proper_subsets(rules.columns)),
             default=NO_VERDICT,
         )
-        if bar == PROXY or not precision.size:
+        if bar == PROXY:
             return
         top = float(precision.max())
         if top > (floor := self._floor(group, bar)):
@@ -88,6 +91,32 @@ class Judge:
                 self.keep(self._proposal(rules, group, int(at[best]), cells[:, best]), group, rank)
         if top > self._nearest_floor(group):
             self._consider_nearest(rules, group, hits, precision)
+
+    def examine_list(
+        self,
+        groups: Sequence[int],
+        family: Family,
+        counts: Array,
+        sets: Sequence[tuple[tuple[str, ...], slice]],
+        describe: Describe,
+    ) -> None:
+        """For counts by measure, rule and group, in which each set of columns has a stretch of the rules."""
+
+        def describe_from(start: int, at: int) -> tuple[Condition, ...]:
+            return describe(start + at)
+
+        for peers in self.survey.targets:
+            own = [group for group in groups if peers.start <= group < peers.stop]
+            fired, hits = counts[:, :, peers] @ np.ones(peers.stop - peers.start), counts[WEIGHT].T[own]
+            for group, its_hits, precision in zip(
+                own, hits, self.precision(own, hits, fired[WEIGHT]), strict=True
+            ):
+                for columns, part in sets if self.worth_a_look(group, precision.max(initial=0)) else ():
+                    squares = fired[SQUARES, part] if len(fired) > 1 else None
+                    rules = Rules(
+                        columns, family, fired[WEIGHT, part], squares, partial(describe_from, part.start)
+                    )
+                    self.examine(rules, group, its_hits[part], precision[part])
 
     def keep(self, proposal: Proposal, group: int, rank: int) -> None:
         key = (group, proposal.rule.columns)

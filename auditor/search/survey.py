@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
@@ -190,5 +190,6 @@ class _Plan:
 
 
 def _as_values(cuts: Array) -> tuple[Value, ...]:
-    cells: Any = cuts if cuts.dtype.kind == "M" else cuts.tolist()
-    return tuple(cells if cuts.dtype.kind in "iu" else map(to_value, cells))
+    """Only dates and whole floats differ from what NumPy gives, and converting one by one is slow."""
+    differ = cuts.dtype.kind == "M" or (cuts.dtype.kind == "f" and np.any(cuts == np.floor(cuts)))
+    return tuple(map(to_value, cuts) if differ else cuts.tolist())

@@ -63,7 +63,8 @@ class Tally:
         low, high = np.triu_indices(len(self.interval_cuts), 1)
         return np.stack([2 * self.interval_cuts[low] + 2, 2 * self.interval_cuts[high] + 1])
 
-    def conditions(self, start: int, stop: int) -> tuple[Condition, ...]:
+    def conditions(self, ranges: Array, at: int) -> tuple[Condition, ...]:
+        start, stop = ranges[:, at]
         if start == self.missing_slot:
             return (Condition(self.name, "missing"),)
         if start % 2:

@@ -1,0 +1,109 @@
+"""The speed and memory of the search and of the whole audit."""
+
+import gzip
+import json
+import subprocess
+import sys
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from measuring import AUDITOR, paper_tables, process, seconds, show
+
+import auditor
+
+KDD = {"protected": "sex", "label": "income", "ignore": "race"}
+ADULT = Path(__file__).parents[1] / "datasets" / "adult.csv.gz"
+
+
+def both_spaces(frame, repeats=3, **options):
+    """Seconds on the plain space, and with every kind of rule."""
+    return [seconds(partial(auditor.discover, frame, plain=own, **options), repeats) for own in (True, False)]
+
+
+def plain_conditions(frame, protected):
+    """The conditions of two-column rules: cuts at 32 quantiles, and values that can reach the recall."""
+    found = []
+    for name, cells in frame.drop(columns=protected).items():
+        shares = cells.groupby(frame[protected]).value_counts(normalize=True)
+        found += [(name, "=", value) for value in shares[shares > 0.15].index.unique(level=1).tolist()]
+        if cells.dtype.kind in "if":
+            ordered = np.sort(cells)
+            cuts = np.unique(ordered if cells.nunique() <= 32 else ordered[np.arange(32) * len(cells) // 32])
+            found += [(name, op, cut) for cut in cuts.tolist() for op in "<>"]
+    return found
+
+
+def against_pysubgroup(python):
+    for name, times in (("Adult-sex", 30), ("BankMarketing-marital", 30), ("CreditCard-marriage", 200)):
+        path = paper_tables() / f"{name}.csv.gz"
+        frame = pd.read_csv(path)
+        protected = frame.columns[-1]
+        command = [python, Path(__file__).with_name("rival.py"), path, protected]
+        theirs = float(
+            subprocess.check_output(command, input=json.dumps(plain_conditions(frame, protected)).encode())
+        )
+        plain, rich = both_spaces(frame, 5, protected=protected)
+        detail = f"{theirs / plain:.0f} times faster than {theirs:.3g} s; every kind of rule: {rich:.3g} s"
+        show(f"discover, {name}", plain, round(theirs / times, 3), "s", detail)
+
+
+def against_the_read(scratch):
+    path = scratch / "KDD.csv"
+    path.write_bytes(gzip.decompress((paper_tables() / "KDD.csv.gz").read_bytes()))
+    read, frame = seconds(partial(pd.read_csv, path)), pd.read_csv(path)
+    for length, reads in ((2, 1), (3, 30)):
+        plain, rich = both_spaces(frame, max_columns=length, **KDD)
+        detail = f"{rich:.3g} s against a read of {read:.3g} s; plain: {plain:.3g} s"
+        show(f"discover, KDD, {length} columns", rich / read, reads, "reads", detail)
+    script = f"import auditor; auditor.discover({str(path)!r}, ['sex', 'race'], label='income')"
+    elapsed, peak = process(sys.executable, "-c", script)
+    show("discover, KDD from its file, new process", elapsed, 5, "s", "sex and race")
+    show("  its memory", peak, 1.5, "GB")
+    credit = pd.read_csv(paper_tables() / "CreditCard-marriage.csv.gz")
+    show(
+        "discover, CreditCard, 3 columns",
+        both_spaces(credit, 1, protected="MARRIAGE", max_columns=3)[1],
+        20,
+        "s",
+    )
+    tenfold = pd.concat([frame] * 10, ignore_index=True)
+    small, large = (seconds(partial(auditor.discover, own, **KDD)) for own in (frame, tenfold))
+    show(
+        "discover, KDD repeated 10 times", large / small, 11, "times", f"{large:.3g} s against {small:.3g} s"
+    )
+
+
+def commands(scratch):
+    adult = auditor.datasets.load_adult()
+    show(
+        "discover, Adult, sex and race",
+        both_spaces(adult, protected=["sex", "race"], label="income")[1],
+        0.3,
+        "s",
+    )
+    show("auditor --help", min(process(AUDITOR, "--help")[0] for _ in range(3)), 0.5, "s")
+    audit = ("audit", ADULT, "--protected", "sex", "--protected", "race", "--label", "income")
+    show(
+        "auditor audit, Adult, with its report",
+        process(AUDITOR, *audit, "--html", scratch / "a.html")[0],
+        10,
+        "s",
+    )
+    show("  the report", (scratch / "a.html").stat().st_size / 1e6, 1, "MB")
+
+
+def wide(scratch):
+    """Continuous columns on one scale: the most cut points and comparisons that 300 columns can have."""
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.normal(size=(100_000, 300))).add_prefix("c")
+    frame["s"] = np.where((frame.c1 + frame.c2 > 1) ^ (rng.random(100_000) < 0.05), "a", "b")
+    frame.to_parquet(scratch / "wide.parquet")
+    audit = (AUDITOR, "audit", scratch / "wide.parquet", "--protected", "s")
+    elapsed, peak = process(*audit)
+    show("auditor audit, 100,000 x 300", elapsed, 60, "s", f"plain: {process(*audit, '--plain')[0]:.3g} s")
+    show("  its memory", peak, 2, "GB")
+    show(
+        "  overrun of --timeout 8", process(*audit, "--timeout", 8, status=3)[0] - 8, 2, "s", "with start-up"
+    )
