@@ -22,9 +22,14 @@ lint: setup
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-benchmark: setup
-	$(INSTALL) --editable '.[benchmark]'
-	$(BIN)/python benchmarks/run.py
+benchmark: setup .tools/pysubgroup.done
+	$(BIN)/python benchmarks/run.py --pysubgroup-python .tools/pysubgroup/bin/python $(ARGS)
+
+# pysubgroup needs NumPy 1, so it gets an environment of its own.
+.tools/pysubgroup.done:
+	$(PYTHON) -m venv .tools/pysubgroup
+	.tools/pysubgroup/bin/python -m pip install --quiet pysubgroup==0.9.0
+	@touch $@
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
