@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import numpy as np
+import torch
 
 from auditor.errors import OutOfTimeError
 from auditor.runtime import Run
@@ -51,13 +52,12 @@ def run_experiment(plan: Plan, embedder: Embedder | None, run: Run) -> Experimen
     with suppress(OutOfTimeError):
         with torch_threads(run.jobs):
             encoder, x = encode(plan, embedder)
-        with torch_threads(1):
-            chosen = _select(plan, x, run)
-            kept = encoder.outside(plan.proxy.columns)
-            for done in _each_seed(
-                plan, x, run, "Training", fits_per_repeat(plan), lambda t: repeat(t, chosen, kept)
-            ):
-                repeats.append(done)  # one by one, so that those before the deadline are kept
+        chosen = _select(plan, x, run)
+        kept = encoder.outside(plan.proxy.columns)
+        for done in _each_seed(
+            plan, x, run, "Training", fits_per_repeat(plan), lambda t: repeat(t, chosen, kept)
+        ):
+            repeats.append(done)  # one by one, so that those before the deadline are kept
     if not repeats:
         return Experiment(None, {}, ("The time ran out before any model was trained. Raise --timeout.",))
     problems = []
@@ -95,7 +95,11 @@ def _each_seed(
             done += share
             run.report(step, min(done, total), total)
 
-    with ThreadPoolExecutor(run.jobs) as pool:
+    # A new thread does not inherit the limit in its first matrix products.
+    with (
+        torch_threads(1),
+        ThreadPoolExecutor(run.jobs, initializer=torch.set_num_threads, initargs=(1,)) as pool,
+    ):
         try:
             yield from pool.map(
                 work, [Trainer(plan, x, number, tick) for number in range(plan.settings.seeds)]

@@ -65,7 +65,7 @@ def trained(train, people):
 
 @pytest.fixture(scope="session")
 def comments():
-    """Made-up rows in the layout of Civil Comments. "sour" stands for abuse, "alpha" and "beta" for identities."""
+    """Made-up rows in the layout of Civil Comments. "sour" stands for abuse."""
     random, rows = np.random.default_rng(0), 2000
     topic, toxic = random.choice(["alpha", "beta", "weather"], rows), random.random(rows) < 0.5
     tone = np.where(toxic ^ (random.random(rows) < 0.2), "sour", "sweet")
