@@ -31,7 +31,7 @@ def process(*command, status=0):
     # A small go-between measures it: a child of this process would inherit this process's peak.
     watcher = (
         "import resource, subprocess, sys, time; start = time.perf_counter();"
-        "code = subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL).returncode;"
+        "code = subprocess.run(sys.argv[1:], capture_output=True).returncode;"
         "print(code, time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
     )
     code, elapsed, peak = subprocess.check_output([sys.executable, "-c", watcher, *map(str, command)]).split()

@@ -13,6 +13,8 @@ from auditor.settings.option import Options
 
 Command = Callable[..., None]
 _OUTPUT = "Output"
+NO_VALUE = " "
+"""The metavar of a switch. Without one, the help would suggest that it takes a value."""
 
 TableArgument = Annotated[str, typer.Argument(metavar="TABLE", help="A file, or - for standard input.")]
 JsonOption = Annotated[
@@ -26,7 +28,13 @@ CsvOption = Annotated[
     str | None, typer.Option("--csv", metavar="FILE", help="Write the findings.", rich_help_panel=_OUTPUT)
 ]
 FailOption = Annotated[
-    bool, typer.Option("--fail-on-proxy", help="Exit with 1 on a confirmed finding.", rich_help_panel=_OUTPUT)
+    bool,
+    typer.Option(
+        "--fail-on-proxy",
+        metavar=NO_VALUE,
+        help="Exit with 1 on a confirmed finding.",
+        rich_help_panel=_OUTPUT,
+    ),
 ]
 BaselineOption = Annotated[
     str | None,
@@ -95,7 +103,7 @@ def _flags(kind: type[Options]) -> Iterator[inspect.Parameter]:
                 flag, text = f"--no-{flag[2:]}", f"Do not {text[0].lower()}{text[1:]}"
         option = typer.Option(
             flag,
-            metavar=spec.metadata["metavar"] and spec.metadata["metavar"] + "..." * (value == list[str]),
+            metavar=(spec.metadata["metavar"] or NO_VALUE) + "..." * (value == list[str]),
             help=f"{text} Default: {shown}." if shown else text,
             show_default=False,
             rich_help_panel=(owner.__doc__ or "").splitlines()[0],

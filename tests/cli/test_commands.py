@@ -142,9 +142,9 @@ def test_a_timeout_still_writes_an_incomplete_audit(command):
 
 def test_a_search_cut_short_has_every_finding_of_the_sets_it_names(monkeypatch):
     rng = np.random.default_rng(0)
-    frame = pd.DataFrame(rng.normal(size=(2000, 40))).add_prefix("c")
-    frame["s"] = rng.random(2000) < 1 / (1 + np.exp(-2 * frame.iloc[:, ::4].sum(axis=1)))
-    whole = auditor.discover(frame, "s", plain=True, min_precision=0.78, min_recall=0.3)
+    member = rng.random(2000) < 0.5
+    frame = pd.DataFrame(rng.normal(size=(2000, 40)) + member[:, None] / 2).add_prefix("c").assign(s=member)
+    whole = auditor.discover(frame, "s", plain=True, min_precision=0.74, min_recall=0.3)
     late = []
 
     def progress(step, done, total):
@@ -152,7 +152,7 @@ def test_a_search_cut_short_has_every_finding_of_the_sets_it_names(monkeypatch):
 
     monkeypatch.setattr(Run, "expired", property(lambda _: bool(late)))
     part = auditor.discover(
-        frame, "s", plain=True, min_precision=0.78, min_recall=0.3, jobs=1, progress=progress
+        frame, "s", plain=True, min_precision=0.74, min_recall=0.3, jobs=1, progress=progress
     )
     assert not part.complete
     assert 40 < part.search.finished < part.search.column_sets == 820

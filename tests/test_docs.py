@@ -1,0 +1,62 @@
+"""The manual's examples run, and the output that it shows is real."""
+
+import re
+import shlex
+import shutil
+from dataclasses import fields
+from pathlib import Path
+
+import pytest
+
+import auditor
+from auditor.api.training import AllSettings
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+MANUAL = "".join(page.read_text() for page in PAGES)
+
+
+@pytest.mark.parametrize(
+    "page", [p for p in PAGES if re.search("```(python|console)", p.read_text())], ids=lambda p: p.name
+)
+def test_examples(page, command, tmp_path, monkeypatch):
+    for folder in (tmp_path, tmp_path / "datasets"):
+        shutil.copytree(
+            ROOT / "datasets", folder, dirs_exist_ok=True, ignore=shutil.ignore_patterns("*.py", "__*")
+        )
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("COLUMNS", "100")
+    names = {}
+    for language, code in re.findall(r"```(python|console|toml)\n(.*?)```", page.read_text(), re.DOTALL):
+        if language == "python":
+            exec(compile(code, str(page), "exec"), names)
+        elif language == "toml":
+            Path("example.toml").write_text(code)
+            assert auditor.inspect("adult.csv.gz", config="example.toml").rows == 48842
+        else:
+            for line, shown in re.findall(
+                r"^\$ auditor (.*)\n((?:[^$].*\n)*)", code.replace("\\\n", ""), re.MULTILINE
+            ):
+                done = command(*shlex.split(line))
+                assert done.status == 0, (line, done.err)
+                printed = " ".join((done.err + done.out).split())
+                for part in re.split(r"^ *\.\.\.$", shown, flags=re.MULTILINE):
+                    assert " ".join(part.split()) in printed
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / path if path else page
+        assert target.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
+            assert anchor in [
+                re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings
+            ]
+
+
+def test_every_setting_and_public_name_is_in_the_manual():
+    flags = [AllSettings.flag(spec.name).removeprefix("--") for spec in fields(AllSettings)]
+    assert [flag for flag in flags if f"-{flag}" not in MANUAL] == []
+    assert [name for name in auditor.__all__ if name not in MANUAL] == []
