@@ -119,13 +119,16 @@ def winner(plan: Plan, repeats: Sequence[Repeat]) -> Winner:
         cost = Change.of("accuracy", "erm", best, home, repeats)
         price = f"{-100 * cost.size:.1f} points of" if cost.size <= -0.0005 else "no"
         text += f" That cost {price} {home} accuracy ({cost.before:.1%} to {cost.after:.1%})."
+    if shift:
+        own, usual = (_mean("accuracy", method, "natural", repeats) for method in (best, "erm-natural"))
+        text += f" On natural rows it is {own:.1%} accurate, and ordinary ERM {usual:.1%}."
     shown = [name, *(figures[1:2] if shift else [f for f in figures[1:] if f == "accuracy"])]
     changes = [Change.of(each, "erm", "irm", split, repeats) for each in shown]
     verdict = "could not be told from" if not changes[0].sure else "beat" if changes[0].better else "lost to"
     if any("irm" in one.collapsed for one in repeats):
         text += f" IRM collapsed, so it is no gain that it took ERM's {series(changes)}."
     else:
-        text += f" IRM {verdict} ERM there, taking {series(changes)}."
+        text += f" IRM {verdict} ERM on the {split} rows, taking {series(changes)}."
     if plan.settings.selection == "oracle":
         text += " These figures come from oracle selection."
     return Winner(method=best, split=split, figure=name, tied=tuple(tied), sentence=text)
