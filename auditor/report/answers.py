@@ -4,12 +4,21 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Self
 
-from auditor.record import AuditRecord, GroupRecord
+from auditor.record import AuditRecord
 from auditor.remedy.record import HIGH_LEAKAGE, Leak, Remedy
-from auditor.report.words import group_name, some
+from auditor.report.facts import (
+    candidates,
+    confirmed_by_group,
+    key,
+    listed,
+    passed,
+    protected,
+    unexplained,
+    was_searched,
+)
+from auditor.report.words import group_name, matches, some
 from auditor.rules.counts import ratio
 from auditor.rules.finding import Finding, columns_of
-from auditor.rules.literal import as_text
 from auditor.rules.wording import amount, counted, percent, series
 from auditor.training.record import Proxy
 
@@ -38,67 +47,13 @@ class Answer:
     warning: bool = False
 
 
-def key(item: Finding | GroupRecord | Leak) -> str:
-    return group_name(item.protected, item.group)
-
-
-def _listed(groups: Sequence[GroupRecord | Leak]) -> str:
-    """race = Black, Other and sex = Female."""
-    shown = groups if len(groups) <= _GROUPS + 1 else groups[:_GROUPS]
-    values: dict[str, list[str]] = {}
-    for one in shown:
-        values.setdefault(one.protected, []).append(as_text(one.group))
-    names = [group_name(column, ", ".join(own)) for column, own in values.items()]
-    return series(names + [f"{len(groups) - len(shown):,} more groups"] * (len(shown) < len(groups)))
-
-
-def confirmed_by_group(record: AuditRecord) -> dict[str, list[Finding]]:
-    """Groups in the order of their best finding."""
-    groups: dict[str, list[Finding]] = {}
-    for finding in record.findings.confirmed:
-        groups.setdefault(key(finding), []).append(finding)
-    return groups
-
-
-def unexplained(record: AuditRecord) -> list[Leak]:
-    """Groups that a model recovers well although no rule is {passed(record)} for them, strongest first."""
-    explained = confirmed_by_group(record)
-    leaks = [leak for leak in record.leakage or () if leak.high and key(leak) not in explained]
-    return sorted(leaks, key=lambda leak: -leak.auc)
-
-
-def candidates(record: AuditRecord) -> list[str]:
-    return [column.reading.name for column in record.columns if column.role == "candidate"]
-
-
-def protected(record: AuditRecord) -> list[str]:
-    """In the order of the groups, which is the user's."""
-    named = [column.reading.name for column in record.columns if column.role == "protected"]
-    order = [group.protected for group in record.groups] + named
-    return sorted(named, key=order.index)
-
-
-def passed(record: AuditRecord) -> str:
-    """The word for a finding that counts. Without the test of chance, nothing is confirmed."""
-    return "accepted" if record.settings.get("paper") else "confirmed"
-
-
-def scope(record: AuditRecord) -> str:
-    """What was audited, in one line."""
-    searched = (
-        "" if record.command == "check" else f", {counted(len(candidates(record)), 'candidate column')}"
-    )
-    weighted = f"; counts weighted by {weight}" if (weight := record.settings.get("weight")) else ""
-    return f"{counted(record.rows, 'row')}{searched}; protected: {series(protected(record))}{weighted}"
-
-
 def headline(record: AuditRecord) -> list[str]:
     """The result in a sentence or three, the most important first."""
     lines = []
     if leaks := unexplained(record):
         scores = " to ".join(dict.fromkeys(f"{leak.auc:.2f}" for leak in (leaks[-1], leaks[0])))
         lines.append(
-            f"Taken together, the columns reveal {_listed(leaks)} (AUC {scores}; 0.5 is guessing), "
+            f"Taken together, the columns reveal {listed(leaks)} (AUC {scores}; 0.5 is guessing), "
             f"although no rule is {passed(record)} for {'that group' if len(leaks) == 1 else 'those groups'}."
         )
     lines.append(_result(record))
@@ -115,6 +70,8 @@ def _result(record: AuditRecord) -> str:
         if total == 1:
             return f"The rule is {'' if found else 'not '}{state}."
         return f"{len(found):,} of {counted(total, 'rule')} {'is' if len(found) == 1 else 'are'} {state}."
+    if not was_searched(record):
+        return "Training methods were compared. No column could be searched for rules."
     if found:
         columns = sorted(columns_of(found))
         revealed = series([name for name in protected(record) if any(_about(f, name) for f in found)])
@@ -144,7 +101,7 @@ def _about(finding: Finding, column: str) -> bool:
 
 def answers(record: AuditRecord) -> list[Answer]:
     """The first screen. A question with nothing to say is left out."""
-    searched = record.command != "check"
+    searched = was_searched(record)
     asked = [
         *_trained(record),
         Answer(
@@ -155,7 +112,7 @@ def answers(record: AuditRecord) -> list[Answer]:
         Answer("leakage", "What still leaks?", tuple(_leaking(record)) if searched else ()),
         Answer("method", "Was the search complete?", tuple(reach(record)), searched and not record.complete),
         Answer("method", "What went wrong?", record.problems, warning=True),
-        Answer("columns", "What could not be audited?", tuple(_gaps(record)) if searched else ()),
+        Answer("columns", "What could not be audited?", tuple(_gaps(record))),
         Answer("method", "How should the figures be read?", tuple(_caveats(record))),
     ]
     return [answer for answer in asked if answer.lines]
@@ -163,9 +120,11 @@ def answers(record: AuditRecord) -> list[Answer]:
 
 def _trained(record: AuditRecord) -> Iterator[Answer]:
     if training := record.training:
-        leaning = (f"The proxy tested is {proxy_name(training.proxy)}.", training.leaning.sentence)
+        leaning = (f"The proxy tested, Z, is {proxy_name(training.proxy)}.", training.leaning.sentence)
         yield Answer("training", "Does a model lean on the proxy?", leaning)
-        yield Answer("training", "Which training method won?", (training.winner.sentence, *training.caveats))
+        terms = "ERM is usual training; IRM penalises patterns that differ between sets of training rows."
+        won = (f"{training.winner.sentence} ({terms})", *training.caveats)
+        yield Answer("training", "Which training method won?", won)
 
 
 def proxy_name(proxy: Proxy) -> str:
@@ -191,7 +150,7 @@ def _revealing(record: AuditRecord) -> Iterator[str]:
     without = [group for group in record.groups if group.testable and key(group) not in groups]
     if without:
         claim = "No rule in the searched space is" if record.complete else "Nothing was"
-        yield f"{claim} {passed(record)} for {_listed(without)}."
+        yield f"{claim} {passed(record)} for {listed(without)}."
 
 
 def _strength(record: AuditRecord) -> Iterator[str]:
@@ -202,7 +161,8 @@ def _strength(record: AuditRecord) -> Iterator[str]:
     weighted = "By weight, " if record.settings.get("weight") else ""
     order = [group.protected for group in record.groups] + list(strongest)
     for finding in sorted(list(strongest.values())[:3], key=lambda f: order.index(f.protected)):
-        yield f"{weighted}{finding.sentence} The rule finds {percent(finding.recall)} of the group."
+        half = f" On held-out rows it is right for {matches(finding.held_out)}." if finding.held_out else ""
+        yield f"{weighted}{finding.sentence} The rule finds {percent(finding.recall)} of the group.{half}"
 
 
 def _advice(record: AuditRecord) -> Iterator[str]:
@@ -252,15 +212,15 @@ def advice(record: AuditRecord, remedy: Remedy, most: int) -> Iterator[str]:
         named = some([f"#{n} ({' with '.join(f.columns)} for {key(f)})" for n, f in kept], most)
         yield f"--keep leaves {counted(len(kept), 'finding')} in place: {named}."
     if remedy.remaining is None and remedy.drop:
-        yield "No second search without them was finished, so the drop is unchecked."
+        yield "No second search was finished, so the drop is unchecked."
     elif remedy.remaining and remedy.drop:
         left = counted(remedy.remaining, f"{passed(record)} finding")
-        yield f"A second search without them still has {left}."
+        yield f"A second search, after the drop, still has {left}."
     elif remedy.drop:
-        yield f"A second search without them has no {passed(record)} finding."
+        yield f"A second search, after the drop, has no {passed(record)} finding."
     if cost := remedy.label_cost:
         yield (
-            f"The drop takes accuracy on {cost.column} from {cost.accuracy_before:.1%} to "
+            f"The drop takes a boosted model's accuracy on {cost.column} from {cost.accuracy_before:.1%} to "
             f"{cost.accuracy_after:.1%} (AUC {cost.auc_before:.2f} to {cost.auc_after:.2f})."
         )
 
@@ -291,7 +251,7 @@ def _leaking(record: AuditRecord) -> Iterator[str]:
     yield (
         f"{'After the drop, a' if dropped else 'A'} model tells groups apart with an AUC of up to "
         f"{some(figures, 3)}, where 0.5 is guessing and 1 is certainty."
-        + f" That is still high for {_listed(high)}."
+        + f" That is still high for {listed(high)}."
         * bool(high)
     )
 
@@ -303,7 +263,12 @@ def reach(record: AuditRecord, name_space: bool = True) -> Iterator[str]:
         yield "There was no search: only the given rules were counted, on every row."
         return
     if search is None:
-        yield Led("No.", " It stopped before any rule was counted.")
+        why = (
+            "It stopped before any rule was counted"
+            if was_searched(record)
+            else "No column could be searched"
+        )
+        yield Led("No.", f" {why}.")
         return
     space = f": {search.description.rstrip('.')}" if name_space else ""
     if record.complete:
@@ -334,7 +299,7 @@ def _gaps(record: AuditRecord) -> Iterator[str]:
     yield from (f"{what}: {some(items, _GROUPS)}." for what, items in gaps.items() if items)
     if not record.groups:
         yield "No group was audited."
-    elif not any(gaps.values()):
+    elif was_searched(record) and not any(gaps.values()):
         yield "No column was set aside, no row was left out, and every group was large enough to test."
 
 

@@ -9,7 +9,7 @@ from matplotlib.lines import Line2D
 from auditor.record import AuditRecord
 from auditor.remedy.record import HIGH_LEAKAGE
 from auditor.report import sheets, trained
-from auditor.report.answers import confirmed_by_group, key
+from auditor.report.facts import confirmed_by_group, key
 from auditor.report.svg import (
     ACCENT,
     INK,
@@ -80,15 +80,16 @@ def _columns_by_groups(record: AuditRecord) -> Chart | None:
     for finding in sorted(record.findings.confirmed, key=lambda finding: len(finding.columns) > 1):
         for column in finding.columns:
             cells.setdefault((column, key(finding)), finding)
-    columns = list(dict.fromkeys(name for finding in record.findings.confirmed for name in finding.columns))
+    leading = record.findings.confirmed.filter(lambda finding: key(finding) in groups[:_GROUPS])
+    columns = list(dict.fromkeys(name for finding in leading for name in finding.columns))[:_COLUMNS]
     caption = (
         "A filled mark: the column reveals the group by itself. A hollow one: it does so in combination."
     )
-    for names, most, noun in ((columns, _COLUMNS, "columns"), (groups, _GROUPS, "groups")):
-        if len(names) > most:
-            caption += f" The leading {most} of {len(names):,} {noun} are drawn; the findings cover the rest."
-    order = [*map(key, record.groups), *groups]
-    columns, groups = columns[:_COLUMNS], sorted(groups[:_GROUPS], key=order.index)
+    totals = {"columns": len({column for column, _ in cells}), "groups": len(groups)}
+    groups = sorted(groups[:_GROUPS], key=[*map(key, record.groups), *groups].index)
+    drawn = zip((len(columns), len(groups)), totals.items(), strict=True)
+    if cut := [f"{count} of {total:,} {noun}" for count, (noun, total) in drawn if count < total]:
+        caption += f" The leading {' and '.join(cut)} are drawn; the findings cover the rest."
     rows, heads = [label(name, 165) for name in columns], [label(name, 185) for name in groups]
     left = 10 + max(map(width, rows))
     # Slanted names run up and to the right, so the last ones need room there.

@@ -11,7 +11,7 @@ from jinja2 import Environment, FunctionLoader, StrictUndefined
 from markupsafe import Markup
 
 from auditor.record import AuditRecord
-from auditor.report import answers, sheets, trained, words
+from auditor.report import answers, facts, sheets, trained, words
 from auditor.report.masking import masked
 from auditor.report.repeat import invocation
 from auditor.rules import wording
@@ -98,7 +98,14 @@ def _environment() -> Environment:
         keep_trailing_newline=True,
     )
     environment.globals.update(
-        answers=answers, sheets=sheets, trained=trained, words=words, LISTED=LISTED, DRAWN=DRAWN, RARE=RARE
+        answers=answers,
+        facts=facts,
+        sheets=sheets,
+        trained=trained,
+        words=words,
+        LISTED=LISTED,
+        DRAWN=DRAWN,
+        RARE=RARE,
     )
     environment.filters.update(
         amount=wording.amount,

@@ -6,7 +6,7 @@ from typing import Self
 
 from auditor.record import AuditRecord, Figures
 from auditor.remedy.record import Outcomes, Rate
-from auditor.report.answers import key, passed
+from auditor.report.facts import key, passed
 from auditor.report.words import SEE_JSON, limit, matches, points, rate, short_rule, shortfalls, some
 from auditor.rules.finding import Finding
 from auditor.rules.literal import as_text

@@ -11,7 +11,8 @@ from rich.text import Text
 
 from auditor.record import AuditRecord
 from auditor.report import sheets, trained, words
-from auditor.report.answers import answers, headline, scope
+from auditor.report.answers import answers, headline
+from auditor.report.facts import scope
 from auditor.report.sheets import Sheet
 from auditor.report.words import plain
 from auditor.rules.finding import Finding

@@ -6,6 +6,7 @@ import re
 import pytest
 
 from auditor.report.html import notebook_html, to_html
+from auditor.rules.finding import Findings
 
 RULE = "job = nurse -> sex = Male"
 
@@ -79,6 +80,13 @@ def test_a_search_that_never_started_claims_nothing(make, read):
     assert "large enough" not in said
 
 
+def test_training_on_text_alone_says_that_nothing_was_searched(make, read):
+    bare = {"columns": make.record().columns[-1:], "search": None, "complete": False, "findings": Findings()}
+    said = read(make.record(training=make.everything().training, command="train").model_copy(update=bare))
+    assert "No column could be searched for rules." in said
+    assert "stopped before" not in said
+
+
 def test_high_leakage_without_a_finding_comes_first(make, read):
     said = read(make.record(make.finding(RULE), leakage=[make.leak("Male", 0.95), make.leak("Female", 0.9)]))
     assert said.index("the columns reveal sex = Female (AUC 0.90") < said.index("The column job reveals")
@@ -88,7 +96,11 @@ def test_high_leakage_without_a_finding_comes_first(make, read):
 def test_what_could_not_be_audited_is_named(make, read):
     audit = make.record(
         groups=[make.group("Male", 988), make.group("Other", 12, testable=False)],
-        columns=[make.column("id", "set aside", set_aside="an identifier"), make.column("sex", "protected")],
+        columns=[
+            make.column("job"),
+            make.column("id", "set aside", set_aside="an identifier"),
+            make.column("sex", "protected"),
+        ],
         left_out={"sex": 7},
     )
     said = read(audit)

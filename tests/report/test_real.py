@@ -1,7 +1,10 @@
 """Real audits through every output."""
 
+import csv
+import io
 import json
 import shlex
+from html import escape
 from importlib.resources import files
 
 import jsonschema
@@ -63,6 +66,20 @@ def test_a_real_audit_shows_no_rare_value_in_html(people):
         assert secret in audit.to_csv()
         assert secret not in audit.to_html() + audit._repr_html_()
     assert "9 of the 9 rows where job is [rare value" in audit.to_html()
+
+
+def test_hostile_cells_and_names_stay_text_from_the_file_to_every_output(tmp_path):
+    words = ["<script>", "</svg>", "{{7*7}}", "$x^2$", "[red]", "\x1b[31m", "=cmd()"]
+    frame = pd.DataFrame({word: [word * 2] * 60 + ["other"] * 60 for word in words})
+    frame.assign(sex=["=cmd()</svg>"] * 60 + ["[red]$x^2$"] * 60).to_csv(tmp_path / "t.csv", index=False)
+    audit = auditor.audit(tmp_path / "t.csv", protected="sex")
+    page, said, sheet = audit.to_html(), str(audit), audit.to_csv()
+    assert (page.count("<script>"), page.count("</svg>")) == (1, page.count("<svg"))
+    for word in (word.replace("\x1b", r"\x1b") for word in words):
+        assert f">{escape(word)}</text>" in page
+        assert word in said
+    assert "\x1b" not in page + said + sheet
+    assert not [cell for row in csv.reader(io.StringIO(sheet)) for cell in row if cell.startswith("=")]
 
 
 def test_the_stated_command_repeats_the_audit(tmp_path, monkeypatch):
