@@ -48,7 +48,7 @@ def synthetic(seeds=30, rows=2000):
             flagged += model.collapsed_
         print(
             f"synthetic, {noise} noise features: median ERM {np.median(erm):.1%}, IRM {np.median(irm):.1%}; "
-            f"of {seeds} IRM runs {np.sum(np.array(irm) < 0.55)} are below 55% and {flagged} flagged as collapsed"
+            f"of {seeds} IRM runs {np.sum(np.array(irm) < 0.55)} are below 55%, {flagged} flagged"
         )
 
 

@@ -1,0 +1,92 @@
+import json
+
+import pytest
+
+pytest.importorskip("torch")
+
+import auditor
+
+QUICK = ["--seeds", "1", "--steps", "100", "--anneal-steps", "30", "--jobs", "1"]
+
+
+@pytest.fixture
+def run(command, tmp_path, monkeypatch, people):
+    monkeypatch.chdir(tmp_path)
+    people.to_csv("people.csv", index=False)
+
+    def quickly(line, *more):
+        done = command(*line.split(), *more, *QUICK)
+        return done.status, " ".join(done.out.split()), done.err
+
+    return quickly
+
+
+TRAIN = "train people.csv --protected sex --label hired --no-leakage"
+
+
+def test_the_whole_chain_runs_from_clingo_to_the_report(run, tmp_path, people):
+    status, out, _ = run(
+        f"{TRAIN} --engine clingo --runs 1 --environments partition --json a.json --html a.html --save-models m"
+    )
+    assert status == 0
+    audit = auditor.load("a.json")
+    training = audit.training
+    assert audit.engine_runs
+    assert training.proxy.rules[0].found_by == ("clingo",)
+    assert training.proxy.rules[0].columns == ("club",)
+    assert "no rule fires" in [environment.name for environment in training.environments]
+    page = (tmp_path / "a.html").read_text()
+    for shown in (out, page):
+        assert training.leaning.sentence in shown
+        assert "on the natural test rows" in shown
+    assert auditor.load_model("m/irm.safetensors").score(people, people.hired) > 0.7
+
+
+def test_every_output_names_the_stress_test_and_the_oracle_and_the_page_no_rare_value(run, tmp_path, people):
+    rare = people.assign(site=people.site.mask(people.index < 9, "Hiddenville"))
+    rare.to_csv("people.csv", index=False)
+    _, out, _ = run(
+        f"{TRAIN} --search 1 --search-steps 300 --selection oracle --json a.json --html a.html --proxy",
+        "site in {north, Hiddenville} -> sex = Male",
+    )
+    page = (tmp_path / "a.html").read_text()
+    for shown in (out, page, (tmp_path / "a.json").read_text()):
+        assert "constructed stress test" in shown
+        assert "Oracle selection" in shown
+    assert "Hiddenville" not in page
+
+
+def test_a_streamed_table_trains_on_a_sample_and_says_so(run):
+    status, out, _ = run(f"{TRAIN} --chunk-rows 1000 --max-rows 2000 --json - --fail-on-proxy")
+    saved = json.loads(out)
+    assert (status, saved["rows"], saved["training"]["test_rows"]) == (1, 3000, 1000)
+    assert "sample of 2,000 of the 3,000 rows" in saved["training"]["notes"][0]
+
+
+def test_a_deadline_leaves_the_audit_and_exits_with_3(run, command):
+    done = command(*TRAIN.split(), "--steps", 10**8, "--timeout", 3, "--json", "a.json")
+    audit = auditor.load("a.json")
+    assert (done.status, audit.training) == (3, None)
+    assert audit.findings
+    assert "before any model was trained" in audit.problems[-1]
+
+
+def test_a_model_folder_that_cannot_be_made_is_refused_at_once(run):
+    status, _, err = run(f"{TRAIN} --save-models people.csv")
+    assert status == 2
+    assert err.startswith("Error: Cannot make the folder")
+
+
+def test_the_toxicity_experiment_reports_each_identity_and_quotes_no_comment(
+    run, comments, vectors, tmp_path
+):
+    comments.to_csv("civil.csv", index=False)
+    status, out, err = run("toxicity civil.csv --out results --embedding", vectors)
+    assert status == 0
+    assert "LGBTQ is left out. Too few rows in a cell" in err
+    written = sorted((tmp_path / "results").iterdir())
+    assert [path.name for path in written] == ["Black.html", "Black.json", "Muslim.html", "Muslim.json"]
+    audit = auditor.load("results/Muslim.json")
+    assert (audit.source.name, audit.training.proxy.group) == ("civil.csv", "Muslim")
+    assert audit.training.winner.sentence in out
+    assert not any("sour " in text or "sweet " in text for text in (out, *(p.read_text() for p in written)))
