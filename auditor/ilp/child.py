@@ -17,13 +17,14 @@ from typing import Any
 from auditor.runtime import Run
 from auditor.settings import LogicSettings
 
-# Only the parent holds the pipe open, so the child ends even if the parent is killed outright.
+# Only the parent holds the pipe open, so the child cleans up and ends even if the parent is killed outright.
 _START = """
-import os, runpy, sys, threading
-def follow(pipe):
+import os, runpy, shutil, sys, threading
+def follow(pipe, folder):
     os.read(pipe, 1)
+    shutil.rmtree(folder, ignore_errors=True)
     os.killpg(0, 9) if hasattr(os, "killpg") else os._exit(1)
-threading.Thread(target=follow, args=[os.dup(0)], daemon=True).start()
+threading.Thread(target=follow, args=[os.dup(0), sys.argv[2]], daemon=True).start()
 os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
 sys.path[:] = filter(None, sys.path)
 runpy.run_path(sys.argv[1])["main"](sys.argv[2])

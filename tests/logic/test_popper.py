@@ -173,6 +173,7 @@ def test_popper_ends_with_the_auditor(stand_in, scores, tmp_path, sent):
         parent.send_signal(sent)
         assert parent.wait(60) != 0
     eventually(lambda: all_ended(pids))
+    assert not list((tmp_path / "scratch").iterdir())
 
 
 def test_clingo_stops_at_the_deadline():
