@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from auditor.table import dates, numbers
-from auditor.table.cells import Arrow, Cells, any_match, select
+from auditor.table.cells import Arrow, Cells, any_match, flags, select
 from auditor.table.column import Array, Mask
 from auditor.table.spelling import FEW, MARKERS, among, trim
 
@@ -18,8 +18,7 @@ _TRUTHS = frozenset({"true", "false"})
 
 def _first(cells: Arrow) -> tuple[str, ...]:
     if len(cells) > FEW:
-        cells = pc.unique(cells)
-        cells = cells.take(pc.bottom_k_unstable(cells, EXAMPLES))
+        cells = cells.take(pc.bottom_k_unstable(cells, FEW))  # They repeat only where padding was trimmed.
     return _merge(cells.to_pylist())
 
 
@@ -98,8 +97,13 @@ def gather(raw: Cells, missing: frozenset[str]) -> Clues:
         nothing = Choice((Fit(0, _first(cells)),) * 2)
         return Clues(rows, truths, longest, nothing, nothing)
 
-    bare, units = numbers.undress(cells)
-    point, comma = numbers.fits(bare, "point"), numbers.fits(bare, "comma")
+    bare, units, point = cells, None, numbers.fits(cells, "point")
+    if not point.all():
+        bare, units = numbers.undress(cells)
+        point = point if bare is cells else numbers.fits(bare, "point")
+    # A number with a point that is longer than -123.456 cannot also be one with a decimal comma.
+    comma = ~(point & flags(pc.greater(pc.binary_length(bare), 8)) & flags(pc.match_substring(bare, ".")))
+    comma[comma] = numbers.fits(select(bare, comma), "comma")
     both = select(bare, point & comma)
     unclear = both.filter(pc.match_substring_regex(both, r"[.,]"))
     with_point = numbers.traits(numbers.plain(select(bare, point), "point"))
@@ -122,10 +126,9 @@ def gather(raw: Cells, missing: frozenset[str]) -> Clues:
 def _choice(
     cells: Arrow, counts: Array, fitting: tuple[Mask, Mask], traits: tuple[set[str], ...], unclear: Arrow
 ) -> Choice:
-    first, second = (
-        Fit(int(counts[fits].sum()), _first(select(cells, ~fits)), frozenset(found))
-        for fits, found in zip(fitting, traits, strict=True)
-    )
+    first = Fit(int(counts[fitting[0]].sum()), _first(select(cells, ~fitting[0])), frozenset(traits[0]))
+    strays = first.strays if np.array_equal(*fitting) else _first(select(cells, ~fitting[1]))
+    second = Fit(int(counts[fitting[1]].sum()), strays, frozenset(traits[1]))
     either = fitting[0] | fitting[1]
-    some = cells.take(np.flatnonzero(either)[: 50 * MANY_VALUES]).to_pylist()
+    some = cells.take(np.flatnonzero(either)[: 5 * MANY_VALUES]).to_pylist()
     return Choice((first, second), int(counts[either].sum()), _first(unclear), _merge(some, MANY_VALUES))

@@ -40,6 +40,8 @@ def connect(address: str | None, run: Run, scratch: ExitStack) -> Any:
         return None
     patience = CONNECT_SECONDS if run.remaining is None else min(CONNECT_SECONDS, run.remaining + 0.1)
     try:
+        # A Client that fails on a malformed address takes long to give up, so that is checked first.
+        distributed.comm.get_address_host_port(address)
         return scratch.enter_context(
             contextlib.closing(distributed.Client(address, timeout=patience, set_as_default=False))
         )

@@ -89,7 +89,7 @@ def read_delimited(file: File) -> tuple[Layout, Iterator[pa.Table]]:
         # What stands above a named header need not be well formed.
         above = [Row(at, [line]) for at, line in zip(range(1, settings.header_row or 1), text, strict=False)]
         rows = (row for row, _ in dialect.rows(text, len(above) + 1) if row.filled)
-        layout = find_layout([*above, *itertools.islice(rows, HEAD_ROWS)], settings)
+        layout = find_layout(itertools.chain(above, itertools.islice(rows, HEAD_ROWS)), settings)
     return layout, _batches(file, dialect, layout)
 
 

@@ -22,7 +22,7 @@ from auditor.settings import ReadSettings
 DAMAGE = (EOFError, zlib.error, gzip.BadGzipFile, lzma.LZMAError, zipfile.BadZipFile)
 _PACKINGS: dict[bytes, Any] = {rb"\x1f\x8b": gzip.open, rb"BZh\d1AY": bz2.open, rb"\xfd7zXZ\x00": lzma.open}
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
-_SEARCHED_BYTES = 2**27
+_SEARCHED_BYTES = 2**25
 _WORKBOOK_PARTS = {"[Content_Types].xml", "mimetype"}
 
 

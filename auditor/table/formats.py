@@ -1,6 +1,7 @@
 """The formats that a library reads whole: workbooks, Feather, JSON Lines, ARFF and Stata."""
 
 import json
+import re
 import struct
 import warnings
 from collections.abc import Iterator
@@ -17,6 +18,11 @@ from auditor.table.frames import cell_text, from_frame, from_objects
 from auditor.table.header import HEAD_ROWS, Layout, Row, find_layout, to_batch
 from auditor.table.parquet import unreadable
 from auditor.table.raw import Raw
+
+# The library knows no dates and rounds large integers, so it is told that all cells are strings.
+_ARFF_TYPE = re.compile(
+    r"""(?i)^(\s*@attribute\s+(?:'[^']*'|"[^"]*"|\S+)\s+)(?:date|integer|numeric|real)\b.*"""
+)
 
 
 def read_workbook(file: File) -> tuple[Layout, Iterator[pa.Table]]:
@@ -72,7 +78,7 @@ def read_arff(file: File) -> Raw:
 
     try:
         with file.text() as text:
-            content = arff.load(text)
+            content = arff.load(_ARFF_TYPE.sub(r"\1string", line) for line in text)
     except arff.ArffException as error:
         raise unreadable(file.name, error) from error
     names = [name for name, _ in content["attributes"]]
@@ -97,8 +103,12 @@ def read_json(file: File) -> Raw:
             f"Line {line + error.lineno - 1:,} of {file.name} is not JSON ({error.msg}). "
             "Write one object a line."
         ) from None
-    if not all(isinstance(record, dict) for record in records):
-        raise InputError(f"{file.name} holds JSON, but not one object for each row.")
+    if not all(isinstance(record, dict) for record in records) or (
+        len(records) == 1 and any(isinstance(value, dict | list) for value in records[0].values())
+    ):
+        raise InputError(
+            f"{file.name} is JSON without an object for each row. Save it with orient='records'."
+        )
     records = [_flat(record) for record in records]
     names = list(dict.fromkeys(name for record in records for name in record))
     check_width(len(names), file.settings)

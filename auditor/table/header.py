@@ -1,9 +1,11 @@
 """Finding the header among the first rows of a text file or a sheet, without ever losing a row to it."""
 
+import operator
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -28,7 +30,7 @@ class Row:
     line: int
     cells: list[str]
 
-    @property
+    @cached_property
     def filled(self) -> int:
         return sum(1 for cell in self.cells if cell.strip())
 
@@ -45,7 +47,11 @@ class Layout:
 
 def find_layout(head: Iterable[Row], settings: ReadSettings, unit: str = "line") -> Layout:
     """``head`` holds the file's first rows, and ``unit`` is what the user calls one."""
-    rows = [row for row in head if row.filled]
+    rows = []
+    for row in head:
+        if row.filled:
+            check_width(len(row.cells), settings)
+            rows.append(row)
     if not rows:
         raise InputError("The file is empty. Check that it was exported whole.")
     below = [row for row in rows if row.line >= (settings.header_row or 0)]
@@ -53,7 +59,6 @@ def find_layout(head: Iterable[Row], settings: ReadSettings, unit: str = "line")
         raise InputError(f"--header-row {settings.header_row} names an empty {unit}. Count from 1.")
     lengths = Counter(len(row.cells) for row in below)
     width = max(lengths, key=lambda length: (length > 1, lengths[length]))
-    check_width(width, settings)
     regular = [row for row in below if len(row.cells) == width]
     given = _given_names(settings, width)
     notices: list[Notice] = []
@@ -109,9 +114,12 @@ def _find_header(rows: list[Row], regular: list[Row], unit: str, notices: list[N
     names, data = _votes(first, regular)
     if names > data or first.cells == [str(at) for at in range(max(3, len(first.cells)))]:
         return first
-    # A header of another length than the data is still the header, and the file is ragged.
-    for row in reversed(rows):
-        if row.line < first.line and row.filled > max(1, half):
+    for row in reversed([row for row in rows if row.line < first.line]):
+        # A header of another length than the data is still the header, and the file is ragged.
+        if row.filled > max(1, half):
+            return row
+        # Unlike a title, the header of a frame that was saved with its index is blank at the start.
+        if row in regular and row.cells[-1].strip() and operator.gt(*_votes(row, regular)):
             return row
     if data:
         raise InputError(
@@ -143,6 +151,9 @@ def _profile(row: Row, regular: Sequence[Row]) -> Iterator[str]:
 def _votes(row: Row, regular: Sequence[Row]) -> tuple[int, int]:
     """How many cells speak for a header, and how many for data."""
     found = Counter(_profile(row, regular))
+    # A header comes again in joined files. Without figures to show it, a row that comes again is data.
+    if not found["word over figures"] and sum(other.cells == row.cells for other in regular) > 1:
+        return 0, len(row.cells)
     # In a sorted file the first row's categories can be new, so they count only when none recurs.
     names = found["word over figures"] + found["new category"] * (not found["recurs"])
     return names, found["figure"] + found["recurs"]

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from auditor.table.cells import TEXT, Arrow, any_match, matches
+from auditor.table.cells import TEXT, Arrow, any_match, flags, matches
 from auditor.table.column import Array, Mask
 from auditor.table.spelling import is_ascii, normalize
 
@@ -73,9 +73,10 @@ def traits(numbers: Arrow) -> set[str]:
     found = set()
     if any_match(numbers, r"[^\d.-]|\.\d*[1-9]|^-?\."):
         found.add("fraction")
-    if any_match(numbers, r"^-"):
+    if flags(pc.starts_with(numbers, "-")).any():
         found.add("negative")
-    long = numbers.filter(pc.greater(pc.binary_length(numbers), 15))
+    point = pc.find_substring(numbers, ".")
+    long = numbers.filter(pc.greater(pc.if_else(pc.less(point, 0), pc.binary_length(numbers), point), 15))
     long = long.filter(matches(long, r"^-?\d+(\.0*)?$"))
     if len(long):
         # A number of thousands of digits is too much for int, and its start is large enough.

@@ -61,7 +61,7 @@ def opened(cells):
 
 @pytest.mark.parametrize(
     ("name", "rows"),
-    [("t.csv", 7), ("t.csv", 1000), ("t.parquet", 17), ("t.parquet", 60), ("folder", 50), ("frame", 119)],
+    [("t.csv", 13), ("t.csv", 1000), ("t.parquet", 17), ("t.parquet", 60), ("folder", 50), ("frame", 119)],
 )
 def test_any_chunk_size_equals_memory(paths, opened, findings, name, rows):
     held, expected = opened(paths["frame"])

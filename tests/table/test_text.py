@@ -28,6 +28,7 @@ MEANT = {"n": [1, 2, 3, 4], "g": ["x", "y", "x", "y"]}
         ("n,g\n" + BODY * 100 + '5,"x\n6,"y"\n', "line 402 .* after a closing"),
         (BODY, "Line 1 looks like data.*--columns.*--no-header"),
         ("x,a\ny,a\nx,b\ny,b\n", "Line 1 looks like data"),
+        ("x,a\ny,b\nx,a\ny,b\ny,b\n", "Line 1 looks like data"),
         ("?,x\n" + BODY, "Line 1 looks like data"),
         ("c1,c2\nn,g\n" + BODY, "--header-row 1 or --header-row 2"),
         ("", "empty"),
@@ -74,6 +75,15 @@ def test_layouts(read, text, options, notice):
 
 def test_numbered_names(read):
     assert read(BODY, header=False).cells == {"column1": MEANT["n"], "column2": MEANT["g"]}
+
+
+def test_a_frame_saved_with_its_index(read):
+    assert read(",g\n" + BODY).cells == {"Unnamed: 0": MEANT["n"], "g": MEANT["g"]}
+
+
+def test_json_by_columns_is_refused(read):
+    with pytest.raises(InputError, match="orient='records'"):
+        read('{"n": {"0": 1, "1": 2}}', "table.json")
 
 
 def test_columns_must_fit_the_file(read):

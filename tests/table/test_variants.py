@@ -53,9 +53,14 @@ def xls(frame):
 
 
 def as_arff(frame):
-    kinds = [(name, "NUMERIC" if name in ("pay", "age") else "STRING") for name in frame]
+    kinds = [
+        (name, {"pay": "REAL", "age": "INTEGER", "sex": ["Male", "Female"]}.get(name, "STRING"))
+        for name in frame
+    ]
     rows = frame.astype({"hired": str}).astype(object).where(frame.notna(), None).to_numpy().tolist()
-    return arff.dumps({"relation": "staff", "attributes": kinds, "data": rows})
+    return arff.dumps({"relation": "staff", "attributes": kinds, "data": rows}).replace(
+        "hired STRING", 'hired DATE "yyyy-MM-dd"'
+    )
 
 
 def pay(frame, form):
