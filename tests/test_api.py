@@ -89,3 +89,11 @@ def test_the_example_tables_are_what_the_script_makes(reference):
         pd.testing.assert_frame_equal(
             script[name](reference / "uci"), getattr(auditor.datasets, f"load_{name}")()
         )
+
+
+def test_infinite_values_reopen_as_they_were(staff, tmp_path):
+    frame = pd.DataFrame({"x": staff.job.map({"nurse": float("inf"), "miner": 1, "clerk": 2})})
+    result = auditor.discover(frame.assign(s=staff.sex.map({"Male": float("-inf"), "Female": 0})), "s")
+    result.to_json(tmp_path / "a.json")
+    assert "x = Infinity -> s = 0" in [str(finding.rule) for finding in result.findings]
+    assert auditor.load(tmp_path / "a.json") == result

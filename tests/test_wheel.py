@@ -8,7 +8,7 @@ from pathlib import Path
 ROOT = Path(__file__).parents[1]
 PROGRAM = """
 import auditor, auditor.prolog, auditor.templates
-audit = auditor.audit(auditor.datasets.load_german(), "sex", engine=["complete", "clingo"], runs=1, leakage=False)
+audit = auditor.audit(auditor.datasets.load_german(), "sex", engine="clingo", runs=1, leakage=False)
 assert "personal_status" in audit.remedy.drop and "personal_status" in audit.to_html()
 print(auditor.__file__, auditor.datasets.__file__, auditor.prolog.__file__, auditor.templates.__file__)
 """

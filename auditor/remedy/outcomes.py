@@ -43,14 +43,16 @@ def read_outcomes(
                 continue
             except InputError as refusal:
                 refusals.append(refusal)
-        if len(values) == 2 or name == roles.prediction:
+        if len(values) == 2 or (name == roles.prediction and len(values) > 2):
             outcomes.append(binary_outcome(name, kinds[name], values, None))
         else:
-            notices.append(
-                Notice(f"{name} is not binary, so outcomes are not compared. Use --positive.", name)
-            )
+            text = f"{name} does not have two values, so it is not compared by group. Use --positive."
+            notices.append(Notice(text, name))
     if len(refusals) == len(names):
         raise refusals[0]
+    if len({outcome.positive for outcome in outcomes}) > 1:
+        first, second = (f"{outcome.column} = {outcome.positive}" for outcome in outcomes)
+        notices.append(Notice(f"Error rates take {first} to predict {second}.", names[0]))
     return outcomes, notices
 
 

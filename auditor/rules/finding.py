@@ -5,21 +5,18 @@ from html import escape
 from typing import Annotated, Any, Self, cast, overload
 
 import pandas as pd
-from pydantic import PlainSerializer, field_serializer, field_validator
+from pydantic import PlainSerializer
 
 from auditor.errors import InputError
 from auditor.rules.base import Record
 from auditor.rules.condition import Condition
 from auditor.rules.counts import Count, Counts, Verdict
 from auditor.rules.group import Group, Membership
-from auditor.rules.literal import as_text
 from auditor.rules.rule import Rule
 from auditor.rules.wording import amount, percent
 from auditor.settings import ReadSettings
 from auditor.table.column import Mask, Value
 from auditor.table.read import read_table
-
-_INFINITIES = {"Infinity": float("inf"), "-Infinity": float("-inf")}
 
 
 def _without_blanks(part: Condition | Membership) -> dict[str, Any]:
@@ -100,21 +97,6 @@ class Finding(Record):
     distributions: tuple[Distribution, ...] = ()
     effects: tuple[Effect, ...] = ()
     """On the prediction and on the label, for those that were named."""
-
-    @field_validator("conditions")
-    @classmethod
-    def _restore_infinities(cls, conditions: tuple[Condition, ...]) -> tuple[Condition, ...]:
-        """JSON has no infinity, so it is written as text. As a cut point it can only be the number."""
-        return tuple(
-            Condition(c.column, c.op, _INFINITIES[c.value])
-            if c.op in ("<", ">") and c.value in _INFINITIES
-            else c
-            for c in conditions
-        )
-
-    @field_serializer("group")
-    def _finite_group(self, group: Value) -> Value:
-        return as_text(group) if group in _INFINITIES.values() else group
 
     @classmethod
     def of(cls, rule: Rule, counts: Counts, **fields: Any) -> Self:

@@ -1,5 +1,6 @@
 """The head of a rule: which people it is about."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -22,7 +23,8 @@ class Membership:
     @property
     def label(self) -> Value:
         if self.value is not None:
-            return self.value
+            # JSON has no infinity, and a label is only a name.
+            return as_text(self.value) if self.value in (-math.inf, math.inf) else self.value
         if self.low is None:
             return f"under {self.high}"
         return f"{self.low} and over" if self.high is None else f"{self.low} to under {self.high}"

@@ -64,3 +64,10 @@ def test_a_label_that_is_not_binary(staff):
     )
     with pytest.raises(auditor.InputError, match="not a value of 'town'"):
         auditor.audit(staff, "sex", label="town", positive="west")
+
+
+def test_a_prediction_spelt_unlike_the_label_is_matched_aloud(staff):
+    result = auditor.audit(
+        staff.assign(model=staff.age > 40), "sex", label="paid", prediction="model", leakage=False
+    )
+    assert "Error rates take model = True to predict paid = yes." in map(str, result.notices)
