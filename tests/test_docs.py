@@ -29,7 +29,10 @@ def test_examples(page, command, tmp_path, monkeypatch):
     names = {}
     for language, code in re.findall(r"```(python|console|toml)\n(.*?)```", page.read_text(), re.DOTALL):
         if language == "python":
-            exec(compile(code, str(page), "exec"), names)
+            try:
+                exec(compile(code, str(page), "exec"), names)
+            except auditor.MissingDependencyError as missing:
+                pytest.skip(str(missing))
         elif language == "toml":
             Path("example.toml").write_text(code)
             assert auditor.inspect("adult.csv.gz", config="example.toml").rows == 48842

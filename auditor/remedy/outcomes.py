@@ -12,8 +12,10 @@ from auditor.rules.counts import tidy
 from auditor.rules.finding import Effect, Finding
 from auditor.rules.outcome import binary_outcome
 from auditor.rules.roles import Outcome, Roles
+from auditor.rules.rule import Rule
 from auditor.rules.sketch import Sketch
 from auditor.rules.stats import Z95, effective_size, wilson
+from auditor.rules.validate import over_rules
 from auditor.runtime import Run
 from auditor.table.column import Array, to_value
 from auditor.table.dataset import Dataset, Parts
@@ -108,7 +110,7 @@ def with_effects(
     rules = [finding.rule for finding in findings]
     targets = {target.name: at for at, target in enumerate(roles.targets)}
 
-    def count(block: Block) -> list[list[Array]]:
+    def count(block: Block, rules: list[Rule]) -> list[list[Array]]:
         answers = [outcome.labels(block.table) for outcome in outcomes]
         cubes = []
         for rule in rules:
@@ -122,7 +124,7 @@ def with_effects(
     return [
         finding.model_copy(update={"effects": tuple(filter(None, map(_effect, outcomes, cubes)))})
         for finding, cubes in zip(
-            findings, blocks.reduce(count, run, "Counting outcomes by rule"), strict=True
+            findings, over_rules(count, rules, blocks, run, "Counting outcomes by rule"), strict=True
         )
     ]
 

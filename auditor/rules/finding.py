@@ -12,11 +12,9 @@ from auditor.rules.base import Record
 from auditor.rules.condition import Condition
 from auditor.rules.counts import Count, Counts, Verdict
 from auditor.rules.group import Group, Membership
-from auditor.rules.rule import Rule
+from auditor.rules.rule import Rule, read_for
 from auditor.rules.wording import amount, percent
-from auditor.settings import ReadSettings
 from auditor.table.column import Mask, Value
-from auditor.table.read import read_table
 
 
 def _without_blanks(part: Condition | Membership) -> dict[str, Any]:
@@ -149,7 +147,8 @@ class Finding(Record):
     def _rows(self, frame: pd.DataFrame, reading: Any, pick: Callable[[Mask, Mask], Mask]) -> pd.DataFrame:
         if not isinstance(frame, pd.DataFrame):
             raise InputError(f"Rows are picked from a pandas DataFrame, not from a {type(frame).__name__}.")
-        rule, table = self.rule, read_table(frame, ReadSettings.build(reading))[0]
+        rule = self.rule
+        table = read_for(frame, (*rule.columns, *rule.head.columns), reading)
         return frame.loc[pick(rule.fires(table), rule.head.mask(table)) & rule.head.known(table)]
 
     def __repr__(self) -> str:

@@ -1,20 +1,23 @@
 """A rule: conditions on some columns that point to a protected group."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from auditor.errors import InputError
 from auditor.rules.clause import clause
 from auditor.rules.condition import Condition
 from auditor.rules.group import Group
 from auditor.rules.parse import parse
-from auditor.settings import ReadSettings
+from auditor.settings import Settings
 from auditor.table.column import Mask, Value
+from auditor.table.raw import column_names
 from auditor.table.read import read_table
-from auditor.table.table import Table
+from auditor.table.table import Table, resolve
 
 
 @dataclass(frozen=True)
@@ -80,8 +83,15 @@ class Rule:
 
     def mask(self, frame: Any, **reading: Any) -> Mask:
         """For each row of a frame, whether the conditions hold. ``reading`` takes reading options."""
-        return self.fires(read_table(frame, ReadSettings.build(reading))[0])
+        return self.fires(read_for(frame, self.columns, reading))
 
     def fires(self, table: Table) -> Mask:
         """``mask`` for a table that is already typed."""
         return np.logical_and.reduce([c.mask(table) for c in self.conditions])  # type: ignore[no-any-return]
+
+
+def read_for(frame: Any, columns: Iterable[str], reading: dict[str, Any]) -> Table:
+    """Type a frame for the sake of some columns: what is ambiguous in the others raises no question."""
+    names = column_names(frame.columns)[0] if isinstance(frame, pd.DataFrame) else []
+    others = set(names) - {resolve(column, names) for column in columns if names}
+    return read_table(frame, Settings.build({**reading, "ignore": others}))[0]

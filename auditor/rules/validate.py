@@ -1,9 +1,10 @@
 """Counting proposed rules on every row, giving verdicts, and deciding which rules are findings."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import combinations
 from typing import Any
 
@@ -20,6 +21,7 @@ from auditor.runtime import Run
 from auditor.settings import Thresholds
 from auditor.table.dataset import Parts
 
+_RULES_A_PASS = 500
 _PLAINEST_FIRST = ("=", "missing", "<", ">", "in")
 
 
@@ -50,11 +52,25 @@ class Judged:
 
 
 def count(rules: Iterable[Rule], blocks: Parts[Block], run: Run) -> dict[Rule, Counts]:
+    return dict(_counted(rules, blocks, run))
+
+
+def _counted(rules: Iterable[Rule], blocks: Parts[Block], run: Run) -> Iterator[tuple[Rule, Counts]]:
     distinct = list(dict.fromkeys(rules))
-    if not distinct:
-        return {}
-    cells = blocks.reduce(lambda block: block.confusion(distinct), run, "Checking rules on every row")
-    return dict(zip(distinct, map(Counts.of, cells), strict=True))
+    cells = over_rules(Block.confusion, distinct, blocks, run, "Checking rules on every row")
+    return zip(distinct, map(Counts.of, cells), strict=True)
+
+
+def over_rules(
+    work: Callable[..., Any], rules: list[Rule], blocks: Parts[Block], run: Run, step: str
+) -> Iterator[Any]:
+    """What ``work(block, rules)`` counts for each rule. In memory, the first 500 ignore the deadline."""
+    size = _RULES_A_PASS if blocks.in_memory else max(1, len(rules))
+    for start in range(0, len(rules), size):
+        if start:
+            run.check()
+            run.report(step, start, len(rules))
+        yield from blocks.reduce(partial(work, rules=rules[start : start + size]), run, step)
 
 
 def judge(
@@ -79,7 +95,10 @@ def validate(
     """Each distinct rule once, with the engines that earned it its best verdict."""
     counts = {proposal.rule: proposal.counts for proposal in proposals if proposal.counts}
     with suppress(OutOfTimeError):
-        counts |= count((p.rule for p in proposals if not (run.expired and p.counts)), blocks, run)
+        # Rules that have no counts yet go first, and what is counted before the deadline is kept.
+        counts.update(
+            _counted((p.rule for p in sorted(proposals, key=lambda p: bool(p.counts))), blocks, run)
+        )
     counted = [(p, space.family(p.rule)) for p in proposals if p.rule in counts]
     learned = sum(family == "learned" and p.held_out is None for p, family in counted)
     by_rule: dict[Rule, list[Judged]] = defaultdict(list)

@@ -121,3 +121,12 @@ def test_almost_all_is_never_shown_as_all():
     assert [percent(share) for share in (1, 0.999999, 0.9999, 0.675, 0.058, 0)] == [
         *("100%", "over 99.99%", "99.99%", "68%", "5.8%", "0%")
     ]
+
+
+def test_an_ambiguous_column_that_the_rule_does_not_use_is_no_obstacle():
+    frame = pd.DataFrame({"day": ["01/02/2024", "03/04/2024"], "n": [1, 2]})
+    assert Rule.parse("n > 1 -> s = F").mask(frame).tolist() == [False, True]
+    assert Rule.parse("day < 2024-01-15 -> s = F").mask(frame, date_order="month-first").tolist() == [
+        True,
+        False,
+    ]
