@@ -32,7 +32,7 @@ def from_json(text: str | bytes, name: str) -> AuditRecord:
     if version > FORMAT:
         raise InputError(
             f"{name} has format {version}, which is newer than format {FORMAT} that this version reads. "
-            "Upgrade with 'pip install --upgrade proxy-auditor'."
+            "Upgrade proxy-auditor to open it."
         )
     try:
         return _with_infinities(AuditRecord.model_validate(data), text)
