@@ -52,7 +52,7 @@ def _with_infinities(record: AuditRecord, text: str | bytes) -> AuditRecord:
         return float(value) if value in ("Infinity", "-Infinity") else value
 
     def restored(part: dict[str, Any]) -> dict[str, Any]:
-        is_number = "value" in part and part.get("column") in numeric
+        is_number = "value" in part and (part.get("column") in numeric or part.get("op") in ("<", ">"))
         return {**part, "value": number(part["value"])} if is_number else part
 
     return AuditRecord.model_validate(json.loads(text, object_hook=restored))
