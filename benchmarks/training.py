@@ -1,4 +1,4 @@
-"""The trainer's speed and results: python benchmarks/training.py [adult] [synthetic] [coin] [toxicity]."""
+"""The trainer's speed and results. Name any of adult, partition, synthetic, coin and toxicity."""
 
 import resource
 import sys
@@ -26,6 +26,12 @@ def adult():
             f"{100 * x.mean:5.1f} ({100 * x.sd:.1f})" for x in (result.accuracy, result.dp_gap, result.eo_gap)
         )
         print(f"  {result.split:<16}{result.method:<20}", *figures)
+
+
+def partition():
+    frame = auditor.datasets.load_adult()
+    result = auditor.train(frame, ["sex", "race"], label="income", environments="partition", leakage=False)
+    print(result.training.winner.sentence)
 
 
 def synthetic(seeds=30, rows=2000):
@@ -76,4 +82,4 @@ def toxicity():
 
 if __name__ == "__main__":
     for name in sys.argv[1:] or ["adult", "synthetic", "coin"]:
-        {work.__name__: work for work in (adult, synthetic, coin, toxicity)}[name]()
+        {work.__name__: work for work in (adult, partition, synthetic, coin, toxicity)}[name]()

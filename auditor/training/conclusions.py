@@ -16,6 +16,7 @@ _MATTERS: dict[Figure, float] = {"dp_gap": 0.02, "accuracy": 0.01}
 _CONTENDERS: tuple[Method, ...] = ("erm", "irm", "erm-dropped", "erm-reweighted")
 _FIGURE_NAMES = {"accuracy": "accuracy", "dp_gap": "parity distance", "eo_gap": "equalized-odds distance"}
 _FEW_ROWS = 30
+_ROWS_A_FEATURE = 10
 
 
 @dataclass(frozen=True)
@@ -155,6 +156,12 @@ def caveats(plan: Plan, repeats: Sequence[Repeat], collapsed: Sequence[Collapse]
         )
     if settings.explicit:
         texts.append("The models read the protected columns, as --explicit asks.")
+    rows = sum(quota.environment.cells.rows for quota in plan.design.training)
+    if rows < _ROWS_A_FEATURE * (features := repeats[0].slopes.shape[1]):
+        texts.append(
+            f"The environments hold {rows:,} training rows for {features:,} features. With so few, IRM can "
+            "meet its penalty by fitting noise, so this says little about IRM on more data."
+        )
     if collapsed:
         names = series(
             f"{METHOD_NAMES[c.method]} ({len(c.seeds)} of {counted(len(repeats), 'seed')})" for c in collapsed

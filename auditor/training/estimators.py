@@ -154,7 +154,7 @@ class IRMClassifier(Classifier):
     model: Literal["logistic", "mlp"] = "logistic"
     steps: int = ModelSettings.steps
     learning_rate: float = ModelSettings.learning_rate
-    l2: float = ModelSettings.irm_l2
+    l2: float = ModelSettings.l2
     penalty: float = ModelSettings.penalty
     anneal_steps: int = ModelSettings.anneal_steps
     device: str = "cpu"

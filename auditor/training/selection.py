@@ -21,19 +21,14 @@ Fit = Callable[[Array, Array, Sequence[Hyperparameters]], list[Network]]
 
 
 def fixed(settings: TrainSettings) -> Selection:
-    rate, steps = settings.learning_rate, settings.steps
+    """ERM and IRM differ in the penalty alone, so that nothing else can explain a gap between them."""
+    irm = Hyperparameters(**{name: getattr(settings, name) for name in Hyperparameters.model_fields})
     return Selection(
         strategy="fixed",
         candidates=0,
         overfit={},
-        erm=Hyperparameters(learning_rate=rate, steps=steps, l2=settings.l2, penalty=0, anneal_steps=0),
-        irm=Hyperparameters(
-            learning_rate=rate,
-            steps=steps,
-            l2=settings.irm_l2,
-            penalty=settings.penalty,
-            anneal_steps=settings.anneal_steps,
-        ),
+        erm=_without_penalty(irm),
+        irm=irm,
         sentence="The hyperparameters were fixed beforehand, not searched for.",
     )
 
@@ -57,7 +52,7 @@ def candidates(plan: Plan) -> list[Hyperparameters]:
                 anneal_steps=min(int(random.integers(50, 251)), steps // 2),
             )
         )
-    return [hyper.model_copy(update={"penalty": 0.0, "anneal_steps": 0}) for hyper in drawn] + drawn
+    return [*map(_without_penalty, drawn), *drawn]
 
 
 def trial(plan: Plan, x: Array, tried: Sequence[Hyperparameters], number: int, fit: Fit) -> Array:
@@ -112,3 +107,7 @@ def select(settings: TrainSettings, tried: Sequence[Hyperparameters], trials: Se
         sentence=f"Hyperparameters were chosen among {counted(settings.search, 'random setting')} {where}. "
         f"Set aside for overfitting: {overfit['erm']} of ERM and {overfit['irm']} of IRM.{remarks}",
     )
+
+
+def _without_penalty(hyper: Hyperparameters) -> Hyperparameters:
+    return hyper.model_copy(update={"penalty": 0.0, "anneal_steps": 0})

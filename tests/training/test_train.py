@@ -152,6 +152,14 @@ def test_a_partition_by_a_column_is_won_on_natural_rows(train, people):
     assert training.result("erm", "natural").accuracy == training.result("erm-natural", "natural").accuracy
 
 
+def test_few_rows_for_many_features_get_a_caveat(train, people, trained):
+    training = train(
+        people.assign(desk=[f"d{row % 80}" for row in people.index]), proxy=CLUB, max_rows=2500
+    ).training
+    assert "IRM can meet its penalty by fitting noise" in training.caveats[1]
+    assert len(trained.training.caveats) == 1
+
+
 def test_oracle_selection_is_labelled(train, people):
     training = train(people, seeds=1, proxy=CLUB, search=3, search_steps=300, selection="oracle").training
     assert training.selection.strategy == "oracle"
