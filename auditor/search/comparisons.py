@@ -1,40 +1,57 @@
 """Conditions between two columns: which are worth stating, and their counts."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
-from itertools import combinations
+from itertools import chain, combinations, islice
 
 import numpy as np
 
+from auditor.errors import InputError
 from auditor.rules.block import Block
 from auditor.rules.condition import Condition, joint_ranks
 from auditor.rules.sketch import Sketch
 from auditor.table.column import Array, Kind, fold
 
+MOST_PAIRS = 500_000
 _SPREAD_RATIO = 4
 
 
 def like_scale(columns: Mapping[str, tuple[Kind, Sketch]]) -> frozenset[Condition]:
     """``a = b`` for text columns that share at least half of their values; also ``a < b`` and ``b < a``
     for ordered columns whose middle nine tenths overlap and differ in width by at most four times."""
-    words, ranges = {}, {}
+    words: dict[str, set[str]] = {}
+    ranges: dict[Kind, dict[str, tuple[float, float]]] = {"number": {}, "date": {}}
     for name, (kind, sketch) in sorted(columns.items()):
         if len(sketch.values) < 2:
             continue
         if kind == "text":
             words[name] = set(map(fold, sketch.values))
         elif ends := _central_range(sketch):
-            ranges[name] = (kind, *ends)
-    found = [
-        Condition(a, "=", other=b)
+            ranges[kind][name] = ends
+    sharing = (
+        (a, b)
         for (a, left), (b, right) in combinations(words.items(), 2)
         if 3 * len(left & right) >= len(left) + len(right)
-    ]
-    for (a, (kind, low, high)), (b, (its_kind, its_low, its_high)) in combinations(ranges.items(), 2):
-        narrower, wider = sorted([high - low, its_high - its_low])
-        if kind == its_kind and max(low, its_low) < min(high, its_high) and wider <= _SPREAD_RATIO * narrower:
-            found += [Condition(a, "=", other=b), Condition(a, "<", other=b), Condition(b, "<", other=a)]
-    return frozenset(found)
+    )
+    texts = list(islice(sharing, MOST_PAIRS + 1))
+    ordered = list(islice(chain.from_iterable(map(_overlapping, ranges.values())), MOST_PAIRS + 1))
+    if len(texts) + len(ordered) > MOST_PAIRS:
+        raise InputError(
+            f"More than {MOST_PAIRS:,} pairs of columns are on a like scale, which is the limit for comparing "
+            "them. Use --plain, or leave columns out with --ignore."
+        )
+    equal = [Condition(a, "=", other=b) for a, b in texts + ordered]
+    return frozenset(equal + [Condition(a, "<", other=b) for pair in ordered for a, b in (pair, pair[::-1])])
+
+
+def _overlapping(ranges: Mapping[str, tuple[float, float]]) -> Iterator[tuple[str, str]]:
+    names, (low, high) = list(ranges), np.reshape(list(ranges.values()), (-1, 2)).T
+    width = (high - low) / _SPREAD_RATIO
+    for at, name in enumerate(names):
+        alike = (
+            (low < high[at]) & (low[at] < high) & (width <= high[at] - low[at]) & (width[at] <= high - low)
+        )
+        yield from ((name, names[other]) for other in np.flatnonzero(alike) if other > at)
 
 
 def _central_range(sketch: Sketch) -> tuple[float, float] | None:

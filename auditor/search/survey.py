@@ -112,7 +112,9 @@ def survey(blocks: Parts[Block], roles: Roles, settings: Settings, run: Run) -> 
     landmarks = {name: plan.landmarks for name, plan in plans.items()}
     counts = by_column(lambda block, name: _count(block, name, landmarks[name]), "Counting values")
     comparisons = (
-        like_scale({name: (g.kind, g.sketch) for name, g in glances.items()}) if extras else frozenset()
+        like_scale({name: (g.kind, g.sketch) for name, g in glances.items()})
+        if extras and settings.max_columns > 1
+        else frozenset()
     )
     space = Space(
         {name: plan.space(name) for name, plan in plans.items()}, comparisons, len(roles.groups), min_recall

@@ -166,6 +166,9 @@ def test_too_many_rules_or_groups_are_refused():
     frame = pd.DataFrame(np.random.default_rng(0).normal(size=(1200, 300))).add_prefix("c")
     with pytest.raises(auditor.InputError, match="Lower --max-columns"):
         auditor.discover(frame.assign(s=frame.c0 > 0), "s", max_columns=3, plain=True)
+    wide = pd.DataFrame(np.tile(frame[:20], 4)).assign(s=[0, 1] * 10)
+    with pytest.raises(auditor.InputError, match="Use --plain"):
+        auditor.discover(wide, "s")
     with pytest.raises(auditor.InputError, match="600 groups; the limit is 500"):
         auditor.discover(pd.DataFrame({"x": range(1200), "s": [f"g{n // 2}" for n in range(1200)]}), "s")
 

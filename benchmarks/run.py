@@ -1,0 +1,49 @@
+"""Print every figure of docs/benchmarks.md, each as a ratio to its target. Name sections to run only those."""
+
+import argparse
+import tempfile
+from pathlib import Path
+
+import chance
+import logic
+import paper
+import speed
+import streaming
+import training
+from measuring import show
+
+
+def streamed(rows):
+    figures = streaming.measure(rows)
+    detail = f"{figures['seconds']:.0f} s; counts exact"
+    show(f"auditor audit, {rows:,} x 20, Parquet", figures["peak_gb"], 2, "GB", detail)
+
+
+def main():
+    sections = {
+        "rival": lambda: speed.against_pysubgroup(given.pysubgroup_python),
+        "read": lambda: speed.against_the_read(scratch),
+        "commands": lambda: speed.commands(scratch),
+        "wide": lambda: speed.wide(scratch),
+        "streaming": lambda: streamed(given.rows),
+        "logic": lambda: logic.measure(given.popper_python),
+        "training": training.adult,
+        "chance": chance.false_alarms,
+        "paper": paper.compare,
+    }
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sections", nargs="*", help=", ".join(sections))
+    parser.add_argument("--pysubgroup-python", default=".tools/pysubgroup/bin/python")
+    parser.add_argument("--popper-python", action="append", default=[], help="repeat for several versions")
+    parser.add_argument("--rows", type=int, default=50_000_000, help="of the streamed table")
+    given = parser.parse_args()
+    if unknown := set(given.sections) - set(sections):
+        parser.error(f"no such section: {', '.join(unknown)}")
+    with tempfile.TemporaryDirectory() as folder:
+        scratch = Path(folder)
+        for name in given.sections or sections:
+            sections[name]()
+
+
+if __name__ == "__main__":
+    main()
