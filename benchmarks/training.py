@@ -30,8 +30,9 @@ def adult():
 
 def partition():
     frame = auditor.datasets.load_adult()
-    result = auditor.train(frame, ["sex", "race"], label="income", environments="partition", leakage=False)
-    print(result.training.winner.sentence)
+    for l2 in (0.01, 0.001):
+        options = {"label": "income", "environments": "partition", "l2": l2, "leakage": False}
+        print(f"l2 {l2}:", auditor.train(frame, ["sex", "race"], **options).training.winner.sentence)
 
 
 def synthetic(seeds=30, rows=2000):

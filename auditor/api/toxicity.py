@@ -10,6 +10,7 @@ from auditor.record import Source
 from auditor.runtime import Progress, Run
 from auditor.settings import ReadSettings
 from auditor.table.read import read_table
+from auditor.table.table import Notice
 from auditor.training.environments import TooFewRowsError
 from auditor.training.toxicity import identity_frames
 
@@ -41,4 +42,9 @@ def experiments(
         except TooFewRowsError as error:
             yield identity, error
         else:
-            yield identity, result.model_copy(update={"source": Source(name=info.name, sha256=info.sha256)})
+            origin = Source(name=info.name, sha256=info.sha256)
+            notice = Notice(
+                f"auditor toxicity made these columns from the file's {info.rows:,} rows, keeping comments "
+                f"about {identity} alone and about no identity. Repeat the run with that command."
+            )
+            yield identity, result.model_copy(update={"source": origin, "notices": (notice, *result.notices)})

@@ -1,7 +1,8 @@
 """Settings of ``train``, beyond those of an audit."""
 
 from dataclasses import dataclass
-from typing import Literal
+from pathlib import Path
+from typing import Any, Literal
 
 from auditor.errors import InputError
 from auditor.settings.option import Options, option
@@ -89,12 +90,16 @@ class TextSettings(Options):
     """Text"""
 
     text: str | None = option(None, "Embed this column of free text.", "COL")
-    # A folder is a path of one machine. The record holds its name instead.
     embedding: str = option(
-        DEFAULT_EMBEDDING, "A sentence-transformers name or folder, or a .vec file.", "MODEL", stored=False
+        DEFAULT_EMBEDDING, "A sentence-transformers name or folder, or a .vec file.", "MODEL"
     )
     pooling: Literal["sum", "mean"] = option("sum", "sum or mean of a .vec file's word vectors.", "NAME")
     embedding_cache: bool = option(True, "Keep sentence embeddings on disk.", stored=False)
+
+    def stored(self) -> dict[str, Any]:
+        """An embedding on disk is recorded by its name, since its folder belongs to one machine."""
+        path = Path(self.embedding).expanduser()
+        return {**super().stored(), "embedding": path.resolve().name if path.exists() else self.embedding}
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -128,6 +128,8 @@ def descend(
         pace = rate * ((1 - step / steps) / _COOLING).clamp_max(1) / (1 - _BETAS[0] ** (step + 1))
         parameters[:live] -= pace[:live, None] * mean[:live] / spread
 
+    if not (parameters.isfinite().all() and square.isfinite().all()):
+        raise InputError("Training diverged. Lower --learning-rate, --l2 or --penalty.")
     layers = _layers(parameters.cpu(), shapes)
     return [
         Network(tuple((w[at].numpy().copy(), b[at].numpy().copy()) for w, b in layers))

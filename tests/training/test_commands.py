@@ -27,6 +27,7 @@ TRAIN = "train people.csv --protected sex --label hired --no-leakage"
 def test_the_whole_chain_runs_from_clingo_to_the_report(run, tmp_path, people):
     status, out, _ = run(
         f"{TRAIN} --engine clingo --runs 1 --environments partition --json a.json --html a.html",
+        "--max-columns=1",
         "--save-models=m",
     )
     assert status == 0

@@ -43,6 +43,9 @@ def test_the_strongest_finding_becomes_z_and_every_method_meets_every_split(trai
     assert training.result("erm", "shifted").accuracy.mean < 0.35
     assert (training.winner.split, training.winner.figure) == ("shifted", "accuracy")
     assert training.winner.method in ("erm-dropped", "erm-reweighted", "irm")
+    assert (
+        training.selection.irm.model_copy(update={"penalty": 0, "anneal_steps": 0}) == training.selection.erm
+    )
     assert training.weights[0].column == "club"
     assert 0.6 < training.upper_bound.accuracy.mean < 0.8
 
@@ -219,6 +222,7 @@ def test_progress_reaches_its_total(train, people):
         ({"switch": [0.2]}, "environments that differ"),
         ({"selection": "oracle"}, "--search"),
         ({"test_share": 0.001}, "--test-share"),
+        ({"learning_rate": 1e30}, "diverged"),
         ({"penalti": 1}, "Did you mean 'penalty'"),
     ],
 )
