@@ -121,7 +121,7 @@ def search(study: Study, result: Result | None) -> Search:
                 done.append(
                     f"every set of {length + 1} that holds {series(some, 'or')}" if length else series(some)
                 )
-            which = ", and ".join(done) or "no set of columns"
+            which = ", and ".join(done) or "none"
     return Search(
         description=_space_in_words(study),
         rules=sum(space.size(*family, rate) for family in families for rate in study.survey.base_rates),
@@ -134,7 +134,8 @@ def search(study: Study, result: Result | None) -> Search:
 
 
 def _space_in_words(study: Study) -> str:
-    most, candidates = study.settings.max_columns, len(study.roles.candidates)
+    candidates = len(study.roles.candidates)
+    most = min(study.settings.max_columns, candidates)
     cuts = f"at every value, or {FINE_CUTS:,} quantiles"
     cuts += f", in one-column rules and at up to {CUTS} quantiles in longer ones" if most > 1 else ""
     kinds = ["equality", "is missing", f"below or above a cut ({cuts})"]

@@ -49,7 +49,12 @@ def rule_space(study: Study) -> Space:
 def discover(study: Study) -> AuditRecord:
     """Engines propose, validation counts."""
     if not study.roles.candidates:
-        raise InputError("No column is left to audit besides those that are protected, ignored or set aside.")
+        aside = [
+            f"{c.name!r} is set aside: {c.set_aside}." for c in study.dataset.info.columns if c.set_aside
+        ]
+        raise InputError(
+            " ".join(["No column is left to audit besides those named in the options.", *aside[:3]])
+        )
     draft = Draft(accounts.empty_record(study, "discover"))
     with draft.step("The search"):
         _find(study, draft)

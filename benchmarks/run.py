@@ -1,4 +1,4 @@
-"""Print every figure of docs/benchmarks.md, each as a ratio to its target. Name sections to run only those."""
+"""Print every figure of docs/benchmarks.md, each as a ratio to its target. Or name some sections."""
 
 import argparse
 import tempfile

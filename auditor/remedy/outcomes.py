@@ -10,7 +10,7 @@ from auditor.remedy.record import GroupOutcome, Outcomes, Rate
 from auditor.rules.block import SQUARES, WEIGHT, Block
 from auditor.rules.counts import tidy
 from auditor.rules.finding import Effect, Finding
-from auditor.rules.outcome import binary_outcome
+from auditor.rules.outcome import binary_outcome, is_guess
 from auditor.rules.roles import Outcome, Roles
 from auditor.rules.rule import Rule
 from auditor.rules.sketch import Sketch
@@ -47,6 +47,11 @@ def read_outcomes(
                 refusals.append(refusal)
         if len(values) == 2 or (name == roles.prediction and len(values) > 2):
             outcomes.append(binary_outcome(name, kinds[name], values, None))
+            if is_guess(outcomes[-1]):
+                text = (
+                    f"{name} = {outcomes[-1].positive} is taken as favourable. If it is not, use --positive."
+                )
+                notices.append(Notice(text, name))
         else:
             text = f"{name} does not have two values, so it is not compared by group. Use --positive."
             notices.append(Notice(text, name))

@@ -146,7 +146,9 @@ class Finding(Record):
 
     def _rows(self, frame: pd.DataFrame, reading: Any, pick: Callable[[Mask, Mask], Mask]) -> pd.DataFrame:
         if not isinstance(frame, pd.DataFrame):
-            raise InputError(f"Rows are picked from a pandas DataFrame, not from a {type(frame).__name__}.")
+            raise InputError(
+                "Rows are picked from a pandas DataFrame. Read or convert the table into one first."
+            )
         rule = self.rule
         table = read_for(frame, (*rule.columns, *rule.head.columns), reading)
         return frame.loc[pick(rule.fires(table), rule.head.mask(table)) & rule.head.known(table)]

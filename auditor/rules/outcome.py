@@ -15,6 +15,10 @@ def binary_outcome(column: str, kind: Kind, values: Sequence[Value], positive: s
 
     ``values`` are the column's distinct values, in order.
     """
+    if len(values) > 2 and any(isinstance(value, float) for value in values):
+        raise InputError(
+            f"{column!r} holds scores or amounts. Turn them into decisions with a threshold first."
+        )
     shown = ", ".join(repr(value) for value in values[:6]) + (", ..." if len(values) > 6 else "")
     if positive is not None:
         wanted = fold(as_text(typed(positive, kind, column)))
@@ -30,3 +34,8 @@ def binary_outcome(column: str, kind: Kind, values: Sequence[Value], positive: s
         )
     says_yes = [value for value in values if kind == "text" and fold(str(value)) in _YES]
     return Outcome(column, (says_yes or values)[-1])
+
+
+def is_guess(outcome: Outcome) -> bool:
+    """Whether nothing in the positive value says that it is the favourable one."""
+    return fold(as_text(outcome.positive)) not in _YES

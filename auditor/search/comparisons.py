@@ -37,8 +37,8 @@ def like_scale(columns: Mapping[str, tuple[Kind, Sketch]]) -> frozenset[Conditio
     ordered = list(islice(chain.from_iterable(map(_overlapping, ranges.values())), MOST_PAIRS + 1))
     if len(texts) + len(ordered) > MOST_PAIRS:
         raise InputError(
-            f"More than {MOST_PAIRS:,} pairs of columns are on a like scale, which is the limit for comparing "
-            "them. Use --plain, or leave columns out with --ignore."
+            f"More than {MOST_PAIRS:,} pairs of columns are on a like scale, which is the limit for "
+            "comparing them. Use --plain, or leave columns out with --ignore."
         )
     equal = [Condition(a, "=", other=b) for a, b in texts + ordered]
     return frozenset(equal + [Condition(a, "<", other=b) for pair in ordered for a, b in (pair, pair[::-1])])

@@ -18,6 +18,7 @@ _TIME = (
 _DAY, _YEAR, _NAME = r"(?P<day>\d\d?)(?:st|nd|rd|th)?", r"(?P<year>\d{4}|\d\d)", r"(?P<name>[a-z]{3,9})\.?"
 _CLEAR = (
     r"(?P<year>\d{4})[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)",
+    r"(?P<year>\d{4})[-/](?P<month>\d\d)",
     rf"{_DAY}\.?[-/ ]?{_NAME}[-/, ]*{_YEAR}",
     rf"{_NAME}[-/ ]{_DAY}[-/, ]+{_YEAR}",
     rf"{_NAME}[-/ ](?P<year>\d{{4}})",
@@ -28,7 +29,10 @@ _UNCLEAR = (
     r"(?P<day>\d\d?)/(?P<month>\d\d?)/(?P<year>\d\d)",
     r"(?P<day>\d\d)[-.](?P<month>\d\d)[-.](?P<year>\d\d)",
 )
-LIKELY = r"(?i)^(\d{1,4}[-/.]\d\d?[-/.]\d|(\d.{0,5})?(jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec).*\d\d)"
+LIKELY = (
+    r"(?i)^(\d{1,4}[-/.]\d\d?[-/.]\d|\d{4}[-/]\d\d$"
+    r"|(\d.{0,5})?(jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec).*\d\d)"
+)
 """Every date matches this, and little else does."""
 FIRST_SHORT_YEAR = 1950
 

@@ -43,6 +43,7 @@ class Wishes:
     categorical: frozenset[str]
     numeric: frozenset[str]
     ignored: frozenset[str]
+    protected: frozenset[str]
     missing: Mapping[str, frozenset[str]]
 
     @classmethod
@@ -53,7 +54,10 @@ class Wishes:
         )
         for name in sorted(categorical & numeric):
             raise InputError(f"{name!r} is both --categorical and --numeric. Choose one.")
-        ignored = frozenset(filter(None, (_find(name, names) for name in getattr(settings, "ignore", ()))))
+        ignored, protected = (
+            frozenset(filter(None, (_find(name, names) for name in getattr(settings, role, ()))))
+            for role in ("ignore", "protected")
+        )
         missing = dict.fromkeys(names, ALWAYS_MISSING)
         for entry in settings.missing:
             prefix, _, values = entry.partition("=")
@@ -62,7 +66,7 @@ class Wishes:
                 missing[resolve(prefix, names)] |= {fold(value) for value in (values, *values.split(","))}
             else:
                 missing = {name: words | {fold(entry)} for name, words in missing.items()}
-        return cls(settings, categorical, numeric, ignored, missing)
+        return cls(settings, categorical, numeric, ignored, protected, missing)
 
 
 def _find(name: str, names: list[str]) -> str | None:
@@ -125,6 +129,14 @@ def _decide(name: str, clues: Clues | Kind, wishes: Wishes, shown: set[str]) -> 
             if point.rows == clues.rows and "fraction" not in point.traits
             else text
         )
+    if (
+        name in wishes.protected
+        and 0 < clues.numbers.rows < clues.rows
+        and len(clues.numbers.some) < MANY_VALUES
+    ):
+        # Among a few codes, such as 1 and 2, a rare word such as X is a small group rather than a slip.
+        why = f"{name!r} mixes codes and words, and each is read as a group. Use --missing for any that is none."
+        return replace(text, notices=(Notice(why, name, quoted(clues.numbers.fits[0].strays)),))
     if _holds(clues.numbers, 0, clues.rows) or _holds(clues.numbers, 1, clues.rows):
         if clues.leading_zero:
             why = f"{name!r} has leading zeros, so it is read as text. Pass --numeric if it holds amounts."

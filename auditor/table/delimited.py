@@ -104,7 +104,11 @@ def _separator(file: File) -> str:
             f"{file.name} is no text, or UTF-16 without its mark. If so, pass --encoding utf-16-le."
         )
     sample = "".join(lines)[:_SAMPLE_SIZE].replace("\0", "")
-    found = clevercsv.Detector().detect(sample, delimiters=list(",;\t| ")) if sample.strip() else None
+    # A mark that the header lacks, such as the spaces in a date, must not compete with one on every line.
+    marks = [mark for mark in ",;\t|" if all(mark in line for line in lines if line.strip())] or list(
+        ",;\t| "
+    )
+    found = clevercsv.Detector().detect(sample, delimiters=marks) if sample.strip() else None
     return (found and found.delimiter) or ","
 
 

@@ -24,7 +24,11 @@ def from_frame(frame: Any, settings: ReadSettings) -> Raw:
         check_width(frame.shape[1], settings)
         return Raw.held(frame.columns, [from_series(series) for _, series in frame.items()])
     if type(frame).__module__.startswith("polars") and hasattr(type(frame), "columns"):
-        frame = frame.lazy().collect().to_arrow()
+        frame = frame.lazy().collect()
+        # Arrow has no 128-bit integers; as text they are read like those of a file.
+        frame = frame.cast(
+            {name: str for name, kind in frame.schema.items() if "Int128" in str(kind)}
+        ).to_arrow()
     if not hasattr(frame, "__arrow_c_stream__") or type(frame).__name__ in ("Series", "ChunkedArray"):
         raise InputError(f"A {type(frame).__name__} is no table. Pass a path, a DataFrame or an Arrow table.")
     table = pa.table(frame)

@@ -4,7 +4,7 @@ import operator
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -22,13 +22,13 @@ from auditor.table.table import Notice
 HEAD_ROWS = 200
 _FIGURE = re.compile(r"[\W_]*\d[\W\d]*([etz][\W\d]*)*|[+-]?inf(inity)?|\d+\W[a-z]{3,9}\W\d+")
 _TOTALS = frozenset({"total", "totals", "total:", "grand total", "sum"})
-_NO_VALUE = ALWAYS_MISSING | MARKERS
 
 
 @dataclass(frozen=True)
 class Row:
     line: int
     cells: list[str]
+    no_value: frozenset[str] = ALWAYS_MISSING | MARKERS
 
     @cached_property
     def filled(self) -> int:
@@ -48,10 +48,11 @@ class Layout:
 def find_layout(head: Iterable[Row], settings: ReadSettings, unit: str = "line") -> Layout:
     """``head`` holds the file's first rows, and ``unit`` is what the user calls one."""
     rows = []
+    missing = {fold(word) for entry in settings.missing for word in (entry, *entry.split("=")[-1].split(","))}
     for row in head:
         if row.filled:
             check_width(len(row.cells), settings)
-            rows.append(row)
+            rows.append(replace(row, no_value=row.no_value | missing))
     if not rows:
         raise InputError("The file is empty. Check that it was exported whole.")
     below = [row for row in rows if row.line >= (settings.header_row or 0)]
@@ -124,7 +125,8 @@ def _find_header(rows: list[Row], regular: list[Row], unit: str, notices: list[N
     if data:
         raise InputError(
             f"{unit.title()} {first.line} looks like data, so the file seems to have no header. Name the "
-            "columns with --columns A,B,C, number them with --no-header, or point to one with --header-row N."
+            "columns with --columns A,B,C, number them with --no-header, or point to one with --header-row N. "
+            "If the cells were split wrongly, pass --separator."
         )
     text = f"Took {unit} {first.line} for the header. If it holds data, pass --columns or --no-header."
     notices.append(Notice(text))
@@ -135,9 +137,12 @@ def _profile(row: Row, regular: Sequence[Row]) -> Iterator[str]:
     """For each cell of a row that says something, how it stands to the cells below it."""
     below = [other.cells for other in regular if other.line > row.line and other.cells != row.cells]
     for cell, column in zip(row.cells, zip(*below, strict=True), strict=False):
-        counts = Counter(value for value in map(str.lower, map(str.strip, column)) if value not in _NO_VALUE)
+        counts = Counter(
+            value for value in map(str.lower, map(str.strip, column)) if value not in row.no_value
+        )
         cell = cell.strip().lower()
-        if cell in _NO_VALUE or not counts:
+        # A ticked box in a survey repeats its column's name, so that says nothing either.
+        if cell in row.no_value or not counts or (list(counts) == [cell] and counts[cell] < len(column)):
             continue
         figures = sum(count for value, count in counts.items() if _FIGURE.fullmatch(value))
         if cell in counts:
@@ -161,7 +166,9 @@ def _votes(row: Row, regular: Sequence[Row]) -> tuple[int, int]:
 
 def _is_second_header(row: Row, regular: Sequence[Row]) -> bool:
     found = Counter(_profile(row, regular))
-    return not found["figure"] and found["word over figures"] > 2 * found["recurs"]
+    if found["figure"] or found["recurs"] or not any(map(str.isalpha, "".join(row.cells))):
+        return False
+    return found["word over figures"] > 0 or found["new category"] >= 3
 
 
 def _fit(header: list[str], width: int, data: list[Row]) -> list[str]:

@@ -11,8 +11,11 @@ from auditor.table.cells import TEXT, Arrow, flags
 from auditor.table.column import Array, Mask, fold
 
 ALWAYS_MISSING = frozenset({"", "?"})
-MARKERS = frozenset({"na", "n/a", "null", "nan", "-nan", "none", "nat", "#n/a", "#na", "<na>", "\\n"})
-"""Missing among numbers, dates and truth values. In text they are values: NA may be a group."""
+MARKERS = frozenset({"na", "n/a", "null", "nan", "-nan", "nat", "#n/a", "#na", "<na>", "\\n"})
+"""Missing among numbers, dates and truth values. In text they are values: NA may be a group.
+
+"None" is not among them, since in a column of counts it usually means zero.
+"""
 
 FEW = 64
 """Up to this many cells, Python is done before Arrow has set up its work."""

@@ -71,3 +71,15 @@ def test_a_prediction_spelt_unlike_the_label_is_matched_aloud(staff):
         staff.assign(model=staff.age > 40), "sex", label="paid", prediction="model", leakage=False
     )
     assert "Error rates take model = True to predict paid = yes." in map(str, result.notices)
+
+
+def test_a_guessed_favourable_value_is_announced(staff):
+    frame = staff.assign(paid=staff.paid.map({"yes": "Eligible", "no": "Ineligible"}))
+    (notice,) = auditor.audit(frame, "sex", label="paid", leakage=False).notices
+    assert "paid = Ineligible is taken as favourable" in notice.text
+
+
+@pytest.mark.parametrize("positive", [None, 1])
+def test_scores_are_no_decisions(staff, positive):
+    with pytest.raises(auditor.InputError, match="threshold"):
+        auditor.audit(staff.assign(score=staff.age / 64), "sex", prediction="score", positive=positive)

@@ -123,3 +123,8 @@ def test_other_frames(read, people, convert):
 def test_what_is_no_table(read, source, message):
     with pytest.raises(InputError, match=message):
         read(source)
+
+
+def test_polars_integers_of_128_bits():
+    frame = pl.DataFrame({"n": pl.Series([1, 2, None], dtype=pl.Int128)})
+    assert read_table(frame, ReadSettings())[0]["n"].values.tolist() == [1, 2]

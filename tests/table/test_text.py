@@ -173,3 +173,25 @@ def test_random_tables_in_random_dialects_read_back(read, monkeypatch, seed):
     monkeypatch.setattr(delimited, "BLOCK", rng.choice([1, 100, 10**6]))
     data, meant = random_file(rng)
     assert read(data).cells == meant
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "names", "rows"),
+    [
+        ("sex,when\n" + "".join(f"F,{day} Jan 2020 10:00 AM\n" for day in range(1, 29)), {}, "sex when", 28),
+        ("sex,langs\n" + "F,Go;R;Py;Py\nM,R;C;Py;C\n" * 9, {}, "sex langs", 18),
+        ("id,Yoga,Golf\n" + "1,Yoga,\n2,,Golf\n3,Yoga,Golf\n" * 9, {}, "id Yoga Golf", 27),
+        ("sex,a,b,c\nF,absent,absent,absent\n" + "F,1,2,3\nM,4,5,6\n" * 9, {}, "sex a b c", 19),
+        ("a,b\n-,-\n" + "1,2\n4,5\n" * 9, {}, "a b", 19),
+        ("a,b\nabsent,absent\n" + "1,2\n4,5\n" * 9, {"missing": "absent"}, "a b", 19),
+    ],
+)
+def test_ordinary_rows_are_taken_for_neither_header_nor_title(tmp_path, text, options, names, rows):
+    (tmp_path / "t.csv").write_text(text)
+    table, _ = read_table(tmp_path / "t.csv", ReadSettings.build(options))
+    assert (list(table.columns), table.rows) == (names.split(), rows)
+
+
+def test_a_second_header_is_seen_above_text_too(read):
+    with pytest.raises(InputError, match="--header-row 1 or --header-row 2"):
+        read("sex,Q1,Q2\nYour sex?,I like it,I use it\n" + "F,Agree,Neutral\nM,Neutral,Agree\n" * 9)

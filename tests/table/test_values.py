@@ -3,6 +3,7 @@ import math
 import pandas as pd
 import pytest
 
+import auditor
 from auditor.errors import InputError
 from auditor.table import census, decide
 
@@ -204,3 +205,17 @@ def test_limits(read):
     with pytest.raises(InputError, match=r"1,000,001 characters.*--ignore"):
         read(long)
     assert read(long, ignore="b").cells["a"] == [1, 2]
+
+
+def test_none_among_counts_is_not_merged_with_blanks():
+    frame = pd.DataFrame({"kids": ["None", "", "1", "2"] * 30, "sex": ["M", "F", "M", "F"] * 30})
+    assert auditor.check(frame, "kids = None -> sex = M").findings[0].precision == 1
+
+
+def test_a_rare_word_among_protected_codes_is_a_group():
+    frame = pd.DataFrame({"sex": ["1", "2"] * 150 + ["X"] * 12, "job": ["a"] * 300 + ["b"] * 12})
+    assert [finding.group for finding in auditor.discover(frame, "sex").findings] == ["X"]
+
+
+def test_months_are_dates():
+    assert auditor.inspect(pd.DataFrame({"hired": ["2023-01", "2022-12"]})).columns[0].kind == "date"
