@@ -8,9 +8,6 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import Any, cast
 
-import numpy as np
-import pandas as pd
-
 from auditor.errors import EngineError, OutOfTimeError
 from auditor.record import AuditRecord, ColumnRecord, Figures, GroupRecord, Role, Search, Source, SweepResult
 from auditor.rules.assign import named_columns
@@ -23,7 +20,6 @@ from auditor.search.distribution import distributions, rare_values
 from auditor.search.engine import Result
 from auditor.search.survey import CUTS, FINE_CUTS, INTERVAL_CUTS, TAIL
 from auditor.study import Study
-from auditor.table.table import Table
 
 _MOST_DISTRIBUTIONS = 500
 
@@ -162,15 +158,6 @@ def source(study: Study) -> Source:
     if info.sha256 is not None:
         return Source(name=info.name, sha256=info.sha256)
     names = sorted(column.name for column in info.columns)
-
-    def row_hashes(table: Table) -> int:
-        rows = np.zeros(table.rows, dtype=np.uint64)
-        for column in map(table.__getitem__, names):
-            values = column.values.astype(float) if column.kind == "number" else column.values
-            rows = (rows ^ rows >> np.uint64(29)) * np.uint64(1_000_003) + column.spread(
-                pd.util.hash_array(values), 1
-            )
-        return int((rows * (rows >> np.uint64(31) | np.uint64(1))).sum())
-
-    total = study.dataset.parts.reduce(row_hashes, study.run, "Hashing the table") % 2**64
+    parts = study.dataset.parts
+    total = parts.reduce(lambda table: int(table.row_hashes().sum()), study.run, "Hashing the table") % 2**64
     return Source(name=None, sha256=hashlib.sha256(repr((names, info.rows, total)).encode()).hexdigest())

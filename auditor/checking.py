@@ -14,21 +14,27 @@ from auditor.rules.finding import Findings
 from auditor.rules.proposal import Proposal
 from auditor.rules.rule import Rule
 from auditor.rules.validate import count, judge
+from auditor.rules.wording import series
 from auditor.runtime import Run
 from auditor.settings import Settings
 from auditor.study import Study, opened
 from auditor.table.dataset import Dataset
-from auditor.table.table import Notice, TableInfo, resolve
+from auditor.table.table import Notice, find
 
 
 def check(
     source: Any, given: Sequence[Rule], saved: Sequence[Rule], settings: Settings, run: Run
 ) -> AuditRecord:
-    """A given rule that does not fit the table is an error; a saved one gets a notice, as data changes."""
+    """A missing column or group is an error in a given rule, and a notice in a saved one."""
     heads = [column for rule in (*given, *saved) for column in rule.head.columns]
     settings = replace(settings, protected=tuple(dict.fromkeys([*settings.protected, *heads])))
     with closing(opened(source, settings, run)) as dataset:
-        present = [rule for rule in saved if _has_columns(dataset.info, rule)]
+        names = [column.name for column in dataset.info.columns]
+        settings = settings.for_columns(lambda name: bool(find(name, names)))
+        gone = sorted(
+            name for name in {name for rule in saved for name in rule.columns} if not find(name, names)
+        )
+        present = [rule for rule in saved if set(rule.columns).isdisjoint(gone)]
         bound = respelt([bind(rule, dataset.info) for rule in (*given, *present)], dataset, run)
         study = _study(dataset, bound, settings, run)
         known = [with_known_head(rule, study.roles) for rule in bound]
@@ -47,10 +53,11 @@ def check(
         outcomes, notices = read_outcomes(dataset, study.roles, settings.positive, run)
         if outcomes:
             findings = Findings(with_effects(findings, outcomes, study.blocks, study.roles, run))
-        if skipped := len({*given, *saved}) - len(judged) if saved else 0:
-            notices.append(
-                Notice(f"Saved rules not tested, as this table lacks a column or the group: {skipped}.")
-            )
+        if gone:
+            text = f"Saved rules on {series(gone)} were not tested: this table has no such column."
+            notices.append(Notice(f"{text} Only a new audit can find a renamed or a new proxy."))
+        if absent := sum(own is None or not counts[own].base_rate for own in known):
+            notices.append(Notice(f"Saved rules not tested, as no row is in their group: {absent}."))
         if silent := tuple(str(one.rule) for one in judged if not one.counts.tp + one.counts.fp):
             notices.append(Notice("A rule fires on no row. Check the spelling of its values.", None, silent))
         if any(condition.op == "in" for one in judged for condition in one.rule.conditions):
@@ -62,15 +69,6 @@ def check(
         draft.set(**accounts.groups(study))
         pipeline.verify(study, draft)
         return draft.record
-
-
-def _has_columns(info: TableInfo, rule: Rule) -> bool:
-    try:
-        for name in rule.columns:
-            resolve(name, (column.name for column in info.columns))
-    except InputError:
-        return False
-    return True
 
 
 def _study(dataset: Dataset, rules: Sequence[Rule], settings: Settings, run: Run) -> Study:

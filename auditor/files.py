@@ -14,7 +14,7 @@ PathLike = str | os.PathLike[str]
 
 def check_outputs(outputs: Iterable[PathLike | None], inputs: Iterable[PathLike | None] = ()) -> None:
     """Refuse, before any work starts, outputs that cannot be written or would overwrite something."""
-    sources = [Path(path) for path in inputs if path is not None and Path(path).exists()]
+    sources = [_target(path) for path in inputs if path is not None and _target(path).exists()]
     taken: set[Path] = set()
     for output in outputs:
         if output is None or output == "-":

@@ -97,3 +97,16 @@ def test_infinite_values_reopen_as_they_were(staff, tmp_path):
     result.to_json(tmp_path / "a.json")
     assert "x = Infinity -> s = 0" in [str(finding.rule) for finding in result.findings]
     assert auditor.load(tmp_path / "a.json") == result
+
+
+def test_leakage_does_not_depend_on_the_order_of_rows_or_columns(staff):
+    first, second = (auditor.audit(own, "sex", label="paid") for own in (staff, staff.iloc[::-1, ::-1]))
+    assert (first.leakage, first.remedy) == (second.leakage, second.remedy)
+
+
+def test_small_parts_leave_no_trace_in_the_distributions():
+    frame = pd.DataFrame(
+        {"x": [n / 7 for n in range(3000)], "s": [n % 5 > 0 and n > 1000 for n in range(3000)]}
+    )
+    whole, parts = (auditor.discover(frame, "s", chunk_rows=rows).findings for rows in (None, 60))
+    assert whole == parts != ()

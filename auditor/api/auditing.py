@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable
 from contextlib import closing
-from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
@@ -14,19 +13,12 @@ from auditor.record import AuditRecord
 from auditor.rules.finding import Finding
 from auditor.rules.rule import Rule
 from auditor.runtime import Progress, Run
-from auditor.settings import Settings, Thresholds
+from auditor.settings import Settings
 from auditor.settings.config import with_config
+from auditor.settings.retest import RetestSettings
 from auditor.study import Study
 
 Columns = str | Iterable[str] | None
-_CARRIED_OVER = (
-    "protected",
-    "weight",
-    "bands",
-    "intersect",
-    "plain",
-    *(spec.name for spec in fields(Thresholds)),
-)
 
 
 def discover(
@@ -68,7 +60,7 @@ def check(
 ) -> Audit:
     """Count ``rules``, and the findings of an earlier ``audit``, on every row. Each becomes one finding.
 
-    The earlier audit also supplies its groups, weight column and thresholds, unless they are given.
+    The earlier audit also supplies its roles, thresholds and way of reading values, unless they are given.
     """
     listed = [rules] if isinstance(rules, str | Rule | Finding) else rules
     given = [
@@ -80,13 +72,11 @@ def check(
     if audit is not None:
         earlier = audit if isinstance(audit, AuditRecord) else load(audit)
         saved = [finding.rule for finding in earlier.findings]
-        options = {
-            **{name: earlier.settings[name] for name in _CARRIED_OVER if name in earlier.settings},
-            **options,
-        }
-    elif not given:
+        settings: Settings = RetestSettings.after(earlier.settings, options)
+    elif given:
+        settings = Settings.build(options)
+    else:
         raise InputError("Give a rule with --rule, or a saved audit with --audit.")
-    settings = Settings.build(options)
     run = Run.start(settings.timeout, settings.jobs, progress)
     return Audit.of(checking.check(table, given, saved, settings, run))
 

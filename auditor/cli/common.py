@@ -114,10 +114,9 @@ class Outputs:
         """Write everything, then exit with the status that the audit calls for."""
         from auditor.api.auditing import load
 
+        failing = audit.findings.confirmed if self.baseline is None else audit.new_since(load(self.baseline))
         self.write(audit)
-        failing = audit.findings.confirmed
         if self.baseline is not None:
-            failing = audit.new_since(load(self.baseline))
             say(f"Confirmed findings that the baseline lacks: {len(failing)}")
             for finding in failing:
                 say(f"  {finding.rule}")

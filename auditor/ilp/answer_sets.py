@@ -9,7 +9,8 @@ import numpy as np
 from auditor.ilp.asp import Learner
 from auditor.ilp.sample import Sample
 from auditor.ilp.task import Learned, relations, with_parts
-from auditor.rules.counts import NO_VERDICT, PROXY, best_of, effective_cells, tiers
+from auditor.rules.counts import NO_VERDICT, PROXY, best_of, tiers
+from auditor.rules.effective import tables_to_test
 from auditor.rules.rule import Rule
 from auditor.rules.space import Space
 from auditor.rules.validate import proper_subsets
@@ -36,20 +37,20 @@ def learn(sample: Sample, group: int, space: Space, settings: Settings, run: Run
         columns = relations(sample, group, space, eased, length, None if sample.exact else _CUTS[length - 1])
         learner = Learner(sample, group, columns, eased)
         found, finished = learner.solve(length, settled, run, stop)
-        cells, tested = _count(learner, found)
+        cells = _count(learner, found)
         in_space = np.array([space.columns[c.column].holds(c, length) for c in learner.tests], dtype=bool)
         certain: Array = np.asarray(in_space[found].all(axis=1) & sample.exact)
         factor = space.factor("plain", length, sample.base_rate(group))
         chosen, hopefuls = [], []
         for names, among in _by_columns(learner, found):
             if len(known := among[certain[among]]):
-                rank, best = best_of(cells[:, known], tested[:, known], factor, settings)
+                rank, best = best_of(cells[:, :, known], factor, settings)
                 if rank < min(
                     (ranks.get(part, NO_VERDICT) for part in proper_subsets(names)), default=NO_VERDICT
                 ):
                     ranks[names] = rank
                     chosen.append(known[best])
-            if hopeful := _hopefuls(among[~certain[among]], cells, tested, settings, eased):
+            if hopeful := _hopefuls(among[~certain[among]], cells, settings, eased):
                 hopefuls.append(hopeful)
             if ranks.get(names) == PROXY or (not sample.exact and hopeful and hopeful[0][0] == PROXY):
                 settled.append(names)
@@ -73,18 +74,19 @@ def _eased(settings: Settings) -> Settings:
     )
 
 
-def _count(learner: Learner, found: Array) -> tuple[Array, Array]:
-    """Each rule's tp, fp, fn and tn on the examples: by weight, and in effective rows."""
+def _count(learner: Learner, found: Array) -> Array:
+    """By measure, cell and rule: tp, fp, fn and tn on the examples, in weights and in their squares."""
     sample, members = learner.sample, learner.sample.labels == learner.group
     masks = np.array([test.mask(sample.rows) for test in learner.tests], dtype=bool)
-    sums = np.stack([sample.weights * members, sample.weights * ~members, sample.squares], axis=1)
-    fired = np.zeros((len(found), 3))
+    sums = np.stack(
+        [own * side for own in (sample.weights, sample.squares) for side in (members, ~members)], axis=1
+    )
+    fired = np.zeros((len(found), 4))
     step = max(1, _BLOCK // sample.rows.rows)
     for start in range(0, len(found), step):
         fired[start : start + step] = masks[found[start : start + step]].all(axis=1) @ sums
     quiet = (sums.sum(axis=0) - fired).clip(min=0)
-    cells = np.concatenate([fired.T[:2], quiet.T[:2]])
-    return cells, effective_cells(cells, fired[:, 2], quiet[:, 2])
+    return np.concatenate([own.T.reshape(2, 2, -1) for own in (fired, quiet)], axis=1)
 
 
 def _by_columns(learner: Learner, found: Array) -> Iterator[tuple[tuple[str, ...], Array]]:
@@ -97,7 +99,7 @@ def _by_columns(learner: Learner, found: Array) -> Iterator[tuple[tuple[str, ...
 
 
 def _hopefuls(
-    among: Array, cells: Array, tested: Array, settings: Settings, eased: Settings
+    among: Array, cells: Array, settings: Settings, eased: Settings
 ) -> list[tuple[int, int, float, int]]:
     """Of one column set's rules, those most likely to hold on the whole table, best first.
 
@@ -106,8 +108,8 @@ def _hopefuls(
     """
     if not len(among):
         return []
-    tp, fp, fn, tn = own = cells[:, among]
-    hits, errors = tested[0, among] + 1, tested[1, among] + 1
+    tp, fp, fn, tn = own = cells[0][:, among]
+    hits, errors = tables_to_test(cells[:, :, among])[0, :2] + 1
     doubt = np.minimum(tp, (tp + fp) * np.sqrt(hits * errors / (hits + errors) ** 3))
     lost = tp / np.sqrt(hits + 1)
     wary = np.stack([tp - doubt, fp + doubt, fn + doubt, (tn - doubt).clip(min=0)])

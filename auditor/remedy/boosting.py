@@ -57,7 +57,7 @@ class Trial:
     def _predict(self, columns: Sequence[str], test: Mask) -> Array:
         self.run.check()
         features, categorical = [], []
-        for column in map(self.table.__getitem__, columns):
+        for column in map(self.table.__getitem__, sorted(columns)):
             used = column.counts[:-1] > 0
             if len(np.setdiff1d(column.codes[~test], [len(column.values)])) == 0:
                 continue

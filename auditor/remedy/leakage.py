@@ -23,8 +23,10 @@ class Leakage:
     """Trials on a sample. Members and others are drawn apart, so that a small group keeps all its rows."""
 
     def __init__(self, pool: Table, roles: Roles, seed: int, run: Run) -> None:
-        self.pool, self.roles, self.seed, self.run = pool, roles, seed, run
-        self.weights = roles.weights(pool)
+        # Put in an order that follows from their cells, the same rows get the same draws however they came.
+        self.pool = pool.take(np.argsort(pool.row_hashes()))
+        self.roles, self.seed, self.run = roles, seed, run
+        self.weights = roles.weights(self.pool)
 
     def measure(self, groups: Sequence[Group], kept: Sequence[str]) -> list[Leak]:
         """For each group with enough rows: from all candidates, from each alone, and from ``kept``."""

@@ -1,10 +1,11 @@
 """A rule's confusion matrix, the figures that follow from it, and the verdict that follows from those."""
 
 from dataclasses import dataclass
-from typing import Literal, NamedTuple, get_args
+from typing import Literal, get_args
 
 import numpy as np
 
+from auditor.rules.effective import tables_to_test
 from auditor.rules.stats import effective_size, fisher, fisher_floor, wilson
 from auditor.settings import Thresholds
 from auditor.table.column import Array
@@ -27,14 +28,6 @@ def ratio(part: float, whole: float) -> float:
     return part / whole if whole else 0.0
 
 
-class Squares(NamedTuple):
-    """Sums of squared weights: where the rule fires, where it does not, and in the group."""
-
-    fired: float
-    quiet: float
-    members: float
-
-
 @dataclass(frozen=True)
 class Counts:
     """Rows, or sums of survey weights with their ``squares``."""
@@ -43,7 +36,7 @@ class Counts:
     fp: Count
     fn: Count
     tn: Count
-    squares: Squares | None = None
+    squares: tuple[float, ...] | None = None
 
     @property
     def rows(self) -> Count:
@@ -80,56 +73,41 @@ class Counts:
 
     @property
     def precision_interval(self) -> tuple[float, float]:
-        fired = self.tp + self.fp
-        return wilson(self.precision, effective_size(fired, self.squares.fired) if self.squares else fired)
+        return wilson(self.precision, self._size([0, 1]))
 
     @property
     def recall_interval(self) -> tuple[float, float]:
-        members = self.tp + self.fn
-        return wilson(self.recall, effective_size(members, self.squares.members) if self.squares else members)
-
-    @property
-    def cells(self) -> Array:
-        return np.array([[self.tp], [self.fp], [self.fn], [self.tn]], dtype=float)
+        return wilson(self.recall, self._size([0, 2]))
 
     @property
     def p_value(self) -> float:
         """Before correction."""
-        cells = self.cells
-        if self.squares:
-            cells = effective_cells(cells, np.array([self.squares.fired]), np.array([self.squares.quiet]))
-        return fisher(*map(int, cells[:, 0]))
+        return p_value_of(tables_to_test(self.cells[:, :, None])[:, :, 0])
+
+    @property
+    def cells(self) -> Array:
+        """tp, fp, fn and tn in the first row and, with weights, their squared weights in the second."""
+        return np.array([(self.tp, self.fp, self.fn, self.tn), *filter(None, [self.squares])], dtype=float)
 
     @classmethod
     def of(cls, cells: Array) -> "Counts":
-        """From tp, fp, fn and tn in the first row and, with weights, their squared weights in the second."""
         tp, fp, fn, tn = map(tidy, cells[0])
-        if len(cells) == 1:
-            return cls(tp, fp, fn, tn)
-        squares = cells[1].tolist()
-        return cls(tp, fp, fn, tn, Squares(sum(squares[:2]), sum(squares[2:]), sum(squares[::2])))
+        return cls(tp, fp, fn, tn, tuple(cells[1].tolist()) if len(cells) > 1 else None)
 
     def without(self, part: "Counts") -> "Counts":
         """The counts on the rows that ``part`` does not count."""
-        tp, fp, fn, tn = (tidy(max(0.0, cell)) for cell in (self.cells - part.cells)[:, 0])
-        if self.squares and part.squares:
-            return Counts(tp, fp, fn, tn, Squares(*np.subtract(self.squares, part.squares).tolist()))
-        return Counts(tp, fp, fn, tn)
+        return Counts.of((self.cells - part.cells).clip(min=0))
 
     def tier(self, limits: Thresholds) -> int:
-        return int(tiers(self.cells, limits)[0])
+        return int(tiers(self.cells[0, :, None], limits)[0])
+
+    def _size(self, which: list[int]) -> float:
+        sums = self.cells[:, which].sum(axis=1).tolist()
+        return float(effective_size(*sums) if self.squares else sums[0])
 
 
-def effective_cells(cells: Array, fired_squares: Array, quiet_squares: Array) -> Array:
-    """Weighted tables (tp, fp, fn, tn by rule) shrunk to whole numbers of effective rows.
-
-    The rows where the rule fires and the others each get their own effective size. One factor for the
-    whole table would overstate the evidence of a rule that fires on a few heavily weighted rows.
-    """
-    totals = np.stack([cells[0] + cells[1], cells[2] + cells[3]])
-    squares = np.stack([fired_squares, quiet_squares])
-    scale = np.divide(totals, squares, out=np.zeros_like(totals), where=squares > 0)
-    return np.asarray(np.rint(np.round(cells * scale.repeat(2, axis=0), 6)))
+def p_value_of(tables: Array) -> float:
+    return max(fisher(*map(int, table)) for table in tables)
 
 
 def tiers(cells: Array, limits: Thresholds) -> Array:
@@ -158,12 +136,13 @@ def rank(tier: int, p_value: float, limits: Thresholds) -> int:
     return UNCONFIRMED if tier == PROXY else NO_VERDICT
 
 
-def best_of(cells: Array, tested: Array, factor: float, limits: Thresholds) -> tuple[int, int]:
+def best_of(counts: Array, factor: float, limits: Thresholds) -> tuple[int, int]:
     """The best rank among many rules of one group, and the position of the rule that shows it.
 
-    That is the rule with most excess hits, then most hits, then the first. ``tested`` holds the tables
-    for the exact test, which differ from ``cells`` under survey weights; ``factor`` is the correction.
+    That is the rule with most excess hits, then most hits, then the first. ``counts`` go by measure,
+    cell and rule; ``factor`` is the correction.
     """
+    cells = counts[0]
     tier = tiers(cells, limits)
     excess = cells[0] * cells[3] - cells[1] * cells[2]
 
@@ -172,7 +151,7 @@ def best_of(cells: Array, tested: Array, factor: float, limits: Thresholds) -> t
         return int(top[cells[0, top].argmax()])
 
     def passes(at: int) -> bool:
-        return limits.paper or fisher(*map(int, tested[:, at])) * factor < limits.alpha
+        return limits.paper or p_value_of(tables_to_test(counts[:, :, [at]])[:, :, 0]) * factor < limits.alpha
 
     for level in (PROXY, NARROW, CONCENTRATED):
         among = np.flatnonzero(tier == level)
@@ -180,7 +159,8 @@ def best_of(cells: Array, tested: Array, factor: float, limits: Thresholds) -> t
             continue
         if passes(first := leader(among)):
             return level, first
-        among = among[fisher_floor(*tested[:, among]) * factor < limits.alpha]
+        floors = fisher_floor(*tables_to_test(counts[:, :, among]).swapaxes(0, 1)).max(axis=0)
+        among = among[floors * factor < limits.alpha]
         for at in among[np.lexsort((-cells[0, among], -excess[among]))]:
             if passes(at):
                 return level, int(at)

@@ -7,7 +7,10 @@ from auditor.rules.literal import as_text, typed
 from auditor.rules.roles import Outcome
 from auditor.table.column import Kind, Value, fold
 
-_YES = ("1", "true", "yes", "y", "good", "approved", "accepted", "granted", "hired", "pass", "positive")
+_YES = (
+    *("1", "true", "yes", "y", "good", "pass", "positive", "eligible", "granted"),
+    *("accept", "accepted", "admit", "admitted", "approve", "approved", "hire", "hired"),
+)
 
 
 def binary_outcome(column: str, kind: Kind, values: Sequence[Value], positive: str | None) -> Outcome:

@@ -8,7 +8,7 @@ from itertools import combinations, product
 
 import numpy as np
 
-from auditor.rules.block import ROWS, Block
+from auditor.rules.block import ROWS, WEIGHT, Block
 from auditor.rules.condition import Condition
 from auditor.rules.space import conjunctions
 from auditor.search.axes import Axis, Face, Pack, pack
@@ -135,21 +135,19 @@ class Plan:
 def read(job: Job, filled: Array, panel: Panel, judge: Judge) -> None:
     """Show the judge every rule of a filled cube."""
     known, groups = filled[:, :-1], panel.groups
-    layers = known[0] if len(filled) == 1 else np.concatenate([known[0], known[1].sum(axis=0)[None]])
     for faces in job.readings:
-        counts = _contract(layers, faces)
-        hits, fired = counts[: len(groups)], counts[: known.shape[1]].sum(axis=0)
-        precision = judge.precision(groups, hits, fired)
+        counts = _contract(known, faces)
+        fired = counts.sum(axis=1)
+        precision = judge.precision(groups, counts[WEIGHT, : len(groups)], fired[WEIGHT])
         tops = precision.reshape(len(groups), -1).max(axis=1)
         wanted = [at for at, group in enumerate(groups) if judge.worth_a_look(group, tops[at])]
         for choice in product(*(face.sets for face in faces)) if wanted else ():
             axes = [axis for own, _ in choice for axis in own]
             part = tuple(rows for _, rows in choice)
             columns = tuple(sorted(axis.name for axis in axes))
-            squares = None if len(filled) == 1 else counts[-1][part]
-            rules = Rules(columns, "plain", fired[part], squares, partial(_describe, axes, judge))
+            rules = Rules(columns, "plain", fired[:, *part], partial(_describe, axes, judge))
             for at in wanted:
-                judge.examine(rules, groups[at], hits[at][part], precision[at][part])
+                judge.examine(rules, groups[at], counts[:, at, *part], precision[at, *part])
 
 
 def _contract(layers: Array, faces: tuple[Face, ...]) -> Array:
@@ -160,7 +158,7 @@ def _contract(layers: Array, faces: tuple[Face, ...]) -> Array:
     for face in faces[-2::-1]:
         counts = face.matrix @ counts.reshape(-1, face.matrix.shape[1], done)
         done *= len(face.matrix)
-    return np.asarray(counts.reshape(len(layers), *(len(face.matrix) for face in faces)))
+    return np.asarray(counts.reshape(*layers.shape[:2], *(len(face.matrix) for face in faces)))
 
 
 def _describe(axes: list[Axis], judge: Judge, at: int) -> tuple[Condition, ...]:

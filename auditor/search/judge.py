@@ -8,17 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from auditor.rules.block import SQUARES, WEIGHT
+from auditor.rules.block import WEIGHT
 from auditor.rules.condition import Condition
 from auditor.rules.counts import (
     CONCENTRATED,
     NO_VERDICT,
     PROXY,
     Counts,
-    Squares,
     best_of,
-    effective_cells,
-    tidy,
 )
 from auditor.rules.proposal import Proposal
 from auditor.rules.rule import Rule
@@ -36,12 +33,14 @@ Describe = Callable[[int], tuple[Condition, ...]]
 
 @dataclass(frozen=True)
 class Rules:
-    """Counted rules on one set of columns. All arrays have one shape; ``describe`` takes a flat position."""
+    """Counted rules on one set of columns. ``describe`` takes a rule's flat position.
+
+    ``fired``, like the hits that go with it, has the weights first and then, if any, their squares.
+    """
 
     columns: tuple[str, ...]
     family: Family
     fired: Array
-    squares: Array | None
     describe: Describe
 
 
@@ -84,11 +83,11 @@ class Judge:
             return
         top = float(precision.max())
         if top > (floor := self._floor(group, bar)):
-            at, cells, tested = self._tables(rules, group, hits, precision > floor)
+            cells = self._cells(rules, group, hits, chosen := precision > floor)
             factor = self.survey.space.factor(rules.family, len(rules.columns), self.survey.base_rates[group])
-            rank, best = best_of(cells, tested, factor, self.settings)
+            rank, best = best_of(cells, factor, self.settings)
             if rank < bar:
-                self.keep(self._proposal(rules, group, int(at[best]), cells[:, best]), group, rank)
+                self.keep(self._proposal(rules, group, chosen, cells, best), group, rank)
         if top > self._nearest_floor(group):
             self._consider_nearest(rules, group, hits, precision)
 
@@ -105,18 +104,15 @@ class Judge:
         def describe_from(start: int, at: int) -> tuple[Condition, ...]:
             return describe(start + at)
 
+        counts = counts[:2]
         for peers in self.survey.targets:
-            own = [group for group in groups if peers.start <= group < peers.stop]
-            fired, hits = counts[:, :, peers] @ np.ones(peers.stop - peers.start), counts[WEIGHT].T[own]
-            for group, its_hits, precision in zip(
-                own, hits, self.precision(own, hits, fired[WEIGHT]), strict=True
-            ):
+            fired = counts[:, :, peers] @ np.ones(peers.stop - peers.start)
+            for group in (group for group in groups if peers.start <= group < peers.stop):
+                hits = counts[:, :, group]
+                (precision,) = self.precision([group], hits[:1], fired[WEIGHT])
                 for columns, part in sets if self.worth_a_look(group, precision.max(initial=0)) else ():
-                    squares = fired[SQUARES, part] if len(fired) > 1 else None
-                    rules = Rules(
-                        columns, family, fired[WEIGHT, part], squares, partial(describe_from, part.start)
-                    )
-                    self.examine(rules, group, its_hits[part], precision[part])
+                    rules = Rules(columns, family, fired[:, part], partial(describe_from, part.start))
+                    self.examine(rules, group, hits[:, part], precision[part])
 
     def keep(self, proposal: Proposal, group: int, rank: int) -> None:
         key = (group, proposal.rule.columns)
@@ -142,34 +138,28 @@ class Judge:
 
     def _consider_nearest(self, rules: Rules, group: int, hits: Array, precision: Array) -> None:
         members = self.survey.totals[WEIGHT, group]
-        precision = precision * (hits.astype(float) / members > self.settings.min_recall)
+        precision = precision * (hits[WEIGHT].astype(float) / members > self.settings.min_recall)
         if not (top := precision.max()) > self._nearest_floor(group):
             return
-        at, cells, _ = self._tables(rules, group, hits, precision >= top * _SLACK)
-        exact = cells[0] / (cells[0] + cells[1])
-        best = np.lexsort((-cells[0], -exact))[0]
-        proposal = self._proposal(rules, group, int(at[best]), cells[:, best])
+        cells = self._cells(rules, group, hits, chosen := precision >= top * _SLACK)
+        tp, fp = cells[WEIGHT, :2]
+        exact = tp / (tp + fp)
+        best = np.lexsort((-tp, -exact))[0]
+        proposal = self._proposal(rules, group, chosen, cells, best)
         rule = proposal.rule
-        standing = (-exact[best], -cells[0, best], len(rule.columns), len(rule.conditions), str(rule))
+        standing = (-exact[best], -tp[best], len(rule.columns), len(rule.conditions), str(rule))
         with self._lock:
             if group not in self.nearest or standing < self.nearest[group][0]:
                 self.nearest[group] = (standing, proposal)
 
-    def _tables(self, rules: Rules, group: int, hits: Array, chosen: Array) -> tuple[Array, Array, Array]:
-        """The chosen rules' positions, their confusion matrices, and those as the exact test takes them."""
-        tp, fired = hits[chosen].astype(float), rules.fired[chosen].astype(float)
-        members, everyone = self.survey.totals[WEIGHT, group], self.survey.everyone[:, group]
-        cells = tested = np.stack([tp, fired - tp, members - tp, everyone[WEIGHT] - members - (fired - tp)])
-        if rules.squares is not None:
-            tested = effective_cells(cells, rules.squares[chosen], everyone[SQUARES] - rules.squares[chosen])
-        return np.flatnonzero(chosen), cells, tested
-
-    def _proposal(self, rules: Rules, group: int, at: int, cells: Array) -> Proposal:
-        squares = None
-        if rules.squares is not None:
-            fired, survey = float(rules.squares.flat[at]), self.survey
-            squares = Squares(fired, survey.everyone[SQUARES, group] - fired, survey.totals[SQUARES, group])
-        tp, fp, fn, tn = map(tidy, cells)
-        return Proposal(
-            Rule(rules.describe(at), self.groups[group]), "complete", counts=Counts(tp, fp, fn, tn, squares)
+    def _cells(self, rules: Rules, group: int, hits: Array, chosen: Array) -> Array:
+        """The chosen rules' confusion matrices, by measure, cell and rule."""
+        tp, fired = hits[:, chosen].astype(float), rules.fired[:, chosen].astype(float)
+        members, everyone = (
+            own[: len(tp), group, None] for own in (self.survey.totals, self.survey.everyone)
         )
+        return np.stack([tp, fired - tp, members - tp, everyone - members - (fired - tp)], axis=1)
+
+    def _proposal(self, rules: Rules, group: int, chosen: Array, cells: Array, best: int) -> Proposal:
+        rule = Rule(rules.describe(int(np.flatnonzero(chosen)[best])), self.groups[group])
+        return Proposal(rule, "complete", counts=Counts.of(cells[:, :, best]))

@@ -119,7 +119,9 @@ def survey(blocks: Parts[Block], roles: Roles, settings: Settings, run: Run) -> 
     space = Space(
         {name: plan.space(name) for name, plan in plans.items()}, comparisons, len(roles.groups), min_recall
     )
-    tallies = {name: plan.tally(name, counts[name]) for name, plan in plans.items()}
+    tallies = {
+        name: plan.tally(name, counts[name], min_recall * totals[WEIGHT]) for name, plan in plans.items()
+    }
     return Survey(roles, blocks, totals, tallies, space)
 
 
@@ -174,7 +176,7 @@ class _Plan:
         codes = self.kind == "number" and self.sketch.exact and bool(np.all(values == np.floor(values)))
         repeated = values[self.sketch.rows >= RARE] if codes or not ordered else values[:0]
         self.takes_sets = sets and len(repeated) >= 2 and len(values) > 2
-        self.landmarks = union(union(self.cuts[0], repeated)[0], glance.frequent)[0]
+        self.landmarks, (self.certain, _) = union(union(self.cuts[0], repeated)[0], glance.frequent)
 
     def space(self, name: str) -> ColumnSpace:
         distinct = len(self.sketch.values) if self.sketch.exact else int(self.sketch.rows.sum())
@@ -183,12 +185,16 @@ class _Plan:
             name, self.kind, distinct, self.sketch.missing > 0, fine, coarse, interval, self.takes_sets
         )
 
-    def tally(self, name: str, counts: Array) -> Tally:
-        running = np.zeros((len(counts), counts.shape[1] + 1, counts.shape[2]))
-        np.cumsum(counts, axis=1, out=running[:, 1:])
-        return Tally(
-            name, self.landmarks, running, *(self.landmarks.searchsorted(cuts) for cuts in self.cuts)
+    def tally(self, name: str, counts: Array, least_hits: Array) -> Tally:
+        """Values that were frequent only in some part are pooled again, so the parts leave no trace."""
+        kept = (counts[WEIGHT, 1:-1:2] > least_hits * (1 - 1e-9)).any(axis=1)
+        kept[self.certain] = True
+        landmarks, own = self.landmarks[kept], 2 * np.flatnonzero(kept) + 1
+        edges = np.concatenate(
+            [[0], np.stack([own, own + 1], axis=1).ravel(), [len(kept) * 2 + 1, len(kept) * 2 + 2]]
         )
+        running = np.concatenate([0 * counts[:, :1], counts.cumsum(axis=1)], axis=1)[:, edges]
+        return Tally(name, landmarks, running, *(landmarks.searchsorted(cuts) for cuts in self.cuts))
 
 
 def _as_values(cuts: Array) -> tuple[Value, ...]:

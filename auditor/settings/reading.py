@@ -2,8 +2,9 @@
 
 import codecs
 import io
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, Self
 
 from auditor.errors import InputError
 from auditor.settings.option import Options, option
@@ -48,6 +49,10 @@ class ReadSettings(Options):
                 io.TextIOWrapper(io.BytesIO(), codecs.lookup(self.encoding).name)
             except LookupError:
                 raise InputError(f"--encoding {self.encoding!r} is unknown. Try utf-8 or cp1252.") from None
+
+    def for_columns(self, exists: Callable[[str], bool]) -> Self:
+        """The settings that apply to a table with these columns. Naming an absent one is an error, later."""
+        return self
 
 
 def _is_mark(text: str) -> bool:

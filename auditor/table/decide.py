@@ -10,7 +10,7 @@ from auditor.table.clues import MANY_VALUES, Choice, Clues, Fit
 from auditor.table.column import Kind, fold
 from auditor.table.dates import FIRST_SHORT_YEAR
 from auditor.table.spelling import ALWAYS_MISSING
-from auditor.table.table import Notice, resolve
+from auditor.table.table import Notice, find, resolve
 
 MAX_COLUMNS = 10_000
 MAX_CELL = 1_000_000
@@ -48,6 +48,7 @@ class Wishes:
 
     @classmethod
     def of(cls, names: list[str], settings: ReadSettings) -> "Wishes":
+        settings = settings.for_columns(lambda name: bool(find(name, names)))
         categorical, numeric = (
             frozenset(resolve(name, names) for name in given)
             for given in (settings.categorical, settings.numeric)
@@ -55,25 +56,18 @@ class Wishes:
         for name in sorted(categorical & numeric):
             raise InputError(f"{name!r} is both --categorical and --numeric. Choose one.")
         ignored, protected = (
-            frozenset(filter(None, (_find(name, names) for name in getattr(settings, role, ()))))
+            frozenset(filter(None, (find(name, names) for name in getattr(settings, role, ()))))
             for role in ("ignore", "protected")
         )
         missing = dict.fromkeys(names, ALWAYS_MISSING)
         for entry in settings.missing:
             prefix, _, values = entry.partition("=")
             # <=50K is a value, but a word before the sign is meant as a column.
-            if values and (prefix[-1:].isalnum() or _find(prefix, names)):
+            if values and (prefix[-1:].isalnum() or find(prefix, names)):
                 missing[resolve(prefix, names)] |= {fold(value) for value in (values, *values.split(","))}
             else:
                 missing = {name: words | {fold(entry)} for name, words in missing.items()}
         return cls(settings, categorical, numeric, ignored, protected, missing)
-
-
-def _find(name: str, names: list[str]) -> str | None:
-    try:
-        return resolve(name, names)
-    except InputError:
-        return None
 
 
 def check_width(columns: int, settings: ReadSettings) -> None:
@@ -135,7 +129,7 @@ def _decide(name: str, clues: Clues | Kind, wishes: Wishes, shown: set[str]) -> 
         and len(clues.numbers.some) < MANY_VALUES
     ):
         # Among a few codes, such as 1 and 2, a rare word such as X is a small group rather than a slip.
-        why = f"{name!r} mixes codes and words, and each is read as a group. Use --missing for any that is none."
+        why = f"{name!r} mixes codes and words, and each is a group. Use --missing for any that is not."
         return replace(text, notices=(Notice(why, name, quoted(clues.numbers.fits[0].strays)),))
     if _holds(clues.numbers, 0, clues.rows) or _holds(clues.numbers, 1, clues.rows):
         if clues.leading_zero:

@@ -125,8 +125,8 @@ def _find_header(rows: list[Row], regular: list[Row], unit: str, notices: list[N
     if data:
         raise InputError(
             f"{unit.title()} {first.line} looks like data, so the file seems to have no header. Name the "
-            "columns with --columns A,B,C, number them with --no-header, or point to one with --header-row N. "
-            "If the cells were split wrongly, pass --separator."
+            "columns with --columns A,B,C, number them with --no-header, or point to one with "
+            "--header-row N. If the cells were split wrongly, pass --separator."
         )
     text = f"Took {unit} {first.line} for the header. If it holds data, pass --columns or --no-header."
     notices.append(Notice(text))

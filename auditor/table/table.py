@@ -4,6 +4,9 @@ import difflib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
+import numpy as np
+import pandas as pd
+
 from auditor.errors import InputError
 from auditor.table.column import Array, Column, Kind, fold
 
@@ -71,6 +74,15 @@ class Table:
         count = int(rows.sum()) if rows.dtype == bool else len(rows)
         return Table({name: column.take(rows) for name, column in self.columns.items()}, count)
 
+    def row_hashes(self) -> Array:
+        """A number for each row that depends on its cells alone."""
+        rows = np.zeros(self.rows, dtype=np.uint64)
+        for column in map(self.__getitem__, sorted(self.columns)):
+            values = column.values.astype(float) if column.kind == "number" else column.values
+            cells = column.spread(pd.util.hash_array(values), 1)
+            rows = (rows ^ rows >> np.uint64(29)) * np.uint64(1_000_003) + cells
+        return rows * (rows >> np.uint64(31) | np.uint64(1))
+
     def select(self, names: Iterable[str]) -> "Table":
         return replace(self, columns={name: self.columns[name] for name in names})
 
@@ -92,6 +104,14 @@ def resolve(name: str, names: Iterable[str]) -> str:
     raise InputError(
         f"There is no column {name!r}. The columns are {', '.join(map(repr, known[:12]))}{more}."
     )
+
+
+def find(name: str, names: Iterable[str]) -> str | None:
+    """``resolve`` for a column that may be absent."""
+    try:
+        return resolve(name, names)
+    except InputError:
+        return None
 
 
 def _key(name: str) -> str:

@@ -131,7 +131,7 @@ def test_a_saved_audit_is_tested_on_new_data(command, staff):
     assert {f["tp"] for f in json.loads(done.out)["findings"]} == {
         (staff[:300].job == j).sum() for j in ("nurse", "miner")
     }
-    assert "lacks a column or the group: 1" in done.err
+    assert "Saved rules on shift were not tested" in done.err
 
 
 def test_a_timeout_still_writes_an_incomplete_audit(command):
@@ -179,3 +179,23 @@ def test_help_loads_nothing_heavy():
         subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
         == "\n"
     )
+
+
+@pytest.mark.parametrize(
+    "arguments", ["~/staff.csv --csv ~/staff.csv", "staff.csv --baseline ~/a.json --json ~/a.json"]
+)
+def test_an_input_under_the_home_folder_is_not_overwritten(command, monkeypatch, tmp_path, arguments):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    command(*AUDIT, "--json", "a.json")
+    done = command("audit", *arguments.split(), "--protected", "sex", "--fail-on-proxy")
+    assert (done.status, "overwritten" in done.err) == (2, True)
+
+
+def test_a_retest_reads_the_table_as_the_audit_did(staff):
+    frame = staff.assign(age=staff.age.mask(staff.job == "nurse", -999))
+    options = {"missing": ["-999", "town=east"], "categorical": "town", "ignore": "job", "label": "paid"}
+    earlier = auditor.discover(frame, "sex", **options)
+    figures = {str(f.rule): (f.tp, f.p_value) for f in earlier.findings}
+    assert "age is missing -> sex = Female" in figures
+    assert {str(f.rule): (f.tp, f.p_value) for f in auditor.check(frame, audit=earlier).findings} == figures
+    assert auditor.check(frame[["age", "sex"]], audit=earlier).findings.confirmed

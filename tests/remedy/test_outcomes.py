@@ -74,9 +74,9 @@ def test_a_prediction_spelt_unlike_the_label_is_matched_aloud(staff):
 
 
 def test_a_guessed_favourable_value_is_announced(staff):
-    frame = staff.assign(paid=staff.paid.map({"yes": "Eligible", "no": "Ineligible"}))
+    frame = staff.assign(paid=staff.paid.map({"yes": "ja", "no": "nein"}))
     (notice,) = auditor.audit(frame, "sex", label="paid", leakage=False).notices
-    assert "paid = Ineligible is taken as favourable" in notice.text
+    assert "paid = nein is taken as favourable" in notice.text
 
 
 @pytest.mark.parametrize("positive", [None, 1])

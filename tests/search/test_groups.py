@@ -147,3 +147,26 @@ def test_the_sketch_of_parts_is_the_sketch_of_the_whole():
     assert np.sort(cells).searchsorted(whole.cuts(32)) / len(cells) == pytest.approx(
         np.arange(32) / 32, abs=5e-4
     )
+
+
+@pytest.mark.parametrize(
+    "weights",
+    [
+        lambda frame, rng: np.where(frame.s, 5, 1),
+        lambda frame, rng: np.where(frame.c0 == 0, 8, 1),
+        lambda frame, rng: np.where(frame.s, 4, 1) * np.where(frame.c0 == 0, 1, 0.1),
+        lambda frame, rng: rng.lognormal(sigma=1.5, size=len(frame)),
+    ],
+    ids=["by group", "by column", "by both", "heavy-tailed"],
+)
+@pytest.mark.parametrize("members", [10, 150])
+def test_weights_raise_no_false_alarms(weights, members):
+    rng, alarms = np.random.default_rng(0), 0
+    for _ in range(20):
+        frame = (
+            pd.DataFrame(rng.integers(0, 8, (3000, 5))).add_prefix("c").assign(s=np.arange(3000) < members)
+        )
+        alarms += bool(
+            auditor.discover(frame.assign(w=weights(frame, rng)), "s", weight="w").findings.confirmed
+        )
+    assert alarms <= 1

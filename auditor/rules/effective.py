@@ -1,0 +1,38 @@
+"""Confusion matrices of survey weights as whole numbers of effective rows, for the exact test."""
+
+import numpy as np
+
+from auditor.table.column import Array
+
+_OTHER_SIDE = np.array([1, 0, 3, 2]), np.array([2, 3, 0, 1])
+"""For each of tp, fp, fn and tn: the cell that shares its side of the rule, and the one that shares its group."""
+
+
+def tables_to_test(cells: Array) -> Array:
+    """From (measure, cell, rule) to (table, cell, rule). A rule's p-value is the largest of its tables'.
+
+    One effective size for the whole table would overstate the evidence wherever the heavy rows gather.
+    So weights are shrunk by Kish's factor three ways, each keeping the odds ratio: by the rule's two
+    sides, by members and others, and cell by cell. Without weights there is the one table.
+    """
+    if len(cells) == 1:
+        return cells
+    weight, squares = cells[:2]
+    tables = [weight * _over(weight + weight[other], squares + squares[other]) for other in _OTHER_SIDE]
+    shrunk = np.round([*tables, _cell_by_cell(weight, _over(weight, squares))], 6)
+    # Rounding goes against the rule.
+    return np.where(np.array([True, False, False, True])[:, None], np.floor(shrunk), np.ceil(shrunk))
+
+
+def _cell_by_cell(weight: Array, scale: Array) -> Array:
+    """Each cell at its own effective size, but for one large cell that gives way to restore the odds ratio."""
+    sizes, rules = weight * scale, np.arange(weight.shape[1])
+    drift = np.where(scale.all(axis=0), _over(scale[0] * scale[3], scale[1] * scale[2]), 1.0)
+    right, wrong = np.where(sizes[0] > sizes[3], 0, 3), np.where(sizes[1] > sizes[2], 1, 2)
+    sizes[right, rules] /= np.maximum(drift, 1)
+    sizes[wrong, rules] *= np.minimum(drift, 1)
+    return np.asarray(sizes)
+
+
+def _over(part: Array, whole: Array) -> Array:
+    return np.asarray(np.divide(part, whole, out=np.zeros_like(part), where=whole > 0))

@@ -1,0 +1,41 @@
+"""The settings with which a saved audit's rules are counted on new data."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, fields, replace
+from typing import Any, Self
+
+from auditor.settings import Settings, Thresholds
+from auditor.settings.option import option
+
+_ABOUT_COLUMNS = ("ignore", "categorical", "numeric", "missing", "label", "prediction")
+# How a file is laid out is not carried over: the new one may differ, and a wrong layout is refused aloud.
+_CARRIED_OVER = (
+    *("protected", "weight", "bands", "intersect", "plain", "positive", "keep_case", "decimal", "date_order"),
+    *_ABOUT_COLUMNS,
+    *(spec.name for spec in fields(Thresholds)),
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class RetestSettings(Settings):
+    inherited: tuple[str, ...] = option((), "The settings that the saved audit supplied.", stored=False)
+
+    @classmethod
+    def after(cls, earlier: Mapping[str, Any], given: Mapping[str, Any]) -> Self:
+        carried = {name: earlier[name] for name in _CARRIED_OVER if name in earlier and name not in given}
+        return cls.build({**carried, **given, "inherited": list(carried)})
+
+    def for_columns(self, exists: Callable[[str], bool]) -> Self:
+        """A column may be gone since, on the audit's own advice. What was said of it then no longer applies."""
+
+        def applies(name: str, entry: str) -> bool:
+            column, _, values = entry.partition("=") if name == "missing" else (entry, "", entry)
+            return exists(column) or (name == "missing" and not (values and column[-1:].isalnum()))
+
+        changes: dict[str, Any] = {}
+        for name in set(self.inherited) & set(_ABOUT_COLUMNS):
+            if isinstance(value := getattr(self, name), tuple):
+                changes[name] = tuple(entry for entry in value if applies(name, entry))
+            elif value is not None and not exists(value):
+                changes[name] = None
+        return replace(self, **changes)
