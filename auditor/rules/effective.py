@@ -5,7 +5,7 @@ import numpy as np
 from auditor.table.column import Array
 
 _OTHER_SIDE = np.array([1, 0, 3, 2]), np.array([2, 3, 0, 1])
-"""For each of tp, fp, fn and tn: the cell that shares its side of the rule, and the one that shares its group."""
+"""For tp, fp, fn and tn: the cell on the same side of the rule, and that on the same side of the group."""
 
 
 def tables_to_test(cells: Array) -> Array:
@@ -21,11 +21,12 @@ def tables_to_test(cells: Array) -> Array:
     tables = [weight * _over(weight + weight[other], squares + squares[other]) for other in _OTHER_SIDE]
     shrunk = np.round([*tables, _cell_by_cell(weight, _over(weight, squares))], 6)
     # Rounding goes against the rule.
-    return np.where(np.array([True, False, False, True])[:, None], np.floor(shrunk), np.ceil(shrunk))
+    right = np.array([[True], [False], [False], [True]])
+    return np.asarray(np.where(right, np.floor(shrunk), np.ceil(shrunk)))
 
 
 def _cell_by_cell(weight: Array, scale: Array) -> Array:
-    """Each cell at its own effective size, but for one large cell that gives way to restore the odds ratio."""
+    """Each cell at its own effective size, but for a large one that gives way to restore the odds ratio."""
     sizes, rules = weight * scale, np.arange(weight.shape[1])
     drift = np.where(scale.all(axis=0), _over(scale[0] * scale[3], scale[1] * scale[2]), 1.0)
     right, wrong = np.where(sizes[0] > sizes[3], 0, 3), np.where(sizes[1] > sizes[2], 1, 2)

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import combinations, product
+from typing import Any
 
 import numpy as np
 
@@ -143,7 +144,7 @@ def read(job: Job, filled: Array, panel: Panel, judge: Judge) -> None:
         wanted = [at for at, group in enumerate(groups) if judge.worth_a_look(group, tops[at])]
         for choice in product(*(face.sets for face in faces)) if wanted else ():
             axes = [axis for own, _ in choice for axis in own]
-            part = tuple(rows for _, rows in choice)
+            part: tuple[Any, ...] = tuple(rows for _, rows in choice)
             columns = tuple(sorted(axis.name for axis in axes))
             rules = Rules(columns, "plain", fired[:, *part], partial(_describe, axes, judge))
             for at in wanted:

@@ -187,7 +187,7 @@ class _Plan:
 
     def tally(self, name: str, counts: Array, least_hits: Array) -> Tally:
         """Values that were frequent only in some part are pooled again, so the parts leave no trace."""
-        kept = (counts[WEIGHT, 1:-1:2] > least_hits * (1 - 1e-9)).any(axis=1)
+        kept = np.asarray((counts[WEIGHT, 1:-1:2] > least_hits * (1 - 1e-9)).any(axis=1))
         kept[self.certain] = True
         landmarks, own = self.landmarks[kept], 2 * np.flatnonzero(kept) + 1
         edges = np.concatenate(

@@ -26,7 +26,7 @@ class RetestSettings(Settings):
         return cls.build({**carried, **given, "inherited": list(carried)})
 
     def for_columns(self, exists: Callable[[str], bool]) -> Self:
-        """A column may be gone since, on the audit's own advice. What was said of it then no longer applies."""
+        """A column may be gone since, on the audit's own advice, and what was said of it goes too."""
 
         def applies(name: str, entry: str) -> bool:
             column, _, values = entry.partition("=") if name == "missing" else (entry, "", entry)

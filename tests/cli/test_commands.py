@@ -194,7 +194,7 @@ def test_an_input_under_the_home_folder_is_not_overwritten(command, monkeypatch,
 def test_a_retest_reads_the_table_as_the_audit_did(staff):
     frame = staff.assign(age=staff.age.mask(staff.job == "nurse", -999))
     options = {"missing": ["-999", "town=east"], "categorical": "town", "ignore": "job", "label": "paid"}
-    earlier = auditor.discover(frame, "sex", **options)
+    earlier = auditor.discover(frame, "sex", plain=True, **options)
     figures = {str(f.rule): (f.tp, f.p_value) for f in earlier.findings}
     assert "age is missing -> sex = Female" in figures
     assert {str(f.rule): (f.tp, f.p_value) for f in auditor.check(frame, audit=earlier).findings} == figures
