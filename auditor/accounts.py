@@ -19,6 +19,7 @@ from auditor.rules.wording import counted, series
 from auditor.search.distribution import distributions, rare_values
 from auditor.search.engine import Result
 from auditor.search.survey import CUTS, FINE_CUTS, INTERVAL_CUTS, TAIL
+from auditor.settings import Settings
 from auditor.study import Study
 
 _MOST_DISTRIBUTIONS = 500
@@ -50,19 +51,32 @@ def empty_record(study: Study, command: Any) -> AuditRecord:
         for name, role in named_columns(info, study.settings).items()
     }
     roles = {**dict.fromkeys(study.roles.candidates, "candidate"), **named}
+    columns = [ColumnRecord(role=cast(Role, roles.get(c.name, "set aside")), reading=c) for c in info.columns]
+    known = {
+        "rows": info.rows,
+        "source": Source(name=info.name, sha256=info.sha256),
+        "columns": tuple(columns),
+    }
+    return unread_record(study.settings, command).model_copy(
+        update={**known, "notices": study.notices, "problems": ()}
+    )
+
+
+def unread_record(settings: Settings, command: Any) -> AuditRecord:
+    """The audit of a table that could not be read in time."""
     return AuditRecord(
         command=command,
-        rows=info.rows,
+        rows=0,
         complete=False,
-        source=Source(name=info.name, sha256=info.sha256),
-        settings=study.settings.stored(),
+        problems=(
+            "The time ran out while the table was being read, so nothing was counted. Raise --timeout.",
+        ),
+        source=Source(name=None, sha256=None),
+        settings=settings.stored(),
         findings=Findings(),
         groups=(),
         left_out={},
-        columns=tuple(
-            ColumnRecord(role=cast(Role, roles.get(c.name, "set aside")), reading=c) for c in info.columns
-        ),
-        notices=study.notices,
+        columns=(),
     )
 
 

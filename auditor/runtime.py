@@ -5,6 +5,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import TypeVar
 
@@ -15,6 +16,10 @@ U = TypeVar("U")
 
 Progress = Callable[[str, float, float], None]
 """Called with the name of a step, the work done and the work in all."""
+
+
+COMMAND_STARTED: ContextVar[float] = ContextVar("command_started")
+"""Set by the command line, so that a timeout also covers the second that the imports take."""
 
 
 def core_count() -> int:
@@ -32,7 +37,8 @@ class Run:
 
     @classmethod
     def start(cls, timeout: float | None, jobs: int | None, progress: Progress | None) -> "Run":
-        return cls(jobs or core_count(), None if timeout is None else time.monotonic() + timeout, progress)
+        started = COMMAND_STARTED.get(time.monotonic())
+        return cls(jobs or core_count(), None if timeout is None else started + timeout, progress)
 
     @property
     def remaining(self) -> float | None:

@@ -1,5 +1,6 @@
 """A table opened for one run, with the roles of its columns."""
 
+import time
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
@@ -43,7 +44,11 @@ class Study:
     def survey(self) -> Survey:
         """It may overrun the deadline by a second: without it a report could not even name the groups."""
         deadline = self.run.deadline
-        run = self.run if deadline is None else replace(self.run, deadline=deadline + _GRACE)
+        run = (
+            self.run
+            if deadline is None
+            else replace(self.run, deadline=max(deadline, time.monotonic()) + _GRACE)
+        )
         return survey(self.blocks, self.roles, self.settings, run)
 
 

@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from auditor import checking, pipeline
+from auditor.accounts import unread_record
 from auditor.api.result import Audit
-from auditor.errors import InputError
+from auditor.errors import InputError, OutOfTimeError
 from auditor.files import PathLike
 from auditor.record import AuditRecord
 from auditor.rules.finding import Finding
@@ -100,6 +101,9 @@ def settings_from(protected: Columns, config: PathLike | None, options: dict[str
 def _run(
     stages: Callable[[Study], AuditRecord], table: Any, settings: Settings, progress: Progress | None
 ) -> Audit:
-    study = pipeline.prepare(table, settings, Run.start(settings.timeout, settings.jobs, progress))
-    with closing(study.dataset):
-        return Audit.of(stages(study))
+    try:
+        study = pipeline.prepare(table, settings, Run.start(settings.timeout, settings.jobs, progress))
+        with closing(study.dataset):
+            return Audit.of(stages(study))
+    except OutOfTimeError:
+        return Audit.of(unread_record(settings, stages.__name__))

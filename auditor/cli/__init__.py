@@ -1,6 +1,7 @@
 """The ``auditor`` command. Each command imports what is heavy only when it runs."""
 
 import sys
+import time
 import traceback
 from typing import Annotated
 
@@ -17,6 +18,7 @@ from auditor.cli.report import report
 from auditor.cli.toxicity import toxicity
 from auditor.cli.train import train
 from auditor.errors import AuditorError, InputError, MissingDependencyError
+from auditor.runtime import COMMAND_STARTED
 from auditor.version import __version__
 
 COMMANDS = (
@@ -52,6 +54,7 @@ def _about(
 
 
 def main(arguments: list[str] | None = None) -> None:
+    started = COMMAND_STARTED.set(time.monotonic())
     try:
         app(arguments, prog_name="auditor")
     except AuditorError as error:
@@ -61,3 +64,5 @@ def main(arguments: list[str] | None = None) -> None:
         # Python would exit with 1, which a pipeline reads as "a proxy was found".
         traceback.print_exc()
         sys.exit(CUT_SHORT)
+    finally:
+        COMMAND_STARTED.reset(started)

@@ -21,7 +21,7 @@ _ENOUGH_FOR_ONE_FOLD = 3000
 _NATIVE_CATEGORIES = 64
 _RANGES = 32
 _PRIOR_ROWS = 5
-_ROUNDS = 60
+_ROUNDS = 40
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,7 @@ class Trial:
         features, categorical = [], []
         for column in map(self.table.__getitem__, sorted(columns)):
             used = column.counts[:-1] > 0
-            if len(np.setdiff1d(column.codes[~test], [len(column.values)])) == 0:
+            if column.missing[~test].all():
                 continue
             if column.ordered or used.sum() <= _NATIVE_CATEGORIES:
                 features.append(column.spread(used.cumsum() - 1.0, np.nan))
@@ -71,7 +71,7 @@ class Trial:
             return np.full(test.sum(), self.truth[~test].mean())
         matrix = np.stack(features, axis=1)
         model = HistGradientBoostingClassifier(
-            learning_rate=0.15,
+            learning_rate=0.2,
             max_iter=_ROUNDS,
             max_leaf_nodes=16,
             min_samples_leaf=min(20, max(3, self.table.rows // 30)),

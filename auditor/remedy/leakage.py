@@ -1,10 +1,11 @@
 """How much of each group a model can recover from the columns, whether or not a short rule states it."""
 
 from collections.abc import Sequence
+from itertools import product
 
 import numpy as np
 
-from auditor.remedy.boosting import LEAST_ROWS, Trial
+from auditor.remedy.boosting import LEAST_ROWS, Score, Trial
 from auditor.remedy.record import ColumnLeak, LabelCost, Leak
 from auditor.rules.group import Group
 from auditor.rules.roles import Outcome, Roles
@@ -17,6 +18,7 @@ POOL_ROWS = 200_000
 """The seeded sample that the trials draw from."""
 MOST_GROUPS = 24
 _TRIAL_ROWS = 24_000
+_GROUPS_AT_ONCE = 3
 
 
 class Leakage:
@@ -33,11 +35,12 @@ class Leakage:
         # The second of two groups is the first seen from the other side.
         mirror = {t.groups[1]: t.groups[0] for t in self.roles.targets if len(t.groups) == 2}
         distinct = list(dict.fromkeys(mirror.get(group, group) for group in groups))
-        leaks = {}
-        for group, leak in zip(distinct, self.run.map(lambda g: self._leak(g, kept), distinct), strict=True):
-            leaks[group] = leak
-            self.run.report("Measuring leakage", len(leaks), len(distinct))
-        measured = [(group, leaks[mirror.get(group, group)]) for group in groups]
+        leaks: dict[Group, Leak] = {}
+        # A few groups at a time, since each trial holds its own copy of the sample.
+        for start in range(0, len(distinct), _GROUPS_AT_ONCE):
+            self.run.report("Measuring leakage", start, len(distinct))
+            leaks |= self._leaks(distinct[start : start + _GROUPS_AT_ONCE], tuple(kept))
+        measured = [(group, leaks.get(mirror.get(group, group))) for group in groups]
         return [leak.model_copy(update={"group": group.label}) for group, leak in measured if leak]
 
     def path(self, group: Group, steps: Sequence[Sequence[str]]) -> list[float]:
@@ -59,12 +62,18 @@ class Leakage:
             accuracy_after=after.accuracy,
         )
 
-    def _leak(self, group: Group, kept: Sequence[str]) -> Leak | None:
-        trial, candidates = self._group_trial(group), self.roles.candidates
-        if trial is None:
-            return None
-        score = trial.together(candidates)
-        alone = {name: trial.alone(name) for name in candidates}
+    def _leaks(self, groups: Sequence[Group], kept: tuple[str, ...]) -> dict[Group, Leak]:
+        trials = {group: trial for group in groups if (trial := self._group_trial(group))}
+        tasks = list(product(trials, dict.fromkeys([self.roles.candidates, kept])))
+        results = self.run.map(lambda task: trials[task[0]].together(task[1]), tasks)
+        scores = dict(zip(tasks, results, strict=True))
+        return {
+            group: self._leak(group, trial, scores[group, self.roles.candidates], scores[group, kept])
+            for group, trial in trials.items()
+        }
+
+    def _leak(self, group: Group, trial: Trial, score: Score, after: Score) -> Leak:
+        alone = {name: trial.alone(name) for name in self.roles.candidates}
         above_chance = max(score.auc, *alone.values()) - 0.5
         columns = [
             ColumnLeak(
@@ -79,7 +88,7 @@ class Leakage:
             group=group.label,
             auc=score.auc,
             interval=score.interval,
-            auc_after=trial.together(kept).auc if len(kept) < len(candidates) else None,
+            auc_after=None if after is score else after.auc,
             rows=trial.table.rows,
             columns=tuple(columns),
         )

@@ -1,6 +1,7 @@
 """Counting rows by group. Every count in an audit starts here."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -47,13 +48,8 @@ class Block:
 
     @cached_property
     def _members(self) -> Array:
-        return np.stack(
-            [
-                _bits(labels == position)
-                for labels, target in zip(self.labels, self.roles.targets, strict=True)
-                for position in range(len(target.groups))
-            ]
-        )
+        targets = zip(self.labels, self.roles.targets, strict=True)
+        return _bits(labels == at for labels, target in targets for at in range(len(target.groups)))
 
     def tally(self, slots: Array, size: int) -> Array:
         """Counts by measure, slot and group, given each row's slot."""
@@ -81,11 +77,13 @@ class Block:
                 layer += np.bincount(key, None if weights is None else weights[rows], size)
         return cube.reshape(len(measures), *shape)
 
-    def count(self, rows: Mask) -> Array:
-        """Counts of these rows by measure and group."""
+    def count(self, masks: Iterable[Mask]) -> Array:
+        """The rows of each mask, by measure, mask and group."""
         if self.roles.weight is not None:
-            return self.tally(rows.view(np.uint8), 2)[:, 1]
-        return np.asarray(np.bitwise_count(self._members & _bits(rows)).sum(axis=1, dtype=float)[None])
+            return np.stack([self.tally(rows.view(np.uint8), 2)[:, 1] for rows in masks], axis=1)
+        bits = _bits(masks)
+        counts = [np.bitwise_count(bits & members).sum(axis=1, dtype=np.uint32) for members in self._members]
+        return np.stack(counts, axis=1, dtype=float)[None]
 
     def confusion(self, rules: list[Rule]) -> Array:
         """By rule and measure: tp, fp, fn and tn."""
@@ -104,10 +102,10 @@ class Block:
         return (~group.mask(self.table)).view(np.uint8) + (~group.known(self.table)).view(np.uint8)
 
 
-def _bits(mask: Mask) -> Array:
-    packed = np.zeros(-(-len(mask) // 64) * 8, dtype=np.uint8)
-    packed[: -(-len(mask) // 8)] = np.packbits(mask)
-    return packed.view(np.uint64)
+def _bits(masks: Iterable[Mask]) -> Array:
+    """A row of 64-bit words for each mask."""
+    packed = np.stack([np.packbits(mask) for mask in masks])
+    return np.pad(packed, ((0, 0), (0, -packed.shape[1] % 8))).view(np.uint64)
 
 
 def _on_grid(weights: Array, total: float) -> Array:

@@ -8,7 +8,7 @@ import numpy as np
 
 from auditor.errors import InputError
 from auditor.rules.literal import among, as_text, literal, quote, span, typed
-from auditor.table.column import Array, Column, Kind, Mask, Value, fold, to_value
+from auditor.table.column import Array, Column, Kind, Mask, Value, fold, narrow, to_value
 from auditor.table.table import Table
 
 Op = Literal["=", "<", ">", "missing", "in"]
@@ -114,20 +114,17 @@ def _compare(left: Column, op: str, right: Column) -> Mask:
         raise InputError(
             f"{left.name!r} ({left.kind}) and {right.name!r} ({right.kind}) cannot be compared by {op}."
         )
-    ranks = joint_ranks([left, right])
-    return np.asarray(_COMPARE[op](ranks[0], ranks[1]))
-
-
-def joint_ranks(columns: list[Column]) -> list[Array]:
-    """Each cell's rank among the values of all these columns; NaN, which compares false, if missing."""
-    parts = [column.values for column in columns]
-    if columns[0].kind == "text":
-        parts = [np.array([fold(value) for value in part], dtype=object) for part in parts]
-    elif len({part.dtype for part in parts}) > 1 and any(map(_beyond_floats, parts)):
-        parts = [part.astype(object) for part in parts]
-    ranks = np.unique(np.concatenate(parts), return_inverse=True)[1].astype(float)
-    ends = np.cumsum([len(part) for part in parts])[:-1]
-    return [column.spread(own, np.nan) for column, own in zip(columns, np.split(ranks, ends), strict=True)]
+    sides = [left.values, right.values]
+    if left.kind == "text":
+        sides = [np.array([fold(value) for value in side], dtype=object) for side in sides]
+    elif sides[0].dtype != sides[1].dtype and any(map(_beyond_floats, sides)):
+        sides = [side.astype(object) for side in sides]
+    values, ranks = np.unique(np.concatenate(sides), return_inverse=True)
+    ranks = narrow(ranks + 1, len(values) + 1)
+    # Ranks among the values of both. A missing cell goes to the end at which the comparison fails.
+    ends = (0, len(values) + 1) if op == ">" else (len(values) + 1, 0)
+    cut = len(left.values)
+    return np.asarray(_COMPARE[op](left.spread(ranks[:cut], ends[0]), right.spread(ranks[cut:], ends[1])))
 
 
 def _beyond_floats(values: Array) -> bool:

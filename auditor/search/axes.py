@@ -11,7 +11,7 @@ import numpy as np
 from auditor.errors import InputError
 from auditor.rules.block import WEIGHT
 from auditor.search.tally import Tally, slots
-from auditor.table.column import Array, narrow
+from auditor.table.column import Array, narrow, translate
 from auditor.table.table import Table
 
 MOST_CONDITIONS = 2000
@@ -70,7 +70,7 @@ class Axis:
 
     def encode(self, table: Table) -> Array:
         column = table[self.name]
-        return self.code_of_slot[slots(self.landmarks, column)].take(column.codes)
+        return translate(column.codes, self.code_of_slot[slots(self.landmarks, column)])
 
 
 def _distinct(matrix: Array) -> tuple[list[int], list[int]]:

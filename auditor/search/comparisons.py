@@ -8,9 +8,9 @@ import numpy as np
 
 from auditor.errors import InputError
 from auditor.rules.block import Block
-from auditor.rules.condition import Condition, joint_ranks
+from auditor.rules.condition import Condition
 from auditor.rules.sketch import Sketch
-from auditor.table.column import Array, Kind, fold
+from auditor.table.column import Array, Kind, Mask, fold
 
 MOST_PAIRS = 500_000
 _SPREAD_RATIO = 4
@@ -83,12 +83,17 @@ def count_comparisons(conditions: Sequence[Condition], block: Block) -> Array:
 
     @cache
     def cells(name: str) -> Array:
+        """In single precision where that loses nothing, as it halves the memory to be read."""
         column = block.table[name]
-        return column.spread(column.values.astype(float), np.nan)
+        values = column.values.astype(float)
+        with np.errstate(over="ignore"):
+            single = values.astype(np.float32)
+        return column.spread(single if np.array_equal(single, values) else values, np.nan)
 
-    counts = []
-    for condition in conditions:
-        left, right = (block.table[name] for name in condition.columns)
-        sides = (cells(left.name), cells(right.name)) if left.ordered else joint_ranks([left, right])
-        counts.append(block.count(sides[0] < sides[1] if condition.op == "<" else sides[0] == sides[1]))
-    return np.stack(counts, axis=1)
+    def mask(condition: Condition) -> Mask:
+        if not block.table[condition.column].ordered:
+            return condition.mask(block.table)
+        left, right = map(cells, condition.columns)
+        return np.less(left, right) if condition.op == "<" else np.equal(left, right)  # type: ignore[no-any-return]
+
+    return block.count(map(mask, conditions))

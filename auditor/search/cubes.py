@@ -148,7 +148,7 @@ def read(job: Job, filled: Array, panel: Panel, judge: Judge) -> None:
             columns = tuple(sorted(axis.name for axis in axes))
             rules = Rules(columns, "plain", fired[:, *part], partial(_describe, axes, judge))
             for at in wanted:
-                judge.examine(rules, groups[at], counts[:, at, *part], precision[at, *part])
+                judge.examine(rules, groups[at], counts[:, at][:, *part], precision[at, *part])
 
 
 def _contract(layers: Array, faces: tuple[Face, ...]) -> Array:

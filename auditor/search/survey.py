@@ -103,7 +103,7 @@ def survey(blocks: Parts[Block], roles: Roles, settings: Settings, run: Run) -> 
         return results
 
     totals = blocks.reduce(
-        lambda b: b.count(np.ones(b.table.rows, dtype=bool)), run, "Counting the groups", add
+        lambda b: b.count([np.ones(b.table.rows, dtype=bool)])[:, 0], run, "Counting the groups", add
     )
     min_recall = settings.min_recall
     glances = by_column(lambda block, name: _glance(block, name, min_recall), "Finding cut points")

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from auditor.table.column import Array, Column, Kind, Mask, narrow, to_value
+from auditor.table.column import Array, Column, Kind, Mask, narrow, to_value, translate
 
 Arrow = Any
 """A pyarrow array, which has no type stubs."""
@@ -36,7 +36,7 @@ class Cells:
         size = len(values)
         lookup = narrow(np.append(positions, size), size)
         counts = np.bincount(lookup, self.counts, size + 1).astype(np.int64)
-        return counted(Column(name, kind, values, _translate(self.codes, lookup)), counts)
+        return counted(Column(name, kind, values, translate(self.codes, lookup)), counts)
 
 
 def counted(column: Column, counts: Array) -> Column:
@@ -142,7 +142,7 @@ def _encode_text(array: Arrow) -> Cells:
         return Cells(values, codes, counts)
     size = int(used.sum())
     lookup = narrow(np.append(np.maximum(used.cumsum() - 1, 0), size), size)
-    return Cells(values.filter(used), _translate(codes, lookup), counts[np.append(used, True)])
+    return Cells(values.filter(used), translate(codes, lookup), counts[np.append(used, True)])
 
 
 def _count(codes: Array, size: int) -> Array:
@@ -161,11 +161,3 @@ def stringify(array: Arrow) -> Arrow:
         return array.cast(TEXT)
     except pa.ArrowInvalid:  # bytes that are no text, such as hashes
         return pa.array([None if cell is None else cell.hex() for cell in array.to_pylist()], TEXT)
-
-
-def _translate(codes: Array, lookup: Array) -> Array:
-    if codes.dtype == lookup.dtype == np.uint8:
-        # Several times quicker than take, which first widens every code to 64 bits.
-        table = lookup.tobytes().ljust(256, b"\0")
-        return np.frombuffer(bytearray(codes.data).translate(table), np.uint8)
-    return lookup.take(codes)

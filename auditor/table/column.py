@@ -38,6 +38,15 @@ def narrow(codes: Array, count: int) -> Array:
     return codes.astype(np.min_scalar_type(count), copy=False)
 
 
+def translate(codes: Array, lookup: Array) -> Array:
+    """``lookup[codes]``."""
+    if codes.dtype == np.uint8 and lookup.itemsize == 1 and len(lookup) <= 256:
+        # Quicker than take, which first widens every code to 64 bits.
+        table = lookup.tobytes().ljust(256, b"\0")
+        return np.frombuffer(bytearray(codes.data).translate(table), lookup.dtype)
+    return lookup.take(codes)
+
+
 @dataclass(frozen=True, eq=False)
 class Column:
     """``values[codes[row]]`` is a row's cell, and the code ``len(values)`` is a missing one.
@@ -76,7 +85,7 @@ class Column:
 
     def spread(self, by_value: Array, missing: Any) -> Array:
         """One entry a row, from one entry a value and the entry for missing cells."""
-        return np.append(by_value, np.array(missing, dtype=by_value.dtype)).take(self.codes)
+        return translate(self.codes, np.append(by_value, np.array(missing, dtype=by_value.dtype)))
 
     def take(self, rows: Array | slice) -> "Column":
         return replace(self, codes=self.codes[rows])
