@@ -70,6 +70,8 @@ def _result(record: AuditRecord) -> str:
         if total == 1:
             return f"The rule is {'' if found else 'not '}{state}."
         return f"{len(found):,} of {counted(total, 'rule')} {'is' if len(found) == 1 else 'are'} {state}."
+    if not record.columns:
+        return "The table was not read, so nothing is known about it."
     if not was_searched(record):
         return "Training methods were compared. No column could be searched for rules."
     if found:
@@ -265,7 +267,7 @@ def reach(record: AuditRecord, name_space: bool = True) -> Iterator[str]:
     if search is None:
         why = (
             "It stopped before any rule was counted"
-            if was_searched(record)
+            if was_searched(record) or not record.columns
             else "No column could be searched"
         )
         yield Led("No.", f" {why}.")

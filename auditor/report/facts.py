@@ -64,6 +64,8 @@ def passed(record: AuditRecord) -> str:
 
 def scope(record: AuditRecord) -> str:
     """What was audited, in one line."""
+    if not record.columns:
+        return "Not read"
     searched = (
         "" if record.command == "check" else f", {counted(len(candidates(record)), 'candidate column')}"
     )

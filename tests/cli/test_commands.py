@@ -199,3 +199,10 @@ def test_a_retest_reads_the_table_as_the_audit_did(staff):
     assert "age is missing -> sex = Female" in figures
     assert {str(f.rule): (f.tp, f.p_value) for f in auditor.check(frame, audit=earlier).findings} == figures
     assert auditor.check(frame[["age", "sex"]], audit=earlier).findings.confirmed
+
+
+def test_a_timeout_while_reading_still_writes_an_audit_that_says_so(command):
+    done = command(*AUDIT, "--chunk-rows", "50", "--timeout", "0", "--json", "a.json", "--html", "a.html")
+    assert (done.status, auditor.load("a.json").complete) == (3, False)
+    assert "The table was not read" in done.out
+    assert "The table was not read" in Path("a.html").read_text()
