@@ -101,9 +101,12 @@ def settings_from(protected: Columns, config: PathLike | None, options: dict[str
 def _run(
     stages: Callable[[Study], AuditRecord], table: Any, settings: Settings, progress: Progress | None
 ) -> Audit:
+    run = Run.start(settings.timeout, settings.jobs, progress)
     try:
-        study = pipeline.prepare(table, settings, Run.start(settings.timeout, settings.jobs, progress))
+        study = pipeline.prepare(table, settings, run)
         with closing(study.dataset):
             return Audit.of(stages(study))
     except OutOfTimeError:
+        if not run.expired:
+            raise
         return Audit.of(unread_record(settings, stages.__name__))

@@ -168,7 +168,7 @@ def _is_second_header(row: Row, regular: Sequence[Row]) -> bool:
     found = Counter(_profile(row, regular))
     if found["figure"] or found["recurs"] or not any(map(str.isalpha, "".join(row.cells))):
         return False
-    return found["word over figures"] > 0 or found["new category"] >= 3
+    return found["word over figures"] > 0
 
 
 def _fit(header: list[str], width: int, data: list[Row]) -> list[str]:

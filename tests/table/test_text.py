@@ -190,8 +190,3 @@ def test_ordinary_rows_are_taken_for_neither_header_nor_title(tmp_path, text, op
     (tmp_path / "t.csv").write_text(text)
     table, _ = read_table(tmp_path / "t.csv", ReadSettings.build(options))
     assert (list(table.columns), table.rows) == (names.split(), rows)
-
-
-def test_a_second_header_is_seen_above_text_too(read):
-    with pytest.raises(InputError, match="--header-row 1 or --header-row 2"):
-        read("sex,Q1,Q2\nYour sex?,I like it,I use it\n" + "F,Agree,Neutral\nM,Neutral,Agree\n" * 9)
