@@ -26,9 +26,9 @@ class Leakage:
 
     def __init__(self, pool: Table, roles: Roles, seed: int, run: Run) -> None:
         # Put in an order that follows from their cells, the same rows get the same draws however they came.
-        self.pool = pool.take(np.argsort(pool.row_hashes()))
-        self.roles, self.seed, self.run = roles, seed, run
-        self.weights = roles.weights(self.pool)
+        self.order = np.argsort(pool.row_hashes())
+        self.pool, self.roles, self.seed, self.run = pool, roles, seed, run
+        self.weights = roles.weights(pool)
 
     def measure(self, groups: Sequence[Group], kept: Sequence[str]) -> list[Leak]:
         """For each group with enough rows: from all candidates, from each alone, and from ``kept``."""
@@ -101,10 +101,10 @@ class Leakage:
         if self.weights is not None:
             known = known & (self.weights > 0)
         rng = np.random.default_rng(self.seed)
-        rows = rng.permutation(np.flatnonzero(known))
+        rows = rng.permutation(self.order[known[self.order]])
         if balanced:
             rows = np.concatenate([rows[truth[rows] == side][: _TRIAL_ROWS // 2] for side in (True, False)])
-        rows = np.sort(rows[:_TRIAL_ROWS])
+        rows = rows[:_TRIAL_ROWS]
         if min(truth[rows].sum(), (~truth[rows]).sum()) < LEAST_ROWS:
             return None
         table = compact(self.pool.select(self.roles.candidates).take(rows))

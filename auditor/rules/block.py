@@ -11,6 +11,7 @@ from auditor.rules.group import Group
 from auditor.rules.roles import Roles
 from auditor.rules.rule import Rule
 from auditor.table.column import Array, Mask
+from auditor.table.dataset import add
 from auditor.table.table import Table
 
 WEIGHT, SQUARES, ROWS = 0, 1, -1
@@ -63,19 +64,15 @@ class Block:
     def cube(codes: list[Array], shape: tuple[int, ...], measures: list[Array | None]) -> Array:
         """Counts by measure and by each of the codes."""
         size = math.prod(shape)
-        kind = np.uint16 if size < 2**16 else np.uint32
         # bincount widens its input to 64 bits: a block of rows at a time keeps that copy in the cache.
         step = max(1 << 17, 4 * size)
-        cube = np.zeros((len(measures), size))
-        for start in range(0, len(codes[0]), step):
+        layers: list[Array] = []
+        for start in range(0, max(1, len(codes[0])), step):
             rows = slice(start, start + step)
-            key: Array = codes[0][rows].astype(kind)
-            for own, width in zip(codes[1:], shape[1:], strict=True):
-                key *= kind(width)
-                np.add(key, own[rows], out=key, casting="unsafe")
-            for layer, weights in zip(cube, measures, strict=True):
-                layer += np.bincount(key, None if weights is None else weights[rows], size)
-        return cube.reshape(len(measures), *shape)
+            key = combine([own[rows] for own in codes], shape)
+            counts = [np.bincount(key, None if own is None else own[rows], size) for own in measures]
+            layers = add(layers, counts) if layers else counts
+        return np.array(layers, dtype=float).reshape(len(measures), *shape)
 
     def count(self, masks: Iterable[Mask]) -> Array:
         """The rows of each mask, by measure, mask and group."""
@@ -100,6 +97,16 @@ class Block:
     def sides(self, group: Group) -> Array:
         """0 for a member, 1 for anyone else, 2 where the protected value is missing."""
         return (~group.mask(self.table)).view(np.uint8) + (~group.known(self.table)).view(np.uint8)
+
+
+def combine(codes: list[Array], shape: tuple[int, ...]) -> Array:
+    """Each row's flat position in a cube of this shape, in a narrow type."""
+    kind = np.uint16 if math.prod(shape) < 2**16 else np.uint32
+    key = codes[0]
+    for own, width in zip(codes[1:], shape[1:], strict=True):
+        key = np.multiply(key, width, dtype=kind, casting="unsafe")
+        np.add(key, own, out=key, casting="unsafe")
+    return key
 
 
 def _bits(masks: Iterable[Mask]) -> Array:

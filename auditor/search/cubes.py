@@ -1,15 +1,16 @@
 """Rules on two or more columns: filling count cubes and reading every rule's counts off them."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import combinations, product
+from itertools import combinations, groupby, product
 from typing import Any
 
 import numpy as np
 
-from auditor.rules.block import ROWS, WEIGHT, Block
+from auditor.rules.block import ROWS, WEIGHT, Block, combine
 from auditor.rules.condition import Condition
 from auditor.rules.space import conjunctions
 from auditor.search.axes import Axis, Face, Pack, pack
@@ -18,6 +19,7 @@ from auditor.table.column import Array, narrow
 
 GROUPS_A_PANEL = 8
 _MOST_PACKED_CODES = 160
+_RULES_A_STACK = 100_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,12 +89,16 @@ class Cube:
 
 def fill(cubes: Sequence[Cube], coded: Coded) -> list[Array]:
     """The kernel. Its results add up across blocks of rows."""
-    return [
-        Block.cube(
-            [coded.layers[c.panel], *(coded.packs[c.panel][at] for at in c.packs)], c.shape, coded.measures
-        )
-        for c in cubes
-    ]
+    filled = []
+    for (panel, leading, shape), own in groupby(cubes, lambda c: (c.panel, c.packs[:-1], c.shape[:-1])):
+        packs = coded.packs[panel]
+        shared = combine([coded.layers[panel], *(packs[at] for at in leading)], shape)
+        for cube in own:
+            flat = Block.cube(
+                [shared, packs[cube.packs[-1]]], (math.prod(shape), cube.shape[-1]), coded.measures
+            )
+            filled.append(flat.reshape(-1, *cube.shape))
+    return filled
 
 
 @dataclass(frozen=True)
@@ -133,33 +139,50 @@ class Plan:
                     yield Job(Cube(self.number, chosen, shape), readings)
 
 
-def read(job: Job, filled: Array, panel: Panel, judge: Judge) -> None:
-    """Show the judge every rule of a filled cube."""
-    known, groups = filled[:, :-1], panel.groups
-    for faces in job.readings:
-        counts = _contract(known, faces)
-        fired = counts.sum(axis=1)
-        precision = judge.precision(groups, counts[WEIGHT, : len(groups)], fired[WEIGHT])
-        tops = precision.reshape(len(groups), -1).max(axis=1)
-        wanted = [at for at, group in enumerate(groups) if judge.worth_a_look(group, tops[at])]
+def read(jobs: Sequence[Job], filled: Sequence[Array], panels: Sequence[Panel], judge: Judge) -> None:
+    """Show the judge every rule of some filled cubes.
+
+    Cubes of one shape are read as a stack: threads that make many small NumPy calls only queue for the GIL.
+    """
+    alike: dict[Any, list[tuple[tuple[Face, ...], Array]]] = defaultdict(list)
+    for job, cube in zip(jobs, filled, strict=True):
+        for faces in job.readings:
+            alike[job.cube.panel, *(face.matrix.shape for face in faces)].append((faces, cube[:, :-1]))
+    for (panel, *shapes), own in alike.items():
+        step = max(1, _RULES_A_STACK // math.prod(rules for rules, _ in shapes))
+        for start in range(0, len(own), step):
+            _read_stack(own[start : start + step], panels[panel].groups, judge)
+
+
+def _read_stack(stack: list[tuple[tuple[Face, ...], Array]], groups: tuple[int, ...], judge: Judge) -> None:
+    counts = _contract(stack)
+    fired = counts.sum(axis=1)
+    precision = judge.precision(groups, counts[WEIGHT, : len(groups)], fired[WEIGHT])
+    tops = precision.reshape(len(groups), len(stack), -1).max(axis=2).tolist()
+    for number, (faces, _) in enumerate(stack):
+        wanted = [at for at, group in enumerate(groups) if judge.worth_a_look(group, tops[at][number])]
         for choice in product(*(face.sets for face in faces)) if wanted else ():
             axes = [axis for own, _ in choice for axis in own]
-            part: tuple[Any, ...] = tuple(rows for _, rows in choice)
+            part: tuple[Any, ...] = (number, *(rows for _, rows in choice))
             columns = tuple(sorted(axis.name for axis in axes))
             rules = Rules(columns, "plain", fired[:, *part], partial(_describe, axes, judge))
             for at in wanted:
-                judge.examine(rules, groups[at], counts[:, at][:, *part], precision[at, *part])
+                judge.examine(rules, groups[at], counts[:, at][:, *part], precision[at][part])
 
 
-def _contract(layers: Array, faces: tuple[Face, ...]) -> Array:
-    """From counts by code to counts by condition, along every axis."""
-    last = faces[-1].matrix
-    counts = layers.astype(last.dtype).reshape(-1, last.shape[1]) @ last.T
-    done = len(last)
-    for face in faces[-2::-1]:
-        counts = face.matrix @ counts.reshape(-1, face.matrix.shape[1], done)
-        done *= len(face.matrix)
-    return np.asarray(counts.reshape(*layers.shape[:2], *(len(face.matrix) for face in faces)))
+def _contract(stack: list[tuple[tuple[Face, ...], Array]]) -> Array:
+    """From counts by code to counts by measure, layer, cube and each face's condition."""
+    *earlier, last = (
+        np.stack([face.matrix for face in own]) for own in zip(*(f for f, _ in stack), strict=True)
+    )
+    cubes = np.stack([cube for _, cube in stack], axis=2, dtype=last.dtype)
+    leading = cubes.shape[:3]
+    counts = cubes.reshape(*leading, -1, last.shape[2]) @ last.swapaxes(1, 2)
+    done = last.shape[1]
+    for matrices in reversed(earlier):
+        counts = matrices[:, None] @ counts.reshape(*leading, -1, matrices.shape[2], done)
+        done *= matrices.shape[1]
+    return np.asarray(counts.reshape(*leading, *(matrices.shape[1] for matrices in (*earlier, last))))
 
 
 def _describe(axes: list[Axis], judge: Judge, at: int) -> tuple[Condition, ...]:

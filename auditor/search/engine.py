@@ -146,8 +146,7 @@ class _Engine:
 
         def examine(batch: list[Job]) -> list[Job]:
             cubes = coded.reduce(partial(fill, [job.cube for job in batch]), self.run, step)
-            for job, filled in zip(batch, cubes, strict=True):
-                read(job, filled, panels[job.cube.panel], self.judge)
+            read(batch, cubes, panels, self.judge)
             return batch
 
         if coded.in_memory:

@@ -80,7 +80,7 @@ def compact(table: Table) -> Table:
     """The same cells, without the values that no row has."""
     columns = {}
     for name, column in table.columns.items():
-        used = column.counts[:-1] > 0
+        used = np.bincount(column.codes, minlength=len(column.values) + 1)[:-1] > 0
         size = int(used.sum())
         codes = column.spread(narrow(np.maximum(used.cumsum() - 1, 0), size), size)
         columns[name] = Column(name, column.kind, column.values[used], codes)
