@@ -94,6 +94,6 @@ def count_comparisons(conditions: Sequence[Condition], block: Block) -> Array:
         if not block.table[condition.column].ordered:
             return condition.mask(block.table)
         left, right = map(cells, condition.columns)
-        return np.less(left, right) if condition.op == "<" else np.equal(left, right)  # type: ignore[no-any-return]
+        return np.less(left, right) if condition.op == "<" else np.equal(left, right)
 
     return block.count(map(mask, conditions))
