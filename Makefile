@@ -8,8 +8,8 @@ export PATH := $(CURDIR)/.tools/swipl/bin:$(PATH)
 
 demo: .venv/core.done
 	@mkdir -p out
-	$(BIN)/auditor audit datasets/adult.csv.gz --protected sex --protected race --label income --ignore fnlwgt \
-		--engine complete --engine clingo --json out/adult.json --html out/adult.html
+	$(BIN)/auditor audit datasets/adult.csv.gz --protected sex --protected race --ignore fnlwgt \
+		--label income --positive '>50K' --engine complete --engine clingo --json out/adult.json --html out/adult.html
 
 setup: .venv/all.done
 

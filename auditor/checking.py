@@ -9,7 +9,7 @@ from auditor import accounts, pipeline
 from auditor.errors import InputError
 from auditor.record import AuditRecord
 from auditor.remedy.outcomes import read_outcomes, with_effects
-from auditor.rules.bind import bands_of, bind, factor_for, groups_of, respelt, with_known_head
+from auditor.rules.bind import bands_of, bind, factor_for, groups_of, respelt
 from auditor.rules.finding import Findings
 from auditor.rules.proposal import Proposal
 from auditor.rules.rule import Rule
@@ -37,10 +37,9 @@ def check(
         present = [rule for rule in saved if set(rule.columns).isdisjoint(gone)]
         bound = respelt([bind(rule, dataset.info) for rule in (*given, *present)], dataset, run)
         study = _study(dataset, bound, settings, run)
-        known = [with_known_head(rule, study.roles) for rule in bound]
-        counts = count(filter(None, known), study.blocks, run)
-        for rule, own in zip(bound[: len(given)], known, strict=False):
-            if own is None or not counts[own].base_rate:
+        counts = count(bound, study.blocks, run)
+        for rule in bound[: len(given)]:
+            if not counts[rule].base_rate:
                 raise InputError(
                     f"No row has {rule.head}. The groups are {groups_of(study.roles, rule.head.columns)}."
                 )
@@ -56,7 +55,7 @@ def check(
         if gone:
             text = f"Saved rules on {series(gone)} were not tested: this table has no such column."
             notices.append(Notice(f"{text} Only a new audit can find a renamed or a new proxy."))
-        if absent := sum(own is None or not counts[own].base_rate for own in known):
+        if absent := len(counts) - len(judged):
             notices.append(Notice(f"Saved rules not tested, as no row is in their group: {absent}."))
         if silent := tuple(str(one.rule) for one in judged if not one.counts.tp + one.counts.fp):
             notices.append(Notice("A rule fires on no row. Check the spelling of its values.", None, silent))

@@ -110,3 +110,14 @@ def test_small_parts_leave_no_trace_in_the_distributions():
     )
     whole, parts = (auditor.discover(frame, "s", chunk_rows=rows).findings for rows in (None, 60))
     assert whole == parts != ()
+
+
+@pytest.mark.parametrize("chunk_rows", [None, 50])
+def test_values_kept_apart_by_case_stay_apart_in_a_part_that_has_only_one(chunk_rows):
+    frame = pd.DataFrame({"grade": ["a"] * 100 + ["A"] * 100, "s": ["x"] * 100 + ["X"] * 100})
+    findings = auditor.discover(frame, "s", keep_case=True, chunk_rows=chunk_rows).findings
+    assert {str(f.rule): (f.tp, f.fp) for f in findings} == {
+        "grade = a -> s = x": (100, 0),
+        "grade = A -> s = X": (100, 0),
+    }
+    assert auditor.Rule.parse("grade = a -> s = x").mask(frame[100:], keep_case=True).sum() == 0

@@ -15,7 +15,7 @@ from auditor.api.result import Audit
 from auditor.errors import EngineError, InputError
 from auditor.files import PathLike
 from auditor.record import AuditRecord
-from auditor.rules.bind import bind, factor_for, groups_of, respelt, with_known_head
+from auditor.rules.bind import bind, factor_for, groups_of, respelt
 from auditor.rules.finding import Finding, Findings
 from auditor.rules.proposal import Proposal
 from auditor.rules.rule import Rule
@@ -146,15 +146,14 @@ def _counted(study: Study, rule: Rule) -> Finding:
         )
     for column in sorted(set(bound.columns) - set(study.roles.candidates)):
         raise InputError(f"--proxy cannot read {column!r}: it is protected, the label, ignored or set aside.")
-    known = with_known_head(bound, study.roles)
-    counts = None if known is None else count([known], study.blocks, study.run)[known]
-    if known is None or counts is None or not counts.base_rate:
+    counts = count([bound], study.blocks, study.run)[bound]
+    if not counts.base_rate:
         groups = groups_of(study.roles, bound.head.columns)
         raise InputError(f"No row has {bound.head}. The groups are {groups}.")
     if not counts.tp + counts.fp:
-        raise InputError(f"No row has {known.body}. Check the spelling of the values in --proxy.")
-    factor = factor_for(known, study.survey.space, counts.base_rate)
-    return accounts.described(study, [judge(Proposal(known, "check"), counts, factor, study.settings)])[0]
+        raise InputError(f"No row has {bound.body}. Check the spelling of the values in --proxy.")
+    factor = factor_for(bound, study.survey.space, counts.base_rate)
+    return accounts.described(study, [judge(Proposal(bound, "check"), counts, factor, study.settings)])[0]
 
 
 def _without_search(study: Study) -> AuditRecord:

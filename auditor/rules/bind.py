@@ -1,20 +1,19 @@
 """Fitting rules that a user wrote, or that were found in other data, to a table."""
 
-import operator
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from functools import partial
 
 from auditor.errors import InputError
 from auditor.rules.condition import Condition
 from auditor.rules.group import Group, Membership
-from auditor.rules.literal import among, as_text, typed
+from auditor.rules.literal import as_text, typed
 from auditor.rules.roles import Roles
-from auditor.rules.rule import Rule
+from auditor.rules.rule import Rule, Spelling, spellings
 from auditor.rules.space import Space
 from auditor.runtime import Run
-from auditor.table.column import Value, fold
+from auditor.table.column import Value
 from auditor.table.dataset import Dataset
-from auditor.table.table import Table, TableInfo, resolve
+from auditor.table.table import TableInfo, resolve
 
 
 def bind(rule: Rule, info: TableInfo) -> Rule:
@@ -53,24 +52,12 @@ def bind(rule: Rule, info: TableInfo) -> Rule:
 
 def respelt(rules: Sequence[Rule], dataset: Dataset, run: Run) -> list[Rule]:
     """Bound rules with each text value as the table spells it, where they differ in case or spaces."""
-    texts = {column.name for column in dataset.info.columns if column.kind == "text"}
-    wanted = {(c.column, v) for rule in rules for c in rule.conditions if c.column in texts for v in c.values}
 
-    def matches(table: Table) -> set[tuple[str, Value, str]]:
-        found = (
-            (name, value, table[name].values[among(table[name].values, [value])]) for name, value in wanted
-        )
-        return {(name, value, cell) for name, value, cells in found for cell in cells}
+    def merge(left: Spelling, right: Spelling) -> Spelling:
+        return {key: left.get(key, set()) | right.get(key, set()) for key in left.keys() | right.keys()}
 
-    seen = dataset.parts.reduce(matches, run, "Looking up the values", operator.or_)
-    # An exact match sorts last, and so wins.
-    spelling = {(name, value): cell for name, value, cell in sorted(seen, key=lambda m: (m[1] == m[2], m[2]))}
-
-    def spelt(condition: Condition) -> Condition:
-        values = tuple(spelling.get((condition.column, value), value) for value in condition.values)
-        return replace(condition, value=values if condition.op == "in" else next(iter(values), None))
-
-    return [replace(rule, conditions=tuple(map(spelt, rule.conditions))) for rule in rules]
+    spelling = dataset.parts.reduce(partial(spellings, rules), run, "Looking up the values", merge)
+    return [rule.respelt(spelling) for rule in rules]
 
 
 def bands_of(rules: Iterable[Rule]) -> list[str]:
@@ -79,24 +66,6 @@ def bands_of(rules: Iterable[Rule]) -> list[str]:
         (part.column, edge) for rule in rules for part in rule.head.parts for edge in (part.low, part.high)
     ]
     return [f"{column}={as_text(edge)}" for column, edge in edges if edge is not None]
-
-
-def with_known_head(rule: Rule, roles: Roles) -> Rule | None:
-    """The rule with its head spelt and ordered as the table's groups are; None if no row is in it."""
-    parts = []
-    for attribute in (target.attributes[0] for target in roles.targets if len(target.attributes) == 1):
-        for part in (own for own in rule.head.parts if own.column == attribute.column):
-            if (
-                isinstance(part.value, str)
-                and part not in attribute.parts
-                and attribute.parts[0].value is not None
-            ):
-                spelt = [own for own in attribute.parts if fold(as_text(own.label)) == fold(part.value)]
-                if not spelt:
-                    return None
-                part = spelt[0]
-            parts.append(part)
-    return replace(rule, head=Group(tuple(parts)))
 
 
 def factor_for(rule: Rule, space: Space, base_rate: float) -> float:

@@ -149,8 +149,8 @@ class Finding(Record):
             raise InputError(
                 "Rows are picked from a pandas DataFrame. Read or convert the table into one first."
             )
-        rule = self.rule
-        table = read_for(frame, (*rule.columns, *rule.head.columns), reading)
+        table = read_for(frame, (*self.columns, *self.rule.head.columns), reading)
+        rule = self.rule.spelt_for(table, reading)
         return frame.loc[pick(rule.fires(table), rule.head.mask(table)) & rule.head.known(table)]
 
     def __repr__(self) -> str:

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from auditor.errors import InputError
-from auditor.table.column import Array, Kind, Mask, Value, fold, to_value
+from auditor.table.column import Array, Kind, Mask, Value, to_value
 
 _NUMBER = re.compile(r"[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)", re.IGNORECASE | re.ASCII)
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([T ][\d:.]+)?")
@@ -72,16 +72,14 @@ def span(values: Array, value: Value) -> tuple[int, int]:
 
 
 def among(values: Array, wanted: Iterable[Value]) -> Mask:
-    """Which of a column's sorted values are wanted. Text matches exactly, else despite case and spaces."""
+    """Which of a column's sorted values are wanted.
+
+    Text must match exactly: a part of a table that lacks ``a`` may hold an ``A`` that is another value.
+    """
     found = np.zeros(len(values), dtype=bool)
-    misspelt = set()
     for value in wanted:
         if values.dtype != object:
             found[slice(*span(values, value))] = True
         elif (at := bisect_left(values, value)) < len(values) and values[at] == value:
             found[at] = True
-        else:
-            misspelt.add(fold(str(value)))
-    if misspelt:
-        found |= np.array([fold(value) in misspelt for value in values], dtype=bool)
     return found

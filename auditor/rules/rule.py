@@ -1,7 +1,8 @@
 """A rule: conditions on some columns that point to a protected group."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any
 
@@ -12,12 +13,16 @@ from auditor.errors import InputError
 from auditor.rules.clause import clause
 from auditor.rules.condition import Condition
 from auditor.rules.group import Group
+from auditor.rules.literal import as_text
 from auditor.rules.parse import parse
 from auditor.settings import Settings
-from auditor.table.column import Mask, Value
+from auditor.table.column import Mask, Value, fold
 from auditor.table.raw import column_names
 from auditor.table.read import read_table
-from auditor.table.table import Table, resolve
+from auditor.table.table import Table, find, resolve
+
+Spelling = dict[tuple[str, str], set[Value]]
+"""For a column and a folded text, the cells that fold to it."""
 
 
 @dataclass(frozen=True)
@@ -83,11 +88,47 @@ class Rule:
 
     def mask(self, frame: Any, **reading: Any) -> Mask:
         """For each row of a frame, whether the conditions hold. ``reading`` takes reading options."""
-        return self.fires(read_for(frame, self.columns, reading))
+        table = read_for(frame, self.columns, reading)
+        return self.spelt_for(table, reading).fires(table)
+
+    def respelt(self, spelling: Spelling) -> "Rule":
+        """The rule with each text value replaced by the one that equals it but for case and spaces."""
+
+        def spell(column: str, value: Value) -> Value:
+            own = spelling.get((column, fold(as_text(value))), {value})
+            return value if value in own else min(own)
+
+        def condition(own: Condition) -> Condition:
+            values = tuple(spell(own.column, value) for value in own.values)
+            return replace(own, value=values if own.op == "in" else next(iter(values), None))
+
+        parts = (
+            p if p.value is None else replace(p, value=spell(p.column, p.value)) for p in self.head.parts
+        )
+        return Rule(tuple(map(condition, self.conditions)), Group(tuple(parts)))
+
+    def spelt_for(self, table: Table, reading: Mapping[str, Any]) -> "Rule":
+        return self if reading.get("keep_case") else self.respelt(spellings([self], table))
 
     def fires(self, table: Table) -> Mask:
         """``mask`` for a table that is already typed."""
         return np.logical_and.reduce([c.mask(table) for c in self.conditions])  # type: ignore[no-any-return]
+
+
+def spellings(rules: Iterable[Rule], table: Table) -> Spelling:
+    """How the table spells the text values that the rules name."""
+    wanted: dict[str, set[str]] = defaultdict(set)
+    for rule in rules:
+        named = [(c.column, value) for c in rule.conditions for value in c.values]
+        for column, value in named + [(p.column, p.value) for p in rule.head.parts if p.value is not None]:
+            wanted[column].add(fold(as_text(value)))
+    found: Spelling = {}
+    for column, keys in wanted.items():
+        if find(column, table.columns) and table[column].kind == "text":
+            for cell in table[column].values:
+                if (key := fold(cell)) in keys:
+                    found.setdefault((column, key), set()).add(cell)
+    return found
 
 
 def read_for(frame: Any, columns: Iterable[str], reading: dict[str, Any]) -> Table:
