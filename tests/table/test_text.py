@@ -35,7 +35,7 @@ MEANT = {"n": [1, 2, 3, 4], "g": ["x", "y", "x", "y"]}
         ("n,g\n", "no rows"),
         (("n,g\n" + BODY).encode("utf-16-le"), "--encoding utf-16-le"),
         (("n,g\n1,é\n" + BODY * 9000).encode() + b"5,\xe9\n", "Line 36,003 .* not utf-8 text.*--encoding"),
-        (gzip.compress(("n,g\n" + BODY).encode())[:-8], r"cut short or damaged at line \d"),
+        (gzip.compress(("n,g\n" + BODY).encode(), mtime=0)[:-8], r"cut short or damaged at line \d"),
         (bytes(range(256)), "no table in a known format"),
     ],
     ids=lambda value: repr(value[:20]),
