@@ -16,7 +16,6 @@ from auditor.rules.counts import UNCONFIRMED
 from auditor.rules.finding import Findings
 from auditor.rules.overlap import with_duplicates_marked
 from auditor.rules.proposal import Proposal
-from auditor.rules.space import Space
 from auditor.rules.validate import Judged, select, validate
 from auditor.runtime import Run
 from auditor.search.engine import search
@@ -25,7 +24,6 @@ from auditor.study import Study, opened
 from auditor.table.table import Notice
 
 SWEEP = ((0.20, 0.90, 0.15), (0.15, 0.85, 0.10), (0.10, 0.80, 0.05), (0.05, 0.80, 0.025))
-STREAMED_SAMPLE = 200_000
 
 
 def prepare(source: Any, settings: Settings, run: Run) -> Study:
@@ -40,10 +38,6 @@ def prepare(source: Any, settings: Settings, run: Run) -> Study:
     except BaseException:
         dataset.close()
         raise
-
-
-def rule_space(study: Study) -> Space:
-    return study.survey.space
 
 
 def discover(study: Study) -> AuditRecord:
@@ -151,9 +145,7 @@ def _learn(study: Study) -> tuple[list[Proposal], list[EngineRun], list[Notice]]
         return [], [], []
     from auditor.ilp.engines import propose
 
-    table = dataset.sample(
-        dataset.info.rows if dataset.parts.in_memory else STREAMED_SAMPLE, settings.seed, run
-    )
+    table = study.rows_in_memory()
     notices = [Notice(f"The logic engines drew their rows from a seeded sample of {table.rows:,}.")]
     results = [propose(engine, table, study.roles, study.survey.space, settings, run) for engine in engines]
     proposals = [proposal for own, _ in results for proposal in own]

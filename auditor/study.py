@@ -17,6 +17,7 @@ from auditor.table.source import open_dataset
 from auditor.table.table import Notice, Table
 
 _GRACE = 1.0
+_STREAMED_SAMPLE = 200_000
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,11 @@ class Study:
     def on(self, table: Table) -> "Study":
         """The same roles on some of the rows."""
         return replace(self, dataset=Dataset.of(table, replace(self.dataset.info, rows=table.rows)))
+
+    def rows_in_memory(self) -> Table:
+        """The whole table or, if it is streamed, a seeded sample."""
+        size = self.dataset.info.rows if self.dataset.parts.in_memory else _STREAMED_SAMPLE
+        return self.dataset.sample(size, self.settings.seed, self.run)
 
     @cached_property
     def blocks(self) -> Parts[Block]:

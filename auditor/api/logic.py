@@ -64,8 +64,7 @@ def encode(
             raise InputError(
                 "No column is left to encode besides those that are protected, ignored or set aside."
             )
-        size = study.dataset.info.rows if study.dataset.parts.in_memory else pipeline.STREAMED_SAMPLE
-        rows, space = study.dataset.sample(size, settings.seed, study.run), pipeline.rule_space(study)
+        rows, space = study.rows_in_memory(), study.survey.space
     tasks, folders, names = [], [], Names()
     for target in study.roles.targets:
         sample = draw(rows, study.roles, target, settings, 1)
