@@ -15,11 +15,11 @@ from auditor.version import __version__ as __version__
 
 _MODULES = {
     "Audit": "api.result",
-    "Condition": "rules.condition",
-    "Finding": "rules.finding",
-    "Findings": "rules.finding",
+    "Condition": "language.condition",
+    "Finding": "record.finding",
+    "Findings": "record.finding",
     "ProxyDropper": "api.dropper",
-    "Rule": "rules.rule",
+    "Rule": "language.rule",
     "audit": "api.auditing",
     "check": "api.auditing",
     "discover": "api.auditing",
@@ -55,10 +55,10 @@ if TYPE_CHECKING:
     from auditor.api.training import TrainedAudit as TrainedAudit
     from auditor.api.training import load_model as load_model
     from auditor.api.training import train as train
-    from auditor.rules.condition import Condition as Condition
-    from auditor.rules.finding import Finding as Finding
-    from auditor.rules.finding import Findings as Findings
-    from auditor.rules.rule import Rule as Rule
+    from auditor.language.condition import Condition as Condition
+    from auditor.language.rule import Rule as Rule
+    from auditor.record.finding import Finding as Finding
+    from auditor.record.finding import Findings as Findings
 else:
 
     def __getattr__(name: str) -> object:

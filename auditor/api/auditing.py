@@ -5,19 +5,20 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from auditor import checking, pipeline
-from auditor.accounts import unread_record
 from auditor.api.result import Audit
 from auditor.errors import InputError, OutOfTimeError
 from auditor.files import PathLike
-from auditor.record import AuditRecord
-from auditor.rules.finding import Finding
-from auditor.rules.rule import Rule
+from auditor.language.rule import Rule
+from auditor.pipeline import audit as pipeline
+from auditor.pipeline import check as checking
+from auditor.pipeline.describe import unread_record
+from auditor.pipeline.prepare import Study
+from auditor.record.audit import AuditRecord
+from auditor.record.finding import Finding
 from auditor.runtime import Progress, Run
 from auditor.settings import Settings
 from auditor.settings.config import with_config
 from auditor.settings.retest import RetestSettings
-from auditor.study import Study
 
 Columns = str | Iterable[str] | None
 
@@ -84,7 +85,7 @@ def check(
 
 def load(path: PathLike) -> Audit:
     """Reopen an audit that was saved as JSON."""
-    from auditor.report.saved import from_json
+    from auditor.record.saved import from_json
 
     try:
         saved = Path(path).expanduser().read_bytes()

@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 
 from auditor.files import PathLike
+from auditor.reading.source import open_dataset
 from auditor.runtime import Progress, Run
 from auditor.settings import Settings
 from auditor.settings.config import with_config
 from auditor.table.column import Column, Value, to_value
-from auditor.table.source import open_dataset
 from auditor.table.table import TableInfo
 
 _COMMONEST = 4

@@ -7,21 +7,21 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
-from auditor import pipeline
 from auditor.api.auditing import Columns, load, settings_from
+from auditor.engines.logic.names import Names
+from auditor.engines.logic.operators import add_operator
+from auditor.engines.logic.sample import draw
+from auditor.engines.popper.encoding import programs
 from auditor.errors import InputError
 from auditor.files import PathLike, check_outputs, write_file
-from auditor.ilp import bridge, export
-from auditor.ilp.encoding import programs
-from auditor.ilp.names import Names
-from auditor.ilp.operators import add_operator
-from auditor.ilp.sample import draw
-from auditor.ilp.session import Explanation, Knowledge
-from auditor.record import AuditRecord
-from auditor.rules.finding import Finding, columns_of
+from auditor.pipeline import audit as pipeline
+from auditor.pipeline.prepare import opened
+from auditor.prolog_bridge import bridge, export
+from auditor.prolog_bridge.session import Explanation, Knowledge
+from auditor.record.audit import AuditRecord
+from auditor.record.finding import Finding, columns_of
 from auditor.runtime import Progress, Run
 from auditor.settings import Settings
-from auditor.study import opened
 from auditor.table.column import Value
 from auditor.table.table import Table
 

@@ -6,8 +6,8 @@ from typing import Any, Self
 
 from auditor.errors import InputError
 from auditor.files import PathLike, write_file
-from auditor.record import AuditRecord
-from auditor.rules.finding import Findings
+from auditor.record.audit import AuditRecord
+from auditor.record.finding import Findings
 from auditor.settings import Thresholds
 
 
@@ -22,7 +22,7 @@ class Audit(AuditRecord):
 
     def to_json(self, path: PathLike | None = None) -> str:
         """The JSON that ``auditor.load`` reopens. Each of these three also writes to a given path."""
-        from auditor.report.saved import to_json
+        from auditor.record.saved import to_json
 
         return _saved(to_json(self), path)
 

@@ -6,10 +6,10 @@ from typing import Any
 
 from auditor.api.training import AllSettings, TrainedAudit, ready, run_training
 from auditor.errors import InputError
-from auditor.record import Source
+from auditor.reading.read import read_table
+from auditor.record.audit import Source
 from auditor.runtime import Progress, Run
 from auditor.settings import ReadSettings
-from auditor.table.read import read_table
 from auditor.table.table import Notice
 from auditor.training.environments import TooFewRowsError
 from auditor.training.toxicity import identity_frames

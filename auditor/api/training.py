@@ -9,27 +9,28 @@ from typing import Any
 
 from pydantic import PrivateAttr
 
-from auditor import accounts, pipeline
 from auditor.api.auditing import Columns
 from auditor.api.result import Audit
 from auditor.errors import EngineError, InputError
+from auditor.evidence.bind import bind, factor_for, groups_of, respelt
+from auditor.evidence.proposal import Proposal
+from auditor.evidence.validate import count, judge
 from auditor.files import PathLike
-from auditor.record import AuditRecord
-from auditor.rules.bind import bind, factor_for, groups_of, respelt
-from auditor.rules.finding import Finding, Findings
-from auditor.rules.proposal import Proposal
-from auditor.rules.rule import Rule
-from auditor.rules.validate import count, judge
+from auditor.language.rule import Rule
+from auditor.pipeline import audit as pipeline
+from auditor.pipeline import describe as accounts
+from auditor.pipeline.prepare import Study
+from auditor.record.audit import AuditRecord
+from auditor.record.finding import Finding, Findings
+from auditor.record.training import Method
 from auditor.runtime import Progress, Run
 from auditor.settings import Settings
 from auditor.settings.config import with_config
 from auditor.settings.training import TrainSettings
-from auditor.study import Study
 from auditor.table.table import Table
 from auditor.training.estimators import ERMClassifier, IRMClassifier, fitted, load_model
 from auditor.training.extras import require
 from auditor.training.plan import make_plan
-from auditor.training.record import Method
 from auditor.training.text import Embedder
 
 __all__ = ["ERMClassifier", "IRMClassifier", "TrainedAudit", "load_model", "train"]

@@ -55,7 +55,7 @@ def _imports(module: str, requirement: str) -> str:
 
 
 def _popper(python: str | None) -> str:
-    from auditor.ilp.popper import find
+    from auditor.engines.popper.engine import find
     from auditor.settings import LogicSettings
 
     popper = find(LogicSettings(popper_python=python))
@@ -63,7 +63,7 @@ def _popper(python: str | None) -> str:
 
 
 def _prolog() -> str:
-    from auditor.ilp.bridge import janus
+    from auditor.prolog_bridge.bridge import janus
 
     version = janus().query_once("current_prolog_flag(version, Version)")["Version"]
     return f"{version // 10000}.{version // 100 % 100}.{version % 100}"

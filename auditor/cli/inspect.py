@@ -20,9 +20,9 @@ def inspect(table: TableArgument, **options: Any) -> None:
     from rich.text import Text
 
     from auditor.api import inspection
+    from auditor.language.literal import literal
     from auditor.report.words import plain
-    from auditor.rules.literal import literal
-    from auditor.rules.wording import counted
+    from auditor.wording import counted
 
     with progress_display() as progress:
         found = inspection.inspect(table, progress=progress, **options)

@@ -40,7 +40,7 @@ def train(
     outputs = Outputs(json, html, csv, fail_on_proxy, baseline)
     inputs = (table, config, options.get("embedding"))
     from auditor.api import training
-    from auditor.training.record import Method
+    from auditor.record.training import Method
 
     if save_models is not None:
         folder = training.make_folder(save_models)

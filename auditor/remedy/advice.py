@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from auditor.evidence.counts import VERDICTS, tidy
+from auditor.evidence.roles import Outcome, Roles
+from auditor.record.finding import Finding
+from auditor.record.remedy import DropStep, Leak, Remedy
 from auditor.remedy.drop import ALTERNATIVES, Prices, cheapest, most_helpful_first
-from auditor.remedy.record import DropStep, Leak, Remedy
-from auditor.rules.counts import VERDICTS, tidy
-from auditor.rules.finding import Finding
-from auditor.rules.roles import Outcome, Roles
 from auditor.runtime import Run
 from auditor.table.dataset import Dataset
 from auditor.table.table import Notice

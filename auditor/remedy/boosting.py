@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.ensemble import HistGradientBoostingClassifier
 from threadpoolctl import ThreadpoolController
 
-from auditor.rules.stats import Z95, effective_size
+from auditor.evidence.stats import Z95, effective_size
 from auditor.runtime import Run
 from auditor.table.column import Array, Column, Mask
 from auditor.table.table import Table

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from importlib.resources import files
 
 from auditor.errors import InputError
-from auditor.rules.finding import Finding
-from auditor.rules.literal import as_number
+from auditor.language.literal import as_number
+from auditor.record.finding import Finding
 from auditor.runtime import Run
 from auditor.settings import Settings
 from auditor.table.table import TableInfo, resolve

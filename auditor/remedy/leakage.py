@@ -5,10 +5,10 @@ from itertools import product
 
 import numpy as np
 
+from auditor.evidence.roles import Outcome, Roles
+from auditor.language.group import Group
+from auditor.record.remedy import ColumnLeak, LabelCost, Leak
 from auditor.remedy.boosting import LEAST_ROWS, Score, Trial
-from auditor.remedy.record import ColumnLeak, LabelCost, Leak
-from auditor.rules.group import Group
-from auditor.rules.roles import Outcome, Roles
 from auditor.runtime import Run
 from auditor.table.column import Mask
 from auditor.table.dataset import compact

@@ -6,19 +6,19 @@ from collections.abc import Sequence
 import numpy as np
 
 from auditor.errors import InputError
-from auditor.remedy.record import GroupOutcome, Outcomes, Rate
-from auditor.rules.block import SQUARES, WEIGHT, Block
-from auditor.rules.counts import tidy
-from auditor.rules.finding import Effect, Finding
-from auditor.rules.outcome import binary_outcome, is_guess
-from auditor.rules.roles import Outcome, Roles
-from auditor.rules.rule import Rule
-from auditor.rules.sketch import Sketch
-from auditor.rules.stats import Z95, effective_size, wilson
-from auditor.rules.validate import over_rules
+from auditor.evidence.block import SQUARES, WEIGHT, Block
+from auditor.evidence.counts import tidy
+from auditor.evidence.outcome import binary_outcome, is_guess
+from auditor.evidence.roles import Outcome, Roles
+from auditor.evidence.stats import Z95, effective_size, wilson
+from auditor.evidence.validate import over_rules
+from auditor.language.rule import Rule
+from auditor.record.finding import Effect, Finding
+from auditor.record.remedy import GroupOutcome, Outcomes, Rate
 from auditor.runtime import Run
 from auditor.table.column import Array, to_value
 from auditor.table.dataset import Dataset, Parts
+from auditor.table.sketch import Sketch
 from auditor.table.table import Notice
 
 DRIVES = 0.05

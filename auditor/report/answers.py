@@ -4,8 +4,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Self
 
-from auditor.record import AuditRecord
-from auditor.remedy.record import HIGH_LEAKAGE, Leak, Remedy
+from auditor.evidence.counts import ratio
+from auditor.record.audit import AuditRecord
+from auditor.record.finding import Finding, columns_of
+from auditor.record.remedy import HIGH_LEAKAGE, Leak, Remedy
+from auditor.record.training import Proxy
 from auditor.report.facts import (
     candidates,
     confirmed_by_group,
@@ -17,10 +20,7 @@ from auditor.report.facts import (
     was_searched,
 )
 from auditor.report.words import group_name, matches, some
-from auditor.rules.counts import ratio
-from auditor.rules.finding import Finding, columns_of
-from auditor.rules.wording import amount, counted, percent, series
-from auditor.training.record import Proxy
+from auditor.wording import amount, counted, percent, series
 
 _GROUPS = 5
 _NAMES = 16

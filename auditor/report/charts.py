@@ -6,8 +6,10 @@ from typing import Any
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
-from auditor.record import AuditRecord
-from auditor.remedy.record import HIGH_LEAKAGE
+from auditor.record.audit import AuditRecord
+from auditor.record.finding import Finding
+from auditor.record.remedy import HIGH_LEAKAGE
+from auditor.record.training import Split, Training
 from auditor.report import sheets, trained
 from auditor.report.facts import confirmed_by_group, key
 from auditor.report.svg import (
@@ -24,9 +26,7 @@ from auditor.report.svg import (
     width,
 )
 from auditor.report.words import limit, points
-from auditor.rules.finding import Finding
 from auditor.settings import Thresholds
-from auditor.training.record import Split, Training
 
 _COLUMNS, _GROUPS, _POINTS, _STEMS, _LEAKS = 16, 8, 500, 60, 10
 _MARKS = {

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
-from auditor.record import AuditRecord, GroupRecord
-from auditor.remedy.record import Leak
+from auditor.language.literal import as_text
+from auditor.record.audit import AuditRecord, GroupRecord
+from auditor.record.finding import Finding
+from auditor.record.remedy import Leak
 from auditor.report.words import group_name
-from auditor.rules.finding import Finding
-from auditor.rules.literal import as_text
-from auditor.rules.wording import counted, series
+from auditor.wording import counted, series
 
 _GROUPS = 5
 

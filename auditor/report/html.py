@@ -10,13 +10,13 @@ from typing import Any
 from jinja2 import Environment, FunctionLoader, StrictUndefined
 from markupsafe import Markup
 
-from auditor.record import AuditRecord
+from auditor import wording
+from auditor.language.literal import as_text
+from auditor.record.audit import AuditRecord
+from auditor.record.finding import Finding
 from auditor.report import answers, facts, sheets, trained, words
 from auditor.report.masking import masked
 from auditor.report.repeat import invocation
-from auditor.rules import wording
-from auditor.rules.finding import Finding
-from auditor.rules.literal import as_text
 from auditor.table.table import RARE
 
 LISTED = 500

@@ -3,12 +3,12 @@
 from dataclasses import replace
 from typing import Any, TypeVar
 
-from auditor.record import AuditRecord
+from auditor.language.condition import Condition
+from auditor.language.group import Membership
+from auditor.record.audit import AuditRecord
+from auditor.record.base import Record
+from auditor.record.finding import Finding, Findings
 from auditor.report.words import group_name
-from auditor.rules.base import Record
-from auditor.rules.condition import Condition
-from auditor.rules.finding import Finding, Findings
-from auditor.rules.group import Membership
 from auditor.table.column import Value
 from auditor.table.table import RARE
 

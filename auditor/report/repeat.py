@@ -3,7 +3,7 @@
 import shlex
 from typing import Any
 
-from auditor.record import AuditRecord
+from auditor.record.audit import AuditRecord
 from auditor.settings import Settings
 from auditor.settings.training import TrainSettings
 

@@ -4,14 +4,14 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
-from auditor.record import AuditRecord, Figures
-from auditor.remedy.record import Outcomes, Rate
+from auditor.language.literal import as_text
+from auditor.record.audit import AuditRecord, Figures
+from auditor.record.finding import Finding
+from auditor.record.remedy import Outcomes, Rate
 from auditor.report.facts import key, passed
 from auditor.report.words import SEE_JSON, limit, matches, points, rate, short_rule, shortfalls, some
-from auditor.rules.finding import Finding
-from auditor.rules.literal import as_text
-from auditor.rules.wording import amount, counted, percent
 from auditor.settings import Thresholds
+from auditor.wording import amount, counted, percent
 
 
 @dataclass(frozen=True)

@@ -3,9 +3,9 @@
 import csv
 import io
 
-from auditor.record import AuditRecord
+from auditor.record.audit import AuditRecord
+from auditor.record.finding import Finding
 from auditor.report.words import plain
-from auditor.rules.finding import Finding
 
 _COUNTS = ("tp", "fp", "fn", "tn")
 _FIGURES = (*_COUNTS, "recall", "precision", "coverage", "base_rate", "gain", "lift", "p_value")

@@ -9,15 +9,15 @@ from rich.segment import Segment
 from rich.table import Table
 from rich.text import Text
 
-from auditor.record import AuditRecord
+from auditor.record.audit import AuditRecord
+from auditor.record.finding import Finding
 from auditor.report import sheets, trained, words
 from auditor.report.answers import answers, headline
 from auditor.report.facts import scope
 from auditor.report.sheets import Sheet
 from auditor.report.words import plain
-from auditor.rules.finding import Finding
-from auditor.rules.wording import amount, counted, percent, series
 from auditor.settings import Thresholds
+from auditor.wording import amount, counted, percent, series
 
 __all__ = ["plain", "summary"]
 

@@ -1,9 +1,9 @@
 """The tables of a training run."""
 
+from auditor.record.training import METHOD_NAMES, Method, Split, Spread, Training
 from auditor.report.sheets import Sheet
 from auditor.report.words import points
-from auditor.rules.wording import counted, percent
-from auditor.training.record import METHOD_NAMES, Method, Split, Spread, Training
+from auditor.wording import counted, percent
 
 _SPLITS = {
     "in-distribution": "In-distribution test rows, built like the training environments",

@@ -3,13 +3,13 @@
 import re
 from collections.abc import Sequence
 
-from auditor.record import AuditRecord
-from auditor.remedy.record import Rate
-from auditor.rules.finding import Effect, Finding, HeldOut
-from auditor.rules.literal import as_text, quote
-from auditor.rules.wording import amount, percent, series
+from auditor.language.literal import as_text, quote
+from auditor.record.audit import AuditRecord
+from auditor.record.finding import Effect, Finding, HeldOut
+from auditor.record.remedy import Rate
 from auditor.settings import Thresholds
 from auditor.table.column import Value
+from auditor.wording import amount, percent, series
 
 _LISTED = 4
 SEE_JSON = "The JSON (--json FILE) has them all."

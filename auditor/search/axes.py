@@ -9,7 +9,7 @@ from itertools import combinations
 import numpy as np
 
 from auditor.errors import InputError
-from auditor.rules.block import WEIGHT
+from auditor.evidence.block import WEIGHT
 from auditor.search.tally import Tally, slots
 from auditor.table.column import Array, narrow, translate
 from auditor.table.table import Table

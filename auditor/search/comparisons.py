@@ -7,10 +7,10 @@ from itertools import chain, combinations, islice
 import numpy as np
 
 from auditor.errors import InputError
-from auditor.rules.block import Block
-from auditor.rules.condition import Condition
-from auditor.rules.sketch import Sketch
+from auditor.evidence.block import Block
+from auditor.language.condition import Condition
 from auditor.table.column import Array, Kind, Mask, fold
+from auditor.table.sketch import Sketch
 
 MOST_PAIRS = 500_000
 _SPREAD_RATIO = 4

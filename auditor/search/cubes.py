@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from auditor.rules.block import ROWS, WEIGHT, Block, combine
-from auditor.rules.condition import Condition
-from auditor.rules.space import conjunctions
+from auditor.evidence.block import ROWS, WEIGHT, Block, combine
+from auditor.evidence.space import conjunctions
+from auditor.language.condition import Condition
 from auditor.search.axes import Axis, Face, Pack, pack
 from auditor.search.judge import Judge, Rules
 from auditor.table.column import Array, narrow

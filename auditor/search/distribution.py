@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from auditor.rules.block import WEIGHT
-from auditor.rules.condition import Condition
-from auditor.rules.counts import tidy
-from auditor.rules.finding import Bin, Distribution
-from auditor.rules.literal import among, as_text
-from auditor.rules.rule import Rule
+from auditor.evidence.block import WEIGHT
+from auditor.evidence.counts import tidy
+from auditor.language.condition import Condition
+from auditor.language.literal import among, as_text
+from auditor.language.rule import Rule
+from auditor.record.finding import Bin, Distribution
 from auditor.search.survey import Survey
 from auditor.search.tally import Tally
 from auditor.table.column import Array, Mask, to_value

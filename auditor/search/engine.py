@@ -12,11 +12,11 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from auditor.errors import InputError, OutOfTimeError
-from auditor.rules.block import ROWS
-from auditor.rules.condition import Condition
-from auditor.rules.counts import NO_VERDICT
-from auditor.rules.proposal import Proposal
-from auditor.rules.space import Family
+from auditor.evidence.block import ROWS
+from auditor.evidence.counts import NO_VERDICT
+from auditor.evidence.proposal import Proposal
+from auditor.evidence.space import Family
+from auditor.language.condition import Condition
 from auditor.runtime import Run
 from auditor.search.comparisons import count_comparisons, pair_of, tiles
 from auditor.search.cubes import Coded, Job, Panel, Plan, fill, panels, read

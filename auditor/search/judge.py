@@ -8,19 +8,19 @@ from typing import Any
 
 import numpy as np
 
-from auditor.rules.block import WEIGHT
-from auditor.rules.condition import Condition
-from auditor.rules.counts import (
+from auditor.evidence.block import WEIGHT
+from auditor.evidence.counts import (
     CONCENTRATED,
     NO_VERDICT,
     PROXY,
     Counts,
     best_of,
 )
-from auditor.rules.proposal import Proposal
-from auditor.rules.rule import Rule
-from auditor.rules.space import Family
-from auditor.rules.validate import proper_subsets
+from auditor.evidence.proposal import Proposal
+from auditor.evidence.space import Family
+from auditor.evidence.validate import proper_subsets
+from auditor.language.condition import Condition
+from auditor.language.rule import Rule
 from auditor.search.survey import Survey
 from auditor.settings import Settings
 from auditor.table.column import Array

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from auditor.rules.block import ROWS, WEIGHT
-from auditor.rules.condition import Condition
-from auditor.rules.counts import NO_VERDICT, Counts
-from auditor.rules.proposal import Proposal
-from auditor.rules.rule import Rule
-from auditor.rules.space import SETS_TRIED
-from auditor.rules.validate import Judged, judge
+from auditor.evidence.block import ROWS, WEIGHT
+from auditor.evidence.counts import NO_VERDICT, Counts
+from auditor.evidence.proposal import Proposal
+from auditor.evidence.space import SETS_TRIED
+from auditor.evidence.validate import Judged, judge
+from auditor.language.condition import Condition
+from auditor.language.rule import Rule
 from auditor.search.survey import Survey
 from auditor.search.tally import Tally
 from auditor.settings import Settings

@@ -7,17 +7,17 @@ from typing import TypeVar
 
 import numpy as np
 
-from auditor.rules.block import WEIGHT, Block
-from auditor.rules.counts import Counts
-from auditor.rules.roles import Roles
-from auditor.rules.sketch import Sketch
-from auditor.rules.space import ColumnSpace, Space
+from auditor.evidence.block import WEIGHT, Block
+from auditor.evidence.counts import Counts
+from auditor.evidence.roles import Roles
+from auditor.evidence.space import ColumnSpace, Space
 from auditor.runtime import Run
 from auditor.search.comparisons import like_scale
 from auditor.search.tally import Tally, slots
 from auditor.settings import Settings
 from auditor.table.column import Array, Kind, Value, to_value
 from auditor.table.dataset import Parts, add, union
+from auditor.table.sketch import Sketch
 from auditor.table.table import RARE
 
 T = TypeVar("T")

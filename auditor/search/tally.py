@@ -5,8 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from auditor.rules.block import ROWS
-from auditor.rules.condition import Condition
+from auditor.evidence.block import ROWS
+from auditor.language.condition import Condition
 from auditor.table.column import Array, Column, narrow, to_value
 
 

@@ -1,1 +1,1 @@
-"""Files and frames to typed, integer-coded tables."""
+"""Typed, integer-coded tables, whole or in parts."""

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from auditor.rules.wording import counted, percent, series
+from auditor.record.training import METHOD_NAMES, Collapse, Leaning, Method, Result, Split, Winner
 from auditor.training.metrics import Figure, change_interval
 from auditor.training.plan import Plan
-from auditor.training.record import METHOD_NAMES, Collapse, Leaning, Method, Result, Split, Winner
 from auditor.training.repeat import Repeat
+from auditor.wording import counted, percent, series
 
 _MATTERS: dict[Figure, float] = {"dp_gap": 0.02, "accuracy": 0.01}
 """The least change that counts as leaning. It shrinks with the rarer label, below a share of 20%."""

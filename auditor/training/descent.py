@@ -13,9 +13,9 @@ import torch
 from torch import Tensor
 
 from auditor.errors import InputError
+from auditor.record.training import Hyperparameters
 from auditor.table.column import Array, Mask
 from auditor.training.network import Network
-from auditor.training.record import Hyperparameters
 
 _BETAS = (0.9, 0.999)
 _TICK = 50

@@ -11,10 +11,10 @@ from typing import Literal
 import numpy as np
 
 from auditor.errors import InputError
-from auditor.rules.literal import as_text
-from auditor.rules.wording import counted, series
+from auditor.language.literal import as_text
+from auditor.record.training import Cells, Environment, Split
 from auditor.table.column import Array, Column, Mask, to_value
-from auditor.training.record import Cells, Environment, Split
+from auditor.wording import counted, series
 
 TRAINING_PART = Fraction(4, 5)
 SMALLEST = 40

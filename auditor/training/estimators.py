@@ -12,16 +12,16 @@ from sklearn.utils.validation import check_is_fitted
 
 from auditor.errors import InputError
 from auditor.files import PathLike
+from auditor.reading.read import read_table
+from auditor.record.training import Hyperparameters
 from auditor.settings import ReadSettings
 from auditor.settings.training import ModelSettings
 from auditor.table.column import Array
-from auditor.table.read import read_table
 from auditor.training.extras import require
 from auditor.training.features import Encoder
 from auditor.training.metrics import has_collapsed
 from auditor.training.network import HIDDEN_UNITS
 from auditor.training.predictor import Predictor, Recipe, cell_options
-from auditor.training.record import Hyperparameters
 
 
 class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]

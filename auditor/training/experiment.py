@@ -11,16 +11,7 @@ import numpy as np
 import torch
 
 from auditor.errors import OutOfTimeError
-from auditor.runtime import Run
-from auditor.table.column import Array, to_value
-from auditor.training import conclusions, selection
-from auditor.training.descent import Learner, torch_threads
-from auditor.training.environments import by_cell, cells_of
-from auditor.training.features import Encoder, embed
-from auditor.training.metrics import spread
-from auditor.training.plan import Plan
-from auditor.training.predictor import Predictor, Recipe, cell_options
-from auditor.training.record import (
+from auditor.record.training import (
     METHOD_NAMES,
     Collapse,
     Environment,
@@ -31,6 +22,15 @@ from auditor.training.record import (
     UpperBound,
     Weight,
 )
+from auditor.runtime import Run
+from auditor.table.column import Array, to_value
+from auditor.training import conclusions, selection
+from auditor.training.descent import Learner, torch_threads
+from auditor.training.environments import by_cell, cells_of
+from auditor.training.features import Encoder, embed
+from auditor.training.metrics import spread
+from auditor.training.plan import Plan
+from auditor.training.predictor import Predictor, Recipe, cell_options
 from auditor.training.repeat import Repeat, Trainer, fits_per_repeat, repeat, upper_bound_sizes
 from auditor.training.text import Embedder
 

@@ -6,8 +6,8 @@ from typing import Literal
 import numpy as np
 
 from auditor.errors import InputError
-from auditor.rules.base import Record
-from auditor.rules.literal import as_text
+from auditor.language.literal import as_text
+from auditor.record.base import Record
 from auditor.table.column import Array, Column, Kind, Mask, fold, to_value
 from auditor.table.dataset import compact
 from auditor.table.table import RARE, Table

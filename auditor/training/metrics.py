@@ -6,9 +6,9 @@ from typing import Literal
 
 import numpy as np
 
+from auditor.record.training import Spread
 from auditor.table.column import Array, Mask
 from auditor.training.network import cross_entropy
-from auditor.training.record import Spread
 
 Figure = Literal["accuracy", "dp_gap", "eo_gap"]
 _DRAWS = 1000

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from auditor.errors import InputError
-from auditor.rules.finding import Finding, Findings
-from auditor.rules.outcome import binary_outcome
-from auditor.rules.roles import Outcome, Roles
-from auditor.rules.rule import Rule
-from auditor.rules.wording import counted
+from auditor.evidence.outcome import binary_outcome
+from auditor.evidence.roles import Outcome, Roles
+from auditor.language.rule import Rule
+from auditor.record.finding import Finding, Findings
+from auditor.record.training import Proxy
 from auditor.settings import Settings
 from auditor.settings.training import TrainSettings
 from auditor.table.column import Array, Mask, to_value
@@ -19,7 +19,7 @@ from auditor.table.table import Table, TableInfo, resolve
 from auditor.training import environments, proxy
 from auditor.training.environments import Design
 from auditor.training.metrics import Tested
-from auditor.training.record import Proxy
+from auditor.wording import counted
 
 _TEST_SHARES = {"shift": 0.5, "partition": 0.2}
 

@@ -12,12 +12,12 @@ import pandas as pd
 
 from auditor.errors import InputError
 from auditor.files import PathLike, write_file
-from auditor.rules.base import Record
+from auditor.reading.decide import Wishes
+from auditor.reading.read import read_table
+from auditor.reading.spelling import ALWAYS_MISSING
+from auditor.record.base import Record
 from auditor.settings import ReadSettings
 from auditor.table.column import Array
-from auditor.table.decide import Wishes
-from auditor.table.read import read_table
-from auditor.table.spelling import ALWAYS_MISSING
 from auditor.table.table import TableInfo, resolve
 from auditor.training.extras import require
 from auditor.training.features import Encoder, embed

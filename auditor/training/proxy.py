@@ -7,15 +7,15 @@ from typing import Literal
 import numpy as np
 
 from auditor.errors import InputError
-from auditor.rules.finding import Finding, Findings
-from auditor.rules.group import Group
-from auditor.rules.literal import as_text
-from auditor.rules.roles import Roles, Target
-from auditor.rules.rule import Rule
-from auditor.rules.wording import counted, series
+from auditor.evidence.roles import Roles, Target
+from auditor.language.group import Group
+from auditor.language.literal import as_text
+from auditor.language.rule import Rule
+from auditor.record.finding import Finding, Findings
 from auditor.settings.training import TrainSettings
 from auditor.table.column import Array, Column, Mask, fold
 from auditor.table.table import Table
+from auditor.wording import counted, series
 
 GIVES_AWAY = 0.75
 """The AUC from which one column is said to give Z away."""

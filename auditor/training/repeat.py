@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from auditor.record.training import Method, Selection, Split
 from auditor.table.column import Array, Mask
 from auditor.training import environments
 from auditor.training.descent import Learner, descend
 from auditor.training.metrics import Figure, Tested, figure, has_collapsed
 from auditor.training.network import HIDDEN_UNITS, Network
 from auditor.training.plan import Plan
-from auditor.training.record import Method, Selection, Split
 
 _BATCH_CELLS = 2**24
 """Activations of the models that are trained together. It bounds the memory of a search."""

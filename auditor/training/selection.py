@@ -4,13 +4,13 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from auditor.rules.wording import counted
+from auditor.record.training import Hyperparameters, Method, Selection
 from auditor.settings.training import TrainSettings
 from auditor.table.column import Array
 from auditor.training.environments import TRAINING_PART
 from auditor.training.network import Network, cross_entropy
 from auditor.training.plan import Plan
-from auditor.training.record import Hyperparameters, Method, Selection
+from auditor.wording import counted
 
 OVERFIT = 0.05
 """The most by which a candidate's losses on its training and validation rows may differ."""

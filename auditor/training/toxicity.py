@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from auditor.errors import InputError
-from auditor.rules.wording import series
 from auditor.table.column import Array, fold
 from auditor.table.table import Table
+from auditor.wording import series
 
 IDENTITIES = {
     "Black": ("black",),

@@ -14,8 +14,8 @@ import psutil
 import pytest
 
 import auditor
+from auditor.engines.popper import engine as popper
 from auditor.errors import MissingDependencyError
-from auditor.ilp import popper
 
 RECORDED = json.loads(Path(__file__).with_name("recorded.json").read_text())
 SPAWN = """

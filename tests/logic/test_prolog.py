@@ -12,12 +12,12 @@ from hypothesis import strategies as st
 
 import auditor
 from auditor.errors import EngineError, InputError, MissingDependencyError, OutOfTimeError
-from auditor.ilp import bridge
-from auditor.ilp.export import program
-from auditor.ilp.verify import verify
-from auditor.pipeline import prepare
-from auditor.rules.clause import term
-from auditor.rules.rule import Rule
+from auditor.language.clause import term
+from auditor.language.rule import Rule
+from auditor.pipeline.audit import prepare
+from auditor.prolog_bridge import bridge
+from auditor.prolog_bridge.export import program
+from auditor.prolog_bridge.verify import verify
 from auditor.runtime import Run
 from auditor.settings import Settings
 

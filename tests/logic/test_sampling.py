@@ -2,8 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from auditor.ilp.sample import draw
-from auditor.pipeline import prepare
+from auditor.engines.logic.sample import draw
+from auditor.pipeline.audit import prepare
 from auditor.runtime import Run
 from auditor.settings import Settings
 

@@ -11,8 +11,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
 import auditor
+from auditor.evidence.counts import Counts
 from auditor.remedy.drop import Prices, cheapest
-from auditor.rules.counts import Counts
 from auditor.runtime import Run
 
 

@@ -6,18 +6,18 @@ from types import SimpleNamespace
 import pytest
 from rich.console import Console
 
-from auditor.ilp.record import EngineRun
-from auditor.record import AuditRecord, GroupRecord
-from auditor.remedy.record import Leak, Outcomes, Remedy
+from auditor.evidence.counts import Counts
+from auditor.language.condition import Condition
+from auditor.language.group import Group
+from auditor.language.rule import Rule
+from auditor.record.audit import AuditRecord, GroupRecord
+from auditor.record.engine_run import EngineRun
+from auditor.record.finding import Finding
+from auditor.record.remedy import Leak, Outcomes, Remedy
+from auditor.record.training import METHOD_NAMES, Training
 from auditor.report.terminal import summary
-from auditor.rules.condition import Condition
-from auditor.rules.counts import Counts
-from auditor.rules.finding import Finding
-from auditor.rules.group import Group
-from auditor.rules.rule import Rule
 from auditor.settings import Settings
 from auditor.table.table import ColumnInfo, Notice
-from auditor.training.record import METHOD_NAMES, Training
 
 SPACE = "all rules on up to 2 of 3 columns"
 

@@ -5,8 +5,8 @@ import re
 
 import pytest
 
+from auditor.record.finding import Findings
 from auditor.report.html import notebook_html, to_html
-from auditor.rules.finding import Findings
 
 RULE = "job = nurse -> sex = Male"
 

@@ -15,8 +15,8 @@ from typer.testing import CliRunner
 
 import auditor
 from auditor.cli import app
+from auditor.record.saved import from_json, schema
 from auditor.report.repeat import invocation
-from auditor.report.saved import from_json, schema
 
 GERMAN = str(files("auditor.datasets") / "german.csv.gz")
 

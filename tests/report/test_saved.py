@@ -5,8 +5,8 @@ import jsonschema
 import pytest
 
 from auditor.errors import InputError
+from auditor.record.saved import from_json, schema, to_json
 from auditor.report.html import notebook_html, to_html
-from auditor.report.saved import from_json, schema, to_json
 from auditor.report.spreadsheet import to_csv
 
 PUBLISHED = json.loads(files("auditor.report").joinpath("audit.schema.json").read_text())

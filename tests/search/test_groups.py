@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 import auditor
-from auditor.rules.sketch import MOST_VALUES, Sketch
 from auditor.table.column import Column
+from auditor.table.sketch import MOST_VALUES, Sketch
 
 
 def counts(result):

@@ -5,8 +5,8 @@ from sklearn.linear_model import LogisticRegression
 torch = pytest.importorskip("torch")
 
 from auditor.errors import InputError  # noqa: E402
+from auditor.record.training import Hyperparameters  # noqa: E402
 from auditor.training.descent import Learner, check_device, descend, invariance_penalty  # noqa: E402
-from auditor.training.record import Hyperparameters  # noqa: E402
 
 
 def hyper(**changes):

@@ -4,9 +4,9 @@ import pytest
 
 import auditor
 from auditor.errors import InputError
+from auditor.reading.read import read_table
 from auditor.settings import ReadSettings
 from auditor.settings.training import DEFAULT_EMBEDDING
-from auditor.table.read import read_table
 from auditor.training.text import Embedder
 from auditor.training.toxicity import identity_frames
 

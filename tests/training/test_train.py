@@ -12,8 +12,8 @@ pytest.importorskip("torch")
 import auditor
 from auditor.api import training as api
 from auditor.errors import InputError, MissingDependencyError, OutOfTimeError
+from auditor.record.training import METHOD_NAMES
 from auditor.training import experiment, selection
-from auditor.training.record import METHOD_NAMES
 
 CLUB = "club = rugby -> sex = Male"
 

@@ -1,0 +1,128 @@
+"""The clingo engine: learn rules of growing length, and choose the few that are worth validating."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from threading import Event
+
+import numpy as np
+
+from auditor.engines.clingo.solver import Learner
+from auditor.engines.logic.sample import Sample
+from auditor.engines.logic.task import Learned, relations, with_parts
+from auditor.evidence.counts import NO_VERDICT, PROXY, best_of, tiers
+from auditor.evidence.effective import tables_to_test
+from auditor.evidence.space import Space
+from auditor.evidence.validate import proper_subsets
+from auditor.language.rule import Rule
+from auditor.runtime import Run
+from auditor.settings import Settings
+from auditor.table.column import Array
+
+_CUTS = (64, 12, 6, 4)
+"""Cut points a column on a sample, by the rule's length."""
+_SHORTLIST = 60
+"""Column sets of one length that a sample may propose for one group."""
+_BLOCK = 1 << 22
+
+
+def learn(sample: Sample, group: int, space: Space, settings: Settings, run: Run, stop: Event) -> Learned:
+    head = sample.target.groups[group]
+    eased = settings if sample.exact else _eased(settings)
+    rules: list[Rule] = []
+    settled: list[tuple[str, ...]] = []
+    ranks: dict[tuple[str, ...], int] = {}
+    for length in range(1, settings.max_columns + 1):
+        if run.expired or stop.is_set():
+            return Learned(rules, "the time ran out")
+        columns = relations(sample, group, space, eased, length, None if sample.exact else _CUTS[length - 1])
+        learner = Learner(sample, group, columns, eased)
+        found, finished = learner.solve(length, settled, run, stop)
+        cells = _count(learner, found)
+        in_space = np.array([space.columns[c.column].holds(c, length) for c in learner.tests], dtype=bool)
+        certain: Array = np.asarray(in_space[found].all(axis=1) & sample.exact)
+        factor = space.factor("plain", length, sample.base_rate(group))
+        chosen, hopefuls = [], []
+        for names, among in _by_columns(learner, found):
+            if len(known := among[certain[among]]):
+                rank, best = best_of(cells[:, :, known], factor, settings)
+                if rank < min(
+                    (ranks.get(part, NO_VERDICT) for part in proper_subsets(names)), default=NO_VERDICT
+                ):
+                    ranks[names] = rank
+                    chosen.append(known[best])
+            if hopeful := _hopefuls(among[~certain[among]], cells, settings, eased):
+                hopefuls.append(hopeful)
+            if ranks.get(names) == PROXY or (not sample.exact and hopeful and hopeful[0][0] == PROXY):
+                settled.append(names)
+        chosen += [at for hopeful in sorted(hopefuls)[:_SHORTLIST] for *_, at in hopeful]
+        for at in chosen:
+            rule = Rule(tuple(learner.tests[test] for test in found[at]), head)
+            rules += [rule] if certain[at] else with_parts(rule)
+        if not finished:
+            return Learned(rules, "the time ran out")
+    return Learned(rules)
+
+
+def _eased(settings: Settings) -> Settings:
+    """A rule that passes on the table can fall a little short on a sample."""
+    shares = {name: getattr(settings, name) * 0.8 for name in ("min_recall", "min_coverage", "min_gain")}
+    return replace(
+        settings,
+        **shares,
+        min_precision=settings.min_precision * 0.95,
+        min_lift=max(1, settings.min_lift * 0.9),
+    )
+
+
+def _count(learner: Learner, found: Array) -> Array:
+    """By measure, cell and rule: tp, fp, fn and tn on the examples, in weights and in their squares."""
+    sample, members = learner.sample, learner.sample.labels == learner.group
+    masks = np.array([test.mask(sample.rows) for test in learner.tests], dtype=bool)
+    sums = np.stack(
+        [own * side for own in (sample.weights, sample.squares) for side in (members, ~members)], axis=1
+    )
+    fired = np.zeros((len(found), 4))
+    step = max(1, _BLOCK // sample.rows.rows)
+    for start in range(0, len(found), step):
+        fired[start : start + step] = masks[found[start : start + step]].all(axis=1) @ sums
+    quiet = (sums.sum(axis=0) - fired).clip(min=0)
+    return np.concatenate([own.T.reshape(2, 2, -1) for own in (fired, quiet)], axis=1)
+
+
+def _by_columns(learner: Learner, found: Array) -> Iterator[tuple[tuple[str, ...], Array]]:
+    if not len(found):
+        return
+    column = np.unique([test.column for test in learner.tests], return_inverse=True)[1]
+    kinds = np.unique(np.sort(column[found], axis=1), axis=0, return_inverse=True)[1].ravel()
+    for among in np.split(kinds.argsort(kind="stable"), np.bincount(kinds).cumsum()[:-1]):
+        yield tuple(sorted(learner.tests[test].column for test in found[among[0]])), among
+
+
+def _hopefuls(
+    among: Array, cells: Array, settings: Settings, eased: Settings
+) -> list[tuple[int, int, float, int]]:
+    """Of one column set's rules, those most likely to hold on the whole table, best first.
+
+    The rule with most excess hits tends to sit on the precision threshold and then to fail, so rules are
+    also judged after moving a standard error's worth of hits to the errors. That verdict comes first.
+    """
+    if not len(among):
+        return []
+    tp, fp, fn, tn = own = cells[0][:, among]
+    hits, errors = tables_to_test(cells[:, :, among])[0, :2] + 1
+    doubt = np.minimum(tp, (tp + fp) * np.sqrt(hits * errors / (hits + errors) ** 3))
+    lost = tp / np.sqrt(hits + 1)
+    wary = np.stack([tp - doubt, fp + doubt, fn + doubt, (tn - doubt).clip(min=0)])
+    shrunk = np.stack([tp - lost, fp * (tp - lost) / tp, fn + lost, tn + fp * lost / tp])
+    tier = tiers(own, settings)
+    sure = np.maximum(tiers(wary, settings), tiers(shrunk, settings))
+    excess = tp * tn - fp * fn
+    near = tiers(own, eased)
+    picks = set()
+    for equal in (
+        np.flatnonzero(by == level) for by in (tier, near) for level in np.unique(by[by < NO_VERDICT])
+    ):
+        picks.add(equal[excess[equal].argmax()])
+        picks.add(equal[np.lexsort((-excess[equal], sure[equal]))[0]])
+        picks.add(equal[(wary[0] / (tp + fp))[equal].argmax()])
+    return sorted((int(sure[at]), int(tier[at]), -float(excess[at]), int(among[at])) for at in picks)

@@ -1,0 +1,101 @@
+"""Running prolog/learn.lp: every rule of one length that passes the thresholds on a sample."""
+
+import math
+from collections.abc import Iterator
+from importlib.resources import files
+from threading import Event
+
+import clingo
+import numpy as np
+
+from auditor.engines.logic.names import Constants, Names, slug
+from auditor.engines.logic.operators import LT, Operator, named
+from auditor.engines.logic.sample import Sample
+from auditor.engines.logic.task import Relation, ground, least_precision
+from auditor.engines.popper.translate import satisfying
+from auditor.language.condition import Condition
+from auditor.runtime import Run
+from auditor.settings import Settings
+from auditor.table.column import Array, Value
+
+# Times a precision in thousandths, this still fits clingo's 32-bit sums.
+_TOTAL_WEIGHT = 1_000_000
+_ORDER = ("=", "missing", "<", ">", "in")
+_ARGUMENTS = ["--models=0", "--heuristic=Domain", "--enum-mode=bt"]
+
+
+class Learner:
+    """One solve. ``tests`` holds the conditions behind each number that ``solve`` returns."""
+
+    def __init__(self, sample: Sample, group: int, columns: list[Relation], settings: Settings) -> None:
+        self.sample, self.group, self.settings = sample, group, settings
+        self.operators = {op.name: op for op in named(settings.operator) if op.arity < 3}
+        self.constants = Constants()
+        names = Names()
+        self.columns = {names.give(c.column, slug(c.column)): c for c in columns}
+        self.tests: list[Condition] = []
+
+    def solve(self, length: int, settled: list[tuple[str, ...]], run: Run, stop: Event) -> tuple[Array, bool]:
+        """The rules, one row of test numbers each, and whether that is all of them."""
+        control = clingo.Control(_ARGUMENTS)
+        control.add(files("auditor.prolog").joinpath("learn.lp").read_text("utf-8"))
+        control.add("\n".join([*self._task(), *self._bias(length, settled)]))
+        control.ground([("base", [])])
+        offered = [atom.symbol for atom in control.symbolic_atoms.by_signature("use", 1)]
+        conditions = {symbol: self._condition(*symbol.arguments[0].arguments) for symbol in offered}
+        # In the complete engine's order, so that of two cuts between the same rows both show the same one.
+        self.tests = sorted(
+            {c for c in conditions.values() if c}, key=lambda c: (c.column, _ORDER.index(c.op), c.values)
+        )
+        position = {condition: at for at, condition in enumerate(self.tests)}
+        numbers = {symbol: position[condition] for symbol, condition in conditions.items() if condition}
+        found: list[int] = []
+
+        def keep(model: clingo.Model) -> None:
+            found.extend(sorted(numbers.get(symbol, -1) for symbol in model.symbols(shown=True)))
+
+        with control.solve(on_model=keep, async_=True) as handle:
+            while not handle.wait(0.05):
+                if run.expired or stop.is_set():
+                    handle.cancel()
+            finished = bool(handle.get().exhausted)
+        rules = np.array(found, dtype=np.int32).reshape(-1, length)
+        return np.unique(rules[rules[:, 0] >= 0], axis=0), finished
+
+    def _task(self) -> Iterator[str]:
+        for name, relation in self.columns.items():
+            constant = {value: self.constants.of(relation.kind, value) for value in relation.values}
+            for row, cell in enumerate(relation.cells):
+                yield f"missing({name},{row})." if cell is None else f"cell({name},{row},{constant[cell]})."
+            yield from (f"point({name},{constant[value]})." for value in relation.points)
+            yield from (f"cut({name},{constant[value]})." for value in relation.cuts)
+            for operator in filter(relation.takes, self.operators.values()):
+                for fact in ground(operator, relation.values, set(relation.cuts)):
+                    if constant.keys() >= set(fact):
+                        yield f'holds({name},"{operator.name}",{",".join(constant[v] for v in fact)}).'
+
+    def _bias(self, length: int, settled: list[tuple[str, ...]]) -> Iterator[str]:
+        """Every rounding here favours the rule, so that none that passes is lost."""
+        limits, members = self.settings, self.sample.labels == self.group
+        weights = self.sample.weights * (_TOTAL_WEIGHT / self.sample.weights.sum())
+        for row, (member, weight) in enumerate(zip(members, weights, strict=True)):
+            yield f"pos({row},{math.ceil(weight)})." if member else f"neg({row},{math.floor(weight)})."
+        base_rate = self.sample.base_rate(self.group)
+        share = max(limits.min_recall * base_rate, limits.min_coverage if limits.paper else 0)
+        yield f"size({length}). hits({max(1, math.floor(share * _TOTAL_WEIGHT))})."
+        yield f"precision({math.floor(1000 * least_precision(base_rate, limits))})."
+        for name, relation in self.columns.items():
+            yield from (f"settled({at},{name})." for at, own in enumerate(settled) if relation.column in own)
+
+    def _condition(self, column: clingo.Symbol, test: clingo.Symbol) -> Condition | None:
+        name = self.columns[column.name].column
+        if test.name == "missing":
+            return Condition(name, "missing")
+        point: Value | None = self.constants.values.get(str(test.arguments[-1]))
+        if test.name == "equals":
+            return Condition(name, "=", point)
+        operator: Operator = self.operators[test.arguments[0].string]
+        if operator is LT:
+            return Condition(name, "<" if test.name == "left" else ">", point)
+        arguments = {"test": (None,), "left": (None, point), "right": (point, None)}[test.name]
+        return satisfying(self.sample.rows[name], operator, arguments)

@@ -1,0 +1,1 @@
+"""What the engines that learn from samples share."""

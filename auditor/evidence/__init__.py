@@ -1,0 +1,1 @@
+"""Groups, counts, tests and verdicts."""

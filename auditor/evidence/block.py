@@ -1,0 +1,121 @@
+"""Counting rows by group. Every count in an audit starts here."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from auditor.evidence.roles import Roles
+from auditor.language.group import Group
+from auditor.language.rule import Rule
+from auditor.table.column import Array, Mask
+from auditor.table.dataset import add
+from auditor.table.table import Table
+
+WEIGHT, SQUARES, ROWS = 0, 1, -1
+"""The first axis of every count. Without weights it has one entry, which is both WEIGHT and ROWS."""
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    """Rows in memory, with each row's groups and weight."""
+
+    table: Table
+    roles: Roles
+
+    @cached_property
+    def labels(self) -> list[Array]:
+        return [target.labels(self.table) for target in self.roles.targets]
+
+    @cached_property
+    def measures(self) -> list[Array | None]:
+        """What a row adds to each entry of a count; None adds one."""
+        weights = self.roles.weights(self.table)
+        if weights is None:
+            return [None]
+        total, squares = self.roles.weight_totals
+        return [_on_grid(weights, total), _on_grid(weights**2, squares), None]
+
+    @cached_property
+    def counted(self) -> Mask | None:
+        """The rows that have any protected value, or None when all do."""
+        known = [
+            own < len(target.groups) for own, target in zip(self.labels, self.roles.targets, strict=True)
+        ]
+        rows = np.logical_or.reduce(known)
+        return None if rows.all() else rows
+
+    @cached_property
+    def _members(self) -> Array:
+        targets = zip(self.labels, self.roles.targets, strict=True)
+        return _bits(labels == at for labels, target in targets for at in range(len(target.groups)))
+
+    def tally(self, slots: Array, size: int) -> Array:
+        """Counts by measure, slot and group, given each row's slot."""
+        layers = []
+        for labels, target in zip(self.labels, self.roles.targets, strict=True):
+            cube = self.cube([slots, labels], (size, len(target.groups) + 1), self.measures)
+            layers.append(cube[:, :, :-1])
+        return np.concatenate(layers, axis=2)
+
+    @staticmethod
+    def cube(codes: list[Array], shape: tuple[int, ...], measures: list[Array | None]) -> Array:
+        """Counts by measure and by each of the codes."""
+        size = math.prod(shape)
+        # bincount widens its input to 64 bits: a block of rows at a time keeps that copy in the cache.
+        step = max(1 << 17, 4 * size)
+        layers: list[Array] = []
+        for start in range(0, max(1, len(codes[0])), step):
+            rows = slice(start, start + step)
+            key = combine([own[rows] for own in codes], shape)
+            counts = [np.bincount(key, None if own is None else own[rows], size) for own in measures]
+            layers = add(layers, counts) if layers else counts
+        return np.array(layers, dtype=float).reshape(len(measures), *shape)
+
+    def count(self, masks: Iterable[Mask]) -> Array:
+        """The rows of each mask, by measure, mask and group."""
+        if self.roles.weight is not None:
+            return np.stack([self.tally(rows.view(np.uint8), 2)[:, 1] for rows in masks], axis=1)
+        bits = _bits(masks)
+        counts = [np.bitwise_count(bits & members).sum(axis=1, dtype=np.uint32) for members in self._members]
+        return np.stack(counts, axis=1, dtype=float)[None]
+
+    def confusion(self, rules: list[Rule]) -> Array:
+        """By rule and measure: tp, fp, fn and tn."""
+        sides: dict[Group, Array] = {}
+        cells = np.zeros((len(rules), len(self.measures), 4))
+        for at, rule in enumerate(rules):
+            if rule.head not in sides:
+                sides[rule.head] = self.sides(rule.head)
+            quiet = ~rule.fires(self.table)
+            cube = self.cube([quiet.view(np.uint8), sides[rule.head]], (2, 3), self.measures)
+            cells[at] = cube[:, :, :2].reshape(-1, 4)
+        return cells
+
+    def sides(self, group: Group) -> Array:
+        """0 for a member, 1 for anyone else, 2 where the protected value is missing."""
+        return (~group.mask(self.table)).view(np.uint8) + (~group.known(self.table)).view(np.uint8)
+
+
+def combine(codes: list[Array], shape: tuple[int, ...]) -> Array:
+    """Each row's flat position in a cube of this shape, in a narrow type."""
+    kind = np.uint16 if math.prod(shape) < 2**16 else np.uint32
+    key = codes[0]
+    for own, width in zip(codes[1:], shape[1:], strict=True):
+        key = np.multiply(key, width, dtype=kind, casting="unsafe")
+        np.add(key, own, out=key, casting="unsafe")
+    return key
+
+
+def _bits(masks: Iterable[Mask]) -> Array:
+    """A row of 64-bit words for each mask."""
+    packed = np.stack([np.packbits(mask) for mask in masks])
+    return np.pad(packed, ((0, 0), (0, -packed.shape[1] % 8))).view(np.uint64)
+
+
+def _on_grid(weights: Array, total: float) -> Array:
+    """Weights rounded in about their last bit, such that every sum of them is exact in any order."""
+    step = 2.0 ** (math.frexp(total)[1] - 52)
+    return np.asarray(np.rint(weights / step) * step)

@@ -1,0 +1,23 @@
+"""What engines hand to validation."""
+
+from dataclasses import dataclass
+
+from auditor.evidence.counts import Counts
+from auditor.language.rule import Rule
+from auditor.table.table import Table
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """A rule that an engine thinks worth counting.
+
+    A sampled engine gives the rows that it has ``seen``, before voting and with every column: a rule
+    from outside the complete space is tested on the others. A value set brings its ``held_out`` counts.
+    ``counts`` from a cube stand in only when no time is left for another pass over the rows.
+    """
+
+    rule: Rule
+    engine: str
+    seen: Table | None = None
+    held_out: Counts | None = None
+    counts: Counts | None = None

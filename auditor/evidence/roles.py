@@ -1,0 +1,108 @@
+"""The part that each column plays in an audit, and the groups of the protected ones."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from auditor.errors import InputError
+from auditor.language.condition import Condition
+from auditor.language.group import Group, Membership
+from auditor.language.literal import among, span, typed
+from auditor.table.column import Array, Column, Value, narrow
+from auditor.table.table import Table
+
+
+@dataclass(frozen=True)
+class Attribute:
+    """A protected column and its groups, which are all values or all bands, in order."""
+
+    column: str
+    parts: tuple[Membership, ...]
+
+    def labels(self, table: Table) -> Array:
+        """Each row's position in ``parts``, or ``len(parts)`` where it belongs to none."""
+        column = table[self.column]
+        by_value = narrow(np.full(len(column.values), len(self.parts)), len(self.parts))
+        for position, part in enumerate(self.parts):
+            by_value[_members(part, column)] = position
+        return column.spread(by_value, len(self.parts))
+
+
+def _members(part: Membership, column: Column) -> Array | slice:
+    if part.value is not None:
+        return among(column.values, [part.value])
+    start, stop = (None if edge is None else span(column.values, edge)[0] for edge in (part.low, part.high))
+    return slice(start, stop)
+
+
+@dataclass(frozen=True)
+class Target:
+    """Groups that share no row: those of one protected column, or of a combination under --intersect."""
+
+    attributes: tuple[Attribute, ...]
+    groups: tuple[Group, ...]
+
+    @classmethod
+    def of(cls, attribute: Attribute) -> "Target":
+        return cls((attribute,), tuple(Group((part,)) for part in attribute.parts))
+
+    @property
+    def name(self) -> str:
+        return self.groups[0].protected
+
+    def labels(self, table: Table) -> Array:
+        """Each row's position in ``groups``, or ``len(groups)`` where its protected value is missing."""
+        labels = [attribute.labels(table) for attribute in self.attributes]
+        if len(labels) == 1:
+            return labels[0]
+        left_out = len(self.groups)
+        lookup = narrow(np.full([len(a.parts) + 1 for a in self.attributes], left_out), left_out)
+        for position, group in enumerate(self.groups):
+            lookup[tuple(a.parts.index(p) for a, p in zip(self.attributes, group.parts, strict=True))] = (
+                position
+            )
+        return np.asarray(lookup[tuple(labels)])
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A label or prediction column, read as yes or no."""
+
+    column: str
+    positive: Value
+
+    def labels(self, table: Table) -> Array:
+        """1 for the positive value, 0 for any other, 2 where the cell is missing."""
+        column = table[self.column]
+        positive = Condition(self.column, "=", typed(self.positive, column.kind, self.column))
+        return column.spread(positive.holds_for(column.values, column.kind).astype(np.uint8), 2)
+
+
+@dataclass(frozen=True)
+class Roles:
+    """All names are the table's own spellings. ``label`` and ``prediction`` are never candidates."""
+
+    targets: tuple[Target, ...]
+    candidates: tuple[str, ...]
+    label: str | None = None
+    prediction: str | None = None
+    weight: str | None = None
+    weight_totals: tuple[float, float] = (1.0, 1.0)
+    """The sum of the weights and the sum of their squares."""
+
+    @property
+    def protected(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(a.column for target in self.targets for a in target.attributes))
+
+    @property
+    def groups(self) -> tuple[Group, ...]:
+        return tuple(group for target in self.targets for group in target.groups)
+
+    def weights(self, table: Table) -> Array | None:
+        if self.weight is None:
+            return None
+        column = table[self.weight]
+        weights = column.spread(column.values.astype(float), np.nan) if column.kind == "number" else None
+        if weights is None or not np.all(np.isfinite(weights) & (weights >= 0)):
+            raise InputError(f"--weight {self.weight!r} must hold a number of 0 or more in every row.")
+        return weights

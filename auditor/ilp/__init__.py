@@ -1,1 +1,0 @@
-"""The logic engines and the Prolog bridge."""

@@ -1,0 +1,1 @@
+"""Conditions and rules: their masks, their text and their Prolog."""

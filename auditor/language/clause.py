@@ -1,0 +1,127 @@
+"""A rule as a Prolog clause. The text depends on the rule alone, and no name or value can become code.
+
+A column is a predicate ``name(Row, Value)``, or ``cell(Row, Name, Value)`` where Prolog has its own use
+for the name. Text and dates are quoted atoms; a missing cell has no fact.
+"""
+
+import math
+import re
+from collections.abc import Iterable
+from itertools import count
+
+from auditor.language.condition import Condition
+from auditor.language.group import Group, Membership
+from auditor.table.column import Value
+
+# With two arguments: the ISO built-ins, SWI-Prolog's hooks, and what clauses and queries commonly call.
+RESERVED = frozenset(
+    """
+    atom_chars atom_codes atom_length call char_code char_conversion clause close copy_term
+    current_char_conversion current_prolog_flag get_byte get_char get_code is keysort length
+    message_queue_create message_queue_property mutex_create mutex_property number_chars number_codes
+    peek_byte peek_char peek_code phrase predicate_property put_byte put_char put_code read read_term
+    set_prolog_flag set_stream_position sort stream_property subsumes_term term_variables
+    thread_get_message thread_peek_message thread_property thread_send_message thread_signal
+    unify_with_occurs_check with_mutex write write_canonical write_term writeq
+    attr_portray_hook attr_unify_hook expand_answer file_search_path goal_expansion message_property
+    project_attributes prolog_file_type prolog_load_file resource term_expansion
+    as atom_number distinct fires folded forall format in_group limit member memberchk msort order_by
+    same_value
+    """.split()  # noqa: SIM905
+)
+_BARE = re.compile(r"[a-z][a-zA-Z0-9_]*")
+_WHOLE = 2**64
+
+
+def clause(conditions: tuple[Condition, ...], head: Group) -> str:
+    return f"{conclusion(head)} :- {', '.join(goal for _, goal in goals(conditions))}."
+
+
+def goals(conditions: tuple[Condition, ...]) -> list[tuple[Condition, str]]:
+    """Each condition with the goals that test it, in an order that binds variables before their use."""
+    variables: dict[str, str] = {}
+    unused = (f"{letter}{turn or ''}" for turn in count() for letter in "XYZUVW")
+
+    def tests(condition: Condition) -> Iterable[str]:
+        if condition.op == "missing":
+            yield "\\+ " + cell(condition.column, "_")
+            return
+        if condition.op == "=" and condition.other is None:
+            yield cell(condition.column, term(condition.values[0]))
+            return
+        for column in condition.columns:
+            if column not in variables:
+                variables[column] = next(unused)
+                yield cell(column, variables[column])
+        own = variables[condition.column]
+        if condition.op == "in":
+            yield f"memberchk({own}, {_list(map(term, condition.values))})"
+        elif condition.other is None:
+            # ISO dates sort as text.
+            order = "@" if isinstance(condition.value, str) else ""
+            yield f"{own} {order}{condition.op} {term(condition.values[0])}"
+        elif condition.op == "=":
+            yield f"same_value({own}, {variables[condition.other]})"
+        else:
+            yield f"{own} @{condition.op} {variables[condition.other]}"
+
+    ordered = sorted(conditions, key=lambda condition: condition.op == "missing")
+    texts = [", ".join(tests(condition)) for condition in ordered]
+    if ordered[0].op == "missing":
+        texts[0] = f"row(Row), {texts[0]}"
+    return list(zip(ordered, texts, strict=True))
+
+
+def conclusion(head: Group) -> str:
+    if len(head.parts) == 1 and is_predicate(head.protected):
+        return cell(head.protected, _membership(head.parts[0]))
+    return f"group(Row, {_list(map(atom, head.columns))}, {_list(map(_membership, head.parts))})"
+
+
+def is_predicate(column: str) -> bool:
+    return column[:1].isalpha() and column not in RESERVED
+
+
+def cell(column: str, value: str) -> str:
+    if is_predicate(column):
+        return f"{atom(column)}(Row, {value})"
+    return f"cell(Row, {term(column)}, {value})"
+
+
+def atom(name: str) -> str:
+    return name if _BARE.fullmatch(name) else term(name)
+
+
+def term(value: Value) -> str:
+    if isinstance(value, str):
+        return "'" + "".join(map(_escaped, value)) + "'"
+    value = canonical(value)
+    if isinstance(value, int):
+        return str(value)
+    if math.isinf(value):
+        return "1.0Inf" if value > 0 else "-1.0Inf"
+    return repr(value) if "." in repr(value) else repr(value).replace("e", ".0e")
+
+
+def canonical(number: int | float) -> int | float:
+    """One form for equal numbers, since 2 and 2.0 do not unify."""
+    if isinstance(number, float):
+        return int(number) if number.is_integer() and abs(number) <= _WHOLE else number
+    return float(number) if _WHOLE < abs(number) < 1e308 and float(number) == number else number
+
+
+def _escaped(character: str) -> str:
+    if character in "'\\":
+        return "\\" + character
+    return character if character.isprintable() else f"\\U{ord(character):08x}"
+
+
+def _membership(part: Membership) -> str:
+    if part.value is not None:
+        return term(part.value)
+    name = "under" if part.low is None else "at_least" if part.high is None else "band"
+    return f"{name}({', '.join(term(edge) for edge in (part.low, part.high) if edge is not None)})"
+
+
+def _list(items: Iterable[str]) -> str:
+    return f"[{', '.join(items)}]"

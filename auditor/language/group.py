@@ -1,0 +1,98 @@
+"""The head of a rule: which people it is about."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from auditor.language.condition import Condition
+from auditor.language.literal import as_text, literal, quote
+from auditor.table.column import Mask, Value
+from auditor.table.table import Table
+
+
+@dataclass(frozen=True)
+class Membership:
+    """One protected column has ``value`` or, where that is None, lies in the band ``low <= x < high``."""
+
+    column: str
+    value: Value | None = None
+    low: Value | None = None
+    high: Value | None = None
+
+    @property
+    def label(self) -> Value:
+        if self.value is not None:
+            # JSON has no infinity, and a label is only a name.
+            return as_text(self.value) if self.value in (-math.inf, math.inf) else self.value
+        if self.low is None:
+            return f"under {self.high}"
+        return f"{self.low} and over" if self.high is None else f"{self.low} to under {self.high}"
+
+    def __str__(self) -> str:
+        parts = (("=", self.value), (">=", self.low), ("<", self.high))
+        return " and ".join(f"{quote(self.column)} {op} {literal(x)}" for op, x in parts if x is not None)
+
+    def mask(self, table: Table) -> Mask:
+        if self.value is not None:
+            return Condition(self.column, "=", self.value).mask(table)
+        inside = ~table[self.column].missing
+        if self.low is not None:
+            inside &= ~Condition(self.column, "<", self.low).mask(table)
+        if self.high is not None:
+            inside &= Condition(self.column, "<", self.high).mask(table)
+        return inside
+
+
+@dataclass(frozen=True)
+class Group:
+    """A value or band of one protected column, or a combination of several columns' values."""
+
+    parts: tuple[Membership, ...]
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "parts", tuple(sorted(self.parts, key=lambda part: part.column)))
+
+    @classmethod
+    def of(cls, column: str, value: Value) -> "Group":
+        return cls((Membership(column, Condition(column, "=", value).values[0]),))
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return tuple(part.column for part in self.parts)
+
+    @property
+    def protected(self) -> str:
+        return " & ".join(self.columns)
+
+    @property
+    def label(self) -> Value:
+        if len(self.parts) == 1:
+            return self.parts[0].label
+        return " & ".join(as_text(part.label) for part in self.parts)
+
+    @property
+    def predicate(self) -> str:
+        """What is true of the members, as in "these rows are Male" or "these rows have age under 40"."""
+        words = [part.value for part in self.parts]
+        if all(isinstance(word, str) and _says_what_it_is(word) for word in words):
+            return "are " + " and ".join(map(str, words))
+        return "have " + " and ".join(f"{part.column} {as_text(part.label)}" for part in self.parts)
+
+    def __str__(self) -> str:
+        return " and ".join(map(str, self.parts))
+
+    def mask(self, table: Table) -> Mask:
+        """The members."""
+        return np.logical_and.reduce([part.mask(table) for part in self.parts])  # type: ignore[no-any-return]
+
+    def known(self, table: Table) -> Mask:
+        """The rows that are counted: those whose protected value is not missing."""
+        return ~np.logical_or.reduce([table[column].missing for column in self.columns])  # type: ignore[no-any-return]
+
+
+def _says_what_it_is(word: str) -> bool:
+    """Codes such as W, 2 or yes mean nothing without their column's name."""
+    return (
+        len(word) > 2 and word[0].isalpha() and word.lower() not in ("yes", "true", "false", "other", "none")
+    )

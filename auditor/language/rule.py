@@ -1,0 +1,138 @@
+"""A rule: conditions on some columns that point to a protected group."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from auditor.errors import InputError
+from auditor.language.clause import clause
+from auditor.language.condition import Condition
+from auditor.language.group import Group
+from auditor.language.literal import as_text
+from auditor.language.parse import parse
+from auditor.reading.raw import column_names
+from auditor.reading.read import read_table
+from auditor.settings import Settings
+from auditor.table.column import Mask, Value, fold
+from auditor.table.table import Table, find, resolve
+
+Spelling = dict[tuple[str, str], set[Value]]
+"""For a column and a folded text, the cells that fold to it."""
+
+
+@dataclass(frozen=True)
+class Rule:
+    """``conditions -> head``. ``str(rule)`` is text that ``Rule.parse`` reads back.
+
+    The conditions are kept in one order, so rules that differ only in their order are equal.
+
+    >>> rule = Rule.parse("age > 30 and job = nurse -> sex = Female")
+    >>> rule.sentence
+    'Rows where age is above 30 and job is nurse are Female.'
+    """
+
+    conditions: tuple[Condition, ...]
+    head: Group
+
+    def __post_init__(self) -> None:
+        if not self.conditions:
+            raise InputError("A rule needs at least one condition.")
+        ordered = sorted(set(self.conditions), key=lambda c: (c.column, c.op != ">", str(c)))
+        object.__setattr__(self, "conditions", tuple(ordered))
+
+    @classmethod
+    def parse(cls, text: str) -> "Rule":
+        return cls(*parse(text))
+
+    @property
+    def protected(self) -> str:
+        return self.head.protected
+
+    @property
+    def group(self) -> Value:
+        return self.head.label
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return tuple(sorted({name for condition in self.conditions for name in condition.columns}))
+
+    @property
+    def body(self) -> str:
+        """The conditions as rule text."""
+        return " and ".join(map(str, self.conditions))
+
+    @property
+    def phrase(self) -> str:
+        """The conditions in plain words."""
+        phrases = [condition.phrase for condition in self.conditions]
+        for at, (low, high) in enumerate(pairwise(self.conditions), 1):
+            if (low.columns, low.op, high.op) == (high.columns, ">", "<"):
+                phrases[at] = phrases[at].removeprefix(f"{high.column} is ")
+        return " and ".join(phrases)
+
+    @property
+    def sentence(self) -> str:
+        return f"Rows where {self.phrase} {self.head.predicate}."
+
+    @property
+    def prolog(self) -> str:
+        return clause(self.conditions, self.head)
+
+    def __str__(self) -> str:
+        return f"{self.body} -> {self.head}"
+
+    def mask(self, frame: Any, **reading: Any) -> Mask:
+        """For each row of a frame, whether the conditions hold. ``reading`` takes reading options."""
+        table = read_for(frame, self.columns, reading)
+        return self.spelt_for(table, reading).fires(table)
+
+    def respelt(self, spelling: Spelling) -> "Rule":
+        """The rule with each text value replaced by the one that equals it but for case and spaces."""
+
+        def spell(column: str, value: Value) -> Value:
+            own = spelling.get((column, fold(as_text(value))), {value})
+            return value if value in own else min(own)
+
+        def condition(own: Condition) -> Condition:
+            values = tuple(spell(own.column, value) for value in own.values)
+            return replace(own, value=values if own.op == "in" else next(iter(values), None))
+
+        parts = (
+            p if p.value is None else replace(p, value=spell(p.column, p.value)) for p in self.head.parts
+        )
+        return Rule(tuple(map(condition, self.conditions)), Group(tuple(parts)))
+
+    def spelt_for(self, table: Table, reading: Mapping[str, Any]) -> "Rule":
+        return self if reading.get("keep_case") else self.respelt(spellings([self], table))
+
+    def fires(self, table: Table) -> Mask:
+        """``mask`` for a table that is already typed."""
+        return np.logical_and.reduce([c.mask(table) for c in self.conditions])  # type: ignore[no-any-return]
+
+
+def spellings(rules: Iterable[Rule], table: Table) -> Spelling:
+    """How the table spells the text values that the rules name."""
+    wanted: dict[str, set[str]] = defaultdict(set)
+    for rule in rules:
+        named = [(c.column, value) for c in rule.conditions for value in c.values]
+        for column, value in named + [(p.column, p.value) for p in rule.head.parts if p.value is not None]:
+            wanted[column].add(fold(as_text(value)))
+    found: Spelling = {}
+    for column, keys in wanted.items():
+        if find(column, table.columns) and table[column].kind == "text":
+            for cell in table[column].values:
+                if (key := fold(cell)) in keys:
+                    found.setdefault((column, key), set()).add(cell)
+    return found
+
+
+def read_for(frame: Any, columns: Iterable[str], reading: dict[str, Any]) -> Table:
+    """Type a frame for the sake of some columns: what is ambiguous in the others raises no question."""
+    names = column_names(frame.columns)[0] if isinstance(frame, pd.DataFrame) else []
+    others = set(names) - {resolve(column, names) for column in columns if names}
+    return read_table(frame, Settings.build({**reading, "ignore": others}))[0]

@@ -1,0 +1,1 @@
+"""The stages in order. Each takes values and returns one."""

@@ -1,0 +1,1 @@
+"""SWI-Prolog: the recount, background knowledge, queries and export."""

@@ -1,0 +1,73 @@
+"""SWI-Prolog inside this process, through janus-swi, and tables as its facts (prolog/cells.pl)."""
+
+import itertools
+from collections.abc import Iterable, Iterator
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+from auditor.errors import MissingDependencyError
+from auditor.language.clause import canonical, is_predicate
+from auditor.table.column import Column, Value, to_value
+from auditor.table.dataset import compact
+from auditor.table.table import Table
+
+_serials = itertools.count()
+
+
+def source(name: str) -> str:
+    return str(files("auditor.prolog").joinpath(name))
+
+
+@cache
+def janus() -> Any:
+    try:
+        import janus_swi
+    except ImportError as error:
+        cause = "is not installed" if error.name == "janus_swi" else f"does not load ({error})"
+        raise MissingDependencyError(
+            f"The bridge to Prolog {cause}. Put SWI-Prolog 9.2 or later on PATH "
+            "(conda-forge has swi-prolog), then run: pip install 'proxy-auditor[prolog]'"
+        ) from None
+    for name in ("cells.pl", "findings.pl"):
+        janus_swi.query_once("use_module(File, [])", {"File": source(name)})
+    return janus_swi
+
+
+def values(column: Column) -> list[Value]:
+    return [value if isinstance(value, str) else canonical(value) for value in map(to_value, column.values)]
+
+
+def cells(table: Table) -> Iterator[tuple[str, list[Value], list[int]]]:
+    for name, column in compact(table).columns.items():
+        yield name, values(column), column.codes.tolist()
+
+
+def access(names: Iterable[str]) -> list[tuple[str, str]]:
+    return [(name, "predicate" if is_predicate(name) else "cell") for name in names]
+
+
+class Module:
+    """A Prolog module of its own, which holds some columns and findings."""
+
+    def __init__(self, columns: Iterable[str]) -> None:
+        self.name = f"auditor_table_{next(_serials)}"
+        self.call("auditor_cells:declare_table(M, Columns)", Columns=access(columns))
+        self.call("dynamic([M:finding/3, M:fires/2, M:in_group/2])")
+
+    def call(self, goal: str, **inputs: Any) -> Any:
+        """``goal`` is always our own text; data travels in ``inputs``."""
+        return janus().query_once(goal, {"M": self.name, **inputs})
+
+    def add_rows(self, table: Table, first: int = 0) -> None:
+        self.call("auditor_cells:add_rows(M, First, Count)", First=first, Count=table.rows)
+        for name, own, codes in cells(table):
+            goal = "auditor_cells:add_cells(M, Name, First, Values, Codes)"
+            self.call(goal, Name=name, First=first, Values=own, Codes=codes)
+
+    def add_finding(self, number: int, verdict: str | None, clause: str) -> None:
+        goal = "auditor_findings:add_finding(M, Number, Verdict, Text)"
+        self.call(goal, Number=number, Verdict=verdict or "none", Text=clause)
+
+    def clear_rows(self) -> None:
+        self.call("auditor_cells:clear_rows(M)")

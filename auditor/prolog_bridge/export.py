@@ -1,0 +1,53 @@
+"""Findings, and optionally the cells that they read, as a program that swipl loads."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from auditor.language.clause import atom, is_predicate, term
+from auditor.prolog_bridge import bridge
+from auditor.record.finding import Finding
+from auditor.table.table import Table
+from auditor.wording import amount
+
+_HEADER = """\
+% Rules found by proxy-auditor. Each clause infers a protected group from other columns of a row.
+% A column is a predicate name(Row, Value) and row/1 lists the rows; a missing cell has no fact.
+:- encoding(utf8).
+:- style_check(-discontiguous).
+"""
+
+
+def program(findings: Sequence[Finding], table: Table | None = None) -> str:
+    columns = sorted({name for finding in findings for name in finding.columns})
+    lines = [_HEADER]
+    inputs = ["row/1", *dict.fromkeys(f"{term(c)}/2" if is_predicate(c) else "cell/3" for c in columns)]
+    # Multifile, so that facts can come from a file that is loaded before or after this one.
+    lines += [f":- {kind}([{', '.join(inputs)}])." for kind in ("dynamic", "multifile")]
+    heads = [finding.rule.head for finding in findings]
+    own = dict.fromkeys(head.protected for head in heads if len(head.parts) == 1)
+    # Declared first, or a column named like a built-in that may be redefined would be refused.
+    lines += [f":- dynamic({term(name)}/2)." for name in own if is_predicate(name)]
+    for number, finding in enumerate(findings, 1):
+        figures = ", ".join(
+            f"{name.upper()} {amount(getattr(finding, name))}" for name in ("tp", "fp", "fn", "tn")
+        )
+        lines += [
+            "",
+            f"% Finding {number}, {finding.verdict or 'no verdict'}: {figures}",
+            finding.rule.prolog,
+        ]
+    if any(c.op == "=" and c.other is not None for finding in findings for c in finding.conditions):
+        lines.append(Path(bridge.source("same_value.pl")).read_text("utf-8").partition("*/\n")[2].rstrip())
+    if table is not None:
+        lines += ["", *_facts(table.select(columns))]
+    return "\n".join(lines) + "\n"
+
+
+def _facts(table: Table) -> Iterator[str]:
+    yield f"row(Row) :- between(0, {table.rows - 1}, Row)."
+    for name, values, codes in bridge.cells(table):
+        start, middle = (atom(name), "") if is_predicate(name) else ("cell", f"{term(name)}, ")
+        terms = [term(value) for value in values]
+        yield from (
+            f"{start}({row}, {middle}{terms[code]})." for row, code in enumerate(codes) if code < len(terms)
+        )

@@ -1,0 +1,134 @@
+"""The evidence for how a text column is to be read. It adds up over parts, in any order, in little space."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+import numpy as np
+import pyarrow.compute as pc
+
+from auditor.reading import dates, numbers
+from auditor.reading.cells import Arrow, Cells, any_match, flags, select
+from auditor.reading.spelling import FEW, MARKERS, among, trim
+from auditor.table.column import Array, Mask
+
+EXAMPLES = 3
+MANY_VALUES = 20
+_TRUTHS = frozenset({"true", "false"})
+
+
+def _first(cells: Arrow) -> tuple[str, ...]:
+    if len(cells) > FEW:
+        cells = cells.take(pc.bottom_k_unstable(cells, FEW))  # They repeat only where padding was trimmed.
+    return _merge(cells.to_pylist())
+
+
+def _merge(cells: Iterable[str], size: int = EXAMPLES) -> tuple[str, ...]:
+    return tuple(sorted(set(cells))[:size])
+
+
+@dataclass(frozen=True)
+class Fit:
+    """The rows that fit one way of writing numbers or dates, and the first cells that do not."""
+
+    rows: int = 0
+    strays: tuple[str, ...] = ()
+    traits: frozenset[str] = frozenset()
+
+    def __add__(self, other: "Fit") -> "Fit":
+        return Fit(self.rows + other.rows, _merge(self.strays + other.strays), self.traits | other.traits)
+
+
+@dataclass(frozen=True)
+class Choice:
+    """Two rival ways to read a column. ``rows`` fit either, and ``unclear`` cells differ between them.
+
+    ``some`` holds just enough of the fitting cells to tell whether there are many.
+    """
+
+    fits: tuple[Fit, Fit] = (Fit(), Fit())
+    rows: int = 0
+    unclear: tuple[str, ...] = ()
+    some: tuple[str, ...] = ()
+
+    def __add__(self, other: "Choice") -> "Choice":
+        return Choice(
+            (self.fits[0] + other.fits[0], self.fits[1] + other.fits[1]),
+            self.rows + other.rows,
+            _merge(self.unclear + other.unclear),
+            _merge(self.some + other.some, MANY_VALUES),
+        )
+
+
+@dataclass(frozen=True)
+class Clues:
+    """``rows`` leaves out missing cells and markers such as NA; ``truths`` of them are true or false."""
+
+    rows: int = 0
+    truths: int = 0
+    longest: int = 0
+    numbers: Choice = field(default_factory=Choice)
+    """With a decimal point, and with a decimal comma."""
+    dates: Choice = field(default_factory=Choice)
+    """Day first, and month first."""
+    units: frozenset[str] = frozenset()
+    leading_zero: bool = False
+
+    def __add__(self, other: "Clues") -> "Clues":
+        return Clues(
+            self.rows + other.rows,
+            self.truths + other.truths,
+            max(self.longest, other.longest),
+            self.numbers + other.numbers,
+            self.dates + other.dates,
+            self.units | other.units,
+            self.leading_zero or other.leading_zero,
+        )
+
+
+def gather(raw: Cells, missing: frozenset[str]) -> Clues:
+    cells = trim(raw.values)
+    present = ~among(cells, missing | MARKERS)
+    cells, counts = select(cells, present), raw.counts[:-1][present]
+    if not len(cells):
+        return Clues()
+    rows, longest = int(counts.sum()), pc.max(pc.utf8_length(cells)).as_py()
+    truths = int(counts[among(cells, _TRUTHS)].sum()) if longest <= len("false") else 0
+    if not any_match(cells, numbers.LIKELY) and not any_match(cells, dates.LIKELY):
+        nothing = Choice((Fit(0, _first(cells)),) * 2)
+        return Clues(rows, truths, longest, nothing, nothing)
+
+    bare, units, point = cells, None, numbers.fits(cells, "point")
+    if not point.all():
+        bare, units = numbers.undress(cells)
+        point = point if bare is cells else numbers.fits(bare, "point")
+    # A number with a point that is longer than -123.456 cannot also be one with a decimal comma.
+    comma = ~(point & flags(pc.greater(pc.binary_length(bare), 8)) & flags(pc.match_substring(bare, ".")))
+    comma[comma] = numbers.fits(select(bare, comma), "comma")
+    both = select(bare, point & comma)
+    unclear = both.filter(pc.match_substring_regex(both, r"[.,]"))
+    with_point = numbers.traits(numbers.plain(select(bare, point), "point"))
+    alike = not len(unclear) and np.array_equal(point, comma)
+    traits = with_point, with_point if alike else numbers.traits(numbers.plain(select(bare, comma), "comma"))
+    as_numbers = _choice(cells, counts, (point, comma), traits, unclear)
+    signs = frozenset(
+        pc.unique(units.filter(point | comma)).to_pylist() if units else [""][: as_numbers.rows]
+    )
+
+    rest = ~(point | comma)
+    day, month = np.zeros((2, len(cells)), dtype=bool)
+    day_first, month_first, short = dates.parse(select(cells, rest))
+    day[rest], month[rest] = ~np.isnat(day_first), ~np.isnat(month_first)
+    unclear = select(cells, rest).filter((day & month)[rest] & (day_first != month_first))
+    as_dates = _choice(cells, counts, (day, month), ({"short year"} if short else set(),) * 2, unclear)
+    return Clues(rows, truths, longest, as_numbers, as_dates, signs, any_match(both, r"^0\d+$"))
+
+
+def _choice(
+    cells: Arrow, counts: Array, fitting: tuple[Mask, Mask], traits: tuple[set[str], ...], unclear: Arrow
+) -> Choice:
+    first = Fit(int(counts[fitting[0]].sum()), _first(select(cells, ~fitting[0])), frozenset(traits[0]))
+    strays = first.strays if np.array_equal(*fitting) else _first(select(cells, ~fitting[1]))
+    second = Fit(int(counts[fitting[1]].sum()), strays, frozenset(traits[1]))
+    either = fitting[0] | fitting[1]
+    some = cells.take(np.flatnonzero(either)[: 5 * MANY_VALUES]).to_pylist()
+    return Choice((first, second), int(counts[either].sum()), _first(unclear), _merge(some, MANY_VALUES))

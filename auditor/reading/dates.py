@@ -1,0 +1,91 @@
+"""Dates as people write them. Times with a zone are moved to UTC."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from auditor.reading.cells import TEXT, Arrow, any_match, flags
+from auditor.table.column import Array
+
+_MONTHS = "january february march april may june july august september october november december"
+_NAMES = {name: number for number, month in enumerate(_MONTHS.split(), 1) for name in (month, month[:3])} | {
+    "sept": 9
+}
+_TIME = (
+    r"(?:(?:t|,? +)(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,](?P<fraction>\d+))?)?"
+    r" ?(?P<half>[ap]m)? ?(?:z|utc|gmt|(?P<sign>[+-])(?P<zone>\d\d):?(?P<zone_minute>\d\d)?)?)?$"
+)
+_DAY, _YEAR, _NAME = r"(?P<day>\d\d?)(?:st|nd|rd|th)?", r"(?P<year>\d{4}|\d\d)", r"(?P<name>[a-z]{3,9})\.?"
+_CLEAR = (
+    r"(?P<year>\d{4})[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)",
+    r"(?P<year>\d{4})[-/](?P<month>\d\d)",
+    rf"{_DAY}\.?[-/ ]?{_NAME}[-/, ]*{_YEAR}",
+    rf"{_NAME}[-/ ]{_DAY}[-/, ]+{_YEAR}",
+    rf"{_NAME}[-/ ](?P<year>\d{{4}})",
+)
+# Two-digit years need slashes or full padding, or a version such as 1.2.10 would be a date.
+_UNCLEAR = (
+    r"(?P<day>\d\d?)[-/.](?P<month>\d\d?)[-/.](?P<year>\d{4})",
+    r"(?P<day>\d\d?)/(?P<month>\d\d?)/(?P<year>\d\d)",
+    r"(?P<day>\d\d)[-.](?P<month>\d\d)[-.](?P<year>\d\d)",
+)
+LIKELY = (
+    r"(?i)^(\d{1,4}[-/.]\d\d?[-/.]\d|\d{4}[-/]\d\d$"
+    r"|(\d.{0,5})?(jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec).*\d\d)"
+)
+"""Every date matches this, and little else does."""
+FIRST_SHORT_YEAR = 1950
+
+
+def parse(cells: Arrow) -> tuple[Array, Array, bool]:
+    """Each cell read day first and month first (NaT where it is no date), and whether years were short."""
+    day_first = np.full(len(cells), np.datetime64("NaT", "us"))
+    month_first, short = day_first.copy(), False
+    if not any_match(cells, LIKELY):
+        return day_first, month_first, short
+    cells, rows = pc.ascii_lower(cells), np.arange(len(cells))
+    for form in _CLEAR + _UNCLEAR:
+        found = pc.extract_regex(cells, f"^{form}{_TIME}")
+        fits = flags(found.is_valid())
+        if not fits.any():
+            continue
+        fields = dict(zip(found.type.names, found.filter(fits).flatten(), strict=True))
+        year, short_year = _integers(fields["year"]), flags(pc.equal(pc.binary_length(fields["year"]), 2))
+        year = np.where(short_year, FIRST_SHORT_YEAR + (year - FIRST_SHORT_YEAR) % 100, year)
+        month = _month(fields["name"]) if "name" in fields else _integers(fields["month"])
+        day = _integers(fields["day"]) if "day" in fields else np.ones_like(month)
+        time = _time(fields)
+        day_first[rows[fits]] = dates = _date(year, month, day) + time
+        month_first[rows[fits]] = _date(year, day, month) + time if form in _UNCLEAR else dates
+        short |= bool((short_year & (month > 0)).any())
+        cells, rows = cells.filter(~fits), rows[~fits]
+    return day_first, month_first, short
+
+
+def _integers(digits: Arrow) -> Array:
+    return np.asarray(pc.ascii_lpad(digits, 1, "0").cast(pa.int64()).to_numpy())
+
+
+def _month(names: Arrow) -> Array:
+    positions = pc.index_in(names, pa.array(list(_NAMES), TEXT)).fill_null(len(_NAMES))
+    return np.asarray(np.take([*_NAMES.values(), 0], positions.to_numpy()))
+
+
+def _date(year: Array, month: Array, day: Array) -> Array:
+    start = ((year - 1970) * 12 + month - 1).astype("M8[M]")
+    dates = start.astype("M8[D]") + (day - 1).astype("m8[D]")
+    valid = (year > 0) & (month >= 1) & (month <= 12) & (dates.astype("M8[M]") == start)
+    return np.where(valid, dates, np.datetime64("NaT", "D")).astype("M8[us]")
+
+
+def _time(fields: dict[str, Arrow]) -> Array:
+    hour, minute, second, zone, zone_minute = (
+        _integers(fields[name]) for name in ("hour", "minute", "second", "zone", "zone_minute")
+    )
+    valid = (hour <= 24) & (minute < 60) & (second <= 60)
+    morning, evening = (flags(pc.equal(fields["half"], half)) for half in ("am", "pm"))
+    hour = np.where(morning | evening, hour % 12 + 12 * evening, hour)
+    offset = np.where(flags(pc.equal(fields["sign"], "-")), -1, 1) * (zone * 60 + zone_minute)
+    micro = _integers(pc.utf8_slice_codeunits(pc.ascii_rpad(fields["fraction"], 6, "0"), 0, 6))
+    time = (((hour * 60 + minute - offset) * 60 + second) * 10**6 + micro).astype("m8[us]")
+    return np.where(valid, time, np.timedelta64("NaT", "us"))

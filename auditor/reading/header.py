@@ -1,0 +1,224 @@
+"""Finding the header among the first rows of a text file or a sheet, without ever losing a row to it."""
+
+import operator
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from auditor.errors import InputError
+from auditor.reading.cells import TEXT, flags
+from auditor.reading.decide import check_width, quoted
+from auditor.reading.spelling import ALWAYS_MISSING, MARKERS, trim
+from auditor.settings import ReadSettings
+from auditor.table.column import Mask, fold
+from auditor.table.table import Notice
+
+HEAD_ROWS = 200
+_FIGURE = re.compile(r"[\W_]*\d[\W\d]*([etz][\W\d]*)*|[+-]?inf(inity)?|\d+\W[a-z]{3,9}\W\d+")
+_TOTALS = frozenset({"total", "totals", "total:", "grand total", "sum"})
+
+
+@dataclass(frozen=True)
+class Row:
+    line: int
+    cells: list[str]
+    no_value: frozenset[str] = ALWAYS_MISSING | MARKERS
+
+    @cached_property
+    def filled(self) -> int:
+        return sum(1 for cell in self.cells if cell.strip())
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The data start at ``first_line``. ``header`` is the file's own, if it has one."""
+
+    labels: list[str]
+    first_line: int
+    header: list[str] | None
+    notices: tuple[Notice, ...]
+
+
+def find_layout(head: Iterable[Row], settings: ReadSettings, unit: str = "line") -> Layout:
+    """``head`` holds the file's first rows, and ``unit`` is what the user calls one."""
+    rows = []
+    missing = {fold(word) for entry in settings.missing for word in (entry, *entry.split("=")[-1].split(","))}
+    for row in head:
+        if row.filled:
+            check_width(len(row.cells), settings)
+            rows.append(replace(row, no_value=row.no_value | missing))
+    if not rows:
+        raise InputError("The file is empty. Check that it was exported whole.")
+    below = [row for row in rows if row.line >= (settings.header_row or 0)]
+    if settings.header_row and (not below or below[0].line != settings.header_row):
+        raise InputError(f"--header-row {settings.header_row} names an empty {unit}. Count from 1.")
+    lengths = Counter(len(row.cells) for row in below)
+    width = max(lengths, key=lambda length: (length > 1, lengths[length]))
+    regular = [row for row in below if len(row.cells) == width]
+    given = _given_names(settings, width)
+    notices: list[Notice] = []
+
+    header: Row | None
+    if settings.header_row:
+        header = below[0]
+    elif given:
+        first = next(row for row in rows if len(row.cells) > 1 or width == 1)
+        header = first if list(map(fold, first.cells)) == list(map(fold, given)) else None
+        if header is None and settings.header and _is_second_header(first, regular):
+            raise InputError(
+                f"{unit.title()} {first.line} looks like a header. Pass --header-row {first.line} to "
+                "replace its names with those of --columns, or --no-header if it holds data."
+            )
+    else:
+        header = _find_header(rows, regular, unit, notices)
+
+    top = header or first
+    skipped = [row for row in rows if row.line < top.line]
+    data = [row for row in rows if row.line > top.line or (row is top and not header)]
+    if not data:
+        raise InputError("The table has no rows, only a header. Check that it was exported whole.")
+    if header and _is_second_header(data[0], regular):
+        if not settings.header_row:
+            raise InputError(
+                f"{unit.title()}s {header.line} and {data[0].line} both look like headers. Pass --header-row "
+                f"{header.line} or --header-row {data[0].line} for the one with the column names."
+            )
+        skipped.append(data.pop(0))
+    if skipped:
+        lines = ", ".join(str(row.line) for row in skipped)
+        text = f"Skipped {unit}{'s' * (len(skipped) > 1)} {lines} above the data, as a title or a heading."
+        notices.append(Notice(text, None, quoted(tuple(" ".join(row.cells).strip() for row in skipped[:3]))))
+
+    own = _fit(header.cells, width, data) if header else None
+    labels = given or own or []
+    return Layout(labels, data[0].line, own if own and len(own) == len(labels) else None, tuple(notices))
+
+
+def _given_names(settings: ReadSettings, width: int) -> list[str]:
+    names = list(settings.columns)
+    if len(names) != width:
+        names = [name for entry in names for name in entry.split(",")]
+    if names and len(names) != width:
+        raise InputError(f"--columns gives {len(names)} names, but the table has {width} columns.")
+    return names or ([] if settings.header else [f"column{at}" for at in range(1, width + 1)])
+
+
+def _find_header(rows: list[Row], regular: list[Row], unit: str, notices: list[Notice]) -> Row:
+    half = max(row.filled for row in regular) / 2
+    first = next(row for row in regular if row.filled > half)
+    names, data = _votes(first, regular)
+    if names > data or first.cells == [str(at) for at in range(max(3, len(first.cells)))]:
+        return first
+    for row in reversed([row for row in rows if row.line < first.line]):
+        # A header of another length than the data is still the header, and the file is ragged.
+        if row.filled > max(1, half):
+            return row
+        # Unlike a title, the header of a frame that was saved with its index is blank at the start.
+        if row in regular and row.cells[-1].strip() and operator.gt(*_votes(row, regular)):
+            return row
+    if data:
+        raise InputError(
+            f"{unit.title()} {first.line} looks like data, so the file seems to have no header. Name the "
+            "columns with --columns A,B,C, number them with --no-header, or point to one with "
+            "--header-row N. If the cells were split wrongly, pass --separator."
+        )
+    text = f"Took {unit} {first.line} for the header. If it holds data, pass --columns or --no-header."
+    notices.append(Notice(text))
+    return first
+
+
+def _profile(row: Row, regular: Sequence[Row]) -> Iterator[str]:
+    """For each cell of a row that says something, how it stands to the cells below it."""
+    below = [other.cells for other in regular if other.line > row.line and other.cells != row.cells]
+    for cell, column in zip(row.cells, zip(*below, strict=True), strict=False):
+        counts = Counter(
+            value for value in map(str.lower, map(str.strip, column)) if value not in row.no_value
+        )
+        cell = cell.strip().lower()
+        # A ticked box in a survey repeats its column's name, so that says nothing either.
+        if cell in row.no_value or not counts or (list(counts) == [cell] and counts[cell] < len(column)):
+            continue
+        figures = sum(count for value, count in counts.items() if _FIGURE.fullmatch(value))
+        if cell in counts:
+            yield "recurs"
+        elif 2 * figures >= counts.total():
+            yield "figure" if _FIGURE.fullmatch(cell) else "word over figures"
+        elif 2 * len(counts) <= counts.total():
+            yield "new category"
+
+
+def _votes(row: Row, regular: Sequence[Row]) -> tuple[int, int]:
+    """How many cells speak for a header, and how many for data."""
+    found = Counter(_profile(row, regular))
+    # A header comes again in joined files. Without figures to show it, a row that comes again is data.
+    if not found["word over figures"] and sum(other.cells == row.cells for other in regular) > 1:
+        return 0, len(row.cells)
+    # In a sorted file the first row's categories can be new, so they count only when none recurs.
+    names = found["word over figures"] + found["new category"] * (not found["recurs"])
+    return names, found["figure"] + found["recurs"]
+
+
+def _is_second_header(row: Row, regular: Sequence[Row]) -> bool:
+    found = Counter(_profile(row, regular))
+    if found["figure"] or found["recurs"] or not any(map(str.isalpha, "".join(row.cells))):
+        return False
+    return found["word over figures"] > 0
+
+
+def _fit(header: list[str], width: int, data: list[Row]) -> list[str]:
+    """A separator may end the header alone, or every row but the header."""
+    if len(header) == width + 1 and not header[-1].strip():
+        return header[:-1]
+    if len(header) == width - 1 and not any(row.cells[-1].strip() for row in data):
+        return [*header, ""]
+    return header
+
+
+def data_rows(batches: Iterable[pa.Table], layout: Layout, notices: list[Notice]) -> Iterator[pa.Table]:
+    """Leave out empty rows, repeats of the header and a closing row of totals, and say so at the end."""
+    dropped = Counter[str]()
+    patterns = {"empty": [""] * len(layout.labels)}
+    if layout.header and len(layout.header) > 1:
+        patterns["repeated header"] = layout.header
+    last = None
+    for batch in batches:
+        for what, cells in patterns.items():
+            if (found := _equal(batch, cells)).any():
+                dropped[what] += int(found.sum())
+                batch = batch.filter(~found)
+        if len(batch):
+            if last is not None:
+                yield last
+            last = batch
+    if last is not None:
+        cells = [cell for column in last.columns if (cell := fold(column[-1].as_py()))]
+        words = [cell for cell in cells if not _FIGURE.fullmatch(cell)]
+        if len(words) == 1 and words[0] in _TOTALS and _closes(last, words[0]):
+            notices.append(Notice("Skipped the last row, which holds totals."))
+            last = last.slice(0, len(last) - 1)
+        yield last
+    notices += [Notice(f"Skipped {n:,} {what} row{'s' * (n > 1)}.") for what, n in sorted(dropped.items())]
+
+
+def _closes(batch: pa.Table, word: str) -> bool:
+    """A word that other rows have too is a category, not the label of a sum."""
+    return sum(flags(pc.equal(pc.utf8_lower(trim(column)), word)).sum() for column in batch.columns) == 1
+
+
+def _equal(batch: pa.Table, cells: list[str]) -> Mask:
+    found = np.ones(len(batch), dtype=bool)
+    for column, cell in zip(batch.columns, cells, strict=True):
+        if found.any():
+            found &= flags(pc.equal(trim(column), cell.strip()))
+    return found
+
+
+def to_batch(rows: Sequence[Sequence[str]], width: int) -> pa.Table:
+    columns = zip(*rows, strict=True) if rows else [()] * width
+    return pa.table([pa.array(column, TEXT) for column in columns], names=list(map(str, range(width))))

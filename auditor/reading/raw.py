@@ -1,0 +1,71 @@
+"""A table as its file or frame holds it: named columns of Arrow data, in blocks of rows."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from auditor.reading.cells import Arrow
+from auditor.table.table import Notice
+
+
+class Block(Protocol):
+    @property
+    def rows(self) -> int: ...
+
+    def read(self, position: int) -> Arrow:
+        """One column."""
+
+
+@dataclass(frozen=True, eq=False)
+class Held:
+    """A block in memory."""
+
+    columns: list[Arrow]
+    rows: int
+
+    def read(self, position: int) -> Arrow:
+        return self.columns[position]
+
+
+@dataclass(frozen=True, eq=False)
+class Raw:
+    """``types`` are Arrow's. A ``streamed`` table is too large to hold, or is to be treated so."""
+
+    names: list[str]
+    types: list[Any]
+    blocks: Sequence[Block]
+    notices: tuple[Notice, ...] = ()
+    streamed: bool = False
+
+    @classmethod
+    def held(cls, labels: Iterable[Any], columns: list[Arrow], notices: Iterable[Notice] = ()) -> "Raw":
+        names, renamed = column_names(labels)
+        block = Held(columns, len(columns[0]) if columns else 0)
+        return cls(names, [column.type for column in columns], [block], (*notices, *renamed))
+
+
+def column_names(labels: Iterable[Any]) -> tuple[list[str], list[Notice]]:
+    """Distinct text names, in order. Blank and repeated ones are named as pandas.read_csv names them."""
+    given = [_text(label) or f"Unnamed: {position}" for position, label in enumerate(labels)]
+    taken, seen = set(given), Counter[str]()
+    names, notices = [], []
+    for name in given:
+        own = name
+        while seen[name] and own in taken:
+            own = f"{name}.{seen[name]}"
+            seen[name] += own in taken
+        if own != name:
+            notices.append(
+                Notice(f"The name {name!r} is repeated, so a later column is called {own!r}.", own)
+            )
+        seen[name] += 1
+        taken.add(own)
+        names.append(own)
+    return names, notices
+
+
+def _text(label: Any) -> str:
+    if isinstance(label, tuple):
+        return " ".join(filter(None, map(_text, label)))
+    return "" if label is None else str(label).strip("\ufeff\0").strip()

@@ -1,0 +1,111 @@
+"""The audit as data: exactly what its JSON holds. Every output is made from this and nothing else."""
+
+from typing import Any, Literal
+
+from auditor.evidence.counts import Count
+from auditor.record.base import Record
+from auditor.record.engine_run import EngineRun
+from auditor.record.finding import Finding, Findings
+from auditor.record.remedy import Leak, Outcomes, Remedy
+from auditor.record.training import Training
+from auditor.table.column import Value
+from auditor.table.table import ColumnInfo, Notice
+from auditor.version import FORMAT, __version__
+
+Role = Literal["candidate", "protected", "label", "prediction", "weight", "ignored", "set aside"]
+
+
+class Source(Record):
+    name: str | None
+    """The file's name without its folder; None for a frame."""
+    sha256: str | None
+    """Of the file's bytes or, where ``name`` is None, of the typed cells."""
+
+
+class ColumnRecord(Record):
+    role: Role
+    reading: ColumnInfo
+
+
+class GroupRecord(Record):
+    protected: str
+    group: Value
+    rows: int
+    share: float
+    """The base rate, weighted where there are weights."""
+    testable: bool
+    """False for a group too small for even a perfect rule to pass the test."""
+    nearest_miss: Finding | None = None
+    """For a group without a finding: the most precise rule that reaches the recall threshold."""
+
+
+class Search(Record):
+    """The rule space, and how much of it the complete engine counted."""
+
+    description: str
+    """The space in words."""
+    rules: int
+    """An upper bound on its rules, over all groups."""
+    column_sets: int
+    finished: int
+    """Column sets whose rules were all counted; 0 when the complete engine did not run."""
+    finished_description: str | None = None
+    """Which sets those are, when the search was cut short."""
+    value_sets: bool
+    """Whether value sets were tried. They lie outside the claim of completeness."""
+    streamed: bool = False
+
+
+class Figures(Record):
+    recall: float
+    precision: float
+    coverage: float
+
+
+class SweepResult(Record):
+    findings: int
+    mean: Figures | None
+    best: Figures | None
+    """Each figure's highest value among the findings."""
+
+
+class SweepLevel(Record):
+    thresholds: Figures
+    paper: SweepResult
+    """Findings by the three thresholds alone."""
+    tested: SweepResult
+    """Confirmed findings, with gain, lift and the corrected test."""
+
+
+class AuditRecord(Record):
+    """An audit of one table."""
+
+    format: int = FORMAT
+    version: str = __version__
+    command: Literal["audit", "discover", "check", "train"]
+    rows: int
+    complete: bool
+    """Every rule in ``search.description`` was counted on every row."""
+    problems: tuple[str, ...] = ()
+    """What was cut short or failed. Any entry makes the command exit with status 3."""
+    source: Source
+    settings: dict[str, Any]
+    findings: Findings
+    groups: tuple[GroupRecord, ...]
+    left_out: dict[str, Count]
+    """For each protected column, the rows whose value is missing."""
+    columns: tuple[ColumnRecord, ...]
+    notices: tuple[Notice, ...] = ()
+    search: Search | None = None
+    """None for ``check``."""
+    engine_runs: tuple[EngineRun, ...] = ()
+    candidates: Findings = Findings()
+    """Rules from the logic engines that are not among the findings, counted on every row."""
+    verified: bool = False
+    """SWI-Prolog recounted every finding and agreed."""
+    sweep: tuple[SweepLevel, ...] = ()
+    leakage: tuple[Leak, ...] | None = None
+    """None when it was not measured. A group with too few rows to measure has no entry."""
+    remedy: Remedy | None = None
+    outcomes: tuple[Outcomes, ...] = ()
+    training: Training | None = None

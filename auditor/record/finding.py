@@ -1,0 +1,239 @@
+"""A rule with its counts on the whole table and its verdict."""
+
+from collections.abc import Callable, Iterable
+from html import escape
+from typing import Annotated, Any, Self, cast, overload
+
+import pandas as pd
+from pydantic import PlainSerializer
+
+from auditor.errors import InputError
+from auditor.evidence.counts import Count, Counts, Verdict
+from auditor.language.condition import Condition
+from auditor.language.group import Group, Membership
+from auditor.language.rule import Rule, read_for
+from auditor.record.base import Record
+from auditor.table.column import Mask, Value
+from auditor.wording import amount, percent
+
+
+def _without_blanks(part: Condition | Membership) -> dict[str, Any]:
+    kept = {name: value for name, value in vars(part).items() if value is not None}
+    return {**kept, "value": None} if kept.get("op") == "missing" else kept
+
+
+class HeldOut(Record):
+    """The counts on rows that played no part in choosing the rule. Its p-value comes from these."""
+
+    tp: Count
+    fp: Count
+    fn: Count
+    tn: Count
+    precision: float
+    gain: float
+
+
+class Bin(Record):
+    """Rows of one value or range of a column. ``fires``: they satisfy the rule's condition on it."""
+
+    label: str
+    members: Count
+    others: Count
+    fires: bool
+
+
+class Distribution(Record):
+    """A column's values in the group and outside it. Rare text values are pooled, never named."""
+
+    column: str
+    bins: tuple[Bin, ...]
+
+
+class Effect(Record):
+    """How often the outcome is the positive one where the rule fires, and elsewhere."""
+
+    column: str
+    rate_fired: float
+    rate_elsewhere: float
+    difference: float | None
+    """The difference between rows of the same group (Mantel-Haenszel); None if none can be compared."""
+    interval: tuple[float, float] | None
+    drives: bool
+    """The interval excludes zero and the difference is at least five points."""
+
+
+class Finding(Record):
+    """A rule as counted on every row. ``verdict`` is None for a rule that earned none."""
+
+    protected: str
+    group: Value
+    verdict: Verdict | None
+    found_by: tuple[str, ...]
+    columns: tuple[str, ...]
+    conditions: tuple[Annotated[Condition, PlainSerializer(_without_blanks)], ...]
+    head: tuple[Annotated[Membership, PlainSerializer(_without_blanks)], ...]
+    """The group, exactly: a value or band of each protected column."""
+    tp: Count
+    fp: Count
+    fn: Count
+    tn: Count
+    recall: float
+    precision: float
+    coverage: float
+    base_rate: float
+    gain: float
+    lift: float
+    p_value: float
+    """One-sided Fisher exact test, corrected for every rule and group that could have been tried."""
+    precision_interval: tuple[float, float]
+    recall_interval: tuple[float, float]
+    held_out: HeldOut | None = None
+    rare_values: tuple[str, ...] = ()
+    """Text values in the conditions that fewer than 10 rows have. The HTML report masks them."""
+    same_rows_as: int | None = None
+    """The position, from 0, of an earlier finding for this group that fires on nearly the same rows."""
+    distributions: tuple[Distribution, ...] = ()
+    effects: tuple[Effect, ...] = ()
+    """On the prediction and on the label, for those that were named."""
+
+    @classmethod
+    def of(cls, rule: Rule, counts: Counts, **fields: Any) -> Self:
+        figures = (
+            "tp fp fn tn recall precision coverage base_rate gain lift precision_interval recall_interval"
+        )
+        return cls(
+            protected=rule.protected,
+            group=rule.group,
+            columns=rule.columns,
+            conditions=rule.conditions,
+            head=rule.head.parts,
+            **{name: getattr(counts, name) for name in figures.split()},
+            **fields,
+        )
+
+    @property
+    def rule(self) -> Rule:
+        return Rule(self.conditions, Group(self.head))
+
+    @property
+    def confirmed(self) -> bool:
+        return self.verdict not in (None, "unconfirmed")
+
+    @property
+    def excess(self) -> float:
+        """Hits beyond those that the base rate explains."""
+        return Counts(self.tp, self.fp, self.fn, self.tn).excess
+
+    @property
+    def sentence(self) -> str:
+        rule = self.rule
+        return (
+            f"{amount(self.tp)} of the {amount(self.tp + self.fp)} rows where {rule.phrase} "
+            f"{rule.head.predicate}, against {percent(self.base_rate)} of all rows."
+        )
+
+    def hits(self, frame: pd.DataFrame, **reading: Any) -> pd.DataFrame:
+        """The rows where the rule fires and is right (TP)."""
+        return self._rows(frame, reading, lambda fires, member: fires & member)
+
+    def misses(self, frame: pd.DataFrame, **reading: Any) -> pd.DataFrame:
+        """The members of the group on whom the rule does not fire (FN)."""
+        return self._rows(frame, reading, lambda fires, member: ~fires & member)
+
+    def errors(self, frame: pd.DataFrame, **reading: Any) -> pd.DataFrame:
+        """The rows where the rule fires and is wrong (FP)."""
+        return self._rows(frame, reading, lambda fires, member: fires & ~member)
+
+    def _rows(self, frame: pd.DataFrame, reading: Any, pick: Callable[[Mask, Mask], Mask]) -> pd.DataFrame:
+        if not isinstance(frame, pd.DataFrame):
+            raise InputError(
+                "Rows are picked from a pandas DataFrame. Read or convert the table into one first."
+            )
+        table = read_for(frame, (*self.columns, *self.rule.head.columns), reading)
+        rule = self.rule.spelt_for(table, reading)
+        return frame.loc[pick(rule.fires(table), rule.head.mask(table)) & rule.head.known(table)]
+
+    def __repr__(self) -> str:
+        figures = f"recall {percent(self.recall)}, precision {percent(self.precision)}"
+        return f"<Finding {self.verdict or 'without verdict'}: {self.rule} ({figures})>"
+
+    def __str__(self) -> str:
+        return self.sentence
+
+    def _repr_html_(self) -> str:
+        verdict = self.verdict or "no verdict"
+        # Both classes keep a notebook from reading $...$ in a value as mathematics.
+        return (
+            f'<div class="tex2jax_ignore mathjax_ignore"><p><b>{verdict}</b>: {escape(self.sentence)}</p>'
+            f"<p><code>{escape(str(self.rule))}</code><br>recall {percent(self.recall)}, precision "
+            f"{percent(self.precision)}, corrected p-value {self.p_value:.2g}</p></div>"
+        )
+
+
+_FIGURES = "tp fp fn tn recall precision coverage base_rate gain lift p_value"
+_FRAME_COLUMNS = ("protected", "group", "verdict", "rule", "columns", *_FIGURES.split(), "found_by")
+
+
+class Findings(tuple[Finding, ...]):
+    """Findings, best first."""
+
+    @overload  # type: ignore[override]
+    def __getitem__(self, at: int) -> Finding: ...
+    @overload
+    def __getitem__(self, at: slice) -> "Findings": ...
+    def __getitem__(self, at: int | slice) -> "Finding | Findings":
+        return Findings(super().__getitem__(at)) if isinstance(at, slice) else super().__getitem__(at)
+
+    @classmethod
+    def __get_pydantic_core_schema__(cls, source: Any, handler: Any) -> Any:
+        from pydantic_core import core_schema
+
+        return core_schema.no_info_after_validator_function(cls, handler(tuple[Finding, ...]))
+
+    @property
+    def confirmed(self) -> "Findings":
+        return self.filter(lambda finding: finding.confirmed)
+
+    def filter(
+        self,
+        test: Callable[[Finding], bool] | None = None,
+        *,
+        protected: str | None = None,
+        group: Value | None = None,
+        verdict: str | None = None,
+        column: str | None = None,
+        engine: str | None = None,
+    ) -> "Findings":
+        """Those that pass ``test`` and match every keyword that is given."""
+        return Findings(
+            finding
+            for finding in self
+            if protected in (None, finding.protected)
+            and group in (None, finding.group)
+            and verdict in (None, finding.verdict)
+            and column in (None, *finding.columns)
+            and engine in (None, *finding.found_by)
+            and (test is None or test(finding))
+        )
+
+    def sort(self, by: str | Callable[[Finding], Any], *, descending: bool = True) -> "Findings":
+        """Ordered by a figure such as ``"recall"``, or by a function of the finding; largest first."""
+        if isinstance(by, str) and by not in (figures := [*_FIGURES.split(), "excess"]):
+            raise InputError(f"Findings sort by {', '.join(figures)} or a function, not by {by!r}.")
+        key = (lambda finding: getattr(finding, by)) if isinstance(by, str) else by
+        return Findings(sorted(self, key=key, reverse=descending))
+
+    def to_frame(self) -> pd.DataFrame:
+        """One row a finding."""
+        rows = [{**vars(finding), "rule": str(finding.rule)} for finding in self]
+        return pd.DataFrame(rows, columns=list(_FRAME_COLUMNS))
+
+    def __repr__(self) -> str:
+        return "Findings([" + "".join(f"\n  {finding!r}," for finding in self) + ("\n])" if self else "])")
+
+    def _repr_html_(self) -> str:
+        return self.to_frame().to_html(classes=cast(list[str], ["tex2jax_ignore", "mathjax_ignore"]))
+
+
+def columns_of(findings: Iterable[Finding]) -> set[str]:
+    return {column for finding in findings for column in finding.columns}

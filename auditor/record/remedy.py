@@ -1,0 +1,108 @@
+"""What the remedy stage adds to an audit."""
+
+from auditor.evidence.counts import Count
+from auditor.record.base import Record
+from auditor.table.column import Value
+
+HIGH_LEAKAGE = 0.75
+"""The AUC from which leakage is called high."""
+
+
+class ColumnLeak(Record):
+    column: str
+    auc: float
+    """From this column alone."""
+    share: float
+    """Its AUC above 0.5 as a part of that of all columns. Shares overlap, and may add up to over 1."""
+
+
+class Leak(Record):
+    """How well gradient boosting recovers one group: the AUC on held-out rows, where 0.5 is chance."""
+
+    protected: str
+    group: Value
+    auc: float
+    interval: tuple[float, float]
+    auc_after: float | None
+    """Without the columns in ``remedy.drop``; None when there is nothing to drop."""
+    rows: int
+    """The seeded sample that it was trained and tested on."""
+    columns: tuple[ColumnLeak, ...]
+    """Strongest first."""
+
+    @property
+    def high(self) -> bool:
+        """High, and not by chance."""
+        return self.auc >= HIGH_LEAKAGE and self.interval[0] > 0.6
+
+
+class DropStep(Record):
+    """The state once this column and those before it are gone."""
+
+    column: str
+    findings_left: int
+    auc: float | None
+    """Leakage of ``remedy.order_group``; for the first steps and the last, when the drop takes most."""
+
+
+class LabelCost(Record):
+    """How well gradient boosting predicts the label on held-out rows, before and after the drop."""
+
+    column: str
+    auc_before: float
+    auc_after: float
+    accuracy_before: float
+    accuracy_after: float
+
+
+class Remedy(Record):
+    """The cheapest columns whose removal ends every confirmed finding that can be ended."""
+
+    drop: tuple[str, ...]
+    """In the order in which dropping helps most."""
+    cost: Count
+    optimal: bool
+    """False when the solver ran out of time and a cheaper set may exist."""
+    alternatives: tuple[tuple[str, ...], ...]
+    more_alternatives: bool
+    unavoidable: tuple[int, ...]
+    """Positions in ``findings`` of those that --keep leaves in place."""
+    remaining: int | None
+    """Confirmed findings in a second search without ``drop``; None if that search did not finish."""
+    takes_most: bool
+    """More than half of the candidate columns."""
+    order: tuple[DropStep, ...]
+    order_group: str | None = None
+    label_cost: LabelCost | None = None
+
+
+class Rate(Record):
+    """A share with its 95% interval."""
+
+    value: float
+    interval: tuple[float, float]
+
+
+class GroupOutcome(Record):
+    group: Value
+    rows: Count
+    selection_rate: Rate | None
+    impact_ratio: Rate | None
+    """The selection rate over that of the most selected group."""
+    true_positive_rate: Rate | None = None
+    false_positive_rate: Rate | None = None
+
+
+class Outcomes(Record):
+    """A label or a prediction by group. Gaps are between the highest and the lowest group.
+
+    Error rates exist for a prediction when there is a label too.
+    """
+
+    protected: str
+    column: str
+    positive: Value
+    groups: tuple[GroupOutcome, ...]
+    selection_gap: Rate | None
+    true_positive_gap: Rate | None = None
+    false_positive_gap: Rate | None = None

@@ -1,0 +1,67 @@
+"""An audit as JSON, and back."""
+
+import json
+import re
+from typing import Any
+
+from pydantic import ValidationError
+
+from auditor.errors import InputError
+from auditor.record.audit import AuditRecord
+from auditor.version import FORMAT
+
+_BEYOND_ASCII = re.compile(r"[^\x00-\x7e]+")
+
+
+def to_json(record: AuditRecord) -> str:
+    """Strict JSON in ASCII, so that it survives any pipe and carries no terminal escape."""
+    text = record.model_dump_json(indent=2)
+    return _BEYOND_ASCII.sub(lambda run: json.dumps(run[0])[1:-1], text) + "\n"
+
+
+def from_json(text: str | bytes, name: str) -> AuditRecord:
+    """The audit that ``to_json`` wrote. ``name`` says in errors where the text came from."""
+    way_out = "Write one with 'auditor audit ... --json FILE'."
+    try:
+        data = json.loads(text)
+    except (ValueError, RecursionError):
+        raise InputError(f"{name} is not a saved audit: it is not valid JSON. {way_out}") from None
+    version = data.get("format") if isinstance(data, dict) else None
+    if type(version) is not int or version < 1:
+        raise InputError(f"{name} is not a saved audit: it has no format number. {way_out}")
+    if version > FORMAT:
+        raise InputError(
+            f"{name} has format {version}, which is newer than format {FORMAT} that this version reads. "
+            "Upgrade proxy-auditor to open it."
+        )
+    try:
+        return _with_infinities(AuditRecord.model_validate(data), text)
+    except ValidationError as error:
+        first = error.errors()[0]
+        where = ".".join(map(str, first["loc"]))
+        raise InputError(f"{name} is not a valid audit. {where}: {first['msg']}. {way_out}") from None
+
+
+def _with_infinities(record: AuditRecord, text: str | bytes) -> AuditRecord:
+    """JSON holds infinity as text. Only a column's kind tells that number from the word, so read it again."""
+    numeric = {column.reading.name for column in record.columns if column.reading.kind == "number"}
+
+    def number(value: Any) -> Any:
+        if isinstance(value, list):
+            return list(map(number, value))
+        return float(value) if value in ("Infinity", "-Infinity") else value
+
+    def restored(part: dict[str, Any]) -> dict[str, Any]:
+        is_number = "value" in part and (part.get("column") in numeric or part.get("op") in ("<", ">"))
+        return {**part, "value": number(part["value"])} if is_number else part
+
+    return AuditRecord.model_validate(json.loads(text, object_hook=restored))
+
+
+def schema() -> dict[str, Any]:
+    """The JSON Schema of a saved audit. ``python -m auditor.record.saved`` prints it."""
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **AuditRecord.model_json_schema()}
+
+
+if __name__ == "__main__":
+    print(json.dumps(schema(), indent=2))

@@ -1,1 +1,0 @@
-"""Rules, their text forms, their counts and their verdicts."""
