@@ -1,14 +1,14 @@
 """The audit as data: exactly what its JSON holds. Every output is made from this and nothing else."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from auditor.evidence.counts import Count
 from auditor.record.base import Record
 from auditor.record.engine_run import EngineRun
 from auditor.record.finding import Finding, Findings
 from auditor.record.remedy import Leak, Outcomes, Remedy
+from auditor.record.text import GroupLabel, Name, TextKind, Words
 from auditor.record.training import Training
-from auditor.table.column import Value
 from auditor.table.table import ColumnInfo, Notice
 from auditor.version import FORMAT, __version__
 
@@ -16,9 +16,9 @@ Role = Literal["candidate", "protected", "label", "prediction", "weight", "ignor
 
 
 class Source(Record):
-    name: str | None
+    name: Name | None
     """The file's name without its folder; None for a frame."""
-    sha256: str | None
+    sha256: Name | None
     """Of the file's bytes or, where ``name`` is None, of the typed cells."""
 
 
@@ -28,8 +28,8 @@ class ColumnRecord(Record):
 
 
 class GroupRecord(Record):
-    protected: str
-    group: Value
+    protected: Name
+    group: GroupLabel
     rows: int
     share: float
     """The base rate, weighted where there are weights."""
@@ -42,14 +42,14 @@ class GroupRecord(Record):
 class Search(Record):
     """The rule space, and how much of it the complete engine counted."""
 
-    description: str
+    description: Words
     """The space in words."""
     rules: int
     """An upper bound on its rules, over all groups."""
     column_sets: int
     finished: int
     """Column sets whose rules were all counted; 0 when the complete engine did not run."""
-    finished_description: str | None = None
+    finished_description: Words | None = None
     """Which sets those are, when the search was cut short."""
     value_sets: bool
     """Whether value sets were tried. They lie outside the claim of completeness."""
@@ -81,18 +81,18 @@ class AuditRecord(Record):
     """An audit of one table."""
 
     format: int = FORMAT
-    version: str = __version__
+    version: Name = __version__
     command: Literal["audit", "discover", "check", "train"]
     rows: int
     complete: bool
     """Every rule in ``search.description`` was counted on every row."""
-    problems: tuple[str, ...] = ()
+    problems: tuple[Words, ...] = ()
     """What was cut short or failed. Any entry makes the command exit with status 3."""
     source: Source
-    settings: dict[str, Any]
+    settings: Annotated[dict[str, Any], TextKind.SETTINGS]
     findings: Findings
     groups: tuple[GroupRecord, ...]
-    left_out: dict[str, Count]
+    left_out: dict[Name, Count]
     """For each protected column, the rows whose value is missing."""
     columns: tuple[ColumnRecord, ...]
     notices: tuple[Notice, ...] = ()

@@ -1,15 +1,16 @@
 """What a logic engine adds to an audit besides its rules."""
 
 from auditor.record.base import Record
+from auditor.record.text import Name, Quote, Words
 
 
 class EngineRun(Record):
     """One engine on one sample for one protected column."""
 
-    engine: str
-    protected: str
+    engine: Name
+    protected: Name
     run: int
-    encoding: str
+    encoding: Name
     sampled: int
     merged: int
     """Rows that the vote folded into an equal row."""
@@ -17,7 +18,7 @@ class EngineRun(Record):
     """Rows that the vote removed on a tie."""
     proposed: int
     finished: bool
-    problem: str | None = None
+    problem: Words | None = None
     """Why it did not finish. Quotes no cell."""
-    inexpressible: tuple[str, ...] = ()
+    inexpressible: tuple[Quote, ...] = ()
     """Learned clauses that no rule can state."""

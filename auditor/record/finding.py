@@ -13,6 +13,7 @@ from auditor.language.condition import Condition
 from auditor.language.group import Group, Membership
 from auditor.language.rule import Rule, read_for
 from auditor.record.base import Record
+from auditor.record.text import CellText, GroupLabel, Name, Quote, TextKind
 from auditor.table.column import Mask, Value
 from auditor.wording import amount, percent
 
@@ -36,7 +37,7 @@ class HeldOut(Record):
 class Bin(Record):
     """Rows of one value or range of a column. ``fires``: they satisfy the rule's condition on it."""
 
-    label: str
+    label: CellText
     members: Count
     others: Count
     fires: bool
@@ -45,14 +46,14 @@ class Bin(Record):
 class Distribution(Record):
     """A column's values in the group and outside it. Rare text values are pooled, never named."""
 
-    column: str
+    column: Name
     bins: tuple[Bin, ...]
 
 
 class Effect(Record):
     """How often the outcome is the positive one where the rule fires, and elsewhere."""
 
-    column: str
+    column: Name
     rate_fired: float
     rate_elsewhere: float
     difference: float | None
@@ -65,13 +66,13 @@ class Effect(Record):
 class Finding(Record):
     """A rule as counted on every row. ``verdict`` is None for a rule that earned none."""
 
-    protected: str
-    group: Value
+    protected: Name
+    group: GroupLabel
     verdict: Verdict | None
-    found_by: tuple[str, ...]
-    columns: tuple[str, ...]
+    found_by: tuple[Name, ...]
+    columns: tuple[Name, ...]
     conditions: tuple[Annotated[Condition, PlainSerializer(_without_blanks)], ...]
-    head: tuple[Annotated[Membership, PlainSerializer(_without_blanks)], ...]
+    head: Annotated[tuple[Annotated[Membership, PlainSerializer(_without_blanks)], ...], TextKind.HEAD]
     """The group, exactly: a value or band of each protected column."""
     tp: Count
     fp: Count
@@ -88,7 +89,7 @@ class Finding(Record):
     precision_interval: tuple[float, float]
     recall_interval: tuple[float, float]
     held_out: HeldOut | None = None
-    rare_values: tuple[str, ...] = ()
+    rare_values: tuple[Quote, ...] = ()
     """Text values in the conditions that fewer than 10 rows have. The HTML report masks them."""
     same_rows_as: int | None = None
     """The position, from 0, of an earlier finding for this group that fires on nearly the same rows."""

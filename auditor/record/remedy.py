@@ -2,14 +2,14 @@
 
 from auditor.evidence.counts import Count
 from auditor.record.base import Record
-from auditor.table.column import Value
+from auditor.record.text import GroupLabel, GroupName, Name, Positive
 
 HIGH_LEAKAGE = 0.75
 """The AUC from which leakage is called high."""
 
 
 class ColumnLeak(Record):
-    column: str
+    column: Name
     auc: float
     """From this column alone."""
     share: float
@@ -19,8 +19,8 @@ class ColumnLeak(Record):
 class Leak(Record):
     """How well gradient boosting recovers one group: the AUC on held-out rows, where 0.5 is chance."""
 
-    protected: str
-    group: Value
+    protected: Name
+    group: GroupLabel
     auc: float
     interval: tuple[float, float]
     auc_after: float | None
@@ -39,7 +39,7 @@ class Leak(Record):
 class DropStep(Record):
     """The state once this column and those before it are gone."""
 
-    column: str
+    column: Name
     findings_left: int
     auc: float | None
     """Leakage of ``remedy.order_group``; for the first steps and the last, when the drop takes most."""
@@ -48,7 +48,7 @@ class DropStep(Record):
 class LabelCost(Record):
     """How well gradient boosting predicts the label on held-out rows, before and after the drop."""
 
-    column: str
+    column: Name
     auc_before: float
     auc_after: float
     accuracy_before: float
@@ -58,12 +58,12 @@ class LabelCost(Record):
 class Remedy(Record):
     """The cheapest columns whose removal ends every confirmed finding that can be ended."""
 
-    drop: tuple[str, ...]
+    drop: tuple[Name, ...]
     """In the order in which dropping helps most."""
     cost: Count
     optimal: bool
     """False when the solver ran out of time and a cheaper set may exist."""
-    alternatives: tuple[tuple[str, ...], ...]
+    alternatives: tuple[tuple[Name, ...], ...]
     more_alternatives: bool
     unavoidable: tuple[int, ...]
     """Positions in ``findings`` of those that --keep leaves in place."""
@@ -72,7 +72,7 @@ class Remedy(Record):
     takes_most: bool
     """More than half of the candidate columns."""
     order: tuple[DropStep, ...]
-    order_group: str | None = None
+    order_group: GroupName | None = None
     label_cost: LabelCost | None = None
 
 
@@ -84,7 +84,7 @@ class Rate(Record):
 
 
 class GroupOutcome(Record):
-    group: Value
+    group: GroupLabel
     rows: Count
     selection_rate: Rate | None
     impact_ratio: Rate | None
@@ -99,9 +99,9 @@ class Outcomes(Record):
     Error rates exist for a prediction when there is a label too.
     """
 
-    protected: str
-    column: str
-    positive: Value
+    protected: Name
+    column: Name
+    positive: Positive
     groups: tuple[GroupOutcome, ...]
     selection_gap: Rate | None
     true_positive_gap: Rate | None = None

@@ -5,7 +5,7 @@ from typing import Literal
 from auditor.errors import InputError
 from auditor.record.base import Record
 from auditor.record.finding import Findings
-from auditor.table.column import Value
+from auditor.record.text import GroupLabel, Name, Positive, Words
 
 Method = Literal["erm", "irm", "erm-dropped", "erm-reweighted", "erm-natural", "erm-natural-dropped"]
 Split = Literal["in-distribution", "shifted", "natural"]
@@ -49,16 +49,16 @@ class Proxy(Record):
 
     source: Literal["discovered", "given", "group"]
     """The strongest confirmed finding on the training rows, the user's rule, or the group itself."""
-    protected: str
+    protected: Name
     """The column against which all distances are measured."""
-    group: Value
+    group: GroupLabel
     rules: Findings
     """Counted on every row. Z is the first; more only split a partition. Empty when Z is the group."""
     flipped: bool
     """Z is 1 where the rule does not fire, so that Z = 1 goes with the positive label as in the data."""
-    columns: tuple[str, ...]
+    columns: tuple[Name, ...]
     """The proxy's columns, which the dropped methods go without. If empty, those methods did not run."""
-    sentence: str
+    sentence: Words
     """How Z and its columns were chosen. It does not repeat the rule."""
 
 
@@ -78,7 +78,7 @@ class Cells(Record):
 class Environment(Record):
     """A set of rows. Each seed draws its own, with the same counts."""
 
-    name: str
+    name: Name
     use: Literal["training"] | Split
     switch: float | None
     """The share of rows where Z differs from the label, if it was set by design."""
@@ -107,7 +107,7 @@ class Selection(Record):
     erm: Hyperparameters
     """Shared by all ERM baselines."""
     irm: Hyperparameters
-    sentence: str
+    sentence: Words
 
 
 class Leaning(Record):
@@ -121,7 +121,7 @@ class Leaning(Record):
     """95%, from resampling the test rows and the seeds."""
     accuracy_change: float | None = None
     accuracy_interval: tuple[float, float] | None = None
-    sentence: str
+    sentence: Words
 
 
 class Winner(Record):
@@ -132,7 +132,7 @@ class Winner(Record):
     figure: Literal["accuracy", "dp_gap", "eo_gap"]
     tied: tuple[Method, ...]
     """Methods that the test rows cannot tell from it."""
-    sentence: str
+    sentence: Words
     """Who won, on which split and figure, what it cost, and how IRM did against ERM."""
 
 
@@ -150,9 +150,9 @@ class Weight(Record):
     For an MLP it is the mean slope over the training rows.
     """
 
-    feature: str
+    feature: Words
     """It names no text value that fewer than 10 rows have."""
-    column: str
+    column: Name
     proxy: bool
     """The column is one of the proxy's."""
     erm: float
@@ -165,7 +165,7 @@ class UpperBound(Record):
     accuracy: Spread
     training_rows: int
     test_rows: int
-    sentence: str
+    sentence: Words
 
 
 class Training(Record):
@@ -176,14 +176,14 @@ class Training(Record):
 
     design: Literal["shift", "partition"]
     model: Literal["logistic", "mlp"]
-    label: str
-    positive: Value
+    label: Name
+    positive: Positive
     proxy: Proxy
     leaning: Leaning
     winner: Winner
-    caveats: tuple[str, ...]
+    caveats: tuple[Words, ...]
     """What the figures must not be read without: the stress test, oracle selection, collapsed models."""
-    notes: tuple[str, ...]
+    notes: tuple[Words, ...]
     """Lesser facts: rows left out, sampling, undefined figures."""
     results: tuple[Result, ...]
     """By split, then by method. A partition has no ``in-distribution`` split: it would equal ``natural``."""
@@ -194,11 +194,11 @@ class Training(Record):
     test_rows: int
     """The rows held back from all of those. Every test split is drawn from them."""
     environments: tuple[Environment, ...]
-    columns: tuple[str, ...]
+    columns: tuple[Name, ...]
     """What the models read."""
     explicit: bool
     """The protected columns are among ``columns``."""
-    embedding: str | None
+    embedding: Name | None
     """What turned the text column into numbers, if there is one."""
     selection: Selection
     collapsed: tuple[Collapse, ...]

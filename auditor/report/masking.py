@@ -1,106 +1,83 @@
 """The audit without its rare text values. A page made from this copy cannot leak one."""
 
-from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any
 
-from auditor.language.condition import Condition
 from auditor.language.group import Membership
 from auditor.record.audit import AuditRecord
-from auditor.record.base import Record
-from auditor.record.finding import Finding, Findings
+from auditor.record.text import Owners, TextKind, map_text
+from auditor.report.settings import settings_of
 from auditor.report.words import group_name
 from auditor.table.column import Value
 from auditor.table.table import RARE
 
-R = TypeVar("R", bound=Record)
-
 
 def masked(record: AuditRecord) -> AuditRecord:
     """Each rare value becomes a numbered stand-in, the same one wherever it appears."""
-    masks = _Masks(record)
-    remedy, training, settings = record.remedy, record.training, dict(record.settings)
-    if remedy and remedy.order_group in masks.groups:
-        protected, mask = masks.groups[remedy.order_group]
-        remedy = _with(remedy, order_group=group_name(protected, mask))
-    findings = masks.findings(record.findings)
-    if training:
-        proxy = training.proxy
-        group = masks.group(proxy.protected, proxy.group)
-        rules = masks.findings(proxy.rules)
-        training = _with(training, proxy=_with(proxy, group=group, rules=rules))
-        # These two settings quote values as the user typed them.
-        if settings.get("proxy") and rules != proxy.rules:
-            settings["proxy"] = [str(finding.rule) for finding in rules]
-        if settings.get("proxy_group") and group != proxy.group:
-            settings["proxy_group"] = group
-    return _with(
-        record,
-        findings=findings,
-        groups=tuple(
-            _with(
-                group,
-                group=masks.group(group.protected, group.group),
-                nearest_miss=group.nearest_miss and masks.finding(group.nearest_miss),
-            )
-            for group in record.groups
-        ),
-        candidates=masks.findings(record.candidates),
-        leakage=record.leakage
-        and tuple(_with(leak, group=masks.group(leak.protected, leak.group)) for leak in record.leakage),
-        outcomes=tuple(
-            _with(by, groups=tuple(_with(g, group=masks.group(by.protected, g.group)) for g in by.groups))
-            for by in record.outcomes
-        ),
-        notices=tuple(replace(notice, examples=()) for notice in record.notices),
-        engine_runs=tuple(
-            _with(run, inexpressible=("",) * len(run.inexpressible)) for run in record.engine_runs
-        ),
-        settings=settings,
-        remedy=remedy,
-        training=training,
-    )
+    hidden = map_text(record, _Masks(record).hide)
+    return hidden.model_copy(update={"settings": record.settings | _quoting_settings(record, hidden)})
 
 
-def _with(record: R, **changes: Any) -> R:
-    return record.model_copy(update=changes)
+def _quoting_settings(record: AuditRecord, hidden: AuditRecord) -> dict[str, Any]:
+    """These quote values as the user typed them, so they are rewritten from the masked result."""
+    if not record.training or not hidden.training:
+        return {}
+    settings, before, after = settings_of(record), record.training.proxy, hidden.training.proxy
+    rewritten: dict[str, Any] = {}
+    if settings.proxy and after.rules != before.rules:
+        rewritten["proxy"] = [str(finding.rule) for finding in after.rules]
+    if settings.proxy_group and after.group != before.group:
+        rewritten["proxy_group"] = after.group
+    return rewritten
 
 
 class _Masks:
     def __init__(self, record: AuditRecord) -> None:
         small = [group for group in record.groups if group.rows < RARE and isinstance(group.group, str)]
-        self.groups = {
-            group_name(group.protected, group.group): (group.protected, f"[rare group {n}]")
-            for n, group in enumerate(small, 1)
-        }
-        self.values: dict[tuple[str, Value], str] = {}
+        self.labels: dict[str, str] = {}
+        self.names: dict[str, str] = {}
+        self.cells: dict[tuple[str, str], str] = {}
+        for number, group in enumerate(small, 1):
+            name = group_name(group.protected, group.group)
+            self.labels[name] = f"[rare group {number}]"
+            self.names[name] = group_name(group.protected, self.labels[name])
 
-    def group(self, protected: str, group: Value) -> Value:
-        return self.groups.get(group_name(protected, group), (protected, group))[1]
-
-    def findings(self, findings: Findings) -> Findings:
-        return Findings(map(self.finding, findings))
-
-    def finding(self, finding: Finding) -> Finding:
-        if (group := self.group(finding.protected, finding.group)) != finding.group:
-            finding = _with(finding, group=group, head=(Membership(finding.protected, group),))
-        if not (rare := set(finding.rare_values)):
-            return finding
-
-        def mask(column: str, value: Value) -> Value:
-            if value not in rare:
+    def hide(self, kind: TextKind, value: Any, owners: Owners) -> Any:
+        match kind:
+            case TextKind.CELL:
+                return self._cell(value, owners)
+            case TextKind.GROUP_LABEL:
+                return self._label(value, owners)
+            case TextKind.GROUP_NAME:
+                return self.names.get(value, value)
+            case TextKind.HEAD:
+                return self._head(value, owners)
+            case TextKind.POSITIVE | TextKind.SETTINGS:
                 return value
-            return self.values.setdefault((column, value), f"[rare value {len(self.values) + 1}]")
+            case _:
+                return ""
 
-        def hidden(condition: Condition) -> Condition:
-            values = tuple(mask(condition.column, value) for value in condition.values)
-            return replace(condition, value=values if condition.op == "in" else next(iter(values), None))
+    def _cell(self, cell: str, owners: Owners) -> str:
+        rare = _nearest("rare_values", owners)
+        # Where no record lists the rare values, nothing shows that this one is common.
+        if rare is not None and cell not in rare:
+            return cell
+        key = (_nearest("column", owners), cell)
+        return self.cells.setdefault(key, f"[rare value {len(self.cells) + 1}]")
 
-        return _with(
-            finding,
-            conditions=tuple(map(hidden, finding.conditions)),
-            rare_values=("",) * len(rare),
-            distributions=tuple(
-                _with(spread, bins=tuple(_with(b, label=mask(spread.column, b.label)) for b in spread.bins))
-                for spread in finding.distributions
-            ),
-        )
+    def _label(self, label: Value, owners: Owners) -> Value:
+        protected = _nearest("protected", owners)
+        if protected is None:
+            return "[group]"
+        return self.labels.get(group_name(protected, label), label)
+
+    def _head(self, head: tuple[Membership, ...], owners: Owners) -> tuple[Membership, ...]:
+        owner = owners[-1]
+        label = self._label(owner.group, owners)
+        return head if label == owner.group else (Membership(owner.protected, label),)
+
+
+def _nearest(field: str, owners: Owners) -> Any:
+    for owner in reversed(owners):
+        if field in vars(owner):
+            return getattr(owner, field)
+    return None

@@ -1,0 +1,36 @@
+"""The settings that a report reads, with their types."""
+
+from dataclasses import fields
+
+from pydantic import ValidationError
+
+from auditor.errors import InputError
+from auditor.record.audit import AuditRecord
+from auditor.record.base import Record
+from auditor.settings import Thresholds
+
+
+class ReportSettings(Record):
+    """A saved audit may lack any of these, and may hold settings and engines that this version lacks."""
+
+    label: str | None = None
+    prediction: str | None = None
+    weight: str | None = None
+    engine: tuple[str, ...] = ("complete",)
+    cost: tuple[str, ...] = ()
+    seed: int | None = None
+    proxy: tuple[str, ...] = ()
+    proxy_group: str | None = None
+
+
+def settings_of(record: AuditRecord) -> ReportSettings:
+    try:
+        return ReportSettings.model_validate(record.settings)
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise InputError(f"The audit's setting {first['loc'][0]} is not valid: {first['msg']}.") from None
+
+
+def thresholds_of(record: AuditRecord) -> Thresholds:
+    known = {field.name for field in fields(Thresholds)}
+    return Thresholds.build({name: value for name, value in record.settings.items() if name in known})

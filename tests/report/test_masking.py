@@ -1,0 +1,122 @@
+"""No field of the record can carry a cell into the page by being forgotten."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+import pytest
+
+from auditor.language.group import Membership
+from auditor.record.audit import AuditRecord
+from auditor.record.base import Record
+from auditor.record.text import (
+    Cell,
+    GroupLabel,
+    Name,
+    TextKind,
+    field_types,
+    kind_of,
+    map_text,
+    nested_classes,
+)
+from auditor.report.html import notebook_html, to_html
+from auditor.report.masking import masked
+from auditor.settings import Settings
+from auditor.settings.training import TrainSettings
+from auditor.table.column import Value
+
+QUOTING_SETTINGS = {"proxy", "proxy_group"}
+SHOWN_SETTINGS = {
+    *("protected", "label", "prediction", "ignore", "weight", "keep", "cost", "categorical", "numeric"),
+    *("columns", "proxy_column", "split_by", "text", "sheet", "separator", "quote", "encoding"),
+    *("operator", "background", "device", "embedding"),
+    # These hold values, and the manual says that the page shows them as they were typed.
+    *("positive", "missing", "bands"),
+}
+
+
+def text_fields(cls):
+    """The kind of every field that can hold text, in a class and all that it can hold."""
+    found = {}
+    for name, hint in field_types(cls).items():
+        if kind := kind_of(hint):
+            found[f"{cls.__name__}.{name}"] = kind
+        for nested in nested_classes(hint):
+            found |= text_fields(nested)
+    return found
+
+
+def undeclared(cls):
+    return {name for name, kind in text_fields(cls).items() if kind is TextKind.UNDECLARED}
+
+
+@dataclass(frozen=True)
+class Part:
+    note: str
+
+
+class Careless(Record):
+    bare: str | None = "Xyzzy"
+    value: Value = "Xyzzy"
+    keys: dict[str, int] = {"Xyzzy": 1}  # noqa: RUF012
+    anything: Any = ("Xyzzy",)
+    mixed: tuple[Name, str] = ("job", "Xyzzy")
+    parts: tuple[Part, ...] = (Part("Xyzzy"),)
+    cell_of_unknown_rarity: Cell = "Xyzzy"
+    group_of_unknown_column: GroupLabel = "Xyzzy"
+    name: Name = "job"
+
+
+class Extended(AuditRecord):
+    careless: Careless = Careless()
+
+
+def test_every_field_that_can_hold_text_says_whether_it_is_a_cell():
+    assert {"Bin.label", "Condition.value", "Notice.examples"} <= set(text_fields(AuditRecord))
+    assert not undeclared(AuditRecord), "Give these a type from auditor/record/text.py."
+
+
+def test_a_forgotten_field_is_noticed_and_its_text_withheld(make):
+    forgotten = {f"Careless.{name}" for name in ("bare", "value", "keys", "anything", "mixed")}
+    assert undeclared(Extended) == forgotten | {"Part.note"}
+    hidden = masked(Extended(**dict(make.record()))).careless
+    assert "Xyzzy" not in repr(hidden)
+    assert hidden.name == "job"
+
+
+def test_every_setting_that_can_hold_text_is_known_to_be_masked_or_shown():
+    stored = Settings.build({}).stored() | TrainSettings.build({}).stored()
+    hints = field_types(Settings) | field_types(TrainSettings)
+    assert {name for name in stored if kind_of(hints[name])} == QUOTING_SETTINGS | SHOWN_SETTINGS
+
+
+@pytest.mark.parametrize("render", [to_html, notebook_html])
+def test_no_mark_in_any_cell_field_reaches_the_page(make, render):
+    reached = set()
+
+    def mark(kind, value, owners):
+        """All cells get one mark, which every finding lists as rare. Both groups are small."""
+        reached.add((type(owners[-1]).__name__, kind))
+        match kind:
+            case TextKind.GROUP_LABEL:
+                return f"Xyzzy{value}"
+            case TextKind.GROUP_NAME:
+                return value.replace("= ", "= Xyzzy")
+            case TextKind.HEAD:
+                return tuple(Membership(part.column, f"Xyzzy{part.value}") for part in value)
+            case TextKind.SETTINGS:
+                return value | {"proxy": ["job = Xyzzy -> sex = a"], "proxy_group": "Xyzzy"}
+            case TextKind.POSITIVE:
+                return value
+            case _:
+                return "Xyzzy"
+
+    audit = make.everything(members=9, rare_values=("nurse",))
+    findings = [finding.model_copy(update={"rare_values": ("any",)}) for finding in audit.findings]
+    small = (audit.groups[0], make.group("Female", 9))
+    audit = map_text(AuditRecord(**{**dict(audit), "findings": findings, "groups": small}), mark)
+    declared = {(name.partition(".")[0], kind) for name, kind in text_fields(AuditRecord).items()}
+    assert reached == {pair for pair in declared if pair[1] is not TextKind.SAFE}, "Extend everything()."
+    assert "Xyzzy" in make.printed(audit)
+    assert "Xyzzy" not in masked(audit).model_dump_json()
+    assert not re.findall(".{0,40}Xyzzy", render(audit))
