@@ -1,18 +1,15 @@
 """Auditing a table, checking given rules, and reopening a saved audit."""
 
-from collections.abc import Callable, Iterable
-from contextlib import closing
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from auditor.api.result import Audit
-from auditor.errors import InputError, OutOfTimeError
+from auditor.errors import InputError
 from auditor.files import PathLike
 from auditor.language.rule import Rule
-from auditor.pipeline import audit as pipeline
-from auditor.pipeline import check as checking
-from auditor.pipeline.describe import unread_record
-from auditor.pipeline.prepare import Study
+from auditor.pipeline.audit import from_source
+from auditor.pipeline.check import check as check_rules
 from auditor.record.audit import AuditRecord
 from auditor.record.finding import Finding
 from auditor.runtime import Progress, Run
@@ -36,7 +33,7 @@ def discover(
     ``options`` are the command line's, as in ``min_recall=0.1``; they override those in the TOML file
     ``config``. ``progress`` is called with the name of a step, the work done and the work in all.
     """
-    return _run(pipeline.discover, table, settings_from(protected, config, options), progress)
+    return _run("discover", table, settings_from(protected, config, options), progress)
 
 
 def audit(
@@ -48,7 +45,7 @@ def audit(
     **options: Any,
 ) -> Audit:
     """``discover``, and what follows from it: leakage, the columns to drop, and outcomes by group."""
-    return _run(pipeline.audit, table, settings_from(protected, config, options), progress)
+    return _run("audit", table, settings_from(protected, config, options), progress)
 
 
 def check(
@@ -80,7 +77,7 @@ def check(
     else:
         raise InputError("Give a rule with --rule, or a saved audit with --audit.")
     run = Run.start(settings.timeout, settings.jobs, progress)
-    return Audit.of(checking.check(table, given, saved, settings, run))
+    return Audit.of(check_rules(table, given, saved, settings, run))
 
 
 def load(path: PathLike) -> Audit:
@@ -100,14 +97,7 @@ def settings_from(protected: Columns, config: PathLike | None, options: dict[str
 
 
 def _run(
-    stages: Callable[[Study], AuditRecord], table: Any, settings: Settings, progress: Progress | None
+    command: Literal["audit", "discover"], table: Any, settings: Settings, progress: Progress | None
 ) -> Audit:
     run = Run.start(settings.timeout, settings.jobs, progress)
-    try:
-        study = pipeline.prepare(table, settings, run)
-        with closing(study.dataset):
-            return Audit.of(stages(study))
-    except OutOfTimeError:
-        if not run.expired:
-            raise
-        return Audit.of(unread_record(settings, stages.__name__))
+    return Audit.of(from_source(command, table, settings, run))

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Mapping
-from contextlib import closing
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
@@ -10,12 +9,11 @@ from typing import Any, Self
 from auditor.api.auditing import Columns, load, settings_from
 from auditor.engines.logic.names import Names
 from auditor.engines.logic.operators import add_operator
-from auditor.engines.logic.sample import draw
+from auditor.engines.logic.sample import draw, rows_to_draw_from
 from auditor.engines.popper.encoding import programs
 from auditor.errors import InputError
 from auditor.files import PathLike, check_outputs, write_file
-from auditor.pipeline import audit as pipeline
-from auditor.pipeline.prepare import opened
+from auditor.pipeline.prepare import opened, prepare
 from auditor.prolog_bridge import bridge, export
 from auditor.prolog_bridge.session import Explanation, Knowledge
 from auditor.record.audit import AuditRecord
@@ -58,16 +56,16 @@ def encode(
     With ``out``, a single task is written into that folder, and several into a subfolder each.
     """
     settings = replace(settings_from(protected, config, options), engine=("complete",), verify=False)
-    study = pipeline.prepare(table, settings, Run.start(settings.timeout, settings.jobs, progress))
-    with closing(study.dataset):
-        if not study.roles.candidates:
+    run = Run.start(settings.timeout, settings.jobs, progress)
+    with prepare(table, settings, run) as prepared:
+        if not prepared.roles.candidates:
             raise InputError(
                 "No column is left to encode besides those that are protected, ignored or set aside."
             )
-        rows, space = study.rows_in_memory(), study.survey.space
+        rows, space = rows_to_draw_from(prepared.dataset, settings, run), prepared.survey.space
     tasks, folders, names = [], [], Names()
-    for target in study.roles.targets:
-        sample = draw(rows, study.roles, target, settings, 1)
+    for target in prepared.roles.targets:
+        sample = draw(rows, prepared.roles, target, settings, 1)
         if not sample.groups:
             raise InputError(
                 f"Fewer than two groups of {target.name!r} are left after sampling and voting. "
@@ -161,7 +159,7 @@ def _read(source: Any, audit: AuditRecord, options: Mapping[str, Any]) -> tuple[
     saved = {name: value for name, value in audit.settings.items() if name in Settings.__dataclass_fields__}
     settings = Settings.build({**saved, "background": None, "timeout": None, **options})
     run = Run.start(settings.timeout, settings.jobs, None)
-    with closing(opened(source, settings, run)) as dataset:
+    with opened(source, settings, run) as dataset:
         table = dataset.sample(dataset.info.rows, settings.seed, run)
     for name in sorted(columns_of(audit.findings) - table.columns.keys()):
         hint = f" Give the background file, {saved['background']}." if saved.get("background") else ""

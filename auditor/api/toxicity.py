@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from dataclasses import fields, replace
 from typing import Any
 
-from auditor.api.training import AllSettings, TrainedAudit, ready, run_training
+from auditor.api.training import TrainedAudit, run_training
 from auditor.errors import InputError
+from auditor.pipeline.train import AllSettings, ready
 from auditor.reading.read import read_table
 from auditor.record.audit import Source
 from auditor.runtime import Progress, Run

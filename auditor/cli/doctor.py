@@ -55,7 +55,7 @@ def _imports(module: str, requirement: str) -> str:
 
 
 def _popper(python: str | None) -> str:
-    from auditor.engines.popper.engine import find
+    from auditor.engines.popper.process import find
     from auditor.settings import LogicSettings
 
     popper = find(LogicSettings(popper_python=python))

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Sequence
 from functools import partial
 
 from auditor.errors import InputError
-from auditor.evidence.roles import Roles
 from auditor.evidence.space import Space
 from auditor.language.condition import Condition
 from auditor.language.group import Group, Membership
@@ -75,8 +74,3 @@ def factor_for(rule: Rule, space: Space, base_rate: float) -> float:
         return space.factor(family, length, base_rate)
     intervals = space.factor("interval", 1, base_rate) if len(rule.conditions) > length else 1.0
     return max(space.factor("plain", length, base_rate), intervals)
-
-
-def groups_of(roles: Roles, columns: Sequence[str]) -> str:
-    labels = [repr(g.label) for g in roles.groups if len(g.parts) == 1 and g.columns[0] in columns]
-    return ", ".join(labels[:12]) + (", ..." if len(labels) > 12 else "")

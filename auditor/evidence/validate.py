@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import combinations
-from typing import Any
+from typing import Any, get_args
 
 from auditor.errors import OutOfTimeError
 from auditor.evidence.block import Block
@@ -18,9 +18,11 @@ from auditor.language.group import Group
 from auditor.language.rule import Rule
 from auditor.runtime import Run
 from auditor.settings import Thresholds
+from auditor.settings.search import Engine
 from auditor.table.dataset import Parts
 
 _RULES_A_PASS = 500
+_ENGINES = (*get_args(Engine), "check")
 _PLAINEST_FIRST = ("=", "missing", "<", ">", "in")
 
 
@@ -39,7 +41,7 @@ class Judged:
         conditions = self.rule.conditions
         form = sorted((c.other is not None, _PLAINEST_FIRST.index(c.op)) for c in conditions)
         figures = (self.rank, -self.counts.excess, -self.counts.tp)
-        return (*figures, len(conditions), form, "complete" not in self.engines, str(self.rule))
+        return (*figures, len(conditions), form, _ENGINES.index(self.engines[0]), str(self.rule))
 
     @property
     def verdict(self) -> Verdict | None:
@@ -115,7 +117,7 @@ def _unseen(proposal: Proposal, whole: Counts, roles: Roles) -> Counts:
 
 def _credited(best: Judged, rivals: Iterable[Judged]) -> Judged:
     engines = {engine for rival in rivals if rival.rank == best.rank for engine in rival.engines}
-    return replace(best, engines=tuple(sorted(engines, key=lambda engine: (engine != "complete", engine))))
+    return replace(best, engines=tuple(sorted(engines, key=_ENGINES.index)))
 
 
 def select(judged: Iterable[Judged]) -> list[Judged]:

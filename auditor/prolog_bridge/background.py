@@ -4,7 +4,7 @@ import hashlib
 import json
 import sys
 from collections.abc import Collection
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -15,48 +15,73 @@ from auditor.errors import InputError, OutOfTimeError
 from auditor.prolog_bridge import bridge
 from auditor.runtime import Run
 from auditor.settings import Settings
-from auditor.table.column import Column
-from auditor.table.table import ColumnInfo, Notice, Table, TableInfo
+from auditor.table.column import Array, Column, Kind
+from auditor.table.dataset import Dataset, concatenate
+from auditor.table.derived import with_derived
+from auditor.table.table import Notice, Table
 from auditor.wording import series
 
+MOST_STREAMED_CELLS = 20_000_000
+"""Prolog holds a fact for each cell."""
 _STEP = "Running the background knowledge"
 
 
-def derive(
-    table: Table, info: TableInfo, hidden: Collection[str], settings: Settings, run: Run
-) -> tuple[Table, TableInfo]:
-    """Add a column of True and False for each predicate that ``settings.background`` declares."""
+@dataclass(frozen=True, eq=False)
+class Predicate:
+    """The derivation of a declared predicate. ``holds`` has a bit for each row of the whole table.
+
+    A predicate may look at any row, not only its own, so it cannot be evaluated part by part.
+    """
+
+    name: str
+    sources: tuple[str, ...]
+    holds: Array
+    kind: Kind = "text"
+    description: str = "background knowledge"
+
+    def compute(self, part: Table) -> Column:
+        start, skipped = divmod(part.first_row, 8)
+        codes = np.unpackbits(self.holds[start:], count=skipped + part.rows)[skipped:]
+        return Column(self.name, self.kind, np.array(["False", "True"], dtype=object), codes)
+
+
+def with_background(dataset: Dataset, hidden: Collection[str], settings: Settings, run: Run) -> Dataset:
+    """The table with a column of True and False for each predicate that ``settings.background`` declares."""
     path = Path(str(settings.background)).expanduser()
     try:
         digest = hashlib.sha256(path.read_bytes()).hexdigest()
     except OSError as error:
         raise InputError(f"Cannot read --background {path}: {error.strerror}.") from None
-    visible = [name for name in table.columns if name not in hidden]
+    rows, names = dataset.info.rows, [column.name for column in dataset.info.columns]
+    visible = [name for name in names if name not in hidden]
+    if not dataset.parts.in_memory and rows * len(visible) > MOST_STREAMED_CELLS:
+        raise InputError(
+            f"--background needs the table in memory, and takes at most {MOST_STREAMED_CELLS:,} cells of a "
+            "streamed one. Audit a sample, leave columns out with --ignore, or add the columns first."
+        )
+    table = dataset.parts.reduce(lambda part: part.select(visible), run, _STEP, concatenate)
     run.report(_STEP, 0, 1)
-    conditions = _evaluate(path, table.select(visible), settings, run)
+    conditions = _evaluate(path, table, settings, run)
     run.report(_STEP, 1, 1)
     if not conditions:
         raise InputError(f"{path} declares no condition. Add a line such as ':- condition(urban/1).'")
-    columns, infos = dict(table.columns), list(info.columns)
-    names = series(condition["name"] for condition in conditions)
-    notices = [Notice(f"The Prolog code in {path.name} (SHA-256 {digest}) was run to derive {names}.")]
+    declared = series(condition["name"] for condition in conditions)
+    notices = [Notice(f"The Prolog code in {path.name} (SHA-256 {digest}) was run to derive {declared}.")]
+    predicates = []
     for condition in conditions:
         name, reads = condition["name"], tuple(own for own in visible if own in condition["reads"])
-        if name in columns:
+        if name in names:
             raise InputError(f"{path} declares {name}/1, but the table has a column {name!r}. Rename it.")
         if not reads:
             raise InputError(f"{path}: {name}/1 reads no column. A column is a goal such as zip(Row, Zip).")
-        holds = np.zeros(table.rows, dtype=np.uint8)
-        holds[condition["rows"]] = 1
-        columns[name] = Column(name, "text", np.array(["False", "True"], dtype=object), holds)
-        distinct = len(np.unique(holds))
-        infos.append(ColumnInfo(name, "text", distinct, 0, "background knowledge", derived_from=reads))
-        if distinct == 1:
+        holds = np.zeros(rows, dtype=bool)
+        holds[condition["rows"]] = True
+        predicates.append(Predicate(name, reads, np.packbits(holds)))
+        if holds.all() or not holds.any():
             advice = "Text and dates are quoted atoms there, and numbers are not."
             notices.append(Notice(f"{name}/1 holds for {'every' if holds[0] else 'no'} row. {advice}", name))
-    return replace(table, columns=columns), replace(
-        info, columns=tuple(infos), notices=(*info.notices, *notices)
-    )
+    derived = with_derived(dataset, predicates, run)
+    return replace(derived, info=replace(derived.info, notices=(*derived.info.notices, *notices)))
 
 
 def _evaluate(path: Path, table: Table, settings: Settings, run: Run) -> Any:

@@ -21,6 +21,7 @@ from auditor.runtime import Run
 from auditor.search.comparisons import count_comparisons, pair_of, tiles
 from auditor.search.cubes import Coded, Job, Panel, Plan, fill, panels, read
 from auditor.search.judge import Judge
+from auditor.search.reach import Reach
 from auditor.search.sets import best_set
 from auditor.search.survey import Survey
 from auditor.settings import Settings
@@ -41,10 +42,7 @@ class Result:
     proposals: list[Proposal]
     nearest: list[Proposal]
     """For groups that got no proposal."""
-    finished_length: int
-    """Every set of up to this many columns was finished."""
-    finished_columns: tuple[str, ...]
-    """So was every set one column longer that holds one of these."""
+    reach: Reach
 
 
 def search(survey: Survey, settings: Settings, run: Run, columns: Sequence[str] | None = None) -> Result:
@@ -54,7 +52,8 @@ def search(survey: Survey, settings: Settings, run: Run, columns: Sequence[str] 
         engine.search()
     judge = engine.judge
     nearest = [proposal for group, (_, proposal) in sorted(judge.nearest.items()) if group not in judge.found]
-    return Result(judge.proposals, nearest, engine.finished_length, engine.finished_columns)
+    reach = Reach(len(engine.columns), settings.max_columns, engine.finished_length, engine.finished_columns)
+    return Result(judge.proposals, nearest, reach)
 
 
 class _Engine:

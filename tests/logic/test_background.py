@@ -3,6 +3,7 @@ import pytest
 
 import auditor
 from auditor.errors import InputError, OutOfTimeError
+from auditor.prolog_bridge import background
 
 pytestmark = pytest.mark.usefixtures("prolog")
 
@@ -82,3 +83,28 @@ def test_a_saved_audit_never_runs_code_by_itself(discover, people, tmp_path, mon
         auditor.PrologSession(people, audit)
     with auditor.PrologSession(people, audit, background="bk.pl") as session:
         assert session.query("urban(2, Urban)") == [{"Urban": "True"}]
+
+
+def test_a_predicate_that_looks_at_other_rows_is_the_same_in_parts_and_on_dask(discover, people, tmp_path):
+    import dask.dataframe
+
+    code = ":- condition(after_pet/1).\nafter_pet(Row) :- Before is Row - 1, pets(Before, 1), zip(Row, _)."
+    people["race"] = people.pets.shift(fill_value=0).map({0: "x", 1: "y"})
+    whole = discover(code)
+    assert {(f.rule.body, f.fp, f.fn) for f in whole.findings[:2]} == {
+        ("after_pet = True", 0, 0),
+        ("after_pet = False", 0, 0),
+    }
+    parts = dask.dataframe.from_pandas(people, npartitions=7)
+    for other in (
+        discover(code, chunk_rows=37),
+        auditor.discover(parts, "race", background=tmp_path / "bk.pl"),
+    ):
+        assert other.search.streamed
+        assert (other.findings, other.columns) == (whole.findings, whole.columns)
+
+
+def test_a_streamed_table_too_large_for_prolog_is_refused(discover, monkeypatch):
+    monkeypatch.setattr(background, "MOST_STREAMED_CELLS", 799)
+    with pytest.raises(InputError, match="at most 799 cells"):
+        discover(URBAN, chunk_rows=100)

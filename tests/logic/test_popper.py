@@ -14,7 +14,7 @@ import psutil
 import pytest
 
 import auditor
-from auditor.engines.popper import engine as popper
+from auditor.engines.popper import process as popper
 from auditor.errors import MissingDependencyError
 
 RECORDED = json.loads(Path(__file__).with_name("recorded.json").read_text())

@@ -10,9 +10,10 @@ from fairlearn.metrics import demographic_parity_difference, equalized_odds_diff
 pytest.importorskip("torch")
 
 import auditor
-from auditor.api import training as api
 from auditor.errors import InputError, MissingDependencyError, OutOfTimeError
+from auditor.pipeline import train as pipeline
 from auditor.record.training import METHOD_NAMES
+from auditor.settings.training import TrainSettings
 from auditor.training import experiment, selection
 
 CLUB = "club = rugby -> sex = Male"
@@ -21,8 +22,8 @@ CLUB = "club = rugby -> sex = Male"
 @pytest.fixture
 def plans(monkeypatch):
     """The plan of each run."""
-    made, make_plan = [], api.make_plan
-    monkeypatch.setattr(api, "make_plan", lambda *a, **k: made.append(make_plan(*a, **k)) or made[-1])
+    made, make_plan = [], pipeline.make_plan
+    monkeypatch.setattr(pipeline, "make_plan", lambda *a, **k: made.append(make_plan(*a, **k)) or made[-1])
     return made
 
 
@@ -173,8 +174,8 @@ def test_oracle_selection_is_labelled(train, people):
 
 
 def test_selection_passes_over_a_candidate_that_overfits():
-    settings = api.TrainSettings(search=3)
-    tried = [selection.fixed(api.TrainSettings(steps=200 + at)).erm for at in range(6)]
+    settings = TrainSettings(search=3)
+    tried = [selection.fixed(TrainSettings(steps=200 + at)).erm for at in range(6)]
     scores = np.array([(0.9, 0.06), (0.8, -0.04), (0.7, 0), (0.9, 0.3), (0.5, -0.1), (0.8, 0.2)])
     chosen = selection.select(settings, tried, [scores])
     assert (chosen.erm, chosen.irm, chosen.overfit) == (tried[1], tried[4], {"erm": 1, "irm": 3})

@@ -1,1 +1,30 @@
-"""The clingo engine."""
+"""The engine that learns rules from samples by answer set programming."""
+
+from functools import partial
+
+from auditor.engines import Engine
+from auditor.engines.clingo.learning import learn
+from auditor.engines.logic.operators import named
+from auditor.engines.logic.sample import Sample
+from auditor.engines.logic.sampled import SampledEngine, Task
+from auditor.errors import InputError
+from auditor.evidence.space import Space
+from auditor.runtime import Run
+from auditor.settings import Settings
+
+
+class Clingo(SampledEngine):
+    name = "clingo"
+
+    def require(self, settings: Settings) -> None:
+        wide = [operator.name for operator in named(settings.operator) if operator.arity > 2]
+        if wide and "popper" not in settings.engine:
+            raise InputError(
+                f"clingo takes operators of up to two arguments. For {wide[0]}, use --engine popper."
+            )
+
+    def tasks(self, sample: Sample, space: Space, settings: Settings, run: Run) -> list[Task]:
+        return [partial(learn, sample, group, space, settings, run) for group in sample.groups]
+
+
+ENGINE: Engine = Clingo()

@@ -5,12 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from auditor.evidence.roles import Roles, Target
+from auditor.runtime import Run
 from auditor.settings import Settings
 from auditor.table.column import Array
+from auditor.table.dataset import Dataset
 from auditor.table.table import Table
 
 CELLS = 3400
 """A default sample has this many cells, the protected column included."""
+_STREAMED_ROWS = 200_000
 
 
 @dataclass(frozen=True)
@@ -45,6 +48,12 @@ class Sample:
         """The groups that have examples both for and against."""
         present = np.unique(self.labels).tolist()
         return present if len(present) > 1 else []
+
+
+def rows_to_draw_from(dataset: Dataset, settings: Settings, run: Run) -> Table:
+    """The whole table or, if it is streamed, a seeded sample."""
+    size = dataset.info.rows if dataset.parts.in_memory else _STREAMED_ROWS
+    return dataset.sample(size, settings.seed, run)
 
 
 def draw(table: Table, roles: Roles, target: Target, settings: Settings, number: int) -> Sample:

@@ -1,72 +1,77 @@
-"""The sampled engines, as the pipeline sees them. They only propose rules."""
+"""An engine that learns from samples: drawing them, running its tasks, and uniting what they learn."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from functools import partial
 from threading import Event
 
-from auditor.engines.clingo import engine as answer_sets
-from auditor.engines.logic.operators import named
-from auditor.engines.logic.sample import Sample, draw
+from auditor.engines import Proposed
+from auditor.engines.logic.sample import Sample, draw, rows_to_draw_from
 from auditor.engines.logic.task import Learned
-from auditor.engines.popper import engine as popper
-from auditor.engines.popper.encoding import programs
-from auditor.errors import InputError
 from auditor.evidence.proposal import Proposal
 from auditor.evidence.roles import Roles
 from auditor.evidence.space import Space
 from auditor.language.rule import Rule
 from auditor.record.engine_run import EngineRun
 from auditor.runtime import Run
+from auditor.search.survey import Survey
 from auditor.settings import Settings
-from auditor.table.table import Table
+from auditor.table.dataset import Dataset
+from auditor.table.table import Notice, Table
 
-Job = Callable[[Event], Learned]
-"""One task. It ends soon after the event is set."""
+Task = Callable[[Event], Learned]
+"""It ends soon after the event is set."""
 
 
-def require(settings: Settings) -> None:
-    """Refuse, before any work, settings that need something which is not there."""
-    wide = [operator.name for operator in named(settings.operator) if operator.arity > 2]
-    if wide and "clingo" in settings.engine and "popper" not in settings.engine:
-        raise InputError(
-            f"clingo takes operators of up to two arguments. For {wide[0]}, use --engine popper."
+class SampledEngine(ABC):
+    name: str
+
+    @abstractmethod
+    def tasks(self, sample: Sample, space: Space, settings: Settings, run: Run) -> list[Task]:
+        """The work on one sample, in pieces that can run side by side."""
+
+    def propose(self, dataset: Dataset, survey: Survey, settings: Settings, run: Run) -> Proposed:
+        """The union of the rules that are learned from each sample."""
+        table = rows_to_draw_from(dataset, settings, run)
+        samples = list(_samples(table, survey.roles, settings))
+        tasks = [self.tasks(sample, survey.space, settings, run) for _, sample in samples]
+        results = iter(
+            _side_by_side([task for own in tasks for task in own], f"Learning with {self.name}", run)
         )
-    if "popper" in settings.engine:
-        popper.find(settings)
-
-
-def propose(
-    engine: str, table: Table, roles: Roles, space: Space, settings: Settings, run: Run
-) -> tuple[list[Proposal], list[EngineRun]]:
-    """The union of the rules that the engine learns from each sample."""
-    samples = list(_samples(table, roles, settings))
-    jobs = [_jobs(engine, sample, space, settings, run) for _, sample in samples]
-    results = iter(_side_by_side([job for own in jobs for job in own], f"Learning with {engine}", run))
-    proposals: dict[Rule, Proposal] = {}
-    runs = []
-    for (number, sample), own in zip(samples, jobs, strict=True):
-        learned = [next(results) for _ in own]
-        rules = dict.fromkeys(rule for result in learned for rule in result.rules)
-        for rule in rules:
-            proposals.setdefault(rule, Proposal(rule, engine, sample.seen))
-        problems = dict.fromkeys(result.problem for result in learned if result.problem)
-        runs.append(
-            EngineRun(
-                engine=engine,
-                protected=sample.target.name,
-                run=number,
-                encoding=settings.ilp_encoding,
-                sampled=sample.seen.rows,
-                merged=sample.merged,
-                dropped=sample.dropped,
-                proposed=len(rules),
-                finished=not problems,
-                problem="; ".join(problems) or None,
-                inexpressible=tuple(clause for result in learned for clause in result.inexpressible),
+        proposals: dict[Rule, Proposal] = {}
+        runs = []
+        for (number, sample), own in zip(samples, tasks, strict=True):
+            learned = [next(results) for _ in own]
+            for rule in (rule for result in learned for rule in result.rules):
+                proposals.setdefault(rule, Proposal(rule, self.name, sample.seen))
+            runs.append(self._recorded(number, sample, learned, settings))
+        notices = []
+        if table.rows < dataset.info.rows:
+            notices.append(
+                Notice(f"The logic engines drew their rows from a seeded sample of {table.rows:,}.")
             )
+        problems = [
+            f"{self.name} did not finish run {one.run} for {one.protected}: {one.problem}"
+            for one in runs
+            if not one.finished
+        ]
+        return Proposed(list(proposals.values()), runs=runs, notices=notices, problems=problems)
+
+    def _recorded(self, number: int, sample: Sample, learned: list[Learned], settings: Settings) -> EngineRun:
+        problems = dict.fromkeys(result.problem for result in learned if result.problem)
+        return EngineRun(
+            engine=self.name,
+            protected=sample.target.name,
+            run=number,
+            encoding=settings.ilp_encoding,
+            sampled=sample.seen.rows,
+            merged=sample.merged,
+            dropped=sample.dropped,
+            proposed=len({rule for result in learned for rule in result.rules}),
+            finished=not problems,
+            problem="; ".join(problems) or None,
+            inexpressible=tuple(clause for result in learned for clause in result.inexpressible),
         )
-    return list(proposals.values()), runs
 
 
 def _samples(table: Table, roles: Roles, settings: Settings) -> Iterator[tuple[int, Sample]]:
@@ -78,22 +83,15 @@ def _samples(table: Table, roles: Roles, settings: Settings) -> Iterator[tuple[i
                 break
 
 
-def _jobs(engine: str, sample: Sample, space: Space, settings: Settings, run: Run) -> list[Job]:
-    if engine == "clingo":
-        return [partial(answer_sets.learn, sample, group, space, settings, run) for group in sample.groups]
-    found = popper.find(settings)
-    return [partial(popper.learn, task, found, settings, run) for task in programs(sample, space, settings)]
-
-
-def _side_by_side(jobs: list[Job], step: str, run: Run) -> list[Learned]:
+def _side_by_side(tasks: list[Task], step: str, run: Run) -> list[Learned]:
     """Unlike ``Run.map``, this keeps every core busy beside a slow task, and ends tasks on Ctrl-C."""
     stop, pool = Event(), ThreadPoolExecutor(run.jobs)
     try:
-        futures = [pool.submit(job, stop) for job in jobs]
-        run.report(step, 0, max(1, len(jobs)))
+        futures = [pool.submit(task, stop) for task in tasks]
+        run.report(step, 0, max(1, len(tasks)))
         for done, future in enumerate(as_completed(futures), 1):
             future.result()
-            run.report(step, done, len(jobs))
+            run.report(step, done, len(tasks))
         return [future.result() for future in futures]
     finally:
         stop.set()

@@ -1,1 +1,31 @@
-"""The Popper engine."""
+"""The engine that has Popper learn rules from samples."""
+
+from functools import partial
+
+from auditor.engines import Engine
+from auditor.engines.logic.operators import named
+from auditor.engines.logic.sample import Sample
+from auditor.engines.logic.sampled import SampledEngine, Task
+from auditor.engines.popper import process
+from auditor.engines.popper.encoding import programs
+from auditor.evidence.space import Space
+from auditor.runtime import Run
+from auditor.settings import Settings
+
+
+class Popper(SampledEngine):
+    name = "popper"
+
+    def require(self, settings: Settings) -> None:
+        named(settings.operator)
+        process.find(settings)
+
+    def tasks(self, sample: Sample, space: Space, settings: Settings, run: Run) -> list[Task]:
+        installation = process.find(settings)
+        return [
+            partial(process.learn, program, installation, settings, run)
+            for program in programs(sample, space, settings)
+        ]
+
+
+ENGINE: Engine = Popper()

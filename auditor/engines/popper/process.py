@@ -1,4 +1,4 @@
-"""The Popper engine: finding the real Popper, and giving it one task in one process."""
+"""Finding the real Popper, and giving it one task in one process."""
 
 import json
 import os
@@ -27,12 +27,12 @@ _ADVICE = (
 
 
 @dataclass(frozen=True)
-class Popper:
+class Installation:
     python: str
     major: int
 
 
-def find(settings: LogicSettings) -> Popper:
+def find(settings: LogicSettings) -> Installation:
     name = settings.popper_python or os.environ.get("AUDITOR_POPPER_PYTHON") or sys.executable
     python = shutil.which(Path(name).expanduser())
     if python is None:
@@ -41,13 +41,13 @@ def find(settings: LogicSettings) -> Popper:
 
 
 @cache
-def _probe(python: str) -> Popper:
+def _probe(python: str) -> Installation:
     try:
         ending = run_child(python, _SCRIPT, {}, _STARTING)
     except OSError as error:
         raise MissingDependencyError(f"Cannot run {python}: {error.strerror}. {_ADVICE}") from None
     if ending.answer and ending.answer["major"]:
-        return Popper(python, ending.answer["major"])
+        return Installation(python, ending.answer["major"])
     if "pkg_resources" in ending.last_line:
         raise MissingDependencyError(
             f"Popper 4 needs an old setuptools: {python} -m pip install 'setuptools<80'"
@@ -57,7 +57,7 @@ def _probe(python: str) -> Popper:
     raise MissingDependencyError(f"Popper 4.3, 4.4 or 5 is not installed in {python}. {_ADVICE}")
 
 
-def learn(program: Program, popper: Popper, settings: Settings, run: Run, stop: Event) -> Learned:
+def learn(program: Program, popper: Installation, settings: Settings, run: Run, stop: Event) -> Learned:
     if run.expired:
         return Learned(problem="the time ran out")
     if not program.meanings:

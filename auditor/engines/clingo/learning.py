@@ -1,4 +1,4 @@
-"""The clingo engine: learn rules of growing length, and choose the few that are worth validating."""
+"""Learning rules of growing length, and choosing the few that are worth validating."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -41,7 +41,7 @@ def learn(sample: Sample, group: int, space: Space, settings: Settings, run: Run
         in_space = np.array([space.columns[c.column].holds(c, length) for c in learner.tests], dtype=bool)
         certain: Array = np.asarray(in_space[found].all(axis=1) & sample.exact)
         factor = space.factor("plain", length, sample.base_rate(group))
-        chosen, hopefuls = [], []
+        chosen, shortlist = [], []
         for names, among in _by_columns(learner, found):
             if len(known := among[certain[among]]):
                 rank, best = best_of(cells[:, :, known], factor, settings)
@@ -50,11 +50,11 @@ def learn(sample: Sample, group: int, space: Space, settings: Settings, run: Run
                 ):
                     ranks[names] = rank
                     chosen.append(known[best])
-            if hopeful := _hopefuls(among[~certain[among]], cells, settings, eased):
-                hopefuls.append(hopeful)
-            if ranks.get(names) == PROXY or (not sample.exact and hopeful and hopeful[0][0] == PROXY):
+            if likeliest := _likeliest(among[~certain[among]], cells, settings, eased):
+                shortlist.append(likeliest)
+            if ranks.get(names) == PROXY or (not sample.exact and likeliest and likeliest[0][0] == PROXY):
                 settled.append(names)
-        chosen += [at for hopeful in sorted(hopefuls)[:_SHORTLIST] for *_, at in hopeful]
+        chosen += [at for likeliest in sorted(shortlist)[:_SHORTLIST] for *_, at in likeliest]
         for at in chosen:
             rule = Rule(tuple(learner.tests[test] for test in found[at]), head)
             rules += [rule] if certain[at] else with_parts(rule)
@@ -98,7 +98,7 @@ def _by_columns(learner: Learner, found: Array) -> Iterator[tuple[tuple[str, ...
         yield tuple(sorted(learner.tests[test].column for test in found[among[0]])), among
 
 
-def _hopefuls(
+def _likeliest(
     among: Array, cells: Array, settings: Settings, eased: Settings
 ) -> list[tuple[int, int, float, int]]:
     """Of one column set's rules, those most likely to hold on the whole table, best first.

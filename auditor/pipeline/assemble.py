@@ -1,0 +1,72 @@
+"""The last stage: what the others returned becomes the record."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+from auditor.pipeline import describe
+from auditor.pipeline.find import Found
+from auditor.pipeline.prepare import Prepared
+from auditor.record.audit import AuditRecord, Source, SweepLevel
+from auditor.record.finding import Findings
+from auditor.record.remedy import Leak, Outcomes, Remedy
+from auditor.settings import Settings
+from auditor.table.table import Notice
+
+Command = Literal["audit", "discover", "check", "train"]
+
+
+def assemble(
+    command: Command,
+    prepared: Prepared,
+    found: Found,
+    *,
+    source: Source | None = None,
+    problems: Sequence[str] = (),
+    notices: Sequence[Notice] = (),
+    verified: bool = False,
+    sweep: tuple[SweepLevel, ...] = (),
+    outcomes: tuple[Outcomes, ...] = (),
+    remedy: Remedy | None = None,
+    leakage: tuple[Leak, ...] | None = None,
+) -> AuditRecord:
+    """``problems`` and ``notices`` are those of the stages after the search."""
+    info = prepared.dataset.info
+    return AuditRecord(
+        command=command,
+        rows=info.rows,
+        complete=found.complete,
+        problems=(*found.problems, *problems),
+        source=source or Source(name=info.name, sha256=info.sha256),
+        settings=prepared.settings.stored(),
+        findings=found.findings,
+        groups=found.groups,
+        left_out=describe.left_out(prepared) if found.groups else {},
+        columns=describe.columns(prepared),
+        notices=(*prepared.notices, *found.notices, *notices),
+        search=found.search,
+        engine_runs=found.engine_runs,
+        candidates=found.candidates,
+        verified=verified,
+        sweep=sweep,
+        leakage=leakage,
+        remedy=remedy,
+        outcomes=outcomes,
+    )
+
+
+def unread(command: Command, settings: Settings) -> AuditRecord:
+    """The audit of a table that could not be read in time."""
+    return AuditRecord(
+        command=command,
+        rows=0,
+        complete=False,
+        problems=(
+            "The time ran out while the table was being read, so nothing was counted. Raise --timeout.",
+        ),
+        source=Source(name=None, sha256=None),
+        settings=settings.stored(),
+        findings=Findings(),
+        groups=(),
+        left_out={},
+        columns=(),
+    )

@@ -1,0 +1,118 @@
+"""The search stage: engines propose, and validation counts and judges."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from statistics import fmean
+
+from auditor import engines
+from auditor.errors import InputError, OutOfTimeError
+from auditor.evidence.counts import UNCONFIRMED
+from auditor.evidence.proposal import Proposal
+from auditor.evidence.validate import Judged, select, validate
+from auditor.pipeline import describe
+from auditor.pipeline.prepare import Prepared
+from auditor.pipeline.problems import Problems
+from auditor.record.audit import Figures, GroupRecord, Search, SweepLevel, SweepResult
+from auditor.record.engine_run import EngineRun
+from auditor.record.finding import Findings
+from auditor.search.engine import search
+from auditor.table.table import Notice
+
+SWEEP = ((0.20, 0.90, 0.15), (0.15, 0.85, 0.10), (0.10, 0.80, 0.05), (0.05, 0.80, 0.025))
+
+
+@dataclass(frozen=True)
+class Found:
+    """Each field is the record's field of that name. Without ``groups``, nothing was counted in time."""
+
+    findings: Findings = field(default_factory=Findings)
+    candidates: Findings = field(default_factory=Findings)
+    groups: tuple[GroupRecord, ...] = ()
+    search: Search | None = None
+    complete: bool = False
+    engine_runs: tuple[EngineRun, ...] = ()
+    notices: tuple[Notice, ...] = ()
+    problems: tuple[str, ...] = ()
+
+
+def find(prepared: Prepared) -> Found:
+    if not prepared.roles.candidates:
+        columns = prepared.dataset.info.columns
+        aside = [f"{c.name!r} is set aside: {c.set_aside}." for c in columns if c.set_aside]
+        raise InputError(
+            " ".join(["No column is left to audit besides those named in the options.", *aside[:3]])
+        )
+    problems = Problems()
+    with problems.during("The search"):
+        return _find(prepared)
+    return Found(problems=tuple(problems))
+
+
+def _find(prepared: Prepared) -> Found:
+    results = [
+        engine.propose(prepared.dataset, prepared.survey, prepared.settings, prepared.run)
+        for engine in engines.chosen(prepared.settings)
+    ]
+    proposals = [proposal for result in results for proposal in result.proposals]
+    nearest = [proposal for result in results for proposal in result.nearest]
+    problems = [problem for result in results for problem in result.problems]
+    reach = next((result.reach for result in results if result.reach), None)
+
+    judged = _validate(prepared, [*proposals, *nearest])
+    findings = select(judged)
+    shown, heads = {one.rule for one in findings}, {one.rule.head for one in findings}
+    missed = {proposal.rule for proposal in nearest if proposal.rule.head not in heads}
+    rejected = {proposal.rule for proposal in proposals if proposal.seen is not None} - shown
+    candidates = sorted((one for one in judged if one.rule in rejected), key=lambda one: one.standing)
+    if len(candidates) < len(rejected):
+        problems.append("The time ran out before the learned rules were counted.")
+    misses = describe.findings(prepared, [one for one in judged if one.rule in missed])
+    return Found(
+        findings=describe.findings(prepared, findings),
+        candidates=describe.findings(prepared, candidates, drawn=0),
+        groups=describe.groups(prepared, misses),
+        search=describe.search(prepared, reach),
+        complete=reach is not None and reach.complete,
+        engine_runs=tuple(run for result in results for run in result.runs),
+        notices=tuple(dict.fromkeys(notice for result in results for notice in result.notices)),
+        problems=tuple(problems),
+    )
+
+
+def confirmed(prepared: Prepared, columns: Sequence[str] | None = None) -> list[Judged]:
+    """The confirmed findings in the whole rule space, or on these columns. It finishes or raises."""
+    prepared.run.check()
+    result = search(prepared.survey, prepared.settings, prepared.run, columns)
+    if not result.reach.complete:
+        raise OutOfTimeError
+    return [one for one in select(_validate(prepared, result.proposals)) if one.rank < UNCONFIRMED]
+
+
+def sweep(prepared: Prepared) -> tuple[SweepLevel, ...]:
+    levels = []
+    for recall, precision, coverage in SWEEP:
+        limits = replace(prepared.settings, min_recall=recall, min_precision=precision, min_coverage=coverage)
+        levels.append(
+            SweepLevel(
+                thresholds=Figures(recall=recall, precision=precision, coverage=coverage),
+                paper=_summed_up(confirmed(replace(prepared, settings=replace(limits, paper=True)))),
+                tested=_summed_up(confirmed(replace(prepared, settings=replace(limits, paper=False)))),
+            )
+        )
+    return tuple(levels)
+
+
+def _summed_up(findings: Sequence[Judged]) -> SweepResult:
+    if not findings:
+        return SweepResult(findings=0, mean=None, best=None)
+    figures = {name: [getattr(one.counts, name) for one in findings] for name in Figures.model_fields}
+    return SweepResult(
+        findings=len(findings),
+        mean=Figures(**{name: fmean(values) for name, values in figures.items()}),
+        best=Figures(**{name: max(values) for name, values in figures.items()}),
+    )
+
+
+def _validate(prepared: Prepared, proposals: Sequence[Proposal]) -> list[Judged]:
+    space = prepared.survey.space
+    return validate(proposals, prepared.blocks, prepared.roles, space, prepared.settings, prepared.run)
