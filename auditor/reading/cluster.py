@@ -10,9 +10,8 @@ from typing import Any, TypeVar
 
 from auditor.errors import EngineError, InputError, MissingDependencyError
 from auditor.reading.cells import native_kind
-from auditor.reading.decide import check_width
-from auditor.reading.frames import Partition, from_frame
-from auditor.reading.raw import Raw
+from auditor.reading.formats.frames import Partition, from_frame
+from auditor.reading.raw import RawTable, check_width
 from auditor.reading.stream import Numbered
 from auditor.runtime import Run
 from auditor.settings import ReadSettings
@@ -49,8 +48,8 @@ def connect(address: str | None, run: Run, scratch: ExitStack) -> Any:
         raise InputError(f"No Dask scheduler answers at {address}. Check --scheduler.") from error
 
 
-def partitions(frame: Any, settings: ReadSettings) -> tuple[Raw, list[Any], Callable[[Any], Partition]]:
-    """A Dask frame's names and types, its lazy partitions, and what makes a block of one."""
+def partitions(frame: Any, settings: ReadSettings) -> tuple[RawTable, list[Any], Callable[[Any], Partition]]:
+    """A Dask frame's names and types, its lazy partitions, and what makes a part of one."""
     check_width(len(frame.columns), settings)
     raw = from_frame(frame._meta, settings)
     text = frozenset(at for at, type_ in enumerate(raw.types) if native_kind(type_) == "text")
@@ -59,22 +58,22 @@ def partitions(frame: Any, settings: ReadSettings) -> tuple[Raw, list[Any], Call
 
 @dataclass(frozen=True)
 class OnCluster(Parts[T]):
-    """``blocks`` may be Dask's delayed values. Dask runs a lost task again, so a worker may die."""
+    """``parts`` may be Dask's delayed values. Dask runs a lost task again, so a worker may die."""
 
     client: Any
-    blocks: Sequence[Any]
+    parts: Sequence[Any]
     load: Callable[[Numbered], T]
     in_memory = False
 
     def map(self, work: Callable[[T], U]) -> "OnCluster[U]":
         load = self.load  # The closure must not hold the client, which cannot travel.
-        return OnCluster(self.client, self.blocks, lambda block: work(load(block)))
+        return OnCluster(self.client, self.parts, lambda part: work(load(part)))
 
     def reduce(self, work: Callable[[T], U], run: Run, step: str, merge: Callable[[U, U], U] = add) -> U:
         run.check()
         # As nodes of the graph, the two closures are sent once and not with each task.
         count, join = (dask.delayed(_Shipped(job), traverse=False) for job in (self.map(work).load, merge))
-        level = leaves = [dask.delayed(_count)(count, at, block) for at, block in enumerate(self.blocks)]
+        level = leaves = [dask.delayed(_count)(count, at, part) for at, part in enumerate(self.parts)]
         while len(level) > 1:
             pairs = [level[at : at + 2] for at in range(0, len(level), 2)]
             level = [dask.delayed(_join)(join, *pair) if len(pair) == 2 else pair[0] for pair in pairs]
@@ -125,8 +124,8 @@ class _Shipped:
         self.job = job
 
 
-def _count(shipped: _Shipped, place: int, block: Any) -> Any:
-    return shipped.job((place, block))
+def _count(shipped: _Shipped, place: int, part: Any) -> Any:
+    return shipped.job((place, part))
 
 
 def _join(shipped: _Shipped, left: Any, right: Any) -> Any:

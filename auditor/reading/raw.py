@@ -1,15 +1,21 @@
-"""A table as its file or frame holds it: named columns of Arrow data, in blocks of rows."""
+"""A table as its file or frame holds it: named columns of Arrow data, in parts of rows."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
+import pyarrow as pa
+
+from auditor.errors import InputError
 from auditor.reading.cells import Arrow
+from auditor.settings import ReadSettings
 from auditor.table.table import Notice
 
+MAX_COLUMNS = 10_000
 
-class Block(Protocol):
+
+class RawPart(Protocol):
     @property
     def rows(self) -> int: ...
 
@@ -18,8 +24,8 @@ class Block(Protocol):
 
 
 @dataclass(frozen=True, eq=False)
-class Held:
-    """A block in memory."""
+class HeldPart:
+    """A part in memory."""
 
     columns: list[Arrow]
     rows: int
@@ -29,20 +35,37 @@ class Held:
 
 
 @dataclass(frozen=True, eq=False)
-class Raw:
+class RawTable:
     """``types`` are Arrow's. A ``streamed`` table is too large to hold, or is to be treated so."""
 
     names: list[str]
     types: list[Any]
-    blocks: Sequence[Block]
+    parts: Sequence[RawPart]
     notices: tuple[Notice, ...] = ()
     streamed: bool = False
 
     @classmethod
-    def held(cls, labels: Iterable[Any], columns: list[Arrow], notices: Iterable[Notice] = ()) -> "Raw":
+    def held(cls, labels: Iterable[Any], columns: list[Arrow], notices: Iterable[Notice] = ()) -> "RawTable":
         names, renamed = column_names(labels)
-        block = Held(columns, len(columns[0]) if columns else 0)
-        return cls(names, [column.type for column in columns], [block], (*notices, *renamed))
+        part = HeldPart(columns, len(columns[0]) if columns else 0)
+        return cls(names, [column.type for column in columns], [part], (*notices, *renamed))
+
+    @property
+    def has_floats(self) -> bool:
+        return any(map(pa.types.is_floating, self.types))
+
+    def check_size(self, rows: int) -> None:
+        if not rows or not self.names:
+            lacking = "rows" if self.names else "columns"
+            raise InputError(f"The table has no {lacking}. Check that it was exported whole.")
+
+
+def check_width(columns: int, settings: ReadSettings) -> None:
+    if columns - len(getattr(settings, "ignore", ())) > MAX_COLUMNS:
+        raise InputError(
+            f"The table has {columns:,} columns, and the limit is {MAX_COLUMNS:,}. "
+            "Leave some out with --ignore or, if there should be fewer, check --separator."
+        )
 
 
 def column_names(labels: Iterable[Any]) -> tuple[list[str], list[Notice]]:

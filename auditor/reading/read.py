@@ -7,14 +7,15 @@ from typing import Any, TypeVar
 
 import pyarrow as pa
 
-from auditor.errors import InputError
-from auditor.reading.cells import TEXT, Arrow, Cells, encode, native_kind, stringify
-from auditor.reading.census import Census, describe
-from auditor.reading.clues import Clues, gather
-from auditor.reading.convert import convert
-from auditor.reading.decide import Reading, Wishes, decide
-from auditor.reading.opening import Opener
-from auditor.reading.raw import Held, Raw
+from auditor.reading.cells import TEXT, Arrow, native_kind, stringify
+from auditor.reading.column_types.convert import convert
+from auditor.reading.column_types.decide import Conversion, decide
+from auditor.reading.column_types.distinct import DistinctCells, encode
+from auditor.reading.column_types.options import ColumnOptions
+from auditor.reading.column_types.profile import Profile, profile_of
+from auditor.reading.column_types.summary import ValueCounts, describe
+from auditor.reading.formats.opening import Opener
+from auditor.reading.raw import HeldPart, RawTable
 from auditor.runtime import Run
 from auditor.settings import ReadSettings
 from auditor.table.column import Column, Kind
@@ -41,11 +42,11 @@ def is_dask(source: Any) -> bool:
     return hasattr(type(source), "to_delayed") and hasattr(type(source), "columns")
 
 
-def type_whole(raw: Raw, settings: ReadSettings, run: Run) -> tuple[Table, TableInfo]:
-    rows = sum(block.rows for block in raw.blocks)
-    check_size(rows, raw)
-    wishes = Wishes.of(raw.names, settings)
-    cells: dict[int, Cells] = {}
+def type_whole(raw: RawTable, settings: ReadSettings, run: Run) -> tuple[Table, TableInfo]:
+    rows = sum(part.rows for part in raw.parts)
+    raw.check_size(rows)
+    options = ColumnOptions.of(raw.names, settings)
+    cells: dict[int, DistinctCells] = {}
 
     def each(work: Callable[[int], T], step: str) -> list[T]:
         positions, results = range(len(raw.names)), []
@@ -56,31 +57,35 @@ def type_whole(raw: Raw, settings: ReadSettings, run: Run) -> tuple[Table, Table
                 run.report(step, len(results), len(positions))
         return results
 
-    def look(position: int) -> Clues | Kind:
+    def look(position: int) -> Profile | Kind:
         cells[position] = found = encode(_whole_column(raw, position))
         if found.is_text:
-            return gather(found, wishes.missing[raw.names[position]])
+            return profile_of(found, options.missing[raw.names[position]])
         return native_kind(raw.types[position])
 
-    def finish(position: int) -> tuple[Reading, ColumnInfo, Column]:
-        reading, found = readings[position], cells.pop(position)
-        if reading.kind == "text":
+    def finish(position: int) -> tuple[Conversion, ColumnInfo, Column]:
+        conversion, found = conversions[position], cells.pop(position)
+        if conversion.kind == "text":
             found = found.as_text()
-            reading, info = describe(reading, Census.of_text(found, reading), rows, settings.keep_case)
-            return reading, info, convert(found, reading)
-        column = convert(found, reading)
-        return *describe(reading, Census.of_ordered(column, streamed=False), rows, settings.keep_case), column
+            conversion, info = describe(
+                conversion, ValueCounts.of_text(found, conversion), rows, settings.keep_case
+            )
+            return conversion, info, convert(found, conversion)
+        column = convert(found, conversion)
+        return *describe(
+            conversion, ValueCounts.of_ordered(column, streamed=False), rows, settings.keep_case
+        ), column
 
-    readings = decide(dict(zip(raw.names, each(look, "Reading"), strict=True)), wishes, has_floats(raw))
+    conversions = decide(dict(zip(raw.names, each(look, "Reading"), strict=True)), options, raw.has_floats)
     done = each(finish, "Typing")
     table = Table({column.name: column for *_, column in done}, rows)
-    return table, account(raw, rows, [(reading, info) for reading, info, _ in done], wishes)
+    return table, table_info(raw, rows, [(conversion, info) for conversion, info, _ in done], options)
 
 
-def _whole_column(raw: Raw, position: int) -> Arrow:
-    arrays = [block.read(position) for block in raw.blocks]
-    if isinstance(raw.blocks[0], Held):
-        raw.blocks[0].columns[position] = None  # so that a file's text and its codes are never both held
+def _whole_column(raw: RawTable, position: int) -> Arrow:
+    arrays = [part.read(position) for part in raw.parts]
+    if isinstance(raw.parts[0], HeldPart):
+        raw.parts[0].columns[position] = None  # so that a file's text and its codes are never both held
     if len(arrays) == 1:
         return arrays[0]
     if native_kind(raw.types[position]) == "text" and len({array.type for array in arrays}) > 1:
@@ -92,18 +97,11 @@ def _chunks(array: Arrow) -> list[Arrow]:
     return list(getattr(array, "chunks", [array]))
 
 
-def check_size(rows: int, raw: Raw) -> None:
-    if not rows or not raw.names:
-        raise InputError(
-            f"The table has no {'rows' if raw.names else 'columns'}. Check that it was exported whole."
-        )
-
-
-def has_floats(raw: Raw) -> bool:
-    return any(map(pa.types.is_floating, raw.types))
-
-
-def account(raw: Raw, rows: int, columns: Iterable[tuple[Reading, ColumnInfo]], wishes: Wishes) -> TableInfo:
-    readings, infos = zip(*columns, strict=True)
-    notices = [n for reading in readings if reading.name not in wishes.ignored for n in reading.notices]
+def table_info(
+    raw: RawTable, rows: int, columns: Iterable[tuple[Conversion, ColumnInfo]], options: ColumnOptions
+) -> TableInfo:
+    conversions, infos = zip(*columns, strict=True)
+    notices = [
+        n for conversion in conversions if conversion.name not in options.ignored for n in conversion.notices
+    ]
     return TableInfo(rows, infos, (*raw.notices, *notices))

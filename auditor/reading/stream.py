@@ -1,4 +1,4 @@
-"""A table too large to hold: typed by passes over its blocks, then read again part by part."""
+"""A table too large to hold: typed by passes over its parts, then read again part by part."""
 
 import itertools
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -6,13 +6,15 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
-from auditor.reading.cells import Cells, encode, native_kind
-from auditor.reading.census import Census, describe
-from auditor.reading.clues import Clues, gather
-from auditor.reading.convert import convert
-from auditor.reading.decide import Reading, Wishes, decide
-from auditor.reading.raw import Block, Raw
-from auditor.reading.read import account, check_size, has_floats
+from auditor.reading.cells import native_kind
+from auditor.reading.column_types.convert import convert
+from auditor.reading.column_types.decide import Conversion, decide
+from auditor.reading.column_types.distinct import DistinctCells, encode
+from auditor.reading.column_types.options import ColumnOptions
+from auditor.reading.column_types.profile import Profile, profile_of
+from auditor.reading.column_types.summary import ValueCounts, describe
+from auditor.reading.raw import RawPart, RawTable
+from auditor.reading.read import table_info
 from auditor.runtime import Run
 from auditor.settings import ReadSettings
 from auditor.table.column import Column
@@ -22,8 +24,8 @@ from auditor.table.table import Table
 T = TypeVar("T")
 U = TypeVar("U")
 
-Numbered = tuple[int, Block]
-"""A block and its place among the blocks."""
+Numbered = tuple[int, RawPart]
+"""A part and its place among the parts."""
 
 _RUN: ContextVar[Run | None] = ContextVar("run", default=None)
 """The run of the pass on this thread. A large part takes seconds, so the time is checked at each column."""
@@ -34,39 +36,39 @@ def _check_time() -> None:
         run.check()
 
 
-def _cells(block: Block, position: int) -> Cells:
+def _cells(part: RawPart, position: int) -> DistinctCells:
     _check_time()
-    return encode(block.read(position))
+    return encode(part.read(position))
 
 
 @dataclass(frozen=True)
 class Streamed(Parts[T]):
-    """Parts that this process loads from ``blocks``, at most ``threads`` at a time."""
+    """Parts that this process loads from ``parts``, at most ``threads`` at a time."""
 
-    blocks: Sequence[Block]
+    parts: Sequence[RawPart]
     threads: int
     load: Callable[[Numbered], T]
     in_memory = False
 
     def map(self, work: Callable[[T], U]) -> "Streamed[U]":
-        return Streamed(self.blocks, self.threads, lambda block: work(self.load(block)))
+        return Streamed(self.parts, self.threads, lambda part: work(self.load(part)))
 
     def reduce(self, work: Callable[[T], U], run: Run, step: str, merge: Callable[[U, U], U] = add) -> U:
-        def part(block: Numbered) -> U:
+        def part(part: Numbered) -> U:
             run.check()
             outer = _RUN.set(run)
             try:
-                return work(self.load(block))
+                return work(self.load(part))
             finally:
                 _RUN.reset(outer)
 
-        run.report(step, 0, len(self.blocks))
-        results = replace(run, jobs=min(run.jobs, self.threads)).map(part, enumerate(self.blocks))
+        run.report(step, 0, len(self.parts))
+        results = replace(run, jobs=min(run.jobs, self.threads)).map(part, enumerate(self.parts))
         total = next(results)
         for done, result in enumerate(results, 1):
-            run.report(step, done, len(self.blocks))
+            run.report(step, done, len(self.parts))
             total = merge(total, result)
-        run.report(step, len(self.blocks), len(self.blocks))
+        run.report(step, len(self.parts), len(self.parts))
         return total
 
 
@@ -74,60 +76,60 @@ class Streamed(Parts[T]):
 class LazyColumns(Mapping[str, Column]):
     """The columns of a part. Most passes touch few of them, so each is read when first asked for."""
 
-    block: Block
-    readings: Mapping[str, tuple[int, Reading]]
+    part: RawPart
+    conversions: Mapping[str, tuple[int, Conversion]]
     _read: dict[str, Column] = field(default_factory=dict)
 
     def __getitem__(self, name: str) -> Column:
         _check_time()
         if name not in self._read:
-            position, reading = self.readings[name]
-            self._read[name] = convert(_cells(self.block, position), reading)
+            position, conversion = self.conversions[name]
+            self._read[name] = convert(_cells(self.part, position), conversion)
         return self._read[name]
 
     def __contains__(self, name: Any) -> bool:
-        return name in self.readings
+        return name in self.conversions
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self.readings)
+        return iter(self.conversions)
 
     def __len__(self) -> int:
-        return len(self.readings)
+        return len(self.conversions)
 
 
-def type_parts(raw: Raw, blocks: Parts[Numbered], settings: ReadSettings, run: Run) -> Dataset:
-    """One pass for the clues in text columns and one for each column's values; no part decides alone."""
-    names, wishes = raw.names, Wishes.of(raw.names, settings)
+def type_parts(raw: RawTable, parts: Parts[Numbered], settings: ReadSettings, run: Run) -> Dataset:
+    """One pass for the profiles of text columns and one for each column's values; no part decides alone."""
+    names, options = raw.names, ColumnOptions.of(raw.names, settings)
     kinds = dict(zip(names, map(native_kind, raw.types), strict=True))
-    text = {name: (at, wishes.missing[name]) for at, name in enumerate(names) if kinds[name] == "text"}
+    text = {name: (at, options.missing[name]) for at, name in enumerate(names) if kinds[name] == "text"}
 
-    def look(numbered: Numbered) -> tuple[list[int], dict[str, Clues]]:
-        block = numbered[1]
-        return [block.rows], {name: gather(_cells(block, at), words) for name, (at, words) in text.items()}
+    def look(numbered: Numbered) -> tuple[list[int], dict[str, Profile]]:
+        part = numbered[1]
+        return [part.rows], {name: profile_of(_cells(part, at), words) for name, (at, words) in text.items()}
 
-    sizes, clues = blocks.reduce(look, run, "Reading", lambda a, b: (a[0] + b[0], add(a[1], b[1])))
+    sizes, profiles = parts.reduce(look, run, "Reading", lambda a, b: (a[0] + b[0], add(a[1], b[1])))
     starts = [0, *itertools.accumulate(sizes)]
-    check_size(starts[-1], raw)
-    readings = decide({name: clues.get(name, kinds[name]) for name in names}, wishes, has_floats(raw))
+    raw.check_size(starts[-1])
+    conversions = decide({name: profiles.get(name, kinds[name]) for name in names}, options, raw.has_floats)
 
-    def count(numbered: Numbered) -> list[Census]:
-        return [_census(numbered[1], at, reading) for at, reading in enumerate(readings)]
+    def count(numbered: Numbered) -> list[ValueCounts]:
+        return [_value_counts(numbered[1], at, conversion) for at, conversion in enumerate(conversions)]
 
     described = [
-        describe(reading, census, starts[-1], settings.keep_case)
-        for reading, census in zip(readings, blocks.reduce(count, run, "Typing"), strict=True)
+        describe(conversion, found, starts[-1], settings.keep_case)
+        for conversion, found in zip(conversions, parts.reduce(count, run, "Typing"), strict=True)
     ]
-    final = {reading.name: (at, reading) for at, (reading, _) in enumerate(described)}
+    final = {conversion.name: (at, conversion) for at, (conversion, _) in enumerate(described)}
 
     def load(numbered: Numbered) -> Table:
-        place, block = numbered
-        return Table(LazyColumns(block, final), block.rows, starts[place])
+        place, part = numbered
+        return Table(LazyColumns(part, final), part.rows, starts[place])
 
-    return Dataset(account(raw, starts[-1], described, wishes), blocks.map(load))
+    return Dataset(table_info(raw, starts[-1], described, options), parts.map(load))
 
 
-def _census(block: Block, position: int, reading: Reading) -> Census:
-    cells = _cells(block, position)
-    if reading.kind == "text":
-        return Census.of_text(cells, reading)
-    return Census.of_ordered(convert(cells, reading), streamed=True)
+def _value_counts(part: RawPart, position: int, conversion: Conversion) -> ValueCounts:
+    cells = _cells(part, position)
+    if conversion.kind == "text":
+        return ValueCounts.of_text(cells, conversion)
+    return ValueCounts.of_ordered(convert(cells, conversion), streamed=True)

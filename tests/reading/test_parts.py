@@ -11,7 +11,8 @@ import numpy as np
 import pytest
 
 from auditor.errors import InputError, OutOfTimeError
-from auditor.reading import census, opening, parquet
+from auditor.reading.column_types import summary
+from auditor.reading.formats import opening, parquet
 from auditor.reading.source import open_dataset
 from auditor.runtime import Run
 from auditor.settings import Settings
@@ -98,8 +99,8 @@ def test_folder_names_hold_columns(people, read, tmp_path):
 
 
 def test_too_many_values_are_never_gathered(messy, opened, monkeypatch):
-    monkeypatch.setattr(census, "MAX_COUNTED_VALUES", 100)
-    monkeypatch.setattr(census, "MAX_TEXT_VALUES", 100)
+    monkeypatch.setattr(summary, "MAX_COUNTED_VALUES", 100)
+    monkeypatch.setattr(summary, "MAX_TEXT_VALUES", 100)
     held, streamed = (
         {c.name: c for c in opened(messy, chunk_rows=rows)[1][0].columns} for rows in (None, 40)
     )

@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from auditor.errors import InputError
-from auditor.reading import delimited
+from auditor.reading.formats import delimited
 from auditor.reading.read import read_table
 from auditor.settings import ReadSettings
 
@@ -107,6 +107,17 @@ def test_windows_letters_far_into_the_file(read):
     assert "Windows-1252" in found.notices
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"])
+@pytest.mark.parametrize("word", ["é", "£5", "Köln", "Ísland", "it\u2019s"])
+def test_one_foreign_letter_in_a_small_file(read, encoding, word):
+    assert read(f"BMI,g\n1,{word}\n2,y\n".encode(encoding)).cells == {"BMI": [1, 2], "g": [word, "y"]}
+
+
+def test_marks_inside_cells_are_kept(read):
+    assert read('n, g\n1, "a, b"\n2, 5" nail\n').cells["g"] == ["a, b", '5" nail']
+    assert read('n§g\n1§"a§b"\n2§c\n', separator="§").cells["g"] == ["a§b", "c"]
+
+
 def test_standard_input(monkeypatch, cells):
     data = gzip.compress(("n,g\n" + BODY).encode())
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(data)))
@@ -170,7 +181,7 @@ def random_file(rng):
 @pytest.mark.parametrize("seed", range(150))
 def test_random_tables_in_random_dialects_read_back(read, monkeypatch, seed):
     rng = random.Random(seed)
-    monkeypatch.setattr(delimited, "BLOCK", rng.choice([1, 100, 10**6]))
+    monkeypatch.setattr(delimited, "BATCH_CHARACTERS", rng.choice([1, 100, 10**6]))
     data, meant = random_file(rng)
     assert read(data).cells == meant
 

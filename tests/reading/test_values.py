@@ -5,7 +5,8 @@ import pytest
 
 import auditor
 from auditor.errors import InputError
-from auditor.reading import census, decide
+from auditor.reading import raw
+from auditor.reading.column_types import decide, summary
 
 
 @pytest.fixture
@@ -56,6 +57,7 @@ def test_numbers(column, written, meant):
             ["2024-01-01T00:30:00+01:00", "2024-01-01 12:00:00.25Z"],
             ["2023-12-31T23:30", "2024-01-01T12:00:00.250"],
         ),
+        (["2023-02-28", "2023-02-31", "2023-03-01 24:00"], ["2023-02-28", None, "2023-03-02"]),
         (["9999-12-31", "1600-01-01"], ["9999-12-31", "1600-01-01"]),
     ],
 )
@@ -175,7 +177,7 @@ def test_overrides(column):
 
 
 def test_setting_aside_is_a_mark(read, monkeypatch):
-    monkeypatch.setattr(census, "MAX_TEXT_VALUES", 50)
+    monkeypatch.setattr(summary, "MAX_TEXT_VALUES", 50)
     rows = range(60)
     frame = pd.DataFrame(
         {
@@ -200,7 +202,7 @@ def test_setting_aside_is_a_mark(read, monkeypatch):
 
 def test_limits(read):
     with pytest.raises(InputError, match=r"10,001 columns.*--ignore"):
-        read("c," * decide.MAX_COLUMNS + "c\n" + "1," * decide.MAX_COLUMNS + "1\n", separator=",")
+        read("c," * raw.MAX_COLUMNS + "c\n" + "1," * raw.MAX_COLUMNS + "1\n", separator=",")
     long = "a,b\n1," + "x" * (decide.MAX_CELL + 1) + "\n2,y\n"
     with pytest.raises(InputError, match=r"1,000,001 characters.*--ignore"):
         read(long)

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from auditor.reading.cells import TEXT, Arrow, any_match, flags, matches
-from auditor.reading.spelling import is_ascii, normalize
+from auditor.reading.column_types.spelling import is_ascii, normalize
 from auditor.table.column import Array, Mask
 
 Decimal = Literal["point", "comma"]

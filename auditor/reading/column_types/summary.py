@@ -7,13 +7,16 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from auditor.reading.cells import TEXT, Arrow, Cells
-from auditor.reading.clues import EXAMPLES
-from auditor.reading.convert import spellings
-from auditor.reading.decide import Reading, quoted
-from auditor.reading.spelling import merges, tidy, total, trim
+from auditor.reading.cells import TEXT, Arrow, trim
+from auditor.reading.column_types.convert import spellings
+from auditor.reading.column_types.decide import Conversion
+from auditor.reading.column_types.distinct import DistinctCells
+from auditor.reading.column_types.profile import EXAMPLES
+from auditor.reading.column_types.spelling import merges, tidy, total
+from auditor.reading.messages import quoted
 from auditor.table.column import Array, Column, fold
 from auditor.table.table import RARE, ColumnInfo, Notice
+from auditor.wording import counted
 
 _CATEGORIES = 1000
 MAX_TEXT_VALUES = 1_000_000
@@ -22,7 +25,7 @@ MAX_COUNTED_VALUES = 100_000
 
 
 @dataclass(frozen=True, eq=False)
-class Census:
+class ValueCounts:
     """``values`` is None once there are too many to hold. Text keeps each spelling, with its ``counts``."""
 
     missing: int
@@ -30,53 +33,59 @@ class Census:
     counts: Array | None = None
 
     @classmethod
-    def of_text(cls, cells: Cells, reading: Reading) -> "Census":
+    def of_text(cls, cells: DistinctCells, conversion: Conversion) -> "ValueCounts":
         cells = cells.as_text()
-        written, present = spellings(cells, reading)
+        written, present = spellings(cells, conversion)
         counts = cells.counts[:-1][present]
-        if reading.style != "text":
+        if conversion.style != "text":
             written, counts = total(written, counts)
         return cls(len(cells.codes) - int(counts.sum()), written, counts)._within(MAX_TEXT_VALUES)
 
     @classmethod
-    def of_ordered(cls, column: Column, streamed: bool) -> "Census":
-        census = cls(int(column.counts[-1]), column.values)
-        return census._within(MAX_COUNTED_VALUES) if streamed else census
+    def of_ordered(cls, column: Column, streamed: bool) -> "ValueCounts":
+        found = cls(int(column.counts[-1]), column.values)
+        return found._within(MAX_COUNTED_VALUES) if streamed else found
 
-    def _within(self, limit: int) -> "Census":
-        return self if len(self.values) <= limit else Census(self.missing, None)
+    def _within(self, limit: int) -> "ValueCounts":
+        return self if len(self.values) <= limit else ValueCounts(self.missing, None)
 
-    def __add__(self, other: "Census") -> "Census":
+    def __add__(self, other: "ValueCounts") -> "ValueCounts":
         missing = self.missing + other.missing
         if self.values is None or other.values is None:
-            return Census(missing, None)
+            return ValueCounts(missing, None)
         if self.counts is None or other.counts is None:
             values = np.sort(np.concatenate([self.values, other.values]))
             first = np.append(True, values[1:] != values[:-1])[: len(values)]
-            return Census(missing, values[first])._within(MAX_COUNTED_VALUES)
+            return ValueCounts(missing, values[first])._within(MAX_COUNTED_VALUES)
         both = pa.concat_arrays([self.values, other.values]), np.append(self.counts, other.counts)
-        return Census(missing, *total(*both))._within(MAX_TEXT_VALUES)
+        return ValueCounts(missing, *total(*both))._within(MAX_TEXT_VALUES)
 
 
-def describe(reading: Reading, census: Census, rows: int, keep_case: bool) -> tuple[Reading, ColumnInfo]:
-    """The reading completed with the spellings to merge, and what the user is told of the column."""
-    distinct = None if census.values is None else len(census.values)
-    if census.counts is not None:
-        distinct, merged = merges(census.values, census.counts, keep_case)
-        reading = _merging(reading, merged) if merged else reading
-        if len(census.values) <= _CATEGORIES:
-            reading = replace(reading, notices=reading.notices + _lookalikes(reading.name, census.values))
+def describe(
+    conversion: Conversion, found: ValueCounts, rows: int, keep_case: bool
+) -> tuple[Conversion, ColumnInfo]:
+    """The conversion completed with the spellings to merge, and what the user is told of the column."""
+    distinct = None if found.values is None else len(found.values)
+    if found.counts is not None:
+        distinct, merged = merges(found.values, found.counts, keep_case)
+        conversion = _merging(conversion, merged) if merged else conversion
+        if len(found.values) <= _CATEGORIES:
+            conversion = replace(
+                conversion, notices=conversion.notices + _lookalikes(conversion.name, found.values)
+            )
     reason = None
     if distinct == 0:
         reason = "it has no values"
-    elif distinct == 1 and not census.missing:
+    elif distinct == 1 and not found.missing:
         reason = "it has one value only"
-    elif reading.kind == "text" and distinct is None:
+    elif conversion.kind == "text" and distinct is None:
         reason = f"it has more than {MAX_TEXT_VALUES:,} different values"
     # With many gaps such a column can still give a group away: maiden_name is missing.
-    elif reading.kind == "text" and distinct == rows - census.missing > 1 and census.missing < RARE:
+    elif conversion.kind == "text" and distinct == rows - found.missing > 1 and found.missing < RARE:
         reason = "its values never repeat"
-    return reading, ColumnInfo(reading.name, reading.kind, distinct, census.missing, reading.read_as, reason)
+    return conversion, ColumnInfo(
+        conversion.name, conversion.kind, distinct, found.missing, conversion.read_as, reason
+    )
 
 
 def _lookalikes(name: str, cells: Arrow) -> tuple[Notice, ...]:
@@ -89,13 +98,13 @@ def _lookalikes(name: str, cells: Arrow) -> tuple[Notice, ...]:
     return (Notice(why, name, tuple(examples[:EXAMPLES])),) if examples else ()
 
 
-def _merging(reading: Reading, merged: dict[str, list[str]]) -> Reading:
+def _merging(conversion: Conversion, merged: dict[str, list[str]]) -> Conversion:
     pairs = [(cell, value) for value, cells in merged.items() for cell in cells]
     tidied = tidy(pa.array([cell for cell, _ in pairs], TEXT)).to_pylist()
     respell = {cell: value for cell, (_, value) in zip(tidied, pairs, strict=True) if cell != value}
     why = (
-        f"In {reading.name!r}, spellings that differ only in case or spacing are merged for {len(merged):,} "
-        f"{'value' if len(merged) == 1 else 'values'}."
+        f"In {conversion.name!r}, spellings that differ only in case or spacing are merged for "
+        f"{counted(len(merged), 'value')}."
     )
     if any(cell.split() != value.split() for cell, value in respell.items()):
         why += " Pass --keep-case if case matters."
@@ -103,4 +112,6 @@ def _merging(reading: Reading, merged: dict[str, list[str]]) -> Reading:
         ", ".join(quoted([cell for cell in cells if cell != value][:EXAMPLES])) + " as " + quoted([value])[0]
         for value, cells in list(merged.items())[:EXAMPLES]
     )
-    return replace(reading, respell=respell, notices=(*reading.notices, Notice(why, reading.name, examples)))
+    return replace(
+        conversion, respell=respell, notices=(*conversion.notices, Notice(why, conversion.name, examples))
+    )

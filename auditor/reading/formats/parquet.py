@@ -1,4 +1,4 @@
-"""A Parquet file or dataset folder as blocks of row groups, read a column at a time."""
+"""A Parquet file or dataset folder as parts of row groups, read a column at a time."""
 
 import functools
 from collections.abc import Iterable, Iterator
@@ -12,7 +12,8 @@ import pyarrow.parquet as pq
 
 from auditor.errors import InputError
 from auditor.reading.cells import TEXT, Arrow, native_kind, stringify
-from auditor.reading.frames import is_index
+from auditor.reading.formats.frames import is_index
+from auditor.reading.messages import unreadable
 
 _NO_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 
@@ -103,7 +104,7 @@ def members(path: Path) -> list[Path]:
 
 
 @dataclass(frozen=True, eq=False)
-class Parquet:
+class ParquetFiles:
     """``groups`` holds the rows of each row group of each file, and ``size`` their unpacked bytes."""
 
     root: Path
@@ -112,7 +113,7 @@ class Parquet:
     size: int
 
     @classmethod
-    def open(cls, root: Path) -> "Parquet":
+    def open(cls, root: Path) -> "ParquetFiles":
         schemas, groups, size = [], {}, 0
         for path in members(root):
             try:
@@ -135,19 +136,17 @@ class Parquet:
     def rows(self) -> int:
         return sum(map(sum, self.groups.values()))
 
-    def blocks(self, rows: int) -> list[RowGroups]:
+    def parts(self, rows: int) -> list[RowGroups]:
         """Blocks of at most ``rows`` rows, but never less than a row group."""
-        blocks = []
+        parts = []
         for path, sizes in self.groups.items():
             start, held = 0, 0
             for at, size in enumerate(sizes, 1):
                 held += size
                 if at == len(sizes) or held + sizes[at] > rows:
-                    blocks.append(
-                        RowGroups(path, range(start, at), held, self.schema, _keys(self.root, path))
-                    )
+                    parts.append(RowGroups(path, range(start, at), held, self.schema, _keys(self.root, path)))
                     start, held = at, 0
-        return [block for block in blocks if block.rows]
+        return [part for part in parts if part.rows]
 
 
 def _stored(type_: Any) -> Any:
@@ -163,7 +162,7 @@ def _keys(root: Path, path: Path) -> dict[str, str]:
     return {unquote(key): "" if value == _NO_PARTITION else unquote(value) for key, value in pairs}
 
 
-def spool(batches: Iterable[pa.Table], path: Path, rows: int) -> Parquet:
+def spool(batches: Iterable[pa.Table], path: Path, rows: int) -> ParquetFiles:
     """Copy batches to a Parquet file in row groups of ``rows``, whose columns can be read singly."""
     batches = iter(batches)
     held = next(batches)
@@ -176,9 +175,4 @@ def spool(batches: Iterable[pa.Table], path: Path, rows: int) -> Parquet:
                 held = held.slice(full)
         if len(held):
             writer.write_table(held, rows)
-    return Parquet.open(path)
-
-
-def unreadable(name: str, error: Exception) -> InputError:
-    cause = " ".join(str(getattr(error, "strerror", None) or error).split()).rstrip(".")
-    return InputError(f"Cannot read {name}: {cause}.")
+    return ParquetFiles.open(path)

@@ -1,4 +1,4 @@
-"""From what the user names to raw blocks: which format it is, and whether it is held or streamed."""
+"""From what the user names to raw parts: which format it is, and whether it is held or streamed."""
 
 import itertools
 import os
@@ -15,14 +15,17 @@ from typing import Any
 import pyarrow as pa
 
 from auditor.errors import InputError
-from auditor.reading import formats
-from auditor.reading.decide import check_width
-from auditor.reading.delimited import read_delimited
-from auditor.reading.file import DAMAGE, File, digest
-from auditor.reading.frames import from_frame
-from auditor.reading.header import Layout, data_rows, to_batch
-from auditor.reading.parquet import Parquet, members, plain_table, spool, unreadable
-from auditor.reading.raw import Raw, column_names
+from auditor.reading.formats.body import data_rows, to_batch
+from auditor.reading.formats.delimited import read_delimited
+from auditor.reading.formats.file import DAMAGE, File, digest
+from auditor.reading.formats.frames import from_frame
+from auditor.reading.formats.header import Layout
+from auditor.reading.formats.json_rows import read_json
+from auditor.reading.formats.parquet import ParquetFiles, members, plain_table, spool
+from auditor.reading.formats.typed import read_arff, read_feather, read_stata
+from auditor.reading.formats.workbook import read_workbook
+from auditor.reading.messages import unreadable
+from auditor.reading.raw import RawTable, check_width, column_names
 from auditor.runtime import Run
 from auditor.settings import ReadSettings
 from auditor.table.table import Notice
@@ -46,8 +49,8 @@ class Opener:
     chunk_rows: int | None = None
     cluster: bool = False
 
-    def open(self, source: Any) -> tuple[Raw, str | None, str | None]:
-        """The blocks, and the name and SHA-256 of their file."""
+    def open(self, source: Any) -> tuple[RawTable, str | None, str | None]:
+        """The parts, and the name and SHA-256 of their file."""
         if not isinstance(source, str | os.PathLike) and not hasattr(type(source), "read"):
             return self._split(from_frame(source, self.settings)), None, None
         name = "standard input" if source == "-" else "the stream"
@@ -85,7 +88,7 @@ class Opener:
             shutil.copyfileobj(stream, copy)
         return path
 
-    def _file(self, file: File) -> Raw:
+    def _file(self, file: File) -> RawTable:
         start = file.read(64)
         if start.startswith(b"PAR1\x15") or file.suffix == ".parquet":
             if not file.packed:
@@ -97,15 +100,15 @@ class Opener:
                 "--scheduler needs Parquet, which the workers can read in parts. Convert the file."
             )
         if start.startswith(_WORKBOOKS):
-            return self._rows(file, *formats.read_workbook(file))
+            return self._rows(file, *read_workbook(file))
         if start.startswith((b"ARROW1", b"FEA1\0")):
-            return self._split(formats.read_feather(file))
+            return self._split(read_feather(file))
         if file.suffix == ".dta" or start.startswith(b"<stata_dta>"):
-            return self._split(formats.read_stata(file))
+            return self._split(read_stata(file))
         if file.suffix == ".arff" or start.lower().startswith(b"@relation"):
-            return self._split(formats.read_arff(file))
+            return self._split(read_arff(file))
         if file.suffix in (".json", ".jsonl", ".ndjson") or re.match(rb'\[?\s*\{\s*"', start):
-            return self._split(formats.read_json(file))
+            return self._split(read_json(file))
         raw = self._rows(file, *read_delimited(file))
         if file.encoding == "cp1252" and not self.settings.encoding:
             notice = Notice("The file is read as Windows-1252. If letters look wrong, pass --encoding.")
@@ -115,19 +118,19 @@ class Opener:
     def _part_rows(self, columns: int) -> int:
         return self.chunk_rows or min(PART_ROWS, PART_CELLS // max(1, columns))
 
-    def _spool(self, batches: Iterator[pa.Table], names: list[str]) -> Raw:
+    def _spool(self, batches: Iterator[pa.Table], names: list[str]) -> RawTable:
         rows = self.chunk_rows or self._part_rows(len(names)) // 4
         copy = spool(batches, self._temporary(), rows)
-        return Raw(names, copy.schema.types, copy.blocks(rows), streamed=True)
+        return RawTable(names, copy.schema.types, copy.parts(rows), streamed=True)
 
-    def _split(self, raw: Raw) -> Raw:
+    def _split(self, raw: RawTable) -> RawTable:
         """Honour --chunk-rows for a table that is in memory already."""
-        if not self.chunk_rows or not raw.blocks[0].rows:
+        if not self.chunk_rows or not raw.parts[0].rows:
             return raw
-        table = plain_table(map(raw.blocks[0].read, range(len(raw.names))))
+        table = plain_table(map(raw.parts[0].read, range(len(raw.names))))
         return replace(self._spool(iter([table]), raw.names), notices=raw.notices)
 
-    def _rows(self, file: File, layout: Layout, source: Iterator[pa.Table]) -> Raw:
+    def _rows(self, file: File, layout: Layout, source: Iterator[pa.Table]) -> RawTable:
         notices = list(layout.notices)
         batches = self._timed(data_rows(source, layout, notices), lambda _: file.progress())
         held, size = [], 0
@@ -138,7 +141,7 @@ class Opener:
                 names, renamed = column_names(layout.labels)
                 raw = self._spool(itertools.chain((held.pop(0) for _ in range(len(held))), batches), names)
                 return replace(raw, notices=(*notices, *renamed))
-        return Raw.held(
+        return RawTable.held(
             layout.labels, pa.concat_tables(held or [to_batch([], len(layout.labels))]).columns, notices
         )
 
@@ -154,19 +157,19 @@ class Opener:
             rows += len(batch)
             yield batch
 
-    def _parquet(self, path: Path) -> Raw:
-        data = Parquet.open(path)
+    def _parquet(self, path: Path) -> RawTable:
+        data = ParquetFiles.open(path)
         check_width(len(data.schema), self.settings)
         names, notices = column_names(data.schema.names)
         large = max(data.size, 12 * data.rows * len(names)) > HELD_BYTES
         if not data.rows or not (self.chunk_rows or self.cluster or (large and self.may_stream)):
-            return Raw(names, data.schema.types, data.blocks(data.rows), tuple(notices))
+            return RawTable(names, data.schema.types, data.parts(data.rows), tuple(notices))
         limit = self._part_rows(len(names))
-        blocks = data.blocks(self.chunk_rows or limit // 4)
-        if self.cluster or all(block.rows <= limit for block in blocks):
-            return Raw(names, data.schema.types, blocks, tuple(notices), streamed=True)
+        parts = data.parts(self.chunk_rows or limit // 4)
+        if self.cluster or all(part.rows <= limit for part in parts):
+            return RawTable(names, data.schema.types, parts, tuple(notices), streamed=True)
         # A row group can only be read from its start, so oversized ones are cut up once.
-        batches = itertools.chain.from_iterable(block.batches(limit // 16 + 1024) for block in blocks)
+        batches = itertools.chain.from_iterable(part.batches(limit // 16 + 1024) for part in parts)
         copy = self._spool(self._timed(batches, lambda rows: (rows, data.rows)), names)
         return replace(copy, notices=tuple(notices))
 

@@ -7,21 +7,16 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
-
 from auditor.errors import InputError
-from auditor.reading.cells import TEXT, flags
-from auditor.reading.decide import check_width, quoted
-from auditor.reading.spelling import ALWAYS_MISSING, MARKERS, trim
+from auditor.reading.cells import ALWAYS_MISSING, MARKERS
+from auditor.reading.messages import quoted
+from auditor.reading.raw import check_width
 from auditor.settings import ReadSettings
-from auditor.table.column import Mask, fold
+from auditor.table.column import fold
 from auditor.table.table import Notice
 
 HEAD_ROWS = 200
-_FIGURE = re.compile(r"[\W_]*\d[\W\d]*([etz][\W\d]*)*|[+-]?inf(inity)?|\d+\W[a-z]{3,9}\W\d+")
-_TOTALS = frozenset({"total", "totals", "total:", "grand total", "sum"})
+FIGURE = re.compile(r"[\W_]*\d[\W\d]*([etz][\W\d]*)*|[+-]?inf(inity)?|\d+\W[a-z]{3,9}\W\d+")
 
 
 @dataclass(frozen=True)
@@ -92,7 +87,8 @@ def find_layout(head: Iterable[Row], settings: ReadSettings, unit: str = "line")
         skipped.append(data.pop(0))
     if skipped:
         lines = ", ".join(str(row.line) for row in skipped)
-        text = f"Skipped {unit}{'s' * (len(skipped) > 1)} {lines} above the data, as a title or a heading."
+        units = f"{unit}s" if len(skipped) > 1 else unit
+        text = f"Skipped {units} {lines} above the data, as a title or a heading."
         notices.append(Notice(text, None, quoted(tuple(" ".join(row.cells).strip() for row in skipped[:3]))))
 
     own = _fit(header.cells, width, data) if header else None
@@ -133,7 +129,7 @@ def _find_header(rows: list[Row], regular: list[Row], unit: str, notices: list[N
     return first
 
 
-def _profile(row: Row, regular: Sequence[Row]) -> Iterator[str]:
+def _signs(row: Row, regular: Sequence[Row]) -> Iterator[str]:
     """For each cell of a row that says something, how it stands to the cells below it."""
     below = [other.cells for other in regular if other.line > row.line and other.cells != row.cells]
     for cell, column in zip(row.cells, zip(*below, strict=True), strict=False):
@@ -144,28 +140,28 @@ def _profile(row: Row, regular: Sequence[Row]) -> Iterator[str]:
         # A ticked box in a survey repeats its column's name, so that says nothing either.
         if cell in row.no_value or not counts or (list(counts) == [cell] and counts[cell] < len(column)):
             continue
-        figures = sum(count for value, count in counts.items() if _FIGURE.fullmatch(value))
+        figures = sum(count for value, count in counts.items() if FIGURE.fullmatch(value))
         if cell in counts:
             yield "recurs"
         elif 2 * figures >= counts.total():
-            yield "figure" if _FIGURE.fullmatch(cell) else "word over figures"
+            yield "figure" if FIGURE.fullmatch(cell) else "word over figures"
         elif 2 * len(counts) <= counts.total():
             yield "new category"
 
 
 def _votes(row: Row, regular: Sequence[Row]) -> tuple[int, int]:
     """How many cells speak for a header, and how many for data."""
-    found = Counter(_profile(row, regular))
+    found = Counter(_signs(row, regular))
     # A header comes again in joined files. Without figures to show it, a row that comes again is data.
     if not found["word over figures"] and sum(other.cells == row.cells for other in regular) > 1:
         return 0, len(row.cells)
     # In a sorted file the first row's categories can be new, so they count only when none recurs.
-    names = found["word over figures"] + found["new category"] * (not found["recurs"])
+    names = found["word over figures"] + (0 if found["recurs"] else found["new category"])
     return names, found["figure"] + found["recurs"]
 
 
 def _is_second_header(row: Row, regular: Sequence[Row]) -> bool:
-    found = Counter(_profile(row, regular))
+    found = Counter(_signs(row, regular))
     if found["figure"] or found["recurs"] or not any(map(str.isalpha, "".join(row.cells))):
         return False
     return found["word over figures"] > 0
@@ -178,47 +174,3 @@ def _fit(header: list[str], width: int, data: list[Row]) -> list[str]:
     if len(header) == width - 1 and not any(row.cells[-1].strip() for row in data):
         return [*header, ""]
     return header
-
-
-def data_rows(batches: Iterable[pa.Table], layout: Layout, notices: list[Notice]) -> Iterator[pa.Table]:
-    """Leave out empty rows, repeats of the header and a closing row of totals, and say so at the end."""
-    dropped = Counter[str]()
-    patterns = {"empty": [""] * len(layout.labels)}
-    if layout.header and len(layout.header) > 1:
-        patterns["repeated header"] = layout.header
-    last = None
-    for batch in batches:
-        for what, cells in patterns.items():
-            if (found := _equal(batch, cells)).any():
-                dropped[what] += int(found.sum())
-                batch = batch.filter(~found)
-        if len(batch):
-            if last is not None:
-                yield last
-            last = batch
-    if last is not None:
-        cells = [cell for column in last.columns if (cell := fold(column[-1].as_py()))]
-        words = [cell for cell in cells if not _FIGURE.fullmatch(cell)]
-        if len(words) == 1 and words[0] in _TOTALS and _closes(last, words[0]):
-            notices.append(Notice("Skipped the last row, which holds totals."))
-            last = last.slice(0, len(last) - 1)
-        yield last
-    notices += [Notice(f"Skipped {n:,} {what} row{'s' * (n > 1)}.") for what, n in sorted(dropped.items())]
-
-
-def _closes(batch: pa.Table, word: str) -> bool:
-    """A word that other rows have too is a category, not the label of a sum."""
-    return sum(flags(pc.equal(pc.utf8_lower(trim(column)), word)).sum() for column in batch.columns) == 1
-
-
-def _equal(batch: pa.Table, cells: list[str]) -> Mask:
-    found = np.ones(len(batch), dtype=bool)
-    for column, cell in zip(batch.columns, cells, strict=True):
-        if found.any():
-            found &= flags(pc.equal(trim(column), cell.strip()))
-    return found
-
-
-def to_batch(rows: Sequence[Sequence[str]], width: int) -> pa.Table:
-    columns = zip(*rows, strict=True) if rows else [()] * width
-    return pa.table([pa.array(column, TEXT) for column in columns], names=list(map(str, range(width))))

@@ -6,6 +6,7 @@ import hashlib
 import io
 import lzma
 import re
+import string
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -16,12 +17,13 @@ from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
 from auditor.errors import InputError
+from auditor.reading.messages import listed
 from auditor.runtime import Run
 from auditor.settings import ReadSettings
 
 DAMAGE = (EOFError, zlib.error, gzip.BadGzipFile, lzma.LZMAError, zipfile.BadZipFile)
 _PACKINGS: dict[bytes, Any] = {rb"\x1f\x8b": gzip.open, rb"BZh\d1AY": bz2.open, rb"\xfd7zXZ\x00": lzma.open}
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"]
 _SEARCHED_BYTES = 2**25
 _WORKBOOK_PARTS = {"[Content_Types].xml", "mimetype"}
 
@@ -96,23 +98,24 @@ class File:
     def encoding(self) -> str:
         if self.settings.encoding:
             return self.settings.encoding
-        # ASCII says nothing of an encoding, so the sample is the first stretch that holds anything else.
-        with self.binary() as stream:
-            while (sample := stream.read(1 << 16) + stream.readline(1 << 24)).isascii():
-                if not sample or stream.tell() > _SEARCHED_BYTES:
-                    return "utf_8"
-            if b"\0" in sample[:8]:  # Do not end inside a character of two or four bytes.
-                sample += stream.read(-len(sample) % 4)
-        import charset_normalizer
+        import chardet
 
-        # Its scores are made for prose. Among a table's symbols they reject right decodings and rank
-        # mangled UTF-8 first, so every decoding passes and the strictest is taken.
-        found = charset_normalizer.from_bytes(sample, cp_isolation=_ENCODINGS, threshold=100)
-        if not found:
+        # Left to choose among all code pages, chardet misread 46 of 180 small Western tables.
+        found = chardet.detect(self._sample(), include_encodings=_ENCODINGS, compat_names=False)["encoding"]
+        if found is None:
             raise InputError(
                 f"{self.name} is no table in a known format or encoding. If it is text, pass --encoding."
             )
-        return min((name for match in found for name in match.could_be_from_charset), key=_ENCODINGS.index)
+        return found
+
+    def _sample(self) -> bytes:
+        """The first stretch that is not ASCII, which says nothing of an encoding."""
+        with self.binary() as stream:
+            while (sample := stream.read(1 << 16) + stream.readline(1 << 16)).isascii():
+                if not sample or stream.tell() > _SEARCHED_BYTES:
+                    return b""
+            # Without its first word, as chardet takes a header that starts with BMI for a bitmap.
+            return (sample + stream.read(-len(sample) % 4)).lstrip(string.ascii_letters.encode())
 
     @contextmanager
     def text(self, errors: str = "strict") -> Iterator[IO[str]]:
@@ -130,7 +133,7 @@ class File:
             if isinstance(error, UnicodeError):
                 with self.text("replace") as text:
                     line = next((at for at, row in enumerate(text, 1) if "\ufffd" in row), line)
-                encoding = self.encoding.replace("_", "-")
+                encoding = self.encoding.removesuffix("-sig")
                 return InputError(f"Line {line:,} of {self.name} is not {encoding} text. Pass --encoding.")
             with self.binary() as stream:
                 for _ in stream:
@@ -142,10 +145,6 @@ class File:
         return InputError(f"{self.name} is cut short or damaged at line {line:,}. Fetch or export it again.")
 
 
-def listed(names: list[str]) -> str:
-    return ", ".join(map(repr, names[:10])) + f" and {len(names) - 10} more" * (len(names) > 10)
-
-
 def digest(path: Path, members: list[Path], run: Run) -> str:
     """The SHA-256 of a file or, for a folder, of what ``sha256sum`` prints for its members."""
     if members != [path]:
@@ -153,8 +152,8 @@ def digest(path: Path, members: list[Path], run: Run) -> str:
         return hashlib.sha256("".join(lines).encode(errors="surrogateescape")).hexdigest()
     sha256 = hashlib.sha256()
     with path.open("rb") as stream:
-        while block := stream.read(1 << 24):
-            sha256.update(block)
-            if len(block) == 1 << 24:
+        while data := stream.read(1 << 24):
+            sha256.update(data)
+            if len(data) == 1 << 24:
                 run.check()
     return sha256.hexdigest()

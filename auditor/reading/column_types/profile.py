@@ -1,4 +1,4 @@
-"""The evidence for how a text column is to be read. It adds up over parts, in any order, in little space."""
+"""What the cells of a text column look like. It adds up over parts, in any order, in little space."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 import numpy as np
 import pyarrow.compute as pc
 
-from auditor.reading import dates, numbers
-from auditor.reading.cells import Arrow, Cells, any_match, flags, select
-from auditor.reading.spelling import FEW, MARKERS, among, trim
+from auditor.reading.cells import MARKERS, Arrow, any_match, flags, select, trim
+from auditor.reading.column_types import dates, numbers
+from auditor.reading.column_types.distinct import DistinctCells
+from auditor.reading.column_types.spelling import FEW, among
 from auditor.table.column import Array, Mask
 
 EXAMPLES = 3
@@ -27,31 +28,33 @@ def _merge(cells: Iterable[str], size: int = EXAMPLES) -> tuple[str, ...]:
 
 
 @dataclass(frozen=True)
-class Fit:
+class Matching:
     """The rows that fit one way of writing numbers or dates, and the first cells that do not."""
 
     rows: int = 0
     strays: tuple[str, ...] = ()
     traits: frozenset[str] = frozenset()
 
-    def __add__(self, other: "Fit") -> "Fit":
-        return Fit(self.rows + other.rows, _merge(self.strays + other.strays), self.traits | other.traits)
+    def __add__(self, other: "Matching") -> "Matching":
+        return Matching(
+            self.rows + other.rows, _merge(self.strays + other.strays), self.traits | other.traits
+        )
 
 
 @dataclass(frozen=True)
-class Choice:
+class Rivals:
     """Two rival ways to read a column. ``rows`` fit either, and ``unclear`` cells differ between them.
 
     ``some`` holds just enough of the fitting cells to tell whether there are many.
     """
 
-    fits: tuple[Fit, Fit] = (Fit(), Fit())
+    fits: tuple[Matching, Matching] = (Matching(), Matching())
     rows: int = 0
     unclear: tuple[str, ...] = ()
     some: tuple[str, ...] = ()
 
-    def __add__(self, other: "Choice") -> "Choice":
-        return Choice(
+    def __add__(self, other: "Rivals") -> "Rivals":
+        return Rivals(
             (self.fits[0] + other.fits[0], self.fits[1] + other.fits[1]),
             self.rows + other.rows,
             _merge(self.unclear + other.unclear),
@@ -60,21 +63,21 @@ class Choice:
 
 
 @dataclass(frozen=True)
-class Clues:
+class Profile:
     """``rows`` leaves out missing cells and markers such as NA; ``truths`` of them are true or false."""
 
     rows: int = 0
     truths: int = 0
     longest: int = 0
-    numbers: Choice = field(default_factory=Choice)
+    numbers: Rivals = field(default_factory=Rivals)
     """With a decimal point, and with a decimal comma."""
-    dates: Choice = field(default_factory=Choice)
+    dates: Rivals = field(default_factory=Rivals)
     """Day first, and month first."""
     units: frozenset[str] = frozenset()
     leading_zero: bool = False
 
-    def __add__(self, other: "Clues") -> "Clues":
-        return Clues(
+    def __add__(self, other: "Profile") -> "Profile":
+        return Profile(
             self.rows + other.rows,
             self.truths + other.truths,
             max(self.longest, other.longest),
@@ -85,17 +88,17 @@ class Clues:
         )
 
 
-def gather(raw: Cells, missing: frozenset[str]) -> Clues:
+def profile_of(raw: DistinctCells, missing: frozenset[str]) -> Profile:
     cells = trim(raw.values)
     present = ~among(cells, missing | MARKERS)
     cells, counts = select(cells, present), raw.counts[:-1][present]
     if not len(cells):
-        return Clues()
+        return Profile()
     rows, longest = int(counts.sum()), pc.max(pc.utf8_length(cells)).as_py()
     truths = int(counts[among(cells, _TRUTHS)].sum()) if longest <= len("false") else 0
     if not any_match(cells, numbers.LIKELY) and not any_match(cells, dates.LIKELY):
-        nothing = Choice((Fit(0, _first(cells)),) * 2)
-        return Clues(rows, truths, longest, nothing, nothing)
+        nothing = Rivals((Matching(0, _first(cells)),) * 2)
+        return Profile(rows, truths, longest, nothing, nothing)
 
     bare, units, point = cells, None, numbers.fits(cells, "point")
     if not point.all():
@@ -109,26 +112,26 @@ def gather(raw: Cells, missing: frozenset[str]) -> Clues:
     with_point = numbers.traits(numbers.plain(select(bare, point), "point"))
     alike = not len(unclear) and np.array_equal(point, comma)
     traits = with_point, with_point if alike else numbers.traits(numbers.plain(select(bare, comma), "comma"))
-    as_numbers = _choice(cells, counts, (point, comma), traits, unclear)
-    signs = frozenset(
-        pc.unique(units.filter(point | comma)).to_pylist() if units else [""][: as_numbers.rows]
-    )
+    as_numbers = _rivals(cells, counts, (point, comma), traits, unclear)
+    signs = frozenset(pc.unique(units.filter(point | comma)).to_pylist() if units else [])
+    if as_numbers.rows and not units:
+        signs = frozenset({""})
 
     rest = ~(point | comma)
     day, month = np.zeros((2, len(cells)), dtype=bool)
     day_first, month_first, short = dates.parse(select(cells, rest))
     day[rest], month[rest] = ~np.isnat(day_first), ~np.isnat(month_first)
     unclear = select(cells, rest).filter((day & month)[rest] & (day_first != month_first))
-    as_dates = _choice(cells, counts, (day, month), ({"short year"} if short else set(),) * 2, unclear)
-    return Clues(rows, truths, longest, as_numbers, as_dates, signs, any_match(both, r"^0\d+$"))
+    as_dates = _rivals(cells, counts, (day, month), ({"short year"} if short else set(),) * 2, unclear)
+    return Profile(rows, truths, longest, as_numbers, as_dates, signs, any_match(both, r"^0\d+$"))
 
 
-def _choice(
+def _rivals(
     cells: Arrow, counts: Array, fitting: tuple[Mask, Mask], traits: tuple[set[str], ...], unclear: Arrow
-) -> Choice:
-    first = Fit(int(counts[fitting[0]].sum()), _first(select(cells, ~fitting[0])), frozenset(traits[0]))
+) -> Rivals:
+    first = Matching(int(counts[fitting[0]].sum()), _first(select(cells, ~fitting[0])), frozenset(traits[0]))
     strays = first.strays if np.array_equal(*fitting) else _first(select(cells, ~fitting[1]))
-    second = Fit(int(counts[fitting[1]].sum()), strays, frozenset(traits[1]))
+    second = Matching(int(counts[fitting[1]].sum()), strays, frozenset(traits[1]))
     either = fitting[0] | fitting[1]
     some = cells.take(np.flatnonzero(either)[: 5 * MANY_VALUES]).to_pylist()
-    return Choice((first, second), int(counts[either].sum()), _first(unclear), _merge(some, MANY_VALUES))
+    return Rivals((first, second), int(counts[either].sum()), _first(unclear), _merge(some, MANY_VALUES))

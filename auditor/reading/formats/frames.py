@@ -12,17 +12,16 @@ import pyarrow as pa
 
 from auditor.errors import InputError
 from auditor.reading.cells import TEXT, Arrow, native_kind
-from auditor.reading.decide import check_width
-from auditor.reading.raw import Raw
+from auditor.reading.raw import RawTable, check_width
 from auditor.settings import ReadSettings
 from auditor.table.column import to_value
 
 
-def from_frame(frame: Any, settings: ReadSettings) -> Raw:
+def from_frame(frame: Any, settings: ReadSettings) -> RawTable:
     """A pandas or Polars frame, or an Arrow table. A pandas index is no column."""
     if isinstance(frame, pd.DataFrame):
         check_width(frame.shape[1], settings)
-        return Raw.held(frame.columns, [from_series(series) for _, series in frame.items()])
+        return RawTable.held(frame.columns, [from_series(series) for _, series in frame.items()])
     if type(frame).__module__.startswith("polars") and hasattr(type(frame), "columns"):
         frame = frame.lazy().collect()
         # Arrow has no 128-bit integers; as text they are read like those of a file.
@@ -34,7 +33,7 @@ def from_frame(frame: Any, settings: ReadSettings) -> Raw:
     table = pa.table(frame)
     check_width(table.num_columns, settings)
     kept = [at for at, name in enumerate(table.column_names) if not is_index(name)]
-    return Raw.held([table.column_names[at] for at in kept], [table.column(at) for at in kept])
+    return RawTable.held([table.column_names[at] for at in kept], [table.column(at) for at in kept])
 
 
 def is_index(name: str) -> bool:
@@ -83,7 +82,7 @@ def cell_text(cell: Any) -> str:
 
 @dataclass(frozen=True, eq=False)
 class Partition:
-    """A block of a Dask frame. Columns at ``text`` are text in every block, whatever this one holds."""
+    """A part of a Dask frame. Columns at ``text`` are text in every part, whatever this one holds."""
 
     frame: pd.DataFrame
     text: frozenset[int]

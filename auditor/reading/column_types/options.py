@@ -1,0 +1,48 @@
+"""What the user said of single columns, under the table's own names for them."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+from auditor.errors import InputError
+from auditor.reading.cells import ALWAYS_MISSING
+from auditor.settings import ReadSettings
+from auditor.table.column import fold
+from auditor.table.table import find, resolve
+
+
+@dataclass(frozen=True)
+class ColumnOptions:
+    """``ignored`` columns raise no questions."""
+
+    settings: ReadSettings
+    categorical: frozenset[str]
+    numeric: frozenset[str]
+    ignored: frozenset[str]
+    protected: frozenset[str]
+    missing: Mapping[str, frozenset[str]]
+
+    @classmethod
+    def of(cls, names: list[str], settings: ReadSettings) -> "ColumnOptions":
+        settings = settings.for_columns(lambda name: bool(find(name, names)))
+        categorical = frozenset(resolve(name, names) for name in settings.categorical)
+        numeric = frozenset(resolve(name, names) for name in settings.numeric)
+        if both := categorical & numeric:
+            raise InputError(f"{min(both)!r} is both --categorical and --numeric. Choose one.")
+        ignored, protected = (
+            frozenset(filter(None, (find(name, names) for name in getattr(settings, role, ()))))
+            for role in ("ignore", "protected")
+        )
+        return cls(settings, categorical, numeric, ignored, protected, missing_words(names, settings.missing))
+
+
+def missing_words(names: list[str], entries: Iterable[str]) -> dict[str, frozenset[str]]:
+    """The folded words that mean a missing cell in each column, given the entries of --missing."""
+    missing = dict.fromkeys(names, ALWAYS_MISSING)
+    for entry in entries:
+        prefix, _, values = entry.partition("=")
+        # <=50K is a value, but a word before the sign is meant as a column.
+        if values and (prefix[-1:].isalnum() or find(prefix, names)):
+            missing[resolve(prefix, names)] |= {fold(value) for value in (values, *values.split(","))}
+        else:
+            missing = {name: words | {fold(entry)} for name, words in missing.items()}
+    return missing

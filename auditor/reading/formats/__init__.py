@@ -1,0 +1,1 @@
+"""Files and frames as Arrow columns. Libraries parse; this code finds the header and words the errors."""
