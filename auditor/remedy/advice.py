@@ -37,15 +37,15 @@ class Adviser:
 
     def remedy(self, findings: Sequence[Finding]) -> Remedy:
         prices, confirmed = self.prices, [finding for finding in findings if finding.confirmed]
-        choice = cheapest(confirmed, prices, self.run)
-        order = most_helpful_first(choice.sets[0], confirmed, prices)
+        drops = cheapest(confirmed, prices, self.run)
+        order = most_helpful_first(drops.sets[0], confirmed, prices)
         drop = tuple(column for column, _ in order)
         return Remedy(
             drop=drop,
             cost=tidy(sum(map(prices.cost, drop))),
-            optimal=choice.optimal,
-            alternatives=tuple(tuple(sorted(own)) for own in choice.sets[1 : 1 + ALTERNATIVES]),
-            more_alternatives=len(choice.sets) > 1 + ALTERNATIVES,
+            optimal=drops.optimal,
+            alternatives=tuple(tuple(sorted(own)) for own in drops.sets[1 : 1 + ALTERNATIVES]),
+            more_alternatives=len(drops.sets) > 1 + ALTERNATIVES,
             unavoidable=tuple(
                 at for at, f in enumerate(findings) if f.confirmed and prices.behind(f.columns) <= prices.keep
             ),

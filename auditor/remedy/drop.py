@@ -49,14 +49,14 @@ class Prices:
 
 
 @dataclass(frozen=True)
-class Choice:
+class CheapestDrops:
     """Equally cheap sets, the advised one first."""
 
     sets: list[frozenset[str]]
     optimal: bool
 
 
-def cheapest(findings: Sequence[Finding], prices: Prices, run: Run) -> Choice:
+def cheapest(findings: Sequence[Finding], prices: Prices, run: Run) -> CheapestDrops:
     """Of equally cheap sets, the one whose columns carry the most excess hits comes first."""
     strength: dict[str, float] = {}
     for finding in findings:
@@ -64,7 +64,7 @@ def cheapest(findings: Sequence[Finding], prices: Prices, run: Run) -> Choice:
             strength[column] = strength.get(column, 0) + finding.excess
     names = sorted(strength.keys() - prices.keep, key=lambda name: (-strength[name], name))
     if not names:
-        return Choice([frozenset()], True)
+        return CheapestDrops([frozenset()], True)
     number = {name: at for at, name in enumerate(names)}
     needs = {tuple(sorted(number[c] for c in prices.behind(f.columns) if c in number)) for f in findings}
     facts = [f"cost({at},{round(prices.cost(name) * _COST_STEPS)})." for name, at in number.items()]
@@ -74,7 +74,7 @@ def cheapest(findings: Sequence[Finding], prices: Prices, run: Run) -> Choice:
     if not optimal:
         models, optimal = _solve(facts, "bb", run)
     sets = [frozenset(names[at] for at in model) for model in models] or [frozenset(names)]
-    return Choice(
+    return CheapestDrops(
         sorted(sets, key=lambda own: (-sum(strength[c] for c in sorted(own)), sorted(own))), optimal
     )
 

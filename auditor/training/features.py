@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 from typing import Literal
 
 import numpy as np
+from pydantic import ConfigDict, Field
 
 from auditor.errors import InputError
 from auditor.language.literal import as_text
@@ -22,7 +23,7 @@ _TEXT_VARIANCE = 16.0
 """Shared by all dimensions of an embedding. With one each, hundreds of them would escape the L2 term."""
 
 
-class Block(Record):
+class ColumnEncoding(Record):
     """The features of one column: its number, categories or embedding, then those that ``extras`` names."""
 
     column: str
@@ -71,14 +72,17 @@ class Block(Record):
 class Encoder(Record):
     """Numbers are standardised, categories one-hot and centred; rare and unseen ones share a feature."""
 
-    blocks: tuple[Block, ...]
+    model_config = ConfigDict(populate_by_name=True)
+
+    encodings: tuple[ColumnEncoding, ...] = Field(validation_alias="blocks", serialization_alias="blocks")
+    """A model's file calls them ``blocks``."""
 
     @classmethod
     def fit(
         cls, table: Table, columns: Sequence[str], text: str | None = None, vectors: Array | None = None
     ) -> "Encoder":
         """``vectors`` holds the embedding of ``text`` for each row of the table."""
-        blocks = [_fit_block(table[name]) for name in columns]
+        encodings = [_fit_column(table[name]) for name in columns]
         if text is not None and vectors is not None:
             variance = float(vectors.var(axis=0, dtype=float).sum())
             if not variance:
@@ -87,31 +91,33 @@ class Encoder(Record):
                 )
             centre = tuple(vectors.mean(axis=0, dtype=float))
             scale = (variance / _TEXT_VARIANCE) ** 0.5
-            blocks.append(Block(column=text, kind="embedding", centre=centre, scale=scale))
-        return cls(blocks=tuple(blocks))
+            encodings.append(ColumnEncoding(column=text, kind="embedding", centre=centre, scale=scale))
+        return cls(encodings=tuple(encodings))
 
     @property
     def columns(self) -> tuple[str, ...]:
-        return tuple(block.column for block in self.blocks)
+        return tuple(encoding.column for encoding in self.encodings)
 
     @property
     def text(self) -> str | None:
-        return next((block.column for block in self.blocks if block.kind == "embedding"), None)
+        return next((encoding.column for encoding in self.encodings if encoding.kind == "embedding"), None)
 
     @property
     def features(self) -> list[tuple[str, str]]:
         """The name and the column of each feature."""
-        return [(name, block.column) for block in self.blocks for name in block.names]
+        return [(name, encoding.column) for encoding in self.encodings for name in encoding.names]
 
     def outside(self, columns: Collection[str]) -> Mask:
         """The features that do not come from these columns."""
         return np.array([column not in columns for _, column in self.features], dtype=bool)
 
     def without(self, columns: Collection[str]) -> "Encoder":
-        return Encoder(blocks=tuple(block for block in self.blocks if block.column not in columns))
+        return Encoder(
+            encodings=tuple(encoding for encoding in self.encodings if encoding.column not in columns)
+        )
 
     def transform(self, table: Table, vectors: Array | None = None) -> Array:
-        parts = [block.transform(table[block.column], vectors) for block in self.blocks]
+        parts = [encoding.transform(table[encoding.column], vectors) for encoding in self.encodings]
         return np.hstack([np.empty((table.rows, 0), np.float32), *parts], dtype=np.float32)
 
 
@@ -121,7 +127,7 @@ def embed(table: Table, text: str, embedder: Embedder) -> Array:
     return np.asarray(embedder([*(as_text(to_value(value)) for value in column.values), ""])[column.codes])
 
 
-def _fit_block(column: Column) -> Block:
+def _fit_column(column: Column) -> ColumnEncoding:
     counts = column.counts[:-1]
     missing: tuple[Extra, ...] = ("missing",) if column.counts[-1] else ()
     if column.kind == "text":
@@ -129,8 +135,10 @@ def _fit_block(column: Column) -> Block:
         frequent = np.sort(frequent[counts[frequent] >= RARE])
         other: tuple[Extra, ...] = ("other",) if counts[frequent].sum() < counts.sum() else ()
         categories = tuple(column.values[frequent])
-        block = Block(column=column.name, kind="text", categories=categories, extras=other + missing)
-        return block.model_copy(update={"centre": tuple(block.raw(column).mean(axis=0).tolist())})
+        encoding = ColumnEncoding(
+            column=column.name, kind="text", categories=categories, extras=other + missing
+        )
+        return encoding.model_copy(update={"centre": tuple(encoding.raw(column).mean(axis=0).tolist())})
     numbers = _numbers(column)
     finite = numbers[np.isfinite(numbers)]
     centre, scale = (float(finite[0]) if len(finite) else 0.0), 1.0
@@ -138,7 +146,9 @@ def _fit_block(column: Column) -> Block:
         peak = np.abs(finite).max()  # squares of the numbers themselves could overflow
         centre, scale = float((finite / peak).mean() * peak), float((finite / peak).std() * peak)
     shares = [float(column.missing.mean()) for _ in missing]
-    return Block(column=column.name, kind=column.kind, extras=missing, centre=(centre, *shares), scale=scale)
+    return ColumnEncoding(
+        column=column.name, kind=column.kind, extras=missing, centre=(centre, *shares), scale=scale
+    )
 
 
 def _numbers(column: Column) -> Array:

@@ -91,20 +91,20 @@ def make_plan(
             "Use more rows, or change --test-share."
         )
 
-    choice = proxy.choose(compact(table.take(training)), roles, settings, discover, count)
-    groups, group_count = choice.target.labels(table), len(choice.target.groups)
+    chosen = proxy.choose(compact(table.take(training)), roles, settings, discover, count)
+    groups, group_count = chosen.target.labels(table), len(chosen.target.groups)
     if unknown := int(((groups == group_count) & (y < 2)).sum()):
-        fate = "are in no distance" if choice.rules else "are left out"
-        notes.append(f"Rows without a value of {choice.target.name} ({unknown:,}) {fate}.")
-        if not choice.rules:
+        fate = "are in no distance" if chosen.rules else "are left out"
+        notes.append(f"Rows without a value of {chosen.target.name} ({unknown:,}) {fate}.")
+        if not chosen.rules:
             test, training = (rows[groups[rows] < group_count] for rows in (test, training))
     if len(roles.targets) > 1:
-        notes.append(f"Distances are measured for {choice.target.name} alone, the column that Z points to.")
-    fires = choice.z(table)
+        notes.append(f"Distances are measured for {chosen.target.name} alone, the column that Z points to.")
+    fires = chosen.z(table)
     cells = [len(pool) for pool in environments.by_cell(training, fires, y)]
     flipped = cells[0] * cells[3] < cells[1] * cells[2]
     z = fires ^ flipped
-    design = _design(table, training, test, z, y, choice, settings)
+    design = _design(table, training, test, z, y, chosen, settings)
 
     # A predicate of the user's background knowledge is not in the frames that a saved model will get.
     sources = {column.name: column.derived_from for column in info.columns}
@@ -119,18 +119,18 @@ def make_plan(
         if unread := sorted(dropped - {*columns, text}):
             raise InputError(f"--proxy-column {unread[0]!r} is not among the columns that the models read.")
     else:
-        dropped = {source for name in choice.named for source in sources.get(name) or (name,)}
+        dropped = {source for name in chosen.named for source in sources.get(name) or (name,)}
         dropped.update(proxy.stand_ins(table.take(training), z[training], columns))
     carriers = tuple(name for name in (*columns, text) if name is not None and name in dropped)
 
     record = Proxy(
-        source=choice.source,
-        protected=choice.target.name,
-        group=choice.group.label,
-        rules=choice.rules,
+        source=chosen.source,
+        protected=chosen.target.name,
+        group=chosen.group.label,
+        rules=chosen.rules,
         flipped=flipped,
         columns=carriers,
-        sentence=proxy.describe(choice, carriers, bool(settings.proxy_column), flipped),
+        sentence=proxy.describe(chosen, carriers, bool(settings.proxy_column), flipped),
     )
     return Plan(
         table=table,
@@ -158,17 +158,17 @@ def _design(
     test: Array,
     z: Mask,
     y: Array,
-    choice: proxy.Choice,
+    chosen: proxy.ChosenProxy,
     settings: TrainSettings,
 ) -> Design:
     if settings.environments == "shift":
         return environments.shift(training, test, z, y, settings.switch, settings.test_switch)
     if settings.split_by is not None:
         labels, names = environments.by_column(table[settings.split_by], training)
-    elif choice.rules:
-        labels, names = environments.by_rules([finding.rule.fires(table) for finding in choice.rules])
+    elif chosen.rules:
+        labels, names = environments.by_rules([finding.rule.fires(table) for finding in chosen.rules])
     else:
-        labels, names = choice.z(table).astype(int), ["outside the group", "in the group"]
+        labels, names = chosen.z(table).astype(int), ["outside the group", "in the group"]
     return environments.partition(training, test, z, y, labels, names, settings.test_switch)
 
 

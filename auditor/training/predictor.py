@@ -70,13 +70,13 @@ class Predictor:
     def logits(self, frame: pd.DataFrame) -> Array:
         """Columns are found by name. Others may be there too."""
         encoder = self.recipe.encoder
-        if not encoder.blocks or not len(frame):
+        if not encoder.encodings or not len(frame):
             return self.network.logits(np.zeros((len(frame), len(encoder.features))))
         names = [str(name) for name in frame.columns]
         own = frame.iloc[:, [names.index(resolve(name, names)) for name in encoder.columns]]
         kinds = {
-            "categorical": [block.column for block in encoder.blocks if block.kind in ("text", "embedding")],
-            "numeric": [block.column for block in encoder.blocks if block.kind == "number"],
+            "categorical": [one.column for one in encoder.encodings if one.kind in ("text", "embedding")],
+            "numeric": [one.column for one in encoder.encodings if one.kind == "number"],
         }
         reading = ReadSettings.build({**self.recipe.reading, **kinds})
         table = read_table(own.set_axis(list(encoder.columns), axis="columns"), reading)[0]
@@ -97,7 +97,7 @@ class Predictor:
             for at, layer in enumerate(self.network.layers)
             for name, part in zip(("weight", "bias"), layer, strict=True)
         }
-        write_file(path, save(tensors, {_KEY: self.recipe.model_dump_json()}))
+        write_file(path, save(tensors, {_KEY: self.recipe.model_dump_json(by_alias=True)}))
 
     @classmethod
     def load(cls, path: PathLike) -> "Predictor":

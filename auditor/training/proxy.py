@@ -24,7 +24,7 @@ _BINS = 32
 
 
 @dataclass(frozen=True)
-class Choice:
+class ChosenProxy:
     """Z is the first of ``rules`` or, if there is none, the group. ``named`` are the columns of its rule."""
 
     source: Literal["discovered", "given", "group"]
@@ -43,7 +43,7 @@ def choose(
     settings: TrainSettings,
     discover: Callable[[Table], Findings],
     count: Callable[[Rule], Finding],
-) -> Choice:
+) -> ChosenProxy:
     """``discover`` searches the rows that it is given; ``count`` counts a rule on the whole table."""
     if settings.proxy:
         return _of_rules("given", [count(Rule.parse(text)) for text in settings.proxy], roles)
@@ -51,9 +51,9 @@ def choose(
     found = discover(training).confirmed if roles.candidates else Findings()
     if group is None and found:
         several = settings.environments == "partition" and settings.split_by is None
-        chosen = _on_other_columns(found.filter(protected=found[0].protected))
-        chosen = chosen[: _PARTITION_RULES if several else 1]
-        recounted = [count(f.rule).model_copy(update={"found_by": f.found_by}) for f in chosen]
+        strongest = _on_other_columns(found.filter(protected=found[0].protected))
+        strongest = strongest[: _PARTITION_RULES if several else 1]
+        recounted = [count(f.rule).model_copy(update={"found_by": f.found_by}) for f in strongest]
         return _of_rules("discovered", recounted, roles)
     if group is None:
         if settings.text is None:
@@ -64,7 +64,7 @@ def choose(
         group = min(roles.targets[0].groups, key=lambda group: int(group.mask(training).sum()))
     strongest = found.filter(protected=group.protected)[:1]
     named = tuple(column for finding in strongest for column in finding.columns)
-    return Choice("group", _target(group, roles), group, Findings(), (*group.columns, *named))
+    return ChosenProxy("group", _target(group, roles), group, Findings(), (*group.columns, *named))
 
 
 def stand_ins(training: Table, z: Mask, columns: Sequence[str]) -> list[str]:
@@ -72,25 +72,27 @@ def stand_ins(training: Table, z: Mask, columns: Sequence[str]) -> list[str]:
     return [name for name in columns if _auc(training[name], z) >= GIVES_AWAY]
 
 
-def describe(choice: Choice, columns: Sequence[str], given: bool, flipped: bool) -> str:
+def describe(chosen: ChosenProxy, columns: Sequence[str], given: bool, flipped: bool) -> str:
     origin = {
         "discovered": "Z is the strongest confirmed finding on the training rows",
         "given": "Z is the rule that was given",
         "group": "Z is membership of the protected group itself",
-    }[choice.source]
-    where = "outside the group" if choice.source == "group" else "where the rule does not fire"
+    }[chosen.source]
+    where = "outside the group" if chosen.source == "group" else "where the rule does not fire"
     turned = f"; it is 1 {where}, since those rows have the positive label more often" if flipped else ""
     if not columns:
         return f"{origin}{turned}. No column that the models read can be dropped to remove it."
     why = "named with --proxy-column" if given else "those of its rule, and any that alone gives Z away"
-    if choice.source == "group" and not given:
+    if chosen.source == "group" and not given:
         why = "those of the strongest finding, and any that alone gives Z away"
     return f"{origin}{turned}. The proxy's columns ({why}) are: {series(columns)}."
 
 
-def _of_rules(source: Literal["discovered", "given"], findings: Sequence[Finding], roles: Roles) -> Choice:
+def _of_rules(
+    source: Literal["discovered", "given"], findings: Sequence[Finding], roles: Roles
+) -> ChosenProxy:
     group = findings[0].rule.head
-    return Choice(source, _target(group, roles), group, Findings(findings), findings[0].columns)
+    return ChosenProxy(source, _target(group, roles), group, Findings(findings), findings[0].columns)
 
 
 def _on_other_columns(findings: Findings) -> list[Finding]:

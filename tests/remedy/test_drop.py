@@ -35,9 +35,9 @@ def test_the_drop_equals_brute_force(seed):
         if all(need & set(own) or need <= prices.keep for need in needs)
     ]
     price = {own: (sum(map(prices.cost, own)), len(own)) for own in valid}
-    choice = cheapest([finding_on(need) for need in needs], prices, Run())
-    assert choice.optimal
-    assert set(choice.sets) == {own for own in valid if price[own] == min(price.values())}
+    drops = cheapest([finding_on(need) for need in needs], prices, Run())
+    assert drops.optimal
+    assert set(drops.sets) == {own for own in valid if price[own] == min(price.values())}
 
 
 def test_the_drop_is_checked_and_leakage_falls(staff):
