@@ -8,21 +8,23 @@ import numpy as np
 from auditor.evidence.roles import Outcome, Roles
 from auditor.language.group import Group
 from auditor.record.remedy import ColumnLeak, LabelCost, Leak
-from auditor.remedy.boosting import LEAST_ROWS, Score, Trial
+from auditor.remedy.boosting import score_together
+from auditor.remedy.rates import score_alone
+from auditor.remedy.sample import LEAST_ROWS, Sample, Score
 from auditor.runtime import Run
 from auditor.table.column import Mask
 from auditor.table.dataset import compact
 from auditor.table.table import Table
 
 POOL_ROWS = 200_000
-"""The seeded sample that the trials draw from."""
+"""The seeded rows that every sample is drawn from."""
 MOST_GROUPS = 24
-_TRIAL_ROWS = 24_000
+_SAMPLE_ROWS = 24_000
 _GROUPS_AT_ONCE = 3
 
 
 class Leakage:
-    """Trials on a sample. Members and others are drawn apart, so that a small group keeps all its rows."""
+    """Members and others are drawn from the pool apart, so that a small group keeps all its rows."""
 
     def __init__(self, pool: Table, roles: Roles, seed: int, run: Run) -> None:
         # Put in an order that follows from their cells, the same rows get the same draws however they came.
@@ -36,7 +38,7 @@ class Leakage:
         mirror = {t.groups[1]: t.groups[0] for t in self.roles.targets if len(t.groups) == 2}
         distinct = list(dict.fromkeys(mirror.get(group, group) for group in groups))
         leaks: dict[Group, Leak] = {}
-        # A few groups at a time, since each trial holds its own copy of the sample.
+        # A few groups at a time, since each sample holds its own copy of the rows.
         for start in range(0, len(distinct), _GROUPS_AT_ONCE):
             self.run.report("Measuring leakage", start, len(distinct))
             leaks |= self._leaks(distinct[start : start + _GROUPS_AT_ONCE], tuple(kept))
@@ -45,15 +47,15 @@ class Leakage:
 
     def path(self, group: Group, steps: Sequence[Sequence[str]]) -> list[float]:
         """One group's AUC from each of these sets of columns."""
-        trial = self._group_trial(group)
-        return [score.auc for score in self.run.map(trial.together, steps)] if trial else []
+        sample = self._group_sample(group)
+        return [score.auc for score in self._scores(sample, steps)] if sample else []
 
     def label_cost(self, label: Outcome, kept: Sequence[str]) -> LabelCost | None:
         answers = label.labels(self.pool)
-        trial = self._trial(answers == 1, answers < 2, balanced=False)
-        if trial is None:
+        sample = self._sample(answers == 1, answers < 2, balanced=False)
+        if sample is None:
             return None
-        before, after = self.run.map(trial.together, [self.roles.candidates, kept])
+        before, after = self._scores(sample, [self.roles.candidates, kept])
         return LabelCost(
             column=label.column,
             auc_before=before.auc,
@@ -62,18 +64,21 @@ class Leakage:
             accuracy_after=after.accuracy,
         )
 
+    def _scores(self, sample: Sample, column_sets: Sequence[Sequence[str]]) -> list[Score]:
+        return list(self.run.map(lambda columns: score_together(sample, columns, self.run), column_sets))
+
     def _leaks(self, groups: Sequence[Group], kept: tuple[str, ...]) -> dict[Group, Leak]:
-        trials = {group: trial for group in groups if (trial := self._group_trial(group))}
-        tasks = list(product(trials, dict.fromkeys([self.roles.candidates, kept])))
-        results = self.run.map(lambda task: trials[task[0]].together(task[1]), tasks)
+        samples = {group: sample for group in groups if (sample := self._group_sample(group))}
+        tasks = list(product(samples, dict.fromkeys([self.roles.candidates, kept])))
+        results = self.run.map(lambda task: score_together(samples[task[0]], task[1], self.run), tasks)
         scores = dict(zip(tasks, results, strict=True))
         return {
-            group: self._leak(group, trial, scores[group, self.roles.candidates], scores[group, kept])
-            for group, trial in trials.items()
+            group: self._leak(group, sample, scores[group, self.roles.candidates], scores[group, kept])
+            for group, sample in samples.items()
         }
 
-    def _leak(self, group: Group, trial: Trial, score: Score, after: Score) -> Leak:
-        alone = {name: trial.alone(name) for name in self.roles.candidates}
+    def _leak(self, group: Group, sample: Sample, score: Score, after: Score) -> Leak:
+        alone = {name: score_alone(sample, sample.table[name]).auc for name in self.roles.candidates}
         above_chance = max(score.auc, *alone.values()) - 0.5
         columns = [
             ColumnLeak(
@@ -89,25 +94,23 @@ class Leakage:
             auc=score.auc,
             interval=score.interval,
             auc_after=None if after is score else after.auc,
-            rows=trial.table.rows,
+            rows=sample.table.rows,
             columns=tuple(columns),
         )
 
-    def _group_trial(self, group: Group) -> Trial | None:
-        return self._trial(group.mask(self.pool), group.known(self.pool), balanced=True)
+    def _group_sample(self, group: Group) -> Sample | None:
+        return self._sample(group.mask(self.pool), group.known(self.pool), balanced=True)
 
-    def _trial(self, truth: Mask, known: Mask, balanced: bool) -> Trial | None:
+    def _sample(self, truth: Mask, known: Mask, balanced: bool) -> Sample | None:
         self.run.check()
         if self.weights is not None:
             known = known & (self.weights > 0)
         rng = np.random.default_rng(self.seed)
         rows = rng.permutation(self.order[known[self.order]])
         if balanced:
-            rows = np.concatenate([rows[truth[rows] == side][: _TRIAL_ROWS // 2] for side in (True, False)])
-        rows = rows[:_TRIAL_ROWS]
+            rows = np.concatenate([rows[truth[rows] == side][: _SAMPLE_ROWS // 2] for side in (True, False)])
+        rows = rows[:_SAMPLE_ROWS]
         if min(truth[rows].sum(), (~truth[rows]).sum()) < LEAST_ROWS:
             return None
         table = compact(self.pool.select(self.roles.candidates).take(rows))
-        return Trial(
-            table, truth[rows], None if self.weights is None else self.weights[rows], self.seed, self.run
-        )
+        return Sample(table, truth[rows], None if self.weights is None else self.weights[rows], self.seed)

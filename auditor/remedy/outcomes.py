@@ -142,17 +142,9 @@ def _effect(outcome: Outcome, cube: Array) -> Effect | None:
     elsewhere, fired = (_share(cube[:, :, side].sum(axis=1)) for side in (0, 1))
     if not (elsewhere[1] and fired[1]):
         return None
-    total = pooled = variance = 0.0
-    for group in range(cube.shape[1]):
-        (quiet_rate, quiet_rows), (rate, rows) = (_share(cube[:, group, side]) for side in (0, 1))
-        if rows and quiet_rows:
-            weight = rows * quiet_rows / (rows + quiet_rows)
-            total += weight
-            pooled += weight * (rate - quiet_rate)
-            variance += weight**2 * (_variance(rate, rows) + _variance(quiet_rate, quiet_rows))
     difference, interval, drives = None, None, False
-    if total:
-        difference, half = pooled / total, Z95 * math.sqrt(variance) / total
+    if pooled := _mantel_haenszel(cube):
+        difference, half = pooled
         interval = (max(-1.0, difference - half), min(1.0, difference + half))
         drives = abs(difference) >= max(DRIVES, half)
     return Effect(
@@ -163,6 +155,22 @@ def _effect(outcome: Outcome, cube: Array) -> Effect | None:
         interval=interval,
         drives=drives,
     )
+
+
+def _mantel_haenszel(cube: Array) -> tuple[float, float] | None:
+    """The difference in rate within groups and half its 95% interval, if a group has rows on both sides."""
+    total = pooled = variance = 0.0
+    for group in range(cube.shape[1]):
+        quiet_rate, quiet_rows = _share(cube[:, group, 0])
+        rate, rows = _share(cube[:, group, 1])
+        if rows and quiet_rows:
+            weight = rows * quiet_rows / (rows + quiet_rows)
+            total += weight
+            pooled += weight * (rate - quiet_rate)
+            variance += weight**2 * (_variance(rate, rows) + _variance(quiet_rate, quiet_rows))
+    if not total:
+        return None
+    return pooled / total, Z95 * math.sqrt(variance) / total
 
 
 def _variance(rate: float, rows: float) -> float:

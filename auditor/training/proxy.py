@@ -7,6 +7,7 @@ from typing import Literal
 import numpy as np
 
 from auditor.errors import InputError
+from auditor.evidence.auc import area_under_curve
 from auditor.evidence.roles import Roles, Target
 from auditor.language.group import Group
 from auditor.language.literal import as_text
@@ -51,9 +52,9 @@ def choose(
     found = discover(training).confirmed if roles.candidates else Findings()
     if group is None and found:
         several = settings.environments == "partition" and settings.split_by is None
-        strongest = _on_other_columns(found.filter(protected=found[0].protected))
-        strongest = strongest[: _PARTITION_RULES if several else 1]
-        recounted = [count(f.rule).model_copy(update={"found_by": f.found_by}) for f in strongest]
+        distinct = _on_other_columns(found.filter(protected=found[0].protected))
+        distinct = distinct[: _PARTITION_RULES if several else 1]
+        recounted = [count(f.rule).model_copy(update={"found_by": f.found_by}) for f in distinct]
         return _of_rules("discovered", recounted, roles)
     if group is None:
         if settings.text is None:
@@ -69,7 +70,7 @@ def choose(
 
 def stand_ins(training: Table, z: Mask, columns: Sequence[str]) -> list[str]:
     """The columns that each give Z away alone. Dropping a rule's columns means little while these remain."""
-    return [name for name in columns if _auc(training[name], z) >= GIVES_AWAY]
+    return [name for name in columns if _auc_alone(training[name], z) >= GIVES_AWAY]
 
 
 def describe(chosen: ChosenProxy, columns: Sequence[str], given: bool, flipped: bool) -> str:
@@ -123,18 +124,19 @@ def _named_group(text: str, roles: Roles) -> Group:
     )
 
 
-def _auc(column: Column, z: Mask) -> float:
+def _auc_alone(column: Column, z: Mask) -> float:
     """How well the share of Z by value, learnt on every other row, ranks the rest."""
     codes: Array = column.codes
     if column.ordered and np.count_nonzero(column.counts) > _BINS:
         cuts = np.quantile(codes, np.arange(1, _BINS) / _BINS, method="lower")
         codes = np.where(column.missing, _BINS, cuts.searchsorted(codes))
     size = int(codes.max()) + 1
+    # Alternate rows need no seed, and take each half evenly from a table that is sorted.
     order = np.argsort(z, kind="stable")
     learn, test = order[::2], order[1::2]
     shares = (np.bincount(codes[learn], z[learn], size) + z.mean()) / (
         np.bincount(codes[learn], None, size) + 1
     )
-    ranks = np.unique(shares, return_inverse=True)[1][codes[test]]
-    ones, zeros = (np.bincount(ranks[side], minlength=size) for side in (z[test], ~z[test]))
-    return float((ones * (zeros.cumsum() - zeros / 2)).sum() / max(1, ones.sum() * zeros.sum()))
+    if z[test].all() or not z[test].any():
+        return 0.5
+    return area_under_curve(z[test], shares[codes[test]])

@@ -1,0 +1,30 @@
+"""The area under the ROC curve: the chance that a yes scores higher than a no, with ties counting half."""
+
+import math
+
+import numpy as np
+from sklearn.metrics import roc_curve
+
+from auditor.evidence.stats import Z95, effective_size
+from auditor.table.column import Array, Mask
+
+
+def area_under_curve(truth: Mask, scores: Array, weights: Array | None = None) -> float:
+    """``truth`` must hold both a yes and a no."""
+    # roc_auc_score takes 2.8 ms and this 1.3, and leakage needs one for each group, column and fold.
+    false_rates, true_rates, _ = roc_curve(truth, scores, sample_weight=weights, drop_intermediate=False)
+    return float(np.trapezoid(true_rates, false_rates))
+
+
+def auc_interval(auc: float, truth: Mask, weights: Array) -> tuple[float, float]:
+    """The 95% interval of an AUC that was measured on these rows, by Hanley and McNeil's standard error."""
+    yes, no = (effective_size(side.sum(), (side**2).sum()) for side in (weights[truth], weights[~truth]))
+    two_yes_above_one_no = auc / (2 - auc)
+    one_yes_above_two_no = 2 * auc**2 / (1 + auc)
+    variance = (
+        auc * (1 - auc)
+        + (yes - 1) * (two_yes_above_one_no - auc**2)
+        + (no - 1) * (one_yes_above_two_no - auc**2)
+    ) / (yes * no)
+    half = Z95 * math.sqrt(max(0.0, variance))
+    return max(0.0, auc - half), min(1.0, auc + half)
