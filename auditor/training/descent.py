@@ -11,16 +11,15 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import binary_cross_entropy_with_logits
 
 from auditor.errors import InputError
 from auditor.record.training import Hyperparameters
 from auditor.table.column import Array, Mask
 from auditor.training.network import Network
+from auditor.training.optimiser import Optimiser
 
-_BETAS = (0.9, 0.999)
 _TICK = 50
-_COOLING = 0.25
-"""The last part of the steps, in which the learning rate falls to zero so that the weights settle."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,6 +60,37 @@ def invariance_penalty(logits: Tensor, y: Tensor, weights: Tensor, members: Tens
     return (slopes.square() / (weights @ members).clamp_min(1e-12)).sum(dim=1)
 
 
+class Objective:
+    """Each learner's loss on the same rows. ``decays`` marks the parameters that the L2 term covers."""
+
+    def __init__(
+        self, y: Array, environments: Array, learners: Sequence[Learner], decays: Array, device: str
+    ) -> None:
+        weights = np.array([np.ones(len(y)) if one.weights is None else one.weights for one in learners])
+        self.weights = _tensor(weights / weights.sum(axis=1, keepdims=True), device)
+        self.y = _tensor(y, device)
+        self.members = _tensor(environments[:, None] == np.unique(environments), device)
+        self.decays = _tensor(decays, device)
+        self.l2 = _tensor([one.hyper.l2 for one in learners], device)
+        self.penalty = _tensor([one.hyper.penalty for one in learners], device)
+        self.anneal_steps = _tensor([one.hyper.anneal_steps for one in learners], device)
+
+    def erm(self, logits: Tensor, parameters: Tensor) -> Tensor:
+        """Cross-entropy and the L2 term. The arguments have a row for each of the first so many learners."""
+        count = len(logits)
+        losses = binary_cross_entropy_with_logits(logits, self.y.expand_as(logits), reduction="none")
+        risk = (self.weights[:count] * losses).sum(dim=1)
+        return risk + self.l2[:count] * (parameters.square() @ self.decays)
+
+    def irm(self, logits: Tensor, parameters: Tensor, step: int) -> Tensor:
+        """ERM's loss and the penalty, whose weight is at most 1 until the annealing ends."""
+        count = len(logits)
+        strength = torch.where(step < self.anneal_steps, self.penalty.clamp_max(1), self.penalty)[:count]
+        penalty = invariance_penalty(logits, self.y, self.weights[:count], self.members)
+        # Rescaling keeps the gradient at the size that Adam has got used to.
+        return (self.erm(logits, parameters) + strength * penalty) / strength.clamp_min(1)
+
+
 def descend(
     x: Array,
     y: Array,
@@ -76,65 +106,50 @@ def descend(
 
     ``tick`` gets each share of the work as it begins, and may raise to stop it.
     """
-
-    def tensor(values: object) -> Tensor:
-        return torch.from_numpy(np.array(values, dtype=np.float32, order="C")).to(device)
-
-    rows, width = x.shape
-    shapes = [(hidden, width), (1, hidden)] if hidden else [(1, width)]
-    start, decays = _start(shapes, seed)
+    # Longest first, so that those that are still training are always the first so many.
     order = sorted(range(len(learners)), key=lambda at: -learners[at].hyper.steps)
-    ranked = [learners[at] for at in order]
-    hypers = [learner.hyper for learner in ranked]
+    learners = [learners[at] for at in order]
+    steps = learners[0].hyper.steps
+    penalised = any(learner.hyper.penalty for learner in learners)
 
-    free = np.ones((len(ranked), len(start)))
-    shares = np.ones((len(ranked), rows))
-    for at, learner in enumerate(ranked):
-        if learner.features is not None:
-            free[at, : math.prod(shapes[0])] = np.tile(learner.features, shapes[0][0])
-        if learner.weights is not None:
-            shares[at] = learner.weights
-    inputs, labels = tensor(x.T), tensor(y)
-    members = tensor(environments[:, None] == np.unique(environments))
-    weights, allowed, decay = tensor(shares / shares.sum(axis=1, keepdims=True)), tensor(free), tensor(decays)
-    rate, steps, l2, late, anneal = tensor(
-        [(h.learning_rate, h.steps, h.l2, h.penalty, h.anneal_steps) for h in hypers]
-    ).T
-    early, penalised = late.clamp_max(1), any(hyper.penalty for hyper in hypers)
+    shapes = [(hidden, x.shape[1]), (1, hidden)] if hidden else [(1, x.shape[1])]
+    start, decays = _start(shapes, seed)
+    inputs = _tensor(x.T, device)
+    objective = Objective(y, environments, learners, decays, device)
+    usable = _tensor([_usable(learner, shapes[0], len(start)) for learner in learners], device)
+    parameters = _tensor(start, device) * usable
+    optimiser = Optimiser(parameters, [learner.hyper for learner in learners])
 
-    parameters = tensor(start) * allowed
-    mean, square = torch.zeros_like(parameters), torch.zeros_like(parameters)
-    live = len(ranked)
-    for step in range(hypers[0].steps):
-        if step % _TICK == 0:
-            tick(min(_TICK, hypers[0].steps - step) / hypers[0].steps)
-        while hypers[live - 1].steps <= step:
-            live -= 1
-        with torch.enable_grad():
-            own = parameters[:live].detach().requires_grad_()
-            logits = _forward(_layers(own, shapes), inputs)
-            losses = torch.nn.functional.softplus(logits) - logits * labels
-            loss = (weights[:live] * losses).sum(dim=1) + l2[:live] * (own.square() @ decay)
-            if penalised:
-                strength = torch.where(anneal > step, early, late)[:live]
-                penalty = invariance_penalty(logits, labels, weights[:live], members)
-                # Rescaling keeps the gradient at the size that Adam has got used to.
-                loss = (loss + strength * penalty) / strength.clamp_min(1)
-            gradient = torch.autograd.grad(loss.sum(), own)[0] * allowed[:live]
-        # torch.optim.Adam has one learning rate for a whole tensor, and here each model has its own.
-        mean[:live].lerp_(gradient, 1 - _BETAS[0])
-        square[:live].lerp_(gradient.square(), 1 - _BETAS[1])
-        spread = (square[:live] / (1 - _BETAS[1] ** (step + 1))).sqrt() + 1e-12
-        pace = rate * ((1 - step / steps) / _COOLING).clamp_max(1) / (1 - _BETAS[0] ** (step + 1))
-        parameters[:live] -= pace[:live, None] * mean[:live] / spread
+    with torch.enable_grad():
+        for step in range(steps):
+            if step % _TICK == 0:
+                tick(min(_TICK, steps - step) / steps)
+            count = sum(step < learner.hyper.steps for learner in learners)
+            training = parameters[:count].detach().requires_grad_()
+            logits = _forward(_layers(training, shapes), inputs)
+            losses = objective.irm(logits, training, step) if penalised else objective.erm(logits, training)
+            (gradients,) = torch.autograd.grad(losses.sum(), training)
+            optimiser.step(gradients * usable[:count])
 
-    if not (parameters.isfinite().all() and square.isfinite().all()):
+    if optimiser.diverged:
         raise InputError("Training diverged. Lower --learning-rate, --l2 or --penalty.")
     layers = _layers(parameters.cpu(), shapes)
     return [
         Network(tuple((w[at].numpy().copy(), b[at].numpy().copy()) for w, b in layers))
         for at in np.argsort(order)
     ]
+
+
+def _tensor(values: object, device: str) -> Tensor:
+    return torch.from_numpy(np.array(values, dtype=np.float32, order="C")).to(device)
+
+
+def _usable(learner: Learner, first_layer: tuple[int, int], size: int) -> Mask:
+    """All parameters but the weights on features that the learner may not read."""
+    usable = np.ones(size, dtype=bool)
+    if learner.features is not None:
+        usable[: math.prod(first_layer)] = np.tile(learner.features, first_layer[0])
+    return usable
 
 
 def _start(shapes: list[tuple[int, int]], seed: int) -> tuple[Array, Array]:

@@ -206,14 +206,17 @@ def _record(
 
 
 def _largest_weights(plan: Plan, encoder: Encoder, repeats: Sequence[Repeat]) -> tuple[Weight, ...]:
-    erm, irm = slopes = np.mean([one.slopes for one in repeats], axis=0).round(4) + 0.0
+    slopes = np.mean([one.slopes for one in repeats], axis=0).round(4) + 0.0  # the sum turns -0.0 into 0.0
+    erm, irm = slopes
     shown = np.unique(np.argsort(-np.abs(slopes), axis=1, kind="stable")[:, :_WEIGHTS_SHOWN])
     features = encoder.features
-    return tuple(
-        Weight(feature=name, column=column, proxy=column in plan.proxy.columns, erm=erm[at], irm=irm[at])
-        for at in sorted(shown, key=lambda at: -abs(erm[at]))
-        for name, column in [features[at]]
-    )
+    weights = []
+    for at in sorted(shown, key=lambda at: -abs(erm[at])):
+        name, column = features[at]
+        weights.append(
+            Weight(feature=name, column=column, proxy=column in plan.proxy.columns, erm=erm[at], irm=irm[at])
+        )
+    return tuple(weights)
 
 
 def _upper_bound(plan: Plan, repeats: Sequence[Repeat]) -> UpperBound | None:

@@ -1,4 +1,9 @@
-"""Typed columns to a matrix of numbers, by a recipe that is learnt from training rows alone."""
+"""Typed columns to a matrix of numbers, by a recipe that is learnt from training rows alone.
+
+The recipe is plain numbers, since scikit-learn's fitted transformers are saved only as pickles, which run
+code. Nor do they help to learn it: StandardScaler's scale is NaN for cells of 1e300, and OneHotEncoder takes
+3 ms on 48,000 coded rows, against 0.6 ms for the one comparison here.
+"""
 
 from collections.abc import Collection, Sequence
 from typing import Literal
@@ -57,13 +62,12 @@ class ColumnEncoding(Record):
     def raw(self, column: Column) -> Array:
         """Before centring and scaling; a missing number is NaN."""
         if self.kind != "text":
-            return np.column_stack([_numbers(column), *(column.missing for _ in self.extras)])
+            numbers = _numbers(column)
+            return np.column_stack([numbers, column.missing] if "missing" in self.extras else [numbers])
         exact = {value: at for at, value in enumerate(self.categories)}
         loose = {fold(value): at for value, at in exact.items()}
-        other, missing = (
-            len(exact) + self.extras.index(extra) if extra in self.extras else -1
-            for extra in ("other", "missing")
-        )
+        extras = {extra: at for at, extra in enumerate(self.extras, start=len(exact))}
+        other, missing = extras.get("other", -1), extras.get("missing", -1)  # -1 sets no feature
         positions = [exact.get(value, loose.get(fold(value), other)) for value in column.values]
         by_row = column.spread(np.array(positions, dtype=int), missing)
         return np.asarray(by_row[:, None] == np.arange(len(exact) + len(self.extras)))
@@ -82,7 +86,10 @@ class Encoder(Record):
         cls, table: Table, columns: Sequence[str], text: str | None = None, vectors: Array | None = None
     ) -> "Encoder":
         """``vectors`` holds the embedding of ``text`` for each row of the table."""
-        encodings = [_fit_column(table[name]) for name in columns]
+        encodings = [
+            _fit_numbers(table[name]) if table[name].ordered else _fit_categories(table[name])
+            for name in columns
+        ]
         if text is not None and vectors is not None:
             variance = float(vectors.var(axis=0, dtype=float).sum())
             if not variance:
@@ -127,28 +134,46 @@ def embed(table: Table, text: str, embedder: Embedder) -> Array:
     return np.asarray(embedder([*(as_text(to_value(value)) for value in column.values), ""])[column.codes])
 
 
-def _fit_column(column: Column) -> ColumnEncoding:
+def _fit_categories(column: Column) -> ColumnEncoding:
     counts = column.counts[:-1]
-    missing: tuple[Extra, ...] = ("missing",) if column.counts[-1] else ()
-    if column.kind == "text":
-        frequent = np.argsort(-counts, kind="stable")[:MOST_CATEGORIES]
-        frequent = np.sort(frequent[counts[frequent] >= RARE])
-        other: tuple[Extra, ...] = ("other",) if counts[frequent].sum() < counts.sum() else ()
-        categories = tuple(column.values[frequent])
-        encoding = ColumnEncoding(
-            column=column.name, kind="text", categories=categories, extras=other + missing
-        )
-        return encoding.model_copy(update={"centre": tuple(encoding.raw(column).mean(axis=0).tolist())})
-    numbers = _numbers(column)
-    finite = numbers[np.isfinite(numbers)]
-    centre, scale = (float(finite[0]) if len(finite) else 0.0), 1.0
-    if len(finite) and finite.min() < finite.max():
-        peak = np.abs(finite).max()  # squares of the numbers themselves could overflow
-        centre, scale = float((finite / peak).mean() * peak), float((finite / peak).std() * peak)
-    shares = [float(column.missing.mean()) for _ in missing]
+    frequent = np.argsort(-counts, kind="stable")[:MOST_CATEGORIES]
+    frequent = np.sort(frequent[counts[frequent] >= RARE])
+    extra_rows: dict[Extra, int] = {
+        "other": counts.sum() - counts[frequent].sum(),
+        "missing": column.counts[-1],
+    }
+    extras = {extra: rows for extra, rows in extra_rows.items() if rows}
+    shares = np.array([*counts[frequent], *extras.values()]) / len(column.codes)
     return ColumnEncoding(
-        column=column.name, kind=column.kind, extras=missing, centre=(centre, *shares), scale=scale
+        column=column.name,
+        kind="text",
+        categories=tuple(column.values[frequent]),
+        extras=tuple(extras),
+        centre=tuple(shares.tolist()),
     )
+
+
+def _fit_numbers(column: Column) -> ColumnEncoding:
+    numbers = _numbers(column)
+    mean, scale = _mean_and_scale(numbers[np.isfinite(numbers)])
+    missing = float(column.missing.mean())
+    return ColumnEncoding(
+        column=column.name,
+        kind=column.kind,
+        extras=("missing",) if missing else (),
+        centre=(mean, missing) if missing else (mean,),
+        scale=scale,
+    )
+
+
+def _mean_and_scale(numbers: Array) -> tuple[float, float]:
+    """The scale is the standard deviation, or 1 if the numbers do not vary."""
+    if not len(numbers):
+        return 0.0, 1.0
+    if numbers.min() == numbers.max():
+        return float(numbers[0]), 1.0
+    peak = np.abs(numbers).max()  # squares of the numbers themselves could overflow
+    return float((numbers / peak).mean() * peak), float((numbers / peak).std() * peak)
 
 
 def _numbers(column: Column) -> Array:

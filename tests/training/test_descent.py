@@ -59,6 +59,32 @@ def test_models_trained_together_equal_those_trained_alone(rows, hidden):
     assert not together[2].layers[0][0][:, 1].any()
 
 
+def test_irm_follows_a_plain_loop_with_torchs_adam_and_scheduler(rows):
+    x, y, environments = rows
+    (start,) = descend(*rows, [Learner(hyper(steps=1, learning_rate=0))], hidden=0, seed=0)
+    weights, bias = (torch.tensor(part, dtype=torch.double, requires_grad=True) for part in start.layers[0])
+    optimiser = torch.optim.Adam([weights, bias], lr=0.05, eps=1e-12)
+    schedule = torch.optim.lr_scheduler.LambdaLR(optimiser, lambda step: min(1, (60 - step) / 15))
+    labels, members = (
+        torch.tensor(y).double(),
+        torch.nn.functional.one_hot(torch.tensor(environments)).double(),
+    )
+    for step in range(60):
+        logits = torch.tensor(x) @ weights[0] + bias
+        strength = 1 if step < 20 else 50
+        loss = (
+            torch.nn.functional.binary_cross_entropy_with_logits(logits, labels)
+            + 0.01 * weights.square().sum()
+        )
+        (penalty,) = invariance_penalty(logits[None], labels, torch.full((1, 400), 1 / 400).double(), members)
+        optimiser.zero_grad()
+        ((loss + strength * penalty) / strength).backward()
+        optimiser.step()
+        schedule.step()
+    (network,) = descend(*rows, [Learner(hyper(penalty=50))], hidden=0, seed=0)
+    np.testing.assert_allclose(network.layers[0][0], weights.detach(), atol=1e-4)
+
+
 def test_an_mlps_slopes_are_the_mean_gradient(rows):
     (network,) = descend(*rows, [Learner(hyper())], hidden=8, seed=0)
     x = rows[0]
