@@ -1,7 +1,6 @@
 """The audit that users hold."""
 
 from collections.abc import Mapping
-from dataclasses import fields
 from typing import Any, Self
 
 from auditor.errors import InputError
@@ -69,7 +68,7 @@ class Audit(AuditRecord):
 
 
 def require_same_thresholds(settings: Mapping[str, Any], baseline: AuditRecord) -> None:
-    for name in (spec.name for spec in fields(Thresholds)):
+    for name in Thresholds.declared():
         if baseline.settings.get(name) != settings[name]:
             raise InputError(
                 f"The baseline was made with {Thresholds.flag(name)} {baseline.settings.get(name)}, and this "

@@ -1,7 +1,7 @@
 """The toxicity experiment of Adragna et al. (2020): one training run for each identity."""
 
 from collections.abc import Iterator
-from dataclasses import fields, replace
+from dataclasses import replace
 from typing import Any
 
 from auditor.api.training import TrainedAudit, run_training
@@ -10,7 +10,7 @@ from auditor.pipeline.train import AllSettings, ready
 from auditor.reading.read import read_table
 from auditor.record.audit import Source
 from auditor.runtime import Progress, Run
-from auditor.settings import ReadSettings
+from auditor.settings.reading import FormatSettings
 from auditor.table.table import Notice
 from auditor.training.environments import TooFewRowsError
 from auditor.training.toxicity import identity_frames
@@ -27,7 +27,7 @@ def experiments(
         protected=("identity",),
         label="toxic",
         text="comment",
-        **{spec.name: spec.default for spec in fields(ReadSettings)},  # type: ignore[arg-type]
+        **vars(FormatSettings()),
     )
     ready(settings, run)
     table, info = read_table(source, given)

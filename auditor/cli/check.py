@@ -1,6 +1,5 @@
 """``auditor check``."""
 
-from dataclasses import fields
 from typing import Annotated, Any
 
 import typer
@@ -11,7 +10,7 @@ from auditor.settings import LogicSettings, Settings
 
 _ONLY_FOR_A_SEARCH = (
     *("engine", "max_columns", "sweep", "seed", "leakage", "keep", "cost"),
-    *(spec.name for spec in fields(LogicSettings) if spec.name not in ("verify", "background")),
+    *(name for name in LogicSettings.declared() if name not in ("verify", "background")),
 )
 
 

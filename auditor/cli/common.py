@@ -87,8 +87,7 @@ class Outputs:
 
             if not self.fail_on_proxy:
                 raise InputError("--baseline only changes what --fail-on-proxy fails on. Give both.")
-            given = {k: v for k, v in (options or {}).items() if k in Thresholds.__dataclass_fields__}
-            require_same_thresholds(Thresholds.build(given).stored(), load(self.baseline))
+            require_same_thresholds(Thresholds.among(options or {}).stored(), load(self.baseline))
 
     def write(self, audit: "Audit") -> None:
         """The files first, so that a closed pipe loses none of them; then the summary."""

@@ -11,7 +11,7 @@ from auditor.settings import Settings
 _UNUSED = "engine plain sweep leakage keep cost runs popper_python verify positive alpha"
 
 
-@with_settings(Settings, without=tuple(_UNUSED.split()))
+@with_settings(Settings, without=_UNUSED.split())
 def encode(
     table: TableArgument,
     out: Annotated[str, typer.Option("--out", metavar="DIR", help="Several tasks get a subfolder each.")],

@@ -1,18 +1,18 @@
 """``auditor inspect``."""
 
-from dataclasses import fields
 from typing import Any
 
 from auditor.cli.common import progress_display, say
 from auditor.cli.options import TableArgument, with_settings
-from auditor.settings import ReadSettings, Settings
+from auditor.settings import Settings
+from auditor.settings.reading import FormatSettings
 from auditor.settings.search import ResourceSettings
 
-_READING = {"ignore", *(spec.name for kind in (ReadSettings, ResourceSettings) for spec in fields(kind))}
+_READING = {"ignore", *FormatSettings.declared(), *ResourceSettings.declared()}
 _LONGEST_EXAMPLE = 30
 
 
-@with_settings(Settings, without=tuple(spec.name for spec in fields(Settings) if spec.name not in _READING))
+@with_settings(Settings, without=Settings.declared().keys() - _READING)
 def inspect(table: TableArgument, **options: Any) -> None:
     """Show how each column of a table is read."""
     from rich.console import Console

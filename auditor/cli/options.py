@@ -1,15 +1,14 @@
 """Command-line flags made from the settings, so that the two cannot drift apart."""
 
 import inspect
-from collections.abc import Callable, Iterator
-from dataclasses import fields
+from collections.abc import Callable, Collection
 from functools import wraps
-from typing import Annotated, Any, get_origin, get_type_hints
+from typing import Annotated, Any
 
 import typer
 
 from auditor.settings.config import with_config
-from auditor.settings.option import Options
+from auditor.settings.option import Options, Setting
 
 Command = Callable[..., None]
 _OUTPUT = "Output"
@@ -50,32 +49,31 @@ _ConfigOption = Annotated[
 ]
 
 
-def with_settings(*kinds: type[Options], without: tuple[str, ...] = ()) -> Callable[[Command], Command]:
+def with_settings(*kinds: type[Options], without: Collection[str] = ()) -> Callable[[Command], Command]:
     """Give a command a flag for each setting, and ``--config``.
 
     The command takes ``**options`` and gets those that the user set, by flag or in the file. If it has
     a parameter ``config`` it also gets the file's path, which is an input that no output may replace.
     """
+    settings = {name: own for kind in kinds for name, own in kind.declared().items() if name not in without}
 
     def decorate(command: Command) -> Command:
         own = inspect.signature(command).parameters
-        flags = {flag.name: flag for kind in kinds for flag in _flags(kind) if flag.name not in without}
 
         @wraps(command)
         def run(config: str | None, **values: Any) -> None:
-            given = {name: value for name in flags if (value := values.pop(name)) not in (None, [])}
-            for name, value in given.items():
-                if value is True:
-                    given[name] = not next(getattr(kind, name) for kind in kinds if hasattr(kind, name))
-            options = {
-                name: value
-                for name, value in with_config(config, given, *kinds).items()
-                if name not in without
-            }
-            command(**values, **options, **({"config": config} if "config" in own else {}))
+            given = {name: value for name in settings if (value := values.pop(name)) not in (None, [])}
+            given |= {name: not settings[name].default for name, value in given.items() if value is True}
+            merged = with_config(config, given, *kinds)
+            options = {name: value for name, value in merged.items() if name not in without}
+            if "config" in own:
+                values["config"] = config
+            command(**values, **options)
 
+        # Typer reads a command's flags from its signature.
         kept = [p for p in own.values() if p.kind != p.VAR_KEYWORD and p.name != "config"]
-        parameters = [*kept, _parameter("config", _ConfigOption), *flags.values()]
+        flags = [_parameter(name, _annotation(setting)) for name, setting in settings.items()]
+        parameters = [*kept, _parameter("config", _ConfigOption), *flags]
         run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
         run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
         return run
@@ -83,33 +81,24 @@ def with_settings(*kinds: type[Options], without: tuple[str, ...] = ()) -> Calla
     return decorate
 
 
-def _flags(kind: type[Options]) -> Iterator[inspect.Parameter]:
+def _annotation(setting: Setting) -> Any:
     """Values arrive as text and are checked by ``Options.build``, as they are from Python and TOML."""
-    hints = get_type_hints(kind)
-    for spec in fields(kind):
-        owner = next(base for base in kind.__mro__ if spec.name in inspect.get_annotations(base))
-        flag, text, default = kind.flag(spec.name), spec.metadata["help"], spec.default
-        shown = (
-            " ".join(map(str, default))
-            if isinstance(default, tuple)
-            else ""
-            if default is None
-            else str(default)
-        )
-        value: Any = list[str] if get_origin(hints[spec.name]) is tuple else str
-        if isinstance(default, bool):
-            value, shown = bool, ""
-            if default:
-                flag, text = f"--no-{flag[2:]}", f"Do not {text[0].lower()}{text[1:]}"
-        option = typer.Option(
-            flag,
-            metavar=(spec.metadata["metavar"] or NO_VALUE) + "..." * (value == list[str]),
-            help=f"{text} Default: {shown}." if shown else text,
-            show_default=False,
-            rich_help_panel=(owner.__doc__ or "").splitlines()[0],
-        )
-        yield _parameter(spec.name, Annotated[value | None, option])
+    flag, text, metavar = setting.flag, setting.help, setting.metavar or NO_VALUE
+    takes: Any = str
+    if isinstance(setting.default, bool):
+        takes = bool
+        if setting.default:
+            flag, text = setting.off_flag, f"Do not {text[0].lower()}{text[1:]}"
+    elif setting.repeats:
+        takes, metavar = list[str], metavar + "..."
+        if setting.default:
+            text += f" Default: {' '.join(map(str, setting.default))}."
+    elif setting.default is not None:
+        text += f" Default: {setting.default}."
+    option = typer.Option(flag, metavar=metavar, help=text, show_default=False, rich_help_panel=setting.heading)
+    return Annotated[takes | None, option]
 
 
 def _parameter(name: str, annotation: Any) -> inspect.Parameter:
+    """A flag that is left out arrives as None, so that it cannot override the file or a saved audit."""
     return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)

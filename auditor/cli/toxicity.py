@@ -1,6 +1,5 @@
 """``auditor toxicity``."""
 
-from dataclasses import fields
 from typing import Annotated, Any
 
 import typer
@@ -9,15 +8,12 @@ from auditor.cli.common import CUT_SHORT, progress_display, say
 from auditor.cli.options import TableArgument, with_settings
 from auditor.errors import InputError
 from auditor.files import check_outputs
-from auditor.settings import ReadSettings, Settings
+from auditor.settings import Settings
+from auditor.settings.reading import FormatSettings
 from auditor.settings.training import ProxySettings, TrainSettings
 
-_KEPT = {"label", "seed", "timeout", "jobs", *(spec.name for spec in fields(ReadSettings))}
-_UNUSED = (
-    *(spec.name for spec in (*fields(Settings), *fields(ProxySettings)) if spec.name not in _KEPT),
-    "environments",
-    "split_by",
-)
+_KEPT = {"label", "seed", "timeout", "jobs", *FormatSettings.declared()}
+_UNUSED = {*Settings.declared(), *ProxySettings.declared(), "environments", "split_by"} - _KEPT
 _OutOption = Annotated[
     str | None,
     typer.Option(

@@ -1,7 +1,6 @@
 """The command or call that repeats an audit."""
 
 import shlex
-from typing import Any
 
 from auditor.record.audit import AuditRecord
 from auditor.settings import Settings
@@ -10,11 +9,11 @@ from auditor.settings.training import TrainSettings
 
 def invocation(record: AuditRecord) -> str:
     """With the settings that differ from their defaults: a command for a file, else a Python call."""
-    known = Settings.__dataclass_fields__ | TrainSettings.__dataclass_fields__
+    known = {**Settings.declared(), **TrainSettings.declared()}
     changed = {
         name: value
         for name, value in record.settings.items()
-        if name not in known or known[name].default != (tuple(value) if isinstance(value, list) else value)
+        if name not in known or not known[name].is_default(value)
     }
     check = record.command == "check"
     if record.source.name is None or record.command == "discover":
@@ -23,12 +22,6 @@ def invocation(record: AuditRecord) -> str:
         return f"auditor.{record.command}({', '.join(arguments)})"
     words = ["auditor", record.command, record.source.name, *["--rule", "RULE"] * check]
     for name, value in changed.items():
-        flag = known[name].metadata["flag"] if name in known else None
-        words += _flags(flag or "--" + name.replace("_", "-"), value)
+        # A setting of a later release is shown too, so that the command fails rather than differs.
+        words += known[name].arguments(value) if name in known else ["--" + name.replace("_", "-"), str(value)]
     return shlex.join(words)
-
-
-def _flags(flag: str, value: Any) -> list[str]:
-    if isinstance(value, bool):
-        return [flag if value else "--no-" + flag[2:]]
-    return [word for item in (value if isinstance(value, list) else [value]) for word in (flag, str(item))]

@@ -61,8 +61,7 @@ def p_value(finding: Finding, limits: Thresholds) -> str:
 
 
 def thresholds(record: AuditRecord) -> Thresholds:
-    known = Thresholds.__dataclass_fields__
-    return Thresholds.build({name: value for name, value in record.settings.items() if name in known})
+    return Thresholds.among(record.settings)
 
 
 def limit(share: float) -> str:

@@ -1,16 +1,18 @@
-"""Every setting of an audit. The Python keyword ``min_recall`` is the flag ``--min-recall``."""
+"""Every setting of an audit. The Python keyword ``min_recall`` is the flag ``--min-recall``.
+
+To add one, give a group a field made by ``option``. That makes it a keyword, a flag, a key in TOML and
+part of the record. If ``check --audit`` should take it over from a saved audit, name it in ``retest.py``.
+"""
 
 from dataclasses import dataclass
 
 from auditor.settings.logic import LogicSettings
 from auditor.settings.reading import ReadSettings
-from auditor.settings.search import RemedySettings, ResourceSettings, RoleSettings, SearchSettings, Thresholds
+from auditor.settings.search import RemedySettings, RoleSettings, SearchSettings, Thresholds
 
 __all__ = ["LogicSettings", "ReadSettings", "Settings", "Thresholds"]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Settings(
-    ResourceSettings, ReadSettings, LogicSettings, RemedySettings, Thresholds, SearchSettings, RoleSettings
-):
-    """All settings of ``audit`` and ``discover``."""
+class Settings(ReadSettings, LogicSettings, RemedySettings, Thresholds, SearchSettings, RoleSettings):
+    """All settings of ``audit`` and ``discover``. The last group is shown and stored first."""

@@ -2,7 +2,6 @@
 
 import tomllib
 from collections.abc import Mapping
-from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
@@ -32,4 +31,4 @@ def with_config(config: PathLike | None, given: Mapping[str, Any], *kinds: type[
 
 
 def _names(*kinds: type[Options]) -> set[str]:
-    return {spec.name for kind in kinds for spec in fields(kind)}
+    return {name for kind in kinds for name in kind.declared()}

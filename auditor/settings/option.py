@@ -1,12 +1,15 @@
 """Declaring a setting once, for Python, the command line, TOML files and the audit's record.
 
-This package imports nothing heavy, so that ``auditor --help`` is quick.
+The settings are plain dataclasses, and pydantic loads only when values are checked: importing it would
+add a third to the time of ``auditor --help``.
 """
 
 import difflib
+import inspect
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
-from typing import Any, Self, get_args, get_origin, get_type_hints
+from functools import cache
+from typing import Any, Self, get_origin
 
 from auditor.errors import InputError
 
@@ -33,69 +36,91 @@ def option(
 
 
 @dataclass(frozen=True, kw_only=True)
+class Setting:
+    """One setting as it was declared. ``heading`` is its group's title in ``--help``."""
+
+    name: str
+    type: Any
+    default: Any
+    heading: str
+    help: str
+    metavar: str | None
+    flag: str
+    fraction: bool
+    at_least: float | None
+    stored: bool
+
+    @property
+    def repeats(self) -> bool:
+        return get_origin(self.type) is tuple
+
+    @property
+    def off_flag(self) -> str:
+        """The flag of a switch that is on by default."""
+        return "--no-" + self.flag.removeprefix("--")
+
+    def is_default(self, value: Any) -> bool:
+        """Whether a value, as an audit stores it, is the default."""
+        return bool(_as_json(value) == _as_json(self.default))
+
+    def arguments(self, value: Any) -> list[str]:
+        """The words on a command line that give this value in place of the default."""
+        if isinstance(value, bool):
+            return [self.flag if value else self.off_flag]
+        items = value if isinstance(value, list | tuple) else [value]
+        return [word for item in items for word in (self.flag, str(item))]
+
+
+@dataclass(frozen=True, kw_only=True)
 class Options:
-    """Base of every group of settings. Subclasses add checks in ``__post_init__`` and call super."""
+    """Base of every group of settings. Values from users go through ``build``, which checks them."""
 
     def __post_init__(self) -> None:
-        for spec in fields(self):
-            value, least = getattr(self, spec.name), spec.metadata["at_least"]
-            if value is None:
-                continue
-            for number in value if isinstance(value, tuple) else (value,):
-                if spec.metadata["fraction"] and not 0 <= number <= 1:
-                    hint = f": write {number / 100:g} or {number:g}%" if 1 < number <= 100 else ""
-                    raise InputError(
-                        f"{self.flag(spec.name)} is a fraction from 0 to 1, not {number:g}{hint}."
-                    )
-                if least is not None and not least <= number < float("inf"):
-                    raise InputError(f"{self.flag(spec.name)} must be at least {least:g}, not {number:g}.")
+        """A group adds its own checks here, and calls super."""
+
+    @classmethod
+    @cache
+    def declared(cls) -> Mapping[str, Setting]:
+        """Each setting by its name, in the order of the fields."""
+        settings = {}
+        for spec in fields(cls):
+            group = next(base for base in cls.__mro__ if spec.name in inspect.get_annotations(base))
+            flag = spec.metadata["flag"] or "--" + spec.name.replace("_", "-")
+            settings[spec.name] = Setting(
+                name=spec.name,
+                type=spec.type,
+                default=spec.default,
+                heading=(group.__doc__ or "").partition("\n")[0],
+                **{**spec.metadata, "flag": flag},
+            )
+        return settings
 
     @classmethod
     def flag(cls, name: str) -> str:
-        return str(cls.__dataclass_fields__[name].metadata["flag"] or "--" + name.replace("_", "-"))
+        return cls.declared()[name].flag
 
     @classmethod
     def build(cls, given: Mapping[str, Any]) -> Self:
         """Settings from loosely typed values: one value for a list, ``15%``, a dict for ``COL=X``."""
-        known = cls.__dataclass_fields__
+        from auditor.settings.values import checked
+
+        known = cls.declared()
         for name in given:
             if name not in known:
                 nearest = difflib.get_close_matches(name, known, n=1)
-                raise InputError(
-                    f"Unknown option {name!r}." + "".join(f" Did you mean {n!r}?" for n in nearest)
-                )
-        hints = get_type_hints(cls)
-        return cls(**{name: cls._convert(name, hints[name], value) for name, value in given.items()})
+                hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
+                raise InputError(f"Unknown option {name!r}.{hint}")
+        return cls(**{name: checked(known[name], value) for name, value in given.items()})
 
     @classmethod
-    def _convert(cls, name: str, hint: Any, value: Any) -> Any:
-        from pydantic import TypeAdapter, ValidationError
-
-        def scalar(item: Any, kind: Any) -> Any:
-            if item is not None and str in (kind, *get_args(kind)):
-                return str(item)
-            if cls.__dataclass_fields__[name].metadata["fraction"] and str(item).endswith("%"):
-                return round(float(item[:-1]) / 100, 12)
-            return item
-
-        try:
-            if get_origin(hint) is not tuple:
-                return TypeAdapter(hint).validate_python(scalar(value, hint))
-            items = tuple(scalar(item, get_args(hint)[0]) for item in _listed(value))
-            return TypeAdapter(hint).validate_python(items)
-        except ValueError as error:
-            reason = error.errors()[0]["msg"] if isinstance(error, ValidationError) else "Not a number"
-            raise InputError(f"{cls.flag(name)} cannot be {value!r}. {reason}.") from None
+    def among(cls, values: Mapping[str, Any]) -> Self:
+        """This group out of a wider set of settings, such as a saved audit's."""
+        return cls.build({name: value for name, value in values.items() if name in cls.declared()})
 
     def stored(self) -> dict[str, Any]:
         """The settings that can change a result, as JSON values that ``build`` takes back."""
-        values = {spec.name: getattr(self, spec.name) for spec in fields(self) if spec.metadata["stored"]}
-        return {name: list(value) if isinstance(value, tuple) else value for name, value in values.items()}
+        return {name: _as_json(getattr(self, name)) for name, own in self.declared().items() if own.stored}
 
 
-def _listed(value: Any) -> list[Any]:
-    if isinstance(value, Mapping):
-        return [f"{key}={','.join(map(str, _listed(item)))}" for key, item in value.items()]
-    if value is None:
-        return []
-    return list(value) if hasattr(value, "__iter__") and not isinstance(value, str) else [value]
+def _as_json(value: Any) -> Any:
+    return list(value) if isinstance(value, tuple) else value

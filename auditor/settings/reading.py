@@ -8,12 +8,13 @@ from typing import Literal, Self
 
 from auditor.errors import InputError
 from auditor.settings.option import Options, option
+from auditor.settings.search import ResourceSettings, RoleSettings
 
 _SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " "}
 
 
 @dataclass(frozen=True, kw_only=True)
-class ReadSettings(Options):
+class FormatSettings(Options):
     """Reading the table"""
 
     categorical: tuple[str, ...] = option((), "Read this column as categories.", "COL")
@@ -49,6 +50,11 @@ class ReadSettings(Options):
                 io.TextIOWrapper(io.BytesIO(), codecs.lookup(self.encoding).name)
             except LookupError:
                 raise InputError(f"--encoding {self.encoding!r} is unknown. Try utf-8 or cp1252.") from None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadSettings(ResourceSettings, FormatSettings, RoleSettings):
+    """All that reading a table depends on. Roles count too: an ignored column raises no questions."""
 
     def for_columns(self, exists: Callable[[str], bool]) -> Self:
         """The settings that apply to a table with these columns. Naming an absent one is an error, later."""

@@ -1,7 +1,7 @@
 """The settings with which a saved audit's rules are counted on new data."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from auditor.settings import Settings, Thresholds
@@ -12,7 +12,7 @@ _ABOUT_COLUMNS = ("ignore", "categorical", "numeric", "missing", "label", "predi
 _CARRIED_OVER = (
     *("protected", "weight", "bands", "intersect", "plain", "positive", "keep_case", "decimal", "date_order"),
     *_ABOUT_COLUMNS,
-    *(spec.name for spec in fields(Thresholds)),
+    *Thresholds.declared(),
 )
 
 
