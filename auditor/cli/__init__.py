@@ -2,22 +2,21 @@
 
 import sys
 import time
-import traceback
 from typing import Annotated
 
 import typer
 
 from auditor.cli.audit import audit
 from auditor.cli.check import check
-from auditor.cli.common import BAD_INPUT, CUT_SHORT, say
 from auditor.cli.doctor import doctor
 from auditor.cli.encode import encode
 from auditor.cli.export import export
 from auditor.cli.inspect import inspect
 from auditor.cli.report import report
+from auditor.cli.status import exit_status
+from auditor.cli.streams import guarded_streams
 from auditor.cli.toxicity import toxicity
 from auditor.cli.train import train
-from auditor.errors import AuditorError, InputError, MissingDependencyError
 from auditor.runtime import COMMAND_STARTED
 from auditor.version import __version__
 
@@ -56,13 +55,7 @@ def _about(
 def main(arguments: list[str] | None = None) -> None:
     started = COMMAND_STARTED.set(time.monotonic())
     try:
-        app(arguments, prog_name="auditor")
-    except AuditorError as error:
-        say(f"Error: {error}")
-        sys.exit(BAD_INPUT if isinstance(error, InputError | MissingDependencyError) else CUT_SHORT)
-    except Exception:
-        # Python would exit with 1, which a pipeline reads as "a proxy was found".
-        traceback.print_exc()
-        sys.exit(CUT_SHORT)
+        with guarded_streams():
+            sys.exit(exit_status(lambda: app(arguments, prog_name="auditor")))
     finally:
         COMMAND_STARTED.reset(started)

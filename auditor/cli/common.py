@@ -1,4 +1,4 @@
-"""What the commands share: the progress display, the outputs and the exit status."""
+"""What the commands share: the progress display and the outputs."""
 
 import sys
 import time
@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 import typer
 
+from auditor.cli.status import CUT_SHORT, GateFailed
+from auditor.cli.streams import print_file, say
 from auditor.errors import InputError
 from auditor.files import check_outputs, write_file
 from auditor.runtime import Progress
@@ -16,15 +18,7 @@ from auditor.runtime import Progress
 if TYPE_CHECKING:
     from auditor.api.result import Audit
 
-FOUND, BAD_INPUT, CUT_SHORT = 1, 2, 3
 _SECONDS_BETWEEN_LINES = 10
-
-
-def say(message: object) -> None:
-    """One line on standard error, in which no value can act as a terminal escape."""
-    from auditor.report.words import plain
-
-    print(plain(str(message)), file=sys.stderr)
 
 
 @contextmanager
@@ -100,8 +94,7 @@ class Outputs:
         renderers = [(self.json, audit.to_json), (self.csv, audit.to_csv), (self.html, audit.to_html)]
         for path, render in sorted(renderers, key=lambda pair: pair[0] == "-"):
             if path == "-":
-                sys.stdout.buffer.write(render().encode())
-                sys.stdout.flush()
+                print_file(render())
             elif path is not None:
                 write_file(path, render())
         Console(stderr="-" in dict(renderers)).print(summary(audit))
@@ -122,4 +115,4 @@ class Outputs:
         if audit.problems:
             raise typer.Exit(CUT_SHORT)
         if self.fail_on_proxy and failing:
-            raise typer.Exit(FOUND)
+            raise GateFailed

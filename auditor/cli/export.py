@@ -1,11 +1,10 @@
 """``auditor export``."""
 
-import sys
 from typing import Annotated
 
 import typer
 
-from auditor.cli.common import say
+from auditor.cli.streams import print_file, say
 from auditor.files import check_outputs, write_file
 
 
@@ -26,7 +25,7 @@ def export(
 
     text = to_prolog(saved, table, background=background)
     if out == "-":
-        sys.stdout.buffer.write(text.encode())
+        print_file(text)
     else:
         write_file(out, text)
         say(f"Wrote {out}")

@@ -2,8 +2,9 @@
 
 from typing import Any
 
-from auditor.cli.common import progress_display, say
+from auditor.cli.common import progress_display
 from auditor.cli.options import TableArgument, with_settings
+from auditor.cli.streams import say
 from auditor.settings import Settings
 from auditor.settings.reading import FormatSettings
 from auditor.settings.search import ResourceSettings
@@ -53,6 +54,6 @@ def inspect(table: TableArgument, **options: Any) -> None:
     with console.capture() as captured:
         console.print(Text(plain(size)), grid)
     for line in captured.get().splitlines():
-        print(line.rstrip().encode(console.encoding, "backslashreplace").decode(console.encoding))
+        print(line.rstrip())
     for notice in found.notices:
         say(f"Notice: {notice}")

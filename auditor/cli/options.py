@@ -95,7 +95,9 @@ def _annotation(setting: Setting) -> Any:
             text += f" Default: {' '.join(map(str, setting.default))}."
     elif setting.default is not None:
         text += f" Default: {setting.default}."
-    option = typer.Option(flag, metavar=metavar, help=text, show_default=False, rich_help_panel=setting.heading)
+    option = typer.Option(
+        flag, metavar=metavar, help=text, show_default=False, rich_help_panel=setting.heading
+    )
     return Annotated[takes | None, option]
 
 

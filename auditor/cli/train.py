@@ -4,7 +4,7 @@ from typing import Annotated, Any, get_args
 
 import typer
 
-from auditor.cli.common import Outputs, progress_display, say
+from auditor.cli.common import Outputs, progress_display
 from auditor.cli.options import (
     BaselineOption,
     CsvOption,
@@ -14,6 +14,7 @@ from auditor.cli.options import (
     TableArgument,
     with_settings,
 )
+from auditor.cli.streams import say
 from auditor.files import check_outputs
 from auditor.settings import Settings
 from auditor.settings.training import TrainSettings

@@ -23,5 +23,7 @@ def invocation(record: AuditRecord) -> str:
     words = ["auditor", record.command, record.source.name, *["--rule", "RULE"] * check]
     for name, value in changed.items():
         # A setting of a later release is shown too, so that the command fails rather than differs.
-        words += known[name].arguments(value) if name in known else ["--" + name.replace("_", "-"), str(value)]
+        words += (
+            known[name].arguments(value) if name in known else ["--" + name.replace("_", "-"), str(value)]
+        )
     return shlex.join(words)
