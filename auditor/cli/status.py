@@ -1,8 +1,11 @@
 """The exit status. Status 1 means that a gate failed, and nothing else may end in it."""
 
 import signal
+import sys
+import threading
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from auditor.cli.streams import say
 from auditor.errors import AuditorError, InputError, MissingDependencyError
@@ -19,7 +22,8 @@ class GateFailed(Exception):
 def exit_status(command: Callable[[], object]) -> int:
     """Run a command, and say on standard error why it failed."""
     try:
-        command()
+        with _unwinding_on_signals():
+            command()
     except GateFailed:
         return GATE_FAILED
     except AuditorError as error:
@@ -37,3 +41,30 @@ def exit_status(command: Callable[[], object]) -> int:
         traceback.print_exc()
         return CUT_SHORT
     return 0
+
+
+@contextmanager
+def _unwinding_on_signals() -> Iterator[None]:
+    """SIGTERM and SIGHUP end the command as Ctrl-C does, so that temporary copies of a table are deleted."""
+    # Windows has no SIGHUP, nohup ignores it, and only the main thread may set a handler.
+    numbers = [
+        number
+        for number in signal.Signals
+        if number.name in ("SIGTERM", "SIGHUP")
+        and signal.getsignal(number) == signal.SIG_DFL
+        and threading.current_thread() is threading.main_thread()
+    ]
+
+    def stop(received: int, _: object) -> None:
+        # A closing terminal sends SIGHUP twice, and the second must not cut the deleting short.
+        for number in numbers:
+            signal.signal(number, signal.SIG_IGN)
+        sys.exit(_BY_SIGNAL + received)
+
+    for number in numbers:
+        signal.signal(number, stop)
+    try:
+        yield
+    finally:
+        for number in numbers:
+            signal.signal(number, signal.SIG_DFL)

@@ -3,7 +3,10 @@
 import io
 import json
 import os
+import signal
+import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -97,3 +100,35 @@ def test_no_failure_looks_like_a_failed_gate(command, monkeypatch, failure, stat
 
     monkeypatch.setattr(auditing, "audit", fail)
     assert command(*GATE).status == status
+
+
+def reading_from_a_pipe(scratch, hangup):
+    """An audit that has begun to copy its standard input into ``scratch``, and waits for the rest."""
+    scratch.mkdir()
+    code = f"import signal; signal.signal(signal.SIGHUP, signal.{hangup}); import auditor.__main__"
+    process = subprocess.Popen(
+        [sys.executable, "-c", code, "audit", "-", "--protected", "sex", "--no-leakage"],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        env={**os.environ, "TMPDIR": str(scratch)},
+    )
+    process.stdin.write(Path("staff.csv").read_bytes())
+    process.stdin.flush()
+    while process.poll() is None and not list(scratch.glob("*/*")):
+        time.sleep(0.02)
+    return process
+
+
+@pytest.mark.skipif(os.name != "posix", reason="Signals")
+@pytest.mark.parametrize(("name", "status"), [("SIGTERM", 143), ("SIGHUP", 129)])
+def test_a_signal_leaves_no_copy_of_the_table(tmp_path, name, status):
+    with reading_from_a_pipe(tmp_path / "scratch", "SIG_DFL") as process:
+        process.send_signal(signal.Signals[name])
+    assert (process.returncode, list((tmp_path / "scratch").iterdir())) == (status, [])
+
+
+@pytest.mark.skipif(os.name != "posix", reason="Signals")
+def test_nohup_keeps_an_audit_running(tmp_path):
+    with reading_from_a_pipe(tmp_path / "scratch", "SIG_IGN") as process:
+        process.send_signal(signal.SIGHUP)
+    assert process.returncode == 0
