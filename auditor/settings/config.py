@@ -1,5 +1,6 @@
 """Settings kept in a TOML file."""
 
+import re
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
@@ -11,6 +12,10 @@ from auditor.settings import Settings
 from auditor.settings.option import Options
 from auditor.settings.training import TrainSettings
 
+_MOST_LEVELS = 10
+# tomllib's memory grows with the square of a dotted key's parts: 400 MB for 10,000, in a file of 20 kB.
+_LONG_KEY = re.compile(r"""(?:\.[ \t]*(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*){100}""")
+
 
 def with_config(config: PathLike | None, given: Mapping[str, Any], *kinds: type[Options]) -> dict[str, Any]:
     """The given options over those of the file.
@@ -19,15 +24,30 @@ def with_config(config: PathLike | None, given: Mapping[str, Any], *kinds: type[
     """
     if config is None:
         return dict(given)
-    try:
-        stored = tomllib.loads(Path(config).read_text(encoding="utf-8-sig"))
-    except (OSError, ValueError) as error:
-        raise InputError(
-            f"Cannot read the settings in {config}: {getattr(error, 'strerror', None) or error}."
-        ) from error
     foreign = _names(Settings, TrainSettings) - _names(*kinds)
-    named = {name.replace("-", "_"): value for name, value in stored.items()}
+    named = {name.replace("-", "_"): value for name, value in _read(config).items()}
     return {**{name: value for name, value in named.items() if name not in foreign}, **given}
+
+
+def _read(config: PathLike) -> dict[str, Any]:
+    try:
+        text = Path(config).expanduser().read_text(encoding="utf-8-sig")
+        stored = None if _LONG_KEY.search(text) else tomllib.loads(text)
+    except RecursionError:
+        stored = None
+    except (OSError, ValueError) as error:
+        cause = error.strerror if isinstance(error, OSError) else error
+        raise InputError(f"Cannot read the settings in {config}: {cause}.") from error
+    if stored is None or _deeper_than(_MOST_LEVELS, stored):
+        raise InputError(f"Cannot read the settings in {config}: they are nested too deeply.")
+    return stored
+
+
+def _deeper_than(levels: int, value: Any) -> bool:
+    if not isinstance(value, dict | list):
+        return False
+    items = value.values() if isinstance(value, dict) else value
+    return levels == 0 or any(_deeper_than(levels - 1, item) for item in items)
 
 
 def _names(*kinds: type[Options]) -> set[str]:

@@ -81,3 +81,21 @@ def test_a_time_limit_is_finite():
 def test_one_group_is_taken_from_a_saved_audits_settings():
     stored = Settings.build({"protected": "sex", "alpha": 0.01}).stored()
     assert Thresholds.among(stored) == Thresholds(alpha=0.01)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "ignore = " + "[" * 5000 + "]" * 5000,
+        "cost = " + "{a = " * 5000 + "1" + "}" * 5000,
+        "cost" + ".a" * 5000 + " = 1",
+        "[cost" + ' . "a"' * 5000 + "]",
+        "seed = " + ("{a" + ".a" * 90 + " = ") * 200 + "1" + "}" * 200,
+    ],
+    ids=lambda text: text[:12],
+)
+def test_deeply_nested_toml_gets_one_line(command, tmp_path, text):
+    (tmp_path / "a.toml").write_text(text)
+    done = command("audit", "any.csv", "--config", tmp_path / "a.toml")
+    assert (done.status, done.err.count("\n")) == (2, 1)
+    assert "nested too deeply" in done.err
