@@ -5,12 +5,14 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from auditor.api.auditing import audit
 from auditor.errors import EngineError, InputError
+from auditor.reading.raw import column_names
 from auditor.table.column import Mask
 
 
@@ -22,6 +24,10 @@ class ProxyDropper(SelectorMixin, BaseEstimator):  # type: ignore[misc]
     ``keep`` and ``cost`` are as in ``auditor.audit``, and ``options`` holds any of its other keywords.
 
     After ``fit``, ``drop_`` lists the dropped columns and ``audit_`` is the audit behind them.
+
+    Example::
+
+        features = auditor.ProxyDropper("sex").fit_transform(auditor.datasets.load_german())
     """
 
     __metadata_request__fit: ClassVar[dict[str, bool]] = {"sensitive_features": True}
@@ -40,16 +46,13 @@ class ProxyDropper(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         self.options = options
 
     def fit(self, X: Any, y: Any = None, *, sensitive_features: Any = None) -> Self:
-        validate_data(self, X, skip_check_array=True)
-        frame = pd.DataFrame(X).reset_index(drop=True)
-        features = [
-            str(name)
-            for name in getattr(self, "feature_names_in_", [f"x{at}" for at in range(frame.shape[1])])
-        ]
-        frame = frame.set_axis(features, axis=1)
         protected = [self.protected] if isinstance(self.protected, str) else list(self.protected or ())
+        X = self._validated(X, ensure_min_samples=2, ensure_min_features=len(protected) + 1)
+        numbered = [f"x{at}" for at in range(self.n_features_in_)]
+        features = [str(name) for name in getattr(self, "feature_names_in_", numbered)]
+        frame = _as_pandas(X).set_axis(features, axis=1)
         if sensitive_features is not None:
-            given = pd.DataFrame(sensitive_features).reset_index(drop=True)
+            given = _as_pandas(sensitive_features)
             if len(given) != len(frame):
                 raise InputError(f"sensitive_features has {len(given):,} rows, and X has {len(frame):,}.")
             given = given.rename(
@@ -66,18 +69,30 @@ class ProxyDropper(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         self.audit_ = audit(frame, protected, keep=self.keep, cost=self.cost, **options)
         if self.audit_.problems or self.audit_.remedy is None:
             raise EngineError(" ".join(self.audit_.problems))
-        # The audit tidies names, but keeps the columns in their order.
-        columns = zip(features, self.audit_.columns, strict=False)
-        drop = self.audit_.remedy.drop
-        self.drop_ = [name for name, own in columns if own.role == "protected" or own.reading.name in drop]
+        unwanted = {own.reading.name for own in self.audit_.columns if own.role == "protected"}
+        self.drop_ = _features_behind(unwanted.union(self.audit_.remedy.drop), features)
         self._support = np.array([name not in self.drop_ for name in features])
         return self
 
     def transform(self, X: Any) -> Any:
-        """X without the dropped columns. A DataFrame stays one, with its types and index."""
+        """X without the dropped columns. A pandas, Polars or Arrow table stays one, with its types."""
         check_is_fitted(self)
-        validate_data(self, X, reset=False, skip_check_array=True)
-        return X.loc[:, self._support] if isinstance(X, pd.DataFrame) else np.asarray(X)[:, self._support]
+        X = self._validated(X, reset=False)
+        kept = self.get_support(indices=True).tolist()
+        if isinstance(X, pd.DataFrame):
+            return X.iloc[:, kept]
+        return X.select(kept) if isinstance(X, pa.Table) else X[:, kept]
+
+    def _validated(self, X: Any, **checks: Any) -> Any:
+        """A table is left as it is. Anything else becomes a NumPy array, in which any cell is allowed."""
+        if isinstance(X, pa.RecordBatch):
+            X = pa.table(X)  # scikit-learn does not see a batch's names.
+        try:
+            return validate_data(
+                self, X, skip_check_array=_is_table(X), dtype=None, ensure_all_finite=False, **checks
+            )
+        except ValueError as error:
+            raise InputError(str(error)) from error
 
     def _get_support_mask(self) -> Mask:
         check_is_fitted(self)
@@ -86,4 +101,41 @@ class ProxyDropper(SelectorMixin, BaseEstimator):  # type: ignore[misc]
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.categorical = True
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
+
+
+def _is_polars(data: Any) -> bool:
+    return type(data).__module__.startswith("polars")
+
+
+def _is_table(data: Any) -> bool:
+    return isinstance(data, pd.DataFrame | pa.Table) or (
+        _is_polars(data) and type(data).__name__ == "DataFrame"
+    )
+
+
+def _as_pandas(data: Any) -> pd.DataFrame:
+    """A table or one column. Arrow's types are kept, since NumPy's would round large integers."""
+    if _is_polars(data):
+        frame = data if _is_table(data) else data.to_frame(data.name or "sensitive_feature_0")
+        # Arrow has no 128-bit integers.
+        data = frame.cast(
+            {name: str for name, kind in frame.schema.items() if "Int128" in str(kind)}
+        ).to_arrow()
+    if isinstance(data, pa.Array | pa.ChunkedArray):
+        data = pd.arrays.ArrowExtensionArray(data)
+    elif isinstance(data, pa.Table):
+        data = data.to_pandas(types_mapper=pd.ArrowDtype, ignore_metadata=True)
+    return pd.DataFrame(data).reset_index(drop=True)
+
+
+def _features_behind(columns: set[str], features: list[str]) -> list[str]:
+    """The audit tidies a feature's name, and calls a field of a nested feature ``feature.field``."""
+    names = column_names(features)[0]
+    fields = columns - set(names)
+    return [
+        feature
+        for feature, name in zip(features, names, strict=True)
+        if name in columns or any(field.startswith(f"{name}.") for field in fields)
+    ]
