@@ -1,3 +1,4 @@
+import inspect
 import runpy
 from pathlib import Path
 
@@ -5,6 +6,9 @@ import pandas as pd
 import pytest
 
 import auditor
+from auditor.api.keywords import UNSET
+from auditor.api.training import AllSettings
+from auditor.settings import Settings
 
 
 def test_findings_filter_sort_and_become_a_frame(staff):
@@ -68,6 +72,35 @@ def test_the_same_rows_through_another_column_are_grouped(staff):
 def test_an_unknown_option_gets_the_nearest_name(staff):
     with pytest.raises(auditor.InputError, match="Did you mean 'min_recall'"):
         auditor.discover(staff, "sex", min_recal=0.1)
+
+
+@pytest.mark.parametrize("name", ["discover", "audit", "check", "inspect", "encode", "train"])
+def test_each_keyword_in_a_signature_reaches_its_setting(staff, name):
+    function = getattr(auditor, name)
+    keywords = [own.name for own in inspect.signature(function).parameters.values() if own.default is UNSET]
+    settings = (AllSettings if name == "train" else Settings).declared()
+    assert keywords
+    assert set(keywords) <= set(settings)
+    rules = ["job = nurse -> sex = Female"] if name == "check" else []
+    for keyword in keywords:
+        # A text setting takes anything; every other refuses [None].
+        if settings[keyword].type not in (str, str | None):
+            with pytest.raises(auditor.InputError, match=f"{settings[keyword].flag} cannot be"):
+                function(staff, *rules, **{keyword: [None]})
+
+
+def test_a_keyword_overrides_the_file_and_the_saved_audit_only_if_it_is_given(staff, tmp_path):
+    config = tmp_path / "a.toml"
+    config.write_text('protected = "sex"\nlabel = "paid"\nmin-recall = 0.3')
+
+    def chosen(audit):
+        return [audit.settings[name] for name in ("protected", "label", "min_recall")]
+
+    earlier = auditor.discover(staff, config=config)
+    assert chosen(earlier) == chosen(auditor.check(staff, audit=earlier)) == [["sex"], "paid", 0.3]
+    defaults = {"label": None, "min_recall": 0.15}
+    assert chosen(auditor.discover(staff, config=config, **defaults)) == [["sex"], None, 0.15]
+    assert chosen(auditor.check(staff, audit=earlier, **defaults)) == [["sex"], None, 0.15]
 
 
 def test_every_public_name_exists():

@@ -1,9 +1,10 @@
 """The manual's examples run, and the output that it shows is real."""
 
+import inspect
 import re
 import shlex
 import shutil
-from dataclasses import fields
+import textwrap
 from pathlib import Path
 
 import pytest
@@ -47,6 +48,15 @@ def test_examples(page, command, tmp_path, monkeypatch):
                     assert " ".join(part.split()) in printed
 
 
+@pytest.mark.parametrize("name", ["discover", "audit", "check", "inspect", "encode", "train", "ProxyDropper"])
+def test_the_example_in_a_docstring_runs(name):
+    _, example = inspect.getdoc(getattr(auditor, name)).split("Example::\n")
+    try:
+        exec(textwrap.dedent(example), {"auditor": auditor})
+    except auditor.MissingDependencyError as missing:
+        pytest.skip(str(missing))
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     for path, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", page.read_text()):
@@ -60,6 +70,6 @@ def test_links_lead_somewhere(page):
 
 
 def test_every_setting_and_public_name_is_in_the_manual():
-    flags = [AllSettings.flag(spec.name).removeprefix("--") for spec in fields(AllSettings)]
+    flags = [setting.flag.removeprefix("--") for setting in AllSettings.declared().values()]
     assert [flag for flag in flags if f"-{flag}" not in MANUAL] == []
     assert [name for name in auditor.__all__ if name not in MANUAL] == []

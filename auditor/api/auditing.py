@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, Literal
 
+from auditor.api.keywords import UNSET, ByColumn, OneOrMore, Share, options_in
 from auditor.api.result import Audit
 from auditor.errors import InputError
 from auditor.files import PathLike
@@ -14,38 +15,83 @@ from auditor.record.audit import AuditRecord
 from auditor.record.finding import Finding
 from auditor.runtime import Progress, Run
 from auditor.settings import Settings
-from auditor.settings.config import with_config
 from auditor.settings.retest import RetestSettings
-
-Columns = str | Iterable[str] | None
 
 
 def discover(
     table: Any,
-    protected: Columns = None,
+    protected: OneOrMore = None,
     *,
+    label: str | None = UNSET,
+    ignore: OneOrMore = UNSET,
+    weight: str | None = UNSET,
+    bands: ByColumn = UNSET,
+    intersect: bool = UNSET,
+    engine: OneOrMore = UNSET,
+    max_columns: int = UNSET,
+    min_recall: Share = UNSET,
+    min_precision: Share = UNSET,
+    min_coverage: Share = UNSET,
+    alpha: Share = UNSET,
+    paper: bool = UNSET,
+    seed: int = UNSET,
+    timeout: float | None = UNSET,
+    jobs: int | None = UNSET,
     config: PathLike | None = None,
     progress: Progress | None = None,
     **options: Any,
 ) -> Audit:
     """Search ``table``, a path or a frame, for rules that reveal the groups of the ``protected`` columns.
 
-    ``options`` are the command line's, as in ``min_recall=0.1``; they override those in the TOML file
-    ``config``. ``progress`` is called with the name of a step, the work done and the work in all.
+    Every setting of ``auditor audit --help`` is a keyword, and overrides the TOML file ``config``.
+    ``progress`` is called with the name of a step, the work done and the work in all.
+
+    Example::
+
+        german = auditor.datasets.load_german()
+        for finding in auditor.discover(german, "sex", min_recall="20%").findings.confirmed:
+            print(finding.sentence)
     """
-    return _run("discover", table, settings_from(protected, config, options), progress)
+    return _run("discover", table, Settings.build(options_in(locals(), Settings)), progress)
 
 
 def audit(
     table: Any,
-    protected: Columns = None,
+    protected: OneOrMore = None,
     *,
+    label: str | None = UNSET,
+    prediction: str | None = UNSET,
+    positive: object = UNSET,
+    ignore: OneOrMore = UNSET,
+    weight: str | None = UNSET,
+    bands: ByColumn = UNSET,
+    intersect: bool = UNSET,
+    engine: OneOrMore = UNSET,
+    max_columns: int = UNSET,
+    min_recall: Share = UNSET,
+    min_precision: Share = UNSET,
+    min_coverage: Share = UNSET,
+    alpha: Share = UNSET,
+    paper: bool = UNSET,
+    leakage: bool = UNSET,
+    keep: OneOrMore = UNSET,
+    cost: ByColumn = UNSET,
+    seed: int = UNSET,
+    timeout: float | None = UNSET,
+    jobs: int | None = UNSET,
     config: PathLike | None = None,
     progress: Progress | None = None,
     **options: Any,
 ) -> Audit:
-    """``discover``, and what follows from it: leakage, the columns to drop, and outcomes by group."""
-    return _run("audit", table, settings_from(protected, config, options), progress)
+    """``discover``, and what follows from it: leakage, the columns to drop, and outcomes by group.
+
+    Example::
+
+        german = auditor.datasets.load_german()
+        audit = auditor.audit(german, ["sex", "age"], bands={"age": 26}, label="credit_risk")
+        print(audit.remedy.drop)
+    """
+    return _run("audit", table, Settings.build(options_in(locals(), Settings)), progress)
 
 
 def check(
@@ -53,6 +99,17 @@ def check(
     rules: str | Rule | Finding | Iterable[str | Rule | Finding] = (),
     *,
     audit: AuditRecord | PathLike | None = None,
+    protected: OneOrMore = UNSET,
+    label: str | None = UNSET,
+    weight: str | None = UNSET,
+    bands: ByColumn = UNSET,
+    min_recall: Share = UNSET,
+    min_precision: Share = UNSET,
+    min_coverage: Share = UNSET,
+    alpha: Share = UNSET,
+    paper: bool = UNSET,
+    timeout: float | None = UNSET,
+    jobs: int | None = UNSET,
     config: PathLike | None = None,
     progress: Progress | None = None,
     **options: Any,
@@ -60,13 +117,21 @@ def check(
     """Count ``rules``, and the findings of an earlier ``audit``, on every row. Each becomes one finding.
 
     The earlier audit also supplies its roles, thresholds and way of reading values, unless they are given.
+
+    Example::
+
+        german = auditor.datasets.load_german()
+        finding = auditor.check(german, "housing = rent -> sex = female").findings[0]
+        print(finding.precision, finding.verdict)
     """
+    options = options_in(locals(), Settings)
+    if protected is None:
+        options["protected"] = ()  # Here it is no positional parameter, so None was really given.
     listed = [rules] if isinstance(rules, str | Rule | Finding) else rules
     given = [
         Rule.parse(own) if isinstance(own, str) else own.rule if isinstance(own, Finding) else own
         for own in listed
     ]
-    options = with_config(config, options, Settings)
     saved: list[Rule] = []
     if audit is not None:
         earlier = audit if isinstance(audit, AuditRecord) else load(audit)
@@ -89,11 +154,6 @@ def load(path: PathLike) -> Audit:
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
     return Audit.of(from_json(saved, str(path)))
-
-
-def settings_from(protected: Columns, config: PathLike | None, options: dict[str, Any]) -> Settings:
-    given = options if protected is None else {**options, "protected": protected}
-    return Settings.build(with_config(config, given, Settings))
 
 
 def _run(

@@ -3,16 +3,16 @@
 from collections.abc import Mapping
 from contextlib import closing
 from dataclasses import asdict, dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
+from auditor.api.keywords import UNSET, ByColumn, OneOrMore, options_in
 from auditor.files import PathLike
 from auditor.reading.source import open_dataset
 from auditor.runtime import Progress, Run
 from auditor.settings import Settings
-from auditor.settings.config import with_config
 from auditor.table.column import Column, Value, to_value
 from auditor.table.table import TableInfo
 
@@ -42,10 +42,29 @@ class Inspection(TableInfo):
 
 
 def inspect(
-    table: Any, *, config: PathLike | None = None, progress: Progress | None = None, **options: Any
+    table: Any,
+    *,
+    ignore: OneOrMore = UNSET,
+    categorical: OneOrMore = UNSET,
+    numeric: OneOrMore = UNSET,
+    missing: ByColumn = UNSET,
+    decimal: Literal["point", "comma"] | None = UNSET,
+    date_order: Literal["day-first", "month-first"] | None = UNSET,
+    header: bool = UNSET,
+    sheet: str | None = UNSET,
+    separator: str | None = UNSET,
+    encoding: str | None = UNSET,
+    config: PathLike | None = None,
+    progress: Progress | None = None,
+    **options: Any,
 ) -> Inspection:
-    """How each column of ``table``, a path or a frame, is read with these ``options`` of an audit."""
-    settings = Settings.build(with_config(config, options, Settings))
+    """How each column of ``table``, a path or a frame, is read with these settings of an audit.
+
+    Example::
+
+        print(auditor.inspect(auditor.datasets.load_german(), categorical="age").to_frame())
+    """
+    settings = Settings.build(options_in(locals(), Settings))
     run = Run.start(settings.timeout, settings.jobs, progress)
     with closing(open_dataset(table, settings, run)) as dataset:
         info, streamed = dataset.info, not dataset.parts.in_memory

@@ -4,9 +4,10 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Literal, Self
 
-from auditor.api.auditing import Columns, load, settings_from
+from auditor.api.auditing import load
+from auditor.api.keywords import UNSET, ByColumn, OneOrMore, options_in
 from auditor.engines.logic.names import Names
 from auditor.engines.logic.operators import add_operator
 from auditor.engines.logic.sample import draw, rows_to_draw_from
@@ -44,9 +45,17 @@ class EncodedTask:
 
 def encode(
     table: Any,
-    protected: Columns = None,
+    protected: OneOrMore = None,
     *,
     out: PathLike | None = None,
+    label: str | None = UNSET,
+    ignore: OneOrMore = UNSET,
+    bands: ByColumn = UNSET,
+    ilp_encoding: Literal["groups", "paper"] = UNSET,
+    sample_rows: int | None = UNSET,
+    operator: OneOrMore = UNSET,
+    max_columns: int = UNSET,
+    seed: int = UNSET,
     config: PathLike | None = None,
     progress: Progress | None = None,
     **options: Any,
@@ -54,8 +63,13 @@ def encode(
     """The tasks that the first run of ``engine="popper"`` would learn from.
 
     With ``out``, a single task is written into that folder, and several into a subfolder each.
+
+    Example::
+
+        tasks = auditor.encode(auditor.datasets.load_german(), "sex", sample_rows=100)
+        print(tasks[0].files["bias.pl"])
     """
-    settings = replace(settings_from(protected, config, options), engine=("complete",), verify=False)
+    settings = replace(Settings.build(options_in(locals(), Settings)), engine=("complete",), verify=False)
     run = Run.start(settings.timeout, settings.jobs, progress)
     with prepare(table, settings, run) as prepared:
         if not prepared.roles.candidates:
@@ -156,7 +170,7 @@ class PrologSession:
 
 def _read(source: Any, audit: AuditRecord, options: Mapping[str, Any]) -> tuple[Table, Settings]:
     """The table as the audit read it. Code that a saved audit names runs only if the caller names it too."""
-    saved = {name: value for name, value in audit.settings.items() if name in Settings.__dataclass_fields__}
+    saved = {name: value for name, value in audit.settings.items() if name in Settings.declared()}
     settings = Settings.build({**saved, "background": None, "timeout": None, **options})
     run = Run.start(settings.timeout, settings.jobs, None)
     with opened(source, settings, run) as dataset:

@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import PrivateAttr
 
-from auditor.api.auditing import Columns
+from auditor.api.keywords import UNSET, ByColumn, OneOrMore, options_in
 from auditor.api.result import Audit
 from auditor.errors import InputError
 from auditor.files import PathLike
@@ -14,7 +14,6 @@ from auditor.pipeline.train import AllSettings
 from auditor.pipeline.train import train as train_on
 from auditor.record.training import Method
 from auditor.runtime import Progress, Run
-from auditor.settings.config import with_config
 from auditor.training.estimators import ERMClassifier, IRMClassifier, fitted, load_model
 
 __all__ = ["ERMClassifier", "IRMClassifier", "TrainedAudit", "load_model", "train"]
@@ -39,18 +38,41 @@ class TrainedAudit(Audit):
 
 def train(
     table: Any,
-    protected: Columns = None,
+    protected: OneOrMore = None,
     *,
+    label: str | None = UNSET,
+    positive: object = UNSET,
+    ignore: OneOrMore = UNSET,
+    bands: ByColumn = UNSET,
+    proxy: OneOrMore = UNSET,
+    proxy_group: object = UNSET,
+    environments: Literal["shift", "partition"] = UNSET,
+    split_by: str | None = UNSET,
+    model: Literal["logistic", "mlp"] = UNSET,
+    seeds: int = UNSET,
+    steps: int = UNSET,
+    penalty: float = UNSET,
+    text: str | None = UNSET,
+    device: str = UNSET,
+    leakage: bool = UNSET,
+    seed: int = UNSET,
+    timeout: float | None = UNSET,
+    jobs: int | None = UNSET,
     config: PathLike | None = None,
     progress: Progress | None = None,
     **options: Any,
 ) -> TrainedAudit:
     """Audit ``table``, build environments from a proxy, and compare ERM, IRM and their baselines.
 
-    ``label`` is required. ``options`` are those of ``auditor train``, as in ``environments="partition"``.
+    ``label`` is required. Every setting of ``auditor train --help`` is a keyword.
+
+    Example::
+
+        adult = auditor.datasets.load_adult()[:4000]
+        result = auditor.train(adult, "sex", label="income", seeds=1, steps=200, leakage=False)
+        print(result.training.leaning.sentence)
     """
-    given = options if protected is None else {**options, "protected": protected}
-    settings = AllSettings.build(with_config(config, given, AllSettings))
+    settings = AllSettings.build(options_in(locals(), AllSettings))
     return run_training(table, settings, Run.start(settings.timeout, settings.jobs, progress))
 
 
