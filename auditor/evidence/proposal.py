@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from auditor.evidence.counts import Counts
+from auditor.evidence.space import Family
 from auditor.language.rule import Rule
 from auditor.table.table import Table
 
@@ -12,7 +13,8 @@ class Proposal:
     """A rule that an engine thinks worth counting.
 
     A sampled engine gives the rows that it has ``seen``, before voting and with every column: a rule
-    from outside the complete space is tested on the others. A value set brings its ``held_out`` counts.
+    from outside the complete space is tested on the others. A rule that was chosen on a part of the rows,
+    as a value set is, names its ``family`` and brings its ``held_out`` counts.
     ``counts`` from a cube stand in only when no time is left for another pass over the rows.
     """
 
@@ -21,3 +23,4 @@ class Proposal:
     seen: Table | None = None
     held_out: Counts | None = None
     counts: Counts | None = None
+    family: Family | None = None

@@ -13,7 +13,7 @@ from auditor.evidence.block import Block
 from auditor.evidence.counts import NO_VERDICT, VERDICTS, Counts, Verdict, rank
 from auditor.evidence.proposal import Proposal
 from auditor.evidence.roles import Roles
-from auditor.evidence.space import Space
+from auditor.evidence.space import LEARNED_SHARE, Space
 from auditor.language.group import Group
 from auditor.language.rule import Rule
 from auditor.runtime import Run
@@ -23,7 +23,6 @@ from auditor.table.dataset import Parts
 
 _RULES_A_PASS = 500
 _ENGINES = (*get_args(Engine), "check")
-_PLAINEST_FIRST = ("=", "missing", "<", ">", "in")
 
 
 @dataclass(frozen=True)
@@ -39,7 +38,7 @@ class Judged:
     def standing(self) -> tuple[Any, ...]:
         """Sorts the best rule first. Names decide only between rules that are equal in every figure."""
         conditions = self.rule.conditions
-        form = sorted((c.other is not None, _PLAINEST_FIRST.index(c.op)) for c in conditions)
+        form = sorted(condition.plainness for condition in conditions)
         figures = (self.rank, -self.counts.excess, -self.counts.tp)
         return (*figures, len(conditions), form, _ENGINES.index(self.engines[0]), str(self.rule))
 
@@ -96,15 +95,15 @@ def validate(
         counts.update(
             _counted((p.rule for p in sorted(proposals, key=lambda p: bool(p.counts))), blocks, run)
         )
-    counted = [(p, space.family(p.rule)) for p in proposals if p.rule in counts]
-    learned = sum(family == "learned" and p.held_out is None for p, family in counted)
+    counted = [(p, p.family or space.family(p.rule)) for p in proposals if p.rule in counts]
+    learned = sum(family is None for _, family in counted)
     by_rule: dict[Rule, list[Judged]] = defaultdict(list)
     for proposal, family in counted:
         rule, whole, held_out = proposal.rule, counts[proposal.rule], proposal.held_out
-        if held_out or family != "learned":
-            factor = space.factor("set" if held_out else family, len(rule.columns), whole.base_rate)
+        if family is not None:
+            factor = family.factor(len(rule.columns), whole.base_rate)
         else:
-            factor, held_out = space.learned_factor(learned), _unseen(proposal, whole, roles)
+            factor, held_out = learned / LEARNED_SHARE, _unseen(proposal, whole, roles)
         by_rule[rule].append(judge(proposal, whole, factor, limits, held_out))
     return [_credited(min(own, key=lambda one: (one.rank, one.p_value)), own) for own in by_rule.values()]
 

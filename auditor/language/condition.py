@@ -1,18 +1,27 @@
-"""One test on a row."""
+"""A test on one row, and the kinds that there are.
+
+A ``Condition`` is plain data. All that it does is done by its kind, so that a new kind is one class here.
+"""
 
 import operator
-from dataclasses import dataclass
-from typing import Any, Literal
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 
 from auditor.errors import InputError
 from auditor.language.literal import among, as_text, literal, quote, span, typed
-from auditor.table.column import Array, Column, Kind, Mask, Value, fold, narrow, to_value
-from auditor.table.table import Table
+from auditor.language.prolog import Variables, cell, listed, term
+from auditor.language.tokens import Tokens
+from auditor.table.column import Array, Kind, Mask, Value, to_value
+from auditor.table.compare import comparable
+from auditor.table.table import Table, resolve
+from auditor.wording import series
 
 Op = Literal["=", "<", ">", "missing", "in"]
-_COMPARE = {"=": operator.eq, "<": operator.lt, ">": operator.gt}
+_COLLECTIONS = (tuple, list, set, frozenset)
 _LISTED_IN_A_SENTENCE = 12
 
 
@@ -29,22 +38,23 @@ class Condition:
     other: str | None = None
 
     def __post_init__(self) -> None:
-        value: Any = self.value
-        if self.op == "in" and isinstance(value, tuple | list | set | frozenset) and value:
-            members = {_plain(member) for member in value}
-            value = tuple(sorted(members, key=lambda member: (isinstance(member, str), member)))
-            valid = self.other is None
-        elif self.op == "missing":
-            valid = value is None and self.other is None
-        else:
-            valid = self.op in _COMPARE and (value is None) != (self.other is None)
-            valid = valid and not isinstance(value, tuple | list | set | frozenset)
-            value = None if value is None else _plain(value)
-        if not valid:
+        if (self.op, self.other is not None) not in _BY_FORM or not self.kind.takes(self.value):
             raise InputError(
                 f"{self!r} is no condition: op is =, < or > with a value, in with a list, or missing."
             )
-        object.__setattr__(self, "value", value)
+        object.__setattr__(self, "value", _canonical(self.value))
+
+    @classmethod
+    def read(cls, tokens: Tokens) -> "Condition":
+        column = tokens.name()
+        condition = next(filter(None, (kind.read(column, tokens) for kind in KINDS)), None)
+        if condition is None:
+            tokens.fail("'=' or '<' or '>'")
+        return condition
+
+    @property
+    def kind(self) -> "ConditionKind":
+        return _BY_FORM[self.op, self.other is not None]
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -57,75 +67,248 @@ class Condition:
             return ()
         return self.value if isinstance(self.value, tuple) else (self.value,)
 
-    def __str__(self) -> str:
-        name = quote(self.column)
-        if self.other is not None:
-            return f"{name} {self.op} column {quote(self.other)}"
-        if self.op == "missing":
-            return f"{name} is missing"
-        shown = ", ".join(map(literal, self.values))
-        return f"{name} in {{{shown}}}" if self.op == "in" else f"{name} {self.op} {shown}"
+    @property
+    def plainness(self) -> tuple[int, int]:
+        """Of two conditions that select the same rows, the one to show sorts first."""
+        return KINDS.index(self.kind), self.kind.ops.index(self.op)
 
     @property
     def phrase(self) -> str:
         """The condition in plain words."""
-        if self.op == "missing":
-            return f"{self.column} is missing"
-        if self.other is not None:
-            verb = {"=": "equals", "<": "is below", ">": "is above"}[self.op]
-            return f"{self.column} {verb} {self.other}"
-        shown = [as_text(value) for value in self.values]
-        if len(shown) > _LISTED_IN_A_SENTENCE:
-            return f"{self.column} is one of {len(shown):,} values ({', '.join(shown[:3])} and others)"
-        if len(shown) > 1:
-            return f"{self.column} is {', '.join(shown[:-1])} or {shown[-1]}"
-        return f"{self.column} is {({'<': 'below ', '>': 'above '}).get(self.op, '')}{shown[0]}"
+        return self.kind.phrase(self)
+
+    def __str__(self) -> str:
+        return self.kind.text(self)
+
+    def mask(self, table: Table) -> Mask:
+        return self.kind.mask(self, table)
 
     def holds_for(self, values: Array, kind: Kind) -> Mask:
         """Which of a column's sorted, distinct values satisfy this one-column condition."""
-        wanted = [typed(value, kind, self.column) for value in self.values]
-        if self.op not in ("<", ">"):
-            return among(values, wanted)
-        if kind == "text":
-            raise InputError(f"{self.column!r} holds text, which has no order. Use = or in, or --numeric.")
-        below, up_to = span(values, wanted[0])
+        return self.kind.holds_for(self, values, kind)
+
+    def map_values(self, change: Callable[[Value], Value]) -> "Condition":
+        if isinstance(self.value, tuple):
+            return replace(self, value=tuple(map(change, self.value)))
+        return self if self.value is None else replace(self, value=change(self.value))
+
+
+class ConditionKind(ABC):
+    """The defaults are those of a kind that asks whether one column has one of the condition's values."""
+
+    ops: ClassVar[tuple[Op, ...]]
+    on_two_columns: ClassVar[bool] = False
+    finds_its_rows: ClassVar[bool] = True
+    """Its Prolog goals bind ``Row``. A negation does not, and has to follow a goal that does."""
+
+    @abstractmethod
+    def read(self, column: str, tokens: Tokens) -> Condition | None:
+        """What ``text`` wrote after the column's name; None, with no token taken, for another kind."""
+
+    @abstractmethod
+    def text(self, condition: Condition) -> str: ...
+
+    @abstractmethod
+    def phrase(self, condition: Condition) -> str: ...
+
+    @abstractmethod
+    def goals(self, condition: Condition, variables: Variables) -> list[str]:
+        """The Prolog goals that test it."""
+
+    def libraries(self, condition: Condition) -> tuple[str, ...]:
+        """The files in ``prolog/`` that those goals need."""
+        return ()
+
+    def takes(self, value: object) -> bool:
+        return value is not None and not isinstance(value, _COLLECTIONS)
+
+    def holds_for(self, condition: Condition, values: Array, kind: Kind) -> Mask:
+        return among(values, [typed(value, kind, condition.column) for value in condition.values])
+
+    def mask(self, condition: Condition, table: Table) -> Mask:
+        column = table[condition.column]
+        if not len(column.values):
+            return np.zeros(table.rows, dtype=bool)
+        return column.spread(self.holds_for(condition, column.values, column.kind), False)
+
+    def bound(self, condition: Condition, kinds: Mapping[str, Kind]) -> Condition:
+        """With a table's spelling of its column, and each value in that column's type."""
+        column = resolve(condition.column, kinds)
+        if kinds[column] != "text" and condition.value in kinds:
+            # No number or date is spelt like a column's name, so `a < b` can only compare two columns.
+            return Condition(column, condition.op, other=str(condition.value))
+        return replace(condition, column=column).map_values(lambda value: typed(value, kinds[column], column))
+
+
+class Equals(ConditionKind):
+    ops = ("=",)
+
+    def read(self, column: str, tokens: Tokens) -> Condition | None:
+        if tokens.at("=", "column") or not tokens.accept("="):
+            return None
+        return Condition(column, "=", tokens.value())
+
+    def text(self, condition: Condition) -> str:
+        return f"{quote(condition.column)} = {literal(condition.values[0])}"
+
+    def phrase(self, condition: Condition) -> str:
+        return f"{condition.column} is {as_text(condition.values[0])}"
+
+    def goals(self, condition: Condition, variables: Variables) -> list[str]:
+        return [cell(condition.column, term(condition.values[0]))]
+
+
+class Missing(ConditionKind):
+    ops = ("missing",)
+    finds_its_rows = False
+
+    def read(self, column: str, tokens: Tokens) -> Condition | None:
+        return Condition(column, "missing") if tokens.accept("is", "missing") else None
+
+    def text(self, condition: Condition) -> str:
+        return f"{quote(condition.column)} is missing"
+
+    def phrase(self, condition: Condition) -> str:
+        return f"{condition.column} is missing"
+
+    def goals(self, condition: Condition, variables: Variables) -> list[str]:
+        return ["\\+ " + cell(condition.column, "_")]
+
+    def takes(self, value: object) -> bool:
+        return value is None
+
+    def mask(self, condition: Condition, table: Table) -> Mask:
+        return table[condition.column].missing
+
+
+class Threshold(ConditionKind):
+    ops = ("<", ">")
+
+    def read(self, column: str, tokens: Tokens) -> Condition | None:
+        for op in self.ops:
+            if not tokens.at(op, "column") and tokens.accept(op):
+                return Condition(column, op, tokens.value())
+        return None
+
+    def text(self, condition: Condition) -> str:
+        return f"{quote(condition.column)} {condition.op} {literal(condition.values[0])}"
+
+    def phrase(self, condition: Condition) -> str:
+        side = "below" if condition.op == "<" else "above"
+        return f"{condition.column} is {side} {as_text(condition.values[0])}"
+
+    def goals(self, condition: Condition, variables: Variables) -> list[str]:
+        looked_up, cut = variables.look_up(condition.column), condition.values[0]
+        order = "@" if isinstance(cut, str) else ""  # ISO dates sort as text.
+        return [*looked_up, f"{variables[condition.column]} {order}{condition.op} {term(cut)}"]
+
+    def holds_for(self, condition: Condition, values: Array, kind: Kind) -> Mask:
+        _require_order(condition.column, kind)
+        below, up_to = span(values, typed(condition.values[0], kind, condition.column))
         positions = np.arange(len(values))
-        return positions < below if self.op == "<" else positions >= up_to
+        return positions < below if condition.op == "<" else positions >= up_to
 
-    def mask(self, table: Table) -> Mask:
-        column = table[self.column]
-        if self.other is not None:
-            return _compare(column, self.op, table[self.other])
-        if self.op == "missing" or not len(column.values):
-            return column.missing & (self.op == "missing")
-        return column.spread(self.holds_for(column.values, column.kind), False)
+    def bound(self, condition: Condition, kinds: Mapping[str, Kind]) -> Condition:
+        column = resolve(condition.column, kinds)
+        _require_order(column, kinds[column])
+        return super().bound(condition, kinds)
 
 
-def _plain(value: Any) -> Value:
+class OneOf(ConditionKind):
+    ops = ("in",)
+
+    def read(self, column: str, tokens: Tokens) -> Condition | None:
+        return Condition(column, "in", tokens.values()) if tokens.accept("in", "{") else None
+
+    def text(self, condition: Condition) -> str:
+        return f"{quote(condition.column)} in {{{', '.join(map(literal, condition.values))}}}"
+
+    def phrase(self, condition: Condition) -> str:
+        shown = [as_text(value) for value in condition.values]
+        if len(shown) > _LISTED_IN_A_SENTENCE:
+            return f"{condition.column} is one of {len(shown):,} values ({', '.join(shown[:3])} and others)"
+        return f"{condition.column} is {series(shown, 'or')}"
+
+    def goals(self, condition: Condition, variables: Variables) -> list[str]:
+        looked_up = variables.look_up(condition.column)
+        return [
+            *looked_up,
+            f"memberchk({variables[condition.column]}, {listed(map(term, condition.values))})",
+        ]
+
+    def takes(self, value: object) -> bool:
+        return isinstance(value, _COLLECTIONS) and len(value) > 0
+
+
+class Comparison(ConditionKind):
+    ops = ("=", "<", ">")
+    on_two_columns = True
+
+    def read(self, column: str, tokens: Tokens) -> Condition | None:
+        for op in self.ops:
+            if tokens.accept(op, "column"):
+                return Condition(column, op, other=tokens.name())
+        return None
+
+    def text(self, condition: Condition) -> str:
+        left, right = map(quote, condition.columns)
+        return f"{left} {condition.op} column {right}"
+
+    def phrase(self, condition: Condition) -> str:
+        verb = {"=": "equals", "<": "is below", ">": "is above"}[condition.op]
+        return f"{condition.column} {verb} {condition.other}"
+
+    def goals(self, condition: Condition, variables: Variables) -> list[str]:
+        looked_up = variables.look_up(*condition.columns)
+        left, right = (variables[column] for column in condition.columns)
+        test = f"same_value({left}, {right})" if condition.op == "=" else f"{left} @{condition.op} {right}"
+        return [*looked_up, test]
+
+    def libraries(self, condition: Condition) -> tuple[str, ...]:
+        return ("same_value.pl",) if condition.op == "=" else ()
+
+    def takes(self, value: object) -> bool:
+        return value is None
+
+    def mask(self, condition: Condition, table: Table) -> Mask:
+        left, right = (table[column] for column in condition.columns)
+        if not len(left.values) or not len(right.values):
+            return np.zeros(table.rows, dtype=bool)
+        if left.kind != right.kind or (condition.op != "=" and not left.ordered):
+            raise InputError(
+                f"{left.name!r} ({left.kind}) and {right.name!r} ({right.kind}) cannot be compared by "
+                f"{condition.op}."
+            )
+        compare = {"=": operator.eq, "<": operator.lt, ">": operator.gt}[condition.op]
+        return np.asarray(compare(*comparable(left, right)) & ~left.missing & ~right.missing)
+
+    def bound(self, condition: Condition, kinds: Mapping[str, Kind]) -> Condition:
+        column, other = (resolve(name, kinds) for name in condition.columns)
+        if condition.op != "=":
+            _require_order(column, kinds[column])
+        return replace(condition, column=column, other=other)
+
+
+KINDS: tuple[ConditionKind, ...] = (Equals(), Missing(), Threshold(), OneOf(), Comparison())
+"""The plainest first."""
+_BY_FORM = {(op, kind.on_two_columns): kind for kind in KINDS for op in kind.ops}
+
+
+def _require_order(column: str, kind: Kind) -> None:
+    if kind == "text":
+        raise InputError(
+            f"{column!r} holds text, which has no order. Use = or in, or read it with --numeric."
+        )
+
+
+def _canonical(value: Any) -> Any:
+    """One form for equal values, so that conditions that mean the same are equal."""
+    if value is None:
+        return None
+    if isinstance(value, _COLLECTIONS):
+        return tuple(
+            sorted(set(map(_canonical, value)), key=lambda member: (isinstance(member, str), member))
+        )
     if isinstance(value, bool | np.bool_):
         return str(value)
     return value.isoformat() if hasattr(value, "isoformat") else to_value(value)
-
-
-def _compare(left: Column, op: str, right: Column) -> Mask:
-    if not len(left.values) or not len(right.values):
-        return np.zeros(len(left.codes), dtype=bool)
-    if left.kind != right.kind or (op != "=" and not left.ordered):
-        raise InputError(
-            f"{left.name!r} ({left.kind}) and {right.name!r} ({right.kind}) cannot be compared by {op}."
-        )
-    sides = [left.values, right.values]
-    if left.kind == "text":
-        sides = [np.array([fold(value) for value in side], dtype=object) for side in sides]
-    elif sides[0].dtype != sides[1].dtype and any(map(_beyond_floats, sides)):
-        sides = [side.astype(object) for side in sides]
-    values, ranks = np.unique(np.concatenate(sides), return_inverse=True)
-    ranks = narrow(ranks + 1, len(values) + 1)
-    # Ranks among the values of both. A missing cell goes to the end at which the comparison fails.
-    ends = (0, len(values) + 1) if op == ">" else (len(values) + 1, 0)
-    cut = len(left.values)
-    return np.asarray(_COMPARE[op](left.spread(ranks[:cut], ends[0]), right.spread(ranks[cut:], ends[1])))
-
-
-def _beyond_floats(values: Array) -> bool:
-    return values.dtype.kind in "iu" and len(values) > 0 and max(-int(values[0]), int(values[-1])) > 2**53

@@ -7,8 +7,12 @@ import numpy as np
 
 from auditor.language.condition import Condition
 from auditor.language.literal import as_text, literal, quote
+from auditor.language.prolog import atom, cell, is_predicate, listed, term
+from auditor.language.tokens import Tokens
 from auditor.table.column import Mask, Value
 from auditor.table.table import Table
+
+_FIELDS = {"=": "value", ">=": "low", "<": "high"}
 
 
 @dataclass(frozen=True)
@@ -32,6 +36,13 @@ class Membership:
     def __str__(self) -> str:
         parts = (("=", self.value), (">=", self.low), ("<", self.high))
         return " and ".join(f"{quote(self.column)} {op} {literal(x)}" for op, x in parts if x is not None)
+
+    @property
+    def prolog(self) -> str:
+        if self.value is not None:
+            return term(self.value)
+        name = "under" if self.low is None else "at_least" if self.high is None else "band"
+        return f"{name}({', '.join(term(edge) for edge in (self.low, self.high) if edge is not None)})"
 
     def mask(self, table: Table) -> Mask:
         if self.value is not None:
@@ -57,6 +68,19 @@ class Group:
     def of(cls, column: str, value: Value) -> "Group":
         return cls((Membership(column, Condition(column, "=", value).values[0]),))
 
+    @classmethod
+    def read(cls, tokens: Tokens) -> "Group":
+        """``sex = F``, ``age >= 25 and age < 40``, or several of those joined by ``and``."""
+        bounds: dict[str, dict[str, Value]] = {}
+        while not bounds or tokens.accept("and"):
+            column = tokens.name()
+            field = _FIELDS[tokens.expect(*_FIELDS)]
+            own = bounds.setdefault(column, {})
+            if field in own or (own and "value" in (field, *own)):
+                tokens.fail(f"one group of {column!r}")
+            own[field] = tokens.value()
+        return cls(tuple(Membership(column, **own) for column, own in bounds.items()))
+
     @property
     def columns(self) -> tuple[str, ...]:
         return tuple(part.column for part in self.parts)
@@ -78,6 +102,13 @@ class Group:
         if all(isinstance(word, str) and _says_what_it_is(word) for word in words):
             return "are " + " and ".join(map(str, words))
         return "have " + " and ".join(f"{part.column} {as_text(part.label)}" for part in self.parts)
+
+    @property
+    def prolog(self) -> str:
+        """The head of a clause."""
+        if len(self.parts) == 1 and is_predicate(self.protected):
+            return cell(self.protected, self.parts[0].prolog)
+        return f"group(Row, {listed(map(atom, self.columns))}, {listed(p.prolog for p in self.parts)})"
 
     def __str__(self) -> str:
         return " and ".join(map(str, self.parts))

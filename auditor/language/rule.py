@@ -10,11 +10,11 @@ import numpy as np
 import pandas as pd
 
 from auditor.errors import InputError
-from auditor.language.clause import clause
 from auditor.language.condition import Condition
 from auditor.language.group import Group
 from auditor.language.literal import as_text
-from auditor.language.parse import parse
+from auditor.language.prolog import Variables
+from auditor.language.tokens import Tokens
 from auditor.reading.raw import column_names
 from auditor.reading.read import read_table
 from auditor.settings import Settings
@@ -47,7 +47,14 @@ class Rule:
 
     @classmethod
     def parse(cls, text: str) -> "Rule":
-        return cls(*parse(text))
+        tokens = Tokens(text)
+        conditions = [Condition.read(tokens)]
+        while tokens.accept("and"):
+            conditions.append(Condition.read(tokens))
+        tokens.expect("->")
+        head = Group.read(tokens)
+        tokens.end()
+        return cls(tuple(conditions), head)
 
     @property
     def protected(self) -> str:
@@ -81,7 +88,7 @@ class Rule:
 
     @property
     def prolog(self) -> str:
-        return clause(self.conditions, self.head)
+        return f"{self.head.prolog} :- {prolog_body(self.conditions)}."
 
     def __str__(self) -> str:
         return f"{self.body} -> {self.head}"
@@ -99,8 +106,7 @@ class Rule:
             return value if value in own else min(own)
 
         def condition(own: Condition) -> Condition:
-            values = tuple(spell(own.column, value) for value in own.values)
-            return replace(own, value=values if own.op == "in" else next(iter(values), None))
+            return own.map_values(lambda value: spell(own.column, value))
 
         parts = (
             p if p.value is None else replace(p, value=spell(p.column, p.value)) for p in self.head.parts
@@ -113,6 +119,14 @@ class Rule:
     def fires(self, table: Table) -> Mask:
         """``mask`` for a table that is already typed."""
         return np.logical_and.reduce([c.mask(table) for c in self.conditions])  # type: ignore[no-any-return]
+
+
+def prolog_body(conditions: Iterable[Condition]) -> str:
+    """The goals that test the conditions, in an order that binds each variable before it is used."""
+    ordered, variables = sorted(conditions, key=lambda c: not c.kind.finds_its_rows), Variables()
+    goals = [] if ordered[0].kind.finds_its_rows else ["row(Row)"]
+    goals += [goal for condition in ordered for goal in condition.kind.goals(condition, variables)]
+    return ", ".join(goals)
 
 
 def spellings(rules: Iterable[Rule], table: Table) -> Spelling:

@@ -5,9 +5,9 @@ from dataclasses import replace
 from typing import Any
 
 from auditor.errors import InputError
-from auditor.evidence.bind import bands_of, bind, factor_for, respelt
 from auditor.evidence.proposal import Proposal
 from auditor.evidence.validate import Judged, count, judge
+from auditor.language.bind import bands_of, bind, respelt
 from auditor.language.rule import Rule
 from auditor.pipeline import describe
 from auditor.pipeline.assemble import assemble
@@ -68,7 +68,7 @@ def judge_given(prepared: Prepared, rules: Sequence[Rule], must_exist: Sequence[
             raise InputError(f"No row has {rule.head}. The groups are {_groups_beside(rule, prepared)}.")
     space = prepared.survey.space
     return [
-        judge(Proposal(rule, "check"), own, factor_for(rule, space, own.base_rate), prepared.settings)
+        judge(Proposal(rule, "check"), own, space.factor_for_given(rule, own.base_rate), prepared.settings)
         for rule, own in counts.items()
         if own.base_rate
     ]

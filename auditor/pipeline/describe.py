@@ -7,7 +7,6 @@ from typing import cast
 from auditor.evidence.assign import named_columns
 from auditor.evidence.block import ROWS
 from auditor.evidence.counts import Count
-from auditor.evidence.space import Family
 from auditor.evidence.validate import Judged
 from auditor.pipeline.prepare import Prepared
 from auditor.record.audit import (
@@ -20,7 +19,6 @@ from auditor.record.audit import (
 from auditor.record.finding import Finding, Findings, HeldOut
 from auditor.search.distribution import distributions, rare_values
 from auditor.search.reach import Reach
-from auditor.search.survey import CUTS, FINE_CUTS, INTERVAL_CUTS, TAIL
 from auditor.wording import counted, series
 
 _MOST_DISTRIBUTIONS = 500
@@ -89,12 +87,15 @@ def left_out(prepared: Prepared) -> dict[str, Count]:
 def search(prepared: Prepared, reach: Reach | None) -> Search:
     """``reach`` is None when every engine sampled."""
     space, settings, columns = prepared.survey.space, prepared.settings, len(prepared.roles.candidates)
-    lengths = range(1, min(settings.max_columns, columns) + 1)
-    families: list[tuple[Family, int]] = [*(("plain", length) for length in lengths), ("interval", 1)]
-    families += [("comparison", 2)] * (2 in lengths)
+    families = [family for family in space.families if family.complete]
     return Search(
         description=_space_in_words(prepared),
-        rules=sum(space.size(*family, rate) for family in families for rate in prepared.survey.base_rates),
+        rules=sum(
+            family.size(length, rate)
+            for family in families
+            for length in family.lengths
+            for rate in prepared.survey.base_rates
+        ),
         column_sets=Reach(columns, settings.max_columns).column_sets,
         finished=reach.finished if reach else 0,
         finished_description=reach.in_words if reach and not reach.complete else None,
@@ -106,14 +107,7 @@ def search(prepared: Prepared, reach: Reach | None) -> Search:
 def _space_in_words(prepared: Prepared) -> str:
     candidates = len(prepared.roles.candidates)
     most = min(prepared.settings.max_columns, candidates)
-    cuts = f"at every value, or {FINE_CUTS:,} quantiles"
-    cuts += f", in one-column rules and at up to {CUTS} quantiles in longer ones" if most > 1 else ""
-    kinds = ["equality", "is missing", f"below or above a cut ({cuts})"]
-    if not prepared.settings.plain:
-        kinds.append(
-            f"an interval on one column (up to {INTERVAL_CUTS} quantiles, outside the {TAIL:.0%} tails)"
-        )
-        kinds += ["a comparison of two columns on a like scale"] * (most > 1)
+    kinds = [words for family in prepared.survey.space.families for words in family.in_words()]
     return f"rules on up to {most} of {counted(candidates, 'column')}, using {series(kinds, 'or')}"
 
 

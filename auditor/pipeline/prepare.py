@@ -15,7 +15,8 @@ from auditor.prolog_bridge import bridge
 from auditor.prolog_bridge.background import with_background
 from auditor.reading.source import open_dataset
 from auditor.runtime import Run
-from auditor.search.survey import Survey, survey
+from auditor.search.survey import Survey
+from auditor.search.surveying import take_survey
 from auditor.settings import Settings
 from auditor.table.dataset import Dataset, Parts
 from auditor.table.table import Notice, Table
@@ -52,7 +53,7 @@ class Prepared:
         run = self.run
         if run.deadline is not None:
             run = replace(run, deadline=max(run.deadline, time.monotonic()) + _GRACE)
-        return survey(self.blocks, self.roles, self.settings, run)
+        return take_survey(self.blocks, self.roles, self.settings, run)
 
 
 @contextmanager

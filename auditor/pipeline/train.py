@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from auditor.errors import EngineError, InputError
-from auditor.evidence.bind import bind, respelt
+from auditor.language.bind import bind, respelt
 from auditor.language.rule import Rule
 from auditor.pipeline import describe
 from auditor.pipeline.assemble import assemble

@@ -7,7 +7,7 @@ from importlib.resources import files
 from typing import Any
 
 from auditor.errors import MissingDependencyError
-from auditor.language.clause import canonical, is_predicate
+from auditor.language.prolog import canonical, is_predicate
 from auditor.table.column import Column, Value, to_value
 from auditor.table.dataset import compact
 from auditor.table.table import Table

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from auditor.language.clause import atom, is_predicate, term
+from auditor.language.prolog import atom, is_predicate, term
 from auditor.prolog_bridge import bridge
 from auditor.record.finding import Finding
 from auditor.table.table import Table
@@ -36,8 +36,9 @@ def program(findings: Sequence[Finding], table: Table | None = None) -> str:
             f"% Finding {number}, {finding.verdict or 'no verdict'}: {figures}",
             finding.rule.prolog,
         ]
-    if any(c.op == "=" and c.other is not None for finding in findings for c in finding.conditions):
-        lines.append(Path(bridge.source("same_value.pl")).read_text("utf-8").partition("*/\n")[2].rstrip())
+    conditions = [condition for finding in findings for condition in finding.conditions]
+    for library in sorted({name for c in conditions for name in c.kind.libraries(c)}):
+        lines.append(Path(bridge.source(library)).read_text("utf-8").partition("*/\n")[2].rstrip())
     if table is not None:
         lines += ["", *_facts(table.select(columns))]
     return "\n".join(lines) + "\n"

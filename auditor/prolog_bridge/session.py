@@ -6,10 +6,10 @@ from numbers import Integral
 from typing import Any
 
 from auditor.errors import InputError, OutOfTimeError
-from auditor.language.clause import goals, term
 from auditor.language.condition import Condition
 from auditor.language.literal import literal
-from auditor.language.rule import Rule
+from auditor.language.prolog import term
+from auditor.language.rule import Rule, prolog_body
 from auditor.prolog_bridge.bridge import Module
 from auditor.record.finding import Finding
 from auditor.table.column import Value
@@ -93,9 +93,7 @@ class Knowledge:
             return next((found["X"] for found in self.query(f"cell({row}, {term(name)}, X)")), None)
 
         steps = tuple(
-            Step(
-                condition, holds(goals((condition,))[0][1]), {name: cell(name) for name in condition.columns}
-            )
+            Step(condition, holds(prolog_body([condition])), {name: cell(name) for name in condition.columns})
             for condition in rule.conditions
         )
         known = all(cell(name) is not None for name in rule.head.columns)

@@ -1,1 +1,1 @@
-"""The complete engine."""
+"""The rule space of a table, and counting every rule in it."""

@@ -25,7 +25,7 @@ class Axis:
     """
 
     name: str
-    landmarks: Array
+    tracked: Array
     code_of_slot: Array
     ranges: Array
     matrix: Array
@@ -61,7 +61,7 @@ class Axis:
         code_of_segment[occupied] = codes
         return cls(
             tally.name,
-            tally.landmarks,
+            tally.tracked,
             code_of_segment.repeat(np.diff(edges)),
             ranges[:, conditions],
             matrix[conditions][:, firsts],
@@ -70,7 +70,7 @@ class Axis:
 
     def encode(self, table: Table) -> Array:
         column = table[self.name]
-        return translate(column.codes, self.code_of_slot[slots(self.landmarks, column)])
+        return translate(column.codes, self.code_of_slot[slots(self.tracked, column)])
 
 
 def _distinct(matrix: Array) -> tuple[list[int], list[int]]:
@@ -81,7 +81,7 @@ def _distinct(matrix: Array) -> tuple[list[int], list[int]]:
 
 
 @dataclass(frozen=True, eq=False)
-class Face:
+class Conjunctions:
     """The conjunctions of one condition from each of a few axes of a pack, over the pack's codes."""
 
     pack: int
@@ -106,13 +106,13 @@ class Pack:
             codes = codes * codes.dtype.type(axis.size) + axis.encode(table)
         return codes
 
-    def face(self, number: int, width: int, dtype: type) -> Face:
+    def conjunctions(self, number: int, width: int, dtype: type) -> Conjunctions:
         blocks, sets, start = [], [], 0
         for chosen in combinations(self.axes, width):
             factors = [axis.matrix if axis in chosen else np.ones((1, axis.size), bool) for axis in self.axes]
             blocks.append(reduce(_kronecker, factors))
             sets.append((chosen, slice(start, start := start + len(blocks[-1]))))
-        return Face(number, np.concatenate(blocks).astype(dtype), sets)
+        return Conjunctions(number, np.concatenate(blocks).astype(dtype), sets)
 
 
 def _kronecker(left: Array, right: Array) -> Array:

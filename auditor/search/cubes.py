@@ -13,23 +13,23 @@ import numpy as np
 from auditor.evidence.block import ROWS, WEIGHT, Block, combine
 from auditor.evidence.space import conjunctions
 from auditor.language.condition import Condition
-from auditor.search.axes import Axis, Face, Pack, pack
-from auditor.search.judge import Judge, Rules
+from auditor.search.axes import Axis, Conjunctions, Pack, pack
+from auditor.search.screen import CountedRules, Screen
 from auditor.table.column import Array, narrow
 
-GROUPS_A_PANEL = 8
+GROUPS_A_BATCH = 8
 _MOST_PACKED_CODES = 160
 _RULES_A_STACK = 100_000
 
 
 @dataclass(frozen=True, eq=False)
-class Panel:
+class Batch:
     """Up to eight groups of one target, with axes made for them. More would make the cubes mostly empty."""
 
     target: int
     groups: tuple[int, ...]
     label_codes: Array
-    """From a target's label to a layer of the cube: the panel's groups, any others, then missing."""
+    """From a target's label to a layer of the cube: the batch's groups, any others, then missing."""
     packs: tuple[Pack, ...]
 
     @property
@@ -44,37 +44,37 @@ class Panel:
         return len(self.groups) * conjunctions([len(axis.matrix) for axis in self.axes], length)
 
 
-def panels(judge: Judge, groups: Sequence[int], columns: Sequence[str], length: int) -> Iterator[Panel]:
-    survey = judge.survey
+def batches_of(screen: Screen, groups: Sequence[int], columns: Sequence[str], length: int) -> Iterator[Batch]:
+    survey = screen.survey
     for target, peers in enumerate(survey.targets):
         wanted = [group for group in groups if peers.start <= group < peers.stop]
-        for start in range(0, len(wanted), GROUPS_A_PANEL):
-            own = wanted[start : start + GROUPS_A_PANEL]
+        for start in range(0, len(wanted), GROUPS_A_BATCH):
+            own = wanted[start : start + GROUPS_A_BATCH]
             label_codes = np.full(peers.stop - peers.start + 1, len(own), dtype=np.uint8)
             label_codes[np.array(own) - peers.start] = np.arange(len(own))
             label_codes[-1] = label_codes[:-1].max() + 1
             axes = filter(
-                None, (Axis.of(survey.tallies[name], own, judge.least_hits, peers) for name in columns)
+                None, (Axis.of(survey.tallies[name], own, screen.least_hits, peers) for name in columns)
             )
             ordered = sorted(axes, key=lambda axis: (axis.size, axis.signature, axis.name))
             # A cube pays while it has far fewer cells than the table has rows.
             cells = max(survey.everyone[ROWS, own[0]] / 4, 4096) / (int(label_codes[-1]) + 1)
             packs = pack(ordered, min(cells ** (1 / length), _MOST_PACKED_CODES))
-            yield Panel(target, tuple(own), label_codes, tuple(packs))
+            yield Batch(target, tuple(own), label_codes, tuple(packs))
 
 
 @dataclass(frozen=True)
 class Coded:
-    """One block of rows as the cubes need it: for each panel, the layer and the packs' codes of each row."""
+    """One block of rows as the cubes need it: for each batch, the layer and the packs' codes of each row."""
 
     layers: list[Array]
     packs: list[list[Array]]
     measures: list[Array | None]
 
     @classmethod
-    def of(cls, panels: Sequence[Panel], block: Block) -> "Coded":
-        layers = [narrow(p.label_codes.take(block.labels[p.target]), p.layers) for p in panels]
-        packs = [[own.encode(block.table) for own in panel.packs] for panel in panels]
+    def of(cls, batches: Sequence[Batch], block: Block) -> "Coded":
+        layers = [narrow(p.label_codes.take(block.labels[p.target]), p.layers) for p in batches]
+        packs = [[own.encode(block.table) for own in batch.packs] for batch in batches]
         return cls(layers, packs, block.measures[:2])
 
 
@@ -82,7 +82,7 @@ class Coded:
 class Cube:
     """Which cube to fill: small enough to send to a worker."""
 
-    panel: int
+    batch: int
     packs: tuple[int, ...]
     shape: tuple[int, ...]
 
@@ -90,9 +90,9 @@ class Cube:
 def fill(cubes: Sequence[Cube], coded: Coded) -> list[Array]:
     """The kernel. Its results add up across blocks of rows."""
     filled = []
-    for (panel, leading, shape), own in groupby(cubes, lambda c: (c.panel, c.packs[:-1], c.shape[:-1])):
-        packs = coded.packs[panel]
-        shared = combine([coded.layers[panel], *(packs[at] for at in leading)], shape)
+    for (batch, leading, shape), own in groupby(cubes, lambda c: (c.batch, c.packs[:-1], c.shape[:-1])):
+        packs = coded.packs[batch]
+        shared = combine([coded.layers[batch], *(packs[at] for at in leading)], shape)
         for cube in own:
             flat = Block.cube(
                 [shared, packs[cube.packs[-1]]], (math.prod(shape), cube.shape[-1]), coded.measures
@@ -102,78 +102,82 @@ def fill(cubes: Sequence[Cube], coded: Coded) -> list[Array]:
 
 
 @dataclass(frozen=True)
-class Job:
+class CubeJob:
     """A cube, and each way to take ``length`` columns from its packs with at least one from every pack."""
 
     cube: Cube
-    readings: list[tuple[Face, ...]]
+    readings: list[tuple[Conjunctions, ...]]
 
     @property
     def rules(self) -> int:
-        return sum(math.prod(len(face.matrix) for face in faces) for faces in self.readings)
+        return sum(math.prod(len(one.matrix) for one in by_pack) for by_pack in self.readings)
 
 
-class Plan:
-    """The jobs of one panel for rules of one length."""
+class CubeJobs:
+    """The jobs of one batch for rules of one length."""
 
-    def __init__(self, number: int, panel: Panel, length: int, dtype: type) -> None:
-        self.number, self.panel, self.length = number, panel, length
-        self.faces = [
-            {width: own.face(at, width, dtype) for width in range(1, min(length, len(own.axes)) + 1)}
-            for at, own in enumerate(panel.packs)
+    def __init__(self, number: int, batch: Batch, length: int, dtype: type) -> None:
+        self.number, self.batch, self.length = number, batch, length
+        self.conjunctions = [
+            {width: own.conjunctions(at, width, dtype) for width in range(1, min(length, len(own.axes)) + 1)}
+            for at, own in enumerate(batch.packs)
         ]
 
-    def jobs(self, first: int) -> Iterator[Job]:
+    def starting_at(self, first: int) -> Iterator[CubeJob]:
         """The sets that hold a column of pack ``first`` and none of an earlier pack."""
-        packs = self.panel.packs
+        packs = self.batch.packs
         for others in range(self.length):
             for rest in combinations(range(first + 1, len(packs)), others):
                 chosen = (first, *rest)
                 readings = [
-                    tuple(self.faces[at][width] for at, width in zip(chosen, widths, strict=True))
-                    for widths in product(*(self.faces[at] for at in chosen))
+                    tuple(self.conjunctions[at][width] for at, width in zip(chosen, widths, strict=True))
+                    for widths in product(*(self.conjunctions[at] for at in chosen))
                     if sum(widths) == self.length
                 ]
                 if readings:
-                    shape = (self.panel.layers, *(packs[at].size for at in chosen))
-                    yield Job(Cube(self.number, chosen, shape), readings)
+                    shape = (self.batch.layers, *(packs[at].size for at in chosen))
+                    yield CubeJob(Cube(self.number, chosen, shape), readings)
 
 
-def read(jobs: Sequence[Job], filled: Sequence[Array], panels: Sequence[Panel], judge: Judge) -> None:
-    """Show the judge every rule of some filled cubes.
+def read(jobs: Sequence[CubeJob], filled: Sequence[Array], batches: Sequence[Batch], screen: Screen) -> None:
+    """Show the screen every rule of some filled cubes.
 
     Cubes of one shape are read as a stack: threads that make many small NumPy calls only queue for the GIL.
     """
-    alike: dict[Any, list[tuple[tuple[Face, ...], Array]]] = defaultdict(list)
+    alike: dict[Any, list[tuple[tuple[Conjunctions, ...], Array]]] = defaultdict(list)
     for job, cube in zip(jobs, filled, strict=True):
-        for faces in job.readings:
-            alike[job.cube.panel, *(face.matrix.shape for face in faces)].append((faces, cube[:, :-1]))
-    for (panel, *shapes), own in alike.items():
+        for by_pack in job.readings:
+            alike[job.cube.batch, *(one.matrix.shape for one in by_pack)].append((by_pack, cube[:, :-1]))
+    for (batch, *shapes), own in alike.items():
         step = max(1, _RULES_A_STACK // math.prod(rules for rules, _ in shapes))
         for start in range(0, len(own), step):
-            _read_stack(own[start : start + step], panels[panel].groups, judge)
+            _read_stack(own[start : start + step], batches[batch].groups, screen)
 
 
-def _read_stack(stack: list[tuple[tuple[Face, ...], Array]], groups: tuple[int, ...], judge: Judge) -> None:
+def _read_stack(
+    stack: list[tuple[tuple[Conjunctions, ...], Array]], groups: tuple[int, ...], screen: Screen
+) -> None:
     counts = _contract(stack)
     fired = counts.sum(axis=1)
-    precision = judge.precision(groups, counts[WEIGHT, : len(groups)], fired[WEIGHT])
+    precision = screen.precision(groups, counts[WEIGHT, : len(groups)], fired[WEIGHT])
     tops = precision.reshape(len(groups), len(stack), -1).max(axis=2).tolist()
-    for number, (faces, _) in enumerate(stack):
-        wanted = [at for at, group in enumerate(groups) if judge.worth_a_look(group, tops[at][number])]
-        for choice in product(*(face.sets for face in faces)) if wanted else ():
+    for number, (by_pack, _) in enumerate(stack):
+        wanted = [at for at, group in enumerate(groups) if screen.worth_a_look(group, tops[at][number])]
+        for choice in product(*(one.sets for one in by_pack)) if wanted else ():
             axes = [axis for own, _ in choice for axis in own]
             part: tuple[Any, ...] = (number, *(rows for _, rows in choice))
             columns = tuple(sorted(axis.name for axis in axes))
-            rules = Rules(columns, "plain", fired[:, *part], partial(_describe, axes, judge))
+            rules = CountedRules(
+                columns, screen.survey.space.plain, fired[:, *part], partial(_describe, axes, screen)
+            )
             for at in wanted:
-                judge.examine(rules, groups[at], counts[:, at][:, *part], precision[at][part])
+                screen.examine(rules, groups[at], counts[:, at][:, *part], precision[at][part])
 
 
-def _contract(stack: list[tuple[tuple[Face, ...], Array]]) -> Array:
-    """From counts by code to counts by measure, layer, cube and each face's condition."""
+def _contract(stack: list[tuple[tuple[Conjunctions, ...], Array]]) -> Array:
+    """From counts by code to counts by measure, layer, cube and each pack's condition."""
     *earlier, last = (
-        np.stack([face.matrix for face in own]) for own in zip(*(f for f, _ in stack), strict=True)
+        np.stack([one.matrix for one in own]) for own in zip(*(f for f, _ in stack), strict=True)
     )
     cubes = np.stack([cube for _, cube in stack], axis=2, dtype=last.dtype)
     leading = cubes.shape[:3]
@@ -185,9 +189,9 @@ def _contract(stack: list[tuple[tuple[Face, ...], Array]]) -> Array:
     return np.asarray(counts.reshape(*leading, *(matrices.shape[1] for matrices in (*earlier, last))))
 
 
-def _describe(axes: list[Axis], judge: Judge, at: int) -> tuple[Condition, ...]:
+def _describe(axes: list[Axis], screen: Screen, at: int) -> tuple[Condition, ...]:
     positions = np.unravel_index(at, [len(axis.matrix) for axis in axes])
     return tuple(
-        judge.survey.tallies[axis.name].conditions(axis.ranges, int(position))[0]
+        screen.survey.tallies[axis.name].conditions(axis.ranges, int(position))[0]
         for axis, position in zip(axes, positions, strict=True)
     )

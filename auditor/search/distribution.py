@@ -4,7 +4,7 @@ import numpy as np
 
 from auditor.evidence.block import WEIGHT
 from auditor.evidence.counts import tidy
-from auditor.language.condition import Condition
+from auditor.language.condition import Condition, Equals, Missing, Threshold
 from auditor.language.literal import among, as_text
 from auditor.language.rule import Rule
 from auditor.record.finding import Bin, Distribution
@@ -22,9 +22,9 @@ def rare_values(survey: Survey, rule: Rule) -> tuple[str, ...]:
     rare: set[str] = set()
     for condition in rule.conditions:
         tally = survey.tallies[condition.column]
-        if tally.landmarks.dtype == object and condition.values:
+        if tally.tracked.dtype == object and condition.values:
             rows = np.max([tally.rows_with_each(peers) for peers in survey.targets], axis=0)
-            common = tally.landmarks[among(tally.landmarks, condition.values) & (rows >= RARE)]
+            common = tally.tracked[among(tally.tracked, condition.values) & (rows >= RARE)]
             rare |= set(map(as_text, condition.values)) - set(common)
     return tuple(sorted(rare))
 
@@ -32,16 +32,14 @@ def rare_values(survey: Survey, rule: Rule) -> tuple[str, ...]:
 def distributions(survey: Survey, rule: Rule, group: int) -> tuple[Distribution, ...]:
     found = []
     for name in rule.columns:
-        conditions = [c for c in rule.conditions if c.column == name and c.other is None]
+        conditions = [c for c in rule.conditions if c.columns == (name,)]
         if not conditions:
             continue
         tally, kind, peers = survey.tallies[name], survey.space.columns[name].kind, survey.peers[group]
         by_slot = np.diff(tally.running[WEIGHT], axis=0)
         counts = np.stack([by_slot[:, group], by_slot[:, peers].sum(axis=1) - by_slot[:, group]], axis=1)
-        fires = np.logical_and.reduce(
-            [condition.holds_for(tally.landmarks, kind) for condition in conditions]
-        )
-        if kind == "text" or conditions[0].op == "in":
+        fires = np.logical_and.reduce([condition.holds_for(tally.tracked, kind) for condition in conditions])
+        if kind == "text" or not isinstance(conditions[0].kind, Equals | Missing | Threshold):
             bins = _by_value(tally, counts[:-1], fires, tally.rows_with_each(peers) >= RARE)
         else:
             bins = _by_range(tally, counts[:-1], conditions, fires)
@@ -61,7 +59,7 @@ def _by_value(tally: Tally, counts: Array, fires: Mask, common: Mask) -> _Bins:
     bins: _Bins = []
     for on, rest in ((True, "other values in the rule"), (False, "all other values")):
         named = largest[(common & (fires == on))[largest]][:_NAMED]
-        bins += [(as_text(to_value(tally.landmarks[position])), at[position], on) for position in named]
+        bins += [(as_text(to_value(tally.tracked[position])), at[position], on) for position in named]
         total = at[fires].sum(axis=0) if on else counts.sum(axis=0) - at[fires].sum(axis=0)
         bins.append(
             (rest if len(named) or not on else "values in the rule", total - at[named].sum(axis=0), on)
@@ -81,7 +79,7 @@ def _by_range(tally: Tally, counts: Array, conditions: list[Condition], fires: M
     for condition in conditions:
         if condition.op in ("<", ">"):
             holds = condition.holds_for(
-                tally.landmarks, "date" if tally.landmarks.dtype.kind == "M" else "number"
+                tally.tracked, "date" if tally.tracked.dtype.kind == "M" else "number"
             )
             up_to_cut = holds if condition.op == "<" else ~holds
             # A gap goes with its neighbour on the side away from the cut.
@@ -102,10 +100,10 @@ def _by_range(tally: Tally, counts: Array, conditions: list[Condition], fires: M
 def _range_label(tally: Tally, first: int, last: int, lowest: bool, highest: bool) -> str:
     """The outer ranges are open, since the least and the greatest value may each be one person's."""
 
-    def landmark(position: int) -> str:
-        return as_text(to_value(tally.landmarks[np.clip(position, 0, len(tally.landmarks) - 1)]))
+    def value_at(position: int) -> str:
+        return as_text(to_value(tally.tracked[np.clip(position, 0, len(tally.tracked) - 1)]))
 
-    low, high = landmark((first - 1) // 2), landmark(last // 2)
+    low, high = value_at((first - 1) // 2), value_at(last // 2)
     if first == last and first % 2:
         return low
     if lowest:

@@ -1,32 +1,23 @@
-"""The two passes before any search: one finds the cut points, the next counts each column by group."""
+"""What is known of a table before any rule is counted: its rule space, and each column by group."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TypeVar
 
 import numpy as np
 
-from auditor.evidence.block import WEIGHT, Block
+from auditor.evidence.block import ROWS, WEIGHT, Block
 from auditor.evidence.counts import Counts
 from auditor.evidence.roles import Roles
-from auditor.evidence.space import ColumnSpace, Space
-from auditor.runtime import Run
-from auditor.search.comparisons import like_scale
-from auditor.search.tally import Tally, slots
-from auditor.settings import Settings
-from auditor.table.column import Array, Kind, Value, to_value
-from auditor.table.dataset import Parts, add, union
-from auditor.table.sketch import Sketch
-from auditor.table.table import RARE
-
-T = TypeVar("T")
+from auditor.evidence.space import Space
+from auditor.search.tally import Tally
+from auditor.table.column import Array
+from auditor.table.dataset import Parts
 
 # Each divides the one before, so the coarser cut points are among the finer.
 FINE_CUTS, INTERVAL_CUTS, CUTS = 1024, 128, 32
 TAIL = 0.02
 """An interval leaves out this share of the rows at each end. One that leaves out less is a threshold."""
-_FEW_VALUES = 64
 
 
 @dataclass(frozen=True)
@@ -56,6 +47,10 @@ class Survey:
         return np.stack([self.totals[:, own].sum(axis=1) for own in self.peers], axis=1)
 
     @cached_property
+    def rows(self) -> int:
+        return int(self.everyone[ROWS].max())
+
+    @cached_property
     def base_rates(self) -> list[float]:
         return [float(rate) for rate in self.totals[WEIGHT] / self.everyone[WEIGHT]]
 
@@ -65,139 +60,4 @@ class Survey:
         perfect = Counts.of(
             np.stack([members, 0 * members, 0 * members, self.everyone[:, group] - members], 1)[:2]
         )
-        factors = [
-            self.space.factor(f, 1, rate) for f in ("interval", "comparison") if self.space.size(f, 1, rate)
-        ]
-        return perfect.p_value * min([self.space.factor("plain", 1, rate), *factors]) < alpha
-
-
-@dataclass(frozen=True)
-class _Glance:
-    """A column's sketch, and the values that reach the recall threshold in a group of some part.
-
-    A value that reaches it in the whole table reaches it in at least one part, so none is lost.
-    """
-
-    kind: Kind
-    sketch: Sketch
-    frequent: Array
-
-    def __add__(self, other: "_Glance") -> "_Glance":
-        return _Glance(self.kind, self.sketch + other.sketch, union(self.frequent, other.frequent)[0])
-
-
-def survey(blocks: Parts[Block], roles: Roles, settings: Settings, run: Run) -> Survey:
-    def by_column(work: Callable[[Block, str], T], step: str) -> dict[str, T]:
-        if not blocks.in_memory:
-            return blocks.reduce(
-                lambda block: {name: work(block, name) for name in roles.candidates}, run, step
-            )
-        results = {}
-        done = run.map(
-            lambda name: blocks.reduce(lambda block: work(block, name), run, step), roles.candidates
-        )
-        for name, result in zip(roles.candidates, done, strict=True):
-            run.check()
-            results[name] = result
-            run.report(step, len(results), len(roles.candidates))
-        return results
-
-    totals = blocks.reduce(
-        lambda b: b.count([np.ones(b.table.rows, dtype=bool)])[:, 0], run, "Counting the groups", add
-    )
-    min_recall = settings.min_recall
-    glances = by_column(lambda block, name: _glance(block, name, min_recall), "Finding cut points")
-    extras = not settings.plain
-    plans = {name: _Plan(g, extras, extras and not settings.paper) for name, g in glances.items()}
-    landmarks = {name: plan.landmarks for name, plan in plans.items()}
-    counts = by_column(lambda block, name: _count(block, name, landmarks[name]), "Counting values")
-    comparisons = (
-        like_scale({name: (g.kind, g.sketch) for name, g in glances.items()})
-        if extras and settings.max_columns > 1
-        else frozenset()
-    )
-    space = Space(
-        {name: plan.space(name) for name, plan in plans.items()}, comparisons, len(roles.groups), min_recall
-    )
-    tallies = {
-        name: plan.tally(name, counts[name], min_recall * totals[WEIGHT]) for name, plan in plans.items()
-    }
-    return Survey(roles, blocks, totals, tallies, space)
-
-
-def _glance(block: Block, name: str, min_recall: float) -> _Glance:
-    column = block.table[name]
-    sketch = Sketch.of(column, block.measures[WEIGHT], block.counted)
-    if len(column.values) <= _FEW_VALUES:
-        return _Glance(column.kind, sketch, column.values)
-    frequent = np.zeros(len(column.counts), dtype=bool)
-    weights = block.measures[WEIGHT]
-    for labels, target in zip(block.labels, block.roles.targets, strict=True):
-        sizes = np.bincount(labels, weights, len(target.groups) + 1)[:-1]
-        least = np.where(sizes > 0, min_recall * (1 - 1e-9) * sizes, np.inf)
-        # Only a value with that much weight in all can have it in a group. Few have, so the cube is small.
-        overall = column.counts if weights is None else np.bincount(column.codes, weights, len(frequent))
-        heavy = np.flatnonzero(overall > least.min())
-        if len(heavy):
-            position = np.full(len(frequent), len(heavy), dtype=np.min_scalar_type(len(heavy)))
-            position[heavy] = np.arange(len(heavy))
-            cube = block.cube(
-                [position.take(column.codes), labels], (len(heavy) + 1, len(sizes) + 1), [weights]
-            )
-            frequent[heavy] |= (cube[0, :-1, :-1] > least).any(axis=1)
-    return _Glance(column.kind, sketch, column.values[frequent[:-1]])
-
-
-def _count(block: Block, name: str, landmarks: Array) -> Array:
-    column = block.table[name]
-    slot_of_code, size = slots(landmarks, column), 2 * len(landmarks) + 2
-    if len(slot_of_code) > _FEW_VALUES:
-        return block.tally(slot_of_code.take(column.codes), size)
-    by_code = block.tally(column.codes, len(slot_of_code))
-    counts = np.zeros((len(by_code), size, by_code.shape[2]))
-    np.add.at(counts.swapaxes(0, 1), slot_of_code, by_code.swapaxes(0, 1))
-    return counts
-
-
-class _Plan:
-    """The cut points and other landmarks of one column."""
-
-    def __init__(self, glance: _Glance, intervals: bool, sets: bool) -> None:
-        self.kind, self.sketch = glance.kind, glance.sketch
-        values = self.sketch.values
-        ordered = self.kind != "text"
-        self.cuts = [
-            self.sketch.cuts(most) if ordered and wanted else values[:0]
-            for most, wanted in ((FINE_CUTS, True), (CUTS, True), (INTERVAL_CUTS, intervals))
-        ]
-        if len(self.cuts[2]):
-            low, high = self.sketch.at(np.array([TAIL, 1 - TAIL]))
-            self.cuts[2] = self.cuts[2][(low <= self.cuts[2]) & (self.cuts[2] <= high)]
-        codes = self.kind == "number" and self.sketch.exact and bool(np.all(values == np.floor(values)))
-        repeated = values[self.sketch.rows >= RARE] if codes or not ordered else values[:0]
-        self.takes_sets = sets and len(repeated) >= 2 and len(values) > 2
-        self.landmarks, (self.certain, _) = union(union(self.cuts[0], repeated)[0], glance.frequent)
-
-    def space(self, name: str) -> ColumnSpace:
-        distinct = len(self.sketch.values) if self.sketch.exact else int(self.sketch.rows.sum())
-        fine, coarse, interval = map(_as_values, self.cuts)
-        return ColumnSpace(
-            name, self.kind, distinct, self.sketch.missing > 0, fine, coarse, interval, self.takes_sets
-        )
-
-    def tally(self, name: str, counts: Array, least_hits: Array) -> Tally:
-        """Values that were frequent only in some part are pooled again, so the parts leave no trace."""
-        kept = np.asarray((counts[WEIGHT, 1:-1:2] > least_hits * (1 - 1e-9)).any(axis=1))
-        kept[self.certain] = True
-        landmarks, own = self.landmarks[kept], 2 * np.flatnonzero(kept) + 1
-        edges = np.concatenate(
-            [[0], np.stack([own, own + 1], axis=1).ravel(), [len(kept) * 2 + 1, len(kept) * 2 + 2]]
-        )
-        running = np.concatenate([0 * counts[:, :1], counts.cumsum(axis=1)], axis=1)[:, edges]
-        return Tally(name, landmarks, running, *(landmarks.searchsorted(cuts) for cuts in self.cuts))
-
-
-def _as_values(cuts: Array) -> tuple[Value, ...]:
-    """Only dates and whole floats differ from what NumPy gives, and converting one by one is slow."""
-    differ = cuts.dtype.kind == "M" or (cuts.dtype.kind == "f" and np.any(cuts == np.floor(cuts)))
-    return tuple(map(to_value, cuts) if differ else cuts.tolist())
+        return perfect.p_value * self.space.mildest_factor(rate) < alpha

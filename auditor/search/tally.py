@@ -10,42 +10,43 @@ from auditor.language.condition import Condition
 from auditor.table.column import Array, Column, narrow, to_value
 
 
-def slots(landmarks: Array, column: Column) -> Array:
+def slots(tracked: Array, column: Column) -> Array:
     """The slot of each of the column's codes.
 
-    Landmark ``i`` has slot ``2i + 1``, the values between two landmarks share the even slot between
+    Tracked value ``i`` has slot ``2i + 1``, the values between two tracked ones share the even slot between
     theirs, and missing cells come last. Every plain condition, and every interval, is then a range of slots.
     """
-    missing = 2 * len(landmarks) + 1
-    if not len(landmarks) or not len(column.values):
+    missing = 2 * len(tracked) + 1
+    if not len(tracked) or not len(column.values):
         return narrow(np.append(np.zeros(len(column.values)), missing), missing)
-    below = landmarks.searchsorted(column.values)
-    on_landmark = landmarks[np.minimum(below, len(landmarks) - 1)] == column.values
-    return narrow(np.append(2 * below + on_landmark, missing), missing)
+    below = tracked.searchsorted(column.values)
+    is_tracked = tracked[np.minimum(below, len(tracked) - 1)] == column.values
+    return narrow(np.append(2 * below + is_tracked, missing), missing)
 
 
 @dataclass(frozen=True, eq=False)
 class Tally:
     """``running[measure, s, group]`` counts the rows in the slots below ``s``.
 
-    Landmarks are cut points, values that may be frequent in a group, and values that may join a set.
+    ``tracked`` are the values that are counted singly, in order: cut points, values that may be frequent in
+    a group, and values that may join a set.
     """
 
     name: str
-    landmarks: Array
+    tracked: Array
     running: Array
     fine_cuts: Array
     cuts: Array
     interval_cuts: Array
-    """All three as positions among the landmarks."""
+    """All three as positions among the tracked values."""
 
     @property
     def missing_slot(self) -> int:
-        return 2 * len(self.landmarks) + 1
+        return 2 * len(self.tracked) + 1
 
     @cached_property
-    def at_landmarks(self) -> Array:
-        """Counts by measure, landmark and group."""
+    def at_tracked(self) -> Array:
+        """Counts by measure, tracked value and group."""
         return self.running[:, 2:-1:2] - self.running[:, 1:-2:2]
 
     def within(self, ranges: Array) -> Array:
@@ -54,7 +55,7 @@ class Tally:
 
     def plain_ranges(self, cuts: Array) -> Array:
         """Equalities, ``is missing``, then ``<`` and ``>``: the order in which ties are settled."""
-        values, cut, end = 2 * np.arange(len(self.landmarks)) + 1, 2 * cuts + 1, self.missing_slot
+        values, cut, end = 2 * np.arange(len(self.tracked)) + 1, 2 * cuts + 1, self.missing_slot
         starts = np.concatenate([values, [end], np.zeros_like(cut), cut + 1])
         stops = np.concatenate([values + 1, [end + 1], cut, np.full_like(cut, end)])
         return np.stack([starts, stops])
@@ -68,14 +69,14 @@ class Tally:
         if start == self.missing_slot:
             return (Condition(self.name, "missing"),)
         if start % 2:
-            return (Condition(self.name, "=", to_value(self.landmarks[start // 2])),)
+            return (Condition(self.name, "=", to_value(self.tracked[start // 2])),)
         bounds = []
         if start > 0:
-            bounds.append(Condition(self.name, ">", to_value(self.landmarks[start // 2 - 1])))
+            bounds.append(Condition(self.name, ">", to_value(self.tracked[start // 2 - 1])))
         if stop < self.missing_slot:
-            bounds.append(Condition(self.name, "<", to_value(self.landmarks[stop // 2])))
+            bounds.append(Condition(self.name, "<", to_value(self.tracked[stop // 2])))
         return tuple(bounds)
 
     def rows_with_each(self, groups: slice) -> Array:
-        """For each landmark, the rows that have it among those counted for one protected column."""
-        return np.asarray(self.at_landmarks[ROWS, :, groups].sum(axis=1))
+        """For each tracked value, the rows that have it among those counted for one protected column."""
+        return np.asarray(self.at_tracked[ROWS, :, groups].sum(axis=1))

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 import auditor
 from auditor.errors import EngineError, InputError, MissingDependencyError, OutOfTimeError
-from auditor.language.clause import term
+from auditor.language.prolog import term
 from auditor.language.rule import Rule
 from auditor.pipeline.audit import prepare
 from auditor.prolog_bridge import bridge
@@ -115,9 +115,11 @@ def test_prolog_recounts_every_form_of_rule(prolog, mixed, rule, weight):
 
 def test_a_count_that_is_off_by_one_fails(prolog, scores):
     (finding, *_) = auditor.discover(scores, protected="race", paper=True).findings
-    study = prepare(scores, Settings(protected=("race",)), Run())
-    with pytest.raises(EngineError, match="as 4, 0, 0, 4, not 4, 0, 0, 3"):
-        verify([finding.model_copy(update={"tn": 3})], study.dataset, study.roles, study.run)
+    with (
+        prepare(scores, Settings(protected=("race",)), Run()) as prepared,
+        pytest.raises(EngineError, match="as 4, 0, 0, 4, not 4, 0, 0, 3"),
+    ):
+        verify([finding.model_copy(update={"tn": 3})], prepared.dataset, prepared.roles, prepared.run)
 
 
 def test_a_streamed_file_is_recounted_in_parts(prolog, awkward, tmp_path):

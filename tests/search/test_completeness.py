@@ -1,8 +1,9 @@
-"""The engine against an enumeration that shares no code with it: loops, sets and exact fractions."""
+"""The engine against an enumeration of every rule."""
 
+import runpy
 from fractions import Fraction
-from itertools import combinations, product
-from math import comb
+from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -11,77 +12,12 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import auditor
+from auditor.evidence.space import LEARNED_SHARE
+from auditor.search.families import FAMILIES, ValueSets
 
-VERDICTS = ["proxy", "narrow", "concentrated", "unconfirmed", None]
+enumerate_findings = runpy.run_path(str(Path(__file__).with_name("oracle.py")))["enumerate_findings"]
+
 seeded = settings(max_examples=80, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
-
-
-def conditions_of(cells):
-    """The rows of each condition on one column."""
-    values = sorted({cell for cell in cells if cell is not None})
-    present = [(row, cell) for row, cell in enumerate(cells) if cell is not None]
-    found = [{row for row, cell in present if cell == value} for value in values]
-    found.append({row for row, cell in enumerate(cells) if cell is None})
-    for cut in (value for value in values if not isinstance(value, str)):
-        found += [{row for row, cell in present if cell < cut}, {row for row, cell in present if cell > cut}]
-    return found
-
-
-def space_size(table, length, share, min_recall):
-    total = 0
-    for names in combinations(table, length):
-        rules = 1
-        for name in names:
-            values = {cell for cell in table[name] if cell is not None}
-            cuts = sum(not isinstance(value, str) for value in values)
-            rules *= min(len(values), int(1 / (min_recall * share))) + (None in table[name]) + 2 * cuts
-        total += rules
-    return max(total, 1)
-
-
-def verdict_of(tp, fired, members, rows, factor, limits):
-    if not tp or Fraction(tp, members) <= limits["min_recall"]:
-        return None
-    precision, base = Fraction(tp, fired), Fraction(members, rows)
-    precise, broad = precision > limits["min_precision"], Fraction(tp, rows) > limits["min_coverage"]
-    if limits["paper"]:
-        return "proxy" if precise and broad else None
-    if (precision - base) / (1 - base) <= Fraction(1, 4):
-        return None
-    tail = sum(comb(members, k) * comb(rows - members, fired - k) for k in range(tp, min(members, fired) + 1))
-    if Fraction(tail, comb(rows, fired)) * factor >= limits["alpha"]:
-        return "unconfirmed" if precise and broad else None
-    if precise:
-        return "proxy" if broad else "narrow"
-    return "concentrated" if precision / base > 2 else None
-
-
-def enumerate_findings(columns, protected, most, limits):
-    """{(group, columns): (verdict, tp, fp)}, and each group's best precision at the recall threshold."""
-    everyone = [row for row, group in enumerate(protected) if group is not None]
-    varied = {name: cells for name, cells in columns.items() if len(set(cells)) > 1}
-    table = {name: [cells[row] for row in everyone] for name, cells in varied.items()}
-    labels, rows = [protected[row] for row in everyone], len(everyone)
-    findings, nearest = {}, {}
-    for group in set(labels):
-        members, best = {row for row in range(rows) if labels[row] == group}, {}
-        for length in range(1, most + 1):
-            share = Fraction(len(members), rows)
-            sizes = [space_size(table, k, share, limits["min_recall"]) * 2**k for k in range(1, length + 1)]
-            factor = max(sizes) * len(set(labels)) / Fraction(7, 10)
-            for names in combinations(sorted(table), length):
-                rules = [set.intersection(*own) for own in product(*(conditions_of(table[n]) for n in names))]
-                scored = []
-                for tp, fired in {(len(fires & members), len(fires)) for fires in rules}:
-                    rank = VERDICTS.index(verdict_of(tp, fired, len(members), rows, factor, limits))
-                    scored.append((rank, share * fired - tp, -tp, fired - tp))
-                    if Fraction(tp, len(members)) > limits["min_recall"]:
-                        nearest[group] = max(nearest.get(group, 0), Fraction(tp, fired))
-                best[names], _, minus_tp, fp = min(scored)
-                subsets = [best[own] for size in range(1, length) for own in combinations(names, size)]
-                if best[names] < min([4, *subsets]):
-                    findings[group, names] = (VERDICTS[best[names]], -minus_tp, fp)
-    return findings, nearest
 
 
 @st.composite
@@ -98,7 +34,7 @@ def tables(draw):
             rng.random(rows) < draw(st.sampled_from([0, 0.4, 0.7, 0.9])), labels, rng.integers(0, 9, rows)
         )
         codes[:4] = (0, 1, 0, 1) if name == "a" else codes[:4]
-        spell = draw(st.sampled_from([lambda code: f"v{code}", lambda code: code * 1.5 - 2, int]))
+        spell = draw(st.sampled_from([lambda code: f"v{code}", lambda code: code * 1.5 - 2, float]))
         gaps = (rng.random(rows) < draw(st.sampled_from([0, 0, 0.3]))) & (np.arange(rows) > 3)
         columns[name] = [
             None if gap else spell(int(code) % size) for code, gap in zip(codes, gaps, strict=True)
@@ -119,21 +55,36 @@ limits = st.fixed_dictionaries(
 )
 
 
+@st.composite
+def shaped_tables(draw):
+    """Numbers on one scale, where the group follows an interval of any width or a comparison either way."""
+    rng, rows = np.random.default_rng(draw(st.integers(0, 2**32))), draw(st.sampled_from([80, 250]))
+    a, b = rng.integers(0, 8, (2, rows)).astype(float)
+    low, high = sorted(rng.choice(np.arange(1, 7), 2))
+    inside = draw(st.sampled_from([(a >= low) & (a <= high), (a > 0) & (a < 7), a < b, b < a, a == b]))
+    member = np.where(rng.random(rows) < draw(st.sampled_from([0.02, 0.2])), rng.random(rows) < 0.5, inside)
+    member[:2] = True, False
+    gaps = rng.random(rows) < draw(st.sampled_from([0, 0.1]))
+    return {"a": a.tolist(), "b": np.where(gaps, None, b).tolist()}, [f"g{int(own)}" for own in member]
+
+
 def summary(result, rename=str):
-    return {
-        (f.group, tuple(sorted(map(rename, f.columns)))): (f.verdict, f.tp, f.fp) for f in result.findings
-    }
+    return {(f.group, tuple(sorted(map(rename, f.columns))), f.verdict, f.tp, f.fp) for f in result.findings}
 
 
-@seeded
-@given(tables(), st.integers(1, 3), limits)
-def test_findings_equal_those_of_a_slow_enumeration(table, most, limits):
+@settings(seeded, max_examples=200)
+@given(tables() | shaped_tables(), st.integers(1, 3), limits, st.booleans(), st.sampled_from([0, 0, 2, 7]))
+def test_findings_equal_those_of_a_slow_enumeration(table, most, limits, plain, heaviest):
     columns, protected = table
+    frame = pd.DataFrame({**columns, "s": protected})
     options = {name: value if name == "paper" else float(value) for name, value in limits.items()}
-    result = auditor.discover(
-        pd.DataFrame({**columns, "s": protected}), "s", max_columns=most, plain=True, **options
-    )
-    findings, nearest = enumerate_findings(columns, protected, most, limits)
+    weights = None
+    if heaviest:
+        weights = np.random.default_rng(len(frame)).choice([1, 1, heaviest], len(frame)).tolist()
+        frame["w"], options["weight"] = weights, "w"
+    with mock.patch.object(ValueSets, "count_one"):  # They lie outside the claim of completeness.
+        result = auditor.discover(frame, "s", max_columns=most, plain=plain, **options)
+    findings, nearest = enumerate_findings(columns, protected, most, limits, plain, weights)
     assert result.complete
     assert summary(result) == findings
     for group in result.groups:
@@ -142,8 +93,8 @@ def test_findings_equal_those_of_a_slow_enumeration(table, most, limits):
         else:
             assert (
                 not group.testable
-                or any(own == group.group for own, _ in findings)
-                or (nearest.get(group.group, 0) == 0)
+                or any(own == group.group for own, *_ in findings)
+                or (nearest[group.group] == 0)
             )
 
 
@@ -175,7 +126,7 @@ def test_more_groups_than_one_cube_holds():
     rng = np.random.default_rng(0)
     labels = rng.integers(0, 12, 1500)
     noisy = np.where(rng.random(1500) < 0.9, labels, rng.integers(0, 12, 1500))
-    columns = {"a": (noisy // 4).tolist(), "b": [f"v{code % 4}" for code in noisy]}
+    columns = {"a": (noisy // 4).astype(float).tolist(), "b": [f"v{code % 4}" for code in noisy]}
     protected = [f"g{label}" for label in labels]
     exact = {
         "min_recall": Fraction(3, 20),
@@ -187,3 +138,7 @@ def test_more_groups_than_one_cube_holds():
     )
     assert len(expected) > 12
     assert summary(auditor.discover(pd.DataFrame({**columns, "s": protected}), "s", plain=True)) == expected
+
+
+def test_the_families_share_one_alpha():
+    assert sum(family.share for family in FAMILIES) + LEARNED_SHARE == pytest.approx(1)

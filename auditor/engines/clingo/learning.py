@@ -40,7 +40,7 @@ def learn(sample: Sample, group: int, space: Space, settings: Settings, run: Run
         cells = _count(learner, found)
         in_space = np.array([space.columns[c.column].holds(c, length) for c in learner.tests], dtype=bool)
         certain: Array = np.asarray(in_space[found].all(axis=1) & sample.exact)
-        factor = space.factor("plain", length, sample.base_rate(group))
+        factor = space.plain.factor(length, sample.base_rate(group))
         chosen, shortlist = [], []
         for names, among in _by_columns(learner, found):
             if len(known := among[certain[among]]):

@@ -20,7 +20,6 @@ from auditor.table.column import Array, Value
 
 # Times a precision in thousandths, this still fits clingo's 32-bit sums.
 _TOTAL_WEIGHT = 1_000_000
-_ORDER = ("=", "missing", "<", ">", "in")
 _ARGUMENTS = ["--models=0", "--heuristic=Domain", "--enum-mode=bt"]
 
 
@@ -45,7 +44,7 @@ class Learner:
         conditions = {symbol: self._condition(*symbol.arguments[0].arguments) for symbol in offered}
         # In the complete engine's order, so that of two cuts between the same rows both show the same one.
         self.tests = sorted(
-            {c for c in conditions.values() if c}, key=lambda c: (c.column, _ORDER.index(c.op), c.values)
+            {c for c in conditions.values() if c}, key=lambda c: (c.column, c.plainness, c.values)
         )
         position = {condition: at for at, condition in enumerate(self.tests)}
         numbers = {symbol: position[condition] for symbol, condition in conditions.items() if condition}

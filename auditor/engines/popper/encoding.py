@@ -10,9 +10,9 @@ from auditor.engines.logic.operators import LT, Operator, named
 from auditor.engines.logic.sample import Sample
 from auditor.engines.logic.task import Relation, ground, least_precision, relations
 from auditor.evidence.space import Space
-from auditor.language.clause import RESERVED
 from auditor.language.group import Group
 from auditor.language.literal import literal, quote
+from auditor.language.prolog import RESERVED
 from auditor.settings import Settings
 from auditor.table.column import Kind, Value
 

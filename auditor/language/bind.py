@@ -4,8 +4,6 @@ from collections.abc import Iterable, Sequence
 from functools import partial
 
 from auditor.errors import InputError
-from auditor.evidence.space import Space
-from auditor.language.condition import Condition
 from auditor.language.group import Group, Membership
 from auditor.language.literal import as_text, typed
 from auditor.language.rule import Rule, Spelling, spellings
@@ -22,30 +20,14 @@ def bind(rule: Rule, info: TableInfo) -> Rule:
     def cell(column: str, value: Value | None) -> Value | None:
         return None if value is None else typed(value, kinds[column], column)
 
-    conditions = []
-    for condition in rule.conditions:
-        column, other = resolve(condition.column, kinds), condition.other and resolve(condition.other, kinds)
-        value = condition.value
-        if kinds[column] != "text" and condition.op != "in" and value in kinds:
-            # No number or date is spelt like a column's name, so `a < b` can only compare two columns.
-            other, value = str(value), None
-        if isinstance(value, tuple):
-            conditions.append(
-                Condition(column, "in", tuple(typed(own, kinds[column], column) for own in value))
-            )
-        elif kinds[column] == "text" and condition.op in ("<", ">"):
-            raise InputError(
-                f"{column!r} holds text, which has no order. Use = or in, or read it with --numeric."
-            )
-        else:
-            conditions.append(Condition(column, condition.op, cell(column, value), other))
+    conditions = [condition.kind.bound(condition, kinds) for condition in rule.conditions]
     parts = []
     for part in rule.head.parts:
         column = resolve(part.column, kinds)
         parts.append(Membership(column, *(cell(column, own) for own in (part.value, part.low, part.high))))
     bound = Rule(tuple(conditions), Group(tuple(parts)))
-    for column in set(bound.columns) & set(bound.head.columns):
-        raise InputError(f"{column!r} is on both sides of the rule {str(rule)!r}.")
+    if both := sorted(set(bound.columns) & set(bound.head.columns)):
+        raise InputError(f"{both[0]!r} is on both sides of the rule {str(rule)!r}.")
     return bound
 
 
@@ -65,12 +47,3 @@ def bands_of(rules: Iterable[Rule]) -> list[str]:
         (part.column, edge) for rule in rules for part in rule.head.parts for edge in (part.low, part.high)
     ]
     return [f"{column}={as_text(edge)}" for column, edge in edges if edge is not None]
-
-
-def factor_for(rule: Rule, space: Space, base_rate: float) -> float:
-    """The correction that the audit gives this rule or, outside the space, any rule on as many columns."""
-    family, length = space.family(rule), len(rule.columns)
-    if family != "learned":
-        return space.factor(family, length, base_rate)
-    intervals = space.factor("interval", 1, base_rate) if len(rule.conditions) > length else 1.0
-    return max(space.factor("plain", length, base_rate), intervals)

@@ -1,4 +1,4 @@
-"""A rule as a Prolog clause. The text depends on the rule alone, and no name or value can become code.
+"""Names and values as Prolog text, in which none of them can become code.
 
 A column is a predicate ``name(Row, Value)``, or ``cell(Row, Name, Value)`` where Prolog has its own use
 for the name. Text and dates are quoted atoms; a missing cell has no fact.
@@ -7,10 +7,7 @@ for the name. Text and dates are quoted atoms; a missing cell has no fact.
 import math
 import re
 from collections.abc import Iterable
-from itertools import count
 
-from auditor.language.condition import Condition
-from auditor.language.group import Group, Membership
 from auditor.table.column import Value
 
 # With two arguments: the ISO built-ins, SWI-Prolog's hooks, and what clauses and queries commonly call.
@@ -31,51 +28,21 @@ RESERVED = frozenset(
 )
 _BARE = re.compile(r"[a-z][a-zA-Z0-9_]*")
 _WHOLE = 2**64
+_LETTERS = "XYZUVW"
 
 
-def clause(conditions: tuple[Condition, ...], head: Group) -> str:
-    return f"{conclusion(head)} :- {', '.join(goal for _, goal in goals(conditions))}."
+class Variables(dict[str, str]):
+    """The variable that holds each column's cell in one clause."""
 
-
-def goals(conditions: tuple[Condition, ...]) -> list[tuple[Condition, str]]:
-    """Each condition with the goals that test it, in an order that binds variables before their use."""
-    variables: dict[str, str] = {}
-    unused = (f"{letter}{turn or ''}" for turn in count() for letter in "XYZUVW")
-
-    def tests(condition: Condition) -> Iterable[str]:
-        if condition.op == "missing":
-            yield "\\+ " + cell(condition.column, "_")
-            return
-        if condition.op == "=" and condition.other is None:
-            yield cell(condition.column, term(condition.values[0]))
-            return
-        for column in condition.columns:
-            if column not in variables:
-                variables[column] = next(unused)
-                yield cell(column, variables[column])
-        own = variables[condition.column]
-        if condition.op == "in":
-            yield f"memberchk({own}, {_list(map(term, condition.values))})"
-        elif condition.other is None:
-            # ISO dates sort as text.
-            order = "@" if isinstance(condition.value, str) else ""
-            yield f"{own} {order}{condition.op} {term(condition.values[0])}"
-        elif condition.op == "=":
-            yield f"same_value({own}, {variables[condition.other]})"
-        else:
-            yield f"{own} @{condition.op} {variables[condition.other]}"
-
-    ordered = sorted(conditions, key=lambda condition: condition.op == "missing")
-    texts = [", ".join(tests(condition)) for condition in ordered]
-    if ordered[0].op == "missing":
-        texts[0] = f"row(Row), {texts[0]}"
-    return list(zip(ordered, texts, strict=True))
-
-
-def conclusion(head: Group) -> str:
-    if len(head.parts) == 1 and is_predicate(head.protected):
-        return cell(head.protected, _membership(head.parts[0]))
-    return f"group(Row, {_list(map(atom, head.columns))}, {_list(map(_membership, head.parts))})"
+    def look_up(self, *columns: str) -> list[str]:
+        """The goals that bind the variables of those columns that have none yet."""
+        goals = []
+        for column in columns:
+            if column not in self:
+                turn, letter = divmod(len(self), len(_LETTERS))
+                self[column] = f"{_LETTERS[letter]}{turn or ''}"
+                goals.append(cell(column, self[column]))
+        return goals
 
 
 def is_predicate(column: str) -> bool:
@@ -116,12 +83,5 @@ def _escaped(character: str) -> str:
     return character if character.isprintable() else f"\\U{ord(character):08x}"
 
 
-def _membership(part: Membership) -> str:
-    if part.value is not None:
-        return term(part.value)
-    name = "under" if part.low is None else "at_least" if part.high is None else "band"
-    return f"{name}({', '.join(term(edge) for edge in (part.low, part.high) if edge is not None)})"
-
-
-def _list(items: Iterable[str]) -> str:
+def listed(items: Iterable[str]) -> str:
     return f"[{', '.join(items)}]"

@@ -1,14 +1,17 @@
-"""Conditions between two columns: which are worth stating, and their counts."""
+"""Rules such as ``debt < column income``: which are worth stating, and their counts."""
 
+import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import cache
-from itertools import chain, combinations, islice
+from functools import cache, cached_property, partial
+from itertools import chain, combinations, groupby, islice
 
 import numpy as np
 
 from auditor.errors import InputError
 from auditor.evidence.block import Block
 from auditor.language.condition import Condition
+from auditor.language.rule import Rule
+from auditor.search.families.base import WORK_A_TASK, ActiveSearch, SearchedFamily
 from auditor.table.column import Array, Kind, Mask, fold
 from auditor.table.sketch import Sketch
 
@@ -16,7 +19,51 @@ MOST_PAIRS = 500_000
 _SPREAD_RATIO = 4
 
 
-def like_scale(columns: Mapping[str, tuple[Kind, Sketch]]) -> frozenset[Condition]:
+class Comparisons(SearchedFamily):
+    share = 0.05
+
+    def lengths_up_to(self, most: int) -> range:
+        return range(0) if self.settings.plain else range(2, min(2, most) + 1)
+
+    @cached_property
+    def conditions(self) -> frozenset[Condition]:
+        if not self.lengths:
+            return frozenset()
+        return _like_scale(
+            {name: (self.columns[name].kind, sketch) for name, sketch in self.sketches.items()}
+        )
+
+    def size(self, length: int, base_rate: float) -> int:
+        return len(self.conditions)
+
+    def holds(self, rule: Rule) -> bool:
+        first, *others = rule.conditions
+        if others or first.other is None:
+            return False
+        mirrored = Condition(first.other, "<" if first.op == ">" else first.op, other=first.column)
+        return first in self.conditions or (first.op != "<" and mirrored in self.conditions)
+
+    def in_words(self) -> list[str]:
+        return ["a comparison of two columns on a like scale"] if self.lengths else []
+
+    def count_several(self, search: ActiveSearch, length: int) -> Iterator[tuple[str, ...]]:
+        blocks, step = search.survey.blocks, "Comparing columns"
+        side = max(1, min(16, math.isqrt(10 * WORK_A_TASK // search.survey.rows))) if blocks.in_memory else 64
+        tasks = _tiles(self.conditions, search.columns, side)
+
+        def examine(conditions: list[Condition]) -> None:
+            counts = blocks.reduce(partial(_count, conditions), search.run, step)
+            pairs, start = [], 0
+            for pair, own in groupby(conditions, _pair_of):
+                pairs.append((pair, slice(start, start := start + len(list(own)))))
+            search.screen.examine_list(search.groups, self, counts, pairs, lambda at: (conditions[at],))
+
+        for done, _ in enumerate(search.each(examine, tasks), 1):
+            search.run.report(step, done, len(tasks))
+            yield ()
+
+
+def _like_scale(columns: Mapping[str, tuple[Kind, Sketch]]) -> frozenset[Condition]:
     """``a = b`` for text columns that share at least half of their values; also ``a < b`` and ``b < a``
     for ordered columns whose middle nine tenths overlap and differ in width by at most four times."""
     words: dict[str, set[str]] = {}
@@ -64,21 +111,21 @@ def _central_range(sketch: Sketch) -> tuple[float, float] | None:
     return (float(low), float(high)) if np.isfinite([low, high]).all() else None
 
 
-def pair_of(condition: Condition) -> tuple[str, ...]:
+def _pair_of(condition: Condition) -> tuple[str, ...]:
     return tuple(sorted(condition.columns))
 
 
-def tiles(conditions: Iterable[Condition], columns: Sequence[str], side: int) -> list[list[Condition]]:
+def _tiles(conditions: Iterable[Condition], columns: Sequence[str], side: int) -> list[list[Condition]]:
     """The conditions on these columns in squares of the table of pairs, so that each decodes few columns."""
     place = {name: at // side for at, name in enumerate(sorted(columns))}
     squares: dict[tuple[int, ...], list[Condition]] = {}
-    for condition in sorted(conditions, key=lambda c: (pair_of(c), c.op != "=", c.column)):
+    for condition in sorted(conditions, key=lambda c: (_pair_of(c), c.op != "=", c.column)):
         if condition.column in place and condition.other in place:
-            squares.setdefault(tuple(place[name] for name in pair_of(condition)), []).append(condition)
+            squares.setdefault(tuple(place[name] for name in _pair_of(condition)), []).append(condition)
     return list(squares.values())
 
 
-def count_comparisons(conditions: Sequence[Condition], block: Block) -> Array:
+def _count(conditions: Sequence[Condition], block: Block) -> Array:
     """Counts by measure, condition and group."""
 
     @cache

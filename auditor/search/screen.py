@@ -22,6 +22,7 @@ from auditor.evidence.validate import proper_subsets
 from auditor.language.condition import Condition
 from auditor.language.rule import Rule
 from auditor.search.survey import Survey
+from auditor.search.tally import Tally
 from auditor.settings import Settings
 from auditor.table.column import Array
 
@@ -32,7 +33,7 @@ Describe = Callable[[int], tuple[Condition, ...]]
 
 
 @dataclass(frozen=True)
-class Rules:
+class CountedRules:
     """Counted rules on one set of columns. ``describe`` takes a rule's flat position.
 
     ``fired``, like the hits that go with it, has the weights first and then, if any, their squares.
@@ -45,7 +46,7 @@ class Rules:
 
 
 @dataclass
-class Judge:
+class Screen:
     """Keeps each group's best rule on each set of columns, and its nearest miss.
 
     Threads may call ``examine`` for sets of one size in any order: what is kept does not depend on it.
@@ -74,7 +75,7 @@ class Judge:
         """Whether rules of at most this precision could be a finding or the nearest miss."""
         return top_precision > min(self._floor(group, NO_VERDICT), self._nearest_floor(group))
 
-    def examine(self, rules: Rules, group: int, hits: Array, precision: Array) -> None:
+    def examine(self, rules: CountedRules, group: int, hits: Array, precision: Array) -> None:
         bar = min(
             (self.ranks.get((group, s), NO_VERDICT) for s in proper_subsets(rules.columns)),
             default=NO_VERDICT,
@@ -84,7 +85,7 @@ class Judge:
         top = float(precision.max())
         if top > (floor := self._floor(group, bar)):
             cells = self._cells(rules, group, hits, chosen := precision > floor)
-            factor = self.survey.space.factor(rules.family, len(rules.columns), self.survey.base_rates[group])
+            factor = rules.family.factor(len(rules.columns), self.survey.base_rates[group])
             rank, best = best_of(cells, factor, self.settings)
             if rank < bar:
                 self.keep(self._proposal(rules, group, chosen, cells, best), group, rank)
@@ -111,8 +112,13 @@ class Judge:
                 hits = counts[:, :, group]
                 (precision,) = self.precision([group], hits[:1], fired[WEIGHT])
                 for columns, part in sets if self.worth_a_look(group, precision.max(initial=0)) else ():
-                    rules = Rules(columns, family, fired[:, part], partial(describe_from, part.start))
+                    rules = CountedRules(columns, family, fired[:, part], partial(describe_from, part.start))
                     self.examine(rules, group, hits[:, part], precision[part])
+
+    def examine_column(self, groups: Sequence[int], family: Family, tally: Tally, ranges: Array) -> None:
+        """For rules that are ranges of one column's slots."""
+        whole = [((tally.name,), slice(0, ranges.shape[1]))]
+        self.examine_list(groups, family, tally.within(ranges), whole, partial(tally.conditions, ranges))
 
     def keep(self, proposal: Proposal, group: int, rank: int) -> None:
         key = (group, proposal.rule.columns)
@@ -136,7 +142,7 @@ class Judge:
             return np.inf
         return float(-self.nearest[group][0][0] * _SLACK) if group in self.nearest else 0.0
 
-    def _consider_nearest(self, rules: Rules, group: int, hits: Array, precision: Array) -> None:
+    def _consider_nearest(self, rules: CountedRules, group: int, hits: Array, precision: Array) -> None:
         members = self.survey.totals[WEIGHT, group]
         precision = precision * (hits[WEIGHT].astype(float) / members > self.settings.min_recall)
         if not (top := precision.max()) > self._nearest_floor(group):
@@ -152,7 +158,7 @@ class Judge:
             if group not in self.nearest or standing < self.nearest[group][0]:
                 self.nearest[group] = (standing, proposal)
 
-    def _cells(self, rules: Rules, group: int, hits: Array, chosen: Array) -> Array:
+    def _cells(self, rules: CountedRules, group: int, hits: Array, chosen: Array) -> Array:
         """The chosen rules' confusion matrices, by measure, cell and rule."""
         tp, fired = hits[:, chosen].astype(float), rules.fired[:, chosen].astype(float)
         members, everyone = (
@@ -160,6 +166,6 @@ class Judge:
         )
         return np.stack([tp, fired - tp, members - tp, everyone - members - (fired - tp)], axis=1)
 
-    def _proposal(self, rules: Rules, group: int, chosen: Array, cells: Array, best: int) -> Proposal:
+    def _proposal(self, rules: CountedRules, group: int, chosen: Array, cells: Array, best: int) -> Proposal:
         rule = Rule(rules.describe(int(np.flatnonzero(chosen)[best])), self.groups[group])
         return Proposal(rule, "complete", counts=Counts.of(cells[:, :, best]))

@@ -1,9 +1,4 @@
-"""Reading rule text.
-
-rule       conditions "->" head
-condition  NAME ("=" | "<" | ">") (VALUE | "column" NAME)
-           NAME "is missing"  |  NAME "in" "{" VALUE, ... "}"
-head       NAME ("=" | ">=" | "<") VALUE, joined by "and"
+"""Rule text as a stream of signs, names and values.
 
 A name or value is one or more bare words, a JSON string, or text in single quotes.
 """
@@ -11,11 +6,9 @@ A name or value is one or more bare words, a JSON string, or text in single quot
 import json
 import re
 from dataclasses import dataclass
-from typing import NoReturn, cast
+from typing import NoReturn
 
 from auditor.errors import InputError
-from auditor.language.condition import Condition, Op
-from auditor.language.group import Group, Membership
 from auditor.language.literal import as_number
 from auditor.table.column import Value
 
@@ -25,7 +18,6 @@ _TOKEN = re.compile(
        |(?P<word>(?:(?!->|!=)[^\s=<>{},"])+))""",
     re.VERBOSE,
 )
-_HEAD_FIELDS = {"=": "value", ">=": "low", "<": "high"}
 
 
 @dataclass(frozen=True)
@@ -34,26 +26,7 @@ class _Token:
     text: str
 
 
-def parse(text: str) -> tuple[tuple[Condition, ...], Group]:
-    parser = _Parser(text)
-    conditions = [parser.condition()]
-    while parser.accept("and"):
-        conditions.append(parser.condition())
-    parser.expect("->")
-    bounds: dict[str, dict[str, Value]] = {}
-    while not bounds or parser.accept("and"):
-        column = parser.name()
-        field = _HEAD_FIELDS[parser.expect(*_HEAD_FIELDS)]
-        own = bounds.setdefault(column, {})
-        if field in own or (own and "value" in (field, *own)):
-            parser.fail(f"one group of {column!r}")
-        own[field] = parser.value()
-    if parser.tokens:
-        parser.fail("the end of the rule")
-    return tuple(conditions), Group(tuple(Membership(column, **own) for column, own in bounds.items()))
-
-
-class _Parser:
+class Tokens:
     def __init__(self, text: str) -> None:
         self.text = text
         self.tokens: list[_Token] = []
@@ -65,21 +38,6 @@ class _Parser:
             self.tokens.append(_Token(str(match.lastgroup), match[str(match.lastgroup)]))
             at = match.end()
 
-    def condition(self) -> Condition:
-        column = self.name()
-        if self.accept("is", "missing"):
-            return Condition(column, "missing")
-        if self.accept("in", "{"):
-            values = [self.value(stop_at_and=False)]
-            while self.accept(","):
-                values.append(self.value(stop_at_and=False))
-            self.expect("}")
-            return Condition(column, "in", tuple(values))
-        op = cast(Op, self.expect("=", "<", ">"))
-        if self.accept("column"):
-            return Condition(column, op, other=self.name())
-        return Condition(column, op, self.value())
-
     def name(self) -> str:
         return self.words("a column name", stop_at_and=True)
 
@@ -88,6 +46,18 @@ class _Parser:
         text = self.words("a value", stop_at_and)
         number = None if quoted or re.match(r"0\d", text) else as_number(text)
         return text if number is None else number
+
+    def values(self) -> tuple[Value, ...]:
+        """Those of a list in braces, whose opening brace is taken already."""
+        values = [self.value(stop_at_and=False)]
+        while self.accept(","):
+            values.append(self.value(stop_at_and=False))
+        self.expect("}")
+        return tuple(values)
+
+    def end(self) -> None:
+        if self.tokens:
+            self.fail("the end of the rule")
 
     def words(self, what: str, stop_at_and: bool) -> str:
         if self.tokens and self.tokens[0].kind == "string":

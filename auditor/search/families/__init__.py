@@ -1,0 +1,10 @@
+"""The families of rules. Each says how many rules it has, takes its part of alpha, and counts them."""
+
+from auditor.search.families.base import SearchedFamily
+from auditor.search.families.comparisons import Comparisons
+from auditor.search.families.intervals import Intervals
+from auditor.search.families.plain import Plain
+from auditor.search.families.value_sets import ValueSets
+
+FAMILIES: tuple[type[SearchedFamily], ...] = (Plain, Intervals, Comparisons, ValueSets)
+"""The plainest first. Their shares and ``LEARNED_SHARE`` add up to one."""

@@ -1,0 +1,133 @@
+"""Rules with one plain condition on each column: a value, a threshold, or that the cell is missing."""
+
+import math
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import nullcontext
+from functools import cached_property, partial
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from auditor.errors import InputError
+from auditor.evidence.space import conjunctions
+from auditor.language.rule import Rule
+from auditor.search.cubes import Batch, Coded, CubeJob, CubeJobs, batches_of, fill, read
+from auditor.search.families.base import WORK_A_TASK, ActiveSearch, SearchedFamily
+from auditor.search.survey import CUTS, FINE_CUTS
+
+MOST_RULES = 10**12
+MOST_RULES_A_CUBE = 3 * 10**7
+_CELLS_A_PASS = 4 * 10**6
+
+
+class Plain(SearchedFamily):
+    share = 0.7
+    """Halved for each column in the rule."""
+
+    def lengths_up_to(self, most: int) -> range:
+        return range(1, most + 1)
+
+    @cached_property
+    def _sizes(self) -> dict[tuple[int, float], int]:
+        return {}
+
+    def size(self, length: int, base_rate: float) -> int:
+        if (length, base_rate) not in self._sizes:
+            least = self.settings.min_recall * base_rate
+            frequent = 1 / least + 1e-6 if least else math.inf  # no more values can reach the recall
+            conditions = [
+                int(min(column.distinct, frequent)) + column.has_missing + 2 * len(column.cuts_for(length))
+                for column in self.columns.values()
+            ]
+            self._sizes[length, base_rate] = conjunctions(conditions, length)
+        return self._sizes[length, base_rate]
+
+    def factor(self, length: int, base_rate: float) -> float:
+        # Never less than for a shorter rule, or a condition that is always true could buy a verdict.
+        sizes = [max(1, self.size(own, base_rate)) * 2**own for own in range(1, length + 1)]
+        return float(max(sizes)) * self.groups / self.share
+
+    def holds(self, rule: Rule) -> bool:
+        length = len(rule.columns)
+        return len(rule.conditions) == length and all(
+            self.columns[condition.column].holds(condition, length) for condition in rule.conditions
+        )
+
+    def resembles(self, rule: Rule) -> bool:
+        return True
+
+    def in_words(self) -> list[str]:
+        cuts = f"at every value, or {FINE_CUTS:,} quantiles"
+        if len(self.lengths) > 1:
+            cuts += f", in one-column rules and at up to {CUTS} quantiles in longer ones"
+        return ["equality", "is missing", f"below or above a cut ({cuts})"]
+
+    def count_one(self, search: ActiveSearch, column: str) -> None:
+        tally = search.survey.tallies[column]
+        search.screen.examine_column(search.groups, self, tally, tally.plain_ranges(tally.fine_cuts))
+
+    def count_several(self, search: ActiveSearch, length: int) -> Iterator[tuple[str, ...]]:
+        batches = list(batches_of(search.screen, search.groups, search.columns, length))
+        _refuse_too_many(batches, length, timed=search.run.deadline is not None)
+        return _count_cubes(search, batches, length)
+
+
+def _count_cubes(search: ActiveSearch, batches: list[Batch], length: int) -> Iterator[tuple[str, ...]]:
+    survey, step = search.survey, f"Rules on {length} columns"
+    # Sums of whole numbers below 2**24 are exact in single precision, which is twice as fast.
+    dtype = np.float32 if len(survey.totals) == 1 and survey.rows < 2**24 else np.float64
+    by_batch = [CubeJobs(number, batch, length, dtype) for number, batch in enumerate(batches)]
+    coded = survey.blocks.map(partial(Coded.of, batches))
+    jobs = (
+        job
+        for first in range(max((len(batch.packs) for batch in batches), default=0))
+        for own in by_batch
+        if first < len(own.batch.packs)
+        for job in own.starting_at(first)
+    )
+
+    def examine(lot: list[CubeJob]) -> list[CubeJob]:
+        cubes = coded.reduce(partial(fill, [job.cube for job in lot]), search.run, step)
+        read(lot, cubes, batches, search.screen)
+        return lot
+
+    if coded.in_memory:
+        lots = _in_lots(jobs, lambda job: survey.rows + 10 * job.rules + 10**5, WORK_A_TASK)
+    else:
+        lots = _in_lots(jobs, lambda job: math.prod(job.cube.shape), _CELLS_A_PASS)
+    done, total = 0, sum(batch.rules(length) for batch in batches)
+    # Cubes of three axes are large enough for BLAS to start threads of its own beside ours.
+    with threadpool_limits(1, "blas") if length > 2 else nullcontext():
+        for lot in search.each(examine, lots):
+            done += sum(job.rules * len(batches[job.cube.batch].groups) for job in lot)
+            search.run.report(step, done, total)
+            first = lot[-1].cube.packs[0]
+            waiting = {axis.name for batch in batches for pack in batch.packs[first:] for axis in pack.axes}
+            yield tuple(name for name in search.columns if name not in waiting)
+
+
+def _refuse_too_many(batches: list[Batch], length: int, timed: bool) -> None:
+    sizes = ([len(axis.matrix) for axis in batch.axes] for batch in batches)
+    widest = max((math.prod(sorted(own)[-length:]) for own in sizes), default=0)
+    total = sum(batch.rules(length) for batch in batches)
+    way_out = "Lower --max-columns, raise --min-recall or leave columns out with --ignore"
+    if widest > MOST_RULES_A_CUBE:
+        limit = f"the limit is {MOST_RULES_A_CUBE:,}"
+        raise InputError(f"One set of {length} columns has {widest:,} rules; {limit}. {way_out}.")
+    if total > MOST_RULES and not timed:
+        limit = f"the limit is {MOST_RULES:.0e}"
+        raise InputError(
+            f"There are {total:.1e} rules on {length} columns; {limit}. {way_out}, or set --timeout."
+        )
+
+
+def _in_lots(jobs: Iterable[CubeJob], size: Callable[[CubeJob], int], most: int) -> Iterator[list[CubeJob]]:
+    lot: list[CubeJob] = []
+    total = 0
+    for job in jobs:
+        lot.append(job)
+        if (total := total + size(job)) >= most:
+            yield lot
+            lot, total = [], 0
+    if lot:
+        yield lot
