@@ -10,9 +10,9 @@ from auditor.settings import Settings
 
 def sample(frame, number=1, **options):
     settings = Settings.build({"protected": "race", **options})
-    study = prepare(frame, settings, Run())
-    table = study.dataset.sample(len(frame), 0, study.run)
-    return draw(table, study.roles, study.roles.targets[0], study.settings, number)
+    with prepare(frame, settings, Run()) as prepared:
+        table = prepared.dataset.sample(len(frame), 0, prepared.run)
+        return draw(table, prepared.roles, prepared.roles.targets[0], settings, number)
 
 
 def cells(table, name):
