@@ -61,7 +61,7 @@ class RawTable:
 
 
 def check_width(columns: int, settings: ReadSettings) -> None:
-    if columns - len(getattr(settings, "ignore", ())) > MAX_COLUMNS:
+    if columns - len(settings.ignore) > MAX_COLUMNS:
         raise InputError(
             f"The table has {columns:,} columns, and the limit is {MAX_COLUMNS:,}. "
             "Leave some out with --ignore or, if there should be fewer, check --separator."

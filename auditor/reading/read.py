@@ -29,7 +29,7 @@ _TIMED_CELLS = 5_000_000
 
 def read_table(source: Any, settings: ReadSettings) -> tuple[Table, TableInfo]:
     """Read a path or a frame whole. A frame is never modified, and its rows keep their positions."""
-    run = Run.start(None, getattr(settings, "jobs", None), None)
+    run = Run.start(None, settings.jobs, None)
     if is_dask(source):
         source = source.compute()
     with ExitStack() as scratch:

@@ -1,7 +1,5 @@
 """The settings that a report reads, with their types."""
 
-from dataclasses import fields
-
 from pydantic import ValidationError
 
 from auditor.errors import InputError
@@ -32,5 +30,4 @@ def settings_of(record: AuditRecord) -> ReportSettings:
 
 
 def thresholds_of(record: AuditRecord) -> Thresholds:
-    known = {field.name for field in fields(Thresholds)}
-    return Thresholds.build({name: value for name, value in record.settings.items() if name in known})
+    return Thresholds.among(record.settings)

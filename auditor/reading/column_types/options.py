@@ -29,8 +29,8 @@ class ColumnOptions:
         if both := categorical & numeric:
             raise InputError(f"{min(both)!r} is both --categorical and --numeric. Choose one.")
         ignored, protected = (
-            frozenset(filter(None, (find(name, names) for name in getattr(settings, role, ()))))
-            for role in ("ignore", "protected")
+            frozenset(filter(None, (find(name, names) for name in given)))
+            for given in (settings.ignore, settings.protected)
         )
         return cls(settings, categorical, numeric, ignored, protected, missing_words(names, settings.missing))
 
