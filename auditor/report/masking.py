@@ -5,8 +5,8 @@ from typing import Any
 from auditor.language.group import Membership
 from auditor.record.audit import AuditRecord
 from auditor.record.text import Owners, TextKind, map_text
+from auditor.report.names import group_name
 from auditor.report.settings import settings_of
-from auditor.report.words import group_name
 from auditor.table.column import Value
 from auditor.table.table import RARE
 

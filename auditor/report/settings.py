@@ -5,7 +5,6 @@ from pydantic import ValidationError
 from auditor.errors import InputError
 from auditor.record.audit import AuditRecord
 from auditor.record.base import Record
-from auditor.settings import Thresholds
 
 
 class ReportSettings(Record):
@@ -27,7 +26,3 @@ def settings_of(record: AuditRecord) -> ReportSettings:
     except ValidationError as error:
         first = error.errors()[0]
         raise InputError(f"The audit's setting {first['loc'][0]} is not valid: {first['msg']}.") from None
-
-
-def thresholds_of(record: AuditRecord) -> Thresholds:
-    return Thresholds.among(record.settings)

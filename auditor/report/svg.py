@@ -1,4 +1,7 @@
-"""Matplotlib figures as SVG that can stand inside a page."""
+"""Matplotlib figures as SVG that can stand inside a page.
+
+Matplotlib is slow to import, so each function that needs it imports it.
+"""
 
 import io
 import re
@@ -6,15 +9,16 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 from unicodedata import east_asian_width
 from xml.etree import ElementTree
 
-import matplotlib
 from markupsafe import Markup
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
 from auditor.report.words import plain
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 WIDTH = 360
 """In points, which become pixels on a phone. Wider screens set two charts side by side."""
@@ -43,7 +47,7 @@ _REFERENCE = re.compile(r"(?<=^url\(#)\w+|(?<=^#)\w+")
 
 
 @dataclass(frozen=True)
-class Chart:
+class Picture:
     title: str
     svg: Markup
     caption: str
@@ -52,6 +56,8 @@ class Chart:
 @contextmanager
 def house_style() -> Iterator[None]:
     """Our style alone, whatever the user has configured, so that a report is the same everywhere."""
+    import matplotlib
+
     with matplotlib.rc_context(), warnings.catch_warnings():
         matplotlib.rcdefaults()
         matplotlib.rcParams.update(_STYLE)  # type: ignore[arg-type]
@@ -60,8 +66,10 @@ def house_style() -> Iterator[None]:
         yield
 
 
-def canvas(height: float, *, left: float, right: float, top: float, bottom: float) -> Axes:
+def canvas(height: float, *, left: float, right: float, top: float, bottom: float) -> "Axes":
     """Axes ``height`` points high, inside fixed margins. Automatic layout would draw everything twice."""
+    from matplotlib.figure import Figure
+
     total = top + height + bottom
     figure = Figure((WIDTH / 72, total / 72))
     return figure.add_axes((left / WIDTH, bottom / total, 1 - (left + right) / WIDTH, height / total))
@@ -79,7 +87,7 @@ def label(text: str, room: float) -> str:
     return text if width(text) <= room else next(short for short in shorter if width(short) <= room)
 
 
-def chart(axes: Axes, name: str, title: str, caption: str) -> Chart:
+def picture(axes: "Axes", name: str, title: str, caption: str) -> Picture:
     """``name`` must be unique in the page, since it is what keeps the ids of two charts apart."""
     text = io.StringIO()
     axes.figure.figure.savefig(text, format="svg", transparent=True)
@@ -104,7 +112,7 @@ def chart(axes: Axes, name: str, title: str, caption: str) -> Chart:
         if (old := element.attrib.pop("id", None)) in ids:
             element.set("id", ids[old])
     root.attrib = {"viewBox": root.attrib["viewBox"], "role": "img", "aria-label": plain(title)}
-    return Chart(title, Markup(ElementTree.tostring(root, encoding="unicode")), caption)
+    return Picture(title, Markup(ElementTree.tostring(root, encoding="unicode")), caption)
 
 
 def _local(name: str) -> str:

@@ -6,114 +6,109 @@ from rich import box
 from rich.console import Console, ConsoleOptions, RenderableType, RenderResult
 from rich.padding import Padding
 from rich.segment import Segment
-from rich.table import Table
+from rich.table import Table as RichTable
 from rich.text import Text
 
 from auditor.record.audit import AuditRecord
-from auditor.record.finding import Finding
-from auditor.report import sheets, trained, words
-from auditor.report.answers import answers, headline
-from auditor.report.facts import scope
-from auditor.report.sheets import Sheet
+from auditor.report.blocks import Block, Box, Bullets, Definitions, Fold, Heading, Paragraph, Table
+from auditor.report.build import build_view
+from auditor.report.card import Card, Cards
+from auditor.report.view import SUMMARY_ROWS, Section, View
 from auditor.report.words import plain
-from auditor.settings import Thresholds
-from auditor.wording import amount, counted, percent, series
 
 __all__ = ["plain", "summary"]
 
-_ROWS = 10
 _WIDEST = 110
+_FIRST_SECTIONS = ("findings", "sweep", "leakage", "outcomes", "method")
+"""The others follow in the order of the page."""
+
+Passage = list[RenderableType]
+"""Lines that stand together."""
 
 
 def summary(record: AuditRecord) -> RenderableType:
     """The answers, then the leading findings and the tables that apply. No text is read as markup."""
-    return _Page(list(_blocks(record)))
+    return _Screen([passage for passage in _passages(build_view(record)) if passage])
 
 
-class _Page:
-    """Blocks with a blank line between them, and without the spaces that Rich pads lines with."""
+class _Screen:
+    """Passages with a blank line between them, and without the spaces that Rich pads lines with."""
 
-    def __init__(self, blocks: Sequence[Sequence[RenderableType]]) -> None:
-        self.blocks = blocks
+    def __init__(self, passages: Sequence[Passage]) -> None:
+        self.passages = passages
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         options = options.update_width(min(options.max_width, _WIDEST))
-        for at, block in enumerate(self.blocks):
+        for at, passage in enumerate(self.passages):
             if at:
                 yield Segment.line()
-            for part in block:
+            for part in passage:
                 for line in console.render_lines(part, options, pad=False):
                     width = Segment("".join(segment.text for segment in line).rstrip()).cell_length
                     yield from Segment.adjust_line_length(line, width)
                     yield Segment.line()
 
 
-def _blocks(record: AuditRecord) -> Iterator[list[RenderableType]]:
-    limits = words.thresholds(record)
-    name = record.source.name
-    yield [_text(f"{name}: {scope(record)}" if name else scope(record), "dim")]
-    yield [_text(line, "bold") for line in headline(record)]
-    if record.command == "check":
-        yield from (_checked(n, finding, record, limits) for n, finding in enumerate(record.findings, 1))
-    block: list[RenderableType] = []
-    for answer in answers(record):
-        block.append(_text(answer.question, "bold yellow" if answer.warning else "bold"))
-        block += map(_indented, answer.lines)
-    yield block
-    yield from (_table(sheet) for sheet in _sheets(record, limits) if sheet.rows)
-    if record.training:
-        bound = record.training.upper_bound
-        notes = [trained.units(record.training), *([bound.sentence] if bound else []), *record.training.notes]
-        yield [_text(note, "dim") for note in notes]
-    if record.command != "check":
+def _passages(view: View) -> Iterator[Passage]:
+    yield [_text(f"{view.source}: {view.scope}" if view.source else view.scope, "dim")]
+    yield [_text(line, "bold") for line in view.headline]
+    yield from map(_card, view.checked or ())
+    answers: Passage = []
+    for answer in view.answers:
+        answers.append(_text(answer.question, "bold yellow" if answer.warning else "bold"))
+        answers += [_indented(line.text) for line in answer.lines]
+    yield answers
+    places = {id: at for at, id in enumerate(_FIRST_SECTIONS)}
+    for section in sorted(view.sections, key=lambda section: places.get(section.id, len(places))):
+        yield from _section(section)
+    if view.checked is None:
         yield [_text("The report (--html FILE) has the evidence; --json FILE has everything.", "dim")]
 
 
-def _sheets(record: AuditRecord, limits: Thresholds) -> Iterator[Sheet]:
-    if record.command != "check":
-        yield sheets.findings(record).first(5 if record.training else _ROWS, words.SEE_CSV)
-        yield sheets.nearest_misses(record, limits).first(5)
-    yield sheets.sweep(record)
-    yield sheets.leakage(record).without(sheets.STRONGEST).first(_ROWS)
-    yield from (sheets.outcomes(table).first(_ROWS) for table in record.outcomes)
-    yield sheets.engine_runs(record).first(_ROWS)
-    if record.training:
-        yield from trained.results(record.training)
+def _section(section: Section) -> Iterator[Passage]:
+    if section.summary is not None:
+        yield from map(_block, section.summary)
+    elif section.blocks:
+        yield [_text(section.title, "bold")]
+        for block in section.blocks:
+            yield _block(block.first(SUMMARY_ROWS) if isinstance(block, Table) else block)
 
 
-def _checked(number: int, finding: Finding, record: AuditRecord, limits: Thresholds) -> list[RenderableType]:
-    counts = (f"{cell.upper()} {amount(getattr(finding, cell))}" for cell in ("tp", "fp", "fn", "tn"))
-    missed = words.shortfalls(finding, limits)
-    lines = [
-        finding.sentence,
-        "   ".join(counts),
-        f"Recall {words.estimate(finding.recall, finding.recall_interval)}, "
-        f"precision {words.estimate(finding.precision, finding.precision_interval)}, "
-        f"coverage {percent(finding.coverage)}.",
-        f"Base rate {percent(finding.base_rate)}, gain {words.signed_percent(finding.gain)}, "
-        f"lift {finding.lift:.2f}, corrected p-value {words.p_value(finding, limits)}.",
-        words.held_out(finding),
-        *(words.effect(effect, record) for effect in finding.effects),
-        f"Verdict: {finding.verdict or 'none'}. "
-        + (
-            f"Misses {counted(len(missed), 'threshold')}: {series(missed.values())}."
-            if missed
-            else "Meets every threshold."
-        ),
-    ]
-    return [_text(f"{number}. {words.short_rule(finding)}", "bold"), *map(_indented, filter(None, lines))]
+def _block(block: Block) -> Passage:
+    """Nothing for a chart, or for a block that only its own template can show."""
+    match block:
+        case Paragraph():
+            return [_text(block.text, "dim" if block.look == "note" else "")]
+        case Heading():
+            return [_text(block.text, "bold")]
+        case Bullets():
+            return [_indented(item.text) for item in block.items]
+        case Definitions():
+            return [_indented(f"{term.text}: {said.text}") for term, said in block.entries]
+        case Table():
+            return _table(block) if block.rows else []
+        case Cards():
+            return [line for card in block.cards for line in _card(card)]
+        case Box() | Fold():
+            return [line for inner in block.blocks for line in _block(inner)]
+        case _:
+            return []
 
 
-def _table(sheet: Sheet) -> list[RenderableType]:
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=0, header_style="none")
-    for name, align in zip(sheet.header, sheet.align, strict=True):
+def _card(card: Card) -> Passage:
+    return [_text(card.title, "bold"), *map(_indented, card.lines)]
+
+
+def _table(table: Table) -> Passage:
+    grid = RichTable(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=0, header_style="none")
+    for name, align in zip(table.header, table.align, strict=True):
         # Folding, as against Rich's ellipsis, never hides part of a value.
-        table.add_column(_text(name), justify="right" if align == "r" else "left", overflow="fold")
-    table.padding = (0, 1, 0, 0)
-    for row in sheet.rows:
-        table.add_row(*map(_text, row))
-    notes = [_indented(note, "dim") for note in sheet.notes]
-    return [_text(sheet.title, "bold"), Padding(table, (0, 0, 0, 2), expand=False), *notes]
+        grid.add_column(_text(name), justify="right" if align == "r" else "left", overflow="fold")
+    grid.padding = (0, 1, 0, 0)
+    for row in table.rows:
+        grid.add_row(*map(_text, row))
+    notes = [_indented(note, "dim") for note in table.notes]
+    return [_text(table.title, "bold"), Padding(grid, (0, 0, 0, 2), expand=False), *notes]
 
 
 def _text(text: str, style: str = "") -> Text:

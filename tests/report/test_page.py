@@ -4,8 +4,9 @@ import shlex
 import matplotlib
 import pytest
 
-from auditor.report.html import LISTED, notebook_html, to_html
+from auditor.report.html import notebook_html, to_html
 from auditor.report.repeat import invocation
+from auditor.report.sections.findings import LISTED
 
 
 @pytest.mark.parametrize("render", [to_html, notebook_html])

@@ -1,0 +1,151 @@
+"""What a section is made of. A block holds finished text, and each output decides how it looks."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import ClassVar, Literal, Self
+
+from auditor.report.svg import Picture, house_style
+
+SEE_JSON = "The JSON (--json FILE) has them all."
+SEE_CSV = "The CSV (--csv FILE) has them all."
+_LONG_TABLE = 25
+
+
+class Block:
+    kind: ClassVar[str]
+    """Chooses its look in ``blocks.html``. Any other kind is drawn by the template of that name."""
+
+
+@dataclass(frozen=True)
+class Span:
+    """Words within a paragraph. ``target`` is the id that a link leads to."""
+
+    text: str
+    look: Literal["plain", "bold", "code", "verdict", "link"] = "plain"
+    target: str = ""
+
+
+def bold(text: str) -> Span:
+    return Span(text, "bold")
+
+
+def code(text: str) -> Span:
+    return Span(text, "code")
+
+
+@dataclass(frozen=True)
+class Paragraph(Block):
+    """``look`` is a class of the style sheet, such as ``note`` or ``warning``."""
+
+    kind = "paragraph"
+    spans: Sequence[Span]
+    look: str = ""
+
+    @property
+    def text(self) -> str:
+        return "".join(span.text for span in self.spans)
+
+
+Line = str | Paragraph
+
+
+def paragraph(*parts: str | Span, look: str = "") -> Paragraph:
+    return Paragraph([Span(part) if isinstance(part, str) else part for part in parts], look)
+
+
+def as_paragraph(line: Line) -> Paragraph:
+    return paragraph(line) if isinstance(line, str) else line
+
+
+def showing(shown: int, total: int, see: str = SEE_JSON) -> str:
+    return f"Showing {shown:,} of {total:,}. {see}"
+
+
+@dataclass(frozen=True)
+class Heading(Block):
+    kind = "heading"
+    text: str
+    id: str = ""
+
+
+@dataclass(frozen=True)
+class Bullets(Block):
+    kind = "bullets"
+    items: Sequence[Paragraph]
+    look: str = ""
+
+
+@dataclass(frozen=True)
+class Definitions(Block):
+    """Terms, each with what is said of it."""
+
+    kind = "definitions"
+    entries: Sequence[tuple[Span, Paragraph]]
+    look: str = "facts"
+
+
+@dataclass(frozen=True)
+class Table(Block):
+    """``align`` has a letter for each column: l for text, r for figures. Without rows it is not shown."""
+
+    kind = "table"
+    title: str
+    header: Sequence[str]
+    align: str
+    rows: Sequence[Sequence[str]]
+    notes: Sequence[str] = ()
+
+    def first(self, most: int) -> Self:
+        """At most ``most`` rows, with a note that says where the others are."""
+        if len(self.rows) <= most:
+            return self
+        return replace(self, rows=self.rows[:most], notes=(showing(most, len(self.rows)), *self.notes))
+
+    def without(self, *names: str) -> Self:
+        kept = [at for at, name in enumerate(self.header) if name not in names]
+        return replace(
+            self,
+            header=[self.header[at] for at in kept],
+            align="".join(self.align[at] for at in kept),
+            rows=[[row[at] for at in kept] for row in self.rows],
+        )
+
+    def without_empty_columns(self) -> Self:
+        empty = [name for at, name in enumerate(self.header) if not any(row[at] for row in self.rows)]
+        return self.without(*empty)
+
+    def folded_if_long(self, most: int) -> Block:
+        if len(self.rows) <= _LONG_TABLE:
+            return self
+        return Fold(f"{self.title} ({len(self.rows):,})", [self.first(most)])
+
+
+@dataclass(frozen=True)
+class Chart(Block):
+    """Drawn only by an output that shows it, since Matplotlib is slow to import and to run."""
+
+    kind = "chart"
+    draw: Callable[[], Picture]
+
+    def picture(self) -> Picture:
+        with house_style():
+            return self.draw()
+
+
+@dataclass(frozen=True)
+class Box(Block):
+    """Blocks that belong together. The look ``pictures`` sets them side by side."""
+
+    kind = "box"
+    blocks: Sequence[Block]
+    look: str = ""
+
+
+@dataclass(frozen=True)
+class Fold(Block):
+    """Blocks that the reader can open and close. On paper every fold is open."""
+
+    kind = "fold"
+    title: str
+    blocks: Sequence[Block]
+    open: bool = False

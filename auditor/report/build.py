@@ -1,0 +1,67 @@
+"""From an audit's record to its view."""
+
+from collections.abc import Callable, Iterator
+
+from auditor.record.audit import AuditRecord
+from auditor.report.card import Card
+from auditor.report.context import Context
+from auditor.report.headline import headline, scope
+from auditor.report.sections import (
+    columns,
+    findings,
+    leakage,
+    method,
+    outcomes,
+    overview,
+    remedy,
+    sign_off,
+    sweep,
+    training,
+)
+from auditor.report.view import SUMMARY_ROWS, Section, View, answer
+from auditor.wording import amount
+
+SECTIONS: list[Callable[[Context], Section | None]] = [
+    overview.section,
+    training.section,
+    findings.section,
+    remedy.section,
+    leakage.section,
+    outcomes.section,
+    sweep.section,
+    method.section,
+    columns.section,
+    sign_off.section,
+]
+"""In the order of the page and of the answers. Each gives None for an audit to which it does not apply."""
+
+
+def build_view(record: AuditRecord) -> View:
+    """The view shows what the record holds. For an output that may leave the team, mask the record first."""
+    context = Context(record)
+    sections = [section for build in SECTIONS if (section := build(context))]
+    answers = [one for section in sections for one in section.answers]
+    answers.append(answer("method", "How should the figures be read?", _caveats(context)))
+    set_aside = {column.reading.name for column in record.columns if column.role == "set aside"}
+    source = record.source.name
+    return View(
+        title=f"Proxy audit of {source}" if source else "Proxy audit",
+        source=source,
+        scope=scope(context),
+        headline=headline(context),
+        answers=[one for one in answers if one.lines],
+        sections=sections,
+        findings=findings.table(context, SUMMARY_ROWS, "See .findings.to_frame() for all."),
+        checked=[Card(f, context, n) for n, f in enumerate(record.findings, 1)] if context.is_check else None,
+        notices=[notice.text for notice in record.notices if notice.column not in set_aside],
+        notice_count=len(record.notices),
+    )
+
+
+def _caveats(context: Context) -> Iterator[str]:
+    if context.thresholds.paper:
+        yield "Chance was not tested: --paper judges by recall, precision and coverage alone."
+    if weight := context.settings.weight:
+        yield f"Counts are sums of the weights in {weight}, over {amount(context.record.rows)} rows."
+    if context.record.verified:
+        yield "SWI-Prolog recounted every finding from its clause and agreed."

@@ -1,0 +1,59 @@
+"""What every section of a report is built from."""
+
+from functools import cached_property
+
+from auditor.record.audit import AuditRecord
+from auditor.record.finding import Finding
+from auditor.record.remedy import Leak
+from auditor.report.names import group_of
+from auditor.report.settings import settings_of
+from auditor.settings import Thresholds
+
+
+class Context:
+    """An audit's record, its typed settings, and what follows from them for more than one section."""
+
+    def __init__(self, record: AuditRecord) -> None:
+        self.record = record
+        self.settings = settings_of(record)
+        self.thresholds = Thresholds.among(record.settings)
+
+    @property
+    def is_check(self) -> bool:
+        return self.record.command == "check"
+
+    @property
+    def was_searched(self) -> bool:
+        """Not by ``check``, nor when a model was trained on free text alone."""
+        return not self.is_check and bool(self.candidates)
+
+    @property
+    def passed(self) -> str:
+        """The word for a finding that counts. Without the test of chance, nothing is confirmed."""
+        return "accepted" if self.thresholds.paper else "confirmed"
+
+    @cached_property
+    def candidates(self) -> list[str]:
+        return [column.reading.name for column in self.record.columns if column.role == "candidate"]
+
+    @cached_property
+    def protected(self) -> list[str]:
+        """In the order of the groups, which is the user's."""
+        named = [column.reading.name for column in self.record.columns if column.role == "protected"]
+        order = [group.protected for group in self.record.groups] + named
+        return sorted(named, key=order.index)
+
+    @cached_property
+    def confirmed_by_group(self) -> dict[str, list[Finding]]:
+        """Groups in the order of their best finding."""
+        groups: dict[str, list[Finding]] = {}
+        for finding in self.record.findings.confirmed:
+            groups.setdefault(group_of(finding), []).append(finding)
+        return groups
+
+    @cached_property
+    def unexplained_leaks(self) -> list[Leak]:
+        """Groups that a model recovers well although they have no confirmed rule, strongest first."""
+        high = [leak for leak in self.record.leakage or () if leak.high]
+        leaks = [leak for leak in high if group_of(leak) not in self.confirmed_by_group]
+        return sorted(leaks, key=lambda leak: -leak.auc)

@@ -1,0 +1,37 @@
+"""Groups and lists of names, as sentences give them."""
+
+from collections.abc import Sequence
+
+from auditor.language.literal import as_text
+from auditor.record.audit import GroupRecord
+from auditor.record.finding import Finding
+from auditor.record.remedy import Leak
+from auditor.table.column import Value
+from auditor.wording import series
+
+_GROUPS = 5
+
+
+def group_name(protected: str, group: Value) -> str:
+    return f"{protected} = {as_text(group)}"
+
+
+def group_of(item: Finding | GroupRecord | Leak) -> str:
+    return group_name(item.protected, item.group)
+
+
+def group_list(groups: Sequence[GroupRecord | Leak]) -> str:
+    """race = Black, Other and sex = Female."""
+    shown = groups if len(groups) <= _GROUPS + 1 else groups[:_GROUPS]
+    values: dict[str, list[str]] = {}
+    for one in shown:
+        values.setdefault(one.protected, []).append(as_text(one.group))
+    names = [group_name(column, ", ".join(own)) for column, own in values.items()]
+    if len(shown) < len(groups):
+        names.append(f"{len(groups) - len(shown):,} more groups")
+    return series(names)
+
+
+def some(items: Sequence[str], most: int) -> str:
+    """a, b and 3 more."""
+    return series(items if len(items) <= most + 1 else [*items[:most], f"{len(items) - most:,} more"])

@@ -1,0 +1,95 @@
+"""The groups, how each column was read, and what could not be audited."""
+
+from collections.abc import Iterator
+
+from auditor.record.audit import AuditRecord
+from auditor.report.blocks import (
+    Bullets,
+    Heading,
+    Table,
+    paragraph,
+    showing,
+)
+from auditor.report.context import Context
+from auditor.report.names import group_of, some
+from auditor.report.view import Section, answer
+from auditor.wording import counted, percent
+
+_NOTICES = 200
+_GROUPS = 5
+
+
+def section(context: Context) -> Section:
+    record, notices = context.record, context.record.notices
+    blocks = [_groups(context).folded_if_long(500), _columns(record).folded_if_long(2000)]
+    if notices:
+        blocks.append(Heading("Notices", id="notices"))
+        blocks.append(Bullets([paragraph(notice.text) for notice in notices[:_NOTICES]]))
+    if len(notices) > _NOTICES:
+        blocks.append(paragraph(showing(_NOTICES, len(notices)), look="note"))
+    answers = [answer("columns", "What could not be audited?", _gaps(context))]
+    return Section("columns", "Groups and columns", blocks, answers, summary=[])
+
+
+def _gaps(context: Context) -> Iterator[str]:
+    record = context.record
+    aside = [f"{c.reading.name} ({c.reading.set_aside})" for c in record.columns if c.role == "set aside"]
+    ignored = [column.reading.name for column in record.columns if column.role == "ignored"]
+    small = [
+        f"{group_of(group)} ({counted(group.rows, 'row')})" for group in record.groups if not group.testable
+    ]
+    missing = [f"{counted(rows, 'row')} without {name}" for name, rows in record.left_out.items() if rows]
+    gaps = {
+        "Columns set aside": aside,
+        "Columns ignored on request": ignored,
+        "Groups too small to test": small,
+        "Left out": missing,
+    }
+    yield from (f"{what}: {some(items, _GROUPS)}." for what, items in gaps.items() if items)
+    if not record.groups:
+        yield "No group was audited."
+    elif context.was_searched and not any(gaps.values()):
+        yield "No column was set aside, no row was left out, and every group was large enough to test."
+
+
+def _groups(context: Context) -> Table:
+    record = context.record
+    confirmed = context.confirmed_by_group
+    rows = [
+        [
+            group_of(group),
+            f"{group.rows:,}",
+            percent(group.share),
+            f"{len(confirmed.get(group_of(group), [])):,}" if group.testable else "too small to test",
+        ]
+        for group in record.groups
+    ]
+    notes = [
+        f"Left out for {name}, which they lack: {counted(n, 'row')}."
+        for name, n in record.left_out.items()
+        if n
+    ]
+    return Table(
+        "Groups",
+        ["Group", "Rows", "Base rate", f"{context.passed.capitalize()} findings"],
+        "lrrr",
+        rows,
+        notes,
+    )
+
+
+def _columns(record: AuditRecord) -> Table:
+    rows = [
+        [
+            info.name,
+            column.role + (f": {info.set_aside}" if info.set_aside else ""),
+            info.read_as + (f", derived from {some(info.derived_from, 8)}" if info.derived_from else ""),
+            "many" if info.distinct is None else f"{info.distinct:,}",
+            f"{info.missing:,}",
+        ]
+        for column in record.columns
+        for info in [column.reading]
+    ]
+    return Table(
+        "How each column was read", ["Column", "Role", "Read as", "Values", "Missing"], "lllrr", rows
+    )

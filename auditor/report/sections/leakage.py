@@ -1,0 +1,112 @@
+"""How well a model recovers each group."""
+
+from collections.abc import Iterator
+
+from auditor.record.audit import AuditRecord
+from auditor.record.remedy import HIGH_LEAKAGE, Leak
+from auditor.report.blocks import Box, Chart, Table, bold, paragraph
+from auditor.report.context import Context
+from auditor.report.marks import add_legend, mark, named_rows
+from auditor.report.names import group_list, group_of, some
+from auditor.report.svg import ACCENT, MUTED, RULE, Picture, picture
+from auditor.report.view import SUMMARY_ROWS, Section, answer
+from auditor.wording import counted
+
+_LEAKS = 10
+_STRONGEST = "Strongest columns (AUC alone; share)"
+_INTRODUCTION = [
+    paragraph(
+        "Columns can give a group away in ways that no short rule states. To measure that, a "
+        "gradient-boosting model was trained to recover each group from all candidate columns and tested on "
+        "rows it had not seen."
+    ),
+    paragraph(
+        "Its ",
+        bold("AUC"),
+        " is the chance that it ranks a member of the group above a non-member. "
+        "A column\N{RIGHT SINGLE QUOTATION MARK}s ",
+        bold("share"),
+        " is how much of that it achieves alone; columns overlap, so shares can add up to more than 100%.",
+    ),
+]
+
+
+def section(context: Context) -> Section:
+    record = context.record
+    answers = [answer("leakage", "What still leaks?", _leaking(record))] if context.was_searched else []
+    if not record.leakage:
+        return Section("leakage", "Leakage", answers=answers)
+    table = _table(record)
+    blocks = [Box([Box(_INTRODUCTION), Chart(lambda: _chart(record))], "pictures"), table.folded_if_long(300)]
+    return Section("leakage", "Leakage", blocks, answers, [table.without(_STRONGEST).first(SUMMARY_ROWS)])
+
+
+def _leaking(record: AuditRecord) -> Iterator[str]:
+    if not record.leakage:
+        why = "" if record.leakage is None or record.problems else ": no group has enough rows"
+        yield f"Leakage was not measured{why}. Columns can reveal a group in ways that no short rule states."
+        return
+    columns: dict[str, list[Leak]] = {}
+    for leak in record.leakage:
+        columns.setdefault(leak.protected, []).append(leak)
+    figures = []
+    for column, leaks in columns.items():
+        now, after = max(x.auc for x in leaks), [x.auc_after for x in leaks if x.auc_after is not None]
+        figures.append(
+            f"{max(after):.2f} for {column} (now {now:.2f})" if after else f"{now:.2f} for {column}"
+        )
+    dropped = [leak for leak in record.leakage if leak.auc_after is not None]
+    high = [leak for leak in dropped if (leak.auc_after or 0) >= HIGH_LEAKAGE]
+    still_high = f" That is still high for {group_list(high)}." if high else ""
+    yield (
+        f"{'After the drop, a' if dropped else 'A'} model tells groups apart with an AUC of up to "
+        f"{some(figures, 3)}, where 0.5 is guessing and 1 is certainty.{still_high}"
+    )
+
+
+def _table(record: AuditRecord) -> Table:
+    leaks = sorted(record.leakage or (), key=lambda leak: -leak.auc)
+    rows = [
+        [
+            group_of(leak),
+            f"{leak.auc:.2f}",
+            f"{leak.interval[0]:.2f} to {leak.interval[1]:.2f}",
+            "" if leak.auc_after is None else f"{leak.auc_after:.2f}",
+            ", ".join(f"{own.column} ({own.auc:.2f}; {own.share:.0%})" for own in leak.columns[:3]),
+        ]
+        for leak in leaks
+    ]
+    notes = []
+    if leaks and (sample := max(leak.rows for leak in leaks)) < record.rows:
+        notes.append(f"Measured on a seeded sample of at most {counted(sample, 'row')}.")
+    measured = set(map(group_of, leaks))
+    if unmeasured := [group_of(group) for group in record.groups if group_of(group) not in measured]:
+        notes.append(f"Not measured: {some(unmeasured, 5)}.")
+    header = ["Group", "AUC", "95% interval", "After the drop", _STRONGEST]
+    return Table("Leakage by group", header, "lrrrl", rows, notes).without_empty_columns()
+
+
+def _chart(record: AuditRecord) -> Picture:
+    leaks = sorted(record.leakage or (), key=lambda leak: -leak.auc)
+    caption = f"Whiskers are 95% intervals. Leakage is called high from {HIGH_LEAKAGE}, the dashed line."
+    if len(leaks) > _LEAKS:
+        caption += f" Drawn: the {_LEAKS} highest of {len(leaks):,} groups."
+    leaks = leaks[:_LEAKS]
+    axes = named_rows([group_of(leak) for leak in leaks], 38, top=4, bottom=64, room=265)
+    lowest = min(0.5, *(min(leak.interval[0], leak.auc_after or 1) for leak in leaks))
+    axes.set(xlim=(lowest - 0.01, 1), xlabel="AUC: 0.5 is guessing, 1 is certainty")
+    now, after = mark("proxy"), mark("narrow", filled=False, size=7)
+    for at, leak in enumerate(leaks):
+        y = at + 0.66
+        axes.axhline(y, color=RULE, linewidth=1)
+        axes.plot([HIGH_LEAKAGE] * 2, [y - 0.24, y + 0.26], color=MUTED, linestyle="--", linewidth=0.9)
+        axes.plot(leak.interval, [y, y], color=ACCENT, marker="|", markersize=7, linewidth=1.2, clip_on=False)
+        axes.plot(leak.auc, y, clip_on=False, **now)
+        figures = f"{leak.auc:.2f}"
+        if leak.auc_after is not None:
+            axes.plot(leak.auc_after, y, clip_on=False, **after)
+            figures += f" → {leak.auc_after:.2f}"
+        axes.text(1, at + 1 / 3, figures, ha="right", color=MUTED)
+    dropped = any(leak.auc_after is not None for leak in leaks)
+    add_legend(axes, {"all columns": now, **({"after the drop": after} if dropped else {})})
+    return picture(axes, "leak", "How well a model recovers each group", caption)

@@ -1,0 +1,166 @@
+"""How the audit was made, how far it reached, and its limits."""
+
+from collections.abc import Iterator
+
+from auditor.record.audit import AuditRecord
+from auditor.report.blocks import (
+    SEE_JSON,
+    Bullets,
+    Definitions,
+    Fold,
+    Heading,
+    Line,
+    Paragraph,
+    Span,
+    Table,
+    as_paragraph,
+    bold,
+    code,
+    paragraph,
+)
+from auditor.report.context import Context
+from auditor.report.figures import limit
+from auditor.report.repeat import invocation
+from auditor.report.view import SUMMARY_ROWS, Section, answer
+from auditor.table.table import RARE
+from auditor.wording import counted, series
+
+
+def section(context: Context) -> Section:
+    record = context.record
+    runs = _engine_runs(record)
+    settings = [paragraph(code(f"{name} = {value!r}")) for name, value in record.settings.items()]
+    blocks = [
+        Definitions([(Span(term), as_paragraph(line)) for term, line in _description(context)]),
+        Heading("Limits of this audit"),
+        Bullets([paragraph(text) for text in _limits(context)]),
+        runs.folded_if_long(200),
+        Fold("All settings", [Bullets(settings, "settings")]),
+    ]
+    cut_short = context.was_searched and not record.complete
+    answers = [
+        answer("method", "Was the search complete?", [_reach(context, name_space=True)], warning=cut_short),
+        answer("method", "What went wrong?", record.problems, warning=True),
+    ]
+    return Section("method", "Method", blocks, answers, [runs.first(SUMMARY_ROWS)])
+
+
+def _description(context: Context) -> Iterator[tuple[str, Line]]:
+    record, search, source = context.record, context.record.search, context.record.source
+    streamed = ", read in parts" if search and search.streamed else ""
+    yield "Data", f"{source.name or 'A data frame'}, {counted(record.rows, 'row')}{streamed}"
+    if source.sha256:
+        yield "SHA-256 of the file" if source.name else "Hash of the cells", paragraph(code(source.sha256))
+    yield "Software", f"proxy-auditor {record.version}, audit format {record.format}"
+    if context.settings.seed is not None:
+        yield "Seed", str(context.settings.seed)
+    yield "To repeat it", paragraph(code(invocation(record)))
+    if search:
+        space = search.description[:1].upper() + search.description[1:].rstrip(".")
+        size = f"{counted(search.rules, 'rule')} on {counted(search.column_sets, 'set')} of columns"
+        yield "Rule space", f"{space}. That is at most {size}."
+    yield "Complete?", " ".join([_reach(context, name_space=False).text, *record.problems])
+    yield "Test of chance", _test_of_chance(context)
+    if search:
+        listed = (
+            "For each group, a set of columns is a finding when its best rule earns a better verdict than "
+            "any part of the set does. One rule stands for each finding; others on the same columns may "
+            "pass too."
+        )
+        yield "What is listed", listed
+    if record.verified:
+        yield "Recount", "SWI-Prolog recounted every finding from its clause and agreed."
+
+
+def _test_of_chance(context: Context) -> str:
+    if context.thresholds.paper:
+        return (
+            "None. By recall, precision and coverage alone, any broad rule passes for a group that makes up "
+            "most of the rows."
+        )
+    text = (
+        "A one-sided Fisher exact test, corrected for every rule and group that a search could have tried, "
+        f"so that the chance of any false alarm is at most {limit(context.thresholds.alpha)}. "
+        "Intervals are Wilson intervals, without that correction."
+    )
+    if context.settings.weight:
+        text += " With weights, tests and intervals use the effective sample size and are approximate."
+    return text
+
+
+def _limits(context: Context) -> Iterator[str]:
+    search = context.record.search
+    yield (
+        "It describes these rows and these groups. It is no legal opinion, and an absence of findings clears "
+        "neither a table nor a model."
+    )
+    yield (
+        "A finding shows that columns carry information about a group. It does not show that a model uses "
+        "it, or that anyone meant it to."
+    )
+    if search:
+        yield (
+            "Longer rules, rules below the thresholds and patterns spread over many columns can reveal a "
+            "group too."
+        )
+    if search and search.value_sets:
+        yield (
+            "A set of values, such as a list of postcodes, is chosen on half of the rows and tested on the "
+            "held-out half. Not every possible set is tried, so sets lie outside any claim of completeness."
+        )
+    if context.record.engine_runs:
+        yield (
+            "The logic engines learn from samples. Each rule that they proposed was then counted on every "
+            "row."
+        )
+    if not context.thresholds.paper:
+        yield (
+            "The test takes rows to be independent. Repeated rows of one person make the evidence look "
+            "stronger than it is."
+        )
+    yield (
+        f"This page holds counts, never rows. Text values and groups of fewer than {RARE} rows are masked; "
+        "the JSON and the CSV name them."
+    )
+
+
+def _reach(context: Context, *, name_space: bool) -> Paragraph:
+    """How far the search got. Leave the space unnamed only where it stands in the line before."""
+    record, search, engines = context.record, context.record.search, context.settings.engine
+    if context.is_check:
+        return paragraph("There was no search: only the given rules were counted, on every row.")
+    if search is None:
+        if context.was_searched or not record.columns:
+            return paragraph(bold("No."), " It stopped before any rule was counted.")
+        return paragraph(bold("No."), " No column could be searched.")
+    if record.complete:
+        space = f": {search.description.rstrip('.')}" if name_space else ""
+        outside = " Value sets were tried too, but lie outside that claim." if search.value_sets else ""
+        return paragraph(bold("Yes."), f" Every rule in this space was counted on every row{space}.{outside}")
+    if "complete" not in engines:
+        sampled = (
+            f" Rules were proposed from samples of the rows (by {series(engines)}), so others may exist."
+        )
+        return paragraph(bold("No."), sampled)
+    done = f": {search.finished_description.rstrip('.')}" if search.finished_description else ""
+    sets = f"{search.finished:,} of {counted(search.column_sets, 'set')} of columns"
+    return paragraph(bold("No."), f" It finished {sets}{done}. Other rules may exist.")
+
+
+def _engine_runs(record: AuditRecord) -> Table:
+    runs = record.engine_runs
+    rows = [
+        [
+            f"{run.engine} ({run.encoding})",
+            run.protected,
+            *(f"{count:,}" for count in (run.run, run.sampled, run.merged, run.dropped, run.proposed)),
+            "yes" if run.finished else "no",
+        ]
+        for run in runs
+    ]
+    notes = ["The vote merges rows that are equal in every candidate column, and drops them on a tie."]
+    notes += dict.fromkeys(f"{run.engine} on {run.protected}: {run.problem}" for run in runs if run.problem)
+    if clauses := sum(len(run.inexpressible) for run in runs):
+        notes.append(f"{counted(clauses, 'learned clause')} could not be stated as a rule. {SEE_JSON}")
+    header = ["Engine", "Protected", "Run", "Sampled", "Merged", "Dropped", "Rules", "Done"]
+    return Table("Runs of the logic engines", header, "llrrrrrl", rows, notes)

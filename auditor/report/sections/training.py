@@ -1,0 +1,197 @@
+"""The comparison of training methods."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from auditor.language.literal import as_text
+from auditor.record.training import METHOD_NAMES, Method, Proxy, Split, Spread, Training
+from auditor.report.blocks import Block, Box, Chart, Heading, Table, bold, paragraph
+from auditor.report.card import Card, Cards
+from auditor.report.context import Context
+from auditor.report.figures import points
+from auditor.report.marks import named_rows
+from auditor.report.names import group_name
+from auditor.report.svg import ACCENT, MUTED, Picture, picture
+from auditor.report.view import Answer, Section, answer
+from auditor.wording import counted, percent
+
+_SPLITS = {
+    "in-distribution": "In-distribution test rows, built like the training environments",
+    "shifted": "Shifted test rows, where the proxy's link to the label is changed by design",
+    "natural": "Natural test rows, as they are in the table",
+}
+_TERMS = paragraph(
+    bold("ERM"),
+    " (empirical risk minimisation) is usual training: it fits the rows as well as it can. ",
+    bold("IRM"),
+    " (invariant risk minimisation) adds a penalty for patterns that do not hold alike in every ",
+    bold("environment"),
+    ", or set of training rows. “Ordinary” models are trained on the rows as they are. The ",
+    bold("parity distance"),
+    " is the largest gap between groups in the share predicted positive. The ",
+    bold("equalized-odds distance"),
+    " is the mean of the largest gaps in true and in false positive rate.",
+)
+
+
+def section(context: Context) -> Section | None:
+    training = context.record.training
+    if training is None:
+        return None
+    results = {split: _results(training, split) for split in _splits(training)}
+    notes = [_units(training)]
+    if training.upper_bound:
+        notes.append(training.upper_bound.sentence)
+    blocks = [
+        *(paragraph(caveat, look="warning") for caveat in training.caveats),
+        paragraph(training.leaning.sentence),
+        paragraph(training.winner.sentence),
+        _TERMS,
+        *(Box([Chart(partial(_chart, training, split)), results[split]], "pictures") for split in results),
+        paragraph(" ".join(notes), look="note"),
+        *_proxy(training, context),
+        *_models(training),
+    ]
+    summary = [*results.values(), Box([paragraph(note, look="note") for note in (*notes, *training.notes)])]
+    return Section("training", "Training", blocks, _answers(training), summary)
+
+
+def _answers(training: Training) -> list[Answer]:
+    leaning = [f"The proxy tested, Z, is {_proxy_name(training.proxy)}.", training.leaning.sentence]
+    terms = "ERM is usual training; IRM penalises patterns that differ between sets of training rows."
+    won = [f"{training.winner.sentence} ({terms})", *training.caveats]
+    return [
+        answer("training", "Does a model lean on the proxy?", leaning),
+        answer("training", "Which training method won?", won),
+    ]
+
+
+def _proxy(training: Training, context: Context) -> Iterator[Block]:
+    proxy = training.proxy
+    yield Heading("The proxy and the environments")
+    yield paragraph(
+        f"Z, the proxy tested, is {_proxy_name(proxy)}. {proxy.sentence} "
+        f"Y is 1 where {training.label} is {as_text(training.positive)}."
+    )
+    if proxy.rules:
+        yield Cards([Card(rule, context) for rule in proxy.rules[:20]])
+    yield _environments(training).first(100)
+
+
+def _models(training: Training) -> list[Block]:
+    model = "a logistic regression" if training.model == "logistic" else "a small neural network"
+    protected = "the protected ones among them" if training.explicit else "none of them protected"
+    sentences = [f"Each is {model} on {counted(len(training.columns), 'column')}, {protected}."]
+    if training.embedding:
+        sentences.append(f"Text was turned into numbers by {training.embedding}.")
+    sentences.append(
+        f"{training.training_rows:,} rows were open to training, "
+        f"and {training.test_rows:,} were held back for the tests."
+    )
+    description = paragraph(" ".join([*sentences, *training.notes]))
+    return [Heading("The models"), description, _weights(training), _hyperparameters(training)]
+
+
+def _results(training: Training, split: Split) -> Table:
+    rows = [
+        [_method_name(training, r.method), *map(_spread, (r.accuracy, r.dp_gap, r.eo_gap))]
+        for r in training.results
+        if r.split == split
+    ]
+    return Table(
+        _SPLITS[split], ["Method", "Accuracy", "Parity distance", "Equalized-odds distance"], "lrrr", rows
+    )
+
+
+def _proxy_name(proxy: Proxy) -> str:
+    group = group_name(proxy.protected, proxy.group)
+    return f'"{proxy.rules[0].rule.phrase}", for {group}' if proxy.rules else f"the group {group} itself"
+
+
+def _splits(training: Training) -> list[Split]:
+    """The split that decided the winner comes first."""
+    present = dict.fromkeys(result.split for result in training.results)
+    return sorted(present, key=lambda split: split != training.winner.split)
+
+
+def _method_name(training: Training, method: Method) -> str:
+    collapsed = any(collapse.method == method for collapse in training.collapsed)
+    return METHOD_NAMES[method] + (" (collapsed)" if collapsed else "")
+
+
+def _units(training: Training) -> str:
+    spread = f"the mean (standard deviation) over {counted(training.seeds, 'seed')}"
+    return (
+        f"Figures are in percent, {spread if training.seeds > 1 else 'from one seed'}. "
+        f"Distances are between the groups of {training.proxy.protected}; lower is more even."
+    )
+
+
+def _spread(spread: Spread) -> str:
+    if spread.mean is None:
+        return "undefined"
+    return points(spread.mean) + ("" if spread.sd is None else f" ({points(spread.sd)})")
+
+
+def _environments(training: Training) -> Table:
+    rows = [
+        [
+            each.name,
+            each.use,
+            "" if each.switch is None else percent(each.switch),
+            *(f"{count:,}" for count in (c.rows, c.z0_y0, c.z0_y1, c.z1_y0, c.z1_y1)),
+        ]
+        for each in training.environments
+        for c in [each.cells]
+    ]
+    header = [
+        "Environment",
+        "Use",
+        "Z differs from Y",
+        "Rows",
+        "Z=0, Y=0",
+        "Z=0, Y=1",
+        "Z=1, Y=0",
+        "Z=1, Y=1",
+    ]
+    return Table("Environments", header, "llrrrrrr", rows).without_empty_columns()
+
+
+def _weights(training: Training) -> Table:
+    rows = [
+        [w.feature + (" (proxy column)" if w.proxy else ""), f"{w.erm:+.2f}", f"{w.irm:+.2f}"]
+        for w in training.weights
+    ]
+    kind = "Log-odds" if training.model == "logistic" else "Mean slope of the log-odds"
+    note = f"{kind} for a category, or for one standard deviation of a number."
+    return Table("Largest weights", ["Feature", "ERM", "IRM"], "lrr", rows, [note])
+
+
+def _hyperparameters(training: Training) -> Table:
+    chosen = training.selection
+    rows = [
+        [name, *(f"{x:,g}" for x in (h.learning_rate, h.steps, h.l2, h.penalty, h.anneal_steps))]
+        for name, h in (("ERM", chosen.erm), ("IRM", chosen.irm))
+    ]
+    header = ["Method", "Learning rate", "Steps", "L2", "Penalty", "Steps before penalty"]
+    return Table("Hyperparameters", header, "lrrrrr", rows, [chosen.sentence])
+
+
+def _chart(training: Training, split: Split) -> Picture:
+    results = [result for result in training.results if result.split == split]
+    axes = named_rows([_method_name(training, r.method) for r in results], 36, top=22, bottom=2)
+    stride = 1.5
+    axes.set(xlim=(0, 3 * stride), xticks=[], frame_on=False)
+    figures = {"accuracy": "Accuracy", "dp_gap": "Parity distance", "eo_gap": "Odds distance"}
+    for panel, (figure, title) in enumerate(figures.items()):
+        start = panel * stride
+        axes.text(start, -0.2, title, color=MUTED)
+        for at, result in enumerate(results):
+            spread, y = getattr(result, figure), at + 0.62
+            axes.barh(y, 1, 0.26, start, color="#eef0f3")
+            if spread.mean is not None:
+                axes.barh(y, spread.mean, 0.26, start, color=MUTED if panel else ACCENT)
+            shown = "n/a" if spread.mean is None else points(spread.mean)
+            axes.text(start + 1.04, y, shown, va="center_baseline", size=11)
+    caption = "Means in percent, on a scale to 100. Higher accuracy and lower distances are better."
+    return picture(axes, f"methods-{split}", f"The methods on {split} test rows", caption)

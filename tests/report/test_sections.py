@@ -1,0 +1,62 @@
+"""What a new section gets from being listed, and what a report needs of a saved audit's settings."""
+
+import subprocess
+import sys
+
+import pytest
+
+from auditor.errors import InputError
+from auditor.record.saved import to_json
+from auditor.report import build
+from auditor.report.blocks import Table, bold, paragraph
+from auditor.report.card import Card, Cards
+from auditor.report.html import notebook_html, to_html
+from auditor.report.view import Section, answer
+
+
+def scorecards(context):
+    table = Table("Points", ["Rule", "Points"], "lr", [[f"rule {n}", str(n)] for n in range(12)])
+    card = Card(context.record.findings[0], context)
+    blocks = [paragraph(bold("<Eight>"), " rules at most."), table, Cards([card])]
+    return Section("cards", "Scorecards", blocks, [answer("cards", "Which rules add up?", ["Just one."])])
+
+
+def test_a_listed_section_shows_everywhere_and_is_masked_in_the_page(make, monkeypatch):
+    monkeypatch.setattr(build, "SECTIONS", [scorecards])
+    audit = make.record(make.finding("job = Xyzzy -> sex = Male", rare_values=("Xyzzy",)))
+    said, page = make.printed(audit), to_html(audit)
+    for text in ("Scorecards", "Which rules add up?", "Just one.", "rules at most.", "rule 9", "300 of the"):
+        assert text in said
+        assert text in page
+    assert "Which rules add up?" in notebook_html(audit)
+    assert "Showing 10 of 12" in said
+    assert "rule 11" in page
+    assert '<a href="#cards">Scorecards</a>' in page
+    assert "<b>&lt;Eight&gt;</b>" in page
+    assert "Xyzzy" in said
+    assert "Xyzzy" not in page
+
+
+def test_the_terminal_and_the_notebook_need_no_matplotlib(make):
+    program = (
+        "import sys; from auditor.api.result import Audit; from auditor.record.saved import from_json\n"
+        "audit = Audit.of(from_json(sys.stdin.read(), 'input')); str(audit); audit._repr_html_()\n"
+        "print('matplotlib' in sys.modules)"
+    )
+    output = subprocess.check_output(
+        [sys.executable, "-c", program], input=to_json(make.everything()), text=True
+    )
+    assert output.strip() == "False"
+
+
+def test_settings_may_be_absent_or_unknown(make):
+    audit = make.record(complete=False).model_copy(update={"settings": {"engine": ["newer"], "depth": 3}})
+    page = to_html(audit)
+    assert "from samples of the rows (by newer)" in page
+    assert "--depth 3" in page
+    assert "<dt>Seed" not in page
+
+
+def test_a_damaged_setting_is_named(make):
+    with pytest.raises(InputError, match="setting engine is not valid"):
+        make.printed(make.record().model_copy(update={"settings": {"engine": 3}}))
