@@ -5,6 +5,7 @@ Matplotlib is slow to import, so each function that needs it imports it.
 
 import io
 import re
+import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -43,6 +44,8 @@ _STYLE = {
     "legend.columnspacing": 0.8,
     "legend.borderaxespad": 0,
 }
+# Matplotlib takes its SVG options from global settings only, so one chart is drawn at a time.
+_DRAWING = threading.Lock()
 _REFERENCE = re.compile(r"(?<=^url\(#)\w+|(?<=^#)\w+")
 
 
@@ -58,7 +61,7 @@ def house_style() -> Iterator[None]:
     """Our style alone, whatever the user has configured, so that a report is the same everywhere."""
     import matplotlib
 
-    with matplotlib.rc_context(), warnings.catch_warnings():
+    with _DRAWING, matplotlib.rc_context(), warnings.catch_warnings():
         matplotlib.rcdefaults()
         matplotlib.rcParams.update(_STYLE)  # type: ignore[arg-type]
         # The browser draws the text, so a glyph that Matplotlib's own font lacks does no harm.

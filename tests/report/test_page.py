@@ -1,5 +1,7 @@
 import re
 import shlex
+import warnings
+from concurrent.futures import ThreadPoolExecutor
 
 import matplotlib
 import pytest
@@ -36,6 +38,16 @@ def test_the_page_does_not_depend_on_the_users_matplotlib_settings(make):
         styled = to_html(audit)
         assert matplotlib.rcParams["font.size"] == 30
     assert styled == to_html(audit)
+
+
+def test_pages_made_in_several_threads_are_equal_and_leave_global_settings_as_they_were(make):
+    audit = make.record(make.finding("東京 = nurse -> sex = Male"), leakage=[make.leak("Male", 0.9)])
+    alone = to_html(audit)
+    with matplotlib.rc_context({"font.size": 30, "svg.fonttype": "path"}):
+        before = matplotlib.rcParams.copy(), list(warnings.filters)
+        with ThreadPoolExecutor(4) as pool:
+            assert set(pool.map(to_html, [audit] * 8)) == {alone}
+        assert (matplotlib.rcParams.copy(), warnings.filters) == before
 
 
 def test_ids_are_unique_and_every_reference_resolves(make):
