@@ -1,10 +1,15 @@
 """The command or call that repeats an audit."""
 
+import re
 import shlex
+from typing import Any
 
 from auditor.record.audit import AuditRecord
+from auditor.report.words import plain
 from auditor.settings import Settings
 from auditor.settings.training import TrainSettings
+
+_NO_ARGUMENT_HOLDS = re.compile("[\0\ud800-\udfff]")
 
 
 def invocation(record: AuditRecord) -> str:
@@ -15,15 +20,37 @@ def invocation(record: AuditRecord) -> str:
         for name, value in record.settings.items()
         if name not in known or not known[name].is_default(value)
     }
-    check = record.command == "check"
     if record.source.name is None or record.command == "discover":
-        table = "frame" if record.source.name is None else repr(record.source.name)
-        arguments = [table, *["rules"] * check, *(f"{name}={value!r}" for name, value in changed.items())]
-        return f"auditor.{record.command}({', '.join(arguments)})"
-    words = ["auditor", record.command, record.source.name, *["--rule", "RULE"] * check]
+        return _python_call(record, changed)
+    words = ["auditor", record.command, record.source.name]
+    if record.command == "check":
+        words += ["--rule", "RULE"]
     for name, value in changed.items():
         # A setting of a later release is shown too, so that the command fails rather than differs.
         words += (
             known[name].arguments(value) if name in known else ["--" + name.replace("_", "-"), str(value)]
         )
-    return shlex.join(words)
+    if any(_NO_ARGUMENT_HOLDS.search(word) for word in words):
+        return _python_call(record, changed)
+    return " ".join(map(_quoted, words))
+
+
+def _python_call(record: AuditRecord, settings: dict[str, Any]) -> str:
+    arguments = ["frame" if record.source.name is None else repr(record.source.name)]
+    if record.command == "check":
+        arguments.append("rules")
+    arguments += [f"{name}={value!r}" for name, value in settings.items()]
+    return f"auditor.{record.command}({', '.join(arguments)})"
+
+
+def _quoted(word: str) -> str:
+    """A page cannot show a control character, so it is written by its bytes, in the shell's $'...'."""
+    if plain(word) == word:
+        return shlex.quote(word)
+    return "$'" + "".join(map(_escaped, word)) + "'"
+
+
+def _escaped(character: str) -> str:
+    if plain(character) == character and character not in "\\'":
+        return character
+    return "".join(f"\\{byte:03o}" for byte in character.encode())

@@ -1,5 +1,8 @@
+import html
 import re
 import shlex
+import shutil
+import subprocess
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 
@@ -84,3 +87,21 @@ def test_the_command_repeats_the_settings_that_were_changed(make):
     ]
     frame = make.record(source={"name": None, "sha256": None}, command="discover")
     assert invocation(frame) == "auditor.discover(frame, protected=['sex'])"
+
+
+def stated_command(make, names, file="people.csv"):
+    page = to_html(make.record(settings={"protected": names}, source={"name": file, "sha256": None}))
+    return html.unescape(re.search("To repeat it</dt><dd><code>(.*?)</code>", page)[1])
+
+
+@pytest.mark.skipif(not shutil.which("bash"), reason="needs bash")
+def test_the_shell_reads_names_with_control_characters_back_from_the_page(make):
+    names = ["home\ntown", "a\t1", "\x1b[31m it's \\n $HOME", "Zoë\u202e\x85", "plain \\x1b"]
+    command = stated_command(make, names, "new\rline.csv")
+    printed = subprocess.check_output(["bash", "-c", rf"printf '%s\0' {command}"])
+    words = printed.decode().split("\0")
+    assert (words[2], words[4::2]) == ("new\rline.csv", names)
+
+
+def test_a_name_that_no_command_line_can_hold_is_repeated_in_python(make):
+    assert stated_command(make, ["a\0b"]) == r"auditor.audit('people.csv', protected=['a\x00b'])"
