@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from html import escape
-from typing import Annotated, Any, Self, cast, overload
+from typing import Annotated, Any, Self, TypeVar, cast, overload
 
 import pandas as pd
 from pydantic import PlainSerializer
@@ -11,11 +11,15 @@ from auditor.errors import InputError
 from auditor.evidence.counts import Count, Counts, Verdict
 from auditor.language.condition import Condition
 from auditor.language.group import Group, Membership
+from auditor.language.literal import as_number, as_text
 from auditor.language.rule import Rule, read_for
 from auditor.record.base import Record
 from auditor.record.text import CellText, GroupLabel, Name, Quote, TextKind
-from auditor.table.column import Mask, Value
+from auditor.table.column import Mask, Value, fold
+from auditor.table.table import find
 from auditor.wording import amount, percent
+
+T = TypeVar("T")
 
 
 def _without_blanks(part: Condition | Membership) -> dict[str, Any]:
@@ -193,7 +197,7 @@ class Findings(tuple[Finding, ...]):
 
     @property
     def confirmed(self) -> "Findings":
-        return self.filter(lambda finding: finding.confirmed)
+        return Findings(finding for finding in self if finding.confirmed)
 
     def filter(
         self,
@@ -205,14 +209,21 @@ class Findings(tuple[Finding, ...]):
         column: str | None = None,
         engine: str | None = None,
     ) -> "Findings":
-        """Those that pass ``test`` and match every keyword that is given."""
+        """Those that pass ``test`` and match every keyword that is given.
+
+        A name or a group that no finding spells exactly so is matched whatever its case and spacing.
+        """
+        protecteds = _meant(protected, {finding.protected for finding in self}, _same_name)
+        labels = {finding.group for finding in self if finding.protected in protecteds}
+        groups = _meant(group, labels, _same_group)
+        columns = _meant(column, columns_of(self), _same_name)
         return Findings(
             finding
             for finding in self
-            if protected in (None, finding.protected)
-            and group in (None, finding.group)
+            if finding.protected in protecteds
+            and finding.group in groups
             and verdict in (None, finding.verdict)
-            and column in (None, *finding.columns)
+            and (column is None or not columns.isdisjoint(finding.columns))
             and engine in (None, *finding.found_by)
             and (test is None or test(finding))
         )
@@ -238,3 +249,19 @@ class Findings(tuple[Finding, ...]):
 
 def columns_of(findings: Iterable[Finding]) -> set[str]:
     return {column for finding in findings for column in finding.columns}
+
+
+def _meant(typed: T | None, known: set[T], same: Callable[[T, T], bool]) -> set[T]:
+    """What a user means by ``typed``: all for None, else the exact one, else those that are alike."""
+    if typed is None:
+        return known
+    return {one for one in known if one == typed} or {one for one in known if same(typed, one)}
+
+
+def _same_name(typed: str, name: str) -> bool:
+    return find(str(typed), [name]) is not None
+
+
+def _same_group(typed: Value, label: Value) -> bool:
+    text = fold(as_text(typed))
+    return text == fold(label) if isinstance(label, str) else as_number(text) == label
