@@ -5,6 +5,7 @@ import re
 from typing import Any
 
 from pydantic import ValidationError
+from pydantic_core import PydanticSerializationError
 
 from auditor.errors import InputError
 from auditor.record.audit import AuditRecord
@@ -35,11 +36,18 @@ def from_json(text: str | bytes, name: str) -> AuditRecord:
             "Upgrade proxy-auditor to open it."
         )
     try:
-        return _with_infinities(AuditRecord.model_validate(data), text)
+        record = _with_infinities(AuditRecord.model_validate(data), text)
+        # Python reads JSON that cannot be written again, such as half of a surrogate pair.
+        record.model_dump_json()
     except ValidationError as error:
         first = error.errors()[0]
         where = ".".join(map(str, first["loc"]))
         raise InputError(f"{name} is not a valid audit. {where}: {first['msg']}. {way_out}") from None
+    except (PydanticSerializationError, RecursionError):
+        raise InputError(
+            f"{name} is not a valid audit: it holds broken Unicode or is nested too deeply. {way_out}"
+        ) from None
+    return record
 
 
 def _with_infinities(record: AuditRecord, text: str | bytes) -> AuditRecord:
@@ -52,7 +60,10 @@ def _with_infinities(record: AuditRecord, text: str | bytes) -> AuditRecord:
         return float(value) if value in ("Infinity", "-Infinity") else value
 
     def restored(part: dict[str, Any]) -> dict[str, Any]:
-        is_number = "value" in part and (part.get("column") in numeric or part.get("op") in ("<", ">"))
+        column = part.get("column")
+        if "value" not in part or not isinstance(column, str):
+            return part
+        is_number = column in numeric or part.get("op") in ("<", ">")
         return {**part, "value": number(part["value"])} if is_number else part
 
     return AuditRecord.model_validate(json.loads(text, object_hook=restored))

@@ -13,7 +13,7 @@ PUBLISHED = json.loads(files("auditor.report").joinpath("audit.schema.json").rea
 
 
 def test_the_published_schema_is_current():
-    command = "python -m auditor.report.saved > auditor/report/audit.schema.json"
+    command = "python -m auditor.record.saved > auditor/report/audit.schema.json"
     assert schema() == PUBLISHED, f"Regenerate it: {command}"
     jsonschema.Draft202012Validator.check_schema(PUBLISHED)
 
