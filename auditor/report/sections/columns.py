@@ -3,13 +3,7 @@
 from collections.abc import Iterator
 
 from auditor.record.audit import AuditRecord
-from auditor.report.blocks import (
-    Bullets,
-    Heading,
-    Table,
-    paragraph,
-    showing,
-)
+from auditor.report.blocks import Bullets, Heading, Table, paragraph, showing
 from auditor.report.context import Context
 from auditor.report.names import group_of, some
 from auditor.report.view import Section, answer
