@@ -58,7 +58,7 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def decision_function(self, X: Any) -> Array:
         """The log-odds of ``classes_[1]``."""
         check_is_fitted(self)
-        return self.predictor_.logits(_frame(X, list(self.feature_names_in_)))
+        return self.predictor_.logits(self._named(X))
 
     def predict_proba(self, X: Any) -> Array:
         logits = self.decision_function(X)
@@ -76,8 +76,20 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_class = False
-        tags.input_tags.allow_nan = tags.input_tags.sparse = True
+        tags.input_tags.allow_nan = tags.input_tags.sparse = tags.input_tags.string = True
         return tags
+
+    def _named(self, X: Any) -> pd.DataFrame:
+        """A frame names its columns. An array must have the model's, in order."""
+        frame = _frame(X)
+        if isinstance(X, pd.DataFrame) or hasattr(X, "to_pandas"):
+            return frame
+        if frame.shape[1] != self.n_features_in_:
+            raise InputError(
+                f"X has {frame.shape[1]} features, but {type(self).__name__} is expecting "
+                f"{self.n_features_in_} features as input."
+            )
+        return frame.set_axis(list(self.feature_names_in_), axis="columns")
 
     def _fit(self, X: Any, y: Any, environments: Any, sample_weight: Any) -> Self:
         require("torch")
@@ -92,12 +104,8 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         check_device(settings.device)
         frame = _frame(X)
         check_consistent_length(frame, y, environments, sample_weight)
-        labels, classes = pd.factorize(column_or_1d(y, warn=True), sort=True)
-        if len(classes) != 2 or labels.min() < 0:
-            raise InputError(f"y must hold two classes and no missing value; it has {len(classes)} classes.")
-        weights = None if sample_weight is None else np.asarray(sample_weight, dtype=float)
-        if weights is not None and not (np.isfinite(weights).all() and weights.min() >= 0 < weights.sum()):
-            raise InputError("sample_weight must hold numbers of 0 or more, and not only zeros.")
+        labels, classes = _labels(y)
+        weights = None if sample_weight is None else _weights(sample_weight)
 
         table, info = read_table(frame, ReadSettings())
         encoder = Encoder.fit(table, list(table.columns))
@@ -183,14 +191,32 @@ def load_model(path: PathLike) -> ERMClassifier | IRMClassifier:
     return fitted(Predictor.load(path))
 
 
-def _frame(X: Any, names: list[str] | None = None) -> pd.DataFrame:
-    """A frame as it is; an array with the names of the model's columns, in order."""
+def _labels(y: Any) -> tuple[Array, Array]:
+    """0 or 1 for each row, and the two classes that these stand for."""
+    labels, classes = pd.factorize(column_or_1d(y, warn=True), sort=True)
+    if len(classes) > 2:
+        raise InputError(
+            f"Only binary classification is supported. y has {len(classes)} distinct values: "
+            "pool them into two classes, or cut a continuous score at a threshold."
+        )
+    if len(classes) < 2 or labels.min() < 0:
+        raise InputError(f"y must hold two classes and no missing value; it has {len(classes)} classes.")
+    return labels, classes
+
+
+def _weights(sample_weight: Any) -> Array:
+    weights = np.asarray(sample_weight, dtype=float)
+    if weights.ndim != 1 or not np.isfinite(weights).all() or (weights < 0).any() or not weights.any():
+        raise InputError("sample_weight must hold a number of 0 or more for each row, and not only zeros.")
+    return weights
+
+
+def _frame(X: Any) -> pd.DataFrame:
+    """A frame as it is. An array's columns are named x0, x1 and so on."""
     if isinstance(X, pd.DataFrame):
         return X
     if hasattr(X, "to_pandas"):
         return pd.DataFrame(X.to_pandas())
     array = check_array(X, accept_sparse=True, dtype=None, ensure_all_finite=False)
-    if names is not None and array.shape[1] != len(names):
-        raise InputError(f"X has {array.shape[1]} features, but the model is expecting {len(names)}.")
     cells = array.toarray() if hasattr(array, "toarray") else array
-    return pd.DataFrame(cells, columns=names or [f"x{at}" for at in range(array.shape[1])]).infer_objects()
+    return pd.DataFrame(cells, columns=[f"x{at}" for at in range(array.shape[1])]).infer_objects()

@@ -81,7 +81,8 @@ class Predictor:
         reading = ReadSettings.build({**self.recipe.reading, **kinds})
         table = read_table(own.set_axis(list(encoder.columns), axis="columns"), reading)[0]
         vectors = None if encoder.text is None else embed(table, encoder.text, self._embedder)
-        return self.network.logits(encoder.transform(table, vectors))
+        # In single precision, a row's last digits would depend on where in the frame it stands.
+        return self.network.logits(encoder.transform(table, vectors).astype(float))
 
     @cached_property
     def _embedder(self) -> Embedder:
