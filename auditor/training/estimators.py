@@ -21,7 +21,7 @@ from auditor.training.extras import require
 from auditor.training.features import Encoder
 from auditor.training.metrics import has_collapsed
 from auditor.training.network import HIDDEN_UNITS
-from auditor.training.predictor import Predictor, Recipe, cell_options
+from auditor.training.predictor import Predictor, Recipe, cell_options, damaged_file
 
 
 class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -180,7 +180,7 @@ class IRMClassifier(Classifier):
 
 
 def fitted(predictor: Predictor) -> ERMClassifier | IRMClassifier:
-    estimator = IRMClassifier() if predictor.recipe.estimator == "irm" else ERMClassifier()
+    estimator = _unfitted(predictor)
     estimator.set_params(**predictor.recipe.parameters)
     estimator.predictor_ = predictor
     return estimator
@@ -188,7 +188,14 @@ def fitted(predictor: Predictor) -> ERMClassifier | IRMClassifier:
 
 def load_model(path: PathLike) -> ERMClassifier | IRMClassifier:
     """Reopen a model that ``save`` or ``auditor train --save-models`` wrote. Predicting needs no torch."""
-    return fitted(Predictor.load(path))
+    predictor = Predictor.load(path)
+    if not predictor.recipe.parameters.keys() <= _unfitted(predictor).get_params().keys():
+        raise damaged_file(path)
+    return fitted(predictor)
+
+
+def _unfitted(predictor: Predictor) -> ERMClassifier | IRMClassifier:
+    return IRMClassifier() if predictor.recipe.estimator == "irm" else ERMClassifier()
 
 
 def _labels(y: Any) -> tuple[Array, Array]:

@@ -46,6 +46,13 @@ class ColumnEncoding(Record):
         words = {"other": "is a rare value", "missing": "is missing"}
         return own + [f"{self.column} {words[extra]}" for extra in self.extras]
 
+    def is_sound(self) -> bool:
+        """Whether each feature has a centre that training could have given it, and the scale is usable."""
+        if len(self.centre) != len(self.names) or not np.isfinite([*self.centre, self.scale]).all():
+            return False
+        shares = {"text": self.centre, "embedding": ()}.get(self.kind, self.centre[1:])
+        return self.scale > 0 and all(0 <= share <= 1 for share in shares)
+
     def transform(self, column: Column, vectors: Array | None) -> Array:
         if self.kind == "embedding":
             assert vectors is not None

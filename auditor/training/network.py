@@ -21,6 +21,17 @@ class Network:
         weights, bias = self.layers[-1]
         return np.asarray(x @ weights[0] + bias[0], dtype=float)
 
+    def is_sound(self, features: int) -> bool:
+        """Whether the layers hold finite numbers, and lead from so many features to one logit."""
+        inputs = features
+        for weights, bias in self.layers:
+            if bias.ndim != 1 or weights.shape != (len(bias), inputs):
+                return False
+            if not all(part.dtype == np.float32 and np.isfinite(part).all() for part in (weights, bias)):
+                return False
+            inputs = len(bias)
+        return bool(self.layers) and inputs == 1
+
     def reading(self, features: Mask) -> "Network":
         """The same model for rows that hold only these features. Its weights on the others are zero."""
         (weights, bias), *rest = self.layers

@@ -1,6 +1,6 @@
 """A trained model with all that it needs to read a raw frame, and its file."""
 
-import json
+import math
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
@@ -26,6 +26,12 @@ from auditor.training.text import Embedder
 
 MODEL_FORMAT = 1
 _KEY = "proxy-auditor"
+
+
+class _Version(Record):
+    """Read first, since a later format may hold anything else."""
+
+    format: int
 
 
 class Recipe(Record):
@@ -60,6 +66,10 @@ def cell_options(settings: ReadSettings, info: TableInfo, columns: Collection[st
         "decimal": settings.decimal or ("comma" if "decimal comma" in read_as else "point"),
         "date_order": settings.date_order or (orders[0] if len(orders) == 1 else None),
     }
+
+
+def damaged_file(path: PathLike) -> InputError:
+    return InputError(f"{path} is damaged, or is not a model that the auditor saved.")
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,21 +117,39 @@ class Predictor:
 
         try:
             with safe_open(Path(path).expanduser(), "numpy") as file:
-                saved = json.loads((file.metadata() or {})[_KEY])
-                if not (newer := saved["format"] > MODEL_FORMAT):
-                    layers = range(len(file.keys()) // 2)
-                    network = Network(
-                        tuple((file.get_tensor(f"{n}.weight"), file.get_tensor(f"{n}.bias")) for n in layers)
-                    )
-                    predictor = cls(Recipe.model_validate(saved), network)
-                    network.logits(np.zeros((1, len(predictor.recipe.encoder.features))))
+                saved = (file.metadata() or {})[_KEY]
+                version = _Version.model_validate_json(saved).format
+                predictor = cls._of_file(saved, file) if version <= MODEL_FORMAT else None
         except OSError as error:
             raise InputError(f"Cannot read {path}: {error.strerror or error}.") from error
-        except (SafetensorError, LookupError, TypeError, ValueError) as error:
-            raise InputError(f"{path} is damaged, or is not a model that the auditor saved.") from error
-        if newer:
+        # NumPy lacks some of safetensors' number types, which then raise TypeError or AttributeError.
+        except (SafetensorError, AttributeError, KeyError, TypeError, ValueError) as error:
+            raise damaged_file(path) from error
+        if predictor is None:
             raise InputError(
-                f"{path} has model format {saved['format']}, and this version reads up to {MODEL_FORMAT}. "
+                f"{path} has model format {version}, and this version reads up to {MODEL_FORMAT}. "
                 "Run: pip install --upgrade proxy-auditor"
             )
+        if not predictor._is_sound():
+            raise damaged_file(path)
         return predictor
+
+    @classmethod
+    def _of_file(cls, saved: str, file: Any) -> "Predictor":
+        recipe = Recipe.model_validate_json(saved)
+        ReadSettings.build(recipe.reading)  # or a damaged option would show only when predicting
+        count = math.ceil(len(file.keys()) / 2)
+        layers = tuple(
+            (file.get_tensor(f"{at}.weight"), file.get_tensor(f"{at}.bias")) for at in range(count)
+        )
+        return cls(recipe, Network(layers))
+
+    def _is_sound(self) -> bool:
+        """Whether the parts fit each other, as they do in every file that ``save`` wrote."""
+        recipe, encoder = self.recipe, self.recipe.encoder
+        return (
+            all(encoding.is_sound() for encoding in encoder.encodings)
+            and len(set(encoder.columns)) == len(encoder.columns)
+            and (encoder.text is None or recipe.embedding is not None)
+            and self.network.is_sound(len(encoder.features))
+        )
