@@ -18,7 +18,7 @@ def doctor(
     ] = None,
 ) -> None:
     """Say which optional parts work, and how to get the others."""
-    from auditor.report.words import plain
+    from auditor.report.escaping import plain
     from auditor.runtime import Run
 
     parts: dict[str, Callable[[], str]] = {

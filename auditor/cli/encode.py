@@ -19,7 +19,7 @@ def encode(
 ) -> None:
     """Write a sample of the table as tasks for Popper: bias.pl, bk.pl and exs.pl."""
     from auditor.api import logic
-    from auditor.report.words import plain
+    from auditor.report.escaping import plain
 
     with progress_display() as progress:
         tasks = logic.encode(table, out=out, progress=progress, **options)

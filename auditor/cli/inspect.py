@@ -22,7 +22,7 @@ def inspect(table: TableArgument, **options: Any) -> None:
 
     from auditor.api import inspection
     from auditor.language.literal import literal
-    from auditor.report.words import plain
+    from auditor.report.escaping import plain
     from auditor.wording import counted
 
     with progress_display() as progress:

@@ -13,7 +13,7 @@ from auditor.errors import InputError
 
 def say(message: object) -> None:
     """One line on standard error, in which no value can act as a terminal escape."""
-    from auditor.report.words import plain
+    from auditor.report.escaping import plain
 
     print(plain(str(message)), file=sys.stderr)
 

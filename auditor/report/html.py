@@ -10,8 +10,8 @@ from markupsafe import Markup
 
 from auditor.record.audit import AuditRecord
 from auditor.report.build import build_view
+from auditor.report.escaping import plain
 from auditor.report.masking import masked
-from auditor.report.words import plain
 from auditor.wording import amount, percent, series
 
 

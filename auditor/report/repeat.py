@@ -5,7 +5,7 @@ import shlex
 from typing import Any
 
 from auditor.record.audit import AuditRecord
-from auditor.report.words import plain
+from auditor.report.escaping import plain
 from auditor.settings import Settings
 from auditor.settings.training import TrainSettings
 

@@ -5,7 +5,7 @@ import io
 
 from auditor.record.audit import AuditRecord
 from auditor.record.finding import Finding
-from auditor.report.words import plain
+from auditor.report.escaping import plain
 
 _COUNTS = ("tp", "fp", "fn", "tn")
 _FIGURES = (*_COUNTS, "recall", "precision", "coverage", "base_rate", "gain", "lift", "p_value")

@@ -16,7 +16,7 @@ from xml.etree import ElementTree
 
 from markupsafe import Markup
 
-from auditor.report.words import plain
+from auditor.report.escaping import plain
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

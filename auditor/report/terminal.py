@@ -13,8 +13,8 @@ from auditor.record.audit import AuditRecord
 from auditor.report.blocks import Block, Box, Bullets, Definitions, Fold, Heading, Paragraph, Table
 from auditor.report.build import build_view
 from auditor.report.card import Card, Cards
+from auditor.report.escaping import plain
 from auditor.report.view import SUMMARY_ROWS, Section, View
-from auditor.report.words import plain
 
 __all__ = ["plain", "summary"]
 
