@@ -29,6 +29,9 @@ def experiments(
         text="comment",
         **vars(FormatSettings()),
     )
+    # The record's own settings are of a table made here. The repeat command needs those that were given.
+    declared = AllSettings.declared()
+    typed = {name: value for name, value in given.stored().items() if not declared[name].is_default(value)}
     ready(settings, run)
     table, info = read_table(source, given)
     for identity, frame in identity_frames(
@@ -46,6 +49,11 @@ def experiments(
             origin = Source(name=info.name, sha256=info.sha256)
             notice = Notice(
                 f"auditor toxicity made these columns from the file's {info.rows:,} rows, keeping comments "
-                f"about {identity} alone and about no identity. Repeat the run with that command."
+                f"about {identity} alone and about no identity."
             )
-            yield identity, result.model_copy(update={"source": origin, "notices": (notice, *result.notices)})
+            changes = {
+                "source": origin,
+                "notices": (notice, *result.notices),
+                "settings": {**result.settings, "toxicity": typed},
+            }
+            yield identity, result.model_copy(update=changes)

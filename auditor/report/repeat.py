@@ -15,14 +15,18 @@ _NO_ARGUMENT_HOLDS = re.compile("[\0\ud800-\udfff]")
 def invocation(record: AuditRecord) -> str:
     """With the settings that differ from their defaults: a command for a file, else a Python call."""
     known = {**Settings.declared(), **TrainSettings.declared()}
+    command: str = record.command
+    settings = record.settings
+    if isinstance(settings.get("toxicity"), dict):
+        command, settings = "toxicity", settings["toxicity"]
     changed = {
         name: value
-        for name, value in record.settings.items()
+        for name, value in settings.items()
         if name not in known or not known[name].is_default(value)
     }
     if record.source.name is None or record.command == "discover":
         return _python_call(record, changed)
-    words = ["auditor", record.command, record.source.name]
+    words = ["auditor", command, record.source.name]
     if record.command == "check":
         words += ["--rule", "RULE"]
     for name, value in changed.items():

@@ -1,4 +1,8 @@
+import html
 import json
+import re
+import shlex
+import shutil
 
 import pytest
 
@@ -92,3 +96,17 @@ def test_the_toxicity_experiment_reports_each_identity_and_quotes_no_comment(
     assert (audit.source.name, audit.training.proxy.group) == ("civil.csv", "Muslim")
     assert audit.training.winner.sentence in out
     assert not any("sour " in text or "sweet " in text for text in (out, *(p.read_text() for p in written)))
+
+
+def test_the_repeat_command_of_a_toxicity_report_gives_the_same_result(
+    run, command, comments, vectors, tmp_path
+):
+    comments = comments.rename(columns={"comment_text": "body", "toxicity": "abuse"}).drop(columns="muslim")
+    comments.to_csv("civil.csv", index=False, sep=";")
+    shutil.copy(vectors, "words.vec")
+    run("toxicity civil.csv --out first --embedding words.vec --text body --label abuse --separator ;")
+    (shown,) = re.findall(
+        "<code>(auditor .*?civil.csv.*?)</code>", (tmp_path / "first/Black.html").read_text()
+    )
+    assert command(*shlex.split(html.unescape(shown))[1:], "--out", "second", "--jobs", 1).status == 0
+    assert auditor.load("second/Black.json") == auditor.load("first/Black.json")
