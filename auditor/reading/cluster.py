@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 from auditor.errors import EngineError, InputError, MissingDependencyError
 from auditor.reading.cells import native_kind
-from auditor.reading.formats.frames import Partition, from_frame
+from auditor.reading.formats.frames import Partition, from_frame, sources
 from auditor.reading.raw import RawTable, check_width
 from auditor.reading.stream import Numbered
 from auditor.runtime import Run
@@ -51,9 +51,9 @@ def connect(address: str | None, run: Run, scratch: ExitStack) -> Any:
 def partitions(frame: Any, settings: ReadSettings) -> tuple[RawTable, list[Any], Callable[[Any], Partition]]:
     """A Dask frame's names and types, its lazy partitions, and what makes a part of one."""
     check_width(len(frame.columns), settings)
-    raw = from_frame(frame._meta, settings)
+    raw, paths = from_frame(frame._meta, settings).renamed(settings), sources(frame._meta, settings)
     text = frozenset(at for at, type_ in enumerate(raw.types) if native_kind(type_) == "text")
-    return raw, list(frame.to_delayed()), lambda partition: Partition(partition, text)
+    return raw, list(frame.to_delayed()), lambda partition: Partition(partition, paths, text)
 
 
 @dataclass(frozen=True)

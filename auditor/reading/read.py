@@ -25,11 +25,13 @@ T = TypeVar("T")
 
 _THREADED_ROWS = 100_000
 _TIMED_CELLS = 5_000_000
+_ROWS_OF_OVERHEAD = 10_000
+"""Even a short column takes as long as this many rows, so a wide table must keep to the time too."""
 
 
 def read_table(source: Any, settings: ReadSettings) -> tuple[Table, TableInfo]:
     """Read a path or a frame whole. A frame is never modified, and its rows keep their positions."""
-    run = Run.start(None, settings.jobs, None)
+    run = Run.start(settings.timeout, settings.jobs, None)
     if is_dask(source):
         source = source.compute()
     with ExitStack() as scratch:
@@ -45,14 +47,14 @@ def is_dask(source: Any) -> bool:
 def type_whole(raw: RawTable, settings: ReadSettings, run: Run) -> tuple[Table, TableInfo]:
     rows = sum(part.rows for part in raw.parts)
     raw.check_size(rows)
-    options = ColumnOptions.of(raw.names, settings)
+    options = ColumnOptions.of(raw, settings)
     cells: dict[int, DistinctCells] = {}
 
     def each(work: Callable[[int], T], step: str) -> list[T]:
         positions, results = range(len(raw.names)), []
         for result in run.map(work, positions) if rows >= _THREADED_ROWS else map(work, positions):
             results.append(result)
-            if rows * len(positions) > _TIMED_CELLS:
+            if (rows + _ROWS_OF_OVERHEAD) * len(positions) > _TIMED_CELLS:
                 run.check()
                 run.report(step, len(results), len(positions))
         return results

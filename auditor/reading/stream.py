@@ -99,7 +99,7 @@ class LazyColumns(Mapping[str, Column]):
 
 def type_parts(raw: RawTable, parts: Parts[Numbered], settings: ReadSettings, run: Run) -> Dataset:
     """One pass for the profiles of text columns and one for each column's values; no part decides alone."""
-    names, options = raw.names, ColumnOptions.of(raw.names, settings)
+    names, options = raw.names, ColumnOptions.of(raw, settings)
     kinds = dict(zip(names, map(native_kind, raw.types), strict=True))
     text = {name: (at, options.missing[name]) for at, name in enumerate(names) if kinds[name] == "text"}
 

@@ -12,9 +12,9 @@ import pandas as pd
 
 from auditor.errors import InputError
 from auditor.files import PathLike, write_file
-from auditor.reading.decide import Wishes
+from auditor.reading.cells import ALWAYS_MISSING
+from auditor.reading.column_types.options import missing_words
 from auditor.reading.read import read_table
-from auditor.reading.spelling import ALWAYS_MISSING
 from auditor.record.base import Record
 from auditor.settings import ReadSettings
 from auditor.table.column import Array
@@ -56,7 +56,7 @@ def cell_options(settings: ReadSettings, info: TableInfo, columns: Collection[st
     read_as = " ".join(column.read_as for column in info.columns if column.name in columns)
 
     def applies(entry: str) -> bool:
-        missing = Wishes.of(names, ReadSettings(missing=(entry,))).missing
+        missing = missing_words(names, [entry])
         return any(missing[name] != ALWAYS_MISSING for name in columns)
 
     orders = [order for order in ("day-first", "month-first") if order.replace("-", " ") in read_as]

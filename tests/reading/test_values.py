@@ -221,3 +221,20 @@ def test_a_rare_word_among_protected_codes_is_a_group():
 
 def test_months_are_dates():
     assert auditor.inspect(pd.DataFrame({"hired": ["2023-01", "2022-12"]})).columns[0].kind == "date"
+
+
+@pytest.mark.parametrize(
+    ("name", "years", "meant"),
+    [
+        ("born", [45, 48], [1945, 1948]),
+        ("DateOfBirth", [48, 99, 5], [1948, 1999, 2005]),
+        ("cust_dob", [49], [1949]),
+        ("joined", [41, 48, 52, 80, 3], [1941, 1948, 1952, 1980, 2003]),
+        ("maturity", [28, 49, 54], [2028, 2049, 2054]),
+        ("expires", [28, 45, 48], [2028, 2045, 2048]),
+    ],
+)
+def test_the_century_of_two_digit_years(read, name, years, meant):
+    found = read(pd.DataFrame({name: [f"01/31/{year:02}" for year in years]}))
+    assert found.cells[name] == [f"{year}-01-31" for year in meant]
+    assert "Two-digit years" in found.notices

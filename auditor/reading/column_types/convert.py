@@ -67,7 +67,7 @@ def _parse(raw: Arrow, conversion: Conversion) -> tuple[Array, Mask]:
     cells = trim(raw)
     present = ~among(cells, conversion.missing)
     if conversion.kind == "date":
-        day_first, month_first, _ = dates.parse(cells)
+        day_first, month_first, _ = dates.parse(cells, conversion.first_year)
         parsed = month_first if conversion.style == "month-first" else day_first
         present &= ~np.isnat(parsed)
         return parsed[present], present

@@ -4,6 +4,9 @@ The patterns say which part of a cell is the day, the month and the year, and Ar
 them. pandas' format="mixed" takes 18 times as long, and swaps day and month from cell to cell without a word.
 """
 
+import datetime
+import re
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -35,13 +38,33 @@ LIKELY = (
     r"|(\d.{0,5})?(jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec).*\d\d)"
 )
 """Every date matches this, and little else does."""
-FIRST_SHORT_YEAR = 1950
+FIRST_YEAR = 1950
+"""Two-digit years count from here, unless ``first_year`` finds a reason against it."""
+_BIRTH = re.compile(r"birth|geb(urt|oort)|naissance|nacim|nasci|(?<![a-z])(dob|born|bday)(?![a-z])")
+_AHEAD = re.compile(r"matur|expir|retire|payoff|(?<![a-z])(due|end|until)(?![a-z])")
+_NEAR = 5
 
 
-def parse(cells: Arrow) -> tuple[Array, Array, bool]:
-    """Each cell read day first and month first (NaT where it is no date), and whether years were short."""
+def first_year(name: str, short_years: frozenset[int]) -> int:
+    """The earliest year that the two-digit years of this column stand for."""
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()
+    if _BIRTH.search(words):
+        return datetime.date.today().year - 99  # Nobody is born in the future.
+    seam = FIRST_YEAR % 100
+    sides = {year < seam for year in short_years if seam - _NEAR <= year < seam + _NEAR}
+    if len(sides) < 2:
+        return FIRST_YEAR
+    # The years run through 49 and 50, which cannot be a century apart. They start after their widest gap.
+    years = sorted(short_years)
+    gaps = {year: (year - years[at - 1]) % 100 for at, year in enumerate(years)}
+    start = max(gaps, key=gaps.__getitem__)
+    return start + (2000 if _AHEAD.search(words) and start < seam else 1900)
+
+
+def parse(cells: Arrow, first_year: int = FIRST_YEAR) -> tuple[Array, Array, frozenset[int]]:
+    """Each cell read day first and month first (NaT where it is no date), and the two-digit years."""
     day_first = np.full(len(cells), np.datetime64("NaT", "us"))
-    month_first, short = day_first.copy(), False
+    month_first, short = day_first.copy(), frozenset[int]()
     if not any_match(cells, LIKELY):
         return day_first, month_first, short
     cells, rows = pc.ascii_lower(cells), np.arange(len(cells))
@@ -52,11 +75,12 @@ def parse(cells: Arrow) -> tuple[Array, Array, bool]:
             continue
         fields = dict(zip(found.type.names, found.filter(fits).flatten(), strict=True))
         year, short_year = _integers(fields["year"]), flags(pc.equal(pc.binary_length(fields["year"]), 2))
-        year = np.where(short_year, FIRST_SHORT_YEAR + (year - FIRST_SHORT_YEAR) % 100, year)
+        year = np.where(short_year, first_year + (year - first_year) % 100, year)
         month, day, time = fields["month"], fields.get("day", pa.repeat("1", len(year))), _time(fields)
         day_first[rows[fits]] = dates = _date(year, month, day, "%b" if _NAME in form else "%m") + time
         month_first[rows[fits]] = _date(year, day, month, "%m") + time if form in _UNCLEAR else dates
-        short |= bool((short_year & ~np.isnat(np.fmin(day_first, month_first)[rows[fits]])).any())
+        short_year &= ~(np.isnat(dates) & np.isnat(month_first[rows[fits]]))
+        short |= set(np.unique(year[short_year] % 100).tolist())
         cells, rows = cells.filter(~fits), rows[~fits]
     return day_first, month_first, short
 

@@ -6,11 +6,10 @@ from typing import Literal
 
 from auditor.errors import InputError
 from auditor.reading.cells import ALWAYS_MISSING
-from auditor.reading.column_types.dates import FIRST_SHORT_YEAR
+from auditor.reading.column_types import dates
 from auditor.reading.column_types.options import ColumnOptions
 from auditor.reading.column_types.profile import MANY_VALUES, Matching, Profile, Rivals
 from auditor.reading.messages import quoted
-from auditor.settings import ReadSettings
 from auditor.table.column import Kind
 from auditor.table.table import Notice
 
@@ -32,6 +31,8 @@ class Conversion:
     read_as: str
     missing: frozenset[str] = ALWAYS_MISSING
     dtype: str = "float64"
+    first_year: int = dates.FIRST_YEAR
+    """The earliest year that two digits stand for."""
     notices: tuple[Notice, ...] = ()
     respell: Mapping[str, str] = field(default_factory=dict)
 
@@ -68,7 +69,7 @@ def _decide(name: str, profile: Profile | Kind, options: ColumnOptions, shown: s
     if name in options.numeric:
         if profile.rows and not profile.numbers.rows:
             raise InputError(f"{name!r} holds no numbers. Leave out --numeric.")
-        return _numbers(name, profile, options.settings, shown, forced=True)
+        return _numbers(name, profile, options, shown, forced=True)
     if not profile.rows:
         return text
     if profile.truths == profile.rows:
@@ -93,11 +94,11 @@ def _decide(name: str, profile: Profile | Kind, options: ColumnOptions, shown: s
         if profile.leading_zero:
             why = f"{name!r} has leading zeros, so it is read as text. Pass --numeric if it holds amounts."
             return replace(text, read_as="text, keeping leading zeros", notices=(Notice(why, name),))
-        return _numbers(name, profile, options.settings, shown, forced=False)
+        return _numbers(name, profile, options, shown, forced=False)
     if _is_most(profile.dates.rows, profile.rows) or any(
         _holds(profile.dates, at, profile.rows) for at in (0, 1)
     ):
-        return _dates(name, profile, options.settings)
+        return _dates(name, profile, options)
     for rivals, what in ((profile.numbers, "numbers"), (profile.dates, "dates")):
         if 2 * rivals.rows > profile.rows:
             fit = max(rivals.fits, key=lambda fit: fit.rows)
@@ -126,11 +127,18 @@ def _better(rivals: Rivals, styles: tuple[Style, Style]) -> Style | None:
 
 
 def _numbers(
-    name: str, profile: Profile, settings: ReadSettings, shown: set[str], forced: bool
+    name: str, profile: Profile, options: ColumnOptions, shown: set[str], forced: bool
 ) -> Conversion:
     notes = []
     unclear = profile.numbers.unclear
-    style = _better(profile.numbers, _DECIMALS) or settings.decimal
+    style = _better(profile.numbers, _DECIMALS)
+    if options.declared[name].notation == "point":
+        if style == "comma" and any("." in cell for cell in unclear):
+            raise InputError(
+                f"{name!r} mixes stored numbers with text that has a decimal comma. Store all as numbers."
+            )
+        style = style or "point"
+    style = style or options.settings.decimal
     if style is None and unclear:
         with_comma = any("," in cell for cell in unclear)
         if len(shown) == 2 or (with_comma and not shown):
@@ -169,12 +177,13 @@ def _numbers(
     return Conversion(name, "number", style, ", ".join(how), dtype=dtype, notices=notices)
 
 
-def _dates(name: str, profile: Profile, settings: ReadSettings) -> Conversion:
+def _dates(name: str, profile: Profile, options: ColumnOptions) -> Conversion:
     rivals = profile.dates
     style = _better(rivals, _ORDERS)
     mixed = max(fit.rows for fit in rivals.fits) < rivals.rows
     if mixed or (style is None and rivals.unclear):
-        style = settings.date_order
+        declared = options.declared[name].notation
+        style = declared if declared in _ORDERS else options.settings.date_order
         if style is None:
             cause = "some dates have the day first and some the month"
             if not mixed:
@@ -184,11 +193,12 @@ def _dates(name: str, profile: Profile, settings: ReadSettings) -> Conversion:
             )
     fit = rivals.fits[style == "month-first"]
     notices = _strays(name, profile, fit, "dates")
-    if "short year" in fit.traits:
-        why = f"Two-digit years in {name!r} are read as {FIRST_SHORT_YEAR} to {FIRST_SHORT_YEAR + 99}."
+    first_year = dates.first_year(name, profile.short_years)
+    if profile.short_years:
+        why = f"Two-digit years in {name!r} are read as {first_year} to {first_year + 99}."
         notices += (Notice(why, name),)
     how = f"date, {style.replace('-', ' ')}" if style else "date"
-    return Conversion(name, "date", style or "day-first", how, notices=notices)
+    return Conversion(name, "date", style or "day-first", how, first_year=first_year, notices=notices)
 
 
 def _strays(name: str, profile: Profile, fit: Matching, what: str) -> tuple[Notice, ...]:

@@ -1,10 +1,11 @@
-"""What the user said of single columns, under the table's own names for them."""
+"""What the user and the file's format said of single columns, under the table's own names for them."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from auditor.errors import InputError
 from auditor.reading.cells import ALWAYS_MISSING
+from auditor.reading.raw import Declared, RawTable
 from auditor.settings import ReadSettings
 from auditor.table.column import fold
 from auditor.table.table import find, resolve
@@ -20,9 +21,11 @@ class ColumnOptions:
     ignored: frozenset[str]
     protected: frozenset[str]
     missing: Mapping[str, frozenset[str]]
+    declared: Mapping[str, Declared]
 
     @classmethod
-    def of(cls, names: list[str], settings: ReadSettings) -> "ColumnOptions":
+    def of(cls, raw: RawTable, settings: ReadSettings) -> "ColumnOptions":
+        names, declared = raw.names, dict(zip(raw.names, raw.declared, strict=True))
         settings = settings.for_columns(lambda name: bool(find(name, names)))
         categorical = frozenset(resolve(name, names) for name in settings.categorical)
         numeric = frozenset(resolve(name, names) for name in settings.numeric)
@@ -32,7 +35,9 @@ class ColumnOptions:
             frozenset(filter(None, (find(name, names) for name in given)))
             for given in (settings.ignore, settings.protected)
         )
-        return cls(settings, categorical, numeric, ignored, protected, missing_words(names, settings.missing))
+        categorical |= {name for name in names if declared[name].categories} - numeric
+        missing = missing_words(names, settings.missing)
+        return cls(settings, categorical, numeric, ignored, protected, missing, declared)
 
 
 def missing_words(names: list[str], entries: Iterable[str]) -> dict[str, frozenset[str]]:

@@ -75,6 +75,7 @@ class Profile:
     """Day first, and month first."""
     units: frozenset[str] = frozenset()
     leading_zero: bool = False
+    short_years: frozenset[int] = frozenset()
 
     def __add__(self, other: "Profile") -> "Profile":
         return Profile(
@@ -85,6 +86,7 @@ class Profile:
             self.dates + other.dates,
             self.units | other.units,
             self.leading_zero or other.leading_zero,
+            self.short_years | other.short_years,
         )
 
 
@@ -122,8 +124,8 @@ def profile_of(raw: DistinctCells, missing: frozenset[str]) -> Profile:
     day_first, month_first, short = dates.parse(select(cells, rest))
     day[rest], month[rest] = ~np.isnat(day_first), ~np.isnat(month_first)
     unclear = select(cells, rest).filter((day & month)[rest] & (day_first != month_first))
-    as_dates = _rivals(cells, counts, (day, month), ({"short year"} if short else set(),) * 2, unclear)
-    return Profile(rows, truths, longest, as_numbers, as_dates, signs, any_match(both, r"^0\d+$"))
+    as_dates = _rivals(cells, counts, (day, month), (set(), set()), unclear)
+    return Profile(rows, truths, longest, as_numbers, as_dates, signs, any_match(both, r"^0\d+$"), short)
 
 
 def _rivals(

@@ -1,29 +1,35 @@
 """Delimited text as batches of text cells. A ragged or broken row is refused with its line number."""
 
 import itertools
+import re
 from collections.abc import Iterator
 from typing import IO
 
 import pyarrow as pa
 
 from auditor.errors import InputError
+from auditor.reading.formats.body import is_remark, remarks_notice
 from auditor.reading.formats.dialect import Dialect
 from auditor.reading.formats.file import File
 from auditor.reading.formats.header import HEAD_ROWS, Layout, Row, find_layout
 from auditor.reading.raw import check_width
+from auditor.table.table import Notice
 from auditor.wording import counted
 
 BATCH_CHARACTERS = 1 << 23
-_LONGEST_ROW = 1 << 26
+LONGEST_ROW = 1 << 26
 _SAMPLE_LINES, _SAMPLE_SIZE = 50, 20_000
+_QUOTED_CELL = re.compile(r'(?<![^,;\t|\n])"(?:[^"]++|"")*+(?:"|\Z)')
+_MOST_REMARKS = 1000
 
 
-def read_delimited(file: File) -> tuple[Layout, Iterator[pa.Table]]:
+def read_delimited(file: File, notices: list[Notice]) -> tuple[Layout, Iterator[pa.Table]]:
+    """What the batches leave out is added to ``notices`` after the last of them."""
     settings = file.settings
     quote = None if settings.quote == "none" else settings.quote
     dialect = Dialect(settings.separator or _separator(file), quote)
     layout = find_layout(_head(file, dialect), settings)
-    return layout, _batches(file, dialect, layout)
+    return layout, _batches(file, dialect, layout, notices)
 
 
 def _separator(file: File) -> str:
@@ -31,30 +37,46 @@ def _separator(file: File) -> str:
 
     with file.text() as text:
         start = (file.settings.header_row or 1) - 1
-        lines = list(itertools.islice(text, start, start + _SAMPLE_LINES))
+        lines = [line[:_SAMPLE_SIZE] for line in itertools.islice(_lines(text), start, start + _SAMPLE_LINES)]
     if lines and 3 * lines[0].count("\0") > len(lines[0]):
         raise InputError(
             f"{file.name} is no text, or UTF-16 without its mark. If so, pass --encoding utf-16-le."
         )
-    sample = "".join(lines)[:_SAMPLE_SIZE].replace("\0", "")
+    # The lines inside a quoted cell are prose, and would speak for the space as the separator.
+    whole = _QUOTED_CELL.sub(lambda cell: '"x"' if "\n" in cell[0] else cell[0], "".join(lines))
+    sample, lines = whole[:_SAMPLE_SIZE].replace("\0", ""), whole.split("\n")
     # A mark that the header lacks, such as the spaces in a date, must not compete with one on every line.
     marks = [mark for mark in ",;\t|" if all(mark in line for line in lines if line.strip())]
     found = clevercsv.Detector().detect(sample, marks or list(",;\t| ")) if sample.strip() else None
     return (found and found.delimiter) or ","
 
 
+def _lines(stream: IO[str]) -> Iterator[str]:
+    while line := stream.readline(LONGEST_ROW):
+        if len(line) == LONGEST_ROW:
+            raise InputError(
+                f"The file has a line of over {LONGEST_ROW:,} characters. Check that it is a table, and "
+                "export it without its longest cells."
+            )
+        yield line
+
+
 def _head(file: File, dialect: Dialect) -> list[Row]:
     """The first rows, which may differ in length."""
     with file.text() as stream:
         # What stands above a named header need not be well formed.
-        above = zip(range(1, file.settings.header_row or 1), stream, strict=False)
-        head = [Row(line, [text]) for line, text in above]
+        above = zip(range(1, file.settings.header_row or 1), _lines(stream), strict=False)
+        head = [Row(line, [text[:_SAMPLE_SIZE]]) for line, text in above]
         stretches = _stretches(stream, dialect, len(head) + 1, size=1 << 14)
         rows = itertools.chain.from_iterable(itertools.starmap(dialect.rows, stretches))
         filled = ((line, text) for line, text in rows if not dialect.is_blank(text))
         by_width: dict[int, dict[int, str]] = {}
+        size = 0
         for line, text in itertools.islice(filled, HEAD_ROWS):
             by_width.setdefault(dialect.width(text), {})[line] = text
+            size += len(text)
+            if size > LONGEST_ROW and line > len(head) + 2:
+                break
     for width, texts in by_width.items():
         check_width(width, file.settings)
         columns = [column.to_pylist() for column in dialect.parse("".join(texts.values()), width).columns]
@@ -65,14 +87,14 @@ def _head(file: File, dialect: Dialect) -> list[Row]:
 def _stretches(stream: IO[str], dialect: Dialect, line: int, size: int) -> Iterator[tuple[int, str]]:
     """Whole rows, about ``size`` characters at a time, with the line at which they start."""
     rest = ""
-    while more := stream.read(max(size, len(rest))) + stream.readline():
+    while more := stream.read(max(size, len(rest))) + next(_lines(stream), ""):
         text, rest = dialect.cut(rest + more.removesuffix("\n") + "\n")
         if text:
             yield line, text
         line += text.count("\n")
         if rest and not dialect.ends_in_quotes(rest):
             raise _misquoted(line, "text after a closing quotation mark")
-        if len(rest) > _LONGEST_ROW:
+        if len(rest) > LONGEST_ROW:
             break
     if rest:
         raise _misquoted(line, "a quotation mark that is never closed")
@@ -85,25 +107,44 @@ def _misquoted(line: int, cause: str) -> InputError:
     )
 
 
-def _batches(file: File, dialect: Dialect, layout: Layout) -> Iterator[pa.Table]:
+def _batches(file: File, dialect: Dialect, layout: Layout, notices: list[Notice]) -> Iterator[pa.Table]:
     width = len(layout.labels)
+    remarks: list[str] = []
+    after_gap = False
     with file.text() as stream:
         for _ in range(layout.first_line - 1):
             stream.readline()
-        for line, text in _stretches(stream, dialect, layout.first_line, BATCH_CHARACTERS):
+        for first_line, text in _stretches(stream, dialect, layout.first_line, BATCH_CHARACTERS):
             try:
-                yield dialect.parse(text, width)
+                batch = dialect.parse(text, width)
+                after_gap = text.endswith("\n\n") or text == "\n"
             except pa.ArrowInvalid:
-                yield dialect.parse("".join(_even_rows(file, dialect, line, text, width)), width)
+                even = []
+                for line, row in dialect.rows(first_line, text):
+                    cells, blank = dialect.width(row), dialect.is_blank(row)
+                    if cells == width:
+                        even.append(row)
+                    elif not blank:
+                        if len(remarks) == _MOST_REMARKS or not _is_remark(dialect, row, width, after_gap):
+                            raise _ragged(file, dialect, line, cells, width) from None
+                        remarks.append(row.strip())
+                    after_gap = blank or cells != width
+                batch = dialect.parse("".join(even), width)
+            yield batch
+    if remarks:
+        notices.append(remarks_notice(remarks))
 
 
-def _even_rows(file: File, dialect: Dialect, first_line: int, text: str, width: int) -> Iterator[str]:
-    for line, row in dialect.rows(first_line, text):
-        if (cells := dialect.width(row)) == width:
-            yield row
-        elif not dialect.is_blank(row):
-            raise InputError(
-                f"Line {line:,} of {file.name} has {counted(cells, 'cell')} where {width:,} are "
-                f"expected: the file is ragged or cut short. Mend it or, if {dialect.separator!r} is not "
-                "its separator, pass --separator."
-            )
+def _is_remark(dialect: Dialect, row: str, width: int, after_gap: bool) -> bool:
+    """Prose has a comma here and there, but far fewer than a record has separators."""
+    cells = dialect.width(row)
+    text = row.lstrip(dialect.quote or "")
+    return cells < width and is_remark([text], after_gap and cells <= (width + 1) // 2)
+
+
+def _ragged(file: File, dialect: Dialect, line: int, cells: int, width: int) -> InputError:
+    return InputError(
+        f"Line {line:,} of {file.name} has {counted(cells, 'cell')} where {width:,} are expected: the file "
+        f"is ragged or cut short. Mend it or, if {dialect.separator!r} is not its separator, pass "
+        "--separator."
+    )

@@ -17,7 +17,7 @@ from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
 from auditor.errors import InputError
-from auditor.reading.messages import listed
+from auditor.reading.messages import blaming, listed
 from auditor.runtime import Run
 from auditor.settings import ReadSettings
 
@@ -25,16 +25,19 @@ DAMAGE = (EOFError, zlib.error, gzip.BadGzipFile, lzma.LZMAError, zipfile.BadZip
 _PACKINGS: dict[bytes, Any] = {rb"\x1f\x8b": gzip.open, rb"BZh\d1AY": bz2.open, rb"\xfd7zXZ\x00": lzma.open}
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"]
 _SEARCHED_BYTES = 2**25
+_ENCRYPTED = 1
+_PIECE = 1 << 16
 _WORKBOOK_PARTS = {"[Content_Types].xml", "mimetype"}
 
 
 @dataclass
 class File:
-    """``name`` is what the user knows the file by; standard input has been copied to ``path``."""
+    """``name`` is what the user knows the file by; ``path`` may be a copy, or ``origin`` unpacked."""
 
     path: Path
     name: str
     settings: ReadSettings
+    origin: "File | None" = None
     _reading: IO[bytes] | None = None
 
     @cached_property
@@ -51,8 +54,10 @@ class File:
         """The table inside a zip archive. A workbook is an archive too, but is read whole."""
         if not self._start.startswith(b"PK\x03\x04"):
             return None
-        with zipfile.ZipFile(self.path) as archive:
+        with blaming(self.name), zipfile.ZipFile(self.path) as archive:
             names = archive.namelist()
+            if any(member.flag_bits & _ENCRYPTED for member in archive.infolist()):
+                raise InputError(f"{self.name} is protected by a password. Unpack it, and name the table.")
         if _WORKBOOK_PARTS & set(names):
             return None
         tables = [name for name in names if not re.search(r"/$|(^|/)(\.|__MACOSX)", name)]
@@ -65,11 +70,19 @@ class File:
         return bool(self._unpack or self._member)
 
     @property
+    def size(self) -> int:
+        return self.path.stat().st_size
+
+    @property
     def sheet(self) -> str | None:
+        if self.origin:
+            return self.origin.sheet
         return None if self.settings.sheet == self._member else self.settings.sheet
 
     @property
     def suffix(self) -> str:
+        if self.origin:
+            return self.origin.suffix
         name = re.sub(r"\.(gz|bz2|xz)$", "", (self._member or self.name).lower())
         return PurePosixPath(name).suffix
 
@@ -78,21 +91,28 @@ class File:
         with ExitStack() as stack:
             stream = self._reading = stack.enter_context(self.path.open("rb"))
             if self._member:
-                yield stack.enter_context(stack.enter_context(zipfile.ZipFile(stream)).open(self._member))
+                with blaming(self.name):
+                    member = stack.enter_context(zipfile.ZipFile(stream)).open(self._member)
+                yield stack.enter_context(member)
             else:
                 yield stack.enter_context(self._unpack(stream)) if self._unpack else stream
 
     def progress(self) -> tuple[int, int]:
         """The bytes on disk that the latest stream has read, and all of them."""
-        size = self.path.stat().st_size
+        size = self.size
         return size if self._reading is None or self._reading.closed else self._reading.tell(), size
 
     def read(self, size: int = -1) -> bytes:
         with self.binary() as stream:
             return stream.read(size)
 
-    def seekable(self) -> Path | io.BytesIO:
-        return io.BytesIO(self.read()) if self.packed else self.path
+    def check_unpacked(self, size: int, free: int, ratio: int) -> None:
+        """Refuse a file whose first ``size`` bytes have come out of far too few."""
+        if self.packed and size > max(free, ratio * self.progress()[0]):
+            raise InputError(
+                f"{self.name} unpacks to more than {ratio} times its size, which hardly any table does. "
+                "If it is one, unpack it first."
+            )
 
     @cached_property
     def encoding(self) -> str:
@@ -111,7 +131,7 @@ class File:
     def _sample(self) -> bytes:
         """The first stretch that is not ASCII, which says nothing of an encoding."""
         with self.binary() as stream:
-            while (sample := stream.read(1 << 16) + stream.readline(1 << 16)).isascii():
+            while (sample := stream.read(_PIECE) + stream.readline(_PIECE)).isascii():
                 if not sample or stream.tell() > _SEARCHED_BYTES:
                     return b""
             # Without its first word, as chardet takes a header that starts with BMI for a bitmap.
@@ -132,12 +152,14 @@ class File:
         try:
             if isinstance(error, UnicodeError):
                 with self.text("replace") as text:
-                    line = next((at for at, row in enumerate(text, 1) if "\ufffd" in row), line)
+                    while (piece := text.read(_PIECE)) and "\ufffd" not in piece:
+                        line += piece.count("\n")
+                    line += piece.partition("\ufffd")[0].count("\n")
                 encoding = self.encoding.removesuffix("-sig")
                 return InputError(f"Line {line:,} of {self.name} is not {encoding} text. Pass --encoding.")
             with self.binary() as stream:
-                for _ in stream:
-                    line += 1
+                while data := stream.readline(_PIECE):
+                    line += data.endswith(b"\n")
         except UnicodeError:
             return InputError(f"{self.name} is not {self.encoding} text. Pass another --encoding.")
         except DAMAGE:

@@ -2,7 +2,8 @@
 
 import contextlib
 import datetime
-from collections.abc import Iterable
+import decimal
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,33 +13,48 @@ import pyarrow as pa
 
 from auditor.errors import InputError
 from auditor.reading.cells import TEXT, Arrow, native_kind
-from auditor.reading.raw import RawTable, check_width
+from auditor.reading.formats.arrow_types import FieldPath, declared_by, is_index, leaf, leaves
+from auditor.reading.raw import Declared, RawTable, check_width
 from auditor.settings import ReadSettings
 from auditor.table.column import to_value
 
 
 def from_frame(frame: Any, settings: ReadSettings) -> RawTable:
     """A pandas or Polars frame, or an Arrow table. A pandas index is no column."""
-    if isinstance(frame, pd.DataFrame):
-        check_width(frame.shape[1], settings)
-        return RawTable.held(frame.columns, [from_series(series) for _, series in frame.items()])
+    given = _pandas_columns(frame, settings) if isinstance(frame, pd.DataFrame) else _arrow_columns(frame)
+    labels, columns, declared = [], [], []
+    for label, column, said in given:
+        for path, _ in leaves((str(label),), column.type, settings):
+            labels.append(".".join(path) if len(path) > 1 else label)
+            columns.append(leaf(column, path))
+            declared.append(said or declared_by(columns[-1]))
+    check_width(len(columns), settings)
+    return RawTable.held(labels, columns, declared=declared)
+
+
+def _pandas_columns(frame: pd.DataFrame, settings: ReadSettings) -> list[tuple[Any, Arrow, Declared | None]]:
+    check_width(frame.shape[1], settings)
+    return [(label, from_series(series), _declared_by_objects(series)) for label, series in frame.items()]
+
+
+def _declared_by_objects(series: "pd.Series[Any]") -> Declared | None:
+    cells = series.cat.categories if isinstance(series.dtype, pd.CategoricalDtype) else series
+    mixed = cells.dtype == object and pd.api.types.infer_dtype(cells) != "string"
+    return Declared(notation="point") if mixed and has_fractions(cells) else None
+
+
+def _arrow_columns(frame: Any) -> list[tuple[Any, Arrow, Declared | None]]:
     if type(frame).__module__.startswith("polars") and hasattr(type(frame), "columns"):
         frame = frame.lazy().collect()
         # Arrow has no 128-bit integers; as text they are read like those of a file.
-        frame = frame.cast(
-            {name: str for name, kind in frame.schema.items() if "Int128" in str(kind)}
-        ).to_arrow()
+        wide = [name for name, kind in frame.schema.items() if "Int128" in str(kind)]
+        frame = frame.cast(dict.fromkeys(wide, str)).to_arrow()
     if not hasattr(frame, "__arrow_c_stream__") or type(frame).__name__ in ("Series", "ChunkedArray"):
         raise InputError(f"A {type(frame).__name__} is no table. Pass a path, a DataFrame or an Arrow table.")
     table = pa.table(frame)
-    check_width(table.num_columns, settings)
-    kept = [at for at, name in enumerate(table.column_names) if not is_index(name)]
-    return RawTable.held([table.column_names[at] for at in kept], [table.column(at) for at in kept])
-
-
-def is_index(name: str) -> bool:
-    """The nameless index of a pandas frame, as Arrow and Dask store it."""
-    return name.startswith("__index_level_") or name == "__null_dask_index__"
+    return [
+        (name, table.column(at), None) for at, name in enumerate(table.column_names) if not is_index(name)
+    ]
 
 
 def from_series(series: "pd.Series[Any]") -> Arrow:
@@ -47,7 +63,8 @@ def from_series(series: "pd.Series[Any]") -> Arrow:
         codes, categories = series.cat.codes.to_numpy(), from_series(pd.Series(dtype.categories))
         if isinstance(categories, pa.ChunkedArray):
             categories = categories.combine_chunks()
-        return pa.DictionaryArray.from_arrays(pa.array(codes, mask=codes < 0), categories)
+        indices = pa.array(codes, mask=codes < 0)
+        return pa.DictionaryArray.from_arrays(indices, categories, ordered=bool(dtype.ordered))
     if isinstance(dtype, pd.PeriodDtype):
         return pa.array(series.dt.to_timestamp())
     if isinstance(dtype, pd.SparseDtype):
@@ -68,6 +85,12 @@ def from_objects(cells: Iterable[Any]) -> Arrow:
     return pa.array([cell_text(cell) for cell in cells], TEXT)
 
 
+def has_fractions(cells: Iterable[Any]) -> bool:
+    """Whether ``from_objects`` writes a decimal point for any of these cells."""
+    numbers = (cell for cell in cells if isinstance(cell, float | np.floating | decimal.Decimal))
+    return any("." in cell_text(number) for number in numbers)
+
+
 def cell_text(cell: Any) -> str:
     if isinstance(cell, str):
         return cell if cell.isascii() else cell.encode(errors="backslashreplace").decode()
@@ -77,7 +100,18 @@ def cell_text(cell: Any) -> str:
         return cell.decode(errors="backslashreplace")
     if cell is None or (pd.api.types.is_scalar(cell) and pd.isna(cell)):
         return ""
+    if isinstance(cell, pd.Period):
+        return str(cell.start_time)
     return str(to_value(cell.total_seconds())) if isinstance(cell, datetime.timedelta) else str(cell)
+
+
+def sources(frame: pd.DataFrame, settings: ReadSettings) -> list[tuple[int, FieldPath]]:
+    """Where in the frame each column of ``from_frame`` lies."""
+    return [
+        (at, path)
+        for at, (label, series) in enumerate(frame.items())
+        for path, _ in leaves((str(label),), from_series(series).type, settings)
+    ]
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,6 +119,7 @@ class Partition:
     """A part of a Dask frame. Columns at ``text`` are text in every part, whatever this one holds."""
 
     frame: pd.DataFrame
+    sources: Sequence[tuple[int, FieldPath]]
     text: frozenset[int]
 
     @property
@@ -92,6 +127,7 @@ class Partition:
         return len(self.frame)
 
     def read(self, position: int) -> Arrow:
-        series = self.frame.iloc[:, position]
-        array = from_series(series)
+        at, path = self.sources[position]
+        series = self.frame.iloc[:, at]
+        array = leaf(from_series(series), path)
         return from_objects(series) if position in self.text and native_kind(array.type) != "text" else array

@@ -10,12 +10,13 @@ from functools import cached_property
 from auditor.errors import InputError
 from auditor.reading.cells import ALWAYS_MISSING, MARKERS
 from auditor.reading.messages import quoted
-from auditor.reading.raw import check_width
+from auditor.reading.raw import check_width, given_names
 from auditor.settings import ReadSettings
 from auditor.table.column import fold
 from auditor.table.table import Notice
 
 HEAD_ROWS = 200
+_MOST_FURTHER_HEADERS = 2
 FIGURE = re.compile(r"[\W_]*\d[\W\d]*([etz][\W\d]*)*|[+-]?inf(inity)?|\d+\W[a-z]{3,9}\W\d+")
 
 
@@ -56,7 +57,9 @@ def find_layout(head: Iterable[Row], settings: ReadSettings, unit: str = "line")
     lengths = Counter(len(row.cells) for row in below)
     width = max(lengths, key=lambda length: (length > 1, lengths[length]))
     regular = [row for row in below if len(row.cells) == width]
-    given = _given_names(settings, width)
+    given = given_names(settings, width)
+    if not given and not settings.header:
+        given = [f"column{at}" for at in range(1, width + 1)]
     notices: list[Notice] = []
 
     header: Row | None
@@ -78,13 +81,11 @@ def find_layout(head: Iterable[Row], settings: ReadSettings, unit: str = "line")
     data = [row for row in rows if row.line > top.line or (row is top and not header)]
     if not data:
         raise InputError("The table has no rows, only a header. Check that it was exported whole.")
-    if header and _is_second_header(data[0], regular):
-        if not settings.header_row:
-            raise InputError(
-                f"{unit.title()}s {header.line} and {data[0].line} both look like headers. Pass --header-row "
-                f"{header.line} or --header-row {data[0].line} for the one with the column names."
-            )
-        skipped.append(data.pop(0))
+    if header:
+        further = _further_headers(header, data, regular)
+        if further and not settings.header_row:
+            raise _two_headers(header, data[0], unit)
+        skipped, data = skipped + data[:further], data[further:]
     if skipped:
         lines = ", ".join(str(row.line) for row in skipped)
         units = f"{unit}s" if len(skipped) > 1 else unit
@@ -96,19 +97,13 @@ def find_layout(head: Iterable[Row], settings: ReadSettings, unit: str = "line")
     return Layout(labels, data[0].line, own if own and len(own) == len(labels) else None, tuple(notices))
 
 
-def _given_names(settings: ReadSettings, width: int) -> list[str]:
-    names = list(settings.columns)
-    if len(names) != width:
-        names = [name for entry in names for name in entry.split(",")]
-    if names and len(names) != width:
-        raise InputError(f"--columns gives {len(names)} names, but the table has {width} columns.")
-    return names or ([] if settings.header else [f"column{at}" for at in range(1, width + 1)])
-
-
 def _find_header(rows: list[Row], regular: list[Row], unit: str, notices: list[Notice]) -> Row:
     half = max(row.filled for row in regular) / 2
     first = next(row for row in regular if row.filled > half)
     names, data = _votes(first, regular)
+    for above in regular:
+        if above.line == first.line - 1 and _heads_groups(above, first, regular):
+            raise _two_headers(above, first, unit)
     if names > data or first.cells == [str(at) for at in range(max(3, len(first.cells)))]:
         return first
     for row in reversed([row for row in rows if row.line < first.line]):
@@ -165,6 +160,45 @@ def _is_second_header(row: Row, regular: Sequence[Row]) -> bool:
     if found["figure"] or found["recurs"] or not any(map(str.isalpha, "".join(row.cells))):
         return False
     return found["word over figures"] > 0
+
+
+def _further_headers(header: Row, data: list[Row], regular: Sequence[Row]) -> int:
+    """How many rows below the header are headers too. Surveys add questions, options or ids."""
+    for count, row in enumerate(data[:_MOST_FURTHER_HEADERS], 1):
+        if row.cells[0].startswith('{"ImportId"') and count < len(data):
+            return count
+    count = 0
+    for row in data[:-1][:_MOST_FURTHER_HEADERS]:
+        if not _is_second_header(row, regular) and not _lists_options(header, row, regular):
+            break
+        count += 1
+    return count
+
+
+def _lists_options(header: Row, row: Row, regular: Sequence[Row]) -> bool:
+    """A row that names the options under a survey's questions, and is blank above the respondents' ids."""
+    found = Counter(_signs(row, regular))
+    below = [other.cells[0].strip() for other in regular if other.line > row.line]
+    if found["figure"] or found["recurs"] or row.cells[0].strip() or not below or not all(below):
+        return False
+    pairs = zip(header.cells[1:], row.cells[1:], strict=False)
+    return any(fold(cell) == "response" or (cell.strip() and not name.strip()) for name, cell in pairs)
+
+
+def _heads_groups(above: Row, row: Row, regular: Sequence[Row]) -> bool:
+    """Unlike a title, a header whose names span several columns also names one that the next row does not."""
+    found = Counter(_signs(row, regular))
+    names = [cell.strip().lower() for cell in above.cells if cell.strip()]
+    if found["figure"] or found["recurs"] or len(names) < 2 or any(map(FIGURE.fullmatch, names)):
+        return False
+    return any(name.strip() and not cell.strip() for name, cell in zip(above.cells, row.cells, strict=True))
+
+
+def _two_headers(upper: Row, lower: Row, unit: str) -> InputError:
+    return InputError(
+        f"{unit.title()}s {upper.line} and {lower.line} both look like headers. Pass --header-row "
+        f"{upper.line} or --header-row {lower.line} for the one with the column names."
+    )
 
 
 def _fit(header: list[str], width: int, data: list[Row]) -> list[str]:

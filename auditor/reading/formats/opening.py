@@ -1,9 +1,8 @@
-"""From what the user names to raw parts: which format it is, and whether it is held or streamed."""
+"""From what the user names to a raw table: which format it is, and whether it is held or streamed."""
 
 import itertools
 import os
 import re
-import shutil
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
@@ -15,14 +14,17 @@ from typing import Any
 import pyarrow as pa
 
 from auditor.errors import InputError
+from auditor.reading.formats.arff import read_arff
 from auditor.reading.formats.body import data_rows, to_batch
 from auditor.reading.formats.delimited import read_delimited
+from auditor.reading.formats.feather import read_feather
 from auditor.reading.formats.file import DAMAGE, File, digest
+from auditor.reading.formats.folder import members
 from auditor.reading.formats.frames import from_frame
 from auditor.reading.formats.header import Layout
 from auditor.reading.formats.json_rows import read_json
-from auditor.reading.formats.parquet import ParquetFiles, members, plain_table, spool
-from auditor.reading.formats.typed import read_arff, read_feather, read_stata
+from auditor.reading.formats.parquet import ParquetDataset, plain_table, spool
+from auditor.reading.formats.statistical import read_statistical, statistical_format
 from auditor.reading.formats.workbook import read_workbook
 from auditor.reading.messages import unreadable
 from auditor.reading.raw import RawTable, check_width, column_names
@@ -34,7 +36,13 @@ HELD_BYTES = 800 * 2**20
 """A table whose cells take more than this is streamed."""
 PART_ROWS, PART_CELLS = 2**20, 24_000_000
 """A part has at most this many of each, and a quarter of that where its size can be chosen."""
+UNPACKED_WHOLE = 64 * 2**20, 100
+"""Past this many bytes, a format that is read whole may unpack to at most so many times its size."""
+UNPACKED_TEXT = 512 * 2**20, 500
+"""The same for delimited text, which is streamed, and which packs very well where most cells are 0."""
 
+_PART_BYTES = 2**28
+_COPIED_BYTES = 2**22
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
@@ -50,24 +58,13 @@ class Opener:
     cluster: bool = False
 
     def open(self, source: Any) -> tuple[RawTable, str | None, str | None]:
-        """The parts, and the name and SHA-256 of their file."""
+        """The table, and the name and SHA-256 of its file."""
         if not isinstance(source, str | os.PathLike) and not hasattr(type(source), "read"):
-            return self._split(from_frame(source, self.settings)), None, None
-        name = "standard input" if source == "-" else "the stream"
+            return self._split(from_frame(source, self.settings)).renamed(self.settings), None, None
+        name = _name(source)
         try:
-            if isinstance(source, str | os.PathLike) and source != "-":
-                name = str(source)
-                path = Path(source).expanduser().absolute()
-                path.stat()
-            else:
-                name = name if source == "-" else str(getattr(source, "name", name))
-                path = None
+            path = self._path(source)
             name = Path(name).name or name
-            if path is None:
-                path = self._copy(_standard_input() if source == "-" else source)
-            elif path.is_fifo() or path.is_char_device():
-                with path.open("rb") as pipe:
-                    path = self._copy(pipe)
             file = File(path, name, self.settings)
             try:
                 raw = self._parquet(path) if path.is_dir() else self._file(file)
@@ -77,104 +74,145 @@ class Opener:
         except (OSError, pa.ArrowException) as error:
             raise unreadable(name, error) from error
 
+    def _path(self, source: Any) -> Path:
+        """A pipe or a stream can be read once only, so it is copied."""
+        if source == "-":
+            if sys.stdin is None or sys.stdin.isatty():
+                raise InputError("Nothing is piped to standard input. Pipe a table in, or name a file.")
+            return self._copy(getattr(sys.stdin, "buffer", sys.stdin))
+        if not isinstance(source, str | os.PathLike):
+            return self._copy(source)
+        path = Path(source).expanduser().absolute()
+        path.stat()
+        if not path.is_fifo() and not path.is_char_device():
+            return path
+        with path.open("rb") as pipe:
+            return self._copy(pipe)
+
     def _temporary(self) -> Path:
         return Path(self.scratch.enter_context(tempfile.TemporaryDirectory(prefix="auditor-"))) / "table"
 
-    def _copy(self, stream: Any) -> Path:
-        """A pipe can be read once only."""
+    def _copy(self, stream: Any, packed: File | None = None) -> Path:
         path = self._temporary()
-        text = isinstance(stream.read(0), str)
-        with path.open("w", encoding="utf-8", newline="") if text else path.open("wb") as copy:
-            shutil.copyfileobj(stream, copy)
+        with path.open("wb") as copy:
+            while data := stream.read(_COPIED_BYTES):
+                if copy.tell():
+                    self.run.check()
+                copy.write(data.encode() if isinstance(data, str) else data)
+                if packed:
+                    packed.check_unpacked(copy.tell(), *UNPACKED_WHOLE)
         return path
+
+    def _unpacked(self, file: File) -> File:
+        if not file.packed:
+            return file
+        with file.binary() as stream:
+            return File(self._copy(stream, file), file.name, self.settings, origin=file)
 
     def _file(self, file: File) -> RawTable:
         start = file.read(64)
         if start.startswith(b"PAR1\x15") or file.suffix == ".parquet":
-            if not file.packed:
-                return self._parquet(file.path)
-            with file.binary() as stream:
-                return self._parquet(self._copy(stream))
+            return self._parquet(self._unpacked(file).path)
         if self.cluster:
             raise InputError(
                 "--scheduler needs Parquet, which the workers can read in parts. Convert the file."
             )
         if start.startswith(_WORKBOOKS):
-            return self._rows(file, *read_workbook(file))
-        if start.startswith((b"ARROW1", b"FEA1\0")):
-            return self._split(read_feather(file))
-        if file.suffix == ".dta" or start.startswith(b"<stata_dta>"):
-            return self._split(read_stata(file))
-        if file.suffix == ".arff" or start.lower().startswith(b"@relation"):
-            return self._split(read_arff(file))
-        if file.suffix in (".json", ".jsonl", ".ndjson") or re.match(rb'\[?\s*\{\s*"', start):
-            return self._split(read_json(file))
-        raw = self._rows(file, *read_delimited(file))
+            layout, batches, declared = read_workbook(self._unpacked(file), self.run)
+            return replace(self._rows(file, layout, batches, []), declared=declared)
+        if read := _whole_reader(start, file.suffix):
+            return self._split(read(self._unpacked(file), self.run)).renamed(self.settings)
+        notices: list[Notice] = []
         if file.encoding == "cp1252" and not self.settings.encoding:
-            notice = Notice("The file is read as Windows-1252. If letters look wrong, pass --encoding.")
-            return replace(raw, notices=(notice, *raw.notices))
-        return raw
+            notices.append(
+                Notice("The file is read as Windows-1252. If letters look wrong, pass --encoding.")
+            )
+        return self._rows(file, *read_delimited(file, notices), notices)
 
     def _part_rows(self, columns: int) -> int:
         return self.chunk_rows or min(PART_ROWS, PART_CELLS // max(1, columns))
 
-    def _spool(self, batches: Iterator[pa.Table], names: list[str]) -> RawTable:
-        rows = self.chunk_rows or self._part_rows(len(names)) // 4
-        copy = spool(batches, self._temporary(), rows)
-        return RawTable(names, copy.schema.types, copy.parts(rows), streamed=True)
+    def _spool(self, raw: RawTable, batches: Iterator[pa.Table]) -> RawTable:
+        """``raw`` with these batches for its rows, streamed from a temporary file."""
+        rows = self.chunk_rows or self._part_rows(len(raw.names)) // 4
+        copy = spool(batches, self._temporary(), rows, _PART_BYTES)
+        return replace(raw, types=copy.schema.types, parts=copy.parts(1), streamed=True)
 
     def _split(self, raw: RawTable) -> RawTable:
         """Honour --chunk-rows for a table that is in memory already."""
         if not self.chunk_rows or not raw.parts[0].rows:
             return raw
-        table = plain_table(map(raw.parts[0].read, range(len(raw.names))))
-        return replace(self._spool(iter([table]), raw.names), notices=raw.notices)
+        return self._spool(raw, iter([plain_table(map(raw.parts[0].read, range(len(raw.names))))]))
 
-    def _rows(self, file: File, layout: Layout, source: Iterator[pa.Table]) -> RawTable:
-        notices = list(layout.notices)
-        batches = self._timed(data_rows(source, layout, notices), lambda _: file.progress())
-        held, size = [], 0
+    def _rows(
+        self, file: File, layout: Layout, source: Iterator[pa.Table], notices: list[Notice]
+    ) -> RawTable:
+        """``notices`` grows while the rows are read."""
+        notices += layout.notices
+        batches = data_rows(self._timed(_limited(file, source), lambda _: file.progress()), layout, notices)
+        held, size = [to_batch([], len(layout.labels))], 0
         for batch in batches:
             held.append(batch)
             size += batch.nbytes
             if self.chunk_rows or (self.may_stream and size > HELD_BYTES):
-                names, renamed = column_names(layout.labels)
-                raw = self._spool(itertools.chain((held.pop(0) for _ in range(len(held))), batches), names)
-                return replace(raw, notices=(*notices, *renamed))
-        return RawTable.held(
-            layout.labels, pa.concat_tables(held or [to_batch([], len(layout.labels))]).columns, notices
-        )
+                empty = RawTable.held(layout.labels, held[0].columns)
+                raw = self._spool(empty, itertools.chain((held.pop(0) for _ in range(len(held))), batches))
+                return replace(raw, notices=(*notices, *raw.notices))
+        return RawTable.held(layout.labels, pa.concat_tables(held).columns, notices)
 
     def _timed(
         self, batches: Iterator[pa.Table], progress: Callable[[int], tuple[int, int]]
     ) -> Iterator[pa.Table]:
         """A table of one batch is read whatever the time, so that the search can say what it finished."""
         rows = 0
-        for batch in batches:
-            if rows:
+        for at, batch in enumerate(batches):
+            if at:
                 self.run.check()
                 self.run.report("Reading the file", *progress(rows))
             rows += len(batch)
             yield batch
 
     def _parquet(self, path: Path) -> RawTable:
-        data = ParquetFiles.open(path)
+        data = ParquetDataset.open(path, self.settings)
         check_width(len(data.schema), self.settings)
         names, notices = column_names(data.schema.names)
-        large = max(data.size, 12 * data.rows * len(names)) > HELD_BYTES
-        if not data.rows or not (self.chunk_rows or self.cluster or (large and self.may_stream)):
-            return RawTable(names, data.schema.types, data.parts(data.rows), tuple(notices))
+        declared = list(map(data.declared, data.schema.names))
+        raw = RawTable(names, data.schema.types, data.parts(data.rows), declared, tuple(notices))
+        raw = raw.renamed(self.settings)
+        size = max(sum(file.unpacked_bytes for file in data.files), 12 * data.rows * len(names))
+        if not data.rows or not (self.chunk_rows or self.cluster or (size > HELD_BYTES and self.may_stream)):
+            return raw
         limit = self._part_rows(len(names))
         parts = data.parts(self.chunk_rows or limit // 4)
         if self.cluster or all(part.rows <= limit for part in parts):
-            return RawTable(names, data.schema.types, parts, tuple(notices), streamed=True)
+            return replace(raw, parts=parts, streamed=True)
         # A row group can only be read from its start, so oversized ones are cut up once.
         batches = itertools.chain.from_iterable(part.batches(limit // 16 + 1024) for part in parts)
-        copy = self._spool(self._timed(batches, lambda rows: (rows, data.rows)), names)
-        return replace(copy, notices=tuple(notices))
+        return self._spool(raw, self._timed(batches, lambda rows: (rows, data.rows)))
 
 
-def _standard_input() -> Any:
-    if sys.stdin is None or sys.stdin.isatty():
-        raise InputError("Nothing is piped to standard input. Pipe a table in, or name a file.")
-    return getattr(sys.stdin, "buffer", sys.stdin)
+def _name(source: Any) -> str:
+    if isinstance(source, str | os.PathLike):
+        return "standard input" if source == "-" else str(source)
+    return str(getattr(source, "name", "the stream"))
+
+
+def _whole_reader(start: bytes, suffix: str) -> Callable[[File, Run], RawTable] | None:
+    """The reader of a file that starts so, if it is of a format that names its columns and is read whole."""
+    if start.startswith((b"ARROW1", b"FEA1\0")):
+        return read_feather
+    if statistical_format(start, suffix):
+        return read_statistical
+    if suffix == ".arff" or start.lower().startswith(b"@relation"):
+        return read_arff
+    if suffix in (".json", ".jsonl", ".ndjson") or re.match(rb'\[?\s*\{\s*"', start):
+        return read_json
+    return None
+
+
+def _limited(file: File, batches: Iterator[pa.Table]) -> Iterator[pa.Table]:
+    size = 0
+    for batch in batches:
+        size += batch.nbytes
+        file.check_unpacked(size, *UNPACKED_TEXT)
+        yield batch

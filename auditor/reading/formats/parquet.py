@@ -5,64 +5,176 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
-from urllib.parse import unquote
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from auditor.errors import InputError
 from auditor.reading.cells import TEXT, Arrow, native_kind, stringify
-from auditor.reading.formats.frames import is_index
-from auditor.reading.messages import unreadable
+from auditor.reading.formats import arrow_types
+from auditor.reading.formats.arrow_types import FieldPath
+from auditor.reading.formats.folder import members, partition_keys
+from auditor.reading.messages import blaming
+from auditor.reading.raw import Declared
+from auditor.settings import ReadSettings
 
-_NO_PARTITION = "__HIVE_DEFAULT_PARTITION__"
+
+@dataclass(frozen=True, eq=False)
+class ParquetFile:
+    """``fields`` has the path and type of each column, and ``keys`` the columns in the folders' names."""
+
+    path: Path
+    fields: dict[str, tuple[FieldPath, Any]]
+    keys: dict[str, str]
+    group_rows: list[int]
+    unpacked_bytes: int
+
+    @classmethod
+    def of(cls, root: Path, path: Path, settings: ReadSettings) -> "ParquetFile":
+        with blaming(path.name), _open(path) as file:
+            columns = [column for column in file.schema_arrow if not arrow_types.is_index(column.name)]
+            leaves = [leaf for c in columns for leaf in arrow_types.leaves((c.name,), c.type, settings)]
+            groups = [file.metadata.row_group(at) for at in range(file.num_row_groups)]
+        fields = {".".join(leaf[0]): leaf for leaf in leaves}
+        if len(fields) < len(leaves):
+            raise InputError(
+                f"{path.name} repeats a column name, which Parquet cannot tell apart. Rename one."
+            )
+        rows, size = [group.num_rows for group in groups], sum(group.total_byte_size for group in groups)
+        if min(rows, default=0) < 0 or sum(rows) != file.metadata.num_rows:
+            raise _damaged(path)
+        return cls(path, fields, partition_keys(root, path), rows, size)
+
+    @property
+    def schema(self) -> pa.Schema:
+        types = {name: _stored(arrow_types.leaf_type(type_)) for name, (_, type_) in self.fields.items()}
+        return pa.schema(types | {key: TEXT for key in self.keys if key not in types})
+
+    def order(self, name: str) -> list[str]:
+        """An ordered column's categories, which come with its first row."""
+        with blaming(self.path.name), _open(self.path) as file:
+            first = next(file.iter_batches(1, columns=[name], use_threads=False))
+            path = self.fields[name][0]
+            return list(arrow_types.declared_by(arrow_types.leaf(first[path[0]], path)).order)
+
+
+def _open(path: Path, **options: Any) -> pq.ParquetFile:
+    arrow_types.register_pandas_types()
+    status = path.stat()
+    footer = _footer(path, status.st_mtime_ns, status.st_size)
+    # Spark's INT96 times would be read as nanoseconds, which wrap around outside 1677 to 2262.
+    return pq.ParquetFile(path, metadata=footer, coerce_int96_timestamp_unit="us", **options)
+
+
+@functools.lru_cache(maxsize=8)
+def _footer(path: Path, *version: int) -> Any:
+    return pq.read_metadata(path)
+
+
+def _damaged(path: Path) -> InputError:
+    return InputError(f"{path.name} is damaged: its counts of rows disagree. Fetch or export it again.")
+
+
+def _stored(type_: Any) -> Any:
+    """The type in which files are joined."""
+    if pa.types.is_null(type_):
+        return type_
+    if native_kind(type_) == "text":
+        return TEXT
+    type_ = type_.value_type if pa.types.is_dictionary(type_) else type_
+    return pa.timestamp("us", type_.tz) if pa.types.is_timestamp(type_) else type_
 
 
 @dataclass(frozen=True, eq=False)
 class RowGroups:
-    """Neighbouring row groups of one file. ``keys`` are the columns that its folders' names hold."""
+    """Neighbouring row groups of one file. ``schema`` is that of the whole dataset."""
 
-    path: Path
+    file: ParquetFile
     groups: range
     rows: int
     schema: pa.Schema
-    keys: dict[str, str]
 
     def read(self, position: int) -> Arrow:
         field = self.schema.field(position)
-        try:
-            footer, names = _footer(self.path)
-            if field.name not in names:
-                return self._constant(field, self.rows)
-            # A dictionary page spares hashing every cell.
-            words = [field.name] if names[field.name] in (TEXT, pa.large_string()) else None
-            with pq.ParquetFile(self.path, metadata=footer, read_dictionary=words) as file:
-                return _cast(
-                    file.read_row_groups(self.groups, [field.name], use_threads=False)[field.name], field
-                )
-        except (OSError, pa.ArrowException) as error:
-            raise unreadable(self.path.name, error) from error
+        if field.name not in self.file.fields:
+            return self._constant(field, self.rows)
+        # A dictionary page spares hashing every cell.
+        words = [field.name] if self.file.fields[field.name][1] in (TEXT, pa.large_string()) else None
+        with blaming(self.file.path.name), _open(self.file.path, read_dictionary=words) as file:
+            column = self._column(file.read_row_groups(self.groups, [field.name], use_threads=False), field)
+        if len(column) != self.rows:
+            raise _damaged(self.file.path)
+        return column
 
     def batches(self, rows: int) -> Iterator[pa.Table]:
         """All columns, a few rows at a time, however large the row groups are."""
-        with pq.ParquetFile(self.path, buffer_size=1 << 16, pre_buffer=False) as file:
+        path = self.file.path
+        with blaming(path.name), _open(path, buffer_size=1 << 16, pre_buffer=False) as file:
             for batch in file.iter_batches(rows, self.groups, use_threads=False):
-                names = set(batch.schema.names)
-                columns = [
-                    _cast(batch[field.name], field)
-                    if field.name in names
-                    else self._constant(field, len(batch))
-                    for field in self.schema
-                ]
-                yield plain_table(columns)
+                yield plain_table(self._column(batch, field) for field in self.schema)
+
+    def _column(self, stored: Any, field: pa.Field) -> Arrow:
+        if field.name not in self.file.fields:
+            return self._constant(field, len(stored))
+        path = self.file.fields[field.name][0]
+        stored[path[0]].validate(full=True)
+        column = arrow_types.leaf(stored[path[0]], path)
+        if native_kind(field.type) == "text" or column.type == field.type:
+            return column
+        if pa.types.is_float32(column.type):
+            column = column.cast(TEXT)  # so that its 0.1 is the 0.1 of the other files
+        try:
+            return pc.cast(column, options=pc.CastOptions(field.type, allow_time_truncate=True))
+        except pa.ArrowInvalid:
+            raise InputError(
+                f"{field.name!r} has values in {self.file.path.name} that do not fit {field.type}, the type "
+                "that it must share with the other files. Write them with one schema."
+            ) from None
 
     def _constant(self, field: pa.Field, rows: int) -> Arrow:
-        value = self.keys.get(field.name)
+        value = self.file.keys.get(field.name)
         return pa.nulls(rows, field.type) if value is None else pa.repeat(pa.scalar(value, TEXT), rows)
 
 
-def _cast(array: Arrow, field: pa.Field) -> Arrow:
-    return array if native_kind(field.type) == "text" else array.cast(field.type, safe=False)
+@dataclass(frozen=True, eq=False)
+class ParquetDataset:
+    files: list[ParquetFile]
+    schema: pa.Schema
+
+    @classmethod
+    def open(cls, root: Path, settings: ReadSettings) -> "ParquetDataset":
+        files = [ParquetFile.of(root, path, settings) for path in members(root)]
+        try:
+            return cls(files, pa.unify_schemas([file.schema for file in files], promote_options="permissive"))
+        except pa.ArrowException as error:
+            raise InputError(
+                f"The files of {root.name} disagree. {error}. Write them with one schema."
+            ) from None
+
+    @property
+    def rows(self) -> int:
+        return sum(sum(file.group_rows) for file in self.files)
+
+    def declared(self, name: str) -> Declared:
+        types = {f: f.fields[name][1] for f in self.files if name in f.fields and any(f.group_rows)}
+        if any(map(arrow_types.is_decimal, types.values())):
+            return Declared(notation="point")
+        if all(map(arrow_types.has_order, types.values())):
+            return Declared(order=arrow_types.common_order([file.order(name) for file in types]))
+        return Declared()
+
+    def parts(self, rows: int) -> list[RowGroups]:
+        """Parts of at most ``rows`` rows, but never less than a row group."""
+        parts = []
+        for file in self.files:
+            start, held, sizes = 0, 0, file.group_rows
+            for at, size in enumerate(sizes, 1):
+                held += size
+                if at == len(sizes) or held + sizes[at] > rows:
+                    parts.append(RowGroups(file, range(start, at), held, self.schema))
+                    start, held = at, 0
+        return [part for part in parts if part.rows]
 
 
 def plain_table(columns: Iterable[Arrow]) -> pa.Table:
@@ -72,107 +184,20 @@ def plain_table(columns: Iterable[Arrow]) -> pa.Table:
     )
 
 
-def _footer(path: Path) -> tuple[Any, dict[str, Any]]:
-    status = path.stat()
-    return _cached_footer(path, status.st_mtime_ns, status.st_size)
+def spool(batches: Iterable[pa.Table], path: Path, rows: int, most_bytes: int) -> ParquetDataset:
+    """Copy batches to a Parquet file, whose columns can be read singly.
 
-
-@functools.lru_cache(maxsize=8)
-def _cached_footer(path: Path, *version: int) -> tuple[Any, dict[str, Any]]:
-    with pq.ParquetFile(path) as file:
-        names = file.schema_arrow.names
-        if len(set(names)) < len(names):
-            raise InputError(
-                f"{path.name} repeats a column name, which Parquet cannot tell apart. Rename one."
-            )
-        return file.metadata, {field.name: field.type for field in file.schema_arrow}
-
-
-def members(path: Path) -> list[Path]:
-    """The data files of a dataset. As in Spark, names that start with _ or a dot are no data."""
-    if not path.is_dir():
-        return [path]
-    files = [
-        file
-        for file in path.rglob("*")
-        if file.is_file() and not any(part[0] in "_." for part in file.relative_to(path).parts)
-    ]
-    if not files:
-        raise InputError(f"The folder {path.name} holds no Parquet files. Name a file.")
-    # part.2 comes before part.10, as it did in the frame that Dask wrote.
-    return sorted(files, key=lambda file: (file.parent, len(file.name), file.name))
-
-
-@dataclass(frozen=True, eq=False)
-class ParquetFiles:
-    """``groups`` holds the rows of each row group of each file, and ``size`` their unpacked bytes."""
-
-    root: Path
-    schema: pa.Schema
-    groups: dict[Path, list[int]]
-    size: int
-
-    @classmethod
-    def open(cls, root: Path) -> "ParquetFiles":
-        schemas, groups, size = [], {}, 0
-        for path in members(root):
-            try:
-                footer, types = _footer(path)
-            except (OSError, pa.ArrowException) as error:
-                raise unreadable(path.name, error) from error
-            types = types | {key: TEXT for key in _keys(root, path) if key not in types}
-            schemas.append(pa.schema((name, _stored(t)) for name, t in types.items() if not is_index(name)))
-            found = [footer.row_group(at) for at in range(footer.num_row_groups)]
-            groups[path] = [group.num_rows for group in found]
-            size += sum(group.total_byte_size for group in found)
-        try:
-            return cls(root, pa.unify_schemas(schemas, promote_options="permissive"), groups, size)
-        except pa.ArrowException as error:
-            raise InputError(
-                f"The files of {root.name} disagree. {error}. Write them with one schema."
-            ) from None
-
-    @property
-    def rows(self) -> int:
-        return sum(map(sum, self.groups.values()))
-
-    def parts(self, rows: int) -> list[RowGroups]:
-        """Blocks of at most ``rows`` rows, but never less than a row group."""
-        parts = []
-        for path, sizes in self.groups.items():
-            start, held = 0, 0
-            for at, size in enumerate(sizes, 1):
-                held += size
-                if at == len(sizes) or held + sizes[at] > rows:
-                    parts.append(RowGroups(path, range(start, at), held, self.schema, _keys(self.root, path)))
-                    start, held = at, 0
-        return [part for part in parts if part.rows]
-
-
-def _stored(type_: Any) -> Any:
-    if pa.types.is_null(type_):
-        return type_
-    if native_kind(type_) == "text":
-        return TEXT
-    return type_.value_type if pa.types.is_dictionary(type_) else type_
-
-
-def _keys(root: Path, path: Path) -> dict[str, str]:
-    pairs = (part.split("=", 1) for part in path.relative_to(root).parts[:-1] if "=" in part)
-    return {unquote(key): "" if value == _NO_PARTITION else unquote(value) for key, value in pairs}
-
-
-def spool(batches: Iterable[pa.Table], path: Path, rows: int) -> ParquetFiles:
-    """Copy batches to a Parquet file in row groups of ``rows``, whose columns can be read singly."""
+    A row group has ``rows`` rows, or fewer where they take more than ``most_bytes``.
+    """
     batches = iter(batches)
     held = next(batches)
     with pq.ParquetWriter(path, held.schema, compression="lz4", write_statistics=False) as writer:
         for batch in batches:
             held = pa.concat_tables([held, batch])
-            full = len(held) - len(held) % rows
+            full = len(held) if held.nbytes > most_bytes else len(held) - len(held) % rows
             if full:
                 writer.write_table(held.slice(0, full), rows)
-                held = held.slice(full)
+                held = held.slice(full) if full < len(held) else held.schema.empty_table()
         if len(held):
             writer.write_table(held, rows)
-    return ParquetFiles.open(path)
+    return ParquetDataset.open(path, ReadSettings())

@@ -1,3 +1,0 @@
-from auditor.reading.column_types.options import ColumnOptions
-
-Wishes = ColumnOptions
