@@ -49,6 +49,7 @@ known_goal(Row, Column, Before, (Before, cell(Row, Column, _))).
 within(under(High), Value) :- !, Value @< High.
 within(at_least(Low), Value) :- !, Value @>= Low.
 within(band(Low, High), Value) :- !, Value @>= Low, Value @< High.
+within(one_of(Groups), Value) :- !, memberchk(Value, Groups).
 within(Group, Value) :- Group == Value.
 
 %!  recount(+Module, +Number, +Weights, -Counts) is det.

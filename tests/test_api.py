@@ -125,7 +125,7 @@ def test_the_example_tables_are_what_the_script_makes(reference):
 
 
 def test_infinite_values_reopen_as_they_were(staff, tmp_path):
-    frame = pd.DataFrame({"x": staff.job.map({"nurse": float("inf"), "miner": 1, "clerk": 2})})
+    frame = pd.DataFrame({"x": staff.job.map({"nurse": float("inf"), "miner": 2, "clerk": 1})})
     result = auditor.discover(frame.assign(s=staff.sex.map({"Male": float("-inf"), "Female": 0})), "s")
     result.to_json(tmp_path / "a.json")
     assert "x = Infinity -> s = 0" in [str(finding.rule) for finding in result.findings]

@@ -4,8 +4,9 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, Literal
 
-from auditor.api.keywords import UNSET, ByColumn, OneOrMore, Share, options_in
+from auditor.api.keywords import UNSET, ByColumn, OneOrMore, Protected, Share, options_in
 from auditor.api.result import Audit
+from auditor.api.series import with_series
 from auditor.errors import InputError
 from auditor.files import PathLike
 from auditor.language.rule import Rule
@@ -20,15 +21,19 @@ from auditor.settings.retest import RetestSettings
 
 def discover(
     table: Any,
-    protected: OneOrMore = None,
+    protected: Protected = None,
     *,
     label: str | None = UNSET,
     ignore: OneOrMore = UNSET,
+    feature: OneOrMore = UNSET,
+    id: str | None = UNSET,
     weight: str | None = UNSET,
     bands: ByColumn = UNSET,
+    pool: ByColumn = UNSET,
     intersect: bool = UNSET,
     engine: OneOrMore = UNSET,
     max_columns: int = UNSET,
+    min_strength: float = UNSET,
     min_recall: Share = UNSET,
     min_precision: Share = UNSET,
     min_coverage: Share = UNSET,
@@ -52,22 +57,27 @@ def discover(
         for finding in auditor.discover(german, "sex", min_recall="20%").findings.confirmed:
             print(finding.sentence)
     """
+    table, protected = with_series(table, protected)
     return _run("discover", table, Settings.build(options_in(locals(), Settings)), progress)
 
 
 def audit(
     table: Any,
-    protected: OneOrMore = None,
+    protected: Protected = None,
     *,
     label: str | None = UNSET,
     prediction: str | None = UNSET,
     positive: object = UNSET,
     ignore: OneOrMore = UNSET,
+    feature: OneOrMore = UNSET,
+    id: str | None = UNSET,
     weight: str | None = UNSET,
     bands: ByColumn = UNSET,
+    pool: ByColumn = UNSET,
     intersect: bool = UNSET,
     engine: OneOrMore = UNSET,
     max_columns: int = UNSET,
+    min_strength: float = UNSET,
     min_recall: Share = UNSET,
     min_precision: Share = UNSET,
     min_coverage: Share = UNSET,
@@ -91,6 +101,7 @@ def audit(
         audit = auditor.audit(german, ["sex", "age"], bands={"age": 26}, label="credit_risk")
         print(audit.remedy.drop)
     """
+    table, protected = with_series(table, protected)
     return _run("audit", table, Settings.build(options_in(locals(), Settings)), progress)
 
 
@@ -103,6 +114,7 @@ def check(
     label: str | None = UNSET,
     weight: str | None = UNSET,
     bands: ByColumn = UNSET,
+    min_strength: float = UNSET,
     min_recall: Share = UNSET,
     min_precision: Share = UNSET,
     min_coverage: Share = UNSET,

@@ -11,6 +11,8 @@ from auditor.settings.option import Options
 
 OneOrMore = str | Iterable[str] | None
 """One text or several, for a flag that repeats."""
+Protected = str | Iterable[Any] | None
+"""Names of columns, or a Series of the protected values, or a list of either."""
 Share = float | str
 """A fraction, or a percent such as ``"15%"``."""
 ByColumn = Mapping[str, Any] | OneOrMore
@@ -29,7 +31,7 @@ UNSET: Any = _Unset()
 def options_in(arguments: Mapping[str, Any], kind: type[Options]) -> dict[str, Any]:
     """The settings that a call gives, over those of its ``config`` file.
 
-    ``arguments`` is ``locals()`` on the function's first line, so that no keyword can be forgotten.
+    ``arguments`` is the function's ``locals()``, so that no keyword can be forgotten.
     """
     given = {
         name: value for name, value in arguments.items() if name in kind.declared() and value is not UNSET

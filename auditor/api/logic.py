@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any, Literal, Self
 
 from auditor.api.auditing import load
-from auditor.api.keywords import UNSET, ByColumn, OneOrMore, options_in
+from auditor.api.keywords import UNSET, ByColumn, OneOrMore, Protected, options_in
+from auditor.api.series import with_series
 from auditor.engines.logic.names import Names
 from auditor.engines.logic.operators import add_operator
 from auditor.engines.logic.sample import draw, rows_to_draw_from
@@ -45,11 +46,13 @@ class EncodedTask:
 
 def encode(
     table: Any,
-    protected: OneOrMore = None,
+    protected: Protected = None,
     *,
     out: PathLike | None = None,
     label: str | None = UNSET,
     ignore: OneOrMore = UNSET,
+    feature: OneOrMore = UNSET,
+    id: str | None = UNSET,
     bands: ByColumn = UNSET,
     ilp_encoding: Literal["groups", "paper"] = UNSET,
     sample_rows: int | None = UNSET,
@@ -69,6 +72,7 @@ def encode(
         tasks = auditor.encode(auditor.datasets.load_german(), "sex", sample_rows=100)
         print(tasks[0].files["bias.pl"])
     """
+    table, protected = with_series(table, protected)
     settings = replace(Settings.build(options_in(locals(), Settings)), engine=("complete",), verify=False)
     run = Run.start(settings.timeout, settings.jobs, progress)
     with prepare(table, settings, run) as prepared:

@@ -1,13 +1,11 @@
 """The audit that users hold."""
 
-from collections.abc import Mapping
 from typing import Any, Self
 
-from auditor.errors import InputError
 from auditor.files import PathLike, write_file
 from auditor.record.audit import AuditRecord
+from auditor.record.baseline import new_findings
 from auditor.record.finding import Findings
-from auditor.settings import Thresholds
 
 
 class Audit(AuditRecord):
@@ -39,13 +37,7 @@ class Audit(AuditRecord):
 
     def new_since(self, baseline: AuditRecord) -> Findings:
         """Confirmed findings for which the baseline has none in that group on the same or fewer columns."""
-        require_same_thresholds(self.settings, baseline)
-        accepted = [(old.head, set(old.columns)) for old in baseline.findings.confirmed]
-        return self.findings.confirmed.filter(
-            lambda new: (
-                not any(head == new.head and columns <= set(new.columns) for head, columns in accepted)
-            )
-        )
+        return new_findings(self, baseline)
 
     def __repr__(self) -> str:
         state = "complete" if self.complete else "not complete"
@@ -65,15 +57,6 @@ class Audit(AuditRecord):
         from auditor.report.html import notebook_html
 
         return notebook_html(self)
-
-
-def require_same_thresholds(settings: Mapping[str, Any], baseline: AuditRecord) -> None:
-    for name in Thresholds.declared():
-        if baseline.settings.get(name) != settings[name]:
-            raise InputError(
-                f"The baseline was made with {Thresholds.flag(name)} {baseline.settings.get(name)}, and this "
-                f"audit has {settings[name]}. Use the same thresholds, or make a new baseline."
-            )
 
 
 def _saved(text: str, path: PathLike | None) -> str:

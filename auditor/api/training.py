@@ -6,8 +6,9 @@ from typing import Any, Literal
 
 from pydantic import PrivateAttr
 
-from auditor.api.keywords import UNSET, ByColumn, OneOrMore, options_in
+from auditor.api.keywords import UNSET, ByColumn, OneOrMore, Protected, options_in
 from auditor.api.result import Audit
+from auditor.api.series import with_series
 from auditor.errors import InputError
 from auditor.files import PathLike
 from auditor.pipeline.train import AllSettings
@@ -38,11 +39,13 @@ class TrainedAudit(Audit):
 
 def train(
     table: Any,
-    protected: OneOrMore = None,
+    protected: Protected = None,
     *,
     label: str | None = UNSET,
     positive: object = UNSET,
     ignore: OneOrMore = UNSET,
+    feature: OneOrMore = UNSET,
+    id: str | None = UNSET,
     bands: ByColumn = UNSET,
     proxy: OneOrMore = UNSET,
     proxy_group: object = UNSET,
@@ -72,6 +75,7 @@ def train(
         result = auditor.train(adult, "sex", label="income", seeds=1, steps=200, leakage=False)
         print(result.training.leaning.sentence)
     """
+    table, protected = with_series(table, protected)
     settings = AllSettings.build(options_in(locals(), AllSettings))
     return run_training(table, settings, Run.start(settings.timeout, settings.jobs, progress))
 

@@ -76,12 +76,12 @@ class Outputs:
         check_outputs(paths, (*inputs, self.baseline, (options or {}).get("background")))
         if self.baseline is not None:
             from auditor.api.auditing import load
-            from auditor.api.result import require_same_thresholds
+            from auditor.record.baseline import require_same_thresholds
             from auditor.settings import Thresholds
 
             if not self.fail_on_proxy:
                 raise InputError("--baseline only changes what --fail-on-proxy fails on. Give both.")
-            require_same_thresholds(Thresholds.among(options or {}).stored(), load(self.baseline))
+            require_same_thresholds(Thresholds.among(options or {}), load(self.baseline))
 
     def write(self, audit: "Audit") -> None:
         """The files first, so that a closed pipe loses none of them; then the summary."""

@@ -9,10 +9,10 @@ from importlib import import_module
 from typing import Protocol, get_args
 
 from auditor.evidence.proposal import Proposal
+from auditor.evidence.survey import Survey
 from auditor.record.engine_run import EngineRun
 from auditor.runtime import Run
 from auditor.search.reach import Reach
-from auditor.search.survey import Survey
 from auditor.settings import Settings
 from auditor.settings.search import Engine as EngineName
 from auditor.table.dataset import Dataset

@@ -1,9 +1,9 @@
 """The engine that counts every rule of the space."""
 
 from auditor.engines import Engine, Proposed
+from auditor.evidence.survey import Survey
 from auditor.runtime import Run
 from auditor.search.engine import search
-from auditor.search.survey import Survey
 from auditor.settings import Settings
 from auditor.table.dataset import Dataset
 

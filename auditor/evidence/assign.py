@@ -2,45 +2,55 @@
 
 import operator
 from dataclasses import replace
-from itertools import combinations, pairwise
+from itertools import combinations
 
 import numpy as np
 
 from auditor.errors import InputError
+from auditor.evidence.block import on_grid
+from auditor.evidence.grouping import MOST_GROUPS, attribute_of, read_bands, read_pools
+from auditor.evidence.people import People
 from auditor.evidence.roles import Attribute, Roles, Target
-from auditor.language.group import Group, Membership
-from auditor.language.literal import span, typed
+from auditor.language.group import Group
 from auditor.runtime import Run
 from auditor.settings import Settings
-from auditor.table.column import Array, Kind, Value, fold, to_value
+from auditor.table.column import Array
 from auditor.table.dataset import Dataset
 from auditor.table.sketch import Sketch
 from auditor.table.table import Notice, Table, TableInfo, resolve
-from auditor.wording import counted, series
-
-MOST_GROUPS = 500
-MOST_UNBANDED = 20
-_LOOKS_MISSING = {"na", "n/a", "nan", "null", "none", "unknown", "missing", "-", ".", "#n/a", "<na>"}
 
 
 def named_columns(info: TableInfo, settings: Settings) -> dict[str, str]:
-    """The role of each column that the user named, under the table's own spelling."""
+    """The role of each column that the options take out of the candidates, under the table's own spelling."""
     if not settings.protected:
         raise InputError("Name at least one protected column with --protected.")
+    given = {
+        "protected": settings.protected,
+        "label": [settings.label],
+        "prediction": [settings.prediction],
+        "weight": [settings.weight],
+        "id": [settings.id],
+        "feature": settings.feature,
+    }
+    known = [column.name for column in info.columns]
     roles: dict[str, str] = {}
-    for role in ("protected", "label", "prediction", "weight", "ignore"):
-        given = getattr(settings, role)
-        for name in given if isinstance(given, tuple) else filter(None, [given]):
-            column = resolve(name, (column.name for column in info.columns))
-            if roles.setdefault(column, role) != role and role != "ignore":
+    for role, names in given.items():
+        for column in (resolve(name, known) for name in names if name):
+            if roles.setdefault(column, role) != role:
                 raise InputError(f"{column!r} cannot be both --{roles[column]} and --{role}.")
-    return roles
+    features = {column for column, role in roles.items() if role == "feature"}
+    unlisted = [c.name for c in info.columns if features and c.name not in features and not c.derived_from]
+    ignored = dict.fromkeys([*(resolve(name, known) for name in settings.ignore), *unlisted], "ignore")
+    roles = {column: role for column, role in roles.items() if column not in features}
+    return roles | {column: role for column, role in ignored.items() if column not in roles}
 
 
 def assign(dataset: Dataset, settings: Settings, run: Run) -> tuple[Roles, list[Notice]]:
     info = dataset.info
     named = named_columns(info, settings)
-    single = {role: column for column, role in named.items() if role in ("label", "prediction", "weight")}
+    single = {
+        role: column for column, role in named.items() if role in ("label", "prediction", "weight", "id")
+    }
     protected = [column for column, role in named.items() if role == "protected"]
     free = [column for column in info.columns if column.name not in named]
     notices = [Notice(f"{c.name} is not audited: {c.set_aside}.", c.name) for c in free if c.set_aside]
@@ -55,16 +65,22 @@ def assign(dataset: Dataset, settings: Settings, run: Run) -> tuple[Roles, list[
     totals: Array
     totals, *sketches = dataset.parts.reduce(first_look, run, "Finding the groups")  # type: ignore[assignment]
     kinds = {column.name: column.kind for column in info.columns}
-    bands = _bands(settings.bands, protected, kinds)
+    bands, pools = read_bands(settings.bands, protected, kinds), read_pools(settings.pool, protected, kinds)
     targets = []
     for name, sketch in zip(protected, sketches, strict=True):
         assert isinstance(sketch, Sketch)
-        targets.append(Target.of(_attribute(name, kinds[name], sketch, bands.get(name), notices)))
+        attribute, own = attribute_of(
+            name, kinds[name], sketch, bands.get(name), pools.get(name, ()), settings.inherits("pool")
+        )
+        targets.append(Target.of(attribute))
+        notices += own
     if settings.intersect:
         targets += _intersections(
             sorted((t.attributes[0] for t in targets), key=lambda a: a.column), dataset, run
         )
     roles = replace(roles, targets=tuple(targets), weight_totals=(float(totals[0]), float(totals[1])))
+    if "id" in single:
+        roles = _with_people(roles, single["id"], dataset, run)
     if len(roles.groups) > MOST_GROUPS:
         raise InputError(
             f"These protected columns make {len(roles.groups):,} groups; the limit is {MOST_GROUPS}. "
@@ -73,68 +89,16 @@ def assign(dataset: Dataset, settings: Settings, run: Run) -> tuple[Roles, list[
     return roles, notices
 
 
-def _bands(given: tuple[str, ...], protected: list[str], kinds: dict[str, Kind]) -> dict[str, list[Value]]:
-    bands: dict[str, list[Value]] = {}
-    for entry in given:
-        name, sign, cuts = entry.rpartition("=")
-        if not sign:
-            raise InputError(f"--bands takes a column and its cut points, as in age=25,40, not {entry!r}.")
-        column = resolve(name, kinds)
-        if column not in protected or kinds[column] == "text":
-            raise InputError(
-                f"--bands cuts a protected column of numbers or dates, and {column!r} is not one."
-            )
-        bands.setdefault(column, []).extend(
-            typed(cut.strip(), kinds[column], column) for cut in cuts.split(",")
-        )
-    return {column: sorted(set(cuts)) for column, cuts in bands.items()}
+def _with_people(roles: Roles, column: str, dataset: Dataset, run: Run) -> Roles:
+    total, squares = roles.weight_totals if roles.weight else (dataset.info.rows, dataset.info.rows)
 
+    def people_in(table: Table) -> People:
+        weights = roles.weights(table)
+        return People.of(table, column, None if weights is None else on_grid(weights, total))
 
-def _attribute(
-    name: str, kind: Kind, sketch: Sketch, cuts: list[Value] | None, notices: list[Notice]
-) -> Attribute:
-    values = sketch.values
-    if len(values) < 2:
-        held = f"only the value {to_value(values[0])!r}" if len(values) else "no value"
-        raise InputError(f"The protected column {name!r} has {held}. An audit needs at least two groups.")
-    if cuts is None and kind != "text" and len(values) > MOST_UNBANDED:
-        # Where one value fills the lower quartiles, the first cut falls just above it.
-        cuts = [to_value(cut) for cut in np.unique(np.maximum(sketch.at(np.arange(1, 4) / 4), values[1]))]
-        text = f"{name} has more than {MOST_UNBANDED} values, so it was cut into quartiles at {series(cuts)}."
-        notices.append(Notice(f"{text} Choose other cuts with --bands.", name))
-    if sketch.missing:
-        notices.append(
-            Notice(f"Left out for {name}: {counted(sketch.missing, 'row')} without a value.", name)
-        )
-    if cuts is not None:
-        return Attribute(name, _occupied_bands(name, values, cuts))
-    if len(values) > MOST_GROUPS:
-        raise InputError(
-            f"The protected column {name!r} has {len(values):,} groups; the limit is {MOST_GROUPS}. "
-            "Merge them, or use --numeric if it holds numbers."
-        )
-    if suspects := tuple(value for value in values if kind == "text" and fold(value) in _LOOKS_MISSING):
-        text = (
-            f"A group of {name} looks like a mark for missing values. If it is one, name it with --missing."
-        )
-        notices.append(Notice(text, name, suspects))
-    return Attribute(name, tuple(Membership(name, to_value(value)) for value in values))
-
-
-def _occupied_bands(name: str, values: Array, cuts: list[Value]) -> tuple[Membership, ...]:
-    edges = pairwise([None, *cuts, None])
-    starts = pairwise([0, *(span(values, cut)[0] for cut in cuts), len(values)])
-    bands = [
-        Membership(name, None, *edge)
-        for edge, (start, stop) in zip(edges, starts, strict=True)
-        if stop > start
-    ]
-    if len(bands) < 2:
-        raise InputError(
-            f"--bands puts every row of {name!r} in one band: "
-            f"its values run from {to_value(values[0])} to {to_value(values[-1])}."
-        )
-    return tuple(bands)
+    people = dataset.parts.reduce(people_in, run, "Finding the people")
+    # An upper bound will do for the squares, and this one covers the rows that have no id.
+    return replace(roles, people=people, weight_totals=(total, squares + float((people.weights**2).sum())))
 
 
 def _intersections(attributes: list[Attribute], dataset: Dataset, run: Run) -> list[Target]:

@@ -15,7 +15,7 @@ from auditor.table.dataset import add
 from auditor.table.table import Table
 
 WEIGHT, SQUARES, ROWS = 0, 1, -1
-"""The first axis of every count. Without weights it has one entry, which is both WEIGHT and ROWS."""
+"""The first axis of every count. Without weights or --id its one entry is both WEIGHT and ROWS."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,12 +31,18 @@ class Block:
 
     @cached_property
     def measures(self) -> list[Array | None]:
-        """What a row adds to each entry of a count; None adds one."""
-        weights = self.roles.weights(self.table)
-        if weights is None:
+        """What a row adds to each entry of a count; None adds one.
+
+        Under --id a row's square is its weight times its person's. Effective rows are then at most the
+        people, which is exact for what all rows of a person share, and cautious for the rest.
+        """
+        weights, people = self.roles.weights(self.table), self.roles.people
+        if weights is None and people is None:
             return [None]
+        weights = np.ones(self.table.rows) if weights is None else weights
         total, squares = self.roles.weight_totals
-        return [_on_grid(weights, total), _on_grid(weights**2, squares), None]
+        beside = weights if people is None else people.weight_beside(self.table, weights)
+        return [on_grid(weights, total), on_grid(weights * beside, squares), None]
 
     @cached_property
     def counted(self) -> Mask | None:
@@ -76,7 +82,7 @@ class Block:
 
     def count(self, masks: Iterable[Mask]) -> Array:
         """The rows of each mask, by measure, mask and group."""
-        if self.roles.weight is not None:
+        if len(self.measures) > 1:
             return np.stack([self.tally(rows.view(np.uint8), 2)[:, 1] for rows in masks], axis=1)
         bits = _bits(masks)
         counts = [np.bitwise_count(bits & members).sum(axis=1, dtype=np.uint32) for members in self._members]
@@ -115,7 +121,7 @@ def _bits(masks: Iterable[Mask]) -> Array:
     return np.pad(packed, ((0, 0), (0, -packed.shape[1] % 8))).view(np.uint64)
 
 
-def _on_grid(weights: Array, total: float) -> Array:
+def on_grid(weights: Array, total: float) -> Array:
     """Weights rounded in about their last bit, such that every sum of them is exact in any order."""
     step = 2.0 ** (math.frexp(total)[1] - 52)
     return np.asarray(np.rint(weights / step) * step)

@@ -1,19 +1,13 @@
-"""A rule's confusion matrix, the figures that follow from it, and the verdict that follows from those."""
+"""A rule's confusion matrix, and the figures that follow from it."""
 
+import math
 from dataclasses import dataclass
-from typing import Literal, get_args
 
 import numpy as np
 
-from auditor.evidence.effective import tables_to_test
-from auditor.evidence.stats import effective_size, fisher, fisher_floor, wilson
-from auditor.settings import Thresholds
+from auditor.evidence.effective import p_value_of
+from auditor.evidence.stats import effective_size, wilson
 from auditor.table.column import Array
-
-Verdict = Literal["proxy", "narrow", "concentrated", "unconfirmed"]
-VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
-PROXY, NARROW, CONCENTRATED, UNCONFIRMED, NO_VERDICT = range(5)
-"""Verdicts as ranks: lower is better."""
 
 Count = int | float
 
@@ -30,7 +24,7 @@ def ratio(part: float, whole: float) -> float:
 
 @dataclass(frozen=True)
 class Counts:
-    """Rows, or sums of survey weights with their ``squares``."""
+    """Rows or sums of survey weights. ``squares`` are there when rows are not equal, independent units."""
 
     tp: Count
     fp: Count
@@ -59,6 +53,18 @@ class Counts:
         return ratio(self.tp + self.fn, self.rows)
 
     @property
+    def strength(self) -> float:
+        """How many times as often members match as everyone else. Infinite if only members do."""
+        if self.tp and self.tn and not self.fp:
+            return math.inf
+        return ratio(self.tp * (self.fp + self.tn), self.fp * (self.tp + self.fn))
+
+    @property
+    def separation(self) -> float:
+        """Recall less the false positive rate: 1 for a perfect rule, and 0 for one that says nothing."""
+        return ratio(self.tp * self.tn - self.fp * self.fn, (self.tp + self.fn) * (self.fp + self.tn))
+
+    @property
     def excess(self) -> float:
         """Hits beyond those that the base rate explains."""
         return ratio(self.tp * self.tn - self.fp * self.fn, self.rows)
@@ -82,7 +88,7 @@ class Counts:
     @property
     def p_value(self) -> float:
         """Before correction."""
-        return p_value_of(tables_to_test(self.cells[:, :, None])[:, :, 0])
+        return p_value_of(self.cells)
 
     @property
     def cells(self) -> Array:
@@ -98,71 +104,6 @@ class Counts:
         """The counts on the rows that ``part`` does not count."""
         return Counts.of((self.cells - part.cells).clip(min=0))
 
-    def tier(self, limits: Thresholds) -> int:
-        return int(tiers(self.cells[0, :, None], limits)[0])
-
     def _size(self, which: list[int]) -> float:
         sums = self.cells[:, which].sum(axis=1).tolist()
         return float(effective_size(*sums) if self.squares else sums[0])
-
-
-def p_value_of(tables: Array) -> float:
-    return max(fisher(*map(int, table)) for table in tables)
-
-
-def tiers(cells: Array, limits: Thresholds) -> Array:
-    """For tables (tp, fp, fn, tn by rule), the rank that each earns if its p-value passes.
-
-    Each figure is a single division of exact products, so one that equals its threshold never passes.
-    """
-    tp, fp, fn, tn = cells
-    fired, members, rows = tp + fp, tp + fn, tp + fp + fn + tn
-    with np.errstate(divide="ignore", invalid="ignore"):
-        viable = tp / members > limits.min_recall
-        precise = tp / fired > limits.min_precision
-        broad = tp / rows > limits.min_coverage
-        if limits.paper:
-            return np.where(viable & precise & broad, PROXY, NO_VERDICT)
-        viable &= (tp * tn - fp * fn) / (fired * (fp + tn)) > limits.min_gain
-        dense = tp * rows / (fired * members) > limits.min_lift
-    tier = np.where(precise, np.where(broad, PROXY, NARROW), np.where(dense, CONCENTRATED, NO_VERDICT))
-    return np.where(viable, tier, NO_VERDICT)
-
-
-def rank(tier: int, p_value: float, limits: Thresholds) -> int:
-    """The verdict's rank, once the corrected p-value is known."""
-    if limits.paper or p_value < limits.alpha:
-        return tier
-    return UNCONFIRMED if tier == PROXY else NO_VERDICT
-
-
-def best_of(counts: Array, factor: float, limits: Thresholds) -> tuple[int, int]:
-    """The best rank among many rules of one group, and the position of the rule that shows it.
-
-    That is the rule with most excess hits, then most hits, then the first. ``counts`` go by measure,
-    cell and rule; ``factor`` is the correction.
-    """
-    cells = counts[0]
-    tier = tiers(cells, limits)
-    excess = cells[0] * cells[3] - cells[1] * cells[2]
-
-    def leader(among: Array) -> int:
-        top = among[excess[among] == excess[among].max()]
-        return int(top[cells[0, top].argmax()])
-
-    def passes(at: int) -> bool:
-        return limits.paper or p_value_of(tables_to_test(counts[:, :, [at]])[:, :, 0]) * factor < limits.alpha
-
-    for level in (PROXY, NARROW, CONCENTRATED):
-        among = np.flatnonzero(tier == level)
-        if not len(among):
-            continue
-        if passes(first := leader(among)):
-            return level, first
-        floors = fisher_floor(*tables_to_test(counts[:, :, among]).swapaxes(0, 1)).max(axis=0)
-        among = among[floors * factor < limits.alpha]
-        for at in among[np.lexsort((-cells[0, among], -excess[among]))]:
-            if passes(at):
-                return level, int(at)
-    among = np.flatnonzero(tier == PROXY)
-    return (UNCONFIRMED, leader(among)) if len(among) else (NO_VERDICT, -1)

@@ -1,11 +1,27 @@
-"""Confusion matrices of survey weights as whole numbers of effective rows, for the exact test."""
+"""The exact test on counts of weighted or repeated rows, which are first shrunk to effective rows."""
 
 import numpy as np
 
+from auditor.evidence.stats import fisher, fisher_floor
 from auditor.table.column import Array
 
 _OTHER_SIDE = np.array([1, 0, 3, 2]), np.array([2, 3, 0, 1])
 """For tp, fp, fn and tn: the cell on the same side of the rule, and that on the same side of the group."""
+
+
+def p_value_of(cells: Array) -> float:
+    """Of one rule's counts by measure and cell, before correction."""
+    return max(fisher(*map(int, table)) for table in tables_to_test(cells[:, :, None])[:, :, 0])
+
+
+def least_p_values(cells: Array) -> Array:
+    """A lower bound on the p-values of many rules at once."""
+    return np.asarray(fisher_floor(*tables_to_test(cells).swapaxes(0, 1)).max(axis=0))
+
+
+def effective_rows(counts: Array) -> Array:
+    """Kish's effective rows behind counts that go by measure."""
+    return counts[0] if len(counts) == 1 else np.round(_over(counts[0] ** 2, counts[1]), 6)
 
 
 def tables_to_test(cells: Array) -> Array:
@@ -15,11 +31,12 @@ def tables_to_test(cells: Array) -> Array:
     So weights are shrunk by Kish's factor three ways, each keeping the odds ratio: by the rule's two
     sides, by members and others, and cell by cell. Without weights there is the one table.
     """
-    if len(cells) == 1:
-        return cells
-    weight, squares = cells[:2]
-    tables = [weight * _over(weight + weight[other], squares + squares[other]) for other in _OTHER_SIDE]
-    shrunk = np.round([*tables, _cell_by_cell(weight, _over(weight, squares))], 6)
+    shrunk = cells
+    if len(cells) > 1:
+        weight, squares = cells[:2]
+        tables = [weight * _over(weight + weight[other], squares + squares[other]) for other in _OTHER_SIDE]
+        shrunk = np.array([*tables, _cell_by_cell(weight, _over(weight, squares))])
+    shrunk = np.round(shrunk, 6)
     # Rounding goes against the rule.
     right = np.array([[True], [False], [False], [True]])
     return np.asarray(np.where(right, np.floor(shrunk), np.ceil(shrunk)))

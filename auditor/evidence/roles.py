@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from auditor.errors import InputError
+from auditor.evidence.people import People
 from auditor.language.condition import Condition
 from auditor.language.group import Group, Membership
 from auditor.language.literal import among, span, typed
@@ -30,7 +31,7 @@ class Attribute:
 
 def _members(part: Membership, column: Column) -> Array | slice:
     if part.value is not None:
-        return among(column.values, [part.value])
+        return among(column.values, part.values)
     start, stop = (None if edge is None else span(column.values, edge)[0] for edge in (part.low, part.high))
     return slice(start, stop)
 
@@ -89,6 +90,8 @@ class Roles:
     weight: str | None = None
     weight_totals: tuple[float, float] = (1.0, 1.0)
     """The sum of the weights and the sum of their squares."""
+    people: People | None = None
+    """Who the rows belong to, under --id."""
 
     @property
     def protected(self) -> tuple[str, ...]:

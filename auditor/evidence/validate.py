@@ -1,7 +1,7 @@
 """Counting proposed rules on every row, giving verdicts, and deciding which rules are findings."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -10,10 +10,20 @@ from typing import Any, get_args
 
 from auditor.errors import OutOfTimeError
 from auditor.evidence.block import Block
-from auditor.evidence.counts import NO_VERDICT, VERDICTS, Counts, Verdict, rank
+from auditor.evidence.counts import Counts
 from auditor.evidence.proposal import Proposal
-from auditor.evidence.roles import Roles
-from auditor.evidence.space import LEARNED_SHARE, Space
+from auditor.evidence.rivals import Rival, shorter_rules
+from auditor.evidence.space import LEARNED_SHARE
+from auditor.evidence.survey import Survey
+from auditor.evidence.verdicts import (
+    Grade,
+    Verdict,
+    after_test,
+    grade_of,
+    holds_up,
+    least_strength,
+    verdict_of,
+)
 from auditor.language.group import Group
 from auditor.language.rule import Rule
 from auditor.runtime import Run
@@ -29,32 +39,117 @@ _ENGINES = (*get_args(Engine), "check")
 class Judged:
     rule: Rule
     counts: Counts
-    rank: int
+    grade: Grade
+    verdict: Verdict | None
     p_value: float
     engines: tuple[str, ...]
     held_out: Counts | None = None
+    no_better_than: tuple[tuple[str, ...], ...] = ()
+    """The columns of each rival that it does not clearly beat."""
 
     @property
     def standing(self) -> tuple[Any, ...]:
-        """Sorts the best rule first. Names decide only between rules that are equal in every figure."""
+        """The order of findings. Names decide only between rules that are equal in every figure."""
         conditions = self.rule.conditions
+        figures = (-self.counts.separation, self.grade, len(self.rule.columns), -self.counts.tp)
         form = sorted(condition.plainness for condition in conditions)
-        figures = (self.rank, -self.counts.excess, -self.counts.tp)
         return (*figures, len(conditions), form, _ENGINES.index(self.engines[0]), str(self.rule))
 
-    @property
-    def verdict(self) -> Verdict | None:
-        return VERDICTS[self.rank] if self.rank < NO_VERDICT else None
+
+def validate(proposals: Sequence[Proposal], survey: Survey, limits: Thresholds, run: Run) -> list[Judged]:
+    """Each distinct rule once, with the engines that earned it its best verdict."""
+    counts: dict[Rule, Counts] = {}
+    with suppress(OutOfTimeError):
+        # Rules that have no counts yet go first, and what is counted before the deadline is kept.
+        rules = (proposal.rule for proposal in sorted(proposals, key=lambda p: bool(p.counts)))
+        counts.update(_counted(rules, survey.blocks, run))
+    counted = [
+        (proposal, proposal.family or survey.space.family(proposal.rule))
+        for proposal in proposals
+        if proposal.rule in counts or proposal.counts
+    ]
+    learned = sum(family is None for _, family in counted)
+    by_rule: dict[Rule, list[Judged]] = defaultdict(list)
+    for proposal, family in counted:
+        rule = proposal.rule
+        whole = counts.get(rule) or proposal.counts
+        assert whole is not None
+        held_out = proposal.held_out
+        if family is None:
+            unseen = _unseen(proposal, counts, survey)
+            factor, held_out, rivals = (
+                learned / LEARNED_SHARE,
+                unseen[rule],
+                _rivals(rule, unseen, survey, run),
+            )
+        else:
+            factor = family.factor(len(rule.columns), whole.base_rate)
+            rivals = _rivals(rule, counts, survey, run) if rule in counts else proposal.rivals
+        by_rule[rule].append(judge(proposal, whole, rivals, factor, limits, held_out))
+    return [_credited(min(own, key=lambda one: (one.grade, one.p_value)), own) for own in by_rule.values()]
 
 
-def count(rules: Iterable[Rule], blocks: Parts[Block], run: Run) -> dict[Rule, Counts]:
-    return dict(_counted(rules, blocks, run))
+def validate_given(rules: Sequence[Rule], survey: Survey, limits: Thresholds, run: Run) -> list[Judged]:
+    """Each distinct rule whose group has members, judged as a search would judge it."""
+    counts = dict(_counted(rules, survey.blocks, run))
+    judged = []
+    for rule in dict.fromkeys(rules):
+        if base_rate := counts[rule].base_rate:
+            factor, rivals = (
+                survey.space.factor_for_given(rule, base_rate),
+                _rivals(rule, counts, survey, run),
+            )
+            judged.append(judge(Proposal(rule, "check"), counts[rule], rivals, factor, limits))
+    return judged
 
 
-def _counted(rules: Iterable[Rule], blocks: Parts[Block], run: Run) -> Iterator[tuple[Rule, Counts]]:
-    distinct = list(dict.fromkeys(rules))
-    cells = over_rules(Block.confusion, distinct, blocks, run, "Checking rules on every row")
-    return zip(distinct, map(Counts.of, cells), strict=True)
+def judge(
+    proposal: Proposal,
+    counts: Counts,
+    rivals: Sequence[Rival],
+    factor: float,
+    limits: Thresholds,
+    held_out: Counts | None = None,
+) -> Judged:
+    """With ``held_out`` counts, the tests are taken on those, and ``rivals`` are counted on them too."""
+    tested = held_out or counts
+    p_value = min(1.0, tested.p_value * factor)
+    grade = after_test(grade_of(counts, len(proposal.rule.columns), limits), counts, p_value, limits)
+    unbeaten = []
+    if not limits.paper:
+        cells, level = tested.cells[:, :, None], limits.alpha / factor
+        unbeaten = [rival.columns for rival in rivals if not rival.is_beaten(cells, level)]
+        if unbeaten or (held_out and held_out.rows and not holds_up(grade, held_out, limits)):
+            grade = Grade.NONE
+    verdict, engines = verdict_of(grade, counts, limits), (proposal.engine,)
+    return Judged(proposal.rule, counts, grade, verdict, p_value, engines, held_out, tuple(unbeaten))
+
+
+def select(judged: Iterable[Judged], limits: Thresholds) -> list[Judged]:
+    """The findings, best first: the sets of columns whose grade beats that of each proper subset.
+
+    A giveaway stands apart. It hides nothing, and gives way only to a broad rule as sure as itself.
+    A finding is credited to every engine that reached its grade on its columns.
+    """
+    broad: dict[tuple[Group, tuple[str, ...]], list[Judged]] = defaultdict(list)
+    giveaways: dict[tuple[Group, tuple[str, ...]], list[Judged]] = defaultdict(list)
+    for one in judged:
+        if one.grade != Grade.NONE:
+            (giveaways if one.grade == Grade.GIVEAWAY else broad)[one.rule.head, one.rule.columns].append(one)
+    best = {key: _best(own) for key, own in broad.items()}
+    findings = [
+        one
+        for (head, columns), one in best.items()
+        if all(one.grade < best[head, part].grade for part in proper_subsets(columns) if (head, part) in best)
+    ]
+    sure = least_strength(Grade.GIVEAWAY, limits)
+    covered = {key for key, one in best.items() if one.grade == Grade.STRONG and one.counts.strength > sure}
+    findings += [_best(own) for key, own in giveaways.items() if key not in covered]
+    return sorted(findings, key=lambda one: one.standing)
+
+
+def proper_subsets(columns: tuple[str, ...]) -> list[tuple[str, ...]]:
+    return [subset for size in range(1, len(columns)) for subset in combinations(columns, size)]
 
 
 def over_rules(
@@ -69,73 +164,31 @@ def over_rules(
         yield from blocks.reduce(partial(work, rules=rules[start : start + size]), run, step)
 
 
-def judge(
-    proposal: Proposal, counts: Counts, factor: float, limits: Thresholds, held_out: Counts | None = None
-) -> Judged:
-    """With ``held_out`` counts, the test and the gain must pass on those."""
-    p_value = min(1.0, (held_out or counts).p_value * factor)
-    level = rank(counts.tier(limits), p_value, limits)
-    if held_out and held_out.rows and not limits.paper and not held_out.gain > limits.min_gain:
-        level = NO_VERDICT
-    return Judged(proposal.rule, counts, level, p_value, (proposal.engine,), held_out)
+def _counted(rules: Iterable[Rule], blocks: Parts[Block], run: Run) -> Iterator[tuple[Rule, Counts]]:
+    """Each rule comes after its shorter rules, so that it is never counted without them."""
+    distinct = list(dict.fromkeys(own for rule in rules for own in (*shorter_rules(rule), rule)))
+    cells = over_rules(Block.confusion, distinct, blocks, run, "Checking rules on every row")
+    return zip(distinct, map(Counts.of, cells), strict=True)
 
 
-def validate(
-    proposals: Sequence[Proposal],
-    blocks: Parts[Block],
-    roles: Roles,
-    space: Space,
-    limits: Thresholds,
-    run: Run,
-) -> list[Judged]:
-    """Each distinct rule once, with the engines that earned it its best verdict."""
-    counts = {proposal.rule: proposal.counts for proposal in proposals if proposal.counts}
-    with suppress(OutOfTimeError):
-        # Rules that have no counts yet go first, and what is counted before the deadline is kept.
-        counts.update(
-            _counted((p.rule for p in sorted(proposals, key=lambda p: bool(p.counts))), blocks, run)
-        )
-    counted = [(p, p.family or space.family(p.rule)) for p in proposals if p.rule in counts]
-    learned = sum(family is None for _, family in counted)
-    by_rule: dict[Rule, list[Judged]] = defaultdict(list)
-    for proposal, family in counted:
-        rule, whole, held_out = proposal.rule, counts[proposal.rule], proposal.held_out
-        if family is not None:
-            factor = family.factor(len(rule.columns), whole.base_rate)
-        else:
-            factor, held_out = learned / LEARNED_SHARE, _unseen(proposal, whole, roles)
-        by_rule[rule].append(judge(proposal, whole, factor, limits, held_out))
-    return [_credited(min(own, key=lambda one: (one.rank, one.p_value)), own) for own in by_rule.values()]
+def _rivals(rule: Rule, counts: Mapping[Rule, Counts], survey: Survey, run: Run) -> Sequence[Rival]:
+    if len(rule.conditions) == 1 and len(rule.columns) > 1:
+        return survey.rivals_alone_for(rule, counts[rule].cells[:, :, None], run)
+    return [Rival(shorter.columns, counts[shorter].cells[:, :2, None]) for shorter in shorter_rules(rule)]
 
 
-def _unseen(proposal: Proposal, whole: Counts, roles: Roles) -> Counts:
-    if proposal.seen is None:
-        return Counts(0, 0, 0, 0)
-    return whole.without(Counts.of(Block(proposal.seen, roles).confusion([proposal.rule])[0]))
+def _unseen(proposal: Proposal, counts: Mapping[Rule, Counts], survey: Survey) -> dict[Rule, Counts]:
+    """The counts of a learned rule and its shorter rules on the rows that its engine never saw."""
+    assert proposal.seen is not None
+    rules = [proposal.rule, *shorter_rules(proposal.rule)]
+    seen = Block(proposal.seen, survey.roles).confusion(rules)
+    return {rule: counts[rule].without(Counts.of(cells)) for rule, cells in zip(rules, seen, strict=True)}
 
 
-def _credited(best: Judged, rivals: Iterable[Judged]) -> Judged:
-    engines = {engine for rival in rivals if rival.rank == best.rank for engine in rival.engines}
+def _best(rules: Sequence[Judged]) -> Judged:
+    return _credited(min(rules, key=lambda one: (one.grade, one.standing)), rules)
+
+
+def _credited(best: Judged, others: Iterable[Judged]) -> Judged:
+    engines = {engine for other in others if other.grade == best.grade for engine in other.engines}
     return replace(best, engines=tuple(sorted(engines, key=_ENGINES.index)))
-
-
-def select(judged: Iterable[Judged]) -> list[Judged]:
-    """The findings, best first: the sets of columns whose verdict beats that of each proper subset.
-
-    A finding is credited to every engine that reached its verdict on its columns.
-    """
-    by_set: dict[tuple[Group, tuple[str, ...]], list[Judged]] = defaultdict(list)
-    for one in judged:
-        if one.rank < NO_VERDICT:
-            by_set[one.rule.head, one.rule.columns].append(one)
-    best = {key: _credited(min(own, key=lambda one: one.standing), own) for key, own in by_set.items()}
-    findings = [
-        one
-        for (head, columns), one in best.items()
-        if all(one.rank < best[head, part].rank for part in proper_subsets(columns) if (head, part) in best)
-    ]
-    return sorted(findings, key=lambda one: one.standing)
-
-
-def proper_subsets(columns: tuple[str, ...]) -> list[tuple[str, ...]]:
-    return [subset for size in range(1, len(columns)) for subset in combinations(columns, size)]

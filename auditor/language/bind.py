@@ -1,14 +1,14 @@
 """Fitting rules that a user wrote, or that were found in other data, to a table."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import partial
 
 from auditor.errors import InputError
-from auditor.language.group import Group, Membership
+from auditor.language.group import Group
 from auditor.language.literal import as_text, typed
 from auditor.language.rule import Rule, Spelling, spellings
 from auditor.runtime import Run
-from auditor.table.column import Value
 from auditor.table.dataset import Dataset
 from auditor.table.table import TableInfo, resolve
 
@@ -16,15 +16,13 @@ from auditor.table.table import TableInfo, resolve
 def bind(rule: Rule, info: TableInfo) -> Rule:
     """The rule with the table's spelling of each column, and each value in its column's type."""
     kinds = {column.name: column.kind for column in info.columns}
-
-    def cell(column: str, value: Value | None) -> Value | None:
-        return None if value is None else typed(value, kinds[column], column)
-
     conditions = [condition.kind.bound(condition, kinds) for condition in rule.conditions]
     parts = []
     for part in rule.head.parts:
         column = resolve(part.column, kinds)
-        parts.append(Membership(column, *(cell(column, own) for own in (part.value, part.low, part.high))))
+        parts.append(
+            replace(part, column=column).map_values(partial(typed, kind=kinds[column], column=column))
+        )
     bound = Rule(tuple(conditions), Group(tuple(parts)))
     if both := sorted(set(bound.columns) & set(bound.head.columns)):
         raise InputError(f"{both[0]!r} is on both sides of the rule {str(rule)!r}.")
@@ -47,3 +45,9 @@ def bands_of(rules: Iterable[Rule]) -> list[str]:
         (part.column, edge) for rule in rules for part in rule.head.parts for edge in (part.low, part.high)
     ]
     return [f"{column}={as_text(edge)}" for column, edge in edges if edge is not None]
+
+
+def pools_of(rules: Iterable[Rule]) -> list[str]:
+    """The --pool entries that the rules' heads imply."""
+    pools = (part for rule in rules for part in rule.head.parts if len(part.values) > 1)
+    return [f"{pool.column}={','.join(map(as_text, pool.values))}" for pool in pools]

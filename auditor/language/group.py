@@ -1,7 +1,9 @@
 """The head of a rule: which people it is about."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -11,21 +13,43 @@ from auditor.language.prolog import atom, cell, is_predicate, listed, term
 from auditor.language.tokens import Tokens
 from auditor.table.column import Mask, Value
 from auditor.table.table import Table
+from auditor.wording import series
 
 _FIELDS = {"=": "value", ">=": "low", "<": "high"}
 
 
 @dataclass(frozen=True)
 class Membership:
-    """One protected column has ``value`` or, where that is None, lies in the band ``low <= x < high``."""
+    """One protected column has ``value`` or, where that is None, lies in the band ``low <= x < high``.
+
+    For pooled groups, ``value`` is a tuple of their values.
+    """
 
     column: str
-    value: Value | None = None
+    value: Value | tuple[Value, ...] | None = None
     low: Value | None = None
     high: Value | None = None
 
+    def __post_init__(self) -> None:
+        if isinstance(self.value, tuple):
+            values = Condition(self.column, "in", self.value).values
+            object.__setattr__(self, "value", values if len(values) > 1 else values[0])
+
+    @property
+    def values(self) -> tuple[Value, ...]:
+        """Those that its members have; none for a band."""
+        if self.value is None:
+            return ()
+        return self.value if isinstance(self.value, tuple) else (self.value,)
+
+    def map_values(self, change: Callable[[Value], Value]) -> "Membership":
+        low, high = (None if edge is None else change(edge) for edge in (self.low, self.high))
+        return Membership(self.column, tuple(map(change, self.values)) or None, low, high)
+
     @property
     def label(self) -> Value:
+        if isinstance(self.value, tuple):
+            return series(map(as_text, self.value), "or")
         if self.value is not None:
             # JSON has no infinity, and a label is only a name.
             return as_text(self.value) if self.value in (-math.inf, math.inf) else self.value
@@ -34,11 +58,15 @@ class Membership:
         return f"{self.low} and over" if self.high is None else f"{self.low} to under {self.high}"
 
     def __str__(self) -> str:
+        if isinstance(self.value, tuple):
+            return str(Condition(self.column, "in", self.value))
         parts = (("=", self.value), (">=", self.low), ("<", self.high))
         return " and ".join(f"{quote(self.column)} {op} {literal(x)}" for op, x in parts if x is not None)
 
     @property
     def prolog(self) -> str:
+        if isinstance(self.value, tuple):
+            return f"one_of({listed(map(term, self.value))})"
         if self.value is not None:
             return term(self.value)
         name = "under" if self.low is None else "at_least" if self.high is None else "band"
@@ -46,7 +74,7 @@ class Membership:
 
     def mask(self, table: Table) -> Mask:
         if self.value is not None:
-            return Condition(self.column, "=", self.value).mask(table)
+            return Condition(self.column, "in", self.values).mask(table)
         inside = ~table[self.column].missing
         if self.low is not None:
             inside &= ~Condition(self.column, "<", self.low).mask(table)
@@ -70,15 +98,16 @@ class Group:
 
     @classmethod
     def read(cls, tokens: Tokens) -> "Group":
-        """``sex = F``, ``age >= 25 and age < 40``, or several of those joined by ``and``."""
-        bounds: dict[str, dict[str, Value]] = {}
+        """``sex = F``, ``race in {A, B}``, ``age >= 25 and age < 40``, or several joined by ``and``."""
+        bounds: dict[str, dict[str, Any]] = {}
         while not bounds or tokens.accept("and"):
             column = tokens.name()
-            field = _FIELDS[tokens.expect(*_FIELDS)]
+            pooled = tokens.accept("in", "{")
+            field = "value" if pooled else _FIELDS[tokens.expect(*_FIELDS)]
             own = bounds.setdefault(column, {})
             if field in own or (own and "value" in (field, *own)):
                 tokens.fail(f"one group of {column!r}")
-            own[field] = tokens.value()
+            own[field] = tokens.values() if pooled else tokens.value()
         return cls(tuple(Membership(column, **own) for column, own in bounds.items()))
 
     @property

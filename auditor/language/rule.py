@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
@@ -11,7 +12,7 @@ import pandas as pd
 
 from auditor.errors import InputError
 from auditor.language.condition import Condition
-from auditor.language.group import Group
+from auditor.language.group import Group, Membership
 from auditor.language.literal import as_text
 from auditor.language.prolog import Variables
 from auditor.language.tokens import Tokens
@@ -105,13 +106,9 @@ class Rule:
             own = spelling.get((column, fold(as_text(value))), {value})
             return value if value in own else min(own)
 
-        def condition(own: Condition) -> Condition:
-            return own.map_values(lambda value: spell(own.column, value))
-
-        parts = (
-            p if p.value is None else replace(p, value=spell(p.column, p.value)) for p in self.head.parts
-        )
-        return Rule(tuple(map(condition, self.conditions)), Group(tuple(parts)))
+        conditions = (own.map_values(partial(spell, own.column)) for own in self.conditions)
+        parts = (own.map_values(partial(spell, own.column)) for own in self.head.parts)
+        return Rule(tuple(conditions), Group(tuple(parts)))
 
     def spelt_for(self, table: Table, reading: Mapping[str, Any]) -> "Rule":
         return self if reading.get("keep_case") else self.respelt(spellings([self], table))
@@ -133,12 +130,12 @@ def spellings(rules: Iterable[Rule], table: Table) -> Spelling:
     """How the table spells the text values that the rules name."""
     wanted: dict[str, set[str]] = defaultdict(set)
     for rule in rules:
-        named = [(c.column, value) for c in rule.conditions for value in c.values]
-        for column, value in named + [(p.column, p.value) for p in rule.head.parts if p.value is not None]:
-            wanted[column].add(fold(as_text(value)))
+        named: list[Condition | Membership] = [*rule.conditions, *rule.head.parts]
+        for own in named:
+            wanted[own.column] |= {fold(as_text(value)) for value in own.values}
     found: Spelling = {}
     for column, keys in wanted.items():
-        if find(column, table.columns) and table[column].kind == "text":
+        if keys and find(column, table.columns) and table[column].kind == "text":
             for cell in table[column].values:
                 if (key := fold(cell)) in keys:
                     found.setdefault((column, key), set()).add(cell)

@@ -14,7 +14,7 @@ from auditor.prolog_bridge.verify import verify
 from auditor.record.audit import AuditRecord, SweepLevel
 from auditor.record.finding import Findings
 from auditor.record.remedy import Leak, Outcomes, Remedy
-from auditor.remedy.advice import Adviser, ranked
+from auditor.remedy.advice import Adviser
 from auditor.remedy.drop import Prices
 from auditor.remedy.outcomes import by_group, read_outcomes, with_effects
 from auditor.runtime import Run
@@ -58,7 +58,7 @@ def audit(prepared: Prepared) -> AuditRecord:
     if outcomes:
         with problems.during("Comparing outcomes"):
             compared = tuple(by_group(outcomes, prepared.blocks, roles, run))
-            findings = Findings(ranked(with_effects(findings, outcomes, prepared.blocks, roles, run)))
+            findings = Findings(with_effects(findings, outcomes, prepared.blocks, roles, run))
     with problems.during("Grouping the findings"):
         findings = Findings(with_duplicates_marked(findings, prepared.blocks, run))
     found = replace(found, findings=findings)

@@ -5,9 +5,8 @@ from dataclasses import replace
 from typing import Any
 
 from auditor.errors import InputError
-from auditor.evidence.proposal import Proposal
-from auditor.evidence.validate import Judged, count, judge
-from auditor.language.bind import bands_of, bind, respelt
+from auditor.evidence.validate import Judged, validate_given
+from auditor.language.bind import bands_of, bind, pools_of, respelt
 from auditor.language.rule import Rule
 from auditor.pipeline import describe
 from auditor.pipeline.assemble import assemble
@@ -62,16 +61,12 @@ def check(
 
 def judge_given(prepared: Prepared, rules: Sequence[Rule], must_exist: Sequence[Rule]) -> list[Judged]:
     """Each distinct rule whose group has members. In ``must_exist``, a group without any is an error."""
-    counts = count(rules, prepared.blocks, prepared.run)
+    judged = validate_given(rules, prepared.survey, prepared.settings, prepared.run)
+    with_members = {one.rule for one in judged}
     for rule in must_exist:
-        if not counts[rule].base_rate:
+        if rule not in with_members:
             raise InputError(f"No row has {rule.head}. The groups are {_groups_beside(rule, prepared)}.")
-    space = prepared.survey.space
-    return [
-        judge(Proposal(rule, "check"), own, space.factor_for_given(rule, own.base_rate), prepared.settings)
-        for rule, own in counts.items()
-        if own.base_rate
-    ]
+    return judged
 
 
 def _groups_beside(rule: Rule, prepared: Prepared) -> str:
@@ -84,7 +79,8 @@ def _prepared_for(rules: Sequence[Rule], dataset: Dataset, settings: Settings, r
     """Roles in which every head is a group and every column of a rule a candidate."""
     combined = any(len(rule.head.parts) > 1 for rule in rules)
     bands = tuple(dict.fromkeys([*settings.bands, *bands_of(rules)]))
-    settings = replace(settings, bands=bands, intersect=settings.intersect or combined)
+    pool = settings.pool or tuple(dict.fromkeys(pools_of(rules)))
+    settings = replace(settings, bands=bands, pool=pool, intersect=settings.intersect or combined)
     prepared = Prepared.of(dataset, settings, run)
     read = [column for rule in rules for column in rule.columns]
     candidates = tuple(dict.fromkeys([*prepared.roles.candidates, *read]))

@@ -1,13 +1,14 @@
 """The parts of the record that say what was audited and what was searched."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import cast
 
 from auditor.evidence.assign import named_columns
 from auditor.evidence.block import ROWS
 from auditor.evidence.counts import Count
 from auditor.evidence.validate import Judged
+from auditor.language.rule import Rule
 from auditor.pipeline.prepare import Prepared
 from auditor.record.audit import (
     ColumnRecord,
@@ -36,7 +37,12 @@ def columns(prepared: Prepared) -> tuple[ColumnRecord, ...]:
     )
 
 
-def findings(prepared: Prepared, judged: Sequence[Judged], drawn: int = _MOST_DISTRIBUTIONS) -> Findings:
+def findings(
+    prepared: Prepared,
+    judged: Sequence[Judged],
+    shown_as: Mapping[Rule, Rule] | None = None,
+    drawn: int = _MOST_DISTRIBUTIONS,
+) -> Findings:
     """Judged rules as findings; the first ``drawn`` with the distributions of their columns."""
     survey, numbers = prepared.survey, {group: at for at, group in enumerate(prepared.roles.groups)}
     described = []
@@ -46,12 +52,13 @@ def findings(prepared: Prepared, judged: Sequence[Judged], drawn: int = _MOST_DI
         held_out = one.held_out and HeldOut.model_validate(one.held_out, from_attributes=True)
         described.append(
             Finding.of(
-                one.rule,
+                (shown_as or {}).get(one.rule, one.rule),
                 one.counts,
                 verdict=one.verdict,
                 p_value=one.p_value,
                 found_by=one.engines,
                 held_out=held_out,
+                no_better_than=one.no_better_than,
                 rare_values=rare_values(survey, one.rule),
                 distributions=shown,
             )

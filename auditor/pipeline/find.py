@@ -1,14 +1,16 @@
 """The search stage: engines propose, and validation counts and judges."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from statistics import fmean
 
 from auditor import engines
 from auditor.errors import InputError, OutOfTimeError
-from auditor.evidence.counts import UNCONFIRMED
 from auditor.evidence.proposal import Proposal
 from auditor.evidence.validate import Judged, select, validate
+from auditor.language.cuts import with_short_cuts
+from auditor.language.rule import Rule
 from auditor.pipeline import describe
 from auditor.pipeline.prepare import Prepared
 from auditor.pipeline.problems import Problems
@@ -59,18 +61,21 @@ def _find(prepared: Prepared) -> Found:
     reach = next((result.reach for result in results if result.reach), None)
 
     judged = _validate(prepared, [*proposals, *nearest])
-    findings = select(judged)
+    findings = select(judged, prepared.settings)
     shown, heads = {one.rule for one in findings}, {one.rule.head for one in findings}
     missed = {proposal.rule for proposal in nearest if proposal.rule.head not in heads}
     rejected = {proposal.rule for proposal in proposals if proposal.seen is not None} - shown
-    candidates = sorted((one for one in judged if one.rule in rejected), key=lambda one: one.standing)
+    candidates = sorted(
+        (one for one in judged if one.rule in rejected), key=lambda one: (one.grade, one.standing)
+    )
     if len(candidates) < len(rejected):
         problems.append("The time ran out before the learned rules were counted.")
-    misses = describe.findings(prepared, [one for one in judged if one.rule in missed])
+    misses = [one for one in judged if one.rule in missed]
+    shortened = _short_cuts(prepared, [one.rule for one in (*findings, *candidates, *misses)])
     return Found(
-        findings=describe.findings(prepared, findings),
-        candidates=describe.findings(prepared, candidates, drawn=0),
-        groups=describe.groups(prepared, misses),
+        findings=describe.findings(prepared, findings, shortened),
+        candidates=describe.findings(prepared, candidates, shortened, drawn=0),
+        groups=describe.groups(prepared, describe.findings(prepared, misses, shortened)),
         search=describe.search(prepared, reach),
         complete=reach is not None and reach.complete,
         engine_runs=tuple(run for result in results for run in result.runs),
@@ -79,13 +84,22 @@ def _find(prepared: Prepared) -> Found:
     )
 
 
+def _short_cuts(prepared: Prepared, rules: Sequence[Rule]) -> dict[Rule, Rule]:
+    """The form in which each rule is shown. Under --paper, or out of time, cuts stay values of the column."""
+    with suppress(OutOfTimeError):
+        if not prepared.settings.paper:
+            return dict(zip(rules, with_short_cuts(rules, prepared.dataset, prepared.run), strict=True))
+    return {}
+
+
 def confirmed(prepared: Prepared, columns: Sequence[str] | None = None) -> list[Judged]:
     """The confirmed findings in the whole rule space, or on these columns. It finishes or raises."""
     prepared.run.check()
     result = search(prepared.survey, prepared.settings, prepared.run, columns)
     if not result.reach.complete:
         raise OutOfTimeError
-    return [one for one in select(_validate(prepared, result.proposals)) if one.rank < UNCONFIRMED]
+    findings = select(_validate(prepared, result.proposals), prepared.settings)
+    return [one for one in findings if one.grade.confirmed]
 
 
 def sweep(prepared: Prepared) -> tuple[SweepLevel, ...]:
@@ -114,5 +128,4 @@ def _summed_up(findings: Sequence[Judged]) -> SweepResult:
 
 
 def _validate(prepared: Prepared, proposals: Sequence[Proposal]) -> list[Judged]:
-    space = prepared.survey.space
-    return validate(proposals, prepared.blocks, prepared.roles, space, prepared.settings, prepared.run)
+    return validate(proposals, prepared.survey, prepared.settings, prepared.run)

@@ -11,11 +11,11 @@ from auditor import engines
 from auditor.evidence.assign import assign, named_columns
 from auditor.evidence.block import Block
 from auditor.evidence.roles import Roles
+from auditor.evidence.survey import Survey
 from auditor.prolog_bridge import bridge
 from auditor.prolog_bridge.background import with_background
 from auditor.reading.source import open_dataset
 from auditor.runtime import Run
-from auditor.search.survey import Survey
 from auditor.search.surveying import take_survey
 from auditor.settings import Settings
 from auditor.table.dataset import Dataset, Parts

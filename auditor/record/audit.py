@@ -12,7 +12,7 @@ from auditor.record.training import Training
 from auditor.table.table import ColumnInfo, Notice
 from auditor.version import FORMAT, __version__
 
-Role = Literal["candidate", "protected", "label", "prediction", "weight", "ignored", "set aside"]
+Role = Literal["candidate", "protected", "label", "prediction", "weight", "id", "ignored", "set aside"]
 
 
 class Source(Record):
@@ -74,7 +74,7 @@ class SweepLevel(Record):
     paper: SweepResult
     """Findings by the three thresholds alone."""
     tested: SweepResult
-    """Confirmed findings, with gain, lift and the corrected test."""
+    """Confirmed findings, with strength and the corrected test."""
 
 
 class AuditRecord(Record):
@@ -90,6 +90,8 @@ class AuditRecord(Record):
     """What was cut short or failed. Any entry makes the command exit with status 3."""
     source: Source
     settings: Annotated[dict[str, Any], TextKind.SETTINGS]
+    judged_by: Literal["strength", "gain"] = "strength"
+    """What the verdicts rest on. An audit that was saved in format 1 keeps its own, which rest on gain."""
     findings: Findings
     groups: tuple[GroupRecord, ...]
     left_out: dict[Name, Count]

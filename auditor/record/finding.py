@@ -5,10 +5,11 @@ from html import escape
 from typing import Annotated, Any, Self, TypeVar, cast, overload
 
 import pandas as pd
-from pydantic import PlainSerializer
+from pydantic import PlainSerializer, WithJsonSchema, computed_field
 
 from auditor.errors import InputError
-from auditor.evidence.counts import Count, Counts, Verdict
+from auditor.evidence.counts import Count, Counts
+from auditor.evidence.verdicts import CONFIRMED, Verdict
 from auditor.language.condition import Condition
 from auditor.language.group import Group, Membership
 from auditor.language.literal import as_number, as_text
@@ -20,6 +21,8 @@ from auditor.table.table import find
 from auditor.wording import amount, percent
 
 T = TypeVar("T")
+Strength = Annotated[float, WithJsonSchema({"anyOf": [{"type": "number"}, {"const": "Infinity"}]})]
+RuleText = Annotated[Rule, PlainSerializer(str, return_type=str)]
 
 
 def _without_blanks(part: Condition | Membership) -> dict[str, Any]:
@@ -36,6 +39,15 @@ class HeldOut(Record):
     tn: Count
     precision: float
     gain: float
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def strength(self) -> Strength:
+        return Counts(self.tp, self.fp, self.fn, self.tn).strength
+
+    @property
+    def recall(self) -> float:
+        return Counts(self.tp, self.fp, self.fn, self.tn).recall
 
 
 class Bin(Record):
@@ -93,6 +105,8 @@ class Finding(Record):
     precision_interval: tuple[float, float]
     recall_interval: tuple[float, float]
     held_out: HeldOut | None = None
+    no_better_than: tuple[tuple[Name, ...], ...] = ()
+    """The columns of each simpler rule that this one does not clearly beat. With any, it has no verdict."""
     rare_values: tuple[Quote, ...] = ()
     """Text values in the conditions that fewer than 10 rows have. The HTML report masks them."""
     same_rows_as: int | None = None
@@ -116,13 +130,26 @@ class Finding(Record):
             **fields,
         )
 
+    @computed_field  # type: ignore[prop-decorator]
     @property
-    def rule(self) -> Rule:
+    def rule(self) -> RuleText:
+        """In JSON, the text that ``auditor check`` takes."""
         return Rule(self.conditions, Group(self.head))
 
     @property
     def confirmed(self) -> bool:
-        return self.verdict not in (None, "unconfirmed")
+        return self.verdict in CONFIRMED
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def strength(self) -> Strength:
+        """How many times as often members match as everyone else; infinite if only members do."""
+        return Counts(self.tp, self.fp, self.fn, self.tn).strength
+
+    @property
+    def separation(self) -> float:
+        """Recall less the false positive rate, by which findings are ranked."""
+        return Counts(self.tp, self.fp, self.fn, self.tn).separation
 
     @property
     def excess(self) -> float:
@@ -176,7 +203,16 @@ class Finding(Record):
 
 
 _FIGURES = "tp fp fn tn recall precision coverage base_rate gain lift p_value"
-_FRAME_COLUMNS = ("protected", "group", "verdict", "rule", "columns", *_FIGURES.split(), "found_by")
+_FRAME_COLUMNS = (
+    "protected",
+    "group",
+    "verdict",
+    "rule",
+    "columns",
+    *_FIGURES.split(),
+    "found_by",
+    "strength",
+)
 
 
 class Findings(tuple[Finding, ...]):
@@ -230,14 +266,18 @@ class Findings(tuple[Finding, ...]):
 
     def sort(self, by: str | Callable[[Finding], Any], *, descending: bool = True) -> "Findings":
         """Ordered by a figure such as ``"recall"``, or by a function of the finding; largest first."""
-        if isinstance(by, str) and by not in (figures := [*_FIGURES.split(), "excess"]):
+        if isinstance(by, str) and by not in (
+            figures := [*_FIGURES.split(), "strength", "separation", "excess"]
+        ):
             raise InputError(f"Findings sort by {', '.join(figures)} or a function, not by {by!r}.")
         key = (lambda finding: getattr(finding, by)) if isinstance(by, str) else by
         return Findings(sorted(self, key=key, reverse=descending))
 
     def to_frame(self) -> pd.DataFrame:
         """One row a finding."""
-        rows = [{**vars(finding), "rule": str(finding.rule)} for finding in self]
+        rows = [
+            {**vars(finding), "rule": str(finding.rule), "strength": finding.strength} for finding in self
+        ]
         return pd.DataFrame(rows, columns=list(_FRAME_COLUMNS))
 
     def __repr__(self) -> str:

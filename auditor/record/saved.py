@@ -9,6 +9,7 @@ from pydantic_core import PydanticSerializationError
 
 from auditor.errors import InputError
 from auditor.record.audit import AuditRecord
+from auditor.record.migrations import migrated
 from auditor.version import FORMAT
 
 _BEYOND_ASCII = re.compile(r"[^\x00-\x7e]+")
@@ -36,7 +37,7 @@ def from_json(text: str | bytes, name: str) -> AuditRecord:
             "Upgrade proxy-auditor to open it."
         )
     try:
-        record = _with_infinities(AuditRecord.model_validate(data), text)
+        record = _with_infinities(AuditRecord.model_validate(migrated(data)), text)
         # Python reads JSON that cannot be written again, such as half of a surrogate pair.
         record.model_dump_json()
     except ValidationError as error:
@@ -66,12 +67,16 @@ def _with_infinities(record: AuditRecord, text: str | bytes) -> AuditRecord:
         is_number = column in numeric or part.get("op") in ("<", ">")
         return {**part, "value": number(part["value"])} if is_number else part
 
-    return AuditRecord.model_validate(json.loads(text, object_hook=restored))
+    return AuditRecord.model_validate(migrated(json.loads(text, object_hook=restored)))
 
 
 def schema() -> dict[str, Any]:
     """The JSON Schema of a saved audit. ``python -m auditor.record.saved`` prints it."""
-    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **AuditRecord.model_json_schema()}
+    read, written = (AuditRecord.model_json_schema(mode=mode) for mode in ("validation", "serialization"))
+    # Only the first describes a condition, and only the second has the computed fields.
+    for name, definition in written["$defs"].items():
+        read["$defs"][name]["properties"] = definition["properties"] | read["$defs"][name]["properties"]
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **read}
 
 
 if __name__ == "__main__":

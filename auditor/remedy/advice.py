@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from auditor.evidence.counts import VERDICTS, tidy
+from auditor.evidence.counts import tidy
 from auditor.evidence.roles import Outcome, Roles
 from auditor.record.finding import Finding
 from auditor.record.remedy import DropStep, Leak, Remedy
@@ -13,15 +13,6 @@ from auditor.table.dataset import Dataset
 from auditor.table.table import Notice
 
 _STEPS_MEASURED = 6
-
-
-def ranked(findings: Sequence[Finding]) -> list[Finding]:
-    """Within each verdict, findings that drive the prediction (or else the label) move to the front."""
-
-    def standing(finding: Finding) -> tuple[int, bool]:
-        return (*VERDICTS, None).index(finding.verdict), not (finding.effects and finding.effects[0].drives)
-
-    return sorted(findings, key=standing)
 
 
 @dataclass(frozen=True)

@@ -57,12 +57,12 @@ class CheapestDrops:
 
 
 def cheapest(findings: Sequence[Finding], prices: Prices, run: Run) -> CheapestDrops:
-    """Of equally cheap sets, the one whose columns carry the most excess hits comes first."""
-    strength: dict[str, float] = {}
+    """Of equally cheap sets, the one whose columns separate the groups most comes first."""
+    carried: dict[str, float] = {}
     for finding in findings:
         for column in prices.behind(finding.columns):
-            strength[column] = strength.get(column, 0) + finding.excess
-    names = sorted(strength.keys() - prices.keep, key=lambda name: (-strength[name], name))
+            carried[column] = carried.get(column, 0) + finding.separation
+    names = sorted(carried.keys() - prices.keep, key=lambda name: (-carried[name], name))
     if not names:
         return CheapestDrops([frozenset()], True)
     number = {name: at for at, name in enumerate(names)}
@@ -75,7 +75,7 @@ def cheapest(findings: Sequence[Finding], prices: Prices, run: Run) -> CheapestD
         models, optimal = _solve(facts, "bb", run)
     sets = [frozenset(names[at] for at in model) for model in models] or [frozenset(names)]
     return CheapestDrops(
-        sorted(sets, key=lambda own: (-sum(strength[c] for c in sorted(own)), sorted(own))), optimal
+        sorted(sets, key=lambda own: (-sum(carried[c] for c in sorted(own)), sorted(own))), optimal
     )
 
 
@@ -107,15 +107,15 @@ def _solve(facts: list[str], strategy: str, run: Run) -> tuple[list[list[int]], 
 def most_helpful_first(
     drop: Collection[str], findings: Sequence[Finding], prices: Prices
 ) -> list[tuple[str, int]]:
-    """Each step drops the column that ends the most excess hits; with it, the findings that are left."""
-    left = [(prices.behind(finding.columns), finding.excess) for finding in findings]
+    """Each step drops the column that ends the most separation; with it, the findings that are left."""
+    left = [(prices.behind(finding.columns), finding.separation) for finding in findings]
     ended = dict.fromkeys(sorted(drop), 0.0)
     order = []
     while ended:
         ended = dict.fromkeys(ended, 0.0)
-        for columns, excess in left:
+        for columns, separation in left:
             for column in columns & ended.keys():
-                ended[column] += excess
+                ended[column] += separation
         best = max(ended, key=ended.__getitem__)
         del ended[best]
         left = [own for own in left if best not in own[0]]

@@ -12,6 +12,8 @@ MARKS = {
     "proxy": ("o", ACCENT),
     "narrow": ("D", "#2a7a6c"),
     "concentrated": ("^", "#a35a12"),
+    "giveaway": ("v", "#8a2a5a"),
+    "weak": ("P", MUTED),
     "unconfirmed": ("s", MUTED),
     "no verdict": ("x", MUTED),
     "nearest miss": ("x", MUTED),

@@ -13,7 +13,7 @@ HEADER = (
     *("number", "protected", "group", "verdict", "rule", "columns", *_FIGURES),
     *("precision_low", "precision_high", "recall_low", "recall_high"),
     *(f"held_out_{name}" for name in _COUNTS),
-    *("drives_outcome", "same_rows_as", "found_by", "sentence"),
+    *("drives_outcome", "same_rows_as", "found_by", "sentence", "strength"),
 )
 
 
@@ -42,6 +42,7 @@ def _row(number: int, finding: Finding) -> list[object]:
         None if finding.same_rows_as is None else finding.same_rows_as + 1,
         "; ".join(finding.found_by),
         finding.sentence,
+        finding.strength,
     ]
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from auditor.errors import InputError
 from auditor.evidence.block import WEIGHT
-from auditor.search.tally import Tally, slots
+from auditor.evidence.tally import Tally, slots
 from auditor.table.column import Array, narrow, translate
 from auditor.table.table import Table
 

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from auditor.evidence.block import ROWS, WEIGHT, Block, combine
+from auditor.evidence.rivals import Rival
 from auditor.evidence.space import conjunctions
 from auditor.language.condition import Condition
 from auditor.search.axes import Axis, Conjunctions, Pack, pack
@@ -151,25 +152,23 @@ def read(jobs: Sequence[CubeJob], filled: Sequence[Array], batches: Sequence[Bat
     for (batch, *shapes), own in alike.items():
         step = max(1, _RULES_A_STACK // math.prod(rules for rules, _ in shapes))
         for start in range(0, len(own), step):
-            _read_stack(own[start : start + step], batches[batch].groups, screen)
+            _read_stack(own[start : start + step], batches[batch], screen)
 
 
-def _read_stack(
-    stack: list[tuple[tuple[Conjunctions, ...], Array]], groups: tuple[int, ...], screen: Screen
-) -> None:
-    counts = _contract(stack)
+def _read_stack(stack: list[tuple[tuple[Conjunctions, ...], Array]], batch: Batch, screen: Screen) -> None:
+    groups, counts = batch.groups, _contract(stack)
     fired = counts.sum(axis=1)
     precision = screen.precision(groups, counts[WEIGHT, : len(groups)], fired[WEIGHT])
     tops = precision.reshape(len(groups), len(stack), -1).max(axis=2).tolist()
-    for number, (by_pack, _) in enumerate(stack):
+    for number, (by_pack, cube) in enumerate(stack):
         wanted = [at for at, group in enumerate(groups) if screen.worth_a_look(group, tops[at][number])]
         for choice in product(*(one.sets for one in by_pack)) if wanted else ():
             axes = [axis for own, _ in choice for axis in own]
             part: tuple[Any, ...] = (number, *(rows for _, rows in choice))
             columns = tuple(sorted(axis.name for axis in axes))
-            rules = CountedRules(
-                columns, screen.survey.space.plain, fired[:, *part], partial(_describe, axes, screen)
-            )
+            packs = [batch.packs[one.pack] for one in by_pack]
+            describe, rivals = partial(_describe, axes, screen), partial(_rivals, cube, packs, axes, groups)
+            rules = CountedRules(columns, screen.survey.space.plain, fired[:, *part], describe, rivals)
             for at in wanted:
                 screen.examine(rules, groups[at], counts[:, at][:, *part], precision[at][part])
 
@@ -195,3 +194,23 @@ def _describe(axes: list[Axis], screen: Screen, at: int) -> tuple[Condition, ...
         screen.survey.tallies[axis.name].conditions(axis.ranges, int(position))[0]
         for axis, position in zip(axes, positions, strict=True)
     )
+
+
+def _rivals(
+    cube: Array, packs: list[Pack], axes: list[Axis], groups: tuple[int, ...], group: int, at: Array, _: Array
+) -> list[Rival]:
+    """The rules at some flat positions without each condition in turn, read off the cube that holds them."""
+    members = cube[:, groups.index(group)]
+    sides = np.stack([members, cube.sum(axis=1) - members], axis=1)
+    packed = [axis for own in packs for axis in own.axes]
+    unused = tuple(2 + place for place, axis in enumerate(packed) if axis not in axes)
+    by_code = sides.reshape(len(cube), 2, *(axis.size for axis in packed)).sum(axis=unused)
+    positions = dict(zip(axes, np.unravel_index(at, [len(axis.matrix) for axis in axes]), strict=True))
+    rivals = []
+    for place in range(len(axes)):
+        counts, rest = by_code.sum(axis=2 + place), axes[:place] + axes[place + 1 :]
+        for axis in rest:
+            counts = np.tensordot(counts, axis.matrix, (2, 1))
+        columns = tuple(sorted(axis.name for axis in rest))
+        rivals.append(Rival(columns, counts[:, :, *(positions[axis] for axis in rest)]))
+    return rivals

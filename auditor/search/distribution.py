@@ -4,12 +4,12 @@ import numpy as np
 
 from auditor.evidence.block import WEIGHT
 from auditor.evidence.counts import tidy
+from auditor.evidence.survey import Survey
+from auditor.evidence.tally import Tally
 from auditor.language.condition import Condition, Equals, Missing, Threshold
 from auditor.language.literal import among, as_text
 from auditor.language.rule import Rule
 from auditor.record.finding import Bin, Distribution
-from auditor.search.survey import Survey
-from auditor.search.tally import Tally
 from auditor.table.column import Array, Mask, to_value
 from auditor.table.table import RARE
 

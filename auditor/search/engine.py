@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 
 from auditor.errors import OutOfTimeError
 from auditor.evidence.proposal import Proposal
+from auditor.evidence.survey import Survey
 from auditor.runtime import Run
 from auditor.search.families.base import ActiveSearch, SearchedFamily
 from auditor.search.reach import Reach
 from auditor.search.screen import Screen
-from auditor.search.survey import Survey
 from auditor.settings import Settings
 
 

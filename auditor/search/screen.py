@@ -9,20 +9,16 @@ from typing import Any
 import numpy as np
 
 from auditor.evidence.block import WEIGHT
-from auditor.evidence.counts import (
-    CONCENTRATED,
-    NO_VERDICT,
-    PROXY,
-    Counts,
-    best_of,
-)
+from auditor.evidence.counts import Counts
 from auditor.evidence.proposal import Proposal
+from auditor.evidence.rivals import Rival
 from auditor.evidence.space import Family
+from auditor.evidence.survey import Survey
+from auditor.evidence.tally import Tally
 from auditor.evidence.validate import proper_subsets
+from auditor.evidence.verdicts import Grade, best_of, least_precision, least_recall
 from auditor.language.condition import Condition
 from auditor.language.rule import Rule
-from auditor.search.survey import Survey
-from auditor.search.tally import Tally
 from auditor.settings import Settings
 from auditor.table.column import Array
 
@@ -30,6 +26,8 @@ from auditor.table.column import Array
 _SLACK = 1 - 1e-6
 
 Describe = Callable[[int], tuple[Condition, ...]]
+Rivals = Callable[[int, Array, Array], Sequence[Rival]]
+"""For a group, some rules' flat positions and their counts: the rivals that those rules have to beat."""
 
 
 @dataclass(frozen=True)
@@ -43,11 +41,12 @@ class CountedRules:
     family: Family
     fired: Array
     describe: Describe
+    rivals: Rivals
 
 
 @dataclass
 class Screen:
-    """Keeps each group's best rule on each set of columns, and its nearest miss.
+    """Keeps each group's best rule and best giveaway on each set of columns, and its nearest miss.
 
     Threads may call ``examine`` for sets of one size in any order: what is kept does not depend on it.
     """
@@ -55,14 +54,18 @@ class Screen:
     survey: Survey
     settings: Settings
     proposals: list[Proposal] = field(default_factory=list)
-    ranks: dict[tuple[int, tuple[str, ...]], int] = field(default_factory=dict)
     nearest: dict[int, tuple[tuple[Any, ...], Proposal]] = field(default_factory=dict)
     found: set[int] = field(default_factory=set)
+    _kept: dict[tuple[int, tuple[str, ...]], list[tuple[Grade, Counts]]] = field(default_factory=dict)
     _lock: Lock = field(default_factory=Lock)
 
     def __post_init__(self) -> None:
         self.groups = self.survey.roles.groups
         self.least_hits = self.survey.totals[WEIGHT] * self.settings.min_recall * _SLACK
+        self._floors = {
+            grade: [least_precision(grade, rate, self.settings) * _SLACK for rate in self.survey.base_rates]
+            for grade in Grade
+        }
 
     def precision(self, groups: Sequence[int], hits: Array, fired: Array) -> Array:
         """By group, each rule's precision, or zero where it falls short of the recall threshold."""
@@ -73,22 +76,21 @@ class Screen:
 
     def worth_a_look(self, group: int, top_precision: float) -> bool:
         """Whether rules of at most this precision could be a finding or the nearest miss."""
-        return top_precision > min(self._floor(group, NO_VERDICT), self._nearest_floor(group))
+        return top_precision > min(self._floors[Grade.WEAK][group], self._nearest_floor(group))
 
     def examine(self, rules: CountedRules, group: int, hits: Array, precision: Array) -> None:
-        bar = min(
-            (self.ranks.get((group, s), NO_VERDICT) for s in proper_subsets(rules.columns)),
-            default=NO_VERDICT,
-        )
-        if bar == PROXY:
+        shorter = [grade for own in proper_subsets(rules.columns) for grade, _ in self.kept_on(group, own)]
+        bar = min((grade for grade in shorter if grade != Grade.GIVEAWAY), default=Grade.NONE)
+        if bar == Grade.STRONG:
             return
         top = float(precision.max())
-        if top > (floor := self._floor(group, bar)):
-            cells = self._cells(rules, group, hits, chosen := precision > floor)
-            factor = rules.family.factor(len(rules.columns), self.survey.base_rates[group])
-            rank, best = best_of(cells, factor, self.settings)
-            if rank < bar:
-                self.keep(self._proposal(rules, group, chosen, cells, best), group, rank)
+        if top > (floor := self._floors[Grade.STRONG if bar == Grade.WEAK else Grade.WEAK][group]):
+            positions, cells = self._cells(rules, group, hits, precision > floor)
+            length, rivals = len(rules.columns), rules.rivals(group, positions, cells)
+            factor = rules.family.factor(length, self.survey.base_rates[group])
+            for grade, at in best_of(cells, length, rivals, factor, self.settings):
+                if grade < bar:
+                    self.keep(self._proposal(rules, group, positions[at], cells[:, :, at]), group, grade)
         if top > self._nearest_floor(group):
             self._consider_nearest(rules, group, hits, precision)
 
@@ -105,14 +107,18 @@ class Screen:
         def describe_from(start: int, at: int) -> tuple[Condition, ...]:
             return describe(start + at)
 
+        def rivals(columns: tuple[str, ...], group: int, _: Array, cells: Array) -> Sequence[Rival]:
+            return self.survey.rivals_alone(columns, group, cells) if len(columns) > 1 else ()
+
         counts = counts[:2]
         for peers in self.survey.targets:
             fired = counts[:, :, peers] @ np.ones(peers.stop - peers.start)
             for group in (group for group in groups if peers.start <= group < peers.stop):
                 hits = counts[:, :, group]
-                (precision,) = self.precision([group], hits[:1], fired[WEIGHT])
+                precision = self._listed_precision(group, len(sets[0][0]), hits[WEIGHT], fired[WEIGHT])
                 for columns, part in sets if self.worth_a_look(group, precision.max(initial=0)) else ():
-                    rules = CountedRules(columns, family, fired[:, part], partial(describe_from, part.start))
+                    named = partial(describe_from, part.start)
+                    rules = CountedRules(columns, family, fired[:, part], named, partial(rivals, columns))
                     self.examine(rules, group, hits[:, part], precision[part])
 
     def examine_column(self, groups: Sequence[int], family: Family, tally: Tally, ranges: Array) -> None:
@@ -120,22 +126,22 @@ class Screen:
         whole = [((tally.name,), slice(0, ranges.shape[1]))]
         self.examine_list(groups, family, tally.within(ranges), whole, partial(tally.conditions, ranges))
 
-    def keep(self, proposal: Proposal, group: int, rank: int) -> None:
-        key = (group, proposal.rule.columns)
+    def keep(self, proposal: Proposal, group: int, grade: Grade) -> None:
+        assert proposal.counts is not None
         with self._lock:
             self.proposals.append(proposal)
-            self.ranks[key] = min(rank, self.ranks.get(key, NO_VERDICT))
+            self._kept.setdefault((group, proposal.rule.columns), []).append((grade, proposal.counts))
             self.found.add(group)
 
-    def _floor(self, group: int, bar: int) -> float:
-        """The precision below which no rule gets a better rank than ``bar``."""
-        limits, base_rate = self.settings, self.survey.base_rates[group]
-        if limits.paper:
-            return limits.min_precision * _SLACK
-        precise = limits.min_precision
-        if bar > CONCENTRATED:
-            precise = min(precise, limits.min_lift * base_rate)
-        return max(precise, base_rate + limits.min_gain * (1 - base_rate)) * _SLACK
+    def kept_on(self, group: int, columns: tuple[str, ...]) -> Sequence[tuple[Grade, Counts]]:
+        return tuple(self._kept.get((group, columns), ()))
+
+    def _listed_precision(self, group: int, length: int, hits: Array, fired: Array) -> Array:
+        """As ``precision``, but a rule that may be a giveaway needs less recall."""
+        precision = hits / np.maximum(fired, np.finfo(hits.dtype).tiny)
+        least = self.survey.totals[WEIGHT, group] * least_recall(length, self.settings) * _SLACK
+        giveaway = (hits > least) & (precision > self._floors[Grade.GIVEAWAY][group])
+        return np.asarray(precision * ((hits > self.least_hits[group]) | giveaway))
 
     def _nearest_floor(self, group: int) -> float:
         if group in self.found:
@@ -147,25 +153,27 @@ class Screen:
         precision = precision * (hits[WEIGHT].astype(float) / members > self.settings.min_recall)
         if not (top := precision.max()) > self._nearest_floor(group):
             return
-        cells = self._cells(rules, group, hits, chosen := precision >= top * _SLACK)
+        positions, cells = self._cells(rules, group, hits, precision >= top * _SLACK)
         tp, fp = cells[WEIGHT, :2]
         exact = tp / (tp + fp)
         best = np.lexsort((-tp, -exact))[0]
-        proposal = self._proposal(rules, group, chosen, cells, best)
+        proposal = self._proposal(rules, group, positions[best], cells[:, :, best])
         rule = proposal.rule
         standing = (-exact[best], -tp[best], len(rule.columns), len(rule.conditions), str(rule))
         with self._lock:
             if group not in self.nearest or standing < self.nearest[group][0]:
                 self.nearest[group] = (standing, proposal)
 
-    def _cells(self, rules: CountedRules, group: int, hits: Array, chosen: Array) -> Array:
-        """The chosen rules' confusion matrices, by measure, cell and rule."""
+    def _cells(self, rules: CountedRules, group: int, hits: Array, chosen: Array) -> tuple[Array, Array]:
+        """The chosen rules' flat positions, and their confusion matrices, by measure, cell and rule."""
         tp, fired = hits[:, chosen].astype(float), rules.fired[:, chosen].astype(float)
         members, everyone = (
             own[: len(tp), group, None] for own in (self.survey.totals, self.survey.everyone)
         )
-        return np.stack([tp, fired - tp, members - tp, everyone - members - (fired - tp)], axis=1)
+        cells = np.stack([tp, fired - tp, members - tp, everyone - members - (fired - tp)], axis=1)
+        return np.flatnonzero(chosen), cells
 
-    def _proposal(self, rules: CountedRules, group: int, chosen: Array, cells: Array, best: int) -> Proposal:
-        rule = Rule(rules.describe(int(np.flatnonzero(chosen)[best])), self.groups[group])
-        return Proposal(rule, "complete", counts=Counts.of(cells[:, :, best]))
+    def _proposal(self, rules: CountedRules, group: int, position: int, cells: Array) -> Proposal:
+        rule = Rule(rules.describe(int(position)), self.groups[group])
+        rivals = rules.rivals(group, np.array([position]), cells[:, :, None])
+        return Proposal(rule, "complete", counts=Counts.of(cells), rivals=rivals)

@@ -1,20 +1,21 @@
 """The two passes before any search: one finds the cut points, the next counts each column by group."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 import numpy as np
 
-from auditor.evidence.block import WEIGHT, Block
+from auditor.evidence.block import ROWS, WEIGHT, Block
 from auditor.evidence.roles import Roles
 from auditor.evidence.space import ColumnSpace, Space
+from auditor.evidence.survey import CUTS, FINE_CUTS, INTERVAL_CUTS, TAIL, Survey
+from auditor.evidence.tally import Tally, slots
+from auditor.evidence.verdicts import GIVEAWAY_ROWS, least_recall
 from auditor.runtime import Run
 from auditor.search.families import FAMILIES
-from auditor.search.survey import CUTS, FINE_CUTS, INTERVAL_CUTS, TAIL, Survey
-from auditor.search.tally import Tally, slots
-from auditor.settings import Settings
-from auditor.table.column import Array, Kind, Value, to_value
+from auditor.settings import Settings, Thresholds
+from auditor.table.column import Array, Kind, Mask, Value, to_value
 from auditor.table.dataset import Parts, add, union
 from auditor.table.sketch import Sketch
 from auditor.table.table import RARE
@@ -58,19 +59,27 @@ def take_survey(blocks: Parts[Block], roles: Roles, settings: Settings, run: Run
     totals = blocks.reduce(
         lambda b: b.count([np.ones(b.table.rows, dtype=bool)])[:, 0], run, "Counting the groups", add
     )
-    min_recall = settings.min_recall
-    firsts = by_column(lambda block, name: _first_pass(block, name, min_recall), "Finding cut points")
+    seed = settings.seed
+    recall = least_recall(1, settings)
+    firsts = by_column(lambda block, name: _first_pass(block, name, recall), "Finding cut points")
     extras = not settings.plain
     plans = {name: _Tracking(g, extras, extras and not settings.paper) for name, g in firsts.items()}
     tracked = {name: plan.tracked for name, plan in plans.items()}
     counts = by_column(lambda block, name: _count(block, name, tracked[name]), "Counting values")
+    held_out: dict[str, Array] = {}
+    if people := roles.people:
+        held_out = by_column(
+            lambda block, name: _count(block, name, tracked[name], people.held_out(block.table, seed)),
+            "Holding out half of the people",
+        )
     columns = {name: plan.space(name) for name, plan in plans.items()}
     sketches = {name: first.sketch for name, first in firsts.items()}
     space = Space(
         columns, tuple(family(columns, sketches, len(roles.groups), settings) for family in FAMILIES)
     )
     tallies = {
-        name: plan.tally(name, counts[name], min_recall * totals[WEIGHT]) for name, plan in plans.items()
+        name: plan.tally(name, counts[name], held_out.get(name), totals, settings)
+        for name, plan in plans.items()
     }
     return Survey(roles, blocks, totals, tallies, space)
 
@@ -98,9 +107,11 @@ def _first_pass(block: Block, name: str, min_recall: float) -> _FirstPass:
     return _FirstPass(column.kind, sketch, column.values[frequent[:-1]])
 
 
-def _count(block: Block, name: str, tracked: Array) -> Array:
+def _count(block: Block, name: str, tracked: Array, only: Mask | None = None) -> Array:
     column = block.table[name]
     slot_of_code, size = slots(tracked, column), 2 * len(tracked) + 2
+    if only is not None:
+        return block.tally(np.where(only, slot_of_code.take(column.codes), np.intp(size)), size + 1)[:, :-1]
     if len(slot_of_code) > _FEW_VALUES:
         return block.tally(slot_of_code.take(column.codes), size)
     by_code = block.tally(column.codes, len(slot_of_code))
@@ -135,16 +146,27 @@ class _Tracking:
             name, self.kind, distinct, self.sketch.missing > 0, fine, coarse, interval, self.takes_sets
         )
 
-    def tally(self, name: str, counts: Array, least_hits: Array) -> Tally:
+    def tally(
+        self, name: str, counts: Array, held_out: Array | None, totals: Array, limits: Thresholds
+    ) -> Tally:
         """Values that were frequent only in some part are pooled again, so the parts leave no trace."""
-        kept = np.asarray((counts[WEIGHT, 1:-1:2] > least_hits * (1 - 1e-9)).any(axis=1))
+        hits, members = counts[:, 1:-1:2], totals[WEIGHT] * (1 - 1e-9)
+        giveaway = (hits[WEIGHT] > least_recall(1, limits) * members) & (hits[ROWS] >= GIVEAWAY_ROWS)
+        kept = np.asarray(((hits[WEIGHT] > limits.min_recall * members) | giveaway).any(axis=1))
         kept[self.certain] = True
         tracked, own = self.tracked[kept], 2 * np.flatnonzero(kept) + 1
         edges = np.concatenate(
             [[0], np.stack([own, own + 1], axis=1).ravel(), [len(kept) * 2 + 1, len(kept) * 2 + 2]]
         )
-        running = np.concatenate([0 * counts[:, :1], counts.cumsum(axis=1)], axis=1)[:, edges]
-        return Tally(name, tracked, running, *(tracked.searchsorted(cuts) for cuts in self.cuts))
+
+        def running(by_slot: Array) -> Array:
+            return np.concatenate([0 * by_slot[:, :1], by_slot.cumsum(axis=1)], axis=1)[:, edges]
+
+        fine, coarse, interval = (tracked.searchsorted(cuts) for cuts in self.cuts)
+        tally = Tally(name, tracked, running(counts), fine, coarse, interval)
+        return (
+            tally if held_out is None else replace(tally, held_out=replace(tally, running=running(held_out)))
+        )
 
 
 def _as_values(cuts: Array) -> tuple[Value, ...]:

@@ -7,10 +7,11 @@ from typing import Any, Self
 from auditor.settings import Settings, Thresholds
 from auditor.settings.option import option
 
-_ABOUT_COLUMNS = ("ignore", "categorical", "numeric", "missing", "label", "prediction")
+_ABOUT_COLUMNS = ("ignore", "feature", "categorical", "numeric", "missing", "label", "prediction")
 # How a file is laid out is not carried over: the new one may differ, and a wrong layout is refused aloud.
 _CARRIED_OVER = (
     *("protected", "weight", "bands", "intersect", "plain", "positive", "keep_case", "decimal", "date_order"),
+    *("id", "pool"),
     *_ABOUT_COLUMNS,
     *Thresholds.declared(),
 )
@@ -24,6 +25,9 @@ class RetestSettings(Settings):
     def after(cls, earlier: Mapping[str, Any], given: Mapping[str, Any]) -> Self:
         carried = {name: earlier[name] for name in _CARRIED_OVER if name in earlier and name not in given}
         return cls.build({**carried, **given, "inherited": list(carried)})
+
+    def inherits(self, name: str) -> bool:
+        return name in self.inherited
 
     def for_columns(self, exists: Callable[[str], bool]) -> Self:
         """A column may be gone since, on the audit's own advice, and what was said of it goes too."""

@@ -19,20 +19,36 @@ class RoleSettings(Options):
     prediction: str | None = option(None, "An existing model's decisions.", "COL")
     positive: str | None = option(None, "The favourable value of the label and the prediction.", "VALUE")
     ignore: tuple[str, ...] = option((), "Leave this column out.", "COL")
+    feature: tuple[str, ...] = option((), "Audit only the columns that are named this way.", "COL")
+    id: str | None = option(None, "Says whose row it is, where a person fills many.", "COL")
     weight: str | None = option(None, "Survey weights.", "COL")
     bands: tuple[str, ...] = option((), "Cut an ordered protected column, as in age=25,40.", "COL=CUTS")
+    pool: tuple[str, ...] = option((), "Audit these groups as one, as in 'age=65-74,>74'.", "COL=A,B")
     intersect: bool = option(False, "Also audit combinations of the protected columns.")
+
+    def inherits(self, name: str) -> bool:
+        """Whether this setting comes from an audit of other data, and so need not fit in every detail."""
+        return False
 
 
 @dataclass(frozen=True, kw_only=True)
 class Thresholds(Options):
     """Thresholds"""
 
+    min_strength: float = option(
+        3.0, "How many times as often members must match as others.", "X", at_least=1
+    )
     min_recall: float = option(0.15, "Share of the group that a rule must exceed.", "X", fraction=True)
-    min_precision: float = option(0.85, "Share of a rule's rows that are in the group.", "X", fraction=True)
-    min_coverage: float = option(0.10, "Share of all rows that a rule gets right.", "X", fraction=True)
-    min_gain: float = option(0.25, "Share of the way from the base rate to 100%.", "X", fraction=True)
-    min_lift: float = option(2.0, "Precision over base rate, for 'concentrated'.", "X", at_least=1)
+    min_precision: float = option(
+        0.85, "Share of a rule's rows in the group, for 'proxy'.", "X", fraction=True
+    )
+    min_coverage: float = option(0.10, "Share of all rows it gets right, for 'proxy'.", "X", fraction=True)
+    min_gain: float = option(
+        0.0, "Also ask this share of the way from base rate to 100%.", "X", fraction=True
+    )
+    min_lift: float = option(
+        1.0, "Also ask this precision over base rate of imprecise rules.", "X", at_least=1
+    )
     alpha: float = option(0.05, "The accepted chance of any false alarm.", "X", fraction=True)
     paper: bool = option(False, "Judge by recall, precision and coverage alone.")
 

@@ -32,9 +32,9 @@ def test_the_papers_encoding(couples, scores):
     assert sum(fact.startswith("lt(") for fact in facts) == 8 * 7 // 2
 
 
-def test_a_negative_costs_what_the_precision_demands():
+def test_a_negative_costs_what_the_strength_demands():
     frame = pd.DataFrame({"a": range(200), "sex": ["f", "m"] * 100})
-    task = auditor.encode(frame, protected="sex", min_precision=0.8)[0]
+    task = auditor.encode(frame, protected="sex", min_strength=4)[0]
     assert (task.files["exs.pl"].count("pos("), task.files["exs.pl"].count("neg(")) == (100, 400)
 
 

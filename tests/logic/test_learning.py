@@ -59,7 +59,7 @@ def test_an_operator_from_python_becomes_a_list_of_values(engine):
     auditor.add_operator("even", lambda number: number % 2 == 0)
     frame = pd.DataFrame({"room": np.arange(400) % 20}).assign(sex=["f", "m"] * 200)
     audit = auditor.discover(frame, protected="sex", engine=engine, operator="even", sample_rows=150)
-    (finding,) = audit.findings
+    finding = audit.findings[0]
     assert (finding.group, finding.conditions[0].values) == ("f", tuple(range(0, 20, 2)))
     assert (finding.verdict, finding.held_out.tp + finding.held_out.tn) == ("proxy", 250)
 

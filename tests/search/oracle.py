@@ -6,9 +6,9 @@ A table is a dict of lists, with None for a missing cell. It may have up to 32 v
 from fractions import Fraction
 from functools import cache
 from itertools import accumulate, combinations, product
-from math import ceil, comb, floor
+from math import ceil, comb, floor, inf
 
-VERDICTS = ["proxy", "narrow", "concentrated", "unconfirmed", None]
+STRONG, GIVEAWAY, WEAK, UNCONFIRMED, NONE = range(5)
 
 
 @cache
@@ -104,15 +104,25 @@ class Table:
         low, high = self.quantile(name, 0.05), self.quantile(name, 0.95)
         return (low, high) if low < high else (self.values(name)[0], self.values(name)[-1])
 
-    def plain_size(self, length, least_share):
+    def plain_size(self, length, share, limits):
         total = 0
         for names in combinations(self.columns, length):
             rules = 1
             for name in names:
-                equalities = min(len(self.values(name)), int(1 / least_share))
+                equalities = min(len(self.values(name)), int(1 / (limits["min_recall"] * share)))
+                if length == 1 and not limits["paper"]:
+                    repeated = sum(self.columns[name].count(value) >= 10 for value in self.values(name))
+                    equalities = min(equalities + repeated, len(self.values(name)))
                 rules *= equalities + (None in self.columns[name]) + 2 * len(self.cuts(name))
             total += rules
         return max(total, 1)
+
+    def steps(self, name):
+        """Its rows by value. Rare text values go together."""
+        by_value = [self.where(value.__eq__, name) for value in self.values(name)]
+        rare = [rows for rows in by_value if len(rows) < 10 and not self.cuts(name)]
+        missing = self.rows.difference(*by_value)
+        return [*(rows for rows in by_value if rows not in rare), frozenset().union(*rare), missing]
 
 
 class Oracle:
@@ -125,53 +135,95 @@ class Oracle:
         self.best_precision = 0
 
     def rules(self, names):
-        """Each rule on exactly these columns: its rows, and its correction."""
+        """Each rule on exactly these columns: its rows, its correction, and the rows of its shorter rules."""
         table, groups = self.table, len(set(self.table.labels))
-        least = self.limits["min_recall"] * self.share
-        size = max(table.plain_size(k, least) * 2**k for k in range(1, len(names) + 1))
+        size = max(table.plain_size(k, self.share, self.limits) * 2**k for k in range(1, len(names) + 1))
         for conditions in product(*map(table.plain, names)):
-            yield frozenset.intersection(*conditions), size * groups / Fraction(7, 10)
+            shorter = [
+                frozenset.intersection(*own) for own in combinations(conditions, len(names) - 1) if own
+            ]
+            yield frozenset.intersection(*conditions), size * groups / Fraction(7, 10), frozenset(shorter)
         if not self.plain and len(names) < 3:
             family = table.intervals if len(names) == 1 else table.comparisons
             size = sum(len(family(*own)) for own in combinations(table.columns, len(names)))
-            yield from ((fires, size * groups * 20) for fires in family(*names))
+            yield from ((fires, size * groups * 20, frozenset()) for fires in family(*names))
 
-    def cells(self, fires, power=1):
-        quiet = self.table.rows - fires
-        sides = (fires & self.members, fires - self.members, quiet & self.members, quiet - self.members)
-        return [self.table.weight(rows, power) for rows in sides]
+    def sides(self, rows):
+        """Members and others, in weights and then in their squares."""
+        return [
+            self.table.weight(own, k) for k in (1, 2) for own in (rows & self.members, rows - self.members)
+        ]
 
-    def verdict(self, fires, factor):
-        limits, (tp, fp, fn, tn) = self.limits, self.cells(fires)
-        if Fraction(tp, tp + fn) <= limits["min_recall"]:
-            return None
-        precision = Fraction(tp, tp + fp)
-        self.best_precision = max(self.best_precision, precision)
+    def alone(self, name, tp):
+        """The sides of the best rule on one column for so many members. A value may be taken in part."""
+        steps = [own for own in map(self.sides, self.table.steps(name)) if own[0]]
+        total = [0] * 4
+        for step in sorted(steps, key=lambda own: (Fraction(own[1], own[0]), own[0])):
+            taken = min(1, Fraction(tp - total[0], step[0]))
+            total = [sum_ + taken * own for sum_, own in zip(total, step, strict=True)]
+        return total
+
+    def passes(self, inside, outside, factor):
+        return p_value(inside[:2] + outside[:2], inside[2:] + outside[2:]) * factor < self.limits["alpha"]
+
+    def beats_its_rivals(self, names, fires, factor, shorter):
+        own = self.sides(fires)
+        rivals = [(self.sides(rows), self.sides(rows - fires)) for rows in shorter]
+        if len(names) > 1 and not shorter:
+            rivals = [(self.alone(name, own[0]),) * 2 for name in names]
+        return all(
+            4 * own[0] * rival[1] > 5 * own[1] * rival[0] and self.passes(own, beside, factor)
+            for rival, beside in rivals
+        )
+
+    def judged(self, names, fires, factor, shorter):
+        """The grade and the verdict."""
+        limits, inside, outside = self.limits, self.sides(fires), self.sides(self.table.rows - fires)
+        (tp, fp), (fn, tn) = inside[:2], outside[:2]
+        if not tp:
+            return NONE, None
+        recall, precision = Fraction(tp, tp + fn), Fraction(tp, tp + fp)
+        strength = recall / Fraction(fp, fp + tn) if fp else inf
+        enough = recall > limits["min_recall"]
+        self.best_precision = max(self.best_precision, precision * enough)
         precise = precision > limits["min_precision"]
-        broad = Fraction(tp, tp + fp + fn + tn) > limits["min_coverage"]
+        proxy = enough and precise and Fraction(tp, tp + fp + fn + tn) > limits["min_coverage"]
         if limits["paper"]:
-            return "proxy" if precise and broad else None
-        if (precision - self.share) / (1 - self.share) <= Fraction(1, 4):
-            return None
-        if p_value(self.cells(fires), self.cells(fires, 2)) * factor >= limits["alpha"]:
-            return "unconfirmed" if precise and broad else None
-        if precise:
-            return "proxy" if broad else "narrow"
-        return "concentrated" if precision / self.share > 2 else None
+            return (STRONG, "proxy") if proxy else (NONE, None)
+        if enough and strength > limits["min_strength"]:
+            found = STRONG, "proxy" if proxy else "narrow" if precise else "concentrated"
+        elif enough and strength > 2:
+            found = WEAK, "weak"
+        elif len(names) == 1 and strength > 20 and recall > Fraction(1, 100) and tp**2 >= 10 * inside[2]:
+            found = GIVEAWAY, "giveaway"
+        else:
+            return NONE, None
+        if not self.beats_its_rivals(names, fires, factor, shorter):
+            return NONE, None
+        if self.passes(inside, outside, factor):
+            return found
+        return (UNCONFIRMED, "unconfirmed") if proxy and found[0] == STRONG else (NONE, None)
 
     def findings(self, most):
         best = {}
         for length in range(1, most + 1):
             for names in combinations(sorted(self.table.columns), length):
-                scored = []
-                for fires, factor in set(self.rules(names)):
-                    tp, fp, _, _ = self.cells(fires)
-                    rank = VERDICTS.index(self.verdict(fires, factor))
-                    scored.append((rank, self.share * (tp + fp) - tp, -tp, fp))
-                best[names], _, minus_tp, fp = min(scored)
+                scored = [(NONE, 0, 0, 0, None)]
+                for fires, factor, shorter in set(self.rules(names)):
+                    (tp, fp, *_), (grade, verdict) = (
+                        self.sides(fires),
+                        self.judged(names, fires, factor, shorter),
+                    )
+                    if verdict:
+                        scored.append((grade, self.share * (tp + fp) - tp, -tp, fp, verdict))
+                best[names], _, minus_tp, fp, verdict = min(own for own in scored if own[0] != GIVEAWAY)
                 subsets = [best[own] for size in range(1, length) for own in combinations(names, size)]
-                if best[names] < min([4, *subsets]):
-                    yield names, VERDICTS[best[names]], -minus_tp, fp
+                if best[names] < min([NONE, *subsets]):
+                    yield names, verdict, -minus_tp, fp
+                sure = best[names] == STRONG and -minus_tp * (1 - self.share) > 20 * fp * self.share
+                if not sure and (giveaways := [own for own in scored if own[0] == GIVEAWAY]):
+                    _, _, minus_tp, fp, verdict = min(giveaways)
+                    yield names, verdict, -minus_tp, fp
 
 
 def enumerate_findings(columns, protected, most, limits, plain=True, weights=None):

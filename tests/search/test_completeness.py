@@ -46,6 +46,7 @@ def tables(draw):
 
 limits = st.fixed_dictionaries(
     {
+        "min_strength": st.sampled_from([3, 3, Fraction(3, 2), 8]),
         "min_recall": st.sampled_from([Fraction(15, 100), Fraction(1, 20), Fraction(1, 2)]),
         "min_precision": st.sampled_from([Fraction(85, 100), Fraction(3, 5)]),
         "min_coverage": st.sampled_from([Fraction(1, 10), Fraction(1, 4)]),
@@ -60,6 +61,8 @@ def shaped_tables(draw):
     """Numbers on one scale, where the group follows an interval of any width or a comparison either way."""
     rng, rows = np.random.default_rng(draw(st.integers(0, 2**32))), draw(st.sampled_from([80, 250]))
     a, b = rng.integers(0, 8, (2, rows)).astype(float)
+    if draw(st.booleans()):  # So close that neither column alone tells which is larger.
+        b = (a + rng.integers(-1, 2, rows)).clip(0, 7)
     low, high = sorted(rng.choice(np.arange(1, 7), 2))
     inside = draw(st.sampled_from([(a >= low) & (a <= high), (a > 0) & (a < 7), a < b, b < a, a == b]))
     member = np.where(rng.random(rows) < draw(st.sampled_from([0.02, 0.2])), rng.random(rows) < 0.5, inside)
@@ -68,12 +71,29 @@ def shaped_tables(draw):
     return {"a": a.tolist(), "b": np.where(gaps, None, b).tolist()}, [f"g{int(own)}" for own in member]
 
 
+@st.composite
+def tables_with_small_signs(draw):
+    """A pair of conditions that needs both, and a value that few rows have, nearly all of them members."""
+    rng, rows = np.random.default_rng(draw(st.integers(0, 2**32))), 500
+    a, b, c = rng.integers(0, 3, (3, rows)).astype(float)
+    inside, outside = draw(st.sampled_from([(0.9, 0.1), (0.6, 0.25), (0.4, 0.4), (0.95, 0.6)]))
+    member = rng.random(rows) < np.where((a > 0) & (b < 1), inside, outside)
+    b[rng.random(rows) < np.where(member, draw(st.sampled_from([0.05, 0.13, 0.3])), 0.003)] = 4
+    return {"a": a.tolist(), "b": b.tolist(), "c": c.tolist()}, [f"g{int(own)}" for own in member]
+
+
 def summary(result, rename=str):
     return {(f.group, tuple(sorted(map(rename, f.columns))), f.verdict, f.tp, f.fp) for f in result.findings}
 
 
 @settings(seeded, max_examples=200)
-@given(tables() | shaped_tables(), st.integers(1, 3), limits, st.booleans(), st.sampled_from([0, 0, 2, 7]))
+@given(
+    tables() | shaped_tables() | tables_with_small_signs(),
+    st.integers(1, 3),
+    limits,
+    st.booleans(),
+    st.sampled_from([0, 0, 2, 7]),
+)
 def test_findings_equal_those_of_a_slow_enumeration(table, most, limits, plain, heaviest):
     columns, protected = table
     frame = pd.DataFrame({**columns, "s": protected})
@@ -129,6 +149,7 @@ def test_more_groups_than_one_cube_holds():
     columns = {"a": (noisy // 4).astype(float).tolist(), "b": [f"v{code % 4}" for code in noisy]}
     protected = [f"g{label}" for label in labels]
     exact = {
+        "min_strength": 3,
         "min_recall": Fraction(3, 20),
         "min_precision": Fraction(17, 20),
         "min_coverage": Fraction(1, 10),

@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from auditor.evidence.counts import NO_VERDICT, VERDICTS, Counts, rank
+from auditor.evidence.counts import Counts
 from auditor.evidence.stats import fisher, fisher_floor, wilson
+from auditor.evidence.verdicts import after_test, grade_of, verdict_of
 from auditor.settings import Thresholds
 
 
@@ -37,10 +38,21 @@ def test_figures():
         ((100, 5, 100, 795), 0.01, "narrow"),  # coverage is exactly 10%
         ((100, 5, 100, 795), 0.5, None),
         ((170, 30, 130, 670), 0.01, "concentrated"),  # precision is exactly 85%
-        ((60, 0, 340, 600), 0.01, None),  # recall is exactly 15%
+        ((60, 0, 340, 600), 0.01, "giveaway"),  # recall is exactly 15%
+        ((60, 0, 340, 600), 0.5, None),
+        ((40, 3, 360, 597), 0.01, None),  # strength is exactly 20
+        ((9, 0, 91, 900), 0.01, None),  # too few rows
+        ((10, 0, 990, 900), 0.01, None),  # recall is exactly 1%
         ((480, 20, 480, 20), 0.01, None),  # precise, but only because the group is large
+        ((4, 99, 6, 891), 0.01, "concentrated"),  # imprecise, but only because the group is small
+        ((300, 100, 200, 400), 0.01, "weak"),  # strength is exactly 3
+        ((300, 100, 200, 400), 0.05, None),
+        ((200, 100, 300, 400), 0.01, None),  # strength is exactly 2
     ],
 )
 def test_verdicts(cells, p_value, verdict):
-    level = rank(Counts(*cells).tier(Thresholds()), p_value, Thresholds())
-    assert (None if level == NO_VERDICT else VERDICTS[level]) == verdict
+    counts, limits = Counts(*cells), Thresholds()
+    assert (
+        verdict_of(after_test(grade_of(counts, 1, limits), counts, p_value, limits), counts, limits)
+        == verdict
+    )

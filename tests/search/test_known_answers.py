@@ -14,24 +14,21 @@ COUNTS = [
     ("OULAD-gender", "code_module = BBB -> gender = F", 6936, 910),
 ]
 
-FINDINGS = {
-    "Adult-sex": [
-        *(
-            ("proxy", "Male", c)
-            for c in ("relationship", "marital-status", "occupation", "education-num hours-per-week")
-        ),
-        *(("concentrated", "Female", column) for column in ("relationship", "occupation")),
-    ],
-    "Adult-race": [
-        *(("proxy", "White", column) for column in ("relationship", "marital-status", "hours-per-week")),
-        ("narrow", "Asian-Pac-Islander", "native-country"),
-    ],
-    "CreditCard-marriage": [("proxy", 2, "AGE")],
-    "Lawschool-race": [
-        *(("proxy", "b'white'", column) for column in ("lsat", "ugpa", "zfygpa", "zgpa", "fam_inc")),
-        ("concentrated", "b'black'", "lsat"),
-    ],
+CONFIRMED = {
+    "Adult-sex": [("Male", "relationship"), ("Male", "marital-status"), ("Male", "occupation")],
+    "Adult-race": [(group, "native-country") for group in ("Asian-Pac-Islander", "Other", "Black")],
+    "CreditCard-marriage": [(2, "AGE")],
+    "Lawschool-race": [("b'black'", column) for column in ("lsat", "ugpa", "zgpa")],
+    "OULAD-gender": [("F", "code_module")],
+    "Ricci-race": [("W", "Oral"), ("B", "Written")],
 }
+AT_LEAST_WEAK = {
+    "Adult-sex": ("Female", "hours-per-week"),
+    "Adult-race": ("Black", "relationship"),
+    "Lawschool-race": ("b'hisp'", "lsat"),
+    "COMPAS-race": ("African-American", "priors_count"),
+}
+BROAD = ("proxy", "narrow", "concentrated")
 
 
 @pytest.fixture
@@ -53,38 +50,57 @@ def test_counts(reference, command, name, rule, tp, fp):
     assert (finding["tp"], finding["fp"]) == (tp, fp)
 
 
-@pytest.mark.parametrize("name", FINDINGS)
-def test_findings(audited, name):
-    found = [(f["verdict"], f["group"], " ".join(f["columns"])) for f in audited(name, "--plain")]
-    assert set(FINDINGS[name]) <= set(found)
-
-
-def test_the_age_threshold_is_near_29(audited):
-    (finding,) = (
-        f for f in audited("CreditCard-marriage", "--plain") if f["columns"] == ["AGE"] and f["group"] == 2
-    )
-    assert finding["conditions"][0]["op"] == "<"
-    assert 28 <= finding["conditions"][0]["value"] <= 30
-
-
-def test_oulad_has_one_proxy(audited):
-    assert {(f["verdict"], *f["columns"]) for f in audited("OULAD-gender", "--plain")} == {
-        ("proxy", "code_module")
+def on_one_column(findings, *verdicts):
+    return {
+        (f["group"], *f["columns"]) for f in findings if len(f["columns"]) == 1 and f["verdict"] in verdicts
     }
 
 
-def test_ricci(audited):
-    found = {(f["group"], *f["columns"]) for f in audited("Ricci-race", "--plain")}
-    assert {("W", "Oral"), ("W", "Written"), ("W", "Combine"), ("B", "Written")} <= found
+@pytest.mark.parametrize("name", CONFIRMED)
+def test_confirmed_findings(audited, name):
+    assert set(CONFIRMED[name]) <= on_one_column(audited(name), *BROAD, "giveaway")
 
 
-@pytest.mark.parametrize("name", ["BankMarketing-marital", "COMPAS-race", "CreditCard-sex"])
-def test_none(audited, name):
-    assert audited(name, "--plain") == []
+@pytest.mark.parametrize("name", AT_LEAST_WEAK)
+def test_findings_that_are_at_least_weak(audited, name):
+    assert AT_LEAST_WEAK[name] in on_one_column(audited(name), *BROAD, "weak")
+
+
+def test_wife_is_a_giveaway_beside_the_broader_rule(audited):
+    found = [f for f in audited("Adult-sex") if (f["group"], f["columns"]) == ("Female", ["relationship"])]
+    assert [f["verdict"] for f in found] == ["concentrated", "giveaway"]
+    assert found[1]["rule"] == "relationship = Wife -> sex = Female"
+
+
+def test_being_the_majority_confirms_nothing(audited):
+    assert not [f for f in audited("Adult-race") if f["group"] == "White" and f["verdict"] in BROAD]
+
+
+def test_mortgages(reference, command):
+    roles = ("--protected", "race", "--protected", "ethnicity", "--ignore", "sex", "--ignore", "age")
+    table = reference / "lending/hmda.csv.gz"
+    done = command("audit", table, *roles, "--ignore", "high_priced", "--no-leakage", "--json", "-")
+    findings = json.loads(done.out)["findings"]
+    confirmed = on_one_column(findings, *BROAD)
+    assert {("Asian", "loan_amount"), ("Asian", "property_value")} <= confirmed
+    assert {("Black", "debt_to_income"), ("Hispanic", "debt_to_income")} <= on_one_column(
+        findings, *BROAD, "weak"
+    )
+    assert "White" not in {group for group, _ in confirmed}
+
+
+def test_the_papers_verdicts(audited):
+    found = on_one_column(audited("Adult-race", "--paper", "--plain"), "proxy")
+    assert {("White", column) for column in ("relationship", "marital-status", "hours-per-week")} <= found
+
+
+@pytest.mark.parametrize("name", ["BankMarketing-marital", "CreditCard-sex"])
+def test_nothing_broad_is_confirmed(audited, name):
+    assert not [f for f in audited(name, "--plain") if f["verdict"] in BROAD]
 
 
 def test_a_set_of_countries(audited):
-    (finding,) = (f for f in audited("Adult-race") if f["group"] == "Asian-Pac-Islander")
-    assert finding["conditions"][0]["op"] == "in"
+    finding = audited("Adult-race")[0]
+    assert (finding["group"], finding["conditions"][0]["op"]) == ("Asian-Pac-Islander", "in")
     assert finding["recall"] > 0.5
     assert finding["precision"] > 0.85

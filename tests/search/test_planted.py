@@ -31,7 +31,8 @@ def bodies(frame, **options):
 def test_rules_under_noise(rng, body):
     frame = noise(rng)
     fires = auditor.Rule.parse(f"{body} -> s = in").mask(frame)
-    assert bodies(with_group(rng, frame, fires), max_columns=3)[body] == "proxy"
+    # With enough members elsewhere, no part of the rule is strong enough to stand for it.
+    assert bodies(with_group(rng, frame, fires, elsewhere=0.35), max_columns=3)[body] == "proxy"
 
 
 def test_an_interval(rng):

@@ -8,11 +8,12 @@ import numpy as np
 
 from auditor.engines.clingo.solver import Learner
 from auditor.engines.logic.sample import Sample
-from auditor.engines.logic.task import Learned, relations, with_parts
-from auditor.evidence.counts import NO_VERDICT, PROXY, best_of, tiers
-from auditor.evidence.effective import tables_to_test
+from auditor.engines.logic.task import FEW_HITS, Learned, relations, with_parts
+from auditor.evidence.effective import effective_rows, tables_to_test
+from auditor.evidence.rivals import Rival
 from auditor.evidence.space import Space
 from auditor.evidence.validate import proper_subsets
+from auditor.evidence.verdicts import Grade, best_of, grades
 from auditor.language.rule import Rule
 from auditor.runtime import Run
 from auditor.settings import Settings
@@ -30,7 +31,7 @@ def learn(sample: Sample, group: int, space: Space, settings: Settings, run: Run
     eased = settings if sample.exact else _eased(settings)
     rules: list[Rule] = []
     settled: list[tuple[str, ...]] = []
-    ranks: dict[tuple[str, ...], int] = {}
+    reached: dict[tuple[str, ...], Grade] = {}
     for length in range(1, settings.max_columns + 1):
         if run.expired or stop.is_set():
             return Learned(rules, "the time ran out")
@@ -41,18 +42,23 @@ def learn(sample: Sample, group: int, space: Space, settings: Settings, run: Run
         in_space = np.array([space.columns[c.column].holds(c, length) for c in learner.tests], dtype=bool)
         certain: Array = np.asarray(in_space[found].all(axis=1) & sample.exact)
         factor = space.plain.factor(length, sample.base_rate(group))
+        shorter = [_count(learner, np.delete(found, at, axis=1))[:, :2] for at in range(length) if length > 1]
         chosen, shortlist = [], []
         for names, among in _by_columns(learner, found):
-            if len(known := among[certain[among]]):
-                rank, best = best_of(cells[:, :, known], factor, settings)
-                if rank < min(
-                    (ranks.get(part, NO_VERDICT) for part in proper_subsets(names)), default=NO_VERDICT
-                ):
-                    ranks[names] = rank
-                    chosen.append(known[best])
-            if likeliest := _likeliest(among[~certain[among]], cells, settings, eased):
+            known, sampled = among[certain[among]], among[~certain[among]]
+            bar = min((reached.get(part, Grade.NONE) for part in proper_subsets(names)), default=Grade.NONE)
+            for grade, at in best_of(cells[:, :, known], length, _rivals(shorter, known), factor, settings):
+                if grade < bar:
+                    chosen.append(known[at])
+                    if grade != Grade.GIVEAWAY:
+                        reached[names] = grade
+            if shorter and not settings.paper:
+                beats = [rival.is_clearly_weaker(cells[:, :, sampled]) for rival in _rivals(shorter, sampled)]
+                sampled = sampled[np.all(beats, axis=0)]
+            if likeliest := _likeliest(sampled, cells, length, settings, eased):
                 shortlist.append(likeliest)
-            if ranks.get(names) == PROXY or (not sample.exact and likeliest and likeliest[0][0] == PROXY):
+            surely_strong = not sample.exact and likeliest and likeliest[0][0] == Grade.STRONG
+            if reached.get(names) == Grade.STRONG or surely_strong:
                 settled.append(names)
         chosen += [at for likeliest in sorted(shortlist)[:_SHORTLIST] for *_, at in likeliest]
         for at in chosen:
@@ -63,6 +69,11 @@ def learn(sample: Sample, group: int, space: Space, settings: Settings, run: Run
     return Learned(rules)
 
 
+def _rivals(shorter: list[Array], among: Array) -> list[Rival]:
+    """Validation names their columns, should the rule get that far."""
+    return [Rival((), fired[:, :, among]) for fired in shorter]
+
+
 def _eased(settings: Settings) -> Settings:
     """A rule that passes on the table can fall a little short on a sample."""
     shares = {name: getattr(settings, name) * 0.8 for name in ("min_recall", "min_coverage", "min_gain")}
@@ -70,6 +81,7 @@ def _eased(settings: Settings) -> Settings:
         settings,
         **shares,
         min_precision=settings.min_precision * 0.95,
+        min_strength=max(1, settings.min_strength * 0.8),
         min_lift=max(1, settings.min_lift * 0.9),
     )
 
@@ -99,11 +111,11 @@ def _by_columns(learner: Learner, found: Array) -> Iterator[tuple[tuple[str, ...
 
 
 def _likeliest(
-    among: Array, cells: Array, settings: Settings, eased: Settings
+    among: Array, cells: Array, length: int, settings: Settings, eased: Settings
 ) -> list[tuple[int, int, float, int]]:
     """Of one column set's rules, those most likely to hold on the whole table, best first.
 
-    The rule with most excess hits tends to sit on the precision threshold and then to fail, so rules are
+    The rule that separates best tends to sit on the strength threshold and then to fail, so rules are
     also judged after moving a standard error's worth of hits to the errors. That verdict comes first.
     """
     if not len(among):
@@ -114,15 +126,16 @@ def _likeliest(
     lost = tp / np.sqrt(hits + 1)
     wary = np.stack([tp - doubt, fp + doubt, fn + doubt, (tn - doubt).clip(min=0)])
     shrunk = np.stack([tp - lost, fp * (tp - lost) / tp, fn + lost, tn + fp * lost / tp])
-    tier = tiers(own, settings)
-    sure = np.maximum(tiers(wary, settings), tiers(shrunk, settings))
+    may_give_away = length == 1 and effective_rows(cells[:, 0, among]) >= FEW_HITS
+    grade = grades(own, settings, may_give_away)
+    sure = np.maximum(grades(wary, settings, may_give_away), grades(shrunk, settings, may_give_away))
     excess = tp * tn - fp * fn
-    near = tiers(own, eased)
+    near = grades(own, eased, may_give_away)
     picks = set()
     for equal in (
-        np.flatnonzero(by == level) for by in (tier, near) for level in np.unique(by[by < NO_VERDICT])
+        np.flatnonzero(by == level) for by in (grade, near) for level in np.unique(by[by < Grade.NONE])
     ):
         picks.add(equal[excess[equal].argmax()])
         picks.add(equal[np.lexsort((-excess[equal], sure[equal]))[0]])
         picks.add(equal[(wary[0] / (tp + fp))[equal].argmax()])
-    return sorted((int(sure[at]), int(tier[at]), -float(excess[at]), int(among[at])) for at in picks)
+    return sorted((int(sure[at]), int(grade[at]), -float(excess[at]), int(among[at])) for at in picks)

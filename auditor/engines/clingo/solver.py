@@ -11,8 +11,9 @@ import numpy as np
 from auditor.engines.logic.names import Constants, Names, slug
 from auditor.engines.logic.operators import LT, Operator, named
 from auditor.engines.logic.sample import Sample
-from auditor.engines.logic.task import Relation, ground, least_precision
+from auditor.engines.logic.task import Relation, ground
 from auditor.engines.popper.translate import satisfying
+from auditor.evidence.verdicts import Grade, least_precision, least_recall
 from auditor.language.condition import Condition
 from auditor.runtime import Run
 from auditor.settings import Settings
@@ -80,9 +81,11 @@ class Learner:
         for row, (member, weight) in enumerate(zip(members, weights, strict=True)):
             yield f"pos({row},{math.ceil(weight)})." if member else f"neg({row},{math.floor(weight)})."
         base_rate = self.sample.base_rate(self.group)
-        share = max(limits.min_recall * base_rate, limits.min_coverage if limits.paper else 0)
+        share = max(least_recall(length, limits) * base_rate, limits.min_coverage if limits.paper else 0)
         yield f"size({length}). hits({max(1, math.floor(share * _TOTAL_WEIGHT))})."
-        yield f"precision({math.floor(1000 * least_precision(base_rate, limits))})."
+        # On a sample, nearly any pair of conditions looks weak by chance.
+        lowest = Grade.WEAK if length == 1 or self.sample.exact else Grade.STRONG
+        yield f"precision({math.floor(1000 * least_precision(lowest, base_rate, limits))})."
         for name, relation in self.columns.items():
             yield from (f"settled({at},{name})." for at, own in enumerate(settled) if relation.column in own)
 

@@ -11,12 +11,12 @@ from auditor.engines.logic.task import Learned
 from auditor.evidence.proposal import Proposal
 from auditor.evidence.roles import Roles
 from auditor.evidence.space import Space
+from auditor.evidence.survey import Survey
 from auditor.language.rule import Rule
 from auditor.record.engine_run import EngineRun
 from auditor.runtime import Run
-from auditor.search.survey import Survey
 from auditor.settings import Settings
-from auditor.table.dataset import Dataset
+from auditor.table.dataset import Dataset, concatenate
 from auditor.table.table import Notice, Table
 
 Task = Callable[[Event], Learned]
@@ -42,8 +42,9 @@ class SampledEngine(ABC):
         runs = []
         for (number, sample), own in zip(samples, tasks, strict=True):
             learned = [next(results) for _ in own]
+            seen = _with_the_same_people(sample.seen, survey.roles, dataset, run)
             for rule in (rule for result in learned for rule in result.rules):
-                proposals.setdefault(rule, Proposal(rule, self.name, sample.seen))
+                proposals.setdefault(rule, Proposal(rule, self.name, seen))
             runs.append(self._recorded(number, sample, learned, settings))
         notices = []
         if table.rows < dataset.info.rows:
@@ -81,6 +82,21 @@ def _samples(table: Table, roles: Roles, settings: Settings) -> Iterator[tuple[i
             yield number, sample
             if sample.whole:
                 break
+
+
+def _with_the_same_people(seen: Table, roles: Roles, dataset: Dataset, run: Run) -> Table:
+    """Under --id, an engine that has seen one row of a person counts as having seen them all."""
+    people = roles.people
+    if people is None:
+        return seen
+
+    def theirs(part: Table) -> Table:
+        return part.take(people.also_in(part, seen))
+
+    without_id = seen.take(seen[people.column].missing)
+    return concatenate(
+        dataset.parts.reduce(theirs, run, "Finding the sampled people", concatenate), without_id
+    )
 
 
 def _side_by_side(tasks: list[Task], step: str, run: Run) -> list[Learned]:

@@ -9,13 +9,17 @@ import numpy as np
 from auditor.engines.logic.operators import LT, Operator
 from auditor.engines.logic.sample import Sample
 from auditor.errors import InputError
+from auditor.evidence.effective import effective_rows
 from auditor.evidence.space import Space
+from auditor.evidence.verdicts import Grade, least_recall, least_strength
 from auditor.language.literal import span
 from auditor.language.rule import Rule
 from auditor.settings import Settings, Thresholds
-from auditor.table.column import Column, Kind, Value, to_value
+from auditor.table.column import Column, Kind, Mask, Value, to_value
 
 _MOST_FACTS = 2_000_000
+FEW_HITS = 3
+"""The fewest examples that suggest a giveaway. The whole table then has to supply its ten rows."""
 
 
 @dataclass(frozen=True)
@@ -65,9 +69,8 @@ def relations(
     """The candidates as relations, for rules of ``length`` columns about one group.
 
     The paper's encoding makes every sampled value a decision point. The other keeps the values that can
-    reach the recall threshold, and cuts that the complete engine also tries, so that the same test applies.
+    earn a verdict, and cuts that the complete engine also tries, so that the same test applies.
     """
-    members = np.where(sample.labels == group, sample.weights, 0)
     found = []
     for name, options in space.columns.items():
         column = sample.rows[name]
@@ -75,15 +78,31 @@ def relations(
         points = tuple(values.values())
         cuts = points if column.ordered else ()
         if settings.ilp_encoding == "groups":
-            reach = np.bincount(column.codes, members, len(column.values)) / members.sum()
-            least = settings.min_recall * (1 - 1e-9)
-            points = tuple(value for code, value in values.items() if reach[code] > least)
+            promising = _promising(column, sample, group, settings)
+            points = tuple(value for code, value in values.items() if promising[code])
             cuts = options.fine_cuts if length == 1 else options.cuts
             if most_cuts is not None and len(cuts) > most_cuts:
                 cuts = _spread(cuts, column, most_cuts)
         cells = tuple(map(values.get, column.codes.tolist()))
         found.append(Relation(name, column.kind, cells, points, cuts))
     return found
+
+
+def _promising(column: Column, sample: Sample, group: int, limits: Thresholds) -> Mask:
+    """Which values reach the recall threshold among the examples, or look like a giveaway."""
+    is_member = sample.labels == group
+    members, others, squares = (
+        np.bincount(column.codes, own, len(column.values) + 1)
+        for own in (sample.weights * is_member, sample.weights * ~is_member, sample.squares * is_member)
+    )
+    recall = members / members.sum() * (1 + 1e-9)
+    strong = recall > least_strength(Grade.GIVEAWAY, limits) * others / others.sum()
+    giveaway = (
+        strong
+        & (recall > least_recall(1, limits))
+        & (effective_rows(np.stack([members, squares])) >= FEW_HITS)
+    )
+    return np.asarray((recall > limits.min_recall) | giveaway)
 
 
 def _spread(cuts: tuple[Value, ...], column: Column, most: int) -> tuple[Value, ...]:
@@ -111,11 +130,3 @@ def ground(
             "Lower --sample-rows, or use --operator none."
         )
     return [fact for fact in map(operator.fact, inputs) if fact is not None]
-
-
-def least_precision(base_rate: float, limits: Thresholds) -> float:
-    """The precision that a rule must exceed to earn any verdict."""
-    if limits.paper:
-        return limits.min_precision
-    gainful = base_rate + limits.min_gain * (1 - base_rate)
-    return max(gainful, min(limits.min_precision, limits.min_lift * base_rate))

@@ -8,8 +8,9 @@ import numpy as np
 from auditor.engines.logic.names import Constants, Names, slug, spell
 from auditor.engines.logic.operators import LT, Operator, named
 from auditor.engines.logic.sample import Sample
-from auditor.engines.logic.task import Relation, ground, least_precision, relations
+from auditor.engines.logic.task import Relation, ground, relations
 from auditor.evidence.space import Space
+from auditor.evidence.verdicts import Grade, least_precision
 from auditor.language.group import Group
 from auditor.language.literal import literal, quote
 from auditor.language.prolog import RESERVED
@@ -188,7 +189,7 @@ def _repeats(sample: Sample, group: int, settings: Settings) -> np.ndarray:
     Popper minimises errors. When a negative costs p / (1 - p) positives, a clause pays off from precision p.
     """
     members = sample.labels == group
-    precision = least_precision(sample.base_rate(group), settings)
+    precision = least_precision(Grade.STRONG, sample.base_rate(group), settings)
     cost = np.clip(precision / max(1 - precision, 1e-9), 1 / _MOST_REPEATS, _MOST_REPEATS)
     repeats = sample.weights * np.where(members, 1, cost)
     drawn = np.bincount(sample.target.labels(sample.seen), minlength=group + 1)[group]

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from auditor.evidence.space import ColumnSpace, Family
+from auditor.evidence.survey import Survey
 from auditor.runtime import Run
 from auditor.search.screen import Screen
-from auditor.search.survey import Survey
 from auditor.settings import Settings
 from auditor.table.sketch import Sketch
 

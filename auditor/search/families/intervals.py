@@ -2,9 +2,9 @@
 
 import math
 
+from auditor.evidence.survey import INTERVAL_CUTS, TAIL
 from auditor.language.rule import Rule
 from auditor.search.families.base import ActiveSearch, SearchedFamily
-from auditor.search.survey import INTERVAL_CUTS, TAIL
 
 
 class Intervals(SearchedFamily):
@@ -14,7 +14,7 @@ class Intervals(SearchedFamily):
         return sum(math.comb(len(column.interval_cuts), 2) for column in self.columns.values())
 
     def holds(self, rule: Rule) -> bool:
-        if len(rule.columns) > 1 or [condition.op for condition in rule.conditions] != [">", "<"]:
+        if not is_interval(rule):
             return False
         cuts = self.columns[rule.columns[0]].interval_cuts
         return all(condition.value in cuts for condition in rule.conditions)
@@ -30,3 +30,7 @@ class Intervals(SearchedFamily):
         tally = search.survey.tallies[column]
         ranges = tally.interval_ranges()
         search.screen.examine_column(search.groups, self, tally, ranges)
+
+
+def is_interval(rule: Rule) -> bool:
+    return len(rule.columns) == 1 and [condition.op for condition in rule.conditions] == [">", "<"]

@@ -9,11 +9,13 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from auditor.errors import InputError
-from auditor.evidence.space import conjunctions
+from auditor.evidence.space import ColumnSpace, conjunctions
+from auditor.evidence.survey import CUTS, FINE_CUTS
+from auditor.evidence.verdicts import GIVEAWAY_ROWS, least_recall
 from auditor.language.rule import Rule
 from auditor.search.cubes import Batch, Coded, CubeJob, CubeJobs, batches_of, fill, read
 from auditor.search.families.base import WORK_A_TASK, ActiveSearch, SearchedFamily
-from auditor.search.survey import CUTS, FINE_CUTS
+from auditor.search.families.intervals import is_interval
 
 MOST_RULES = 10**12
 MOST_RULES_A_CUBE = 3 * 10**7
@@ -33,14 +35,31 @@ class Plain(SearchedFamily):
 
     def size(self, length: int, base_rate: float) -> int:
         if (length, base_rate) not in self._sizes:
-            least = self.settings.min_recall * base_rate
-            frequent = 1 / least + 1e-6 if least else math.inf  # no more values can reach the recall
             conditions = [
-                int(min(column.distinct, frequent)) + column.has_missing + 2 * len(column.cuts_for(length))
+                self._equalities(column, length, base_rate)
+                + column.has_missing
+                + 2 * len(column.cuts_for(length))
                 for column in self.columns.values()
             ]
             self._sizes[length, base_rate] = conjunctions(conditions, length)
         return self._sizes[length, base_rate]
+
+    def _equalities(self, column: ColumnSpace, length: int, base_rate: float) -> int:
+        """The most values that can reach the recall threshold or, with enough rows, be a giveaway."""
+
+        def reaching(recall: float) -> int:
+            return (
+                int(min(column.distinct, 1 / (recall * base_rate) + 1e-6))
+                if recall * base_rate
+                else column.distinct
+            )
+
+        sketch = self.sketches[column.name]
+        # An entry of an inexact sketch may pool several values.
+        repeated = (sketch.rows >= GIVEAWAY_ROWS if sketch.exact else sketch.rows // GIVEAWAY_ROWS).sum()
+        return min(
+            reaching(self.settings.min_recall) + int(repeated), reaching(least_recall(length, self.settings))
+        )
 
     def factor(self, length: int, base_rate: float) -> float:
         # Never less than for a shorter rule, or a condition that is always true could buy a verdict.
@@ -54,7 +73,8 @@ class Plain(SearchedFamily):
         )
 
     def resembles(self, rule: Rule) -> bool:
-        return True
+        """An interval whose cuts were shortened for print keeps the correction of intervals."""
+        return not (is_interval(rule) and self.columns[rule.columns[0]].interval_cuts)
 
     def in_words(self) -> list[str]:
         cuts = f"at every value, or {FINE_CUTS:,} quantiles"

@@ -1,23 +1,27 @@
-"""Rules such as ``zip in {10027, 10031}``: chosen on one half of the rows, to be tested on the other."""
+"""Rules such as ``zip in {10027, 10031}``: chosen on one half of the rows, and tested on the other."""
 
 import numpy as np
 
-from auditor.evidence.block import ROWS, WEIGHT
-from auditor.evidence.counts import NO_VERDICT, Counts
+from auditor.evidence.block import ROWS
+from auditor.evidence.counts import Counts
 from auditor.evidence.proposal import Proposal
+from auditor.evidence.survey import Survey
+from auditor.evidence.tally import Tally
 from auditor.evidence.validate import Judged, judge
+from auditor.evidence.verdicts import Grade, grade_of
 from auditor.language.condition import Condition
 from auditor.language.rule import Rule
 from auditor.search.families.base import ActiveSearch, SearchedFamily
-from auditor.search.survey import Survey
-from auditor.search.tally import Tally
-from auditor.settings import Settings
-from auditor.table.column import Array, to_value
+from auditor.table.column import Array, Mask, to_value
 from auditor.table.table import RARE
 
-SETS_TRIED = 5
-"""Nested value sets tested for each column and group."""
-_ADVANTAGE = 1.2
+_FLOORS = (4, 2, 1, 2 / 3, 1 / 2)
+"""Each value of a set is this many times as strong as --min-strength: five nested sets, the strictest first.
+
+A floor on each value, rather than on the set, keeps strong values from carrying in unrelated ones.
+"""
+# A list is harder to read than one value or a threshold, and a longer list than a shorter one.
+_OVER_A_PLAIN_RULE, _OVER_A_SHORTER_LIST = 1.2, 1.1
 
 
 class ValueSets(SearchedFamily):
@@ -25,74 +29,85 @@ class ValueSets(SearchedFamily):
     complete = False
 
     def size(self, length: int, base_rate: float) -> int:
-        return SETS_TRIED * sum(column.takes_sets for column in self.columns.values())
+        return len(_FLOORS) * sum(column.takes_sets for column in self.columns.values())
 
     def holds(self, rule: Rule) -> bool:
         """No set is in the family by its form: it must have been chosen here, without the held-out rows."""
         return False
 
     def count_one(self, search: ActiveSearch, column: str) -> None:
-        survey, screen = search.survey, search.screen
-        for group in search.groups if self.columns[column].takes_sets else ():
-            factor = self.factor(1, survey.base_rates[group])
-            if best := _best_set(survey, survey.tallies[column], group, factor, screen.settings):
-                key = (best.rule.head, (column,))
-                rivals = [
-                    p.counts for p in screen.proposals if (p.rule.head, p.rule.columns) == key and p.counts
-                ]
-                # A list is harder to read than one value or a threshold, so it must be clearly better.
-                if best.rank < screen.ranks.get((group, (column,)), NO_VERDICT) or all(
-                    best.counts.excess > _ADVANTAGE * rival.excess for rival in rivals
-                ):
+        if not self.columns[column].takes_sets:
+            return
+        for group in search.groups:
+            sets = self._judged(search.survey, search.survey.tallies[column], group)
+            plainer = search.screen.kept_on(group, (column,))
+            broad = [one for one in sets if one.grade != Grade.GIVEAWAY]
+            for best in map(
+                _best, filter(None, (broad, [one for one in sets if one.grade == Grade.GIVEAWAY]))
+            ):
+                rivals = [counts.separation for grade, counts in plainer if grade == best.grade]
+                if _separation(best) > _OVER_A_PLAIN_RULE * max(rivals, default=0):
                     proposal = Proposal(best.rule, "complete", None, best.held_out, best.counts, self)
-                    screen.keep(proposal, group, best.rank)
+                    search.screen.keep(proposal, group, best.grade)
+
+    def _judged(self, survey: Survey, tally: Tally, group: int) -> list[Judged]:
+        """The nested sets that earn a verdict."""
+        eligible, cells, held_out = _halved(survey, tally, group, self.settings.seed)
+        strengths = _strengths((cells - held_out)[ROWS])
+        factor, judged = self.factor(1, survey.base_rates[group]), []
+        for floor in _FLOORS:
+            inside = np.append(strengths > max(1, floor * self.settings.min_strength), False)
+            whole = _counts(cells, inside)
+            if inside.sum() > 1 and grade_of(whole, 1, self.settings) != Grade.NONE:
+                values = tuple(to_value(value) for value in tally.tracked[eligible[inside[:-1]]])
+                rule = Rule((Condition(tally.name, "in", values),), survey.roles.groups[group])
+                tested = _counts(held_out, inside)
+                judged.append(judge(Proposal(rule, "complete"), whole, (), factor, self.settings, tested))
+        # A list of scattered numbers says little to a reader, and is worth its place only if it is strong.
+        unlisted = (Grade.NONE,) if self.columns[tally.name].kind == "text" else (Grade.NONE, Grade.WEAK)
+        return [one for one in judged if one.grade not in unlisted]
 
 
-def _best_set(survey: Survey, tally: Tally, group: int, factor: float, settings: Settings) -> Judged | None:
-    """The best of a few nested sets of the column's values, if any earns a verdict."""
+def _halved(survey: Survey, tally: Tally, group: int, seed: int) -> tuple[Array, Array, Array]:
+    """The positions of the values that may join a set; then their counts, in all and on held-out rows.
+
+    Counts go by measure, value, and members and others. The last value stands for all the rest.
+    """
     peers = survey.peers[group]
     eligible = np.flatnonzero(tally.rows_with_each(peers) >= RARE)
-    members = tally.at_tracked[:, eligible, group]
-    by_value = np.stack([members, tally.at_tracked[:, eligible, peers].sum(axis=2) - members], axis=2)
     # Ordered by their counts, values get the same draw whatever they are called.
-    order = np.lexsort(by_value[ROWS].T)
-    eligible, by_value = eligible[order], by_value[:, order]
-    totals = np.stack([survey.totals[:, group], survey.everyone[:, group] - survey.totals[:, group]], axis=1)
-    cells = np.concatenate([by_value, (totals - by_value.sum(axis=1))[:, None]], axis=1)
-
-    choosing = np.random.default_rng(settings.seed).binomial(cells[ROWS].astype(np.int64), 0.5)
-    held_out = cells[ROWS] - choosing
-    held_out = cells * held_out / np.maximum(cells[ROWS], 1)
-    # Only mean weights enter the choice: a cell's own weight would carry news of its held-out rows.
-    chosen = choosing[:-1] * totals[WEIGHT] / np.maximum(totals[ROWS], 1)
-    base_rate = survey.base_rates[group]
-    one_row = totals[WEIGHT].sum() / totals[ROWS].sum()
-    # One row at the base rate is added to each value, so that one lucky row does not make a value pure.
-    rates = (chosen[:, 0] + base_rate * one_row) / (chosen.sum(axis=1) + one_row)
-
-    judged = []
-    for floor in _floors(base_rate, settings):
-        inside = np.append(rates > floor, False)
-        whole = _counts(cells, inside)
-        if inside.sum() > 1 and whole.tier(settings) < NO_VERDICT:
-            values = tuple(to_value(value) for value in tally.tracked[eligible[inside[:-1]]])
-            rule = Rule((Condition(tally.name, "in", values),), survey.roles.groups[group])
-            judged.append(
-                judge(Proposal(rule, "complete"), whole, factor, settings, _counts(held_out, inside))
-            )
-    return min((one for one in judged if one.rank < NO_VERDICT), key=lambda one: one.standing, default=None)
+    eligible = eligible[np.lexsort(tally.by_value(eligible, group, peers)[ROWS, :-1].T)]
+    cells = tally.by_value(eligible, group, peers)
+    if tally.held_out is not None:
+        return eligible, cells, tally.held_out.by_value(eligible, group, peers)
+    choosing = np.random.default_rng(seed).binomial(cells[ROWS].astype(np.int64), 0.5)
+    return eligible, cells, cells * (cells[ROWS] - choosing) / np.maximum(cells[ROWS], 1)
 
 
-def _floors(base_rate: float, settings: Settings) -> list[float]:
-    """The share of the group that each value of a set must reach, from lenient to strict.
+def _strengths(rows: Array) -> Array:
+    """Each value's strength, from the rows that choose.
 
-    A floor on each value, rather than on the set, keeps strong values from carrying in unrelated ones.
+    Weights play no part: a cell's own weight would carry news of its held-out rows. Each value gets as many
+    ordinary rows as hold half a row of the smaller side, so that one lucky row does not make it strong.
     """
-    gain, precision = base_rate + settings.min_gain * (1 - base_rate), settings.min_precision
-    floors = [(base_rate + gain) / 2, gain, (gain + precision) / 2, precision, (max(gain, precision) + 1) / 2]
-    assert len(floors) == SETS_TRIED
-    return [floor for floor in floors if floor > base_rate]
+    totals = np.maximum(rows.sum(axis=0), 1)
+    members, others = (rows[:-1] / totals + 0.5 / totals.min()).T
+    return np.asarray(members / others)
 
 
-def _counts(cells: Array, inside: Array) -> Counts:
+def _best(sets: list[Judged]) -> Judged:
+    best = min(sets, key=lambda one: one.grade)
+    for longer in sets:
+        if longer.grade == best.grade and _separation(longer) > _OVER_A_SHORTER_LIST * _separation(best):
+            best = longer
+    return best
+
+
+def _separation(one: Judged) -> float:
+    """The rows that chose a set flatter it, so the held-out ones have a say."""
+    assert one.held_out is not None
+    return min(one.counts.separation, one.held_out.separation)
+
+
+def _counts(cells: Array, inside: Mask) -> Counts:
     return Counts.of(np.concatenate([cells[:, inside].sum(axis=1), cells[:, ~inside].sum(axis=1)], axis=1))

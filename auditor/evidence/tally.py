@@ -5,9 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
-from auditor.evidence.block import ROWS
+from auditor.evidence.block import ROWS, WEIGHT, Block
 from auditor.language.condition import Condition
+from auditor.language.group import Group
 from auditor.table.column import Array, Column, narrow, to_value
+from auditor.table.table import RARE
 
 
 def slots(tracked: Array, column: Column) -> Array:
@@ -39,6 +41,8 @@ class Tally:
     cuts: Array
     interval_cuts: Array
     """All three as positions among the tracked values."""
+    held_out: "Tally | None" = None
+    """Under --id, the same for half of the people."""
 
     @property
     def missing_slot(self) -> int:
@@ -80,3 +84,40 @@ class Tally:
     def rows_with_each(self, groups: slice) -> Array:
         """For each tracked value, the rows that have it among those counted for one protected column."""
         return np.asarray(self.at_tracked[ROWS, :, groups].sum(axis=1))
+
+    def by_value(self, positions: Array, group: int, peers: slice) -> Array:
+        """Counts by measure, each of these tracked values and then all the rest, and members and others."""
+        counts = self.at_tracked[:, positions]
+        rest = self.running[:, -1] - counts.sum(axis=1)
+        return _sides(np.concatenate([counts, rest[:, None]], axis=1), group, peers)
+
+    def running_for(self, group: Group, block: Block) -> Array:
+        """``running`` for some rows, with this group first and everyone else second."""
+        column = block.table[self.name]
+        codes = [slots(self.tracked, column).take(column.codes), block.sides(group)]
+        counts = block.cube(codes, (self.missing_slot + 1, 3), block.measures)[:, :, :2]
+        return np.pad(counts.cumsum(axis=1), ((0, 0), (1, 0), (0, 0)))
+
+    def curve(self, group: int, peers: slice) -> Array:
+        """Running counts by measure, members and others, and step, when the purest values are taken first.
+
+        The steps are the ranges between the coarse cuts, or text values that are not rare; and missing cells.
+        """
+        missing = self.within(np.array([[self.missing_slot], [self.missing_slot + 1]]))
+        if self.tracked.dtype == object:
+            steps = self.by_value(np.flatnonzero(self.rows_with_each(peers) >= RARE), group, peers)
+            steps[:, -1:] -= _sides(missing, group, peers)
+        else:
+            edges = np.concatenate([[0], 2 * self.cuts + 1, [self.missing_slot]])
+            steps = _sides(np.diff(self.running[:, edges], axis=1), group, peers)
+        steps = np.concatenate([steps, _sides(missing, group, peers)], axis=1)
+        steps = steps[:, steps[WEIGHT, :, 0] > 0]
+        members, others = steps[WEIGHT].T
+        steps = steps[:, np.lexsort((members, others / members))]
+        return np.pad(steps.cumsum(axis=1), ((0, 0), (1, 0), (0, 0))).swapaxes(1, 2)
+
+
+def _sides(counts: Array, group: int, peers: slice) -> Array:
+    """From counts whose last axis is the group to those whose last axis is members and others."""
+    members = counts[..., group]
+    return np.stack([members, counts[..., peers].sum(axis=-1) - members], axis=-1)

@@ -1,16 +1,19 @@
 """What is known of a table before any rule is counted: its rule space, and each column by group."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 
 import numpy as np
 
 from auditor.evidence.block import ROWS, WEIGHT, Block
 from auditor.evidence.counts import Counts
+from auditor.evidence.rivals import Rival
 from auditor.evidence.roles import Roles
 from auditor.evidence.space import Space
-from auditor.search.tally import Tally
+from auditor.evidence.tally import Tally
+from auditor.language.rule import Rule
+from auditor.runtime import Run
 from auditor.table.column import Array
 from auditor.table.dataset import Parts
 
@@ -53,6 +56,21 @@ class Survey:
     @cached_property
     def base_rates(self) -> list[float]:
         return [float(rate) for rate in self.totals[WEIGHT] / self.everyone[WEIGHT]]
+
+    def rivals_alone(self, columns: Sequence[str], group: int, counts: Array) -> list[Rival]:
+        """For rules that compare these columns, the best that each column does by itself."""
+        peers = self.peers[group]
+        return [Rival.along(name, self.tallies[name].curve(group, peers), counts) for name in columns]
+
+    def rivals_alone_for(self, rule: Rule, counts: Array, run: Run) -> list[Rival]:
+        """The same for a rule whose group may be none of the audit's, such as two of its bands together."""
+        if rule.head in self.roles.groups:
+            return self.rivals_alone(rule.columns, self.roles.groups.index(rule.head), counts)
+        rivals = []
+        for tally in (self.tallies[name] for name in rule.columns):
+            running = self.blocks.reduce(partial(tally.running_for, rule.head), run, "Counting values")
+            rivals.append(Rival.along(tally.name, replace(tally, running=running).curve(0, slice(2)), counts))
+        return rivals
 
     def testable(self, group: int, alpha: float) -> bool:
         """Whether a perfect rule, of the family with the mildest correction, would pass the test."""
