@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 
 from auditor.errors import InputError, OutOfTimeError
-from auditor.reading.formats import delimited, isolated, opening
+from auditor.reading.formats import delimited, feather, file, isolated
 from auditor.reading.source import open_dataset
 from auditor.runtime import Run
 from auditor.settings import Settings
@@ -42,11 +42,19 @@ def test_a_line_without_end(read, monkeypatch, start):
     ids=["json", "csv"],
 )
 def test_a_file_that_unpacks_without_end(read, monkeypatch, name, text):
+    monkeypatch.setattr(delimited, "BATCH_CHARACTERS", 100_000)
     for limit in ("UNPACKED_WHOLE", "UNPACKED_TEXT"):
-        monkeypatch.setattr(opening, limit, (10_000, 100))
+        monkeypatch.setattr(file, limit, (10_000, 100))
     with pytest.raises(InputError, match=r"more than 100 times its size.*unpack it first"):
         read(gzip.compress(text.encode()), name + ".gz")
     assert read(text, name).info.rows == 100_000
+
+
+def test_feather_that_unpacks_without_end(read, monkeypatch, tmp_path):
+    monkeypatch.setattr(feather, "FREE_BYTES", 10_000)
+    pd.DataFrame({"n": [0] * 100_000}).to_feather(tmp_path / "t.feather", compression="zstd")
+    with pytest.raises(InputError, match="Save it as Parquet"):
+        read(tmp_path / "t.feather")
 
 
 def test_keys_that_hardly_any_row_has(read):

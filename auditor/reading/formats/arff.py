@@ -2,11 +2,12 @@
 
 import itertools
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import pyarrow as pa
 
+from auditor.errors import InputError
 from auditor.reading.formats.body import to_batch
 from auditor.reading.formats.file import File
 from auditor.reading.messages import blaming
@@ -26,6 +27,8 @@ def read_arff(file: File, run: Run) -> RawTable:
     with file.text() as text, blaming(file.name, unless=UnicodeError):
         content: Any = arff.load(_lines(text, declared), return_type=arff.DENSE_GEN)
         names = [name for name, _ in content["attributes"]]
+        if len(names) != len(declared):
+            raise InputError(f"{file.name} has a malformed @attribute line. Give each a name and a type.")
         check_width(len(names), file.settings)
         rows = 0
         while batch := list(itertools.islice(content["data"], 1 + _BATCH_CELLS // max(1, len(names)))):
@@ -38,13 +41,17 @@ def read_arff(file: File, run: Run) -> RawTable:
     return RawTable.held(names, columns, declared=declared)
 
 
-def _lines(lines: Iterable[str], declared: list[Declared]) -> Iterator[str]:
+def _lines(lines: Iterator[str], declared: list[Declared]) -> Iterator[str]:
     """The lines as the library takes them. What each attribute declares is added to ``declared``.
 
     The library wants one space after a keyword, knows no dates and rounds large integers, so it is told
     that dates and numbers are strings.
     """
     for line in lines:
+        if line.lstrip()[:5].lower() == "@data":
+            yield line
+            yield from lines
+            return
         line = _KEYWORD.sub(r"\1 ", line)
         if attribute := _ATTRIBUTE.match(line):
             start, type_ = attribute.groups()

@@ -21,6 +21,7 @@ LONGEST_ROW = 1 << 26
 _SAMPLE_LINES, _SAMPLE_SIZE = 50, 20_000
 _QUOTED_CELL = re.compile(r'(?<![^,;\t|\n])"(?:[^"]++|"")*+(?:"|\Z)')
 _MOST_REMARKS = 1000
+_SEARCHED_ROWS = 100_000
 
 
 def read_delimited(file: File, notices: list[Notice]) -> tuple[Layout, Iterator[pa.Table]]:
@@ -37,7 +38,9 @@ def _separator(file: File) -> str:
 
     with file.text() as text:
         start = (file.settings.header_row or 1) - 1
-        lines = [line[:_SAMPLE_SIZE] for line in itertools.islice(_lines(text), start, start + _SAMPLE_LINES)]
+        lines = [
+            line[:_SAMPLE_SIZE] for line in itertools.islice(_lines(file, text), start, start + _SAMPLE_LINES)
+        ]
     if lines and 3 * lines[0].count("\0") > len(lines[0]):
         raise InputError(
             f"{file.name} is no text, or UTF-16 without its mark. If so, pass --encoding utf-16-le."
@@ -51,11 +54,12 @@ def _separator(file: File) -> str:
     return (found and found.delimiter) or ","
 
 
-def _lines(stream: IO[str]) -> Iterator[str]:
+def _lines(file: File, stream: IO[str]) -> Iterator[str]:
     while line := stream.readline(LONGEST_ROW):
+        file.check_unpacked(streamed=True)
         if len(line) == LONGEST_ROW:
             raise InputError(
-                f"The file has a line of over {LONGEST_ROW:,} characters. Check that it is a table, and "
+                f"{file.name} has a line of over {LONGEST_ROW:,} characters. Check that it is a table, and "
                 "export it without its longest cells."
             )
         yield line
@@ -65,11 +69,15 @@ def _head(file: File, dialect: Dialect) -> list[Row]:
     """The first rows, which may differ in length."""
     with file.text() as stream:
         # What stands above a named header need not be well formed.
-        above = zip(range(1, file.settings.header_row or 1), _lines(stream), strict=False)
+        above = zip(range(1, file.settings.header_row or 1), _lines(file, stream), strict=False)
         head = [Row(line, [text[:_SAMPLE_SIZE]]) for line, text in above]
-        stretches = _stretches(stream, dialect, len(head) + 1, size=1 << 14)
+        stretches = _stretches(file, stream, dialect, len(head) + 1, size=1 << 14)
         rows = itertools.chain.from_iterable(itertools.starmap(dialect.rows, stretches))
-        filled = ((line, text) for line, text in rows if not dialect.is_blank(text))
+        filled = (
+            (line, text)
+            for line, text in itertools.islice(rows, _SEARCHED_ROWS)
+            if not dialect.is_blank(text)
+        )
         by_width: dict[int, dict[int, str]] = {}
         size = 0
         for line, text in itertools.islice(filled, HEAD_ROWS):
@@ -84,10 +92,12 @@ def _head(file: File, dialect: Dialect) -> list[Row]:
     return sorted(head, key=lambda row: row.line)
 
 
-def _stretches(stream: IO[str], dialect: Dialect, line: int, size: int) -> Iterator[tuple[int, str]]:
+def _stretches(
+    file: File, stream: IO[str], dialect: Dialect, line: int, size: int
+) -> Iterator[tuple[int, str]]:
     """Whole rows, about ``size`` characters at a time, with the line at which they start."""
     rest = ""
-    while more := stream.read(max(size, len(rest))) + next(_lines(stream), ""):
+    while more := stream.read(max(size, len(rest))) + next(_lines(file, stream), ""):
         text, rest = dialect.cut(rest + more.removesuffix("\n") + "\n")
         if text:
             yield line, text
@@ -114,7 +124,7 @@ def _batches(file: File, dialect: Dialect, layout: Layout, notices: list[Notice]
     with file.text() as stream:
         for _ in range(layout.first_line - 1):
             stream.readline()
-        for first_line, text in _stretches(stream, dialect, layout.first_line, BATCH_CHARACTERS):
+        for first_line, text in _stretches(file, stream, dialect, layout.first_line, BATCH_CHARACTERS):
             try:
                 batch = dialect.parse(text, width)
                 after_gap = text.endswith("\n\n") or text == "\n"

@@ -25,6 +25,10 @@ DAMAGE = (EOFError, zlib.error, gzip.BadGzipFile, lzma.LZMAError, zipfile.BadZip
 _PACKINGS: dict[bytes, Any] = {rb"\x1f\x8b": gzip.open, rb"BZh\d1AY": bz2.open, rb"\xfd7zXZ\x00": lzma.open}
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"]
 _SEARCHED_BYTES = 2**25
+UNPACKED_WHOLE = 32 * 2**20, 100
+"""Past this many bytes, a format that is read whole may unpack to at most so many times its size."""
+UNPACKED_TEXT = 256 * 2**20, 500
+"""The same for delimited text, which is streamed, and which packs very well where most cells are 0."""
 _ENCRYPTED = 1
 _PIECE = 1 << 16
 _WORKBOOK_PARTS = {"[Content_Types].xml", "mimetype"}
@@ -39,6 +43,7 @@ class File:
     settings: ReadSettings
     origin: "File | None" = None
     _reading: IO[bytes] | None = None
+    _unpacking: IO[bytes] | None = None
 
     @cached_property
     def _start(self) -> bytes:
@@ -89,13 +94,15 @@ class File:
     @contextmanager
     def binary(self) -> Iterator[IO[bytes]]:
         with ExitStack() as stack:
+            stream: IO[bytes]
             stream = self._reading = stack.enter_context(self.path.open("rb"))
             if self._member:
                 with blaming(self.name):
                     member = stack.enter_context(zipfile.ZipFile(stream)).open(self._member)
-                yield stack.enter_context(member)
-            else:
-                yield stack.enter_context(self._unpack(stream)) if self._unpack else stream
+                stream = self._unpacking = stack.enter_context(member)
+            elif self._unpack:
+                stream = self._unpacking = stack.enter_context(self._unpack(stream))
+            yield stream
 
     def progress(self) -> tuple[int, int]:
         """The bytes on disk that the latest stream has read, and all of them."""
@@ -106,9 +113,10 @@ class File:
         with self.binary() as stream:
             return stream.read(size)
 
-    def check_unpacked(self, size: int, free: int, ratio: int) -> None:
-        """Refuse a file whose first ``size`` bytes have come out of far too few."""
-        if self.packed and size > max(free, ratio * self.progress()[0]):
+    def check_unpacked(self, streamed: bool) -> None:
+        """Refuse a file whose latest stream has made far too many bytes out of far too few."""
+        free, ratio = UNPACKED_TEXT if streamed else UNPACKED_WHOLE
+        if self._unpacking and self._unpacking.tell() > max(free, ratio * self.progress()[0]):
             raise InputError(
                 f"{self.name} unpacks to more than {ratio} times its size, which hardly any table does. "
                 "If it is one, unpack it first."

@@ -36,10 +36,6 @@ HELD_BYTES = 800 * 2**20
 """A table whose cells take more than this is streamed."""
 PART_ROWS, PART_CELLS = 2**20, 24_000_000
 """A part has at most this many of each, and a quarter of that where its size can be chosen."""
-UNPACKED_WHOLE = 64 * 2**20, 100
-"""Past this many bytes, a format that is read whole may unpack to at most so many times its size."""
-UNPACKED_TEXT = 512 * 2**20, 500
-"""The same for delimited text, which is streamed, and which packs very well where most cells are 0."""
 
 _PART_BYTES = 2**28
 _COPIED_BYTES = 2**22
@@ -100,7 +96,7 @@ class Opener:
                     self.run.check()
                 copy.write(data.encode() if isinstance(data, str) else data)
                 if packed:
-                    packed.check_unpacked(copy.tell(), *UNPACKED_WHOLE)
+                    packed.check_unpacked(streamed=False)
         return path
 
     def _unpacked(self, file: File) -> File:
@@ -149,7 +145,7 @@ class Opener:
     ) -> RawTable:
         """``notices`` grows while the rows are read."""
         notices += layout.notices
-        batches = data_rows(self._timed(_limited(file, source), lambda _: file.progress()), layout, notices)
+        batches = data_rows(self._timed(source, lambda _: file.progress()), layout, notices)
         held, size = [to_batch([], len(layout.labels))], 0
         for batch in batches:
             held.append(batch)
@@ -208,11 +204,3 @@ def _whole_reader(start: bytes, suffix: str) -> Callable[[File, Run], RawTable] 
     if suffix in (".json", ".jsonl", ".ndjson") or re.match(rb'\[?\s*\{\s*"', start):
         return read_json
     return None
-
-
-def _limited(file: File, batches: Iterator[pa.Table]) -> Iterator[pa.Table]:
-    size = 0
-    for batch in batches:
-        size += batch.nbytes
-        file.check_unpacked(size, *UNPACKED_TEXT)
-        yield batch
