@@ -1,5 +1,6 @@
-"""The trainer's speed and results. Name any of adult, partition, synthetic, coin and toxicity."""
+"""The trainer's speed and results. Name any of adult, partition, mortgages, synthetic, coin, toxicity."""
 
+import itertools
 import resource
 import sys
 import tempfile
@@ -25,7 +26,7 @@ def adult():
         figures = (
             f"{100 * x.mean:5.1f} ({100 * x.sd:.1f})" for x in (result.accuracy, result.dp_gap, result.eo_gap)
         )
-        print(f"  {result.split:<16}{result.method:<20}", *figures)
+        print(f"  {result.split:<16}{result.method:<20}", f"{result.auc.mean:.3f}", *figures)
 
 
 def partition():
@@ -33,6 +34,20 @@ def partition():
     for l2 in (0.01, 0.001):
         options = {"label": "income", "environments": "partition", "l2": l2, "leakage": False}
         print(f"l2 {l2}:", auditor.train(frame, ["sex", "race"], **options).training.winner.sentence)
+
+
+def mortgages():
+    table = paper_tables().with_name("lending") / "hmda.csv.gz"
+    protected = ["race", "ethnicity", "sex", "age"]
+    for design in ("shift", "partition"):
+        training = auditor.train(
+            table, protected, label="high_priced", environments=design, leakage=False
+        ).training
+        print(f"{design}: Z is {training.proxy.rules[0].rule.phrase}, for {training.proxy.protected}")
+        print(f"  {len(training.collapsed)} methods collapsed. {training.leaning.sentence}")
+        for result in training.results:
+            if result.split == "natural":
+                print(f"  {result.method:<20} AUC {result.auc.mean:.3f}, accuracy {result.accuracy.mean:.1%}")
 
 
 def synthetic(seeds=30, rows=2000):
@@ -69,18 +84,21 @@ def coin():
 
 
 def toxicity():
-    for table in sorted(paper_tables().with_name("toxicity").glob("*.csv.gz")):
+    """With the embedding reduced, and with all its dimensions."""
+    tables = sorted(paper_tables().with_name("toxicity").glob("*.csv.gz"))
+    for table, options in itertools.product(tables, ([], ["--text-dimensions", "384"])):
         with tempfile.TemporaryDirectory() as folder:
-            process(AUDITOR, "toxicity", table, "--out", folder)
+            process(AUDITOR, "toxicity", table, "--out", folder, *options)
             for path in sorted(Path(folder).glob("*.json")):
                 training = auditor.load(path).training
                 results = [training.result(method, "shifted") for method in ("erm", "irm", "erm-reweighted")]
                 cells = [f"{100 * r.accuracy.mean:.1f} / {100 * r.eo_gap.mean:.1f}" for r in results]
                 size, bound = training.environments[-2].cells.rows, 100 * training.upper_bound.accuracy.mean
                 collapsed = [collapse.method for collapse in training.collapsed]
-                print(table.name, path.stem, size, *cells, f"{bound:.1f}", *collapsed, sep=" | ", flush=True)
+                row = [table.name, path.stem, "whole" if options else "reduced", size, *cells, f"{bound:.1f}"]
+                print(*row, *collapsed, sep=" | ", flush=True)
 
 
 if __name__ == "__main__":
     for name in sys.argv[1:] or ["adult", "synthetic", "coin"]:
-        {work.__name__: work for work in (adult, partition, synthetic, coin, toxicity)}[name]()
+        {work.__name__: work for work in (adult, partition, mortgages, synthetic, coin, toxicity)}[name]()

@@ -42,6 +42,8 @@ class Result(Record):
     """Demographic-parity distance: the largest gap between groups in the share predicted positive."""
     eo_gap: Spread
     """Equalized-odds distance: the mean of the largest gaps in true- and in false-positive rate."""
+    auc: Spread | None = None
+    """The area under the ROC curve. None in an audit of format 1."""
 
 
 class Proxy(Record):

@@ -94,6 +94,9 @@ class TextSettings(Options):
         DEFAULT_EMBEDDING, "A sentence-transformers name or folder, or a .vec file.", "MODEL"
     )
     pooling: Literal["sum", "mean"] = option("sum", "sum or mean of a .vec file's word vectors.", "NAME")
+    text_dimensions: int | None = option(
+        None, "Principal components of the embedding to keep: one for ten training rows.", "N", at_least=1
+    )
     embedding_cache: bool = option(True, "Keep sentence embeddings on disk.", stored=False)
 
     def stored(self) -> dict[str, Any]:

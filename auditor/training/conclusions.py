@@ -6,17 +6,18 @@ from dataclasses import dataclass
 import numpy as np
 
 from auditor.record.training import METHOD_NAMES, Collapse, Leaning, Method, Result, Split, Winner
+from auditor.training.balance import RARE_LABEL, rarer_share
 from auditor.training.metrics import Figure, change_interval
 from auditor.training.plan import Plan
+from auditor.training.reduction import ROWS_A_FEATURE, Reduction
 from auditor.training.repeat import Repeat
 from auditor.wording import counted, percent, series
 
 _MATTERS: dict[Figure, float] = {"dp_gap": 0.02, "accuracy": 0.01}
-"""The least change that counts as leaning. It shrinks with the rarer label, below a share of 20%."""
+"""The least change that counts as leaning. It shrinks with the share of a rare label."""
 _CONTENDERS: tuple[Method, ...] = ("erm", "irm", "erm-dropped", "erm-reweighted")
 _FIGURE_NAMES = {"accuracy": "accuracy", "dp_gap": "parity distance", "eo_gap": "equalized-odds distance"}
 _FEW_ROWS = 30
-_ROWS_A_FEATURE = 10
 
 
 @dataclass(frozen=True)
@@ -58,8 +59,7 @@ def leaning(plan: Plan, repeats: Sequence[Repeat]) -> Leaning:
     parity, accuracy = (
         Change.of(name, "erm-natural", "erm-natural-dropped", "natural", repeats) for name in _MATTERS
     )
-    rate = float(plan.y[plan.training].mean())
-    scale = min(1, min(rate, 1 - rate) / 0.2)
+    scale = min(1, rarer_share(plan.y[plan.training]) / RARE_LABEL)
     # A model that does better without a column was not leaning on it.
     sizes = [(parity, abs(parity.size)), (accuracy, -accuracy.size)]
     large = [change for change, size in sizes if size >= _MATTERS[change.name] * scale]
@@ -68,11 +68,14 @@ def leaning(plan: Plan, repeats: Sequence[Repeat]) -> Leaning:
         f"on {counted(len(plan.design.natural), 'natural test row')}, dropping {series(plan.proxy.columns)} "
         f"takes its {f'{parity} and its ' if measured else ''}{accuracy}"
     )
+    with_proxy, without = _auc("erm-natural", repeats), _auc("erm-natural-dropped", repeats)
+    if not np.isnan(with_proxy):
+        facts += f" (AUC {with_proxy:.3f} to {without:.3f})"
     leans: bool | None
-    if any(change.sure for change in large):
-        leans, sentence = True, f"An ordinary model leans on the proxy: {facts}."
-    elif any("erm-natural" in one.collapsed for one in repeats):
+    if _collapsed("erm-natural", repeats):
         leans, sentence = None, f"{unknown}: it learnt next to nothing about {plan.outcome.column}."
+    elif any(change.sure for change in large):
+        leans, sentence = True, f"An ordinary model leans on the proxy: {facts}."
     elif large:
         leans, sentence = None, f"{unknown}: {facts}, which chance could explain."
     else:
@@ -99,7 +102,7 @@ def winner(plan: Plan, repeats: Sequence[Repeat]) -> Winner:
     figures = [name for name in ranked if not np.isnan(_mean(name, "erm", split, repeats))]
     name = figures[0]
     # Giving one answer to all closes every gap, and beats a model that is worse than chance.
-    sound = [method for method in methods if not any(method in one.collapsed for one in repeats)] or methods
+    sound = [method for method in methods if not _collapsed(method, repeats)] or methods
     sign = -1 if name == "accuracy" else 1
     best = min(sound, key=lambda method: sign * _mean(name, method, split, repeats))
     tied = [m for m in sound if m != best and not Change.of(name, m, best, split, repeats).sure]
@@ -123,10 +126,13 @@ def winner(plan: Plan, repeats: Sequence[Repeat]) -> Winner:
     if shift:
         own, usual = (_mean("accuracy", method, "natural", repeats) for method in (best, "erm-natural"))
         text += f" On natural rows it is {own:.1%} accurate, and ordinary ERM {usual:.1%}."
+    # A partition's ordinary models are its ERMs over again.
+    ordinary = [method for method in repeats[0].networks if shift and method not in _CONTENDERS]
+    text += _parity(best, [*sound, *(m for m in ordinary if not _collapsed(m, repeats))], split, repeats)
     shown = [name, *(figures[1:2] if shift else [f for f in figures[1:] if f == "accuracy"])]
     changes = [Change.of(each, "erm", "irm", split, repeats) for each in shown]
     verdict = "could not be told from" if not changes[0].sure else "beat" if changes[0].better else "lost to"
-    if any("irm" in one.collapsed for one in repeats):
+    if _collapsed("irm", repeats):
         text += f" IRM collapsed, so it is no gain that it took ERM's {series(changes)}."
     else:
         text += f" IRM {verdict} ERM on the {split} rows, taking {series(changes)}."
@@ -135,7 +141,29 @@ def winner(plan: Plan, repeats: Sequence[Repeat]) -> Winner:
     return Winner(method=best, split=split, figure=name, tied=tuple(tied), sentence=text)
 
 
-def caveats(plan: Plan, repeats: Sequence[Repeat], collapsed: Sequence[Collapse]) -> tuple[str, ...]:
+def _parity(best: Method, methods: Sequence[Method], split: Split, repeats: Sequence[Repeat]) -> str:
+    """Where the winner stands on parity, by which it was not chosen and on which it may come last."""
+    splits: list[Split] = [split] if split == "natural" else [split, "natural"]
+    standings = []
+    for each in splits:
+        gaps = {method: _mean("dp_gap", method, each, repeats) for method in methods}
+        if not np.isnan(gaps[best]):
+            standings.append(f"{gaps[best]:.1%} on the {each} rows{_place(best, gaps)}")
+    return f" The parity distance of {METHOD_NAMES[best]} is {series(standings)}." if standings else ""
+
+
+def _place(method: Method, gaps: dict[Method, float]) -> str:
+    evener = sum(gap < gaps[method] for gap in gaps.values())
+    less_even = sum(gap > gaps[method] for gap in gaps.values())
+    if not evener:
+        return f" (the best of {len(gaps)} methods)" if less_even else ""
+    place = f"number {evener + 1}" if less_even else "the worst"
+    return f" ({place} of {len(gaps)} methods; the best has {min(gaps.values()):.1%})"
+
+
+def caveats(
+    plan: Plan, repeats: Sequence[Repeat], reduction: Reduction | None, collapsed: Sequence[Collapse]
+) -> tuple[str, ...]:
     settings, texts = plan.settings, []
     last = percent(round(1 - settings.test_switch, 9))
     if settings.environments == "shift":
@@ -156,8 +184,13 @@ def caveats(plan: Plan, repeats: Sequence[Repeat], collapsed: Sequence[Collapse]
         )
     if settings.explicit:
         texts.append("The models read the protected columns, as --explicit asks.")
-    rows = sum(quota.environment.cells.rows for quota in plan.design.training)
-    if rows < _ROWS_A_FEATURE * (features := repeats[0].slopes.shape[1]):
+    if plan.rare_label:
+        texts.append(_rare_label(plan))
+    rows = plan.design.training_rows
+    features = (
+        repeats[0].slopes.shape[1] if reduction is None else reduction.other_features + reduction.kept(rows)
+    )
+    if rows < ROWS_A_FEATURE * features:
         texts.append(
             f"The environments hold {rows:,} training rows for {features:,} features. With so few, IRM can "
             "meet its penalty by fitting noise, so this says little about IRM on more data."
@@ -173,7 +206,19 @@ def caveats(plan: Plan, repeats: Sequence[Repeat], collapsed: Sequence[Collapse]
     return tuple(texts)
 
 
-def notes(plan: Plan, repeats: Sequence[Repeat], results: Sequence[Result]) -> list[str]:
+def _rare_label(plan: Plan) -> str:
+    rate = float(plan.y[plan.training].mean())
+    models = "The ordinary models" if plan.settings.environments == "shift" else "All models"
+    return (
+        f"{rate:.1%} of the training rows are positive, so one answer for all would be "
+        f"{max(rate, 1 - rate):.1%} accurate: judge by AUC. {models} weight both classes equally, "
+        "and have their cut-off set to answer positive about that often."
+    )
+
+
+def notes(
+    plan: Plan, repeats: Sequence[Repeat], reduction: Reduction | None, results: Sequence[Result]
+) -> list[str]:
     texts = []
     if undefined := list(dict.fromkeys(r.split for r in results if r.eo_gap.mean is None)):
         texts.append(
@@ -188,11 +233,28 @@ def notes(plan: Plan, repeats: Sequence[Repeat], results: Sequence[Result]) -> l
         )
     if plan.settings.environments == "shift":
         texts.append("The environments are half positive, which tilts their models' answers on natural rows.")
+    if "shifted" in repeats[0].tests:
+        texts.append(
+            "The shifted rows tie the label to Z, so even a perfect model can be far from parity there."
+        )
+    if reduction is not None and (kept := reduction.kept(plan.design.training_rows)) < reduction.dimensions:
+        texts.append(
+            f"In the environments, the models learn from {counted(kept, 'principal component')} of the "
+            f"embedding's {reduction.dimensions:,} dimensions, found on the training rows."
+        )
     return texts
 
 
 def _mean(name: Figure, method: Method, split: Split, repeats: Sequence[Repeat]) -> float:
     return float(np.mean([one.figure(name, method, split) for one in repeats]))
+
+
+def _collapsed(method: Method, repeats: Sequence[Repeat]) -> bool:
+    return any(method in one.collapsed for one in repeats)
+
+
+def _auc(method: Method, repeats: Sequence[Repeat]) -> float:
+    return float(np.mean([one.aucs[method, "natural"] for one in repeats]))
 
 
 def _capital(text: str) -> str:

@@ -15,6 +15,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 
 from auditor.errors import InputError
 from auditor.record.training import Hyperparameters
+from auditor.settings.training import ModelSettings
 from auditor.table.column import Array, Mask
 from auditor.training.network import Network
 from auditor.training.optimiser import Optimiser
@@ -29,6 +30,16 @@ class Learner:
     hyper: Hyperparameters
     weights: Array | None = None
     features: Mask | None = None
+
+
+def hyperparameters(settings: ModelSettings) -> Hyperparameters:
+    return Hyperparameters(
+        learning_rate=settings.learning_rate,
+        steps=settings.steps,
+        l2=settings.l2,
+        penalty=settings.penalty,
+        anneal_steps=settings.anneal_steps,
+    )
 
 
 def check_device(device: str) -> None:

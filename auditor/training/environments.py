@@ -37,7 +37,8 @@ class Quota:
 
     @property
     def counts(self) -> list[int]:
-        return list(vars(self.environment.cells).values())
+        cells = self.environment.cells
+        return [cells.z0_y0, cells.z0_y1, cells.z1_y0, cells.z1_y1]
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +48,10 @@ class Design:
     natural: Array
     """All rows that are held back."""
     notes: tuple[str, ...] = ()
+
+    @property
+    def training_rows(self) -> int:
+        return sum(quota.environment.cells.rows for quota in self.training)
 
     def draw(self, random: np.random.Generator) -> tuple[Array, Array, dict[Split, Array]]:
         """Training rows, the environment of each, and the rows of each test split."""

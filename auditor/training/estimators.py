@@ -13,7 +13,6 @@ from sklearn.utils.validation import check_is_fitted
 from auditor.errors import InputError
 from auditor.files import PathLike
 from auditor.reading.read import read_table
-from auditor.record.training import Hyperparameters
 from auditor.settings import ReadSettings
 from auditor.settings.training import ModelSettings
 from auditor.table.column import Array
@@ -93,14 +92,11 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _fit(self, X: Any, y: Any, environments: Any, sample_weight: Any) -> Self:
         require("torch")
-        from auditor.training.descent import Learner, check_device, descend, torch_threads
+        from auditor.training.descent import Learner, check_device, descend, hyperparameters, torch_threads
 
         parameters = self.get_params()
-        seed = int(check_random_state(parameters["random_state"]).randint(2**31))
-        given = {"penalty": 0, "anneal_steps": 0} | {
-            k: v for k, v in parameters.items() if k != "random_state"
-        }
-        settings = ModelSettings.build(given)
+        seed = int(check_random_state(parameters.pop("random_state")).randint(2**31))
+        settings = ModelSettings.build({"penalty": 0, "anneal_steps": 0} | parameters)
         check_device(settings.device)
         frame = _frame(X)
         check_consistent_length(frame, y, environments, sample_weight)
@@ -110,20 +106,19 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         table, info = read_table(frame, ReadSettings())
         encoder = Encoder.fit(table, list(table.columns))
         x = encoder.transform(table)
-        hyper = Hyperparameters(**{name: getattr(settings, name) for name in Hyperparameters.model_fields})
         with torch_threads(1):
             (network,) = descend(
                 x,
                 labels,
                 np.zeros(len(x)) if environments is None else environments,
-                [Learner(hyper, weights)],
+                [Learner(hyperparameters(settings), weights)],
                 hidden=HIDDEN_UNITS[settings.model],
                 seed=seed,
                 device=settings.device,
             )
         recipe = Recipe(
             estimator=self._method,
-            parameters={name: getattr(settings, name) for name in parameters if name != "random_state"},
+            parameters={name: value for name, value in vars(settings).items() if name in parameters},
             classes=classes.tolist(),
             collapsed=has_collapsed(network.logits(x), labels, weights),
             encoder=encoder,

@@ -25,14 +25,16 @@ from auditor.record.training import (
 from auditor.runtime import Run
 from auditor.table.column import Array, to_value
 from auditor.training import conclusions, selection
-from auditor.training.descent import Learner, torch_threads
+from auditor.training.descent import torch_threads
 from auditor.training.environments import by_cell, cells_of
 from auditor.training.features import Encoder, embed
 from auditor.training.metrics import spread
 from auditor.training.plan import Plan
 from auditor.training.predictor import Predictor, Recipe, cell_options
-from auditor.training.repeat import Repeat, Trainer, fits_per_repeat, repeat, upper_bound_sizes
+from auditor.training.reduction import Reduction
+from auditor.training.repeat import Repeat, fits_per_repeat, repeat, upper_bound_sizes
 from auditor.training.text import Embedder
+from auditor.training.trainer import Trainer
 
 T = TypeVar("T")
 _WEIGHTS_SHOWN = 8
@@ -52,10 +54,11 @@ def run_experiment(plan: Plan, embedder: Embedder | None, run: Run) -> Experimen
     with suppress(OutOfTimeError):
         with torch_threads(run.jobs):
             encoder, x = encode(plan, embedder)
-        chosen = _select(plan, x, run)
+        reduction = _reduction(plan, encoder, x)
+        chosen = _select(plan, x, reduction, run)
         kept = encoder.outside(plan.proxy.columns)
         for done in _each_seed(
-            plan, x, run, "Training", fits_per_repeat(plan), lambda t: repeat(t, chosen, kept)
+            plan, x, reduction, run, "Training", fits_per_repeat(plan), lambda t: repeat(t, chosen, kept)
         ):
             repeats.append(done)  # one by one, so that those before the deadline are kept
     if not repeats:
@@ -70,7 +73,7 @@ def run_experiment(plan: Plan, embedder: Embedder | None, run: Run) -> Experimen
         for method in METHOD_NAMES
         if method in repeats[0].networks
     }
-    return Experiment(_record(plan, encoder, embedder, chosen, repeats), models, tuple(problems))
+    return Experiment(_record(plan, encoder, embedder, reduction, chosen, repeats), models, tuple(problems))
 
 
 def encode(plan: Plan, embedder: Embedder | None) -> tuple[Encoder, Array]:
@@ -81,8 +84,21 @@ def encode(plan: Plan, embedder: Embedder | None) -> tuple[Encoder, Array]:
     return encoder, encoder.transform(plan.table, vectors)
 
 
+def _reduction(plan: Plan, encoder: Encoder, x: Array) -> Reduction | None:
+    if encoder.text is None:
+        return None
+    dimensions = sum(column == encoder.text for _, column in encoder.features)
+    return Reduction.fit(x[plan.training], dimensions, plan.settings.text_dimensions)
+
+
 def _each_seed(
-    plan: Plan, x: Array, run: Run, step: str, fits: int, work: Callable[[Trainer], T]
+    plan: Plan,
+    x: Array,
+    reduction: Reduction | None,
+    run: Run,
+    step: str,
+    fits: int,
+    work: Callable[[Trainer], T],
 ) -> Iterator[T]:
     done, total, lock = 0.0, fits * plan.settings.seeds, threading.Lock()
     stopped = False
@@ -102,30 +118,21 @@ def _each_seed(
     ):
         try:
             yield from pool.map(
-                work, [Trainer(plan, x, number, tick) for number in range(plan.settings.seeds)]
+                work, [Trainer(plan, x, reduction, number, tick) for number in range(plan.settings.seeds)]
             )
         finally:
             stopped = True  # or Ctrl-C would have to wait for the seeds that are under way
     run.report(step, total, total)
 
 
-def _select(plan: Plan, x: Array, run: Run) -> Selection:
+def _select(plan: Plan, x: Array, reduction: Reduction | None, run: Run) -> Selection:
     if not plan.settings.search:
         return selection.fixed(plan.settings)
     tried = selection.candidates(plan)
-
-    def trial(trainer: Trainer) -> Array:
-        return selection.trial(
-            plan,
-            x,
-            tried,
-            trainer.number,
-            lambda rows, labels, hypers: trainer.fit(rows, labels, [Learner(h) for h in hypers]),
-        )
-
-    return selection.select(
-        plan.settings, tried, list(_each_seed(plan, x, run, "Searching hyperparameters", 1, trial))
+    trials = _each_seed(
+        plan, x, reduction, run, "Searching hyperparameters", 1, lambda t: selection.trial(t, tried)
     )
+    return selection.select(plan.settings, tried, list(trials))
 
 
 def _predictor(
@@ -158,7 +165,12 @@ def _predictor(
 
 
 def _record(
-    plan: Plan, encoder: Encoder, embedder: Embedder | None, chosen: Selection, repeats: Sequence[Repeat]
+    plan: Plan,
+    encoder: Encoder,
+    embedder: Embedder | None,
+    reduction: Reduction | None,
+    chosen: Selection,
+    repeats: Sequence[Repeat],
 ) -> Training:
     methods = [method for method in METHOD_NAMES if method in repeats[0].networks]
     results = tuple(
@@ -166,6 +178,7 @@ def _record(
             method=method,
             split=split,
             accuracy=spread([one.figure("accuracy", method, split) for one in repeats]),
+            auc=spread([one.aucs[method, split] for one in repeats]),
             dp_gap=spread([one.figure("dp_gap", method, split) for one in repeats]),
             eo_gap=spread([one.figure("eo_gap", method, split) for one in repeats]),
         )
@@ -188,8 +201,8 @@ def _record(
         proxy=plan.proxy,
         leaning=conclusions.leaning(plan, repeats),
         winner=conclusions.winner(plan, repeats),
-        caveats=conclusions.caveats(plan, repeats, collapsed),
-        notes=(*plan.notes, *conclusions.notes(plan, repeats, results)),
+        caveats=conclusions.caveats(plan, repeats, reduction, collapsed),
+        notes=(*plan.notes, *conclusions.notes(plan, repeats, reduction, results)),
         results=results,
         seeds=len(repeats),
         training_rows=len(plan.training),

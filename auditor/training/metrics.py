@@ -1,4 +1,4 @@
-"""Accuracy and the two fairness distances, and how surely two models differ in them."""
+"""Accuracy, AUC and the two fairness distances, and how surely two models differ in them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,6 +6,7 @@ from typing import Literal
 
 import numpy as np
 
+from auditor.evidence.auc import area_under_curve
 from auditor.record.training import Spread
 from auditor.table.column import Array, Mask
 from auditor.training.network import cross_entropy
@@ -29,6 +30,10 @@ class Tested:
             [part.astype(int) for part in (self.groups, self.y, *predictions)], shape
         )
         return np.bincount(cells, minlength=np.prod(shape)).reshape(shape)
+
+    def auc(self, logits: Array) -> float:
+        """NaN if the rows lack a class."""
+        return area_under_curve(self.y == 1, logits) if 0 < self.y.mean() < 1 else np.nan
 
 
 def figure(name: Figure, counts: Array) -> Array:

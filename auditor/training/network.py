@@ -41,6 +41,16 @@ class Network:
         *rest, (weights, bias) = self.layers
         return Network((*rest, (-weights, -bias)))
 
+    def after(self, basis: Array) -> "Network":
+        """The model that gives for ``x`` what this one gives for ``x @ basis.T``."""
+        (weights, bias), *rest = self.layers
+        return Network(((weights @ basis, bias), *rest))
+
+    def cut_at(self, logit: float) -> "Network":
+        """The model that ranks rows as this one does, and answers positive above this logit."""
+        *rest, (weights, bias) = self.layers
+        return Network((*rest, (weights, bias - np.float32(logit))))
+
     def slopes(self, x: Array) -> Array:
         """For each feature, the mean slope of the log-odds over these rows."""
         if len(self.layers) == 1:

@@ -17,6 +17,7 @@ from auditor.table.column import Array, Mask, to_value
 from auditor.table.dataset import compact
 from auditor.table.table import Table, TableInfo, resolve
 from auditor.training import environments, proxy
+from auditor.training.balance import RARE_LABEL, rarer_share
 from auditor.training.environments import Design
 from auditor.training.metrics import Tested
 from auditor.wording import counted
@@ -47,6 +48,10 @@ class Plan:
     columns: tuple[str, ...]
     text: str | None
     notes: tuple[str, ...]
+
+    @property
+    def rare_label(self) -> bool:
+        return rarer_share(self.y[self.training]) < RARE_LABEL
 
     def tested(self, rows: Array) -> Tested:
         return Tested(self.y[rows], self.groups[rows], self.group_count)

@@ -1,6 +1,5 @@
 """One seed of the experiment: draw the rows, train every method, and predict every test split."""
 
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,13 +7,11 @@ import numpy as np
 from auditor.record.training import Method, Selection, Split
 from auditor.table.column import Array, Mask
 from auditor.training import environments
-from auditor.training.descent import Learner, descend
-from auditor.training.metrics import Figure, Tested, figure, has_collapsed
-from auditor.training.network import HIDDEN_UNITS, Network
+from auditor.training.descent import Learner
+from auditor.training.metrics import Figure, Tested, figure
+from auditor.training.network import Network
 from auditor.training.plan import Plan
-
-_BATCH_CELLS = 2**24
-"""Activations of the models that are trained together. It bounds the memory of a search."""
+from auditor.training.trainer import Fitted, Trainer
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +20,7 @@ class Repeat:
     collapsed: set[Method]
     tests: dict[Split, Tested]
     predictions: dict[tuple[Method, Split], Mask]
+    aucs: dict[tuple[Method, Split], float]
     slopes: Array
     """ERM's and IRM's, by feature."""
     upper_bound: float | None
@@ -34,36 +32,6 @@ class Repeat:
         return float(figure(name, self.counts(split, method)))
 
 
-@dataclass(frozen=True, eq=False)
-class Trainer:
-    """Trains models on rows of ``x`` for one seed. ``tick`` gets shares of a ``fit``, which add up to 1."""
-
-    plan: Plan
-    x: Array
-    number: int
-    tick: Callable[[float], None]
-
-    def fit(self, rows: Array, environments: Array | None, learners: Sequence[Learner]) -> list[Network]:
-        settings = self.plan.settings
-        hidden = HIDDEN_UNITS[settings.model]
-        size = max(1, _BATCH_CELLS // (len(rows) * max(hidden, 1)))
-        batches = [learners[start : start + size] for start in range(0, len(learners), size)]
-        return [
-            network
-            for batch in batches
-            for network in descend(
-                self.x[rows],
-                self.plan.y[rows],
-                np.zeros(len(rows)) if environments is None else environments,
-                batch,
-                hidden=hidden,
-                seed=int(self.plan.random(2, self.number).integers(2**32)),
-                device=settings.device,
-                tick=lambda share: self.tick(share / len(batches)),
-            )
-        ]
-
-
 def fits_per_repeat(plan: Plan) -> int:
     return 1 + (plan.settings.environments == "shift") + (upper_bound_sizes(plan) is not None)
 
@@ -72,29 +40,33 @@ def repeat(trainer: Trainer, selection: Selection, without_proxy: Mask) -> Repea
     plan, x, y = trainer.plan, trainer.x, trainer.plan.y
     random = plan.random(3, trainer.number)
     rows, labels, tests = plan.design.draw(random)
-    networks: dict[Method, Network] = {}
-    collapsed: set[Method] = set()
+    shift = plan.settings.environments == "shift"
 
-    def train(rows: Array, labels: Array | None, learners: dict[Method, Learner]) -> None:
+    def train(
+        rows: Array, labels: Array | None, learners: dict[Method, Learner], natural: bool
+    ) -> dict[Method, Fitted]:
         if not plan.proxy.columns:
             learners = {method: one for method, one in learners.items() if one.features is None}
-        for method, network in zip(learners, trainer.fit(rows, labels, list(learners.values())), strict=True):
-            networks[method] = network
-            if has_collapsed(network.logits(x[rows]), y[rows], learners[method].weights):
-                collapsed.add(method)
+        models = trainer.fit(rows, labels, list(learners.values()), natural=natural)
+        return dict(zip(learners, models, strict=True))
 
     erm, dropped = Learner(selection.erm), Learner(selection.erm, features=without_proxy)
     reweighted = Learner(selection.erm, weights=environments.independence_weights(plan.z[rows], y[rows]))
     irm = Learner(selection.irm)
-    train(rows, labels, {"erm": erm, "irm": irm, "erm-dropped": dropped, "erm-reweighted": reweighted})
-    if plan.settings.environments == "shift":
+    learners: dict[Method, Learner] = {
+        "erm": erm,
+        "irm": irm,
+        "erm-dropped": dropped,
+        "erm-reweighted": reweighted,
+    }
+    fitted = train(rows, labels, learners, natural=not shift)
+    if shift:
         (ordinary,) = environments.draw([environments.share_of("", plan.training, plan.z, y)], random)
-        train(ordinary, None, {"erm-natural": erm, "erm-natural-dropped": dropped})
+        fitted |= train(ordinary, None, {"erm-natural": erm, "erm-natural-dropped": dropped}, natural=True)
     else:
         # A partition leaves the rows as they are, so its ERM is the ordinary one.
         twins: dict[Method, Method] = {"erm-natural": "erm", "erm-natural-dropped": "erm-dropped"}
-        networks |= {twin: networks[method] for twin, method in twins.items() if method in networks}
-        collapsed |= {twin for twin, method in twins.items() if method in collapsed}
+        fitted |= {twin: fitted[method] for twin, method in twins.items() if method in fitted}
 
     upper_bound = None
     if sizes := upper_bound_sizes(plan):
@@ -102,15 +74,19 @@ def repeat(trainer: Trainer, selection: Selection, without_proxy: Mask) -> Repea
             np.concatenate([random.choice(pool, size // 2, replace=False) for pool in pools])
             for pools, size in zip(_without_proxy(plan), sizes, strict=True)
         )
-        (network,) = trainer.fit(own, None, [erm])
-        upper_bound = float(np.mean((network.logits(x[held]) > 0) == y[held]))
+        (model,) = trainer.fit(own, None, [erm], natural=False)
+        upper_bound = float(np.mean((model.network.logits(x[held]) > 0) == y[held]))
 
-    decisions = {method: network.logits(x) > 0 for method, network in networks.items()}
+    networks = {method: one.network for method, one in fitted.items()}
+    logits = {method: network.logits(x) for method, network in networks.items()}
+    tested = {split: plan.tested(part) for split, part in tests.items()}
+    scores = {(method, split): logits[method][part] for split, part in tests.items() for method in networks}
     return Repeat(
         networks,
-        collapsed,
-        {split: plan.tested(part) for split, part in tests.items()},
-        {(method, split): decisions[method][part] for split, part in tests.items() for method in networks},
+        {method for method, one in fitted.items() if one.collapsed},
+        tested,
+        {key: own > 0 for key, own in scores.items()},
+        {(method, split): tested[split].auc(own) for (method, split), own in scores.items()},
         np.stack([networks["erm"].slopes(x[rows]), networks["irm"].slopes(x[rows])]),
         upper_bound,
     )

@@ -1,28 +1,27 @@
 """Choosing hyperparameters: fixed ones, or the best of a random search in the paper's ranges."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
 from auditor.record.training import Hyperparameters, Method, Selection
 from auditor.settings.training import TrainSettings
 from auditor.table.column import Array
+from auditor.training.descent import Learner, hyperparameters
 from auditor.training.environments import TRAINING_PART
 from auditor.training.network import Network, cross_entropy
 from auditor.training.plan import Plan
+from auditor.training.trainer import Trainer
 from auditor.wording import counted
 
 OVERFIT = 0.05
 """The most by which a candidate's losses on its training and validation rows may differ."""
 _METHODS: tuple[Method, Method] = ("erm", "irm")
 
-Fit = Callable[[Array, Array, Sequence[Hyperparameters]], list[Network]]
-"""Trains one model for each setting on these rows and their environments."""
-
 
 def fixed(settings: TrainSettings) -> Selection:
     """ERM and IRM differ in the penalty alone, so that nothing else can explain a gap between them."""
-    irm = Hyperparameters(**{name: getattr(settings, name) for name in Hyperparameters.model_fields})
+    irm = hyperparameters(settings)
     return Selection(
         strategy="fixed",
         candidates=0,
@@ -55,9 +54,10 @@ def candidates(plan: Plan) -> list[Hyperparameters]:
     return [*map(_without_penalty, drawn), *drawn]
 
 
-def trial(plan: Plan, x: Array, tried: Sequence[Hyperparameters], number: int, fit: Fit) -> Array:
+def trial(trainer: Trainer, tried: Sequence[Hyperparameters]) -> Array:
     """Each candidate's accuracy, and its validation loss minus its training loss, on one draw of rows."""
-    random = plan.random(1, number)
+    plan, x = trainer.plan, trainer.x
+    random = plan.random(1, trainer.number)
     rows, environments, tests = plan.design.draw(random)
     if plan.settings.selection == "oracle":
         validation = tests.get("in-distribution", tests["natural"])
@@ -70,13 +70,16 @@ def trial(plan: Plan, x: Array, tried: Sequence[Hyperparameters], number: int, f
     def loss(network: Network, part: Array) -> float:
         return cross_entropy(network.logits(x[part]), plan.y[part])
 
+    natural = plan.settings.environments == "partition"
+    fitted = trainer.fit(rows, environments, [Learner(hyper) for hyper in tried], natural=natural)
+    networks = [one.network for one in fitted]
     return np.array(
         [
             (
                 np.mean([np.mean((network.logits(x[part]) > 0) == plan.y[part]) for part in judged]),
                 loss(network, validation) - loss(network, rows),
             )
-            for network in fit(rows, environments, tried)
+            for network in networks
         ]
     )
 

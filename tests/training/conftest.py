@@ -5,6 +5,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from auditor.pipeline import train as pipeline
+
 
 @pytest.fixture(autouse=True)
 def own_cache(tmp_path, monkeypatch):
@@ -56,6 +58,14 @@ def train():
         return auditor.train(frame, **{"protected": "sex", "label": "hired", **quick, **options})
 
     return run
+
+
+@pytest.fixture
+def plans(monkeypatch):
+    """The plan of each run."""
+    made, make_plan = [], pipeline.make_plan
+    monkeypatch.setattr(pipeline, "make_plan", lambda *a, **k: made.append(make_plan(*a, **k)) or made[-1])
+    return made
 
 
 @pytest.fixture(scope="session")

@@ -3,6 +3,7 @@ import json
 import re
 import shlex
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -45,7 +46,17 @@ def test_the_whole_chain_runs_from_clingo_to_the_report(run, tmp_path, people):
     for shown in (out, page):
         assert training.leaning.sentence in shown
         assert "on the natural test rows" in shown
+        assert f"{training.result('irm', 'natural').auc.mean:.3f}" in shown
+        assert "reweighted ERM weights the rows so that" in shown
     assert auditor.load_model("m/irm.safetensors").score(people, people.hired) > 0.7
+
+
+def test_an_audit_that_was_saved_without_auc_shows_none():
+    audit = auditor.load(Path(__file__).parents[1] / "stored" / "format-1" / "audit.json")
+    assert audit.training.result("irm", "natural").auc is None
+    page = audit.to_html()
+    assert ">Accuracy</th>" in page
+    assert "Figures are in percent" in page
 
 
 def test_every_output_names_the_stress_test_and_the_oracle_and_the_page_no_rare_value(run, tmp_path, people):

@@ -44,6 +44,57 @@ def test_text_alone_trains_and_the_model_reads_raw_text(train, comments, vectors
     assert said.tolist()[:2] == [True, False]
 
 
+@pytest.fixture(scope="module")
+def wide(tmp_path_factory):
+    """Each post is one word of 120 dimensions, of which three vary most and the first tells the label."""
+    random, rows = np.random.default_rng(0), 900
+    numbers = random.normal(size=(rows, 120)) * np.where(np.arange(120) < 3, 4, 1)
+    path = tmp_path_factory.mktemp("wide") / "wide.vec"
+    path.write_text("".join(f"w{at} {' '.join(map(str, row))}\n" for at, row in enumerate(numbers)))
+    frame = pd.DataFrame(
+        {
+            "post": [f"w{at}" for at in range(rows)],
+            "sex": random.choice(["Female", "Male"], rows),
+            "site": random.choice(["north", "south"], rows),
+            "hired": numbers[:, 0] + random.normal(size=rows) > 0,
+        }
+    )
+    return frame, {"text": "post", "embedding": path, "proxy_group": "Male", "seeds": 1}
+
+
+@pytest.mark.parametrize("model", ["logistic", "mlp"])
+def test_a_reduced_model_is_saved_for_the_whole_embedding(train, wide, plans, tmp_path, model):
+    frame, options = wide
+    result = train(frame, **options, model=model, proxy_column="post")
+    kept = plans[0].design.training_rows // 10
+    assert f"{kept} principal components of the embedding's 120" in " ".join(result.training.notes)
+    assert result.training.result("erm", "natural").auc.mean > 0.9
+    assert result.training.result("erm-dropped", "natural").auc.mean < 0.6
+    result.save_models(tmp_path)
+    test = frame.iloc[plans[0].design.natural]
+    for method in ("irm", "erm-natural", "erm-dropped"):
+        score = auditor.load_model(tmp_path / f"{method}.safetensors").score(test, test.hired)
+        assert score == pytest.approx(result.training.result(method, "natural").accuracy.mean, abs=1e-6)
+
+
+def test_the_components_are_those_of_the_training_rows(train, wide, plans):
+    frame, options = wide
+    first = train(frame, **options, text_dimensions=2)
+    changed = frame.assign(post=frame.post.mask(frame.index.isin(plans[0].design.natural), "w1 w2"))
+    second = train(changed, **options, text_dimensions=2)
+    weights = np.array([model.weights_.filter(like="post") for model in first.models.values()])
+    assert np.linalg.matrix_rank(weights, tol=1e-4) == 2
+    pd.testing.assert_series_equal(first.models["irm"].weights_, second.models["irm"].weights_)
+
+
+def test_the_whole_embedding_can_be_kept_and_then_gets_the_caveat(train, wide):
+    frame, options = wide
+    reduced, whole = (train(frame, **options, ignore="site", text_dimensions=n).training for n in (None, 500))
+    assert "for 120 features" in whole.caveats[1]
+    assert "principal" not in " ".join(whole.notes)
+    assert "features" not in " ".join(reduced.caveats)
+
+
 def test_minilm_places_like_texts_together_and_is_cached(monkeypatch, tmp_path):
     pytest.importorskip("sentence_transformers")
     texts = ["The cat sat on the mat.", "Interest rates rose.", "A kitten lay on the rug."]

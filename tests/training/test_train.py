@@ -6,25 +6,18 @@ import numpy as np
 import pandas as pd
 import pytest
 from fairlearn.metrics import demographic_parity_difference, equalized_odds_difference
+from sklearn.metrics import roc_auc_score
 
 pytest.importorskip("torch")
 
 import auditor
 from auditor.errors import InputError, MissingDependencyError, OutOfTimeError
-from auditor.pipeline import train as pipeline
 from auditor.record.training import METHOD_NAMES
 from auditor.settings.training import TrainSettings
 from auditor.training import experiment, selection
+from auditor.training.conclusions import _place
 
 CLUB = "club = rugby -> sex = Male"
-
-
-@pytest.fixture
-def plans(monkeypatch):
-    """The plan of each run."""
-    made, make_plan = [], pipeline.make_plan
-    monkeypatch.setattr(pipeline, "make_plan", lambda *a, **k: made.append(make_plan(*a, **k)) or made[-1])
-    return made
 
 
 def test_the_strongest_finding_becomes_z_and_every_method_meets_every_split(trained, people):
@@ -51,8 +44,12 @@ def test_the_strongest_finding_becomes_z_and_every_method_meets_every_split(trai
     assert 0.6 < training.upper_bound.accuracy.mean < 0.8
 
 
-def test_the_figures_are_those_of_the_saved_models_on_raw_rows(train, people, plans, tmp_path):
+@pytest.mark.parametrize("rare", [False, True])
+def test_the_figures_are_those_of_the_saved_models_on_raw_rows(train, people, plans, tmp_path, rare):
+    if rare:
+        people = people.assign(hired=people.hired.where(people.index % 3 == 0, "no"))
     result = train(people, seeds=1)
+    assert plans[0].rare_label == rare
     result.save_models(tmp_path / "models")
     test = people.iloc[plans[0].design.natural]
     for method in METHOD_NAMES:
@@ -60,6 +57,7 @@ def test_the_figures_are_those_of_the_saved_models_on_raw_rows(train, people, pl
         frame = test.drop(columns=["sex", "hired", *(["club", "badge"] if "dropped" in method else [])])
         y, said = test.hired == "yes", model.predict(frame) == "yes"
         found = result.training.result(method, "natural")
+        assert found.auc.mean == pytest.approx(roc_auc_score(y, model.decision_function(frame)), abs=1e-5)
         assert [found.accuracy.mean, found.dp_gap.mean, found.eo_gap.mean] == pytest.approx(
             [
                 np.mean(y == said),
@@ -102,6 +100,17 @@ def test_a_proxy_that_shows_in_test_rows_alone_is_a_finding_but_never_z(train, m
 def test_a_seed_repeats_its_bytes_on_any_number_of_cores(train, people, trained):
     assert train(people, jobs=2).to_json() == trained.to_json()
     assert train(people, seed=1).training.results != trained.training.results
+
+
+def test_the_winners_place_on_parity_is_told(trained):
+    training = trained.training
+    gaps = {r.method: r.dp_gap.mean for r in training.results if r.split == "shifted"}
+    own = gaps[training.winner.method]
+    place = sorted(gaps.values()).index(own) + 1
+    assert f"is {own:.1%} on the shifted rows (number {place} of 6" in training.winner.sentence
+    assert _place("irm", {"irm": 0.4, "erm": 0.1}) == " (the worst of 2 methods; the best has 10.0%)"
+    assert _place("erm", {"irm": 0.4, "erm": 0.1}) == " (the best of 2 methods)"
+    assert _place("erm", {"irm": 0.1, "erm": 0.1}) == ""
 
 
 def test_a_saved_audit_keeps_the_training(trained, tmp_path):

@@ -26,7 +26,12 @@ _TERMS = paragraph(
     bold("IRM"),
     " (invariant risk minimisation) adds a penalty for patterns that do not hold alike in every ",
     bold("environment"),
-    ", or set of training rows. “Ordinary” models are trained on the rows as they are. The ",
+    ", or set of training rows. ",
+    bold("Reweighted ERM"),
+    " gives more weight to the rows in which the proxy and the label disagree, until the proxy says nothing "
+    "about the label. “Ordinary” models are trained on the rows as they are. ",
+    bold("AUC"),
+    " is the chance that a positive row scores above a negative one: 0.5 is guessing. The ",
     bold("parity distance"),
     " is the largest gap between groups in the share predicted positive. The ",
     bold("equalized-odds distance"),
@@ -58,7 +63,10 @@ def section(context: Context) -> Section | None:
 
 def _answers(training: Training) -> list[Answer]:
     leaning = [f"The proxy tested, Z, is {_proxy_name(training.proxy)}.", training.leaning.sentence]
-    terms = "ERM is usual training; IRM penalises patterns that differ between sets of training rows."
+    terms = (
+        "ERM is usual training; IRM penalises patterns that differ between sets of training rows; "
+        "reweighted ERM weights the rows so that Z says nothing about the label."
+    )
     won = [f"{training.winner.sentence} ({terms})", *training.caveats]
     return [
         answer("training", "Does a model lean on the proxy?", leaning),
@@ -94,13 +102,12 @@ def _models(training: Training) -> list[Block]:
 
 def _results(training: Training, split: Split) -> Table:
     rows = [
-        [_method_name(training, r.method), *map(_spread, (r.accuracy, r.dp_gap, r.eo_gap))]
+        [_method_name(training, r.method), _auc(r.auc), *map(_spread, (r.accuracy, r.dp_gap, r.eo_gap))]
         for r in training.results
         if r.split == split
     ]
-    return Table(
-        _SPLITS[split], ["Method", "Accuracy", "Parity distance", "Equalized-odds distance"], "lrrr", rows
-    )
+    header = ["Method", "AUC", "Accuracy", "Parity distance", "Equalized-odds distance"]
+    return Table(_SPLITS[split], header, "lrrrr", rows).without_empty_columns()
 
 
 def _proxy_name(proxy: Proxy) -> str:
@@ -121,8 +128,9 @@ def _method_name(training: Training, method: Method) -> str:
 
 def _units(training: Training) -> str:
     spread = f"the mean (standard deviation) over {counted(training.seeds, 'seed')}"
+    figures = "Figures other than AUC" if training.results[0].auc else "Figures"
     return (
-        f"Figures are in percent, {spread if training.seeds > 1 else 'from one seed'}. "
+        f"{figures} are in percent, {spread if training.seeds > 1 else 'from one seed'}. "
         f"Distances are between the groups of {training.proxy.protected}; lower is more even."
     )
 
@@ -131,6 +139,12 @@ def _spread(spread: Spread) -> str:
     if spread.mean is None:
         return "undefined"
     return points(spread.mean) + ("" if spread.sd is None else f" ({points(spread.sd)})")
+
+
+def _auc(auc: Spread | None) -> str:
+    if auc is None:
+        return ""
+    return "undefined" if auc.mean is None else f"{auc.mean:.3f}"
 
 
 def _environments(training: Training) -> Table:
