@@ -33,7 +33,13 @@ class Change:
     def of(
         cls, name: Figure, first: Method, second: Method, split: Split, repeats: Sequence[Repeat]
     ) -> "Change":
-        interval = change_interval(name, [one.counts(split, first, second) for one in repeats])
+        interval = change_interval(
+            name,
+            [
+                (one.tests[split], one.predictions[first, split], one.predictions[second, split])
+                for one in repeats
+            ],
+        )
         return cls(name, _mean(name, first, split, repeats), _mean(name, second, split, repeats), interval)
 
     @property

@@ -75,6 +75,12 @@ def draw(quotas: Sequence[Quota], random: np.random.Generator) -> list[Array]:
     return drawn
 
 
+def hold_back(people: Array, share: float, random: np.random.Generator) -> Mask:
+    """All rows of this share of the people. ``people`` has each row's person."""
+    shuffled = random.permutation(np.unique(people))
+    return np.isin(people, shuffled[: round(len(shuffled) * share)])
+
+
 def by_cell(rows: Array, z: Mask, y: Array) -> list[Array]:
     return [rows[2 * z[rows] + y[rows] == cell] for cell in range(4)]
 

@@ -1,5 +1,6 @@
 """Accuracy, AUC and the two fairness distances, and how surely two models differ in them."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
@@ -22,18 +23,41 @@ class Tested:
     y: Array
     groups: Array
     group_count: int
+    people: Array
 
     def counts(self, *predictions: Mask) -> Array:
         """Rows by group, label and each of the predictions."""
-        shape = (self.group_count + 1, 2, *(2 for _ in predictions))
-        cells = np.ravel_multi_index(
-            [part.astype(int) for part in (self.groups, self.y, *predictions)], shape
-        )
+        cells, shape = self._cells(predictions)
         return np.bincount(cells, minlength=np.prod(shape)).reshape(shape)
+
+    def resampled(self, predictions: Sequence[Mask], draws: int, random: np.random.Generator) -> Array:
+        """The counts of so many draws of people, each with all of their rows."""
+        cells, shape = self._cells(predictions)
+        patterns, people = _patterns(cells, self.people, int(np.prod(shape)))
+        drawn = random.multinomial(people.sum(), people / people.sum(), draws)
+        return np.asarray(drawn @ patterns).reshape(draws, *shape)
+
+    def _cells(self, predictions: Sequence[Mask]) -> tuple[Array, tuple[int, ...]]:
+        shape = (self.group_count + 1, 2, *(2 for _ in predictions))
+        parts = [part.astype(int) for part in (self.groups, self.y, *predictions)]
+        return np.asarray(np.ravel_multi_index(parts, shape)), shape
 
     def auc(self, logits: Array) -> float:
         """NaN if the rows lack a class."""
         return area_under_curve(self.y == 1, logits) if 0 < self.y.mean() < 1 else np.nan
+
+
+def _patterns(cells: Array, people: Array, size: int) -> tuple[Array, Array]:
+    """Each way in which a person's rows fall into the cells, and how many people have it.
+
+    People with the same pattern can be drawn as one, which spares a random number for each person.
+    """
+    known, numbers = np.unique(people, return_inverse=True)
+    if len(known) == len(people):
+        return np.eye(size), np.bincount(cells, minlength=size)
+    by_person = np.bincount(numbers * size + cells, minlength=len(known) * size).reshape(-1, size)
+    patterns, counts = np.unique(by_person, axis=0, return_counts=True)
+    return patterns.astype(float), counts
 
 
 def figure(name: Figure, counts: Array) -> Array:
@@ -67,16 +91,15 @@ def rounded(number: float) -> float | None:
     return None if np.isnan(number) else round(float(number), 6)
 
 
-def change_interval(name: Figure, pairs: Sequence[Array]) -> tuple[float, float] | None:
-    """A 95% interval for the second model's figure minus the first's, from each seed's joint counts.
+def change_interval(name: Figure, seeds: Sequence[tuple[Tested, Mask, Mask]]) -> tuple[float, float] | None:
+    """A 95% interval for the second model's figure minus the first's, from each seed's predictions.
 
-    A draw takes one seed and resamples its test rows. Seeds share rows, so more seeds must not narrow it.
+    A draw takes one seed and resamples its people. Seeds share rows, so more seeds must not narrow it.
     """
     random = np.random.default_rng(0)
     changes = []
-    for counts in pairs:
-        draws = random.multinomial(counts.sum(), counts.ravel() / counts.sum(), -(-_DRAWS // len(pairs)))
-        draws = draws.reshape(-1, *counts.shape)
+    for tested, first, second in seeds:
+        draws = tested.resampled((first, second), math.ceil(_DRAWS / len(seeds)), random)
         changes.append(figure(name, draws.sum(axis=-2)) - figure(name, draws.sum(axis=-1)))
     defined = (pooled := np.concatenate(changes))[~np.isnan(pooled)]
     if not len(defined):

@@ -27,9 +27,10 @@ _TEST_SHARES = {"shift": 0.5, "partition": 0.2}
 
 @dataclass(frozen=True, eq=False)
 class Plan:
-    """``y``, ``z``, ``fires`` and ``groups`` have an entry for each row of ``table``.
+    """``y``, ``z``, ``fires``, ``groups`` and ``people`` have an entry for each row of ``table``.
 
-    ``z`` is ``fires``, or its opposite where the proxy goes with the negative label.
+    ``z`` is ``fires``, or its opposite where the proxy goes with the negative label. Without --id, each
+    row is a person of its own.
     """
 
     table: Table
@@ -42,6 +43,7 @@ class Plan:
     fires: Mask
     groups: Array
     group_count: int
+    people: Array
     proxy: Proxy
     training: Array
     design: Design
@@ -54,7 +56,7 @@ class Plan:
         return rarer_share(self.y[self.training]) < RARE_LABEL
 
     def tested(self, rows: Array) -> Tested:
-        return Tested(self.y[rows], self.groups[rows], self.group_count)
+        return Tested(self.y[rows], self.groups[rows], self.group_count, self.people[rows])
 
     def random(self, *purpose: int) -> np.random.Generator:
         return np.random.default_rng([self.audit.seed, 1, *purpose])
@@ -79,22 +81,9 @@ def make_plan(
     y = outcome.labels(table).astype(int)
     notes = _notes(table, info, roles, int((y == 2).sum()))
     text = None if settings.text is None else table[settings.text].name
-    if text in (roles.label, *roles.protected):
-        raise InputError(f"--text {text!r} is the label or a protected column. Name the column of free text.")
-
-    if settings.split_by is not None and table[settings.split_by].name == roles.label:
-        raise InputError(
-            "An environment needs both classes, so --split-by cannot be the label. Name another column."
-        )
-
-    shuffled = np.random.default_rng([audit.seed, 0]).permutation(np.flatnonzero(y < 2))
-    held = round(len(shuffled) * (settings.test_share or _TEST_SHARES[settings.environments]))
-    test, training = np.sort(shuffled[:held]), np.sort(shuffled[held:])
-    if min(len(test), len(training)) < environments.SMALLEST // 2:
-        raise environments.TooFewRowsError(
-            f"{counted(len(training), 'training row')} and {counted(len(test), 'test row')} are too few. "
-            "Use more rows, or change --test-share."
-        )
+    _check_columns(table, roles, text, settings.split_by)
+    people = np.arange(table.rows) if roles.people is None else roles.people.numbers(table)
+    training, test = _split(np.flatnonzero(y < 2), people, roles, audit.seed, settings)
 
     chosen = proxy.choose(compact(table.take(training)), roles, settings, discover, count)
     groups, group_count = chosen.target.labels(table), len(chosen.target.groups)
@@ -125,7 +114,7 @@ def make_plan(
             raise InputError(f"--proxy-column {unread[0]!r} is not among the columns that the models read.")
     else:
         dropped = {source for name in chosen.named for source in sources.get(name) or (name,)}
-        dropped.update(proxy.stand_ins(table.take(training), z[training], columns))
+        dropped.update(proxy.stand_ins(table.take(training), z[training], people[training], columns))
     carriers = tuple(name for name in (*columns, text) if name is not None and name in dropped)
 
     record = Proxy(
@@ -148,6 +137,7 @@ def make_plan(
         fires=fires,
         groups=groups,
         group_count=group_count,
+        people=people,
         proxy=record,
         training=training,
         design=design,
@@ -155,6 +145,35 @@ def make_plan(
         text=text,
         notes=(*notes, *design.notes),
     )
+
+
+def _check_columns(table: Table, roles: Roles, text: str | None, split_by: str | None) -> None:
+    split_by = None if split_by is None else table[split_by].name
+    if text in (roles.label, *roles.protected):
+        raise InputError(f"--text {text!r} is the label or a protected column. Name the column of free text.")
+    if split_by == roles.label:
+        raise InputError(
+            "An environment needs both classes, so --split-by cannot be the label. Name another column."
+        )
+    if roles.people is not None and roles.people.column in (text, split_by):
+        flag = "--text" if roles.people.column == text else "--split-by"
+        raise InputError(f"{flag} cannot be the --id column, which only tells people apart. Name another.")
+
+
+def _split(
+    rows: Array, people: Array, roles: Roles, seed: int, settings: TrainSettings
+) -> tuple[Array, Array]:
+    """The training rows and the test rows. No person is in both."""
+    share = settings.test_share or _TEST_SHARES[settings.environments]
+    held = environments.hold_back(people[rows], share, np.random.default_rng([seed, 0]))
+    training, test = rows[~held], rows[held]
+    own, others = (len(np.unique(people[part])) for part in (training, test))
+    if min(own, others) < environments.SMALLEST // 2:
+        sizes = f"{counted(own, 'training row')} and {counted(others, 'test row')}"
+        if roles.people is not None:
+            sizes = f"{own:,} of the people in {roles.people.column} for training and {others:,} for testing"
+        raise environments.TooFewRowsError(f"{sizes} are too few. Use more rows, or change --test-share.")
+    return training, test
 
 
 def _design(
@@ -183,6 +202,8 @@ def _notes(table: Table, info: TableInfo, roles: Roles, unlabelled: int) -> list
         notes.append(f"Training and testing use a seeded sample of {table.rows:,} of the {info.rows:,} rows.")
     if unlabelled:
         notes.append(f"Rows without a label ({unlabelled:,}) are left out.")
+    if roles.people is not None:
+        notes.append(f"Rows are held back and resampled by person, as {roles.people.column} tells them.")
     if roles.weight is not None:
         notes.append(
             f"{roles.weight} weights the search for Z. Training and its figures count each row once."

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
+import pandas as pd
 
 from auditor.errors import InputError
 from auditor.evidence.auc import area_under_curve
@@ -68,9 +69,13 @@ def choose(
     return ChosenProxy("group", _target(group, roles), group, Findings(), (*group.columns, *named))
 
 
-def stand_ins(training: Table, z: Mask, columns: Sequence[str]) -> list[str]:
+def stand_ins(training: Table, z: Mask, people: Array, columns: Sequence[str]) -> list[str]:
     """The columns that each give Z away alone. Dropping a rule's columns means little while these remain."""
-    return [name for name in columns if _auc_alone(training[name], z) >= GIVES_AWAY]
+    # Alternate people need no seed, and take each half evenly from a table that is sorted.
+    order = np.argsort(z, kind="stable")
+    second_half = pd.factorize(people[order])[0] % 2 == 1
+    learn, test = order[~second_half], order[second_half]
+    return [name for name in columns if _auc_alone(training[name], z, learn, test) >= GIVES_AWAY]
 
 
 def describe(chosen: ChosenProxy, columns: Sequence[str], given: bool, flipped: bool) -> str:
@@ -124,16 +129,13 @@ def _named_group(text: str, roles: Roles) -> Group:
     )
 
 
-def _auc_alone(column: Column, z: Mask) -> float:
-    """How well the share of Z by value, learnt on every other row, ranks the rest."""
+def _auc_alone(column: Column, z: Mask, learn: Array, test: Array) -> float:
+    """How well the share of Z by value, learnt on some rows, ranks the others."""
     codes: Array = column.codes
     if column.ordered and np.count_nonzero(column.counts) > _BINS:
         cuts = np.quantile(codes, np.arange(1, _BINS) / _BINS, method="lower")
         codes = np.where(column.missing, _BINS, cuts.searchsorted(codes))
     size = int(codes.max()) + 1
-    # Alternate rows need no seed, and take each half evenly from a table that is sorted.
-    order = np.argsort(z, kind="stable")
-    learn, test = order[::2], order[1::2]
     shares = (np.bincount(codes[learn], z[learn], size) + z.mean()) / (
         np.bincount(codes[learn], None, size) + 1
     )

@@ -25,11 +25,8 @@ class Repeat:
     """ERM's and IRM's, by feature."""
     upper_bound: float | None
 
-    def counts(self, split: Split, *methods: Method) -> Array:
-        return self.tests[split].counts(*(self.predictions[method, split] for method in methods))
-
     def figure(self, name: Figure, method: Method, split: Split) -> float:
-        return float(figure(name, self.counts(split, method)))
+        return float(figure(name, self.tests[split].counts(self.predictions[method, split])))
 
 
 def fits_per_repeat(plan: Plan) -> int:

@@ -8,7 +8,7 @@ from auditor.record.training import Hyperparameters, Method, Selection
 from auditor.settings.training import TrainSettings
 from auditor.table.column import Array
 from auditor.training.descent import Learner, hyperparameters
-from auditor.training.environments import TRAINING_PART
+from auditor.training.environments import TRAINING_PART, hold_back
 from auditor.training.network import Network, cross_entropy
 from auditor.training.plan import Plan
 from auditor.training.trainer import Trainer
@@ -63,8 +63,8 @@ def trial(trainer: Trainer, tried: Sequence[Hyperparameters]) -> Array:
         validation = tests.get("in-distribution", tests["natural"])
         judged = [validation, *([tests["shifted"]] if "shifted" in tests else [])]
     else:
-        kept = random.permutation(len(rows)) < int(len(rows) * TRAINING_PART)
-        rows, environments, validation = rows[kept], environments[kept], rows[~kept]
+        held = hold_back(plan.people[rows], float(1 - TRAINING_PART), random)
+        rows, environments, validation = rows[~held], environments[~held], rows[held]
         judged = [validation]
 
     def loss(network: Network, part: Array) -> float:

@@ -11,7 +11,7 @@ def test_the_distances_equal_fairlearns(groups):
     random = np.random.default_rng(groups)
     group, y = random.integers(groups, size=900), random.integers(2, size=900)
     said = random.random(900) < 0.2 + 0.3 * y + 0.4 * random.random(groups)[group]
-    counts = metrics.Tested(y, group, groups).counts(said)
+    counts = metrics.Tested(y, group, groups, np.arange(900)).counts(said)
     assert figure("accuracy", counts) == np.mean(said == y)
     assert figure("dp_gap", counts) == pytest.approx(
         demographic_parity_difference(y, said, sensitive_features=group)
@@ -22,7 +22,8 @@ def test_the_distances_equal_fairlearns(groups):
 
 
 def test_a_group_that_lacks_a_label_leaves_equalized_odds_undefined():
-    counts = metrics.Tested(np.array([0, 1, 1, 1]), np.array([0, 0, 1, 1]), 2).counts(np.array([0, 1, 1, 1]))
+    y = np.array([0, 1, 1, 1])
+    counts = metrics.Tested(y, np.array([0, 0, 1, 1]), 2, np.arange(4)).counts(y)
     assert np.isnan(figure("eo_gap", counts))
     assert figure("dp_gap", counts) == 0.5
     assert spread([0.2, figure("eo_gap", counts)]).model_dump() == {
@@ -34,18 +35,19 @@ def test_a_group_that_lacks_a_label_leaves_equalized_odds_undefined():
 
 def test_absent_groups_and_rows_without_a_group_are_in_no_distance():
     y, said = np.array([0, 1, 0, 1, 0]), np.array([0, 1, 0, 1, 1])
-    counts = metrics.Tested(y, np.array([0, 0, 2, 2, 3]), 3).counts(said)
+    counts = metrics.Tested(y, np.array([0, 0, 2, 2, 3]), 3, np.arange(5)).counts(said)
     assert [figure(name, counts) for name in ("accuracy", "dp_gap", "eo_gap")] == [0.8, 0, 0]
-    assert np.isnan(figure("dp_gap", metrics.Tested(y, np.zeros(5), 3).counts(said)))
+    assert np.isnan(figure("dp_gap", metrics.Tested(y, np.zeros(5), 3, np.arange(5)).counts(said)))
 
 
-def test_the_interval_of_a_change_matches_the_normal_approximation():
-    y = np.arange(2000) % 2
-    first, second = y ^ (np.arange(2000) < 400), y ^ (np.arange(2000) < 200)
-    counts = metrics.Tested(y, np.zeros(2000), 1).counts(first, second)
+@pytest.mark.parametrize("copies", [1, 12])
+def test_the_interval_of_a_change_matches_the_normal_approximation_for_the_people(copies):
+    people = np.arange(2000).repeat(copies)
+    y = people % 2
+    seed = metrics.Tested(y, np.zeros(len(y)), 1, people), y ^ (people < 400), y ^ (people < 200)
     margin = 1.96 * np.sqrt(0.1 * 0.9 / 2000)
     for seeds in (1, 5):
-        assert change_interval("accuracy", [counts] * seeds) == pytest.approx(
+        assert change_interval("accuracy", [seed] * seeds) == pytest.approx(
             (0.1 - margin, 0.1 + margin), abs=0.002
         )
 
