@@ -41,6 +41,11 @@ class Batch:
     def axes(self) -> list[Axis]:
         return [axis for own in self.packs for axis in own.axes]
 
+    def most_counts(self, length: int) -> int:
+        """In the cube of one set of columns, or for its rules. The layer of missing values is never read."""
+        sizes = sorted(max(axis.matrix.shape) for axis in self.axes)
+        return (self.layers - 1) * math.prod(sizes[-length:]) if len(sizes) >= length else 0
+
     def rules(self, length: int) -> int:
         return len(self.groups) * conjunctions([len(axis.matrix) for axis in self.axes], length)
 

@@ -24,6 +24,7 @@ from auditor.table.column import Array
 
 # Screening may run in single precision. It lets a little too much through, and the verdict is exact.
 _SLACK = 1 - 1e-6
+_JUDGED_AT_ONCE = 250_000
 
 Describe = Callable[[int], tuple[Condition, ...]]
 Rivals = Callable[[int, Array, Array], Sequence[Rival]]
@@ -85,12 +86,9 @@ class Screen:
             return
         top = float(precision.max())
         if top > (floor := self._floors[Grade.STRONG if bar == Grade.WEAK else Grade.WEAK][group]):
-            positions, cells = self._cells(rules, group, hits, precision > floor)
-            length, rivals = len(rules.columns), rules.rivals(group, positions, cells)
-            factor = rules.family.factor(length, self.survey.base_rates[group])
-            for grade, at in best_of(cells, length, rivals, factor, self.settings):
-                if grade < bar:
-                    self.keep(self._proposal(rules, group, positions[at], cells[:, :, at]), group, grade)
+            chosen = np.flatnonzero(precision > floor)
+            for start in range(0, len(chosen), _JUDGED_AT_ONCE):
+                self._keep_the_best(rules, group, hits, chosen[start : start + _JUDGED_AT_ONCE], bar)
         if top > self._nearest_floor(group):
             self._consider_nearest(rules, group, hits, precision)
 
@@ -136,6 +134,15 @@ class Screen:
     def kept_on(self, group: int, columns: tuple[str, ...]) -> Sequence[tuple[Grade, Counts]]:
         return tuple(self._kept.get((group, columns), ()))
 
+    def _keep_the_best(
+        self, rules: CountedRules, group: int, hits: Array, positions: Array, bar: Grade
+    ) -> None:
+        cells, length = self._cells(rules, group, hits, positions), len(rules.columns)
+        factor = rules.family.factor(length, self.survey.base_rates[group])
+        for grade, at in best_of(cells, length, rules.rivals(group, positions, cells), factor, self.settings):
+            if grade < bar:
+                self.keep(self._proposal(rules, group, positions[at], cells[:, :, at]), group, grade)
+
     def _listed_precision(self, group: int, length: int, hits: Array, fired: Array) -> Array:
         """As ``precision``, but a rule that may be a giveaway needs less recall."""
         precision = hits / np.maximum(fired, np.finfo(hits.dtype).tiny)
@@ -153,7 +160,8 @@ class Screen:
         precision = precision * (hits[WEIGHT].astype(float) / members > self.settings.min_recall)
         if not (top := precision.max()) > self._nearest_floor(group):
             return
-        positions, cells = self._cells(rules, group, hits, precision >= top * _SLACK)
+        positions = np.flatnonzero(precision >= top * _SLACK)
+        cells = self._cells(rules, group, hits, positions)
         tp, fp = cells[WEIGHT, :2]
         exact = tp / (tp + fp)
         best = np.lexsort((-tp, -exact))[0]
@@ -164,14 +172,14 @@ class Screen:
             if group not in self.nearest or standing < self.nearest[group][0]:
                 self.nearest[group] = (standing, proposal)
 
-    def _cells(self, rules: CountedRules, group: int, hits: Array, chosen: Array) -> tuple[Array, Array]:
-        """The chosen rules' flat positions, and their confusion matrices, by measure, cell and rule."""
-        tp, fired = hits[:, chosen].astype(float), rules.fired[:, chosen].astype(float)
+    def _cells(self, rules: CountedRules, group: int, hits: Array, positions: Array) -> Array:
+        """The confusion matrices of the rules at these flat positions, by measure, cell and rule."""
+        chosen: tuple[Any, ...] = np.unravel_index(positions, hits.shape[1:])
+        tp, fired = hits[:, *chosen].astype(float), rules.fired[:, *chosen].astype(float)
         members, everyone = (
             own[: len(tp), group, None] for own in (self.survey.totals, self.survey.everyone)
         )
-        cells = np.stack([tp, fired - tp, members - tp, everyone - members - (fired - tp)], axis=1)
-        return np.flatnonzero(chosen), cells
+        return np.stack([tp, fired - tp, members - tp, everyone - members - (fired - tp)], axis=1)
 
     def _proposal(self, rules: CountedRules, group: int, position: int, cells: Array) -> Proposal:
         rule = Rule(rules.describe(int(position)), self.groups[group])

@@ -172,3 +172,10 @@ def test_weights_raise_no_false_alarms(weights, members):
             auditor.discover(frame.assign(w=weights(frame, rng)), "s", weight="w").findings.confirmed
         )
     assert alarms <= 1
+
+
+def test_rules_that_would_not_fit_in_memory_are_refused():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.normal(size=(2000, 4))).add_prefix("c").assign(s=rng.integers(0, 8, 2000))
+    with pytest.raises(auditor.InputError, match=r"GB to count.*Lower --max-columns"):
+        auditor.discover(frame, "s", max_columns=4)

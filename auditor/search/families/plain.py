@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import nullcontext
+from dataclasses import replace
 from functools import cached_property, partial
 
 import numpy as np
@@ -18,7 +19,11 @@ from auditor.search.families.base import WORK_A_TASK, ActiveSearch, SearchedFami
 from auditor.search.families.intervals import is_interval
 
 MOST_RULES = 10**12
-MOST_RULES_A_CUBE = 3 * 10**7
+MOST_BYTES = 1400 * 2**20
+"""For the cubes that are filled and read at one time."""
+_BYTES_A_COUNT = {np.float32: 22, np.float64: 56}
+"""At the peak, as measured."""
+_WAY_OUT = "Lower --max-columns, raise --min-recall or leave columns out with --ignore"
 _CELLS_A_PASS = 4 * 10**6
 
 
@@ -89,13 +94,23 @@ class Plain(SearchedFamily):
     def count_several(self, search: ActiveSearch, length: int) -> Iterator[tuple[str, ...]]:
         batches = list(batches_of(search.screen, search.groups, search.columns, length))
         _refuse_too_many(batches, length, timed=search.run.deadline is not None)
-        return _count_cubes(search, batches, length)
+        survey = search.survey
+        # Sums of whole numbers below 2**24 are exact in single precision, which is twice as fast.
+        dtype = np.float32 if len(survey.totals) == 1 and survey.rows < 2**24 else np.float64
+        largest = max((batch.most_counts(length) for batch in batches), default=0) * _BYTES_A_COUNT[dtype]
+        if largest > MOST_BYTES:
+            raise InputError(
+                f"The rules on one set of {length} columns would take {largest / 2**30:,.1f} GB to count; "
+                f"the limit is {MOST_BYTES / 2**30:.1f} GB. {_WAY_OUT}."
+            )
+        jobs = min(search.run.jobs, MOST_BYTES // max(1, largest))
+        return _count_cubes(replace(search, run=replace(search.run, jobs=jobs)), batches, length, dtype)
 
 
-def _count_cubes(search: ActiveSearch, batches: list[Batch], length: int) -> Iterator[tuple[str, ...]]:
+def _count_cubes(
+    search: ActiveSearch, batches: list[Batch], length: int, dtype: type
+) -> Iterator[tuple[str, ...]]:
     survey, step = search.survey, f"Rules on {length} columns"
-    # Sums of whole numbers below 2**24 are exact in single precision, which is twice as fast.
-    dtype = np.float32 if len(survey.totals) == 1 and survey.rows < 2**24 else np.float64
     by_batch = [CubeJobs(number, batch, length, dtype) for number, batch in enumerate(batches)]
     coded = survey.blocks.map(partial(Coded.of, batches))
     jobs = (
@@ -127,17 +142,11 @@ def _count_cubes(search: ActiveSearch, batches: list[Batch], length: int) -> Ite
 
 
 def _refuse_too_many(batches: list[Batch], length: int, timed: bool) -> None:
-    sizes = ([len(axis.matrix) for axis in batch.axes] for batch in batches)
-    widest = max((math.prod(sorted(own)[-length:]) for own in sizes), default=0)
     total = sum(batch.rules(length) for batch in batches)
-    way_out = "Lower --max-columns, raise --min-recall or leave columns out with --ignore"
-    if widest > MOST_RULES_A_CUBE:
-        limit = f"the limit is {MOST_RULES_A_CUBE:,}"
-        raise InputError(f"One set of {length} columns has {widest:,} rules; {limit}. {way_out}.")
     if total > MOST_RULES and not timed:
         limit = f"the limit is {MOST_RULES:.0e}"
         raise InputError(
-            f"There are {total:.1e} rules on {length} columns; {limit}. {way_out}, or set --timeout."
+            f"There are {total:.1e} rules on {length} columns; {limit}. {_WAY_OUT}, or set --timeout."
         )
 
 
