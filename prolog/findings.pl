@@ -96,6 +96,11 @@ answers(Module, Text, Most, Seconds, Result) :-
           Error,
           failure(Error, Result)).
 
+% Ctrl-C is not the query's fault.
+failure(Error, _) :-
+    Error = error(python_error('KeyboardInterrupt', _), _),
+    !,
+    throw(Error).
 failure(Error, _{late: true}) :-
     functor(Error, time_limit_exceeded, _),
     !.

@@ -31,6 +31,7 @@ def janus() -> Any:
         ) from None
     for name in ("cells.pl", "findings.pl"):
         janus_swi.query_once("use_module(File, [])", {"File": source(name)})
+    janus_swi.heartbeat()  # Python handles Ctrl-C only when Prolog gives it a turn.
     return janus_swi
 
 
@@ -57,7 +58,12 @@ class Module:
 
     def call(self, goal: str, **inputs: Any) -> Any:
         """``goal`` is always our own text; data travels in ``inputs``."""
-        return janus().query_once(goal, {"M": self.name, **inputs})
+        try:
+            return janus().query_once(goal, {"M": self.name, **inputs})
+        except janus().PrologError as error:
+            if str(error).startswith("Python 'KeyboardInterrupt'"):
+                raise KeyboardInterrupt from None
+            raise
 
     def add_rows(self, table: Table, first: int = 0) -> None:
         self.call("auditor_cells:add_rows(M, First, Count)", First=first, Count=table.rows)

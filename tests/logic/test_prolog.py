@@ -1,7 +1,9 @@
 import math
 import shutil
+import signal
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import numpy as np
@@ -213,3 +215,11 @@ def test_a_missing_bridge_gets_one_line(scores, monkeypatch):
     bridge.janus.cache_clear()
     with pytest.raises(MissingDependencyError, match=r"^[^\n]*proxy-auditor\[prolog\]'$"):
         auditor.discover(scores, protected="race", verify=True)
+
+
+def test_ctrl_c_ends_a_query_and_leaves_the_session_usable(prolog, scores):
+    with auditor.PrologSession(scores, auditor.discover(scores, "race"), task_timeout=60) as session:
+        threading.Timer(0.3, signal.raise_signal, [signal.SIGINT]).start()
+        with pytest.raises(KeyboardInterrupt):
+            session.query("repeat, fail")
+        assert session.query("score(0, X)") == [{"X": 60}]
