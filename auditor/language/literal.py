@@ -14,13 +14,17 @@ from auditor.table.column import Array, Kind, Mask, Value, to_value
 _NUMBER = re.compile(r"[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)", re.IGNORECASE | re.ASCII)
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([T ][\d:.]+)?")
 _BARE = re.compile(r"[\w.+/%$#@'-]+")
+_LONGEST_WHOLE = 300
+"""Digits. A float holds no more, and Python refuses to read thousands."""
 _KEYWORDS = frozenset({"and", "is", "missing", "in", "column"})
 
 
 def as_number(text: str) -> int | float | None:
     if not _NUMBER.fullmatch(text):
         return None
-    number = int(text) if text.lstrip("+-").isdigit() else to_value(float(text))
+    number = (
+        int(text) if text.lstrip("+-").isdigit() and len(text) < _LONGEST_WHOLE else to_value(float(text))
+    )
     assert not isinstance(number, str)
     return number
 

@@ -18,6 +18,7 @@ _TOKEN = re.compile(
        |(?P<word>(?:(?!->|!=)[^\s=<>{},"])+))""",
     re.VERBOSE,
 )
+_HALF_A_CHARACTER = re.compile("[\ud800-\udfff]")
 
 
 @dataclass(frozen=True)
@@ -66,6 +67,8 @@ class Tokens:
                 found = text[1:-1] if text[0] == "'" else str(json.loads(text, strict=False))
             except ValueError:
                 self.fail("a string with each backslash doubled")
+            if _HALF_A_CHARACTER.search(found):
+                self.fail("a string of whole characters")
             del self.tokens[0]
             return found
         words = []

@@ -1,8 +1,12 @@
+from contextlib import suppress
+from random import Random
+
 import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import auditor
 from auditor import Condition, InputError, Rule
 from auditor.language.group import Group, Membership
 from auditor.wording import percent
@@ -130,3 +134,24 @@ def test_an_ambiguous_column_that_the_rule_does_not_use_is_no_obstacle():
         True,
         False,
     ]
+
+
+def test_damaged_rule_text_gives_a_rule_or_an_input_error():
+    random = Random(0)
+    whole = [
+        'n > 1.5 and t in {x, "y z"} and k is missing -> s = F',
+        "n < column k and d > 2020-01-01T10:00 -> s in {F, 'M'}",
+        "t = x -> k >= 1 and k < 1e3",
+    ]
+    pieces = [*"\"'\\{},=<>-\0 ", "and", "column", "in", "nan", "inf", "9" * 5000, '"\\ud800"', "->", "1e999"]
+    frame, counted = FRAME.assign(s=["F", "M", "F", "M"]), 0
+    for _ in range(1500):
+        text = list(random.choice(whole))
+        for _ in range(random.randint(1, 2)):
+            at = random.randrange(len(text))
+            text[at : at + random.randint(0, 3)] = random.choice(pieces)
+        with suppress(InputError):
+            rule = Rule.parse("".join(text))
+            assert Rule.parse(str(rule)) == rule
+            counted += bool(auditor.check(frame, rule).to_json())
+    assert counted > 20
