@@ -1,5 +1,7 @@
 """Tests that take ``engine`` run against clingo, and against the real Popper where it is named."""
 
+from threading import Event
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,7 +9,9 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import auditor
+from auditor.engines.clingo import solving
 from auditor.errors import InputError
+from auditor.runtime import Run
 
 
 def rules(audit):
@@ -153,3 +157,17 @@ def test_a_table_that_the_vote_empties_gives_no_rule():
     frame = pd.DataFrame({"a": ["x", "x", "y", "y"], "sex": ["f", "m"] * 2})
     audit = auditor.discover(frame, protected="sex", engine="clingo")
     assert (len(audit.findings), audit.engine_runs[0].dropped, audit.problems) == (0, 4, ())
+
+
+def test_a_large_program_is_solved_in_a_process_of_its_own_with_the_same_result(monkeypatch):
+    options = {"protected": "group", "ignore": "weight", "engine": "clingo", "runs": 1, "max_columns": 1}
+    here = auditor.discover(planted(3, 1000), **options)
+    monkeypatch.setattr(solving, "_FEW_FACTS", 50)
+    monkeypatch.setattr(solving, "solve", None)
+    assert auditor.discover(planted(3, 1000), **options).findings == here.findings != ()
+
+
+def test_grounding_that_would_take_hours_ends_at_the_deadline(monkeypatch):
+    monkeypatch.setattr(solving, "_FEW_FACTS", 1)
+    endless = "n(1..9999). :- n(A), n(B), n(C), A * B + C < 0."
+    assert not solving.answer_sets(endless, ["n(0)."], Run.start(0.5, 1, None), Event()).finished

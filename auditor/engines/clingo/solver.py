@@ -3,11 +3,13 @@
 import math
 from collections.abc import Iterator
 from importlib.resources import files
+from itertools import chain
 from threading import Event
 
 import clingo
 import numpy as np
 
+from auditor.engines.clingo.solving import answer_sets
 from auditor.engines.logic.names import Constants, Names, slug
 from auditor.engines.logic.operators import LT, Operator, named
 from auditor.engines.logic.sample import Sample
@@ -21,7 +23,6 @@ from auditor.table.column import Array, Value
 
 # Times a precision in thousandths, this still fits clingo's 32-bit sums.
 _TOTAL_WEIGHT = 1_000_000
-_ARGUMENTS = ["--models=0", "--heuristic=Domain", "--enum-mode=bt"]
 
 
 class Learner:
@@ -37,30 +38,15 @@ class Learner:
 
     def solve(self, length: int, settled: list[tuple[str, ...]], run: Run, stop: Event) -> tuple[Array, bool]:
         """The rules, one row of test numbers each, and whether that is all of them."""
-        control = clingo.Control(_ARGUMENTS)
-        control.add(files("auditor.prolog").joinpath("learn.lp").read_text("utf-8"))
-        control.add("\n".join([*self._task(), *self._bias(length, settled)]))
-        control.ground([("base", [])])
-        offered = [atom.symbol for atom in control.symbolic_atoms.by_signature("use", 1)]
-        conditions = {symbol: self._condition(*symbol.arguments[0].arguments) for symbol in offered}
+        learner = files("auditor.prolog").joinpath("learn.lp").read_text("utf-8")
+        solved = answer_sets(learner, chain(self._task(), self._bias(length, settled)), run, stop)
+        conditions = [self._condition(*atom.arguments[0].arguments) for atom in solved.atoms]
         # In the complete engine's order, so that of two cuts between the same rows both show the same one.
-        self.tests = sorted(
-            {c for c in conditions.values() if c}, key=lambda c: (c.column, c.plainness, c.values)
-        )
+        self.tests = sorted({c for c in conditions if c}, key=lambda c: (c.column, c.plainness, c.values))
         position = {condition: at for at, condition in enumerate(self.tests)}
-        numbers = {symbol: position[condition] for symbol, condition in conditions.items() if condition}
-        found: list[int] = []
-
-        def keep(model: clingo.Model) -> None:
-            found.extend(sorted(numbers.get(symbol, -1) for symbol in model.symbols(shown=True)))
-
-        with control.solve(on_model=keep, async_=True) as handle:
-            while not handle.wait(0.05):
-                if run.expired or stop.is_set():
-                    handle.cancel()
-            finished = bool(handle.get().exhausted)
-        rules = np.array(found, dtype=np.int32).reshape(-1, length)
-        return np.unique(rules[rules[:, 0] >= 0], axis=0), finished
+        numbers = np.array([position[condition] if condition else -1 for condition in conditions], np.int32)
+        rules = np.sort(numbers[solved.chosen].reshape(-1, length), axis=1)
+        return np.unique(rules[rules[:, 0] >= 0], axis=0), solved.finished
 
     def _task(self) -> Iterator[str]:
         for name, relation in self.columns.items():
