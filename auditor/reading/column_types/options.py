@@ -35,6 +35,10 @@ class ColumnOptions:
             frozenset(filter(None, (find(name, names) for name in given)))
             for given in (settings.ignore, settings.protected)
         )
+        if settings.feature:
+            roles = (settings.label, settings.prediction, settings.weight, settings.id)
+            used = {find(name, names) for name in (*settings.feature, *filter(None, roles))}
+            ignored |= set(names) - protected - used
         categorical |= {name for name in names if declared[name].categories} - numeric
         missing = missing_words(names, settings.missing)
         return cls(settings, categorical, numeric, ignored, protected, missing, declared)
