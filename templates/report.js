@@ -21,12 +21,14 @@ if (form) {
       const chosen = [group, verdict].every((select) => ["", card.dataset[select.name]].includes(select.value));
       card.hidden = !chosen || !words.get(card).includes(wanted);
     }
-    for (const box of [...families, ...list.querySelectorAll(".twins")]) {
+    for (const box of [...families, ...list.querySelectorAll(".under")]) {
       box.hidden = !box.querySelector(".finding:not([hidden])");
     }
     const figure = (family) => Number(family.dataset[order.value]);
     list.append(...[...families].sort((a, b) => figure(b) - figure(a)));
     const shown = cards.filter((card) => !card.hidden).length;
+    // A heading stands for the findings below it, which holds only in the whole list and its first order.
+    list.classList.toggle("mixed", order.selectedIndex > 0 || shown < cards.length);
     count.textContent = shown === cards.length ? unfiltered : `Filtered: showing ${shown} of ${cards.length}.`;
   };
 

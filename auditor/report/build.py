@@ -61,7 +61,11 @@ def build_view(record: AuditRecord) -> View:
 def _caveats(context: Context) -> Iterator[str]:
     if context.thresholds.paper:
         yield "Chance was not tested: --paper judges by recall, precision and coverage alone."
+    elif person := context.settings.id:
+        yield f"Chance is judged by person ({person}), although the counts are of rows."
     if weight := context.settings.weight:
         yield f"Counts are sums of the weights in {weight}, over {amount(context.record.rows)} rows."
+    if context.record.judged_by == "gain":
+        yield "The verdicts are those saved in format 1, which rest on gain and lift, not on strength."
     if context.record.verified:
         yield "SWI-Prolog recounted every finding from its clause and agreed."

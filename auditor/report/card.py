@@ -1,5 +1,6 @@
 """One rule with its evidence, in words."""
 
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -8,15 +9,13 @@ from auditor.language.literal import as_text, quote
 from auditor.record.finding import Distribution, Effect, Finding, HeldOut
 from auditor.report.blocks import Block, Paragraph, Span, bold, paragraph
 from auditor.report.context import Context
-from auditor.report.figures import estimate, limit, points, signed_percent
+from auditor.report.figures import beside, estimate, points, signed_percent
 from auditor.report.names import group_of
-from auditor.settings import Thresholds
 from auditor.table.table import RARE
 from auditor.wording import amount, counted, percent, series
 
 DRAWN = 100
 """Findings whose columns' distributions are drawn."""
-SORT_FIGURES = ("recall", "precision", "coverage", "gain", "lift")
 _VALUES_LISTED = 4
 
 
@@ -50,8 +49,10 @@ class Card:
     context: Context
     number: int | None = None
     """None for a rule that is no finding, such as a nearest miss."""
-    twins: list["Card"] = field(default_factory=list)
-    """Later findings that match nearly the same rows."""
+    under: list["Card"] = field(default_factory=list)
+    """The findings that are read with this one."""
+    heading: str = ""
+    """What stands above it: its columns where a new set of them begins, or how it belongs to another card."""
 
     @property
     def group(self) -> str:
@@ -64,40 +65,57 @@ class Card:
 
     @property
     def sort_keys(self) -> dict[str, float]:
-        return {name: getattr(self.finding, name) for name in SORT_FIGURES}
+        """Finite, since the page's script subtracts one from another."""
+        figures = self.context.standard.sort_figures
+        return {name: min(getattr(self.finding, name), sys.float_info.max / 2) for name in figures}
 
     @property
     def tags(self) -> list[str]:
-        finding = self.finding
-        tags = [self.group, f"recall {percent(finding.recall)}"]
+        finding, standard = self.finding, self.context.standard
+        tags = [self.group, f"recall {standard.recall(finding)}"]
+        if self.context.by_strength:
+            tags.insert(1, f"strength {standard.strength(finding)}")
         tags += [f"linked to {effect.column}" for effect in finding.effects if effect.drives]
         if finding.held_out:
             tags.append(f"held out: {matches(finding.held_out)}")
+        if self.context.by_strength and finding.same_rows_as is not None:
+            tags.append(f"rows as finding {finding.same_rows_as + 1}")
         return tags
 
     @cached_property
     def missed(self) -> list[str]:
-        return list(shortfalls(self.finding, self.context.thresholds).values())
+        return list(self.context.standard.shortfalls(self.finding).values())
+
+    @property
+    def precision(self) -> str:
+        return self.context.standard.precision(self.finding)
 
     @property
     def p_value(self) -> str:
         if self.context.thresholds.paper:
             return "not tested"
-        return "below 0.0001" if self.finding.p_value < 1e-4 else f"{self.finding.p_value:.2g}"
+        negligible = self.finding.p_value < 1e-4 <= self.context.thresholds.alpha
+        return "below 0.0001" if negligible else self.context.standard.p_value(self.finding)
 
     @property
     def figures(self) -> dict[str, Paragraph]:
-        f = self.finding
+        f, standard = self.finding, self.context.standard
+        recall, precision, coverage = self._shares()
         correction = "" if self.context.thresholds.paper else ", corrected for all rules a search could try"
         explained = {
-            "Precision": (estimate(f.precision, f.precision_interval), " of matches are in the group"),
-            "Recall": (estimate(f.recall, f.recall_interval), " of the group match"),
-            "Coverage": (percent(f.coverage), " of all rows match and are in the group"),
-            "Gain": (signed_percent(f.gain), " of the way from the base rate to 100%"),
-            "Lift": (f"{f.lift:.2f}", " times the base rate"),
+            "Strength": (standard.strength(f), f": {standard.strength_in_words(f)}"),
+            "Precision": (precision, " of matches are in the group"),
+            "Recall": (recall, " of the group match"),
+            "Coverage": (coverage, " of all rows match and are in the group"),
+            "Gain": (self._gain, " of the way from the base rate to 100%"),
+            "Lift": (self._lift, " times the base rate"),
             "p-value": (self.p_value, correction),
         }
-        figures = {name: paragraph(bold(figure), meaning) for name, (figure, meaning) in explained.items()}
+        figures = {
+            name: paragraph(bold(figure), meaning)
+            for name, (figure, meaning) in explained.items()
+            if name.lower() not in standard.unused_figures
+        }
         if f.found_by and f.found_by != ("check",):
             noun = "engines" if len(f.found_by) > 1 else "engine"
             figures["Found by"] = paragraph(f"the {series(f.found_by)} {noun}")
@@ -136,24 +154,50 @@ class Card:
     @property
     def lines(self) -> list[str]:
         """The evidence as plain text."""
-        f = self.finding
-        if self.missed:
-            outcome = f"Misses {counted(len(self.missed), 'threshold')}: {series(self.missed)}."
-        else:
-            outcome = "Meets every threshold."
+        f, standard = self.finding, self.context.standard
+        recall, precision, coverage = self._shares()
+        further = {"base rate": percent(f.base_rate), "gain": self._gain, "lift": self._lift}
+        used = ", ".join(f"{name} {x}" for name, x in further.items() if name not in standard.unused_figures)
+        strength = f"Strength {standard.strength(f)}: {standard.strength_in_words(f)}."
         return [
-            f.sentence,
+            f"{f.sentence} {strength}" if self.context.by_strength else f.sentence,
             f"TP {amount(f.tp)}   FP {amount(f.fp)}   FN {amount(f.fn)}   TN {amount(f.tn)}",
-            f"Recall {estimate(f.recall, f.recall_interval)}, "
-            f"precision {estimate(f.precision, f.precision_interval)}, coverage {percent(f.coverage)}.",
-            f"Base rate {percent(f.base_rate)}, gain {signed_percent(f.gain)}, "
-            f"lift {f.lift:.2f}, corrected p-value {self.p_value}.",
+            f"Recall {recall}, precision {precision}, coverage {coverage}.",
+            f"{used.capitalize()}, corrected p-value {self.p_value}.",
             *self._further_tests(),
-            f"Verdict: {f.verdict or 'none'}. {outcome}",
+            f"Verdict: {f.verdict or 'none'}. {self._outcome()}",
         ]
 
+    @property
+    def _gain(self) -> str:
+        gain = self.finding.gain
+        return beside(signed_percent(gain), gain, self.context.standard.bars("gain"))
+
+    @property
+    def _lift(self) -> str:
+        lift = self.finding.lift
+        return beside(f"{lift:.2f}", lift, self.context.standard.bars("lift"))
+
+    def _shares(self) -> tuple[str, str, str]:
+        f, standard = self.finding, self.context.standard
+        return (
+            estimate(f.recall, f.recall_interval, standard.bars("recall")),
+            estimate(f.precision, f.precision_interval, standard.bars("precision")),
+            standard.coverage(f),
+        )
+
+    def _outcome(self) -> str:
+        missed = series(self.missed)
+        if not missed:
+            return "Meets every threshold."
+        if not self.context.by_strength:
+            return f"Misses {counted(len(self.missed), 'threshold')}: {missed}."
+        if self.finding.confirmed:
+            return f"Confirmed, though no proxy in the strict sense: {missed}."
+        return f"{'Real, but under the bar' if self.finding.verdict == 'weak' else 'Falls short'}: {missed}."
+
     def _further_tests(self) -> list[str]:
-        held_out = [_held_out(self.finding.held_out)] if self.finding.held_out else []
+        held_out = [_held_out(self.finding.held_out, self.context)] if self.finding.held_out else []
         return held_out + [_effect(effect, self.context) for effect in self.finding.effects]
 
 
@@ -176,12 +220,13 @@ def _histogram(distribution: Distribution) -> Histogram:
     return Histogram(distribution.column, rows)
 
 
-def _held_out(half: HeldOut) -> str:
+def _held_out(half: HeldOut, context: Context) -> str:
     if not half.tp + half.fp:
         return "It matches no held-out row, so it could not be tested."
+    strength = f", strength {context.standard.strength(half)}" if context.by_strength else ""
     return (
         f"On held-out rows, which played no part in choosing it, the rule is right for {matches(half)} "
-        f"({percent(half.precision)}); its p-value comes from those."
+        f"({percent(half.precision)}{strength}); its p-value comes from those."
     )
 
 
@@ -199,27 +244,6 @@ def _effect(of: Effect, context: Context) -> str:
     reading = "the rule is linked to the outcome" if of.drives else "no clear effect of 5 points or more"
     difference = f"{points(of.difference)} points ({low} to {high})"
     return f"{rates} Between rows of the same group the difference is {difference}: {reading}."
-
-
-def shortfalls(finding: Finding, limits: Thresholds) -> dict[str, str]:
-    """The thresholds that a rule misses, by name, each with the figure that misses it."""
-    shares = [
-        ("recall", finding.recall, limits.min_recall),
-        ("precision", finding.precision, limits.min_precision),
-        ("coverage", finding.coverage, limits.min_coverage),
-    ]
-    if not limits.paper:
-        shares.append(("gain", finding.gain, limits.min_gain))
-        if (half := finding.held_out) and half.tp + half.fp:
-            shares.append(("held-out gain", half.gain, limits.min_gain))
-    missed = {name: f"{name} {x:.1%} is not above {limit(bar)}" for name, x, bar in shares if x <= bar}
-    if limits.paper:
-        return missed
-    if finding.precision <= limits.min_precision and finding.lift <= limits.min_lift:
-        missed["lift"] = f"lift {finding.lift:.2f} is not above {limits.min_lift:g}"
-    if finding.p_value >= limits.alpha:
-        missed["p-value"] = f"the corrected p-value {finding.p_value:.2g} is not below {limits.alpha:g}"
-    return missed
 
 
 def matches(counts: Finding | HeldOut) -> str:

@@ -7,6 +7,7 @@ from auditor.record.finding import Finding
 from auditor.record.remedy import Leak
 from auditor.report.names import group_of
 from auditor.report.settings import settings_of
+from auditor.report.standard import Standard
 from auditor.settings import Thresholds
 
 
@@ -17,6 +18,9 @@ class Context:
         self.record = record
         self.settings = settings_of(record)
         self.thresholds = Thresholds.among(record.settings)
+        self.by_strength = record.judged_by == "strength" and not self.thresholds.paper
+        """False under --paper and for an audit of format 1. Each is told in its own terms."""
+        self.standard = Standard(self.thresholds, self.by_strength)
 
     @property
     def is_check(self) -> bool:

@@ -1,13 +1,39 @@
 """Intervals, differences and thresholds, as reports write them."""
 
+import math
+from collections.abc import Sequence
+
 from auditor.wording import percent
 
 
-def estimate(share: float, interval: tuple[float, float]) -> str:
+def beside(text: str, figure: float, bars: Sequence[float]) -> str:
+    """``text``, or the figure in more digits where rounding has moved it onto or across one of the bars."""
+    unit, scale = ("%", 100) if text.endswith("%") else ("", 1)
+
+    def misleads(shown: str) -> bool:
+        read = round(float(shown.removesuffix("%").split()[-1].replace(",", "")) / scale, 14)
+        return any((read > bar, read < bar) != (figure > bar, figure < bar) for bar in bars)
+
+    longer = [f"{figure * scale:.{digits}f}{unit}" for digits in range(1, 13)]
+    return next((shown for shown in (text, *longer) if not misleads(shown)), text)
+
+
+def share(figure: float, bars: Sequence[float]) -> str:
+    return beside(percent(figure), figure, bars)
+
+
+def multiple(figure: float, bars: Sequence[float]) -> str:
+    """A figure that says how many times, as strength does."""
+    if math.isinf(figure):
+        return "infinite"
+    return beside(f"{figure:,.0f}" if figure >= 9.95 else f"{figure:.1f}", figure, bars)
+
+
+def estimate(share: float, interval: tuple[float, float], bars: Sequence[float] = ()) -> str:
     """A share with its interval, in enough digits that a narrow interval does not read as none."""
     narrow = interval[1] - interval[0] < 0.05
     value, low, high = (f"{x:.1%}" if narrow and 0.01 < x < 0.99 else percent(x) for x in (share, *interval))
-    return f"{value} ({low} to {high})"
+    return f"{beside(value, share, bars)} ({low} to {high})"
 
 
 def signed_percent(share: float) -> str:

@@ -2,7 +2,7 @@
 
 from auditor.record.finding import Finding, columns_of
 from auditor.report.context import Context
-from auditor.report.names import group_list
+from auditor.report.names import group_list, some
 from auditor.wording import counted, series
 
 
@@ -26,7 +26,7 @@ def headline(context: Context) -> list[str]:
             f"Taken together, the columns reveal {group_list(leaks)} (AUC {scores}; 0.5 is guessing), "
             f"although no rule is {context.passed} for {'that group' if len(leaks) == 1 else 'those groups'}."
         )
-    lines.append(_result(context))
+    lines.append(" ".join(filter(None, [_result(context), _weak(context)])))
     if context.record.problems:
         lines.append("This audit is incomplete: part of it was cut short or failed.")
     return lines
@@ -64,8 +64,30 @@ def _result(context: Context) -> str:
     if not any(group.testable for group in record.groups):
         return f"Every group of {names} is too small to test, so this audit cannot tell."
     lone = f"No rule in the searched space is {context.passed} for {names}."
-    doubtful = f" {counted(total, 'rule')} met the thresholds but could be chance." if total else ""
-    return f"{lone}{doubtful} That does not clear the table."
+    weak = len(record.findings.filter(verdict="weak"))
+    if total > weak:
+        lone += f" {counted(total - weak, 'rule')} met the thresholds but could be chance."
+    return lone if weak else f"{lone} That does not clear the table."
+
+
+def _weak(context: Context) -> str:
+    """Weak findings are spelt out for the protected columns that have nothing stronger."""
+    findings = context.record.findings
+    weak = findings.filter(verdict="weak")
+    if not weak:
+        return ""
+    if context.is_check:
+        which = "It is" if len(findings) == 1 else f"{len(weak):,} {'is' if len(weak) == 1 else 'are'}"
+        return f"{which} weak: real, but under the bar."
+    settled = {finding.protected for finding in findings.confirmed}
+    only_weak = weak.filter(lambda finding: finding.protected not in settled)
+    revealed = some(list(dict.fromkeys(finding.protected for finding in only_weak)), 3)
+    if settled:
+        more = f"{len(weak):,} more {'is' if len(weak) == 1 else 'are'} weak"
+        return f"{more}; for {revealed} there are only weak ones." if only_weak else f"{more}."
+    columns = list(dict.fromkeys(column for finding in only_weak for column in finding.columns))
+    subject = f"{columns[0]} reveals" if len(columns) == 1 else f"{len(columns):,} columns reveal"
+    return f"But {subject} {revealed} weakly: {counted(len(weak), 'real finding')} under the bar."
 
 
 def _about(finding: Finding, column: str) -> bool:

@@ -13,6 +13,7 @@ class ReportSettings(Record):
     label: str | None = None
     prediction: str | None = None
     weight: str | None = None
+    id: str | None = None
     engine: tuple[str, ...] = ("complete",)
     cost: tuple[str, ...] = ()
     seed: int | None = None

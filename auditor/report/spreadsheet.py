@@ -2,6 +2,7 @@
 
 import csv
 import io
+import math
 
 from auditor.record.audit import AuditRecord
 from auditor.record.finding import Finding
@@ -13,7 +14,7 @@ HEADER = (
     *("number", "protected", "group", "verdict", "rule", "columns", *_FIGURES),
     *("precision_low", "precision_high", "recall_low", "recall_high"),
     *(f"held_out_{name}" for name in _COUNTS),
-    *("drives_outcome", "same_rows_as", "found_by", "sentence", "strength"),
+    *("drives_outcome", "same_rows_as", "found_by", "sentence", "strength", "separation", "no_better_than"),
 )
 
 
@@ -42,7 +43,10 @@ def _row(number: int, finding: Finding) -> list[object]:
         None if finding.same_rows_as is None else finding.same_rows_as + 1,
         "; ".join(finding.found_by),
         finding.sentence,
-        finding.strength,
+        # Spreadsheets have no infinite number; pandas and R read this word as one.
+        "Infinity" if math.isinf(finding.strength) else finding.strength,
+        finding.separation,
+        "; ".join(" with ".join(columns) for columns in finding.no_better_than),
     ]
 
 

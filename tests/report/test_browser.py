@@ -54,16 +54,28 @@ def unfold(page):
 
 def test_sorting_and_filtering(make, visit):
     page = visit(make.everything())
-    assert listed(page) == [1, 2, 3, 4]
+    assert listed(page) == [1, 2, 4, 3]
+    assert page.locator("#list h3:visible").all_inner_texts() == ["job", "hours", "town"]
     page.get_by_label("Sort by").select_option("precision")
-    assert listed(page) == [4, 1, 2, 3]
+    assert not page.locator("#list h3:visible").count()
     page.get_by_role("searchbox").fill("HOURS")
-    assert listed(page) == [4, 2]
+    assert listed(page) == [2, 4]
     page.locator("select[name=group]").select_option("sex = Male")
     assert listed(page) == [2]
     page.locator("select[name=verdict]").select_option("narrow")
     assert listed(page) == []
     assert page.get_by_role("status").inner_text() == "Filtered: showing 0 of 4."
+
+
+def test_an_infinite_strength_sorts_first(make, visit):
+    found = [
+        make.finding("job = nurse -> sex = Male"),
+        make.finding("town = Ayr -> sex = Male", (200, 0, 400, 400)),
+        make.finding("hours > 9 -> sex = Male", (150, 1, 450, 399)),
+    ]
+    page = visit(make.record(*found))
+    page.get_by_label("Sort by").select_option("strength")
+    assert listed(page) == [2, 3, 1]
 
 
 def test_the_keyboard_opens_evidence(make, visit):
@@ -79,7 +91,7 @@ def test_the_keyboard_opens_evidence(make, visit):
 
 def test_the_page_reads_without_javascript(make, visit):
     page = visit(make.everything(), java_script_enabled=False)
-    assert listed(page) == [1, 2, 3, 4]
+    assert listed(page) == [1, 2, 4, 3]
     assert not page.locator("#controls").is_visible()
     assert not page.locator("#finding-5").is_visible()
     page.get_by_text("Unconfirmed findings").click()

@@ -73,7 +73,7 @@ def test_500_findings_on_300_columns_stay_under_3_mb(make):
     page = to_html(make.crowded(LISTED + 20))
     assert len(page.encode()) < 3_000_000
     assert page.count('id="finding-') == 500
-    assert "The first 500 of 520 findings are listed" in page
+    assert "The leading 500 of 520 findings are listed" in page
     assert "Distributions are drawn for the first 100" in page
     assert "the CSV (--csv FILE) has the whole rule" in page
 

@@ -29,13 +29,16 @@ def test_check_shows_counts_intervals_and_each_missed_threshold(make):
     assert "TP 85 FP 15 FN 515 TN 385" in said
     assert "precision 85% (77% to 91%)" in said
     missed = said.partition("Verdict: none.")[2].partition("2. a > 1")[0]
-    assert all(name in missed for name in ("recall 14.2%", "precision 85.0%", "coverage 8.5%", "p-value 0.2"))
-    assert "gain" not in missed
+    assert all(name in missed for name in ("recall 14.2%", "p-value 0.2"))
+    assert not any(name in missed for name in ("gain", "precision", "coverage"))
     assert "Verdict: proxy. Meets every threshold." in said
 
 
 def test_every_part_of_an_audit_has_its_table(make):
-    said = make.printed(make.everything(), 110)
+    audit = make.everything()
+    miss = make.finding("job = nurse -> race = Other", (100, 50, 500, 350), None)
+    groups = (*audit.groups, make.group("Other", 600, "race", nearest_miss=miss))
+    said = make.printed(audit.model_copy(update={"groups": groups}), 110)
     for part in (
         "Nearest misses",
         "15/85/10",

@@ -3,8 +3,6 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from auditor.evidence.counts import ratio
-from auditor.record.audit import AuditRecord
 from auditor.record.finding import Finding
 from auditor.report.blocks import (
     SEE_CSV,
@@ -12,7 +10,6 @@ from auditor.report.blocks import (
     Block,
     Box,
     Fold,
-    Line,
     Paragraph,
     Span,
     Table,
@@ -20,18 +17,23 @@ from auditor.report.blocks import (
     paragraph,
     showing,
 )
-from auditor.report.card import DRAWN, SORT_FIGURES, Card, Cards, matches, short_rule, shortfalls
+from auditor.report.card import DRAWN, Card, Cards, matches, short_rule
 from auditor.report.context import Context
-from auditor.report.names import group_list, group_of, some
+from auditor.report.entries import Entry, leading_entries, standing
+from auditor.report.revealed import columns_by_group, strongest
 from auditor.report.verdicts import how_to_read
 from auditor.report.view import SUMMARY_ROWS, Section, answer
-from auditor.settings import Thresholds
 from auditor.wording import counted, percent
 
 LISTED = 500
 """Findings in the page. With DRAWN and the lengths of rule text, this bounds its size."""
 _MISSES = 40
-_GROUPS = 5
+_NOT_CONFIRMED = {
+    "weak": "These are real, but under the bar. They count for neither the drop nor the gate, and several "
+    "together can still reveal a group.",
+    "unconfirmed": "These meet the thresholds, but among so many rules chance could explain them. "
+    "More rows may settle it.",
+}
 
 
 @dataclass(frozen=True)
@@ -41,82 +43,130 @@ class FindingList(Block):
     kind = "finding_list"
     cards: Sequence[Card]
     count: str
-    """Of the cards and their twins, in words."""
+    """Of the cards and those under them, in words."""
     has_controls: bool
     orders: Sequence[str]
     note: Paragraph
+    opened: int
+    """How many cards show their evidence from the start."""
 
 
 def section(context: Context) -> Section:
     record = context.record
     answers, summary = [], []
     if context.was_searched:
-        answers.append(answer("findings", "Which columns reveal which groups?", _revealing(context)))
-        answers.append(answer("findings", "How strongly?", _strength(context)))
+        answers.append(answer("findings", "Which columns reveal which groups?", columns_by_group(context)))
+        answers.append(answer("findings", "How strongly?", strongest(context)))
     if not context.is_check:
         summary.append(table(context, 5 if record.training else SUMMARY_ROWS, SEE_CSV))
-        summary.append(_nearest_misses(record, context.thresholds).first(5))
+        summary.append(_nearest_misses(context).first(5))
     blocks = list(_blocks(context)) if record.findings or context.was_searched else []
     title = "Rules checked" if context.is_check else "Findings"
     return Section("findings", title, blocks, answers, summary, short_title="Findings")
 
 
 def _blocks(context: Context) -> Iterator[Block]:
-    findings, cards = context.record.findings, _cards(context)
+    findings = context.record.findings
+    cards = _cards_by_column(context) if _is_arranged(context) else _cards_in_order(context)
     leading = [card for card in cards if card.finding.confirmed or context.is_check]
-    doubtful = [card for card in cards if not card.finding.confirmed and not context.is_check]
     if not leading:
         yield paragraph(bold(f"No finding is {context.passed}."))
     yield from how_to_read(context)
     if leading:
         yield _finding_list(leading, context)
     elif len(findings) > LISTED:
-        yield paragraph(
-            f"The first {LISTED} of {len(findings):,} findings are listed. {SEE_CSV}", look="note"
-        )
-    if doubtful:
-        why = paragraph(
-            "These meet the thresholds, but among so many rules chance could explain them. "
-            "More rows may settle it."
-        )
-        count = len(findings) - len(findings.confirmed)
-        yield Fold(f"Unconfirmed findings ({count:,})", [why, Cards(doubtful)])
+        yield paragraph(f"{_listed(context)} {SEE_CSV}", look="note")
+    for verdict, why in _NOT_CONFIRMED.items():
+        own = [card for card in cards if card.finding.verdict == verdict]
+        if own and not context.is_check:
+            count = len(findings.filter(verdict=verdict))
+            if elsewhere := count - sum(one.finding.verdict == verdict for one in _with_those_under(own)):
+                place = "beside a finding above" if len(findings) <= LISTED else "above or in the CSV"
+                why += f" Of the {count:,}, {elsewhere:,} can be found {place}."
+            title = f"{verdict.capitalize()} findings ({count:,})"
+            yield Fold(title, [paragraph(why), Cards(own)], open=verdict == "weak" and not leading)
     yield from _other_rules(context)
 
 
-def _cards(context: Context) -> list[Card]:
-    """A finding on nearly the same rows as an earlier one goes under it, as its twin."""
+def _is_arranged(context: Context) -> bool:
+    return context.by_strength and not context.is_check
+
+
+def _cards_by_column(context: Context) -> list[Card]:
+    findings, cards = context.record.findings, []
+    above = None
+    for entry in leading_entries(context.record, LISTED):
+        lead = findings[entry.lead]
+        under = [
+            Card(findings[at], context, at + 1, heading=_relation(entry, at, findings[at]))
+            for at in entry.positions[1:]
+        ]
+        place = (standing(lead), lead.columns)
+        heading = "" if place == above else " with ".join(lead.columns)
+        cards.append(Card(lead, context, entry.lead + 1, under, heading))
+        above = place
+    return cards
+
+
+def _relation(entry: Entry, at: int, finding: Finding) -> str:
+    if at == entry.mirror:
+        return "Its mirror, for the other group:"
+    return "A giveaway in the same column:" if finding.verdict == "giveaway" else "More broadly:"
+
+
+def _cards_in_order(context: Context) -> list[Card]:
+    """A finding on nearly the same rows as an earlier one goes under it."""
     cards: list[Card] = []
     homes: dict[int | None, Card] = {}
     for at, finding in enumerate(context.record.findings[:LISTED]):
-        card, home = Card(finding, context, at + 1), homes.get(finding.same_rows_as)
+        home = homes.get(finding.same_rows_as)
         if home and home.finding.confirmed == finding.confirmed:
-            home.twins.append(card)
+            heading = "" if home.under else f"Nearly the same rows as finding {home.number}, by another rule:"
+            home.under.append(Card(finding, context, at + 1, heading=heading))
         else:
-            cards.append(card)
-            home = card
+            home = Card(finding, context, at + 1)
+            cards.append(home)
         homes[at] = home
     return cards
 
 
+def _with_those_under(cards: Sequence[Card]) -> list[Card]:
+    return [one for card in cards for one in (card, *card.under)]
+
+
+def _listed(context: Context) -> str:
+    which = "leading" if _is_arranged(context) else "first"
+    return f"The {which} {LISTED} of {len(context.record.findings):,} findings are listed."
+
+
 def _finding_list(cards: Sequence[Card], context: Context) -> FindingList:
-    total = len(context.record.findings)
-    shown = sum(1 + len(card.twins) for card in cards)
+    total, shown = len(context.record.findings), _with_those_under(cards)
     note: list[str | Span] = []
     if total > DRAWN:
         note.append(f"Distributions are drawn for the first {DRAWN}. ")
         if total > LISTED:
-            note += [bold(f"The first {LISTED} of {total:,} findings are listed."), " "]
+            note += [bold(_listed(context)), " "]
         note.append(SEE_JSON)
-    count = counted(shown, "rule" if context.is_check else f"{context.passed} finding")
-    return FindingList(cards, count, shown > 1, ("rank", *SORT_FIGURES), paragraph(*note))
+    confirmed = sum(card.finding.confirmed for card in shown)
+    count = (
+        counted(len(shown), "rule") if context.is_check else counted(confirmed, f"{context.passed} finding")
+    )
+    if not context.is_check and confirmed < len(shown):
+        count += f", with {len(shown) - confirmed:,} unconfirmed or weak on the same columns"
+    orders = ["rank", *context.standard.sort_figures]
+    if _is_arranged(context):
+        orders.insert(0, "column")
+    return FindingList(
+        cards, count, len(shown) > 1, orders, paragraph(*note), 1 if _is_arranged(context) else 2
+    )
 
 
 def _other_rules(context: Context) -> Iterator[Block]:
     record = context.record
     if misses := [group.nearest_miss for group in record.groups if group.nearest_miss]:
+        best = "strongest" if context.by_strength else "most precise"
         what = (
-            "For each group without a finding, the most precise rule counted that reaches the recall "
+            f"For each group without a finding, the {best} rule counted that reaches the recall "
             "threshold. These are not findings."
         )
         if len(misses) > _MISSES:
@@ -124,7 +174,7 @@ def _other_rules(context: Context) -> Iterator[Block]:
         cards = Cards([Card(miss, context) for miss in misses[:_MISSES]])
         yield Fold(f"Nearest misses ({len(misses):,})", [paragraph(what), cards], open=not record.findings)
     if record.candidates:
-        on_screen = Box([_candidates(record, context.thresholds).first(100)], "screen")
+        on_screen = Box([_candidates(context).first(100)], "screen")
         on_paper = paragraph(
             "None of these is a finding. The HTML file and the JSON give the reasons.", look="paper"
         )
@@ -133,19 +183,38 @@ def _other_rules(context: Context) -> Iterator[Block]:
 
 
 def table(context: Context, most: int, see: str) -> Table:
-    """The first ``most`` findings. ``see`` says where the others are."""
-    findings = context.record.findings
+    """The leading findings in ``most`` rows. ``see`` says where the others are."""
+    findings, standard = context.record.findings, context.standard
+    mirrors: dict[int, int | None] = dict.fromkeys(range(len(findings))[:most])
+    if _is_arranged(context):
+        mirrors = {
+            at: entry.mirror if at == entry.broad else None
+            for entry in leading_entries(context.record, most, mirrors_are_free=True)
+            for at in entry.positions
+            if at != entry.mirror
+        }
     rows = [
-        [str(n), f.verdict or "none", _annotated(f), *map(percent, (f.recall, f.precision, f.base_rate))]
-        for n, f in enumerate(findings[:most], 1)
+        [
+            str(at + 1) if mirror is None else f"{at + 1}+{mirror + 1}",
+            f.verdict or "none",
+            _annotated(f),
+            *(standard.strength(f), standard.recall(f), standard.precision(f), percent(f.base_rate)),
+        ]
+        for at, mirror in mirrors.items()
+        for f in [findings[at]]
     ]
+    paired = sum(mirror is not None for mirror in mirrors.values())
     notes = []
-    if len(findings) > most:
-        notes.append(showing(most, len(findings), see))
-    if any(effect.drives for finding in findings for effect in finding.effects):
+    if len(findings) > len(rows) + paired:
+        notes.append(showing(len(rows) + paired, len(findings), see))
+    if paired:
+        notes.append("Two numbers: a finding and its mirror, on the same columns for the other group.")
+    marked = [findings[at] for at in mirrors] if context.by_strength else findings
+    if any(effect.drives for finding in marked for effect in finding.effects):
         notes.append("* The outcome differs where the rule matches, even within a group.")
-    header = ["#", "Verdict", "Rule", "Recall", "Precision", "Base"]
-    return Table("Findings, best first", header, "rllrrr", rows, notes)
+    header = ["#", "Verdict", "Rule", "Strength", "Recall", "Precision", "Base"]
+    title = "Findings by column" if _is_arranged(context) else "Findings, best first"
+    return Table(title, header, "rllrrrr", rows, notes).without("Base" if context.by_strength else "Strength")
 
 
 def _annotated(finding: Finding) -> str:
@@ -159,65 +228,37 @@ def _annotated(finding: Finding) -> str:
     return text
 
 
-def _nearest_misses(record: AuditRecord, limits: Thresholds) -> Table:
+def _nearest_misses(context: Context) -> Table:
+    """For the terminal, which leaves the misses of a column that has findings to the page."""
+    standard = context.standard
+    told = {finding.protected for finding in context.record.findings if context.by_strength}
     rows = [
         [
             short_rule(miss),
-            *map(percent, (miss.precision, miss.base_rate)),
-            ", ".join(shortfalls(miss, limits)),
+            *(standard.strength(miss), standard.precision(miss), percent(miss.base_rate)),
+            ", ".join(standard.shortfalls(miss)),
         ]
-        for group in record.groups
-        if (miss := group.nearest_miss)
+        for group in context.record.groups
+        if (miss := group.nearest_miss) and group.protected not in told
     ]
-    header = ["Rule", "Precision", "Base", "Falls short in"]
-    return Table("Nearest misses, for groups without a finding", header, "lrrl", rows)
+    header = ["Rule", "Strength", "Precision", "Base", "Falls short in"]
+    unused = ("Precision", "Base") if context.by_strength else ("Strength",)
+    return Table("Nearest misses, for groups without a finding", header, "lrrrl", rows).without(*unused)
 
 
-def _candidates(record: AuditRecord, limits: Thresholds) -> Table:
+def _candidates(context: Context) -> Table:
+    standard = context.standard
     rows = [
         [
             short_rule(rule),
             ", ".join(rule.found_by),
-            *map(percent, (rule.recall, rule.precision)),
+            *(standard.strength(rule), standard.recall(rule), standard.precision(rule)),
             "another rule stands for its columns"
             if rule.verdict
-            else "; ".join(shortfalls(rule, limits).values()),
+            else "; ".join(standard.shortfalls(rule).values()),
         ]
-        for rule in record.candidates
+        for rule in context.record.candidates
     ]
-    header = ["Rule", "Engine", "Recall", "Precision", "Why it is no finding"]
-    return Table("Proposed rules, counted on every row", header, "llrrl", rows)
-
-
-def _revealing(context: Context) -> Iterator[Line]:
-    record = context.record
-    groups = context.confirmed_by_group
-    columns = [finding.protected for finding in record.findings]
-    for name, found in sorted(list(groups.items())[:_GROUPS], key=lambda x: columns.index(x[1][0].protected)):
-        alone = list(dict.fromkeys(f.columns[0] for f in found if len(f.columns) == 1))
-        together = list(dict.fromkeys(" with ".join(f.columns) for f in found if len(f.columns) > 1))
-        parts = [some(alone, 5)] if alone else []
-        if len(together) > (1 if alone else 2):
-            example = f"{len(together):,} combinations, such as {together[0]}"
-            parts.append(f"also {example}" if alone else example)
-        else:
-            parts += [f"also {pair}" if alone else pair for pair in together]
-        yield paragraph(bold(f"{name}:"), f" {'; '.join(parts)}.")
-    if len(groups) > _GROUPS:
-        yield f"The findings cover {counted(len(groups) - _GROUPS, 'more group')}."
-    without = [group for group in record.groups if group.testable and group_of(group) not in groups]
-    if without:
-        claim = "No rule in the searched space is" if record.complete else "Nothing was"
-        yield f"{claim} {context.passed} for {group_list(without)}."
-
-
-def _strength(context: Context) -> Iterator[str]:
-    """For each protected column, the rule that best separates a group, wherever the outcome ranks it."""
-    strongest: dict[str, Finding] = {}
-    for f in context.record.findings.confirmed.sort(lambda f: f.recall - ratio(f.fp, f.fp + f.tn)):
-        strongest.setdefault(f.protected, f)
-    weighted = "By weight, " if context.settings.weight else ""
-    order = [group.protected for group in context.record.groups] + list(strongest)
-    for finding in sorted(list(strongest.values())[:3], key=lambda f: order.index(f.protected)):
-        half = f" On held-out rows it is right for {matches(finding.held_out)}." if finding.held_out else ""
-        yield f"{weighted}{finding.sentence} The rule finds {percent(finding.recall)} of the group.{half}"
+    header = ["Rule", "Engine", "Strength", "Recall", "Precision", "Why it is no finding"]
+    table = Table("Proposed rules, counted on every row", header, "llrrrl", rows)
+    return table if context.by_strength else table.without("Strength")

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from auditor.evidence.verdicts import least_recall
 from auditor.record.audit import AuditRecord
 from auditor.report.blocks import (
     SEE_JSON,
@@ -62,14 +63,38 @@ def _description(context: Context) -> Iterator[tuple[str, Line]]:
     yield "Complete?", " ".join([_reach(context, name_space=False).text, *record.problems])
     yield "Test of chance", _test_of_chance(context)
     if search:
-        listed = (
-            "For each group, a set of columns is a finding when its best rule earns a better verdict than "
-            "any part of the set does. One rule stands for each finding; others on the same columns may "
-            "pass too."
+        yield "What is listed", _what_is_listed(context)
+    if record.judged_by == "gain":
+        yield (
+            "Verdicts",
+            "As saved in format 1, which judged by gain and lift. A new audit judges by strength.",
         )
-        yield "What is listed", listed
     if record.verified:
         yield "Recount", "SWI-Prolog recounted every finding from its clause and agreed."
+
+
+def _what_is_listed(context: Context) -> str:
+    one_rule = "One rule stands for each finding; others on the same columns may pass too."
+    if not context.by_strength:
+        return (
+            "For each group, a set of columns is a finding when its best rule earns a better verdict than "
+            f"any part of the set does. {one_rule}"
+        )
+    return (
+        "For each group, a set of columns is listed when it is confirmed and no part of it is, or weak and "
+        "no part is even that. Each condition must clearly add strength and pass a test of its own. A "
+        "giveaway is listed beside the broader finding of its column, unless that is strong enough for a "
+        f"giveaway too. {one_rule} Findings are numbered by recall less false positive rate."
+    )
+
+
+def _floors(context: Context) -> str:
+    """A complete search says nothing of rules that reach fewer members than this."""
+    if not context.by_strength:
+        return ""
+    broad, single = (limit(least_recall(length, context.thresholds)) for length in (2, 1))
+    giveaway = f" ({single} for a giveaway)" if single != broad else ""
+    return f" A finding needs recall above {broad}{giveaway}."
 
 
 def _test_of_chance(context: Context) -> str:
@@ -85,6 +110,10 @@ def _test_of_chance(context: Context) -> str:
     )
     if context.settings.weight:
         text += " With weights, tests and intervals use the effective sample size and are approximate."
+    if person := context.settings.id:
+        text += (
+            f" Rows with the same {person} are one person: tests, intervals and held-out rows go by person."
+        )
     return text
 
 
@@ -113,10 +142,13 @@ def _limits(context: Context) -> Iterator[str]:
             "The logic engines learn from samples. Each rule that they proposed was then counted on every "
             "row."
         )
-    if not context.thresholds.paper:
+    if context.settings.id and not context.thresholds.paper:
+        yield "The test takes people to be independent. Counts and shares are still those of rows."
+    elif not context.thresholds.paper:
+        remedy = " Where there are such rows, name the person with --id." if context.by_strength else ""
         yield (
             "The test takes rows to be independent. Repeated rows of one person make the evidence look "
-            "stronger than it is."
+            f"stronger than it is.{remedy}"
         )
     yield (
         f"This page holds counts, never rows. Text values and groups of fewer than {RARE} rows are masked; "
@@ -136,7 +168,10 @@ def _reach(context: Context, *, name_space: bool) -> Paragraph:
     if record.complete:
         space = f": {search.description.rstrip('.')}" if name_space else ""
         outside = " Value sets were tried too, but lie outside that claim." if search.value_sets else ""
-        return paragraph(bold("Yes."), f" Every rule in this space was counted on every row{space}.{outside}")
+        return paragraph(
+            bold("Yes."),
+            f" Every rule in this space was counted on every row{space}.{_floors(context)}{outside}",
+        )
     if "complete" not in engines:
         sampled = (
             f" Rules were proposed from samples of the rows (by {series(engines)}), so others may exist."

@@ -18,7 +18,7 @@ def section(context: Context) -> Section | None:
         "Thresholds are a choice. This shows how much the result depends on them. Counts by the three "
         "thresholds alone include rules that chance, or the mere size of a group, could explain."
     )
-    table = _table(record)
+    table = _table(context)
     blocks = [Box([why, Chart(lambda: _chart(record))], "pictures"), table]
     return Section("sweep", "Other thresholds", blocks, summary=[table], short_title="Thresholds")
 
@@ -28,16 +28,22 @@ def _level(limits: Figures) -> str:
     return "/".join(limit(x)[:-1] for x in (limits.recall, limits.precision, limits.coverage))
 
 
-def _table(record: AuditRecord) -> Table:
+def _table(context: Context) -> Table:
     def figures(of: Figures | None) -> str:
         return "n/a" if of is None else "/".join(map(percent, (of.recall, of.precision, of.coverage)))
 
     rows = [
         [_level(step.thresholds), name, f"{result.findings:,}", figures(result.mean), figures(result.best)]
-        for step in record.sweep
+        for step in context.record.sweep
         for name, result in (("thresholds alone", step.paper), ("with tests", step.tested))
     ]
-    note = "Figures are recall/precision/coverage. The tests are gain, lift and the corrected p-value."
+    tests = "The tests are gain, lift and the corrected p-value."
+    if context.by_strength:
+        tests = (
+            f"With tests, a finding is confirmed by a strength above {context.thresholds.min_strength:g}, "
+            "its recall and the corrected p-value, so only the first threshold changes the count."
+        )
+    note = f"Figures are recall/precision/coverage. {tests}"
     header = ["Thresholds", "Judged by", "Findings", "Mean", "Best"]
     return Table("Findings at other thresholds", header, "llrrr", rows, [note])
 
