@@ -14,7 +14,8 @@ def beside(text: str, figure: float, bars: Sequence[float]) -> str:
         read = round(float(shown.removesuffix("%").split()[-1].replace(",", "")) / scale, 14)
         return any((read > bar, read < bar) != (figure > bar, figure < bar) for bar in bars)
 
-    longer = [f"{figure * scale:.{digits}f}{unit}" for digits in range(1, 13)]
+    decimals = len(text.removesuffix("%").partition(".")[2])
+    longer = [f"{figure * scale:.{digits}f}{unit}" for digits in range(decimals + 1, 13)]
     return next((shown for shown in (text, *longer) if not misleads(shown)), text)
 
 

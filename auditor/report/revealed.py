@@ -104,7 +104,7 @@ def strongest(context: Context) -> Iterator[str]:
     for f in sorted(list(best.values())[:3], key=lambda f: order.index(f.protected)):
         if context.by_strength:
             weak = ", which is weak" if f.verdict == "weak" else ""
-            more = f"It finds {standard.recall(f)} of the group; {standard.strength_in_words(f)}{weak}."
+            more = f"The rule finds {standard.recall(f)} of the group; {standard.strength_in_words(f)}{weak}."
         else:
             half = f" On held-out rows it is right for {matches(f.held_out)}." if f.held_out else ""
             more = f"The rule finds {standard.recall(f)} of the group.{half}"
