@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 from typing import Literal
 
+from auditor.evidence.repeats import find_repeats
 from auditor.pipeline import describe
 from auditor.pipeline.find import Found
 from auditor.pipeline.prepare import Prepared
-from auditor.record.audit import AuditRecord, Source, SweepLevel
+from auditor.pipeline.problems import Problems
+from auditor.record.audit import AuditRecord, RepeatsRecord, Source, SweepLevel
 from auditor.record.finding import Findings
 from auditor.record.remedy import Leak, Outcomes, Remedy
 from auditor.settings import Settings
@@ -30,12 +32,15 @@ def assemble(
     leakage: tuple[Leak, ...] | None = None,
 ) -> AuditRecord:
     """``problems`` and ``notices`` are those of the stages after the search."""
-    info = prepared.dataset.info
+    info, repeats, late = prepared.dataset.info, None, Problems()
+    if found.groups:
+        with late.during("Looking for repeated people"):
+            repeats = _repeats(prepared)
     return AuditRecord(
         command=command,
         rows=info.rows,
         complete=found.complete,
-        problems=(*found.problems, *problems),
+        problems=(*found.problems, *problems, *late),
         source=source or Source(name=info.name, sha256=info.sha256),
         settings=prepared.settings.stored(),
         findings=found.findings,
@@ -43,6 +48,7 @@ def assemble(
         left_out=describe.left_out(prepared) if found.groups else {},
         columns=describe.columns(prepared),
         notices=(*prepared.notices, *found.notices, *notices),
+        repeats=repeats,
         search=found.search,
         engine_runs=found.engine_runs,
         candidates=found.candidates,
@@ -52,6 +58,15 @@ def assemble(
         remedy=remedy,
         outcomes=outcomes,
     )
+
+
+def _repeats(prepared: Prepared) -> RepeatsRecord | None:
+    """Only where chance is tested, and rows are taken to be independent."""
+    settings = prepared.settings
+    if settings.paper or prepared.roles.people:
+        return None
+    repeats = find_repeats(prepared.dataset, prepared.roles.protected, settings.seed, prepared.run)
+    return RepeatsRecord(column=repeats.column, rows_each=round(repeats.rows_each, 1)) if repeats else None
 
 
 def unread(command: Command, settings: Settings) -> AuditRecord:

@@ -77,6 +77,15 @@ class SweepLevel(Record):
     """Confirmed findings, with strength and the corrected test."""
 
 
+class RepeatsRecord(Record):
+    """A sign that one person fills many rows, although no --id was given. Findings may then be noise."""
+
+    column: Name | None
+    """It looks like a person's id. None where whole rows are copies of each other."""
+    rows_each: float
+    """An estimate of the rows that a row's person fills, on average."""
+
+
 class AuditRecord(Record):
     """An audit of one table."""
 
@@ -98,6 +107,7 @@ class AuditRecord(Record):
     """For each protected column, the rows whose value is missing."""
     columns: tuple[ColumnRecord, ...]
     notices: tuple[Notice, ...] = ()
+    repeats: RepeatsRecord | None = None
     search: Search | None = None
     """None for ``check``."""
     engine_runs: tuple[EngineRun, ...] = ()

@@ -14,6 +14,7 @@ from auditor.report.sections import (
     outcomes,
     overview,
     remedy,
+    repeats,
     sign_off,
     sweep,
     training,
@@ -22,6 +23,7 @@ from auditor.report.view import SUMMARY_ROWS, Section, View, answer
 from auditor.wording import amount
 
 SECTIONS: list[Callable[[Context], Section | None]] = [
+    repeats.section,
     overview.section,
     training.section,
     findings.section,

@@ -27,6 +27,8 @@ def headline(context: Context) -> list[str]:
             f"although no rule is {context.passed} for {'that group' if len(leaks) == 1 else 'those groups'}."
         )
     lines.append(" ".join(filter(None, [_result(context), _weak(context)])))
+    if context.record.repeats and (context.record.findings or leaks):
+        lines.append("This may be noise: the same people seem to fill many rows.")
     if context.record.problems:
         lines.append("This audit is incomplete: part of it was cut short or failed.")
     return lines

@@ -1,0 +1,106 @@
+"""The warning that one person fills many rows, and the ordinary tables that must not get it."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import auditor
+
+
+def people(count, seed=0):
+    draw = np.random.default_rng(seed)
+    return pd.DataFrame(
+        {
+            "sex": draw.choice(["F", "M"], count),
+            "age": draw.integers(18, 80, count),
+            "job": draw.choice(list("abcdefgh"), count),
+            "town": draw.choice(list("uvwxyz"), count),
+            "hours": draw.integers(10, 60, count),
+            "rooms": draw.integers(1, 8, count),
+        }
+    )
+
+
+def panel(name, count=200, months=6):
+    rows = (
+        people(count).assign(**{name: [f"p{n}" for n in range(count)]}).loc[np.arange(count).repeat(months)]
+    )
+    return rows.assign(spend=np.random.default_rng(1).normal(size=len(rows)).round(2))
+
+
+def audited(table, protected="sex", **options):
+    return auditor.discover(table, protected, max_columns=1, plain=True, **options)
+
+
+@pytest.mark.parametrize("options", [{}, {"ignore": "k 7"}, {"feature": "job"}])
+def test_an_id_is_named_in_every_summary_whatever_its_name_or_role(options):
+    audit = audited(panel("k 7"), **options)
+    assert (audit.repeats.column, audit.repeats.rows_each) == ("k 7", 6)
+    for said in (str(audit), audit._repr_html_()):
+        assert "k 7 looks like a person" in said
+        assert "--id" in said
+
+
+def test_the_page_warns_on_its_first_screen():
+    first_screen = audited(panel("customer")).to_html().partition("<main>")[2].partition("<nav")[0]
+    assert "<code>--id customer</code>" in first_screen
+
+
+def test_the_name_tells_an_id_from_a_first_name_where_nothing_else_is_fixed():
+    assert audited(panel("Customer ID")[["Customer ID", "sex", "spend"]]).repeats.column == "Customer ID"
+    assert audited(panel("first")[["first", "sex", "spend"]]).repeats is None
+
+
+@pytest.mark.parametrize("options", [{"id": "customer"}, {"paper": True}])
+def test_no_warning_where_the_test_does_not_take_rows_for_people(options):
+    assert audited(panel("customer"), **options).repeats is None
+
+
+def test_copied_rows_are_noticed_under_new_row_numbers():
+    audit = audited(pd.concat([people(300)] * 3).assign(row=range(900)))
+    assert audit.repeats.column is None
+    assert audit.repeats.rows_each == pytest.approx(3, abs=0.1)
+    assert "Rows look copied" in str(audit)
+
+
+def test_a_streamed_sample_gives_the_same_answer(tmp_path):
+    panel("who", 10_000, 3).sample(frac=1, random_state=0).to_parquet(tmp_path / "t.parquet")
+    whole, streamed = (audited(tmp_path / "t.parquet", chunk_rows=n).repeats for n in (None, 7000))
+    assert whole == streamed
+    assert (whole.column, whole.rows_each) == ("who", pytest.approx(3, abs=0.2))
+
+
+def first_names(table, draw):
+    name = table.sex + draw.integers(0, 100, len(table)).astype(str)
+    return table.assign(first=name, title=table.sex + "x", initial=name.str[:2])
+
+
+def postcodes(table, draw):
+    code = draw.integers(0, 150, len(table))
+    sex = np.where((code % 2 == 0) ^ (draw.random(len(table)) < 0.05), "F", "M")
+    return pd.DataFrame({"zip": code, "city": code // 5, "state": code // 30, "rent": code % 17, "sex": sex})
+
+
+def years_of_birth(table, draw):
+    age = table.age
+    band = np.where(age < 40, "young", "old")
+    return pd.DataFrame(
+        {"born": 2020 - age, "age": age, "retires": 2087 - age, "era": age // 15, "sex": band}
+    )
+
+
+def few_values(table, draw):
+    return table[["job", "town", "sex"]].assign(title=table.sex + "x")
+
+
+def answers_that_go_together(table, draw):
+    mood = draw.random(len(table)) < 0.5
+    answers = {f"q{n}": mood ^ (draw.random(len(table)) < 0.1) for n in range(14)}
+    return table[["sex"]].assign(**answers)
+
+
+@pytest.mark.parametrize(
+    "build", [first_names, postcodes, years_of_birth, few_values, answers_that_go_together]
+)
+def test_ordinary_tables_get_no_warning(build):
+    assert audited(build(people(3000), np.random.default_rng(2))).repeats is None
