@@ -8,6 +8,8 @@ from auditor.record.audit import AuditRecord
 from auditor.record.finding import Finding
 from auditor.report.names import group_of
 
+_CLEAR_MAJORITY = 0.75
+
 
 @dataclass(frozen=True)
 class Entry:
@@ -20,7 +22,7 @@ class Entry:
     positions: Sequence[int]
     """Confirmed findings first, and among those the broad ones."""
     broad: int | None
-    """The best finding that is no giveaway."""
+    """The first finding that is no giveaway."""
     mirror: int | None
     """The same for the other group of a two-valued column."""
 
@@ -34,6 +36,11 @@ def standing(finding: Finding) -> int:
     return 0 if finding.confirmed else 1 if finding.verdict == "weak" else 2
 
 
+def _within_entry(finding: Finding) -> tuple[int, bool, bool]:
+    """Of two mirrors, a reader asks first about the minority, where there is a clear one."""
+    return standing(finding), finding.verdict == "giveaway", finding.base_rate > _CLEAR_MAJORITY
+
+
 def entries(record: AuditRecord, among: Collection[int] | None = None) -> list[Entry]:
     """Of all findings or of those ``among``: confirmed before weak, then in the order of the record."""
     findings, sizes = record.findings, Counter(group.protected for group in record.groups)
@@ -44,7 +51,7 @@ def entries(record: AuditRecord, among: Collection[int] | None = None) -> list[E
         found.setdefault((subject, finding.columns), []).append(at)
     made = []
     for (subject, _), own in found.items():
-        own.sort(key=lambda at: (standing(findings[at]), findings[at].verdict == "giveaway", at))
+        own.sort(key=lambda at: (*_within_entry(findings[at]), at))
         broad = [at for at in own if findings[at].verdict != "giveaway"]
         mirrors = [at for at in broad if findings[at].head != findings[broad[0]].head]
         made.append(Entry(subject, own, next(iter(broad), None), next(iter(mirrors), None)))
@@ -55,19 +62,24 @@ def by_turns(record: AuditRecord) -> list[int]:
     """All positions, in the order in which they earn a place in a short list.
 
     Each subject's best comes first, even if it is weak. The subjects then take turns, with confirmed
-    findings before the others and repeats of the same rows last. A mirror follows its finding.
+    findings before the others, and last those that repeat another's rows or point to a clear majority.
+    A mirror follows its finding.
     """
     findings, every = record.findings, entries(record)
     queues: dict[str, list[int]] = {}
     for entry in every:
         queues.setdefault(entry.subject, []).extend(at for at in entry.positions if at != entry.mirror)
-    places: dict[int, tuple[bool, tuple[int, bool], int, int]] = {}
+    places: dict[int, tuple[bool, tuple[int, bool, bool], int, int]] = {}
     for queue in queues.values():
-        worth = {at: (standing(findings[at]), findings[at].same_rows_as is not None) for at in queue}
+        worth = {at: _worth(findings[at]) for at in queue}
         queue.sort(key=worth.__getitem__)
         places |= {at: (turn > 0, worth[at], turn, at) for turn, at in enumerate(queue)}
     mirrors = {entry.broad: [entry.mirror] for entry in every if entry.mirror is not None}
     return [one for at in sorted(places, key=places.__getitem__) for one in (at, *mirrors.get(at, ()))]
+
+
+def _worth(finding: Finding) -> tuple[int, bool, bool]:
+    return standing(finding), finding.same_rows_as is not None, finding.base_rate > _CLEAR_MAJORITY
 
 
 def leading_entries(record: AuditRecord, most: int, *, mirrors_are_free: bool = False) -> list[Entry]:

@@ -20,7 +20,7 @@ def group_of(item: Finding | GroupRecord | Leak) -> str:
     return group_name(item.protected, item.group)
 
 
-def group_list(groups: Sequence[GroupRecord | Leak]) -> str:
+def group_list(groups: Sequence[Finding | GroupRecord | Leak]) -> str:
     """race = Black, Other and sex = Female."""
     shown = groups if len(groups) <= _GROUPS + 1 else groups[:_GROUPS]
     values: dict[str, list[str]] = {}

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from auditor.record.audit import GroupRecord
-from auditor.record.finding import Finding
+from auditor.record.finding import Finding, Findings
 from auditor.report.blocks import Line, bold, paragraph
 from auditor.report.card import matches
 from auditor.report.context import Context
@@ -30,7 +30,7 @@ def _groups_or_columns(groups: Sequence[GroupRecord], context: Context) -> str:
     if not whole or not context.by_strength:
         return group_list(groups)
     rest = [group for group in groups if group.protected in partly]
-    return f"any group of {some(whole, _GROUPS)}" + (f", nor for {group_list(rest)}" if rest else "")
+    return f"any group of {series(whole, 'or')}" + (f", nor for {group_list(rest)}" if rest else "")
 
 
 def _by_subject(context: Context) -> Iterator[Line]:
@@ -45,11 +45,15 @@ def _by_subject(context: Context) -> Iterator[Line]:
     turns = {subject: columns[:at].count(columns[at]) for at, subject in enumerate(subjects)}
     chosen = sorted(subjects, key=turns.__getitem__)
     order = [group.protected for group in record.groups] + columns
+    # Groups of which the same is said share a line.
+    lines: dict[tuple[str, str], dict[str, Finding]] = {}
     for subject in sorted(chosen[:_SUBJECTS], key=lambda subject: order.index(protected[subject])):
-        leads = [findings[entry.lead] for entry in subjects[subject]]
-        groups = {group_of(findings[at]) for entry in subjects[subject] for at in entry.positions}
-        name = groups.pop() if len(groups) == 1 else subject
-        yield paragraph(bold(f"{name}:"), f" {_by_verdict(leads)}")
+        own = subjects[subject]
+        said = _by_verdict([findings[entry.lead] for entry in own])
+        groups = lines.setdefault((protected[subject], said), {})
+        groups |= {group_of(findings[at]): findings[at] for entry in own for at in entry.positions}
+    for (_, said), groups in lines.items():
+        yield paragraph(bold(f"{group_list(list(groups.values()))}:"), f" {said}")
     if rest := chosen[_SUBJECTS:]:
         yield f"There are also findings for {some(rest, 3)}."
 
@@ -97,6 +101,8 @@ def strongest(context: Context) -> Iterator[str]:
     """For each protected column, the rule that best separates a group: a weak one if none is confirmed."""
     findings, standard = context.record.findings, context.standard
     best: dict[str, Finding] = {}
+    mirrors = {entry.mirror for entry in entries(context.record) if context.by_strength}
+    findings = Findings(finding for at, finding in enumerate(findings) if at not in mirrors)
     for f in (*findings.confirmed.sort("separation"), *findings.filter(verdict="weak").sort("separation")):
         best.setdefault(f.protected, f)
     weighted = "By weight, " if context.settings.weight else ""

@@ -27,7 +27,7 @@ COMMANDS = [
 @pytest.fixture(autouse=True)
 def folder(staff, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    staff.replace({"nurse": "Łódź"}).to_csv("staff.csv", index=False)
+    staff.replace({"nurse": "Łódź", "miner": "Łódź Kaliska"}).to_csv("staff.csv", index=False)
     auditor.discover("staff.csv", "sex").to_json("a.json")
 
 

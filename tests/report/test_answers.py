@@ -142,6 +142,6 @@ def test_the_limits_of_a_drop_are_stated(make, read):
 def test_value_sets_and_training_keep_their_caveats(make, read):
     said = read(make.everything())
     assert "lie outside that claim" in said
-    assert "150 of" in said
-    assert "71 of 80" in said
+    assert re.search(r"Female.*?\b91%", said), "the precision on all rows, 150 of 165"
+    assert re.search("held out:? 71 of 80", said)
     assert all(x in said for x in ("constructed stress test", "The oracle chose", "IRM won.", "leans on it"))

@@ -20,10 +20,20 @@ def test_mirrors_read_as_one_and_a_giveaway_stands_beside_its_column(make):
         make.finding("job = nurse -> sex = Female"),
         make.finding("job = midwife -> sex = Female", verdict="giveaway"),
     )
-    assert rows(audit) == [("1+4", "proxy"), ("5", "giveaway"), ("3", "proxy"), ("2", "weak")]
-    assert revealed(audit) == ["sex: job and town. Weakly, hours."]
+    assert rows(audit) == [("1", "proxy"), ("5", "giveaway"), ("3", "proxy"), ("2", "weak")]
+    assert build_view(audit).findings.rows[0][2] == "job = fitter -> sex = Male (Female: #4)"
+    assert revealed(audit) == ["sex = Male, Female: job and town. Weakly, hours."]
     page = to_html(audit)
     assert sorted(range(1, 6), key=lambda n: page.index(f'id="finding-{n}"')) == [1, 4, 5, 3, 2]
+
+
+def test_of_two_mirrors_that_of_a_clear_minority_is_shown(make):
+    audit = make.record(
+        make.finding("job = fitter -> sex = Male", (500, 10, 400, 90)),
+        make.finding("job = nurse -> sex = Female", (50, 90, 50, 810), "concentrated"),
+    )
+    assert rows(audit) == [("2", "concentrated")]
+    assert "where job is nurse are Female" in build_view(audit).answers[1].lines[0].text
 
 
 def test_a_large_group_does_not_crowd_out_the_small_ones(make):
@@ -34,7 +44,7 @@ def test_a_large_group_does_not_crowd_out_the_small_ones(make):
         groups=[make.group(name, 300, "race") for name in "ABC"],
     )
     shown = [number for number, _ in rows(audit)]
-    assert shown == ["1", "32", *"2345678", "31"]
+    assert shown == ["1", "32", *"23456", "31"]
     assert revealed(audit)[1:3] == ["race = C: for a few members, c0.", "race = B: weakly, c0."]
 
 

@@ -16,7 +16,7 @@ def test_the_summary_fits_80_columns_and_a_pipe(make):
 def test_many_findings_stay_short_and_say_where_the_rest_is(make):
     said = make.printed(make.crowded())
     assert len(said.splitlines()) < 110
-    assert "Showing 10 of 500. The CSV (--csv FILE)" in said
+    assert "Showing 8 of 500. The CSV (--csv FILE)" in said
     assert "{400" in said
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from auditor.language.literal import as_text
 from auditor.record.finding import Finding
 from auditor.report.blocks import (
     SEE_CSV,
@@ -28,6 +29,8 @@ from auditor.wording import counted, percent
 LISTED = 500
 """Findings in the page. With DRAWN and the lengths of rule text, this bounds its size."""
 _MISSES = 40
+_ARRANGED_ROWS = 8
+"""Fewer than in a plain list, since a row can stand for two findings."""
 _NOT_CONFIRMED = {
     "weak": "These are real, but under the bar. They count for neither the drop nor the gate, and several "
     "together can still reveal a group.",
@@ -183,21 +186,21 @@ def _other_rules(context: Context) -> Iterator[Block]:
 
 
 def table(context: Context, most: int, see: str) -> Table:
-    """The leading findings in ``most`` rows. ``see`` says where the others are."""
+    """The leading findings in at most ``most`` rows. ``see`` says where the others are."""
     findings, standard = context.record.findings, context.standard
     mirrors: dict[int, int | None] = dict.fromkeys(range(len(findings))[:most])
     if _is_arranged(context):
         mirrors = {
             at: entry.mirror if at == entry.broad else None
-            for entry in leading_entries(context.record, most, mirrors_are_free=True)
+            for entry in leading_entries(context.record, min(most, _ARRANGED_ROWS), mirrors_are_free=True)
             for at in entry.positions
             if at != entry.mirror
         }
     rows = [
         [
-            str(at + 1) if mirror is None else f"{at + 1}+{mirror + 1}",
+            str(at + 1),
             f.verdict or "none",
-            _annotated(f),
+            _annotated(f, context) + ("" if mirror is None else _mirror(findings[mirror], mirror + 1)),
             *(standard.strength(f), standard.recall(f), standard.precision(f), percent(f.base_rate)),
         ]
         for at, mirror in mirrors.items()
@@ -207,8 +210,6 @@ def table(context: Context, most: int, see: str) -> Table:
     notes = []
     if len(findings) > len(rows) + paired:
         notes.append(showing(len(rows) + paired, len(findings), see))
-    if paired:
-        notes.append("Two numbers: a finding and its mirror, on the same columns for the other group.")
     marked = [findings[at] for at in mirrors] if context.by_strength else findings
     if any(effect.drives for finding in marked for effect in finding.effects):
         notes.append("* The outcome differs where the rule matches, even within a group.")
@@ -217,12 +218,18 @@ def table(context: Context, most: int, see: str) -> Table:
     return Table(title, header, "rllrrrr", rows, notes).without("Base" if context.by_strength else "Strength")
 
 
-def _annotated(finding: Finding) -> str:
+def _mirror(finding: Finding, number: int) -> str:
+    verdict = "" if finding.confirmed else f", {finding.verdict}"
+    return f" ({as_text(finding.group)}: #{number}{verdict})"
+
+
+def _annotated(finding: Finding, context: Context) -> str:
     text = short_rule(finding)
     if any(effect.drives for effect in finding.effects):
         text += " *"
     if half := finding.held_out:
-        text += f" ({matches(finding)}; held out {matches(half)})"
+        whole = "" if context.by_strength else f"{matches(finding)}; "
+        text += f" ({whole}held out {matches(half)})"
     if finding.same_rows_as is not None:
         text += f" (rows as #{finding.same_rows_as + 1})"
     return text
