@@ -86,25 +86,30 @@ class _Sample:
         return fixed >= max(_LEAST_FIXED_COLUMNS, len(rest) / 2)
 
     def copies(self) -> Repeats | None:
-        """Rows of a few-valued table are often equal, but about as often as their columns predict."""
+        """Ordinary rows are often equal by chance, so only the most unusual quarter of the rows is judged."""
+        key, chance = self._kinds_of_row()
+        unusual = chance <= np.quantile(chance, 0.25)
+        key = np.where(unusual, key, -1)
+        rows_each, by_chance = self.rows_each(key), chance[unusual].mean() * self.table_rows
+        if rows_each < _LEAST_ROWS_EACH or min(1, rows_each - 1) < _BEYOND_CHANCE * by_chance:
+            return None
+        # Columns that go together make a few kinds of row very common. Copying spreads over many.
+        others_alike = np.bincount(key[unusual])[key[unusual]] - 1
+        is_spread = np.mean(others_alike > 0) >= min(1, others_alike.mean()) / 3
+        return Repeats(None, rows_each) if is_spread and self._groups_fixed_by(key) else None
+
+    def _kinds_of_row(self) -> tuple[Array, Array]:
+        """A number that equal rows share, and the chance of each row if its columns were independent."""
         size = len(self.codes[self.protected[0]])
+        columns = [own + 1 for name, own in self.codes.items() if name not in self.protected]
+        key, chance = np.zeros(size, dtype=np.int64), np.ones(size)
         # A column that never repeats may be a row number, which a copy would have got anew.
-        columns = [
-            c + 1 for name, c in self.codes.items() if name not in self.protected and c.max() + 1 < size
-        ]
-        key, by_chance = np.zeros(size, dtype=np.int64), 1.0
-        for own in sorted(columns, key=np.max):
+        for own in sorted((own for own in columns if own.max() < size), key=np.max):
             finer = pd.factorize(key * (own.max() + 1) + own)[0]
             # A column that follows from the earlier ones makes equal rows no less likely.
             if finer.max() > key.max():
-                key, by_chance = finer, by_chance * _chance_of_a_match(own)
-        rows_each = self.rows_each(key)
-        if rows_each < _LEAST_ROWS_EACH or rows_each - 1 < _BEYOND_CHANCE * by_chance * self.table_rows:
-            return None
-        # Columns that go together make a few kinds of row very common. Copying spreads over many.
-        others_alike = np.bincount(key)[key] - 1
-        is_spread = np.mean(others_alike > 0) >= min(1, others_alike.mean()) / 3
-        return Repeats(None, rows_each) if is_spread and self._groups_fixed_by(key) else None
+                key, chance = finer, chance * np.bincount(own)[own] / size
+        return key, chance
 
     def rows_each(self, key: Array) -> float:
         sizes = np.bincount(key[key >= 0]).astype(float)
@@ -170,16 +175,12 @@ def _agreement(codes: Array, pairs: Array) -> float:
     known = (first >= 0) & (second >= 0)
     if np.count_nonzero(known) < _LEAST_PEOPLE:
         return 0.0
-    by_chance = _chance_of_a_match(first[known])
+    by_chance = float(((np.bincount(codes[codes >= 0]) / np.count_nonzero(codes >= 0)) ** 2).sum())
     return (
         float((np.mean(first[known] == second[known]) - by_chance) / (1 - by_chance))
         if by_chance < 1
         else 0.0
     )
-
-
-def _chance_of_a_match(codes: Array) -> float:
-    return float(((np.bincount(codes) / len(codes)) ** 2).sum())
 
 
 def _are_bands(key: Array, groups: Array) -> bool:

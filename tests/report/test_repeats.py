@@ -63,6 +63,17 @@ def test_copied_rows_are_noticed_under_new_row_numbers():
     assert "Rows look copied" in str(audit)
 
 
+def test_copies_of_one_group_alone_are_noticed():
+    table = people(600)
+    assert audited(pd.concat([table, table[table.sex == "F"]])).repeats.column is None
+
+
+def test_copies_are_told_from_the_natural_duplicates_of_a_real_table():
+    adult = auditor.datasets.load_adult().drop(columns="fnlwgt")
+    assert audited(adult.assign(title=adult.sex)).repeats is None
+    assert audited(pd.concat([adult, adult])).repeats.rows_each == pytest.approx(2, abs=0.2)
+
+
 def test_a_streamed_sample_gives_the_same_answer(tmp_path):
     panel("who", 10_000, 3).sample(frac=1, random_state=0).to_parquet(tmp_path / "t.parquet")
     whole, streamed = (audited(tmp_path / "t.parquet", chunk_rows=n).repeats for n in (None, 7000))

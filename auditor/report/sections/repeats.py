@@ -15,7 +15,7 @@ def section(context: Context) -> Section | None:
     rows = multiple(repeats.rows_each, [])
     advice: list[str | Span]
     if repeats.column is None:
-        sign = f"Rows look copied: on average the same row stands about {rows} times."
+        sign = f"Rows look copied: even an unusual row stands about {rows} times."
         advice = ["Remove the copies, or name a column that says whose row it is with ", code("--id"), "."]
     else:
         sign = (
