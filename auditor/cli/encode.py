@@ -9,6 +9,7 @@ from auditor.cli.options import TableArgument, with_settings
 from auditor.settings import Settings
 
 _UNUSED = "engine plain sweep leakage keep cost runs popper_python verify positive alpha"
+_UNUSED += " reference approval_rate cutoff"
 
 
 @with_settings(Settings, without=_UNUSED.split())

@@ -45,7 +45,7 @@ def audit(prepared: Prepared) -> AuditRecord:
     """The search, then what follows from it. Settings that cannot be used are refused first."""
     dataset, roles, settings, run = prepared.dataset, prepared.roles, prepared.settings, prepared.run
     adviser = Adviser(dataset, roles, Prices.of(dataset.info, settings), settings.seed, run)
-    outcomes, notices = read_outcomes(dataset, roles, settings.positive, run)
+    outcomes, notices = read_outcomes(dataset, roles, settings, run)
 
     found, problems = find(prepared), Problems()
     levels = _swept(prepared, problems)
@@ -57,7 +57,7 @@ def audit(prepared: Prepared) -> AuditRecord:
     compared: tuple[Outcomes, ...] = ()
     if outcomes:
         with problems.during("Comparing outcomes"):
-            compared = tuple(by_group(outcomes, prepared.blocks, roles, run))
+            compared = tuple(by_group(outcomes, prepared.blocks, roles, settings.reference, run))
             findings = Findings(with_effects(findings, outcomes, prepared.blocks, roles, run))
     with problems.during("Grouping the findings"):
         findings = Findings(with_duplicates_marked(findings, prepared.blocks, run))

@@ -42,7 +42,7 @@ def check(
 
         judged = judge_given(prepared, bound, must_exist=bound[: len(given)])
         findings = describe.findings(prepared, judged)
-        outcomes, notices = read_outcomes(dataset, prepared.roles, settings.positive, run)
+        outcomes, notices = read_outcomes(dataset, prepared.roles, settings, run)
         if outcomes:
             findings = Findings(with_effects(findings, outcomes, prepared.blocks, prepared.roles, run))
         notices += _notices(judged, gone, without_members=len(set(bound)) - len(judged))

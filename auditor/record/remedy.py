@@ -6,6 +6,8 @@ from auditor.record.text import GroupLabel, GroupName, Name, Positive
 
 HIGH_LEAKAGE = 0.75
 """The AUC from which leakage is called high."""
+FOUR_FIFTHS = 0.8
+"""The impact ratio under which reviewers mark a group."""
 
 
 class ColumnLeak(Record):
@@ -77,7 +79,7 @@ class Remedy(Record):
 
 
 class Rate(Record):
-    """A share with its 95% interval."""
+    """A share, a ratio or a difference, with its 95% interval."""
 
     value: float
     interval: tuple[float, float]
@@ -88,9 +90,21 @@ class GroupOutcome(Record):
     rows: Count
     selection_rate: Rate | None
     impact_ratio: Rate | None
-    """The selection rate over that of the most selected group."""
+    """The selection rate over that of the reference."""
+    below_four_fifths: bool | None = None
+    """Of the ratio itself. Its interval says how sure that is."""
+    mean_score: float | None = None
+    standardised_difference: Rate | None = None
+    """The gap to the reference in mean score, in pooled standard deviations. Below zero is worse."""
     true_positive_rate: Rate | None = None
     false_positive_rate: Rate | None = None
+
+
+class ScoreCut(Record):
+    """How scores became decisions. A score equal to the cutoff is favourable."""
+
+    cutoff: float
+    higher_is_favourable: bool
 
 
 class Outcomes(Record):
@@ -102,6 +116,10 @@ class Outcomes(Record):
     protected: Name
     column: Name
     positive: Positive
+    """The value that was taken as favourable; for scores, the range in words."""
+    score: ScoreCut | None = None
+    reference: GroupLabel | None = None
+    """None in format 1, whose ratios are to the most selected group of any size."""
     groups: tuple[GroupOutcome, ...]
     selection_gap: Rate | None
     true_positive_gap: Rate | None = None

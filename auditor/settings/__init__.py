@@ -7,6 +7,7 @@ part of the record. If ``check --audit`` should take it over from a saved audit,
 from dataclasses import dataclass
 
 from auditor.settings.logic import LogicSettings
+from auditor.settings.outcomes import OutcomeSettings
 from auditor.settings.reading import ReadSettings
 from auditor.settings.search import RemedySettings, RoleSettings, SearchSettings, Thresholds
 
@@ -14,5 +15,7 @@ __all__ = ["LogicSettings", "ReadSettings", "Settings", "Thresholds"]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Settings(ReadSettings, LogicSettings, RemedySettings, Thresholds, SearchSettings, RoleSettings):
+class Settings(
+    ReadSettings, LogicSettings, RemedySettings, Thresholds, SearchSettings, OutcomeSettings, RoleSettings
+):
     """All settings of ``audit`` and ``discover``. The last group is shown and stored first."""

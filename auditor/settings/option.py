@@ -61,7 +61,7 @@ class Setting:
 
     def is_default(self, value: Any) -> bool:
         """Whether a value, as an audit stores it, is the default."""
-        return bool(_as_json(value) == _as_json(self.default))
+        return bool(_as_json(value) == _as_json(self.default)) or (value is None and self.default == ())
 
     def arguments(self, value: Any) -> list[str]:
         """The words on a command line that give this value in place of the default."""

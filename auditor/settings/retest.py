@@ -6,6 +6,7 @@ from typing import Any, Self
 
 from auditor.settings import Settings, Thresholds
 from auditor.settings.option import option
+from auditor.settings.outcomes import OutcomeSettings
 
 _ABOUT_COLUMNS = ("ignore", "feature", "categorical", "numeric", "missing", "label", "prediction")
 # How a file is laid out is not carried over: the new one may differ, and a wrong layout is refused aloud.
@@ -13,6 +14,7 @@ _CARRIED_OVER = (
     *("protected", "weight", "bands", "intersect", "plain", "positive", "keep_case", "decimal", "date_order"),
     *("id", "pool"),
     *_ABOUT_COLUMNS,
+    *OutcomeSettings.declared(),
     *Thresholds.declared(),
 )
 
@@ -42,4 +44,8 @@ class RetestSettings(Settings):
                 changes[name] = tuple(entry for entry in value if applies(name, entry))
             elif value is not None and not exists(value):
                 changes[name] = None
+        gone = [getattr(self, role) for role in ("label", "prediction") if role in changes]
+        if "positive" in self.inherited:
+            about_gone = tuple(f"{name}=".casefold() for name in gone)
+            changes["positive"] = tuple(x for x in self.positive if not x.casefold().startswith(about_gone))
         return replace(self, **changes)

@@ -1,7 +1,7 @@
 """Settings that say what is audited, what is searched and what counts as a finding."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from auditor.errors import InputError
 from auditor.settings.option import Options, option
@@ -16,8 +16,8 @@ class RoleSettings(Options):
 
     protected: tuple[str, ...] = option((), "A protected column.", "COL")
     label: str | None = option(None, "The outcome that a model would predict.", "COL")
-    prediction: str | None = option(None, "An existing model's decisions.", "COL")
-    positive: str | None = option(None, "The favourable value of the label and the prediction.", "VALUE")
+    prediction: str | None = option(None, "An existing model's decisions or scores.", "COL")
+    positive: tuple[str, ...] = option((), "The favourable value; for scores, high or low.", "[COL=]VALUE")
     ignore: tuple[str, ...] = option((), "Leave this column out.", "COL")
     feature: tuple[str, ...] = option((), "Audit only the columns that are named this way.", "COL")
     id: str | None = option(None, "Says whose row it is, where a person fills many.", "COL")
@@ -25,6 +25,11 @@ class RoleSettings(Options):
     bands: tuple[str, ...] = option((), "Cut an ordered protected column, as in age=25,40.", "COL=CUTS")
     pool: tuple[str, ...] = option((), "Audit these groups as one, as in 'age=65-74,>74'.", "COL=A,B")
     intersect: bool = option(False, "Also audit combinations of the protected columns.")
+
+    def stored(self) -> dict[str, Any]:
+        """Programs read ``positive`` as None or one text, so only several are stored as a list."""
+        positive = list(self.positive) if len(self.positive) > 1 else next(iter(self.positive), None)
+        return {**super().stored(), "positive": positive}
 
     def inherits(self, name: str) -> bool:
         """Whether this setting comes from an audit of other data, and so need not fit in every detail."""

@@ -43,9 +43,11 @@ def test_the_impact_ratios_interval_is_near_the_log_interval_on_many_rows():
     assert ratio.interval == pytest.approx((0.6 * np.exp(-half), 0.6 * np.exp(half)), abs=1e-3)
 
 
-def test_a_proxy_that_drives_the_outcome_ranks_first(staff):
-    assert auditor.discover(staff, "sex", label="paid").findings[0].columns == ("job",)
-    first, *others = auditor.audit(staff, "sex", label="paid", leakage=False).findings
+def test_a_proxy_that_drives_the_outcome_is_marked_and_keeps_its_rank(staff):
+    findings = auditor.audit(staff, "sex", label="paid", leakage=False).findings
+    assert findings[0].columns == ("job",)
+    (first,) = findings.filter(column="shift", group="Female")
+    others = findings.filter(column="job")
     assert (first.columns, first.effects[0].drives) == (("shift",), True)
     assert first.effects[0].rate_fired == pytest.approx(
         (staff.paid[staff["shift"] == "early"] == "yes").mean()
@@ -79,7 +81,136 @@ def test_a_guessed_favourable_value_is_announced(staff):
     assert "paid = nein is taken as favourable" in notice.text
 
 
-@pytest.mark.parametrize("positive", [None, 1])
-def test_scores_are_no_decisions(staff, positive):
+def test_a_score_has_no_positive_value(staff):
     with pytest.raises(auditor.InputError, match="threshold"):
-        auditor.audit(staff.assign(score=staff.age / 64), "sex", prediction="score", positive=positive)
+        auditor.audit(staff.assign(score=staff.age / 64), "sex", prediction="score", positive=1)
+
+
+def hiring(**hired_of):
+    """``group=(hired, rows)``."""
+    rows = [(name, at < hired) for name, (hired, size) in hired_of.items() for at in range(size)]
+    frame = pd.DataFrame(rows, columns=["sex", "hired"])
+    return frame.assign(floor=np.arange(len(frame)) % 3)
+
+
+def ratios(outcomes):
+    return {group.group: round(group.impact_ratio.value, 3) for group in outcomes.groups}
+
+
+@pytest.fixture
+def risks():
+    """A high ``prob`` is a high risk, and group A has the higher ones."""
+    rng = np.random.default_rng(3)
+    group = rng.choice(["A", "B"], 1000)
+    prob = rng.beta(np.where(group == "A", 3, 2), 3).round(3)
+    frame = pd.DataFrame({"group": group, "floor": rng.integers(0, 4, 1000), "prob": prob})
+    frame["decile"] = (prob * 10).astype(int) + 1
+    frame["band"] = np.select([prob < 0.4, prob < 0.7], ["Low", "Medium"], "High")
+    return frame.assign(reoffended=(rng.random(1000) < prob).astype(int))
+
+
+def compared(frame, protected, **options):
+    return auditor.audit(frame, protected, leakage=False, max_columns=1, **options)
+
+
+def test_a_tiny_group_is_no_reference():
+    (outcomes,) = compared(hiring(F=(150, 500), M=(250, 500), X=(1, 1)), "sex", label="hired").outcomes
+    assert (outcomes.reference, ratios(outcomes)) == ("M", {"F": 0.6, "M": 1, "X": 2})
+    assert [group.below_four_fifths for group in outcomes.groups] == [True, False, False]
+
+
+def test_the_four_fifths_mark_says_how_sure_it_is():
+    result = compared(hiring(A=(500, 1000), B=(400, 1000), C=(15, 40), D=(200, 1000)), "sex", label="hired")
+    assert [group.below_four_fifths for group in result.outcomes[0].groups] == [False, False, True, True]
+    said = " ".join(str(result).split())
+    assert "under four-fifths for sex = D (0.40 of A). It may also be for sex = C (0.75 of A)." in said
+
+
+def test_a_named_reference():
+    frame = hiring(F=(150, 500), M=(250, 500)).assign(age=[20, 50] * 500)
+    options = {"label": "hired", "bands": {"age": 40}, "intersect": True}
+    result = compared(frame, ["sex", "age"], reference={"SEX": "f", "age": "under 40"}, **options)
+    assert [outcomes.reference for outcomes in result.outcomes] == ["F", "under 40", "under 40 & F"]
+    assert ratios(result.outcomes[0]) == {"F": 1, "M": 1.667}
+    with pytest.raises(auditor.InputError, match="not a group of 'sex', which has 'F', 'M'"):
+        compared(frame, ["sex", "age"], reference="sex=W", **options)
+    with pytest.raises(auditor.InputError, match="as in sex=F"):
+        compared(frame, ["sex", "age"], reference="M", **options)
+
+
+def test_the_favourable_value_is_always_stated():
+    frame = hiring(F=(150, 500), M=(250, 500))
+    assert "With hired = True taken as favourable" in str(compared(frame, "sex", label="hired"))
+    adverse = frame.rename(columns={"hired": "denied"})
+    (notice,) = compared(adverse, "sex", label="denied").notices
+    assert "denied = True is taken as favourable" in notice.text
+    assert "--positive denied=False" in notice.text
+    assert not compared(adverse, "sex", label="denied", positive="denied=False").notices
+
+
+@pytest.mark.parametrize("positive", [{"reoffended": 0, "band": "low"}, [0, "Low"], ["0", "band=Low"]])
+def test_each_column_has_its_own_positive_value(risks, positive):
+    bands, label = compared(risks, "group", label="reoffended", prediction="band", positive=positive).outcomes
+    assert (bands.positive, label.positive) == ("Low", 0)
+    clean = risks[(risks.group == "A") & (risks.reoffended == 0)]
+    assert bands.groups[0].true_positive_rate.value == pytest.approx((clean.band == "Low").mean())
+
+
+def test_a_prediction_follows_the_labels_named_value(risks):
+    frame = risks.assign(flag=(risks.prob > 0.5).astype(int))
+    result = compared(frame, "group", label="reoffended", prediction="flag", positive="reoffended=0")
+    assert [outcomes.positive for outcomes in result.outcomes] == [0, 0]
+
+
+def test_a_pairing_that_inverts_the_error_rates_is_called_out(risks):
+    assert "inverted" in str(compared(risks, "group", label="reoffended", prediction="band", positive="Low"))
+
+
+def test_one_positive_value_is_stored_as_text_and_may_hold_the_sign(adult):
+    result = compared(adult[:500], "sex", label="income", positive="<=50K")
+    assert (result.outcomes[0].positive, result.settings["positive"]) == ("<=50K", "<=50K")
+    assert compared(adult[:500], "sex", label="income", positive="income=<=50K").outcomes == result.outcomes
+    with pytest.raises(auditor.InputError, match="two values of 'income'"):
+        compared(adult[:500], "sex", label="income", positive=["<=50K", ">50K"])
+
+
+@pytest.mark.parametrize("score", ["prob", "decile"])
+def test_scores_are_favourable_at_the_end_that_goes_with_the_label(risks, score):
+    scores, _ = compared(risks, "group", label="reoffended", prediction=score, positive=0).outcomes
+    assert (scores.reference, scores.score.higher_is_favourable) == ("B", False)
+    approved = risks[score] <= scores.score.cutoff
+    assert approved.mean() == pytest.approx((risks.reoffended == 0).mean(), abs=0.1)
+    assert scores.groups[0].selection_rate.value == pytest.approx(approved[risks.group == "A"].mean())
+    a, b = (risks[score][risks.group == name] for name in "AB")
+    pooled = np.sqrt(((len(a) - 1) * a.var() + (len(b) - 1) * b.var()) / 998)
+    assert scores.groups[0].mean_score == pytest.approx(a.mean())
+    assert scores.groups[0].standardised_difference.value == pytest.approx((b.mean() - a.mean()) / pooled)
+
+
+def test_a_cutoff_or_an_approval_rate(risks):
+    result = compared(risks, "group", prediction="prob", approval_rate="25%")
+    assert (risks.prob >= result.outcomes[0].score.cutoff).mean() == pytest.approx(0.25, abs=0.005)
+    assert "A high prob is taken as favourable" in result.notices[0].text
+    (low,) = compared(risks, "group", prediction="prob", cutoff=0.3, positive="prob=low").outcomes
+    assert low.positive == "0.3 or less"
+    assert low.groups[1].selection_rate.value == pytest.approx((risks.prob[risks.group == "B"] <= 0.3).mean())
+    with pytest.raises(auditor.InputError, match="Give one of them"):
+        compared(risks, "group", prediction="prob", cutoff=0.3, approval_rate=0.5)
+
+
+def test_scores_in_parts_give_the_same_figures(risks, tmp_path):
+    risks.to_parquet(tmp_path / "risks.parquet")
+    options = {"label": "reoffended", "prediction": "prob", "positive": 0}
+    whole = compared(risks, "group", **options).outcomes[0]
+    parts = compared(tmp_path / "risks.parquet", "group", chunk_rows=300, **options).outcomes[0]
+    assert parts.score == whole.score
+    assert parts.groups[0].standardised_difference.value == pytest.approx(
+        whole.groups[0].standardised_difference.value
+    )
+
+
+def test_a_retest_drops_the_positive_value_of_a_column_that_is_gone(staff):
+    frame = staff.assign(model=staff.age / 64)
+    earlier = compared(frame, "sex", label="paid", prediction="model", positive=["model=low", "no"])
+    (effect,) = auditor.check(staff, audit=earlier).findings[0].effects
+    assert effect.column == "paid"

@@ -190,6 +190,7 @@ def everything(word="nurse", name="job", member="Male", members=600, **fields):
                 positive="yes",
                 groups=[{"group": member, "rows": members, "selection_rate": share, "impact_ratio": share}],
                 selection_gap=share,
+                reference=member,
             )
         ],
         training=training(first),

@@ -31,7 +31,7 @@ SHOWN_SETTINGS = {
     *("columns", "proxy_column", "split_by", "text", "sheet", "separator", "quote", "encoding"),
     *("operator", "background", "device", "embedding", "feature", "id"),
     # These hold values, and the manual says that the page shows them as they were typed.
-    *("positive", "missing", "bands", "pool"),
+    *("positive", "reference", "missing", "bands", "pool"),
 }
 
 

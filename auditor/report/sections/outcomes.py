@@ -1,38 +1,101 @@
 """A label or a prediction, by group."""
 
-from collections.abc import Callable
+from collections.abc import Iterator, Sequence
 
 from auditor.language.literal import as_text
-from auditor.record.remedy import Outcomes, Rate
+from auditor.record.remedy import FOUR_FIFTHS, GroupOutcome, Outcomes, Rate
 from auditor.report.blocks import Paragraph, Span, Table, bold, paragraph
 from auditor.report.context import Context
 from auditor.report.figures import estimate, points
-from auditor.report.view import SUMMARY_ROWS, Section
-from auditor.wording import amount
+from auditor.report.names import group_name, some
+from auditor.report.view import SUMMARY_ROWS, Section, answer
+from auditor.wording import amount, percent
+
+_ERRORS = ("True positive rate", "False positive rate")
 
 
 def section(context: Context) -> Section | None:
-    tables = [_table(outcomes) for outcomes in context.record.outcomes]
-    if not tables:
+    compared = context.record.outcomes
+    if not compared:
         return None
-    blocks = [_introduction(context), *(table.folded_if_long(300) for table in tables)]
+    tables = [table for outcomes in compared for table in outcome_tables(outcomes)]
+    blocks = [introduction(compared), *(table.folded_if_long(300) for table in tables)]
+    columns = dict.fromkeys(outcomes.column for outcomes in compared)
+    lines = [_in_short([own for own in compared if own.column == column]) for column in columns]
+    answers = [answer("outcomes", "Do outcomes differ?", [*lines, *_inversions(compared)])]
     summary = [table.first(SUMMARY_ROWS) for table in tables]
-    return Section("outcomes", "Outcomes by group", blocks, summary=summary, short_title="Outcomes")
+    return Section("outcomes", "Outcomes by group", blocks, answers, summary, short_title="Outcomes")
 
 
-def _introduction(context: Context) -> Paragraph:
+def favourable(outcomes: Outcomes) -> str:
+    """The outcome that counts as the good one, as in ``hired = yes``."""
+    return f"{outcomes.column} {'of' if outcomes.score else '='} {as_text(outcomes.positive)}"
+
+
+def _in_short(compared: Sequence[Outcomes]) -> str:
+    """One column's result over all protected columns."""
+    low = sorted(
+        (not is_clearly_below(group), group.impact_ratio.value, _against(outcomes, group))
+        for outcomes in compared
+        for group in outcomes.groups
+        if group.impact_ratio and _is_below(group)
+    )
+    clear, unclear = ([text for doubt, _, text in low if doubt is wanted] for wanted in (False, True))
+    sentences = [f"With {favourable(compared[0])} taken as favourable,"]
+    if clear:
+        sentences.append(f"the impact ratio is under four-fifths for {some(clear, 2)}.")
+    elif any(group.impact_ratio for outcomes in compared for group in outcomes.groups):
+        sentences.append(f"no impact ratio is {'clearly ' if unclear else ''}under four-fifths.")
+    else:
+        sentences.append("there is no impact ratio, since no row of the reference has it.")
+    if unclear:
+        sentences.append(f"It may {'also ' if clear else ''}be for {some(unclear, 1)}.")
+    return " ".join(sentences)
+
+
+def _against(outcomes: Outcomes, group: GroupOutcome) -> str:
+    assert group.impact_ratio is not None
+    reference = "the highest" if outcomes.reference is None else as_text(outcomes.reference)
+    ratio = ratio_text(group.impact_ratio.value)
+    return f"{group_name(outcomes.protected, group.group)} ({ratio} of {reference})"
+
+
+def _inversions(compared: Sequence[Outcomes]) -> Iterator[str]:
+    """A prediction that is worse than chance for every group is more likely paired the wrong way round."""
+    rates = [
+        (group.true_positive_rate, group.false_positive_rate)
+        for outcomes in compared
+        for group in outcomes.groups
+        if group.true_positive_rate and group.false_positive_rate
+    ]
+    if any(true.interval[1] < false.interval[0] for true, false in rates) and not any(
+        true.interval[0] > false.interval[1] for true, false in rates
+    ):
+        yield (
+            "The prediction runs against the label, so the error rates may be inverted. Give each its own "
+            "favourable value with --positive COL=VALUE."
+        )
+
+
+def introduction(compared: Sequence[Outcomes]) -> Paragraph:
     parts: list[str | Span] = [
         "The ",
         bold("selection rate"),
-        " is the share of a group with the positive outcome. The ",
+        " is the share of a group with the favourable outcome. The ",
         bold("impact ratio"),
-        " divides it by that of the most selected group. ",
+        " divides it by that of the reference group, and is marked when it is under four-fifths. ",
     ]
-    if context.settings.prediction and context.settings.label:
+    if any(outcomes.score for outcomes in compared):
+        parts += [
+            "The ",
+            bold("SMD"),
+            " is the gap to the reference in mean score, in standard deviations; below zero is worse. ",
+        ]
+    if any(map(_has_errors, compared)):
         parts += [
             "The ",
             bold("true positive rate"),
-            " is the share predicted positive among rows whose label is positive; the ",
+            " is the share selected among rows whose label is favourable; the ",
             bold("false positive rate"),
             " is that share among the other rows. ",
         ]
@@ -41,44 +104,86 @@ def _introduction(context: Context) -> Paragraph:
     )
 
 
-def _table(table: Outcomes) -> Table:
-    def maybe(value: Rate | None) -> str:
-        return _rate(value) if errors else ""
-
-    errors = any(group.true_positive_rate or group.false_positive_rate for group in table.groups)
+def outcome_tables(outcomes: Outcomes) -> list[Table]:
+    """Selection by group and, in a table of their own so that both fit a terminal, the error rates."""
     rows = [
         [
             as_text(group.group),
             amount(group.rows),
             _rate(group.selection_rate),
             _ratio(group.impact_ratio),
-            maybe(group.true_positive_rate),
-            maybe(group.false_positive_rate),
+            "" if not _is_below(group) else "yes" if is_clearly_below(group) else "maybe",
+            with_interval(group.standardised_difference) if group.standardised_difference else "",
         ]
-        for group in table.groups
+        for group in outcomes.groups
     ]
-    gaps = {
-        "selection rate": table.selection_gap,
-        "true positive rate": table.true_positive_gap,
-        "false positive rate": table.false_positive_gap,
-    }
-    notes = [
-        f"Largest gap in {name}, in points: {_estimate(gap, points)}." for name, gap in gaps.items() if gap
+    notes = _gaps({"selection rate": outcomes.selection_gap})
+    if outcomes.score:
+        notes.append(f"That cutoff selects {percent(_selected(outcomes))} of these rows.")
+    if any(row[4] == "maybe" for row in rows):
+        notes.append("Maybe: the ratio is under 0.8, but its interval is not.")
+    header = ["Group", "Rows", "Selection rate", "Impact ratio", "Under 4/5", "SMD"]
+    title = f"{outcomes.column} is {as_text(outcomes.positive)}, by {outcomes.protected}"
+    tables = [Table(title, header, "lrrrlr", rows, notes).without_empty_columns()]
+    if _has_errors(outcomes):
+        errors = [
+            [as_text(group.group), _rate(group.true_positive_rate), _rate(group.false_positive_rate)]
+            for group in outcomes.groups
+        ]
+        gaps = {
+            "true positive rate": outcomes.true_positive_gap,
+            "false positive rate": outcomes.false_positive_gap,
+        }
+        title = f"Error rates of {outcomes.column}, by {outcomes.protected}"
+        tables.append(Table(title, ["Group", *_ERRORS], "lrr", errors, _gaps(gaps)))
+    return tables
+
+
+def is_clearly_below(group: GroupOutcome) -> bool:
+    return group.impact_ratio is not None and group.impact_ratio.interval[1] < FOUR_FIFTHS
+
+
+def ratio_text(ratio: float) -> str:
+    """A ratio just under four-fifths gets a third digit, so that it does not read as 0.80."""
+    return f"{min(ratio, 0.799):.3f}" if 0.795 <= round(ratio, 12) < FOUR_FIFTHS else f"{ratio:.2f}"
+
+
+def with_interval(figure: Rate, digits: int = 2) -> str:
+    value, low, high = (f"{round(x, digits) + 0:.{digits}f}" for x in (figure.value, *figure.interval))
+    return f"{value} ({low} to {high})"
+
+
+def _is_below(group: GroupOutcome) -> bool:
+    """From the ratio itself, since an audit of format 1 has no mark."""
+    return group.impact_ratio is not None and round(group.impact_ratio.value, 12) < FOUR_FIFTHS
+
+
+def _has_errors(outcomes: Outcomes) -> bool:
+    return any(group.true_positive_rate or group.false_positive_rate for group in outcomes.groups)
+
+
+def _selected(outcomes: Outcomes) -> float:
+    selected = sum(
+        group.rows * group.selection_rate.value for group in outcomes.groups if group.selection_rate
+    )
+    return selected / (sum(group.rows for group in outcomes.groups) or 1)
+
+
+def _gaps(gaps: dict[str, Rate | None]) -> list[str]:
+    return [
+        f"Largest gap in {name}, in points: {points(gap.value)} ({' to '.join(map(points, gap.interval))})."
+        for name, gap in gaps.items()
+        if gap
     ]
-    header = ["Group", "Rows", "Selection rate", "Impact ratio", "True positive rate", "False positive rate"]
-    title = f"{table.column} is {as_text(table.positive)}, by {table.protected}"
-    return Table(title, header, "lrrrrr", rows, notes).without_empty_columns()
 
 
 def _rate(value: Rate | None) -> str:
     return "n/a" if value is None else estimate(value.value, value.interval)
 
 
-def _ratio(value: Rate | None) -> str:
-    if value is None:
+def _ratio(ratio: Rate | None) -> str:
+    if ratio is None:
         return "n/a"
-    return "1 (highest)" if value.interval == (1, 1) else _estimate(value, "{:.2f}".format)
-
-
-def _estimate(value: Rate, shown: Callable[[float], str]) -> str:
-    return f"{shown(value.value)} ({shown(value.interval[0])} to {shown(value.interval[1])})"
+    if ratio.interval == (1, 1):
+        return "1 (reference)"
+    return f"{ratio_text(ratio.value)} ({' to '.join(map(ratio_text, ratio.interval))})"

@@ -1,0 +1,91 @@
+"""How an outcome differs between the rows where a rule fires and the others."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from auditor.evidence.block import Block
+from auditor.evidence.roles import Outcome, Roles
+from auditor.evidence.stats import Z95
+from auditor.evidence.validate import over_rules
+from auditor.language.rule import Rule
+from auditor.record.finding import Effect, Finding
+from auditor.remedy.outcomes.figures import share_of_yes
+from auditor.runtime import Run
+from auditor.table.column import Array
+from auditor.table.dataset import Parts
+
+DRIVES = 0.05
+"""The least difference in the outcome's rate, within groups, for a rule to count as driving it."""
+
+
+def with_effects(
+    findings: Sequence[Finding], outcomes: Sequence[Outcome], blocks: Parts[Block], roles: Roles, run: Run
+) -> list[Finding]:
+    """Each finding with its effect on each outcome."""
+    rules = [finding.rule for finding in findings]
+    targets = {target.name: at for at, target in enumerate(roles.targets)}
+
+    def count(block: Block, rules: list[Rule]) -> list[list[Array]]:
+        answers = [outcome.labels(block.table) for outcome in outcomes]
+        cubes = []
+        for rule in rules:
+            at, fires = targets[rule.protected], rule.fires(block.table).view(np.uint8)
+            shape = (len(roles.targets[at].groups) + 1, 2, 3)
+            cubes.append(
+                [block.cube([block.labels[at], fires, own], shape, block.measures)[:, :-1] for own in answers]
+            )
+        return cubes
+
+    return [
+        finding.model_copy(update={"effects": tuple(filter(None, map(_effect, outcomes, cubes)))})
+        for finding, cubes in zip(
+            findings, over_rules(count, rules, blocks, run, "Counting outcomes by rule"), strict=True
+        )
+    ]
+
+
+def _effect(outcome: Outcome, cube: Array) -> Effect | None:
+    """``cube`` counts by measure, group, whether the rule fires, and outcome.
+
+    Any proxy differs in outcome merely because the groups do, so rows are compared within each group.
+    """
+    elsewhere, fired = (share_of_yes(cube[:, :, side].sum(axis=1)) for side in (0, 1))
+    if not (elsewhere[1] and fired[1]):
+        return None
+    difference, interval, drives = None, None, False
+    if pooled := _mantel_haenszel(cube):
+        difference, half = pooled
+        interval = (max(-1.0, difference - half), min(1.0, difference + half))
+        drives = abs(difference) >= max(DRIVES, half)
+    return Effect(
+        column=outcome.column,
+        rate_fired=fired[0],
+        rate_elsewhere=elsewhere[0],
+        difference=difference,
+        interval=interval,
+        drives=drives,
+    )
+
+
+def _mantel_haenszel(cube: Array) -> tuple[float, float] | None:
+    """The difference in rate within groups and half its 95% interval, if a group has rows on both sides."""
+    total = pooled = variance = 0.0
+    for group in range(cube.shape[1]):
+        quiet_rate, quiet_rows = share_of_yes(cube[:, group, 0])
+        rate, rows = share_of_yes(cube[:, group, 1])
+        if rows and quiet_rows:
+            weight = rows * quiet_rows / (rows + quiet_rows)
+            total += weight
+            pooled += weight * (rate - quiet_rate)
+            variance += weight**2 * (_variance(rate, rows) + _variance(quiet_rate, quiet_rows))
+    if not total:
+        return None
+    return pooled / total, Z95 * math.sqrt(variance) / total
+
+
+def _variance(rate: float, rows: float) -> float:
+    """With one yes and one no added (Agresti and Caffo), so that a rate of 0 or 1 is not taken as certain."""
+    adjusted = (rate * rows + 1) / (rows + 2)
+    return adjusted * (1 - adjusted) / rows
