@@ -7,6 +7,7 @@
           ]).
 :- use_module(library(error)).
 :- use_module(library(lists)).
+:- use_module(inside_cells, []).
 :- use_module(same_value).
 
 /** <module> A table as Prolog facts
@@ -17,6 +18,7 @@ After declare_table/2, a module has these predicates:
   - cell(?Row, ?Column, ?Value): fails where the cell is missing.
   - Column(?Row, ?Value): the same, for the columns that have a predicate.
   - same_value(+A, +B): see same_value.pl.
+  - all that inside_cells.pl exports.
 
 Cells arrive as terms, never as text to be read.
 */
@@ -35,6 +37,8 @@ declare_table(Module, Columns) :-
     set_module(Module:base(system)),
     dynamic([Module:row/1, Module:cell/3]),
     Module:import(auditor_same_value:same_value/2),
+    module_property(auditor_inside_cells, exports(Exports)),
+    forall(member(Export, Exports), Module:import(auditor_inside_cells:Export)),
     forall(nth0(Index, Columns, Column-Access), declare_column(Module, Index, Column, Access)).
 
 declare_column(Module, Index, Column, Access) :-

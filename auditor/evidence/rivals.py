@@ -52,6 +52,13 @@ class Rival:
         return bool(self.is_clearly_weaker(counts)[0]) and p_value_of(self.table(counts)[:, :, 0]) < level
 
 
+def joined_columns(rule: Rule) -> tuple[str, ...]:
+    """The columns that a rule joins in one test, as a comparison or a ratio does. It must beat each alone."""
+    if len(rule.columns) == 1:
+        return rule.sources if len(rule.sources) > 1 else ()
+    return rule.columns if len(rule.conditions) == 1 else ()
+
+
 def shorter_rules(rule: Rule) -> list[Rule]:
     """A rule on several columns without each of its conditions in turn."""
     conditions = rule.conditions

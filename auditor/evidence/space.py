@@ -5,16 +5,21 @@ not depend on --max-columns or --plain, and a few short rules are not drowned by
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
 from auditor.language.condition import Condition, Equals, Missing, Threshold
+from auditor.language.formula import formulas_among
 from auditor.language.rule import Rule
 from auditor.table.column import Kind, Value
 
 LEARNED_SHARE = 0.1
 """The part of alpha for learned rules that no family holds. Each is tested on rows its engine never saw."""
+FORMULA_SHARE = 0.05
+"""The part for rules that use a formula. The families divide it in proportion to their own shares."""
+OWN_SHARE = 0.85
+"""The sum of those shares."""
 
 
 @dataclass(frozen=True)
@@ -75,6 +80,17 @@ class Family(ABC):
         """What the p-value of one of its rules is multiplied by."""
         return max(1, self.size(length, base_rate)) * self.groups / self.share
 
+    @property
+    @abstractmethod
+    def on_own_columns(self) -> "Family":
+        """The family as it would be without formulas."""
+
+    def factor_on(self, columns: Sequence[str], base_rate: float) -> float:
+        """``factor`` for a rule on these columns. Formulas cost the rules that use none nothing."""
+        if formulas_among(columns):
+            return self.factor(len(columns), base_rate) * OWN_SHARE / FORMULA_SHARE
+        return self.on_own_columns.factor(len(columns), base_rate)
+
 
 @dataclass(frozen=True)
 class Space:
@@ -96,16 +112,16 @@ class Space:
         """The correction that an audit gives this rule or, outside the space, rules like it."""
         own = self.family(rule)
         families = [own] if own else [family for family in self.families if family.resembles(rule)]
-        return max(family.factor(len(rule.columns), base_rate) for family in families)
+        return max(family.factor_on(rule.columns, base_rate) for family in families)
 
     def mildest_factor(self, base_rate: float) -> float:
         factors = [
             family.factor(length, base_rate)
-            for family in self.families
+            for family in (family.on_own_columns for family in self.families)
             for length in family.lengths[:1]
             if family.complete and family.size(length, base_rate)
         ]
-        return min([self.plain.factor(1, base_rate), *factors])
+        return min([self.plain.on_own_columns.factor(1, base_rate), *factors])
 
 
 def conjunctions(conditions: list[int], length: int) -> int:

@@ -8,7 +8,7 @@ import numpy as np
 
 from auditor.evidence.block import ROWS, WEIGHT, Block
 from auditor.evidence.counts import Counts
-from auditor.evidence.rivals import Rival
+from auditor.evidence.rivals import Rival, joined_columns
 from auditor.evidence.roles import Roles
 from auditor.evidence.space import Space
 from auditor.evidence.tally import Tally
@@ -64,10 +64,11 @@ class Survey:
 
     def rivals_alone_for(self, rule: Rule, counts: Array, run: Run) -> list[Rival]:
         """The same for a rule whose group may be none of the audit's, such as two of its bands together."""
+        columns = [name for name in joined_columns(rule) if name in self.tallies]
         if rule.head in self.roles.groups:
-            return self.rivals_alone(rule.columns, self.roles.groups.index(rule.head), counts)
+            return self.rivals_alone(columns, self.roles.groups.index(rule.head), counts)
         rivals = []
-        for tally in (self.tallies[name] for name in rule.columns):
+        for tally in (self.tallies[name] for name in columns):
             running = self.blocks.reduce(partial(tally.running_for, rule.head), run, "Counting values")
             rivals.append(Rival.along(tally.name, replace(tally, running=running).curve(0, slice(2)), counts))
         return rivals

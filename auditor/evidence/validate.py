@@ -12,7 +12,7 @@ from auditor.errors import OutOfTimeError
 from auditor.evidence.block import Block
 from auditor.evidence.counts import Counts
 from auditor.evidence.proposal import Proposal
-from auditor.evidence.rivals import Rival, shorter_rules
+from auditor.evidence.rivals import Rival, joined_columns, shorter_rules
 from auditor.evidence.space import LEARNED_SHARE
 from auditor.evidence.survey import Survey
 from auditor.evidence.verdicts import (
@@ -24,6 +24,7 @@ from auditor.evidence.verdicts import (
     least_strength,
     verdict_of,
 )
+from auditor.language.formula import formulas_among
 from auditor.language.group import Group
 from auditor.language.rule import Rule
 from auditor.runtime import Run
@@ -31,6 +32,10 @@ from auditor.settings import Thresholds
 from auditor.settings.search import Engine
 from auditor.table.dataset import Parts
 
+CLEARLY_BETTER = 1.2
+"""The separation of a rule that is harder to read must be this many times that of a plainer one."""
+_A_LIST = 1.25
+"""A list weighs a little more than a formula, so that a prefix is shown before the codes that have it."""
 _RULES_A_PASS = 500
 _ENGINES = (*get_args(Engine), "check")
 
@@ -83,7 +88,7 @@ def validate(proposals: Sequence[Proposal], survey: Survey, limits: Thresholds, 
                 _rivals(rule, unseen, survey, run),
             )
         else:
-            factor = family.factor(len(rule.columns), whole.base_rate)
+            factor = family.factor_on(rule.columns, whole.base_rate)
             rivals = _rivals(rule, counts, survey, run) if rule in counts else proposal.rivals
         by_rule[rule].append(judge(proposal, whole, rivals, factor, limits, held_out))
     return [_credited(min(own, key=lambda one: (one.grade, one.p_value)), own) for own in by_rule.values()]
@@ -126,7 +131,7 @@ def judge(
 
 
 def select(judged: Iterable[Judged], limits: Thresholds) -> list[Judged]:
-    """The findings, best first: the sets of columns whose grade beats that of each proper subset.
+    """The findings, best first: the sets of the user's columns whose grade beats that of each proper subset.
 
     A giveaway stands apart. It hides nothing, and gives way only to a broad rule as sure as itself.
     A finding is credited to every engine that reached its grade on its columns.
@@ -135,7 +140,7 @@ def select(judged: Iterable[Judged], limits: Thresholds) -> list[Judged]:
     giveaways: dict[tuple[Group, tuple[str, ...]], list[Judged]] = defaultdict(list)
     for one in judged:
         if one.grade != Grade.NONE:
-            (giveaways if one.grade == Grade.GIVEAWAY else broad)[one.rule.head, one.rule.columns].append(one)
+            (giveaways if one.grade == Grade.GIVEAWAY else broad)[one.rule.head, one.rule.sources].append(one)
     best = {key: _best(own) for key, own in broad.items()}
     findings = [
         one
@@ -172,7 +177,7 @@ def _counted(rules: Iterable[Rule], blocks: Parts[Block], run: Run) -> Iterator[
 
 
 def _rivals(rule: Rule, counts: Mapping[Rule, Counts], survey: Survey, run: Run) -> Sequence[Rival]:
-    if len(rule.conditions) == 1 and len(rule.columns) > 1:
+    if joined_columns(rule):
         return survey.rivals_alone_for(rule, counts[rule].cells[:, :, None], run)
     return [Rival(shorter.columns, counts[shorter].cells[:, :2, None]) for shorter in shorter_rules(rule)]
 
@@ -186,7 +191,21 @@ def _unseen(proposal: Proposal, counts: Mapping[Rule, Counts], survey: Survey) -
 
 
 def _best(rules: Sequence[Judged]) -> Judged:
-    return _credited(min(rules, key=lambda one: (one.grade, one.standing)), rules)
+    """Of rules on the same columns of the user's. One with a formula has to be clearly the better."""
+    derived = [one for one in rules if formulas_among(one.rule.columns)]
+    own = [one for one in rules if not formulas_among(one.rule.columns)]
+    best_own = sorted(own, key=lambda one: (one.grade, one.standing))[:1]
+    best = min(best_own + derived, key=lambda one: (one.grade, -_merit(one), one.standing))
+    return _credited(best, rules)
+
+
+def _merit(one: Judged) -> float:
+    """Separation, discounted for each thing that makes a rule harder to read."""
+    rule = one.rule
+    lists = sum(condition.op == "in" for condition in rule.conditions)
+    lists += sum(len(formula.quoted) > 1 for formula in formulas_among(rule.columns))
+    burdens = len(formulas_among(rule.columns)) + lists * _A_LIST
+    return float(one.counts.separation / CLEARLY_BETTER**burdens)
 
 
 def _credited(best: Judged, others: Iterable[Judged]) -> Judged:

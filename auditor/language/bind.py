@@ -1,14 +1,17 @@
 """Fitting rules that a user wrote, or that were found in other data, to a table."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
 from auditor.errors import InputError
+from auditor.language.condition import Condition
+from auditor.language.formula import formulas_among
 from auditor.language.group import Group
 from auditor.language.literal import as_text, typed
 from auditor.language.rule import Rule, Spelling, spellings
 from auditor.runtime import Run
+from auditor.table.column import Kind
 from auditor.table.dataset import Dataset
 from auditor.table.table import TableInfo, resolve
 
@@ -16,7 +19,7 @@ from auditor.table.table import TableInfo, resolve
 def bind(rule: Rule, info: TableInfo) -> Rule:
     """The rule with the table's spelling of each column, and each value in its column's type."""
     kinds = {column.name: column.kind for column in info.columns}
-    conditions = [condition.kind.bound(condition, kinds) for condition in rule.conditions]
+    conditions = [_bound(condition, kinds) for condition in rule.conditions]
     parts = []
     for part in rule.head.parts:
         column = resolve(part.column, kinds)
@@ -24,9 +27,16 @@ def bind(rule: Rule, info: TableInfo) -> Rule:
             replace(part, column=column).map_values(partial(typed, kind=kinds[column], column=column))
         )
     bound = Rule(tuple(conditions), Group(tuple(parts)))
-    if both := sorted(set(bound.columns) & set(bound.head.columns)):
+    if both := sorted(set(bound.sources) & set(bound.head.columns)):
         raise InputError(f"{both[0]!r} is on both sides of the rule {str(rule)!r}.")
     return bound
+
+
+def _bound(condition: Condition, kinds: Mapping[str, Kind]) -> Condition:
+    formulas = {formula.name: formula.bound(kinds) for formula in formulas_among(condition.columns)}
+    column, *other = (formulas[name].name if name in formulas else name for name in condition.columns)
+    condition = Condition(column, condition.op, condition.value, *other)
+    return condition.kind.bound(condition, {**kinds, **{own.name: own.kind for own in formulas.values()}})
 
 
 def respelt(rules: Sequence[Rule], dataset: Dataset, run: Run) -> list[Rule]:

@@ -12,8 +12,21 @@ from typing import Any, ClassVar, Literal
 import numpy as np
 
 from auditor.errors import InputError
-from auditor.language.literal import among, as_text, literal, quote, span, typed
-from auditor.language.prolog import Variables, cell, listed, term
+from auditor.language.formula import (
+    NO,
+    YES,
+    Question,
+    column_of,
+    formula_of,
+    formulas_among,
+    is_question,
+    look_up,
+    name_phrase,
+    name_text,
+    read_name,
+)
+from auditor.language.literal import among, as_text, literal, span, typed
+from auditor.language.prolog import Variables, cell, listed, negation, term
 from auditor.language.tokens import Tokens
 from auditor.table.column import Array, Kind, Mask, Value, to_value
 from auditor.table.compare import comparable
@@ -46,7 +59,14 @@ class Condition:
 
     @classmethod
     def read(cls, tokens: Tokens) -> "Condition":
-        column = tokens.name()
+        if tokens.at("not", "{") and tokens.accept("not"):
+            column = read_name(tokens)
+            if not is_question(column):
+                raise InputError(f"{column} is neither true nor false, so 'not' cannot stand before it.")
+            return cls(column, "=", NO)
+        column = read_name(tokens)
+        if is_question(column) and not tokens.at("="):
+            return cls(column, "=", YES)
         condition = next(filter(None, (kind.read(column, tokens) for kind in KINDS)), None)
         if condition is None:
             tokens.fail("'=' or '<' or '>'")
@@ -54,6 +74,8 @@ class Condition:
 
     @property
     def kind(self) -> "ConditionKind":
+        if self.op == "=" and self.value in (NO, YES) and is_question(self.column):
+            return _ANSWER
         return _BY_FORM[self.op, self.other is not None]
 
     @property
@@ -70,7 +92,8 @@ class Condition:
     @property
     def plainness(self) -> tuple[int, int]:
         """Of two conditions that select the same rows, the one to show sorts first."""
-        return KINDS.index(self.kind), self.kind.ops.index(self.op)
+        kind = _BY_FORM[self.op, self.other is not None]
+        return KINDS.index(kind), kind.ops.index(self.op)
 
     @property
     def phrase(self) -> str:
@@ -117,7 +140,7 @@ class ConditionKind(ABC):
 
     def libraries(self, condition: Condition) -> tuple[str, ...]:
         """The files in ``prolog/`` that those goals need."""
-        return ()
+        return tuple(name for formula in formulas_among(condition.columns) for name in formula.libraries)
 
     def takes(self, value: object) -> bool:
         return value is not None and not isinstance(value, _COLLECTIONS)
@@ -126,7 +149,7 @@ class ConditionKind(ABC):
         return among(values, [typed(value, kind, condition.column) for value in condition.values])
 
     def mask(self, condition: Condition, table: Table) -> Mask:
-        column = table[condition.column]
+        column = column_of(table, condition.column)
         if not len(column.values):
             return np.zeros(table.rows, dtype=bool)
         return column.spread(self.holds_for(condition, column.values, column.kind), False)
@@ -149,13 +172,37 @@ class Equals(ConditionKind):
         return Condition(column, "=", tokens.value())
 
     def text(self, condition: Condition) -> str:
-        return f"{quote(condition.column)} = {literal(condition.values[0])}"
+        return f"{name_text(condition.column)} = {literal(condition.values[0])}"
 
     def phrase(self, condition: Condition) -> str:
-        return f"{condition.column} is {as_text(condition.values[0])}"
+        return f"{name_phrase(condition.column)} is {as_text(condition.values[0])}"
 
     def goals(self, condition: Condition, variables: Variables) -> list[str]:
-        return [cell(condition.column, term(condition.values[0]))]
+        column, value = condition.column, term(condition.values[0])
+        if formula_of(column):
+            return [*look_up(variables, column), f"{variables[column]} == {value}"]
+        return [cell(column, value)]
+
+
+class Answer(Equals):
+    """That a question is True or False, which is said without either word."""
+
+    def text(self, condition: Condition) -> str:
+        return condition.column if condition.value == YES else f"not {condition.column}"
+
+    def phrase(self, condition: Condition) -> str:
+        question = self._question(condition)
+        return question.phrase if condition.value == YES else question.denial
+
+    def goals(self, condition: Condition, variables: Variables) -> list[str]:
+        # What is bound inside a negation is free again after it.
+        goals = self._question(condition).goals(Variables(variables) if condition.value == NO else variables)
+        return [negation(goals)] if condition.value == NO else goals
+
+    def _question(self, condition: Condition) -> Question:
+        question = formula_of(condition.column)
+        assert isinstance(question, Question)
+        return question
 
 
 class Missing(ConditionKind):
@@ -166,19 +213,23 @@ class Missing(ConditionKind):
         return Condition(column, "missing") if tokens.accept("is", "missing") else None
 
     def text(self, condition: Condition) -> str:
-        return f"{quote(condition.column)} is missing"
+        return f"{name_text(condition.column)} is missing"
 
     def phrase(self, condition: Condition) -> str:
-        return f"{condition.column} is missing"
+        return f"{name_phrase(condition.column)} is missing"
 
     def goals(self, condition: Condition, variables: Variables) -> list[str]:
-        return ["\\+ " + cell(condition.column, "_")]
+        if formula := formula_of(condition.column):
+            inside = Variables(variables)
+            inside[condition.column] = "_"
+            return [negation(formula.goals(inside))]
+        return [negation([cell(condition.column, "_")])]
 
     def takes(self, value: object) -> bool:
         return value is None
 
     def mask(self, condition: Condition, table: Table) -> Mask:
-        return table[condition.column].missing
+        return column_of(table, condition.column).missing
 
 
 class Threshold(ConditionKind):
@@ -191,14 +242,14 @@ class Threshold(ConditionKind):
         return None
 
     def text(self, condition: Condition) -> str:
-        return f"{quote(condition.column)} {condition.op} {literal(condition.values[0])}"
+        return f"{name_text(condition.column)} {condition.op} {literal(condition.values[0])}"
 
     def phrase(self, condition: Condition) -> str:
         side = "below" if condition.op == "<" else "above"
-        return f"{condition.column} is {side} {as_text(condition.values[0])}"
+        return f"{name_phrase(condition.column)} is {side} {as_text(condition.values[0])}"
 
     def goals(self, condition: Condition, variables: Variables) -> list[str]:
-        looked_up, cut = variables.look_up(condition.column), condition.values[0]
+        looked_up, cut = look_up(variables, condition.column), condition.values[0]
         order = "@" if isinstance(cut, str) else ""  # ISO dates sort as text.
         return [*looked_up, f"{variables[condition.column]} {order}{condition.op} {term(cut)}"]
 
@@ -221,16 +272,16 @@ class OneOf(ConditionKind):
         return Condition(column, "in", tokens.values()) if tokens.accept("in", "{") else None
 
     def text(self, condition: Condition) -> str:
-        return f"{quote(condition.column)} in {{{', '.join(map(literal, condition.values))}}}"
+        return f"{name_text(condition.column)} in {{{', '.join(map(literal, condition.values))}}}"
 
     def phrase(self, condition: Condition) -> str:
-        shown = [as_text(value) for value in condition.values]
+        column, shown = name_phrase(condition.column), [as_text(value) for value in condition.values]
         if len(shown) > _LISTED_IN_A_SENTENCE:
-            return f"{condition.column} is one of {len(shown):,} values ({', '.join(shown[:3])} and others)"
-        return f"{condition.column} is {series(shown, 'or')}"
+            return f"{column} is one of {len(shown):,} values ({', '.join(shown[:3])} and others)"
+        return f"{column} is {series(shown, 'or')}"
 
     def goals(self, condition: Condition, variables: Variables) -> list[str]:
-        looked_up = variables.look_up(condition.column)
+        looked_up = look_up(variables, condition.column)
         return [
             *looked_up,
             f"memberchk({variables[condition.column]}, {listed(map(term, condition.values))})",
@@ -247,31 +298,31 @@ class Comparison(ConditionKind):
     def read(self, column: str, tokens: Tokens) -> Condition | None:
         for op in self.ops:
             if tokens.accept(op, "column"):
-                return Condition(column, op, other=tokens.name())
+                return Condition(column, op, other=read_name(tokens))
         return None
 
     def text(self, condition: Condition) -> str:
-        left, right = map(quote, condition.columns)
+        left, right = map(name_text, condition.columns)
         return f"{left} {condition.op} column {right}"
 
     def phrase(self, condition: Condition) -> str:
         verb = {"=": "equals", "<": "is below", ">": "is above"}[condition.op]
-        return f"{condition.column} {verb} {condition.other}"
+        return f" {verb} ".join(map(name_phrase, condition.columns))
 
     def goals(self, condition: Condition, variables: Variables) -> list[str]:
-        looked_up = variables.look_up(*condition.columns)
+        looked_up = look_up(variables, *condition.columns)
         left, right = (variables[column] for column in condition.columns)
         test = f"same_value({left}, {right})" if condition.op == "=" else f"{left} @{condition.op} {right}"
         return [*looked_up, test]
 
     def libraries(self, condition: Condition) -> tuple[str, ...]:
-        return ("same_value.pl",) if condition.op == "=" else ()
+        return (*super().libraries(condition), *(["same_value.pl"] if condition.op == "=" else []))
 
     def takes(self, value: object) -> bool:
         return value is None
 
     def mask(self, condition: Condition, table: Table) -> Mask:
-        left, right = (table[column] for column in condition.columns)
+        left, right = (column_of(table, column) for column in condition.columns)
         if not len(left.values) or not len(right.values):
             return np.zeros(table.rows, dtype=bool)
         if left.kind != right.kind or (condition.op != "=" and not left.ordered):
@@ -292,6 +343,7 @@ class Comparison(ConditionKind):
 KINDS: tuple[ConditionKind, ...] = (Equals(), Missing(), Threshold(), OneOf(), Comparison())
 """The plainest first."""
 _BY_FORM = {(op, kind.on_two_columns): kind for kind in KINDS for op in kind.ops}
+_ANSWER = Answer()
 
 
 def _require_order(column: str, kind: Kind) -> None:

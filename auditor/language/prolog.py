@@ -39,10 +39,13 @@ class Variables(dict[str, str]):
         goals = []
         for column in columns:
             if column not in self:
-                turn, letter = divmod(len(self), len(_LETTERS))
-                self[column] = f"{_LETTERS[letter]}{turn or ''}"
-                goals.append(cell(column, self[column]))
+                goals.append(cell(column, self.new(column)))
         return goals
+
+    def new(self, name: str) -> str:
+        """A variable that the clause has not used, which is known by ``name`` from here on."""
+        turn, letter = divmod(len(self), len(_LETTERS))
+        return self.setdefault(name, f"{_LETTERS[letter]}{turn or ''}")
 
 
 def is_predicate(column: str) -> bool:
@@ -81,6 +84,10 @@ def _escaped(character: str) -> str:
     if character in "'\\":
         return "\\" + character
     return character if character.isprintable() else f"\\U{ord(character):08x}"
+
+
+def negation(goals: list[str]) -> str:
+    return f"\\+ {goals[0]}" if len(goals) == 1 else f"\\+ ({', '.join(goals)})"
 
 
 def listed(items: Iterable[str]) -> str:

@@ -12,6 +12,7 @@ import pandas as pd
 
 from auditor.errors import InputError
 from auditor.language.condition import Condition
+from auditor.language.formula import column_of, formula_of, formulas_among, name_phrase, sources_of
 from auditor.language.group import Group, Membership
 from auditor.language.literal import as_text
 from auditor.language.prolog import Variables
@@ -70,6 +71,11 @@ class Rule:
         return tuple(sorted({name for condition in self.conditions for name in condition.columns}))
 
     @property
+    def sources(self) -> tuple[str, ...]:
+        """The user's own columns that it reads: ``columns``, with each formula's sources in its place."""
+        return sources_of(self.columns)
+
+    @property
     def body(self) -> str:
         """The conditions as rule text."""
         return " and ".join(map(str, self.conditions))
@@ -80,7 +86,7 @@ class Rule:
         phrases = [condition.phrase for condition in self.conditions]
         for at, (low, high) in enumerate(pairwise(self.conditions), 1):
             if (low.columns, low.op, high.op) == (high.columns, ">", "<"):
-                phrases[at] = phrases[at].removeprefix(f"{high.column} is ")
+                phrases[at] = phrases[at].removeprefix(f"{name_phrase(high.column)} is ")
         return " and ".join(phrases)
 
     @property
@@ -96,7 +102,7 @@ class Rule:
 
     def mask(self, frame: Any, **reading: Any) -> Mask:
         """For each row of a frame, whether the conditions hold. ``reading`` takes reading options."""
-        table = read_for(frame, self.columns, reading)
+        table = read_for(frame, self.sources, reading)
         return self.spelt_for(table, reading).fires(table)
 
     def respelt(self, spelling: Spelling) -> "Rule":
@@ -120,8 +126,12 @@ class Rule:
 
 def prolog_body(conditions: Iterable[Condition]) -> str:
     """The goals that test the conditions, in an order that binds each variable before it is used."""
-    ordered, variables = sorted(conditions, key=lambda c: not c.kind.finds_its_rows), Variables()
-    goals = [] if ordered[0].kind.finds_its_rows else ["row(Row)"]
+
+    def finds_its_rows(condition: Condition) -> bool:
+        return condition.kind.finds_its_rows and not formulas_among(condition.columns)
+
+    ordered, variables = sorted(conditions, key=lambda c: not finds_its_rows(c)), Variables()
+    goals = [] if finds_its_rows(ordered[0]) else ["row(Row)"]
     goals += [goal for condition in ordered for goal in condition.kind.goals(condition, variables)]
     return ", ".join(goals)
 
@@ -135,8 +145,9 @@ def spellings(rules: Iterable[Rule], table: Table) -> Spelling:
             wanted[own.column] |= {fold(as_text(value)) for value in own.values}
     found: Spelling = {}
     for column, keys in wanted.items():
-        if keys and find(column, table.columns) and table[column].kind == "text":
-            for cell in table[column].values:
+        if keys and (formula_of(column) or find(column, table.columns)):
+            cells = column_of(table, column)
+            for cell in cells.values if cells.kind == "text" else ():
                 if (key := fold(cell)) in keys:
                     found.setdefault((column, key), set()).add(cell)
     return found

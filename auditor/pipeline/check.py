@@ -7,6 +7,7 @@ from typing import Any
 from auditor.errors import InputError
 from auditor.evidence.validate import Judged, validate_given
 from auditor.language.bind import bands_of, bind, pools_of, respelt
+from auditor.language.formula import formula_of
 from auditor.language.rule import Rule
 from auditor.pipeline import describe
 from auditor.pipeline.assemble import assemble
@@ -35,8 +36,8 @@ def check(
     with opened(source, settings, run) as dataset:
         names = [column.name for column in dataset.info.columns]
         settings = settings.for_columns(lambda name: bool(find(name, names)))
-        gone = sorted({name for rule in saved for name in rule.columns if not find(name, names)})
-        present = [rule for rule in saved if set(rule.columns).isdisjoint(gone)]
+        gone = sorted({name for rule in saved for name in rule.sources if not find(name, names)})
+        present = [rule for rule in saved if set(rule.sources).isdisjoint(gone)]
         bound = respelt([bind(rule, dataset.info) for rule in (*given, *present)], dataset, run)
         prepared = _prepared_for(bound, dataset, settings, run)
 
@@ -76,13 +77,13 @@ def _groups_beside(rule: Rule, prepared: Prepared) -> str:
 
 
 def _prepared_for(rules: Sequence[Rule], dataset: Dataset, settings: Settings, run: Run) -> Prepared:
-    """Roles in which every head is a group and every column of a rule a candidate."""
+    """Roles in which every head is a group and every column of a rule a candidate. Formulas need not be."""
     combined = any(len(rule.head.parts) > 1 for rule in rules)
     bands = tuple(dict.fromkeys([*settings.bands, *bands_of(rules)]))
     pool = settings.pool or tuple(dict.fromkeys(pools_of(rules)))
     settings = replace(settings, bands=bands, pool=pool, intersect=settings.intersect or combined)
     prepared = Prepared.of(dataset, settings, run)
-    read = [column for rule in rules for column in rule.columns]
+    read = [column for rule in rules for column in rule.columns if not formula_of(column)]
     candidates = tuple(dict.fromkeys([*prepared.roles.candidates, *read]))
     return replace(prepared, roles=replace(prepared.roles, candidates=candidates))
 

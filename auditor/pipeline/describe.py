@@ -8,6 +8,7 @@ from auditor.evidence.assign import named_columns
 from auditor.evidence.block import ROWS
 from auditor.evidence.counts import Count
 from auditor.evidence.validate import Judged
+from auditor.language.formula import formula_of, formulas_among, sources_of
 from auditor.language.rule import Rule
 from auditor.pipeline.prepare import Prepared
 from auditor.record.audit import (
@@ -18,7 +19,7 @@ from auditor.record.audit import (
     Source,
 )
 from auditor.record.finding import Finding, Findings, HeldOut
-from auditor.search.distribution import distributions, rare_values
+from auditor.search.distribution import distributions, rare_in_names, rare_values
 from auditor.search.reach import Reach
 from auditor.wording import counted, series
 
@@ -31,9 +32,11 @@ def columns(prepared: Prepared) -> tuple[ColumnRecord, ...]:
         name: "ignored" if role == "ignore" else role
         for name, role in named_columns(info, prepared.settings).items()
     }
-    roles = {**dict.fromkeys(prepared.roles.candidates, "candidate"), **named}
+    roles = {**dict.fromkeys(sources_of(prepared.roles.candidates), "candidate"), **named}
     return tuple(
-        ColumnRecord(role=cast(Role, roles.get(c.name, "set aside")), reading=c) for c in info.columns
+        ColumnRecord(role=cast(Role, roles.get(c.name, "set aside")), reading=c)
+        for c in info.columns
+        if not formula_of(c.name)
     )
 
 
@@ -45,7 +48,7 @@ def findings(
 ) -> Findings:
     """Judged rules as findings; the first ``drawn`` with the distributions of their columns."""
     survey, numbers = prepared.survey, {group: at for at, group in enumerate(prepared.roles.groups)}
-    described = []
+    described, rare = [], rare_in_names(prepared.dataset, [one.rule for one in judged], prepared.run)
     for at, one in enumerate(judged):
         group = numbers.get(one.rule.head)
         shown = distributions(survey, one.rule, group) if at < drawn and group is not None else ()
@@ -58,8 +61,8 @@ def findings(
                 p_value=one.p_value,
                 found_by=one.engines,
                 held_out=held_out,
-                no_better_than=one.no_better_than,
-                rare_values=rare_values(survey, one.rule),
+                no_better_than=tuple(map(sources_of, one.no_better_than)),
+                rare_values=rare_values(survey, one.rule, rare),
                 distributions=shown,
             )
         )
@@ -112,10 +115,13 @@ def search(prepared: Prepared, reach: Reach | None) -> Search:
 
 
 def _space_in_words(prepared: Prepared) -> str:
-    candidates = len(prepared.roles.candidates)
-    most = min(prepared.settings.max_columns, candidates)
+    candidates = prepared.roles.candidates
+    most = min(prepared.settings.max_columns, len(candidates))
+    columns = counted(len(sources_of(candidates)), "column")
+    if derived := len(formulas_among(candidates)):
+        columns += f" and {derived:,} derived from them"
     kinds = [words for family in prepared.survey.space.families for words in family.in_words()]
-    return f"rules on up to {most} of {counted(candidates, 'column')}, using {series(kinds, 'or')}"
+    return f"rules on up to {most} of {columns}, using {series(kinds, 'or')}"
 
 
 def source(prepared: Prepared) -> Source:
@@ -123,8 +129,8 @@ def source(prepared: Prepared) -> Source:
     info = prepared.dataset.info
     if info.sha256 is not None:
         return Source(name=info.name, sha256=info.sha256)
-    names = sorted(column.name for column in info.columns)
-    parts = prepared.dataset.parts
+    names = sorted(column.name for column in info.columns if not formula_of(column.name))
+    parts = prepared.dataset.parts.map(lambda table: table.select(names))
     total = (
         parts.reduce(lambda table: int(table.row_hashes().sum()), prepared.run, "Hashing the table") % 2**64
     )

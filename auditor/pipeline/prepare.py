@@ -1,17 +1,19 @@
 """The first stage of every command: the table is opened, and its columns get their roles."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
 
 from auditor import engines
+from auditor.deriving.choose import formulas_for
 from auditor.evidence.assign import assign, named_columns
 from auditor.evidence.block import Block
 from auditor.evidence.roles import Roles
 from auditor.evidence.survey import Survey
+from auditor.language.formula import Formula
 from auditor.prolog_bridge import bridge
 from auditor.prolog_bridge.background import with_background
 from auditor.reading.source import open_dataset
@@ -19,6 +21,7 @@ from auditor.runtime import Run
 from auditor.search.surveying import take_survey
 from auditor.settings import Settings
 from auditor.table.dataset import Dataset, Parts
+from auditor.table.derived import with_derived
 from auditor.table.table import Notice, Table
 
 _GRACE = 1.0
@@ -37,7 +40,24 @@ class Prepared:
     @classmethod
     def of(cls, dataset: Dataset, settings: Settings, run: Run) -> "Prepared":
         roles, notices = assign(dataset, settings, run)
-        return cls(dataset, roles, settings, run, (*dataset.info.notices, *notices))
+        prepared = cls(dataset, roles, settings, run, (*dataset.info.notices, *notices))
+        if settings.plain or settings.paper:
+            return prepared
+        named = named_columns(dataset.info, settings)
+        free = [c for c in dataset.info.columns if c.name not in named and not c.derived_from]
+        return prepared.with_formulas(formulas_for(dataset, free, run))
+
+    def with_formulas(self, formulas: Sequence[Formula]) -> "Prepared":
+        """With these among the candidates, except any that is the same in every row."""
+        present = {column.name for column in self.dataset.info.columns}
+        new = [formula for formula in formulas if formula.name not in present]
+        if not new:
+            return self
+        dataset = with_derived(self.dataset, new, self.run)
+        added = dataset.info.columns[-len(new) :]
+        varied = [c.name for c in added if c.distinct is None or c.distinct + bool(c.missing) > 1]
+        roles = replace(self.roles, candidates=(*self.roles.candidates, *varied))
+        return replace(self, dataset=dataset, roles=roles)
 
     def on(self, table: Table) -> "Prepared":
         """The same roles on some of the rows."""

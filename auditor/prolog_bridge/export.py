@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from auditor.language.formula import facts_of, selected
 from auditor.language.prolog import atom, is_predicate, term
 from auditor.prolog_bridge import bridge
 from auditor.record.finding import Finding
@@ -18,7 +19,7 @@ _HEADER = """\
 
 
 def program(findings: Sequence[Finding], table: Table | None = None) -> str:
-    columns = sorted({name for finding in findings for name in finding.columns})
+    columns = sorted(facts_of(name for finding in findings for name in finding.rule.columns))
     lines = [_HEADER]
     inputs = ["row/1", *dict.fromkeys(f"{term(c)}/2" if is_predicate(c) else "cell/3" for c in columns)]
     # Multifile, so that facts can come from a file that is loaded before or after this one.
@@ -40,7 +41,7 @@ def program(findings: Sequence[Finding], table: Table | None = None) -> str:
     for library in sorted({name for c in conditions for name in c.kind.libraries(c)}):
         lines.append(Path(bridge.source(library)).read_text("utf-8").partition("*/\n")[2].rstrip())
     if table is not None:
-        lines += ["", *_facts(table.select(columns))]
+        lines += ["", *_facts(selected(table, columns))]
     return "\n".join(lines) + "\n"
 
 

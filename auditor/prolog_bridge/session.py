@@ -7,6 +7,7 @@ from typing import Any
 
 from auditor.errors import InputError, OutOfTimeError
 from auditor.language.condition import Condition
+from auditor.language.formula import sources_of
 from auditor.language.literal import literal
 from auditor.language.prolog import term
 from auditor.language.rule import Rule, prolog_body
@@ -93,7 +94,11 @@ class Knowledge:
             return next((found["X"] for found in self.query(f"cell({row}, {term(name)}, X)")), None)
 
         steps = tuple(
-            Step(condition, holds(prolog_body([condition])), {name: cell(name) for name in condition.columns})
+            Step(
+                condition,
+                holds(prolog_body([condition])),
+                {name: cell(name) for name in sources_of(condition.columns)},
+            )
             for condition in rule.conditions
         )
         known = all(cell(name) is not None for name in rule.head.columns)

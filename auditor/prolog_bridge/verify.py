@@ -8,6 +8,7 @@ import numpy as np
 
 from auditor.errors import EngineError
 from auditor.evidence.roles import Roles
+from auditor.language.formula import facts_of, selected
 from auditor.prolog_bridge.bridge import Module
 from auditor.record.finding import Finding
 from auditor.runtime import Run
@@ -24,8 +25,8 @@ def verify(findings: Sequence[Finding], dataset: Dataset, roles: Roles, run: Run
     if not findings:
         return
     weights = [] if roles.weight is None else [roles.weight]
-    named = [name for finding in findings for name in (*finding.columns, *finding.rule.head.columns)]
-    columns = list(dict.fromkeys(named + weights))
+    named = [name for finding in findings for name in (*finding.rule.columns, *finding.rule.head.columns)]
+    columns = facts_of(named + weights)
     clauses = [finding.rule.prolog for finding in findings]
     # Parts of a larger table report their own progress, and may be counted in other processes.
     inner = run if dataset.parts.in_memory else Run(1)
@@ -44,7 +45,7 @@ def verify(findings: Sequence[Finding], dataset: Dataset, roles: Roles, run: Run
 
 
 def _recount(clauses: list[str], columns: list[str], weights: list[str], run: Run, part: Table) -> Array:
-    module, table = Module(columns), part.select(columns)
+    module, table = Module(columns), selected(part, columns)
     for number, clause in enumerate(clauses):
         module.add_finding(number, None, clause)
     counts = np.zeros((len(clauses), 4))

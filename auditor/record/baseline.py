@@ -41,6 +41,8 @@ def _would_have_been_confirmed(finding: Finding, limits: Thresholds) -> bool:
     """By the verdicts of format 1, which asked for gain, and for precision or lift."""
     if limits.paper:
         return True
+    if finding.rule.columns != finding.columns:
+        return False  # It searched no formulas.
     gain = min(finding.gain, finding.held_out.gain) if finding.held_out else finding.gain
     dense = finding.precision > limits.min_precision or finding.lift > limits.min_lift
     return finding.recall > limits.min_recall and gain > limits.min_gain and dense

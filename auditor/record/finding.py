@@ -87,6 +87,7 @@ class Finding(Record):
     verdict: Verdict | None
     found_by: tuple[Name, ...]
     columns: tuple[Name, ...]
+    """The user's own, also where a condition is on a column derived from them."""
     conditions: tuple[Annotated[Condition, PlainSerializer(_without_blanks)], ...]
     head: Annotated[tuple[Annotated[Membership, PlainSerializer(_without_blanks)], ...], TextKind.HEAD]
     """The group, exactly: a value or band of each protected column."""
@@ -123,7 +124,7 @@ class Finding(Record):
         return cls(
             protected=rule.protected,
             group=rule.group,
-            columns=rule.columns,
+            columns=rule.sources,
             conditions=rule.conditions,
             head=rule.head.parts,
             **{name: getattr(counts, name) for name in figures.split()},

@@ -11,6 +11,7 @@ from functools import cache
 from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin, get_type_hints
 
 from auditor.language.condition import Condition
+from auditor.language.formula import formula_of
 from auditor.record.base import Record
 from auditor.table.column import Value
 from auditor.table.table import ColumnInfo, Notice
@@ -18,7 +19,7 @@ from auditor.table.table import ColumnInfo, Notice
 
 class TextKind(Enum):
     SAFE = auto()
-    """A name or our own words."""
+    """A name or our own words. Cells in the name of a formula are visited as ``CELL``."""
     CELL = auto()
     """A value of the nearest ``column``. The nearest ``rare_values`` says whether it is rare."""
     GROUP_LABEL = auto()
@@ -68,8 +69,10 @@ def map_text(record: R, change: Change) -> R:
 
 
 def _walk(value: Any, kind: TextKind | None, owners: Owners, change: Change) -> Any:
+    if isinstance(value, str) and kind is TextKind.SAFE:
+        return _changed_name(value, owners, change)
     if isinstance(value, str) or kind in _TAKEN_WHOLE:
-        return value if kind is None or kind is TextKind.SAFE else change(kind, value, owners)
+        return value if kind is None else change(kind, value, owners)
     if isinstance(value, tuple | list | set | frozenset):
         return type(value)([_walk(item, kind, owners, change) for item in value])
     if isinstance(value, dict):
@@ -86,13 +89,20 @@ def _walk(value: Any, kind: TextKind | None, owners: Owners, change: Change) -> 
     return value.model_copy(update=changes) if isinstance(value, Record) else replace(value, **changes)
 
 
+def _changed_name(name: str, owners: Owners, change: Change) -> str:
+    formula = formula_of(name)
+    if formula is None:
+        return name
+    return formula.map_quoted(lambda cell: change(TextKind.CELL, cell, owners)).name
+
+
 @cache
 def _fields_to_walk(cls: type) -> tuple[tuple[str, TextKind | None], ...]:
-    """Figures and safe text are passed over, which makes the walk several times quicker."""
+    """Figures are passed over, which makes the walk quicker."""
     return tuple(
         (name, kind_of(hint))
         for name, hint in field_types(cls).items()
-        if kind_of(hint) not in (None, TextKind.SAFE) or nested_classes(hint)
+        if kind_of(hint) or nested_classes(hint)
     )
 
 

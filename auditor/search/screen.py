@@ -138,7 +138,7 @@ class Screen:
         self, rules: CountedRules, group: int, hits: Array, positions: Array, bar: Grade
     ) -> None:
         cells, length = self._cells(rules, group, hits, positions), len(rules.columns)
-        factor = rules.family.factor(length, self.survey.base_rates[group])
+        factor = rules.family.factor_on(rules.columns, self.survey.base_rates[group])
         for grade, at in best_of(cells, length, rules.rivals(group, positions, cells), factor, self.settings):
             if grade < bar:
                 self.keep(self._proposal(rules, group, positions[at], cells[:, :, at]), group, grade)

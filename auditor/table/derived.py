@@ -1,4 +1,7 @@
-"""Columns that are computed from others. Once added, every stage takes them for columns like the rest."""
+"""Columns that are computed from others. Once added, every stage takes them for columns like the rest.
+
+Those that rules can define by themselves are formulas: see ``language/formula.py``.
+"""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace

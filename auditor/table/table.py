@@ -34,8 +34,8 @@ class ColumnInfo:
     """How one column was read. No field quotes a cell.
 
     ``distinct`` is None where a streamed column has too many values to count. ``set_aside`` is the
-    reason why the column is no candidate. ``derived_from`` names the columns behind a predicate of the
-    user's background knowledge.
+    reason why the column is no candidate. ``derived_from`` names the user's own columns behind a
+    derived one.
     """
 
     name: str

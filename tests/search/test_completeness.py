@@ -12,7 +12,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import auditor
-from auditor.evidence.space import LEARNED_SHARE
+from auditor.evidence.space import FORMULA_SHARE, LEARNED_SHARE, OWN_SHARE
 from auditor.search.families import FAMILIES, ValueSets
 
 enumerate_findings = runpy.run_path(str(Path(__file__).with_name("oracle.py")))["enumerate_findings"]
@@ -162,4 +162,5 @@ def test_more_groups_than_one_cube_holds():
 
 
 def test_the_families_share_one_alpha():
-    assert sum(family.share for family in FAMILIES) + LEARNED_SHARE == pytest.approx(1)
+    assert sum(family.share for family in FAMILIES) == pytest.approx(OWN_SHARE)
+    assert pytest.approx(1) == OWN_SHARE + FORMULA_SHARE + LEARNED_SHARE

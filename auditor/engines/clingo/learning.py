@@ -41,10 +41,10 @@ def learn(sample: Sample, group: int, space: Space, settings: Settings, run: Run
         cells = _count(learner, found)
         in_space = np.array([space.columns[c.column].holds(c, length) for c in learner.tests], dtype=bool)
         certain: Array = np.asarray(in_space[found].all(axis=1) & sample.exact)
-        factor = space.plain.factor(length, sample.base_rate(group))
         shorter = [_count(learner, np.delete(found, at, axis=1))[:, :2] for at in range(length) if length > 1]
         chosen, shortlist = [], []
         for names, among in _by_columns(learner, found):
+            factor = space.plain.factor_on(names, sample.base_rate(group))
             known, sampled = among[certain[among]], among[~certain[among]]
             bar = min((reached.get(part, Grade.NONE) for part in proper_subsets(names)), default=Grade.NONE)
             for grade, at in best_of(cells[:, :, known], length, _rivals(shorter, known), factor, settings):

@@ -7,4 +7,4 @@ from auditor.search.families.plain import Plain
 from auditor.search.families.value_sets import ValueSets
 
 FAMILIES: tuple[type[SearchedFamily], ...] = (Plain, Intervals, Comparisons, ValueSets)
-"""The plainest first. Their shares and ``LEARNED_SHARE`` add up to one."""
+"""The plainest first. Their shares add up to ``OWN_SHARE``."""

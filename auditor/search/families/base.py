@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TypeVar
 
 from auditor.evidence.space import ColumnSpace, Family
 from auditor.evidence.survey import Survey
+from auditor.language.formula import formula_of
 from auditor.runtime import Run
 from auditor.search.screen import Screen
 from auditor.settings import Settings
@@ -49,6 +51,13 @@ class SearchedFamily(Family):
     ) -> None:
         self.columns, self.sketches, self.groups, self.settings = columns, sketches, groups, settings
         self.lengths = self.lengths_up_to(min(settings.max_columns, len(columns)))
+
+    @cached_property
+    def on_own_columns(self) -> Family:
+        own = {name: column for name, column in self.columns.items() if not formula_of(name)}
+        if len(own) == len(self.columns):
+            return self
+        return type(self)(own, {name: self.sketches[name] for name in own}, self.groups, self.settings)
 
     def lengths_up_to(self, most: int) -> range:
         return range(0) if self.settings.plain else range(1, min(1, most) + 1)

@@ -10,6 +10,7 @@ import numpy as np
 from auditor.errors import InputError
 from auditor.evidence.block import Block
 from auditor.language.condition import Condition
+from auditor.language.formula import formula_of
 from auditor.language.rule import Rule
 from auditor.search.families.base import WORK_A_TASK, ActiveSearch, SearchedFamily
 from auditor.table.column import Array, Kind, Mask, fold
@@ -29,9 +30,8 @@ class Comparisons(SearchedFamily):
     def conditions(self) -> frozenset[Condition]:
         if not self.lengths:
             return frozenset()
-        return _like_scale(
-            {name: (self.columns[name].kind, sketch) for name, sketch in self.sketches.items()}
-        )
+        own = (name for name in self.columns if not formula_of(name))
+        return _like_scale({name: (self.columns[name].kind, self.sketches[name]) for name in own})
 
     def size(self, length: int, base_rate: float) -> int:
         return len(self.conditions)

@@ -79,7 +79,8 @@ class Plain(SearchedFamily):
 
     def resembles(self, rule: Rule) -> bool:
         """An interval whose cuts were shortened for print keeps the correction of intervals."""
-        return not (is_interval(rule) and self.columns[rule.columns[0]].interval_cuts)
+        column = self.columns.get(rule.columns[0])
+        return not (is_interval(rule) and column and column.interval_cuts)
 
     def in_words(self) -> list[str]:
         cuts = f"at every value, or {FINE_CUTS:,} quantiles"

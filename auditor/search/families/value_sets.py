@@ -7,7 +7,7 @@ from auditor.evidence.counts import Counts
 from auditor.evidence.proposal import Proposal
 from auditor.evidence.survey import Survey
 from auditor.evidence.tally import Tally
-from auditor.evidence.validate import Judged, judge
+from auditor.evidence.validate import CLEARLY_BETTER, Judged, judge
 from auditor.evidence.verdicts import Grade, grade_of
 from auditor.language.condition import Condition
 from auditor.language.rule import Rule
@@ -20,12 +20,12 @@ _FLOORS = (4, 2, 1, 2 / 3, 1 / 2)
 
 A floor on each value, rather than on the set, keeps strong values from carrying in unrelated ones.
 """
-# A list is harder to read than one value or a threshold, and a longer list than a shorter one.
-_OVER_A_PLAIN_RULE, _OVER_A_SHORTER_LIST = 1.2, 1.1
+# A longer list is harder to read than a shorter one.
+_OVER_A_SHORTER_LIST = 1.1
 
 
 class ValueSets(SearchedFamily):
-    share = 0.1
+    share = 0.05
     complete = False
 
     def size(self, length: int, base_rate: float) -> int:
@@ -46,7 +46,7 @@ class ValueSets(SearchedFamily):
                 _best, filter(None, (broad, [one for one in sets if one.grade == Grade.GIVEAWAY]))
             ):
                 rivals = [counts.separation for grade, counts in plainer if grade == best.grade]
-                if _separation(best) > _OVER_A_PLAIN_RULE * max(rivals, default=0):
+                if _separation(best) > CLEARLY_BETTER * max(rivals, default=0):
                     proposal = Proposal(best.rule, "complete", None, best.held_out, best.counts, self)
                     search.screen.keep(proposal, group, best.grade)
 
@@ -54,7 +54,7 @@ class ValueSets(SearchedFamily):
         """The nested sets that earn a verdict."""
         eligible, cells, held_out = _halved(survey, tally, group, self.settings.seed)
         strengths = _strengths((cells - held_out)[ROWS])
-        factor, judged = self.factor(1, survey.base_rates[group]), []
+        factor, judged = self.factor_on((tally.name,), survey.base_rates[group]), []
         for floor in _FLOORS:
             inside = np.append(strengths > max(1, floor * self.settings.min_strength), False)
             whole = _counts(cells, inside)
