@@ -41,6 +41,8 @@ class Audit(AuditRecord):
 
     def __repr__(self) -> str:
         state = "complete" if self.complete else "not complete"
+        if weak := self.findings.filter(verdict="weak"):
+            state = f"{len(weak)} weak, {state}"
         return f"<Audit of {self.rows:,} rows: {len(self.findings.confirmed)} confirmed findings, {state}>"
 
     def __str__(self) -> str:

@@ -126,6 +126,8 @@ class Card:
         finding, remarks = self.finding, []
         if self.missed and finding.confirmed:
             remarks.append(paragraph(f"Not a proxy in the strict sense: {series(self.missed)}."))
+        if finding.verdict == "weak":
+            remarks.append(paragraph(self._outcome()))
         remarks += map(paragraph, self._further_tests())
         if finding.same_rows_as is not None:
             twin = finding.same_rows_as + 1

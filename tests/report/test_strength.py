@@ -2,6 +2,7 @@
 
 import pytest
 
+from auditor.api.result import Audit
 from auditor.report.context import Context
 from auditor.report.figures import multiple, share
 from auditor.report.headline import headline
@@ -77,6 +78,11 @@ def test_weak_findings_alone_are_no_all_clear(make, fields):
     (line,) = headline(Context(make.record(make.finding(RULE, WEAK, "weak"), **fields)))
     assert line.endswith("But job reveals sex weakly: 1 real finding under the bar.")
     assert "chance" not in line
+
+
+def test_the_repr_counts_weak_findings(make):
+    audit = Audit.of(make.record(make.finding(RULE, WEAK, "weak")))
+    assert repr(audit) == "<Audit of 1,000 rows: 0 confirmed findings, 1 weak, complete>"
 
 
 def test_the_headline_names_a_protected_column_that_has_only_weak_findings(make):

@@ -155,7 +155,7 @@ def _finding_list(cards: Sequence[Card], context: Context) -> FindingList:
         counted(len(shown), "rule") if context.is_check else counted(confirmed, f"{context.passed} finding")
     )
     if not context.is_check and confirmed < len(shown):
-        count += f", with {len(shown) - confirmed:,} unconfirmed or weak on the same columns"
+        count += f", and {len(shown) - confirmed:,} more on the same columns"
     orders = ["rank", *context.standard.sort_figures]
     if _is_arranged(context):
         orders.insert(0, "column")

@@ -84,7 +84,8 @@ def _what_is_listed(context: Context) -> str:
         "For each group, a set of columns is listed when it is confirmed and no part of it is, or weak and "
         "no part is even that. Each condition must clearly add strength and pass a test of its own. A "
         "giveaway is listed beside the broader finding of its column, unless that is strong enough for a "
-        f"giveaway too. {one_rule} Findings are numbered by recall less false positive rate."
+        f"giveaway too. {one_rule} Rules are chosen and numbered by recall less false positive rate, so "
+        "a narrower rule on the same columns may be stronger."
     )
 
 
