@@ -123,6 +123,8 @@ class Leaning(Record):
     """95%, from resampling the test rows and the seeds."""
     accuracy_change: float | None = None
     accuracy_interval: tuple[float, float] | None = None
+    auc_change: float | None = None
+    auc_interval: tuple[float, float] | None = None
     sentence: Words
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from auditor.record.training import METHOD_NAMES, Collapse, Leaning, Method, Result, Split, Winner
 from auditor.training.balance import RARE_LABEL, rarer_share
-from auditor.training.metrics import Figure, change_interval
+from auditor.training.metrics import Figure, auc_change_interval, change_interval
 from auditor.training.plan import Plan
 from auditor.training.reduction import ROWS_A_FEATURE, Reduction
 from auditor.training.repeat import Repeat
@@ -18,6 +18,8 @@ _MATTERS: dict[Figure, float] = {"dp_gap": 0.02, "accuracy": 0.01}
 _CONTENDERS: tuple[Method, ...] = ("erm", "irm", "erm-dropped", "erm-reweighted")
 _FIGURE_NAMES = {"accuracy": "accuracy", "dp_gap": "parity distance", "eo_gap": "equalized-odds distance"}
 _FEW_ROWS = 30
+_AUC_MATTERS = 0.01
+"""The least loss of AUC that counts as leaning where the label is rare, since accuracy then hides it."""
 
 
 @dataclass(frozen=True)
@@ -36,7 +38,7 @@ class Change:
         interval = change_interval(
             name,
             [
-                (one.tests[split], one.predictions[first, split], one.predictions[second, split])
+                (one.tests[split], one.logits[first, split] > 0, one.logits[second, split] > 0)
                 for one in repeats
             ],
         )
@@ -77,12 +79,24 @@ def leaning(plan: Plan, repeats: Sequence[Repeat]) -> Leaning:
     with_proxy, without = _auc("erm-natural", repeats), _auc("erm-natural-dropped", repeats)
     if not np.isnan(with_proxy):
         facts += f" (AUC {with_proxy:.3f} to {without:.3f})"
+    auc_interval = auc_change_interval(
+        [
+            (
+                one.tests["natural"],
+                one.logits["erm-natural", "natural"],
+                one.logits["erm-natural-dropped", "natural"],
+            )
+            for one in repeats
+        ]
+    )
+    loses_auc = plan.rare_label and with_proxy - without >= _AUC_MATTERS
+    surely_loses_auc = loses_auc and auc_interval is not None and auc_interval[1] < 0
     leans: bool | None
     if _collapsed("erm-natural", repeats):
         leans, sentence = None, f"{unknown}: it learnt next to nothing about {plan.outcome.column}."
-    elif any(change.sure for change in large):
+    elif surely_loses_auc or any(change.sure for change in large):
         leans, sentence = True, f"An ordinary model leans on the proxy: {facts}."
-    elif large:
+    elif loses_auc or large:
         leans, sentence = None, f"{unknown}: {facts}, which chance could explain."
     else:
         leans, sentence = False, f"An ordinary model does not lean on the proxy: {facts}."
@@ -95,6 +109,8 @@ def leaning(plan: Plan, repeats: Sequence[Repeat]) -> Leaning:
         dp_interval=parity.interval,
         accuracy_change=round(accuracy.size, 6),
         accuracy_interval=accuracy.interval,
+        auc_change=None if auc_interval is None else round(without - with_proxy, 6),
+        auc_interval=auc_interval,
         sentence=sentence,
     )
 
@@ -260,7 +276,7 @@ def _collapsed(method: Method, repeats: Sequence[Repeat]) -> bool:
 
 
 def _auc(method: Method, repeats: Sequence[Repeat]) -> float:
-    return float(np.mean([one.aucs[method, "natural"] for one in repeats]))
+    return float(np.mean([one.auc(method, "natural") for one in repeats]))
 
 
 def _capital(text: str) -> str:

@@ -178,7 +178,7 @@ def _record(
             method=method,
             split=split,
             accuracy=spread([one.figure("accuracy", method, split) for one in repeats]),
-            auc=spread([one.aucs[method, split] for one in repeats]),
+            auc=spread([one.auc(method, split) for one in repeats]),
             dp_gap=spread([one.figure("dp_gap", method, split) for one in repeats]),
             eo_gap=spread([one.figure("eo_gap", method, split) for one in repeats]),
         )

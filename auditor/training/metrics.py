@@ -6,8 +6,10 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
+from scipy.stats import rankdata
 
 from auditor.evidence.auc import area_under_curve
+from auditor.evidence.stats import Z95
 from auditor.record.training import Spread
 from auditor.table.column import Array, Mask
 from auditor.training.network import cross_entropy
@@ -106,6 +108,29 @@ def change_interval(name: Figure, seeds: Sequence[tuple[Tested, Mask, Mask]]) ->
         return None
     low, high = np.quantile(defined, [0.025, 0.975])
     return round(float(low), 6), round(float(high), 6)
+
+
+def auc_change_interval(seeds: Sequence[tuple[Tested, Array, Array]]) -> tuple[float, float] | None:
+    """The same for AUC, from each seed's logits, by DeLong's variance with a person's rows taken together."""
+    changes, variances = [], []
+    for tested, first, second in seeds:
+        if not 0 < tested.y.mean() < 1:
+            return None
+        gains = _placements(tested.y, second) - _placements(tested.y, first)
+        change = gains[tested.y == 1].mean()
+        influence = (gains - change) / np.bincount(tested.y)[tested.y]
+        changes.append(change)
+        variances.append(np.square(np.bincount(tested.people, influence)).sum())
+    middle, half = float(np.mean(changes)), Z95 * math.sqrt(np.mean(variances) + np.var(changes))
+    return round(middle - half, 6), round(middle + half, 6)
+
+
+def _placements(y: Array, logits: Array) -> Array:
+    """For each row, the share of the other class that is on the right side of it. Their mean is the AUC."""
+    below = rankdata(logits)
+    for label in (0, 1):
+        below[y == label] -= rankdata(logits[y == label])
+    return np.asarray(np.where(y == 1, below / (y == 0).sum(), 1 - below / (y == 1).sum()))
 
 
 def has_collapsed(logits: Array, y: Array, weights: Array | None = None) -> bool:

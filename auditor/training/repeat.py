@@ -19,14 +19,16 @@ class Repeat:
     networks: dict[Method, Network]
     collapsed: set[Method]
     tests: dict[Split, Tested]
-    predictions: dict[tuple[Method, Split], Mask]
-    aucs: dict[tuple[Method, Split], float]
+    logits: dict[tuple[Method, Split], Array]
     slopes: Array
     """ERM's and IRM's, by feature."""
     upper_bound: float | None
 
     def figure(self, name: Figure, method: Method, split: Split) -> float:
-        return float(figure(name, self.tests[split].counts(self.predictions[method, split])))
+        return float(figure(name, self.tests[split].counts(self.logits[method, split] > 0)))
+
+    def auc(self, method: Method, split: Split) -> float:
+        return self.tests[split].auc(self.logits[method, split])
 
 
 def fits_per_repeat(plan: Plan) -> int:
@@ -76,14 +78,11 @@ def repeat(trainer: Trainer, selection: Selection, without_proxy: Mask) -> Repea
 
     networks = {method: one.network for method, one in fitted.items()}
     logits = {method: network.logits(x) for method, network in networks.items()}
-    tested = {split: plan.tested(part) for split, part in tests.items()}
-    scores = {(method, split): logits[method][part] for split, part in tests.items() for method in networks}
     return Repeat(
         networks,
         {method for method, one in fitted.items() if one.collapsed},
-        tested,
-        {key: own > 0 for key, own in scores.items()},
-        {(method, split): tested[split].auc(own) for (method, split), own in scores.items()},
+        {split: plan.tested(part) for split, part in tests.items()},
+        {(method, split): logits[method][part] for split, part in tests.items() for method in networks},
         np.stack([networks["erm"].slopes(x[rows]), networks["irm"].slopes(x[rows])]),
         upper_bound,
     )

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from fairlearn.metrics import demographic_parity_difference, equalized_odds_difference
 
+from auditor.evidence.auc import area_under_curve
 from auditor.training import metrics
 from auditor.training.metrics import change_interval, figure, has_collapsed, spread
 
@@ -50,6 +51,23 @@ def test_the_interval_of_a_change_matches_the_normal_approximation_for_the_peopl
         assert change_interval("accuracy", [seed] * seeds) == pytest.approx(
             (0.1 - margin, 0.1 + margin), abs=0.002
         )
+
+
+@pytest.mark.parametrize("copies", [1, 5])
+def test_the_interval_of_a_change_in_auc_matches_a_bootstrap_of_the_people(copies):
+    random = np.random.default_rng(0)
+    y = (random.random(800) < 0.15).astype(int)
+    first = y + random.normal(size=800)
+    second = (first + random.normal(size=800)).round()
+    draws = [random.integers(800, size=800) for _ in range(400)]
+    changes = [
+        area_under_curve(y[at] == 1, second[at]) - area_under_curve(y[at] == 1, first[at]) for at in draws
+    ]
+    people = np.arange(800).repeat(copies)
+    seed = metrics.Tested(y[people], np.zeros(len(people)), 1, people), first[people], second[people]
+    assert metrics.auc_change_interval([seed]) == pytest.approx(
+        np.quantile(changes, [0.025, 0.975]), abs=0.008
+    )
 
 
 def test_a_collapse_is_one_answer_or_logits_near_zero():

@@ -41,6 +41,15 @@ def test_a_rare_label_that_is_noise_still_counts_as_collapsed(train, seldom):
     assert training.leaning.leans is None
 
 
+def test_a_loss_of_auc_counts_as_leaning(train, seldom):
+    unrelated = seldom.assign(sex=np.random.default_rng(3).permutation(seldom.sex))
+    leaning = train(
+        unrelated, proxy=CLUB, seeds=1, proxy_column="skill", environments="partition"
+    ).training.leaning
+    assert leaning.auc_interval[0] < leaning.auc_change < leaning.auc_interval[1] < 0
+    assert leaning.leans
+
+
 def test_balancing_keeps_z_and_the_label_independent():
     random = np.random.default_rng(0)
     z = random.random(1000) < 0.3
