@@ -36,9 +36,9 @@ def _groups_or_columns(groups: Sequence[GroupRecord], context: Context) -> str:
 def _by_subject(context: Context) -> Iterator[Line]:
     record, findings = context.record, context.record.findings
     subjects: dict[str, list[Entry]] = {}
-    for entry in entries(record):
-        if findings[entry.lead].verdict != "unconfirmed":
-            subjects.setdefault(entry.subject, []).append(entry)
+    real = [at for at, finding in enumerate(findings) if finding.verdict != "unconfirmed"]
+    for entry in entries(record, real):
+        subjects.setdefault(entry.subject, []).append(entry)
     protected = {subject: findings[own[0].lead].protected for subject, own in subjects.items()}
     # Protected columns take turns, so that one with many groups leaves room for the others.
     columns = list(protected.values())

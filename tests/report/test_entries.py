@@ -36,6 +36,11 @@ def test_of_two_mirrors_that_of_a_clear_minority_is_shown(make):
     assert "where job is nurse are Female" in build_view(audit).answers[1].lines[0].text
 
 
+def test_an_unconfirmed_mirror_does_not_reveal_its_group(make):
+    mirror = make.finding("job = nurse -> sex = Female", verdict="unconfirmed")
+    assert revealed(make.record(make.finding("job = fitter -> sex = Male"), mirror))[0] == "sex = Male: job."
+
+
 def test_a_large_group_does_not_crowd_out_the_small_ones(make):
     audit = make.record(
         *(make.finding(f"c{n} = x -> race = A") for n in range(30)),
