@@ -5,8 +5,8 @@ import numpy as np
 from auditor.evidence.stats import fisher, fisher_floor
 from auditor.table.column import Array
 
-_OTHER_SIDE = np.array([1, 0, 3, 2]), np.array([2, 3, 0, 1])
-"""For tp, fp, fn and tn: the cell on the same side of the rule, and that on the same side of the group."""
+_SAME_RULE_SIDE, _SAME_GROUP_SIDE = np.array([1, 0, 3, 2]), np.array([2, 3, 0, 1])
+"""For tp, fp, fn and tn: the other cell on that side of the rule, and on that side of the group."""
 
 
 def p_value_of(cells: Array) -> float:
@@ -28,18 +28,25 @@ def tables_to_test(cells: Array) -> Array:
     """From (measure, cell, rule) to (table, cell, rule). A rule's p-value is the largest of its tables'.
 
     One effective size for the whole table would overstate the evidence wherever the heavy rows gather.
-    So weights are shrunk by Kish's factor three ways, each keeping the odds ratio: by the rule's two
-    sides, by members and others, and cell by cell. Without weights there is the one table.
+    So weights are shrunk by Kish's factor three ways, each keeping the odds ratio. Members and others come
+    first, after which it does not matter how much heavier either side is. That table is shrunk again by
+    the rule's two sides, and cell by cell. Without weights there is the one table.
     """
     shrunk = cells
     if len(cells) > 1:
-        weight, squares = cells[:2]
-        tables = [weight * _over(weight + weight[other], squares + squares[other]) for other in _OTHER_SIDE]
-        shrunk = np.array([*tables, _cell_by_cell(weight, _over(weight, squares))])
+        by_group = _kish(cells[0], cells[1], _SAME_GROUP_SIDE)
+        weight, squares = cells[0] * by_group, cells[1] * by_group**2
+        by_rule = weight * _kish(weight, squares, _SAME_RULE_SIDE)
+        shrunk = np.array([weight, by_rule, _cell_by_cell(weight, _over(weight, squares))])
     shrunk = np.round(shrunk, 6)
     # Rounding goes against the rule.
     right = np.array([[True], [False], [False], [True]])
     return np.asarray(np.where(right, np.floor(shrunk), np.ceil(shrunk)))
+
+
+def _kish(weight: Array, squares: Array, beside: Array) -> Array:
+    """What takes each cell, together with the one beside it, to their effective rows."""
+    return _over(weight + weight[beside], squares + squares[beside])
 
 
 def _cell_by_cell(weight: Array, scale: Array) -> Array:

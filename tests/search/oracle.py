@@ -25,8 +25,10 @@ def p_value(sums, squares):
         total = sum(squares[at] for at in cells)
         return Fraction(sum(sums[at] for at in cells)) / total if total else 0
 
+    first = [scale(at, at ^ 2) for at in range(4)]
+    by_group = sums = [sums[at] * first[at] for at in range(4)]
+    squares = [squares[at] * first[at] ** 2 for at in range(4)]
     by_side = [sums[at] * scale(at, at ^ 1) for at in range(4)]
-    by_group = [sums[at] * scale(at, at ^ 2) for at in range(4)]
     by_cell = [sums[at] * scale(at) for at in range(4)]
     if all(sums):
         drift = scale(0) * scale(3) / (scale(1) * scale(2))
