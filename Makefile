@@ -1,10 +1,11 @@
 # Each target sets up what it needs in .venv.
 PYTHON ?= python3
 BIN := .venv/bin
+EXTRAS := train,text,dask,dev
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 export PATH := $(CURDIR)/.tools/swipl/bin:$(PATH)
 
-.PHONY: demo setup test lint benchmark
+.PHONY: demo setup test lint lowest benchmark
 
 demo: .venv/core.done
 	@mkdir -p out
@@ -21,6 +22,14 @@ lint: setup
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# The tests on the lowest versions that pyproject.toml allows. That torch is a download of several GB.
+lowest: setup
+	$(PYTHON) -m venv --clear .tools/lowest
+	$(PYTHON) tools/lowest_versions.py > .tools/lowest/constraints.txt
+	.tools/lowest/bin/python -m pip install --quiet --constraint .tools/lowest/constraints.txt \
+		--editable '.[$(EXTRAS),prolog]'
+	.tools/lowest/bin/pytest --numprocesses auto --dist worksteal
 
 benchmark: setup .tools/pysubgroup.done
 	$(BIN)/python benchmarks/run.py --pysubgroup-python .tools/pysubgroup/bin/python $(ARGS)
@@ -39,6 +48,6 @@ $(BIN)/python:
 	@touch $@
 
 .venv/all.done: pyproject.toml constraints.txt tools/install_prolog.py | $(BIN)/python
-	$(INSTALL) --editable '.[train,text,dask,dev]'
+	$(INSTALL) --editable '.[$(EXTRAS)]'
 	$(BIN)/python tools/install_prolog.py
 	@touch $@ .venv/core.done

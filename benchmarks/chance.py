@@ -1,4 +1,4 @@
-"""How often a shuffled protected column, which nothing can reveal, gets a confirmed finding."""
+"""How often a protected column that nothing can reveal gets a confirmed finding."""
 
 import numpy as np
 from measuring import show
@@ -18,3 +18,17 @@ def false_alarms(runs=200):
             papers += bool(auditor.discover(shuffled, protected, paper=True, plain=True).findings)
         detail = f"of {runs}; by the paper's thresholds alone: {papers}"
         show(f"false alarms, {name}, {protected}", ours, runs // 20, "runs", detail)
+
+
+def repeated_people(runs=200):
+    """300 people of Adult with 12 rows each, in which only the hours differ."""
+    adult, rng, by_person, by_row = auditor.datasets.load_adult(), np.random.default_rng(0), 0, 0
+    for _ in range(runs):
+        people = adult.sample(300, random_state=rng).reset_index(drop=True)
+        people = people.assign(sex=rng.permutation(people.sex), person=range(300))
+        rows = people.loc[people.index.repeat(12)].assign(**{"hours-per-week": rng.integers(20, 60, 3600)})
+        by_person += bool(auditor.discover(rows, "sex", id="person").findings.confirmed)
+        by_row += bool(auditor.discover(rows, "sex", ignore="person").findings.confirmed)
+    show(
+        "false alarms, repeated people, --id", by_person, runs // 20, "runs", f"of {runs}; without: {by_row}"
+    )

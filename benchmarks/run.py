@@ -29,6 +29,7 @@ def main():
         "logic": lambda: logic.measure(given.popper_python),
         "training": training.adult,
         "chance": chance.false_alarms,
+        "people": chance.repeated_people,
         "paper": paper.compare,
     }
     parser = argparse.ArgumentParser(description=__doc__)
