@@ -1,14 +1,95 @@
-"""The formulas that join the candidates."""
+"""The formulas that join the candidates, and the words that are searched besides."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
+from auditor.deriving.shape import Shape
+from auditor.deriving.vocabulary import Vocabulary, vocabularies
 from auditor.language.formula import Formula
 from auditor.language.formulas.dates import PARTS, DatePart
+from auditor.language.formulas.numbers import NumberIn
+from auditor.language.formulas.pieces import ENDS, Characters, Domain, OuterWord
 from auditor.runtime import Run
+from auditor.settings import Settings
 from auditor.table.dataset import Dataset
-from auditor.table.table import ColumnInfo
+from auditor.table.table import RARE, ColumnInfo, find
+
+_FEW_VALUES = 60
+"""A column of so few categories is searched well enough by its values and sets of them."""
+_SHORT = 40
+"""Characters, on average, in a code, a name or an option."""
+_CHARACTERS = {"first": (1, 2, 3, 4), "last": (1, 2, 3)}
+_WORDS_A_COLUMN, _WORDS_A_TABLE = 64, 256
+"""So many of the commonest words become candidates. The others are tried alone and in sets."""
 
 
-def formulas_for(dataset: Dataset, columns: Sequence[ColumnInfo], run: Run) -> list[Formula]:
+@dataclass(frozen=True)
+class Chosen:
+    formulas: list[Formula]
+    vocabularies: tuple[Vocabulary, ...]
+
+
+def choose(dataset: Dataset, columns: Sequence[ColumnInfo], settings: Settings, run: Run) -> Chosen:
     """``columns`` are the user's own that no option names, be they candidates or set aside."""
-    return [DatePart(column.name, part) for column in columns if column.kind == "date" for part in PARTS]
+    formulas: list[Formula] = [DatePart(c.name, part) for c in columns if c.kind == "date" for part in PARTS]
+    texts = {c.name: c for c in columns if c.kind == "text" and (c.distinct is None or c.distinct > 2)}
+    if not texts:
+        return Chosen(formulas, ())
+    shapes = dataset.parts.reduce(
+        lambda part: {name: Shape.of(part[name]) for name in texts}, run, "Looking inside cells"
+    )
+    categories = {find(name, texts) for name in settings.categorical}
+    varied = [name for name, shape in shapes.items() if _is_varied(texts[name], shape)]
+    formulas += [own for name in texts if name not in categories for own in _numbers(name, shapes[name])]
+    formulas += [own for name in varied for own in _pieces(name, shapes[name])]
+
+    listed = vocabularies(dataset, [(name, "option") for name in texts if _may_be_a_list(shapes[name])], run)
+    lists = [own for own in listed if _is_a_list(own, texts[own.column], shapes[own.column])]
+    closed = {own.column for own in lists if len(own.items) <= _FEW_VALUES}
+    wordy = [name for name in varied if name not in closed and _has_words(texts[name], shapes[name])]
+    found = [
+        own
+        for own in (*lists, *vocabularies(dataset, [(name, "word") for name in wordy], run))
+        if len(own.items)
+    ]
+    for own in found:
+        if own.unit == "option" or shapes[own.column].with_several_words >= RARE:
+            formulas += map(own.question, own.commonest(min(_WORDS_A_COLUMN, _WORDS_A_TABLE // len(found))))
+    return Chosen(formulas, tuple(found))
+
+
+def _is_varied(column: ColumnInfo, shape: Shape) -> bool:
+    """It has many values, or too many for its rows."""
+    return column.distinct is None or column.distinct > min(_FEW_VALUES, max(RARE, shape.rows / RARE))
+
+
+def _numbers(name: str, shape: Shape) -> list[Formula]:
+    mostly = 2 * max(shape.numbers, shape.numbers_with_a_comma) > shape.rows
+    return [NumberIn(name, comma=shape.numbers_with_a_comma > shape.numbers)] if mostly else []
+
+
+def _pieces(name: str, shape: Shape) -> list[Formula]:
+    length = shape.characters / shape.rows
+    if length > _SHORT:
+        return []
+    pieces: list[Formula] = [Characters(name, end, n) for end in ENDS for n in _CHARACTERS[end] if n < length]
+    if 2 * shape.with_several_words > shape.rows:
+        pieces += [OuterWord(name, end) for end in ENDS]
+    if shape.with_an_at_sign >= RARE:
+        pieces.append(Domain(name))
+    return pieces
+
+
+def _may_be_a_list(shape: Shape) -> bool:
+    return shape.options - shape.rows >= RARE and shape.characters <= _SHORT * shape.options
+
+
+def _is_a_list(options: Vocabulary, column: ColumnInfo, shape: Shape) -> bool:
+    """Its cells are made of fewer options than there are different cells."""
+    recurring = options.rows.sum() >= 0.75 * shape.options
+    return bool(recurring) and (column.distinct is None or len(options.items) < column.distinct)
+
+
+def _has_words(column: ColumnInfo, shape: Shape) -> bool:
+    """Single words count too if they repeat, as first names do and ids do not."""
+    return shape.with_several_words >= RARE or (column.distinct or shape.rows) < 0.75 * shape.rows

@@ -14,12 +14,14 @@ from auditor.language.formula import formulas_among
 from auditor.language.rule import Rule
 from auditor.table.column import Kind, Value
 
-LEARNED_SHARE = 0.1
+LEARNED_SHARE = 0.05
 """The part of alpha for learned rules that no family holds. Each is tested on rows its engine never saw."""
 FORMULA_SHARE = 0.05
 """The part for rules that use a formula. The families divide it in proportion to their own shares."""
 OWN_SHARE = 0.85
 """The sum of those shares."""
+ARITHMETIC_SHARE = 0.01
+"""The part for differences, ratios and sums, which are tested on held-out rows."""
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,8 @@ class Family(ABC):
     share: ClassVar[float]
     complete: ClassVar[bool] = True
     """A search counts all of its rules, so that it lies inside the claim of completeness."""
+    beyond_candidates: ClassVar[bool] = False
+    """Its rules are on formulas that are no candidates."""
     groups: int
     lengths: range
     """The numbers of columns on which this search tries its rules."""
@@ -66,7 +70,7 @@ class Family(ABC):
 
     @abstractmethod
     def holds(self, rule: Rule) -> bool:
-        """Whether the rule is in the family. Its columns are all candidates."""
+        """Whether the rule is in the family. Its columns are all candidates, unless ``beyond_candidates``."""
 
     def resembles(self, rule: Rule) -> bool:
         """Whether a given rule that no family holds is to be corrected at least as much as these are."""
@@ -104,9 +108,9 @@ class Space:
         return self.families[0]
 
     def family(self, rule: Rule) -> Family | None:
-        if not self.columns.keys() >= set(rule.columns):
-            return None
-        return next((family for family in self.families if family.holds(rule)), None)
+        on_candidates = self.columns.keys() >= set(rule.columns)
+        possible = (family for family in self.families if on_candidates or family.beyond_candidates)
+        return next((family for family in possible if family.holds(rule)), None)
 
     def factor_for_given(self, rule: Rule, base_rate: float) -> float:
         """The correction that an audit gives this rule or, outside the space, rules like it."""

@@ -24,7 +24,7 @@ from auditor.evidence.verdicts import (
     least_strength,
     verdict_of,
 )
-from auditor.language.formula import formulas_among
+from auditor.language.formula import NO, formulas_among, is_question
 from auditor.language.group import Group
 from auditor.language.rule import Rule
 from auditor.runtime import Run
@@ -34,8 +34,8 @@ from auditor.table.dataset import Parts
 
 CLEARLY_BETTER = 1.2
 """The separation of a rule that is harder to read must be this many times that of a plainer one."""
-_A_LIST = 1.25
-"""A list weighs a little more than a formula, so that a prefix is shown before the codes that have it."""
+_A_LIST, _A_DENIAL = 1.25, 1.5
+"""A formula weighs 1: a prefix comes before the codes that have it, and "Mrs or Miss" before "not Mr"."""
 _RULES_A_PASS = 500
 _ENGINES = (*get_args(Engine), "check")
 
@@ -201,11 +201,12 @@ def _best(rules: Sequence[Judged]) -> Judged:
 
 def _merit(one: Judged) -> float:
     """Separation, discounted for each thing that makes a rule harder to read."""
-    rule = one.rule
-    lists = sum(condition.op == "in" for condition in rule.conditions)
-    lists += sum(len(formula.quoted) > 1 for formula in formulas_among(rule.columns))
-    burdens = len(formulas_among(rule.columns)) + lists * _A_LIST
-    return float(one.counts.separation / CLEARLY_BETTER**burdens)
+    conditions, formulas = one.rule.conditions, formulas_among(one.rule.columns)
+    lists = sum(c.op == "in" for c in conditions) + sum(len(formula.quoted) > 1 for formula in formulas)
+    denials = sum(c.value == NO and is_question(c.column) for c in conditions)
+    return float(
+        one.counts.separation / CLEARLY_BETTER ** (len(formulas) + _A_LIST * lists + _A_DENIAL * denials)
+    )
 
 
 def _credited(best: Judged, others: Iterable[Judged]) -> Judged:

@@ -39,8 +39,9 @@ class Tokens:
             self.tokens.append(_Token(str(match.lastgroup), match[str(match.lastgroup)]))
             at = match.end()
 
-    def name(self) -> str:
-        return self.words("a column name", stop_at_and=True)
+    def name(self, before: tuple[str, ...] = ()) -> str:
+        """A bare name ends ``before`` any of these words, unless it starts with it."""
+        return self.words("a column name", stop_at_and=True, before=before)
 
     def value(self, stop_at_and: bool = True) -> Value:
         quoted = bool(self.tokens) and self.tokens[0].kind == "string"
@@ -60,7 +61,7 @@ class Tokens:
         if self.tokens:
             self.fail("the end of the rule")
 
-    def words(self, what: str, stop_at_and: bool) -> str:
+    def words(self, what: str, stop_at_and: bool, before: tuple[str, ...] = ()) -> str:
         if self.tokens and self.tokens[0].kind == "string":
             text = self.tokens[0].text
             try:
@@ -71,9 +72,11 @@ class Tokens:
                 self.fail("a string of whole characters")
             del self.tokens[0]
             return found
-        words = []
+        words: list[str] = []
         while self.tokens and self.tokens[0].kind == "word":
             if (stop_at_and and self.at("and")) or self.at("is", "missing") or self.at("in", "{"):
+                break
+            if words and any(map(self.at, before)):
                 break
             words.append(self.tokens.pop(0).text)
         if not words:

@@ -19,7 +19,8 @@ from auditor.record.audit import (
     Source,
 )
 from auditor.record.finding import Finding, Findings, HeldOut
-from auditor.search.distribution import distributions, rare_in_names, rare_values
+from auditor.search.distribution import distributions
+from auditor.search.rarity import rare_values
 from auditor.search.reach import Reach
 from auditor.wording import counted, series
 
@@ -48,7 +49,7 @@ def findings(
 ) -> Findings:
     """Judged rules as findings; the first ``drawn`` with the distributions of their columns."""
     survey, numbers = prepared.survey, {group: at for at, group in enumerate(prepared.roles.groups)}
-    described, rare = [], rare_in_names(prepared.dataset, [one.rule for one in judged], prepared.run)
+    described, rare = [], rare_values(survey, [one.rule for one in judged], prepared.run)
     for at, one in enumerate(judged):
         group = numbers.get(one.rule.head)
         shown = distributions(survey, one.rule, group) if at < drawn and group is not None else ()
@@ -62,7 +63,7 @@ def findings(
                 found_by=one.engines,
                 held_out=held_out,
                 no_better_than=tuple(map(sources_of, one.no_better_than)),
-                rare_values=rare_values(survey, one.rule, rare),
+                rare_values=rare[at],
                 distributions=shown,
             )
         )

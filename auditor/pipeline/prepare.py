@@ -8,7 +8,8 @@ from functools import cached_property, partial
 from typing import Any
 
 from auditor import engines
-from auditor.deriving.choose import formulas_for
+from auditor.deriving.choose import choose
+from auditor.deriving.vocabulary import Vocabulary
 from auditor.evidence.assign import assign, named_columns
 from auditor.evidence.block import Block
 from auditor.evidence.roles import Roles
@@ -36,6 +37,7 @@ class Prepared:
     settings: Settings
     run: Run
     notices: tuple[Notice, ...]
+    vocabularies: tuple[Vocabulary, ...] = ()
 
     @classmethod
     def of(cls, dataset: Dataset, settings: Settings, run: Run) -> "Prepared":
@@ -45,7 +47,8 @@ class Prepared:
             return prepared
         named = named_columns(dataset.info, settings)
         free = [c for c in dataset.info.columns if c.name not in named and not c.derived_from]
-        return prepared.with_formulas(formulas_for(dataset, free, run))
+        chosen = choose(dataset, free, settings, run)
+        return replace(prepared.with_formulas(chosen.formulas), vocabularies=chosen.vocabularies)
 
     def with_formulas(self, formulas: Sequence[Formula]) -> "Prepared":
         """With these among the candidates, except any that is the same in every row."""
@@ -73,7 +76,7 @@ class Prepared:
         run = self.run
         if run.deadline is not None:
             run = replace(run, deadline=max(run.deadline, time.monotonic()) + _GRACE)
-        return take_survey(self.blocks, self.roles, self.settings, run)
+        return take_survey(self.blocks, self.roles, self.vocabularies, self.settings, run)
 
 
 @contextmanager

@@ -1,7 +1,5 @@
 """What a reader needs to see of a rule's columns, taken from the tallies: aggregates only."""
 
-from collections.abc import Mapping, Sequence
-
 import numpy as np
 
 from auditor.evidence.block import WEIGHT
@@ -9,43 +7,14 @@ from auditor.evidence.counts import tidy
 from auditor.evidence.survey import Survey
 from auditor.evidence.tally import Tally
 from auditor.language.condition import Condition, Equals, Missing, Threshold
-from auditor.language.formula import formulas_among, is_question
-from auditor.language.literal import among, as_text
+from auditor.language.literal import as_text
 from auditor.language.rule import Rule
 from auditor.record.finding import Bin, Distribution
-from auditor.runtime import Run
 from auditor.table.column import Array, Mask, to_value
-from auditor.table.dataset import Dataset
 from auditor.table.table import RARE
 
 _RANGES, _NAMED = 10, 6
 _Bins = list[tuple[str, Array, bool]]
-
-
-def rare_in_names(dataset: Dataset, rules: Sequence[Rule], run: Run) -> dict[str, set[str]]:
-    """For each formula of these rules whose name holds cells, those that too few rows have."""
-    formulas = [own for own in formulas_among(name for rule in rules for name in rule.columns) if own.quoted]
-    if not formulas:
-        return {}
-    rows = dataset.parts.reduce(
-        lambda part: [formula.rows_with_quoted(part) for formula in formulas], run, "Finding rare values"
-    )
-    return {
-        formula.name: {cell for cell, count in zip(formula.quoted, counts, strict=True) if count < RARE}
-        for formula, counts in zip(formulas, rows, strict=True)
-    }
-
-
-def rare_values(survey: Survey, rule: Rule, in_names: Mapping[str, set[str]]) -> tuple[str, ...]:
-    """The rule's text values that too few rows have to be shown outside the data team."""
-    rare = {cell for name in rule.columns for cell in in_names.get(name, ())}
-    for condition in rule.conditions:
-        tally = survey.tallies.get(condition.column)
-        if tally and tally.tracked.dtype == object and condition.values and not is_question(condition.column):
-            rows = np.max([tally.rows_with_each(peers) for peers in survey.targets], axis=0)
-            common = tally.tracked[among(tally.tracked, condition.values) & (rows >= RARE)]
-            rare |= set(map(as_text, condition.values)) - set(common)
-    return tuple(sorted(rare))
 
 
 def distributions(survey: Survey, rule: Rule, group: int) -> tuple[Distribution, ...]:

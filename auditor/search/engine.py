@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from auditor.errors import OutOfTimeError
 from auditor.evidence.proposal import Proposal
 from auditor.evidence.survey import Survey
+from auditor.language.formula import formula_of
 from auditor.runtime import Run
 from auditor.search.families.base import ActiveSearch, SearchedFamily
 from auditor.search.reach import Reach
@@ -25,6 +26,8 @@ class Searched:
 def search(survey: Survey, settings: Settings, run: Run, columns: Sequence[str] | None = None) -> Searched:
     """Search the survey's space, or its rules on ``columns`` under the correction for all of it."""
     columns = survey.roles.candidates if columns is None else columns
+    if settings.paper:
+        columns = [name for name in columns if not formula_of(name)]
     # A group that cannot pass the test can still be `unconfirmed` if it can reach the coverage.
     groups = [
         group
@@ -59,6 +62,8 @@ def _count(search: ActiveSearch, max_columns: int) -> Iterator[tuple[int, tuple[
                 family.count_one(search, column)
         yield 0, tuple(search.columns[:done])
         search.run.report("Rules on 1 column", done, len(search.columns))
+    for family in families:
+        family.count_inside(search)
     for length, by_family in longer.items():
         yield length - 1, ()
         for work in by_family:

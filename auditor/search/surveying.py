@@ -1,11 +1,12 @@
 """The two passes before any search: one finds the cut points, the next counts each column by group."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
 import numpy as np
 
+from auditor.deriving.vocabulary import Vocabulary
 from auditor.evidence.block import ROWS, WEIGHT, Block
 from auditor.evidence.roles import Roles
 from auditor.evidence.space import ColumnSpace, Space
@@ -13,7 +14,7 @@ from auditor.evidence.survey import CUTS, FINE_CUTS, INTERVAL_CUTS, TAIL, Survey
 from auditor.evidence.tally import Tally, slots
 from auditor.evidence.verdicts import GIVEAWAY_ROWS, least_recall
 from auditor.runtime import Run
-from auditor.search.families import FAMILIES
+from auditor.search.families import FAMILIES, WORD_FAMILIES
 from auditor.settings import Settings, Thresholds
 from auditor.table.column import Array, Kind, Mask, Value, to_value
 from auditor.table.dataset import Parts, add, union
@@ -40,7 +41,9 @@ class _FirstPass:
         return _FirstPass(self.kind, self.sketch + other.sketch, union(self.frequent, other.frequent)[0])
 
 
-def take_survey(blocks: Parts[Block], roles: Roles, settings: Settings, run: Run) -> Survey:
+def take_survey(
+    blocks: Parts[Block], roles: Roles, vocabularies: Sequence[Vocabulary], settings: Settings, run: Run
+) -> Survey:
     def by_column(work: Callable[[Block, str], T], step: str) -> dict[str, T]:
         if not blocks.in_memory:
             return blocks.reduce(
@@ -74,9 +77,9 @@ def take_survey(blocks: Parts[Block], roles: Roles, settings: Settings, run: Run
         )
     columns = {name: plan.space(name) for name, plan in plans.items()}
     sketches = {name: first.sketch for name, first in firsts.items()}
-    space = Space(
-        columns, tuple(family(columns, sketches, len(roles.groups), settings) for family in FAMILIES)
-    )
+    families = [family(columns, sketches, len(roles.groups), settings) for family in FAMILIES]
+    families += [family(vocabularies, columns, len(roles.groups), settings) for family in WORD_FAMILIES]
+    space = Space(columns, tuple(families))
     tallies = {
         name: plan.tally(name, counts[name], held_out.get(name), totals, settings)
         for name, plan in plans.items()

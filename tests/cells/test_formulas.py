@@ -88,3 +88,94 @@ def test_a_column_of_the_users_may_have_braces_in_its_name(staff):
     ).findings
     assert finding.columns == ("{job}",)
     assert Rule.parse(str(finding.rule)) == finding.rule
+
+
+ODD_CELLS = [
+    *(
+        "Straße 5",
+        "STRASSE",
+        "ΟΔΟΣ",
+        "İz",
+        "o'neil-Smith",
+        "a@b@C.org",
+        "x@",
+        "@",
+        "--",
+        "महिला मंडल",
+        "他是女人abc",
+        "女",
+    ),
+    *(
+        "['a b', \"C\"]",
+        "a b;c|d,\ne",
+        "x\u00a0y",
+        "😀 é",
+        "$1,234.5",
+        "1.234,5 €",
+        "12,34",
+        "-007",
+        "1e3",
+        "5.",
+        "1" * 16,
+        None,
+    ),
+]
+
+
+@pytest.mark.parametrize(
+    ("body", "cells"),
+    [
+        ("{t has word strasse}", ["Straße 5", "STRASSE"]),
+        ("{t has word in {neil, y, é}}", ["o'neil-Smith", "x\u00a0y", "😀 é"]),
+        ('{t has word in {abc, "महिला"}}', ["महिला मंडल", "他是女人abc"]),
+        ("{t has word 女}", ["他是女人abc", "女"]),
+        ("{t has word 女人} and not {t has word x}", ["他是女人abc"]),
+        ('{t has option "a b"} and {t has option c}', ["['a b', \"C\"]", "a b;c|d,\ne"]),
+        ("{first 5 of t} = strass", ["Straße 5"]),
+        ("{first 2 of t} = 女", ["女"]),
+        ("{last 1 of t} in {é, \u03c3}", ["ΟΔΟΣ", "😀 é"]),
+        ("{first word of t} in {o, é}", ["o'neil-Smith", "😀 é"]),
+        ("{last word of t} is missing", ["@", "--", None]),
+        ("{domain of t} = c.org", ["a@b@C.org"]),
+        ("{number in t} > -100", ["$1,234.5", "-007"]),
+        ("{number in t} = -7", ["-007"]),
+        ("{number in t with decimal comma} in {12.34, 1234.5}", ["1.234,5 €", "12,34"]),
+    ],
+)
+def test_odd_text_is_cut_alike_in_python_and_prolog(body, cells):
+    pytest.importorskip("janus_swi")
+    frame = pd.DataFrame({"t": ODD_CELLS, "g": ["A", "B"] * (len(ODD_CELLS) // 2)})
+    rule = Rule.parse(f"{body} -> g = A")
+    assert Rule.parse(str(rule)) == rule
+    assert [cell for cell, fires in zip(ODD_CELLS, rule.mask(frame), strict=True) if fires] == cells
+    assert auditor.check(frame, rule, verify=True).verified
+
+
+@pytest.mark.parametrize(
+    ("body", "rows"),
+    [
+        ("{a - b} = 0.2", [0]),
+        ("{a + b} = 4", [1]),
+        ("{a / b} > 2", [0, 1]),
+        ("{a / b} is missing", [2, 3, 4, 5]),
+    ],
+)
+def test_arithmetic_is_rounded_and_missing_where_it_is_undefined(body, rows):
+    pytest.importorskip("janus_swi")
+    frame = pd.DataFrame(
+        {"a": [0.3, 3, 1, None, 1e308, 1], "b": [0.1, 1, 0, 1, 0.5, np.inf], "g": list("ABABAB")}
+    )
+    rule = Rule.parse(f"{body} -> g = A")
+    assert np.flatnonzero(rule.mask(frame)).tolist() == rows
+    assert auditor.check(frame, rule, verify=True).verified
+
+
+@pytest.mark.parametrize(
+    "body", ["{name has word Zqxv}", "{first 4 of name} = zqxv", "{name has option in {zqxv, ann}}"]
+)
+def test_a_rare_piece_in_a_given_rule_is_masked(body, tmp_path):
+    frame = pd.DataFrame({"name": ["Zqxv"] * 9 + ["Ann"] * 31, "g": ["A", "B"] * 20})
+    checked = auditor.check(frame, f"{body} -> g = A")
+    assert checked.findings[0].rare_values == ("zqxv",)
+    checked.to_html(tmp_path / "page.html")
+    assert "zqxv" not in (tmp_path / "page.html").read_text().lower()

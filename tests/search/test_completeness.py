@@ -12,8 +12,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import auditor
-from auditor.evidence.space import FORMULA_SHARE, LEARNED_SHARE, OWN_SHARE
-from auditor.search.families import FAMILIES, ValueSets
+from auditor.evidence.space import ARITHMETIC_SHARE, FORMULA_SHARE, LEARNED_SHARE, OWN_SHARE
+from auditor.search.families import FAMILIES, WORD_FAMILIES, ValueSets
 
 enumerate_findings = runpy.run_path(str(Path(__file__).with_name("oracle.py")))["enumerate_findings"]
 
@@ -163,4 +163,11 @@ def test_more_groups_than_one_cube_holds():
 
 def test_the_families_share_one_alpha():
     assert sum(family.share for family in FAMILIES) == pytest.approx(OWN_SHARE)
-    assert pytest.approx(1) == OWN_SHARE + FORMULA_SHARE + LEARNED_SHARE
+    assert (
+        pytest.approx(1)
+        == OWN_SHARE
+        + FORMULA_SHARE
+        + sum(family.share for family in WORD_FAMILIES)
+        + ARITHMETIC_SHARE
+        + LEARNED_SHARE
+    )

@@ -24,6 +24,7 @@ class DatePart(OnOneColumn):
     part: str
 
     takes = ("date",)
+    description = "parts of dates"
 
     @classmethod
     def read(cls, tokens: Tokens) -> Self | None:

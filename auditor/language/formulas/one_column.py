@@ -5,10 +5,15 @@ from dataclasses import dataclass, replace
 from typing import ClassVar, Self
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from auditor.errors import InputError
 from auditor.language.formula import Formula
-from auditor.table.column import Array, Column, Kind, narrow
+from auditor.language.literal import as_text
+from auditor.reading.cells import Arrow, flags
+from auditor.reading.column_types.spelling import is_ascii, rank
+from auditor.table.column import Array, Column, Kind, narrow, to_value
 from auditor.table.table import Table, resolve
 
 _HOLDS = {"text": "text", "number": "numbers", "date": "dates"}
@@ -42,6 +47,15 @@ class OnOneColumn(Formula):
         size = len(distinct.values)
         return replace(distinct, codes=source.spread(narrow(distinct.codes, size), size))
 
+    def by_text(self, source: Column, cells: Arrow) -> Column:
+        """``by_value`` for Arrow text, in which a null is missing."""
+        values, positions = rank(cells.drop_null())
+        codes = narrow(np.full(len(cells), len(values)), len(values))
+        codes[flags(cells.is_valid())] = positions
+        return Column(
+            self.name, "text", values.to_numpy(zero_copy_only=False), source.spread(codes, len(values))
+        )
+
 
 def require_kind(formula: Formula, column: str, kind: Kind, takes: Sequence[Kind]) -> None:
     if kind not in takes:
@@ -51,3 +65,19 @@ def require_kind(formula: Formula, column: str, kind: Kind, takes: Sequence[Kind
 
 def texts(cells: Sequence[str]) -> Array:
     return np.array(cells, dtype=object)
+
+
+def as_arrow(column: Column) -> Arrow:
+    """A column's values as text."""
+    values = column.values if column.kind == "text" else [as_text(to_value(own)) for own in column.values]
+    return pa.array(values, pa.large_string())
+
+
+def casefolded(cells: Arrow) -> Arrow:
+    if is_ascii(cells.drop_null()):
+        return pc.ascii_lower(cells)
+    # Arrow can only lower, which tells a final sigma from another.
+    coded = pc.dictionary_encode(cells)
+    return pa.array([cell.casefold() for cell in coded.dictionary.to_pylist()], cells.type).take(
+        coded.indices
+    )

@@ -5,6 +5,8 @@ from auditor.search.families.comparisons import Comparisons
 from auditor.search.families.intervals import Intervals
 from auditor.search.families.plain import Plain
 from auditor.search.families.value_sets import ValueSets
+from auditor.search.families.words import OnVocabularies, Words, WordSets
 
 FAMILIES: tuple[type[SearchedFamily], ...] = (Plain, Intervals, Comparisons, ValueSets)
 """The plainest first. Their shares add up to ``OWN_SHARE``."""
+WORD_FAMILIES: tuple[type[OnVocabularies], ...] = (Words, WordSets)

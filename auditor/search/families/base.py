@@ -65,6 +65,9 @@ class SearchedFamily(Family):
     def count_one(self, search: ActiveSearch, column: str) -> None:
         """Count its rules on this column alone."""
 
+    def count_inside(self, search: ActiveSearch) -> None:
+        """Count its rules on formulas that are no candidates."""
+
     def count_several(self, search: ActiveSearch, length: int) -> Iterator[tuple[str, ...]]:
         """The work of counting its rules on ``length`` columns, which is done as it is iterated.
 

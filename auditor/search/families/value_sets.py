@@ -41,10 +41,7 @@ class ValueSets(SearchedFamily):
         for group in search.groups:
             sets = self._judged(search.survey, search.survey.tallies[column], group)
             plainer = search.screen.kept_on(group, (column,))
-            broad = [one for one in sets if one.grade != Grade.GIVEAWAY]
-            for best in map(
-                _best, filter(None, (broad, [one for one in sets if one.grade == Grade.GIVEAWAY]))
-            ):
+            for best in best_sets(sets):
                 rivals = [counts.separation for grade, counts in plainer if grade == best.grade]
                 if _separation(best) > CLEARLY_BETTER * max(rivals, default=0):
                     proposal = Proposal(best.rule, "complete", None, best.held_out, best.counts, self)
@@ -53,10 +50,11 @@ class ValueSets(SearchedFamily):
     def _judged(self, survey: Survey, tally: Tally, group: int) -> list[Judged]:
         """The nested sets that earn a verdict."""
         eligible, cells, held_out = _halved(survey, tally, group, self.settings.seed)
-        strengths = _strengths((cells - held_out)[ROWS])
+        choosing = (cells - held_out)[ROWS]
+        strength = strengths(choosing[:-1], choosing.sum(axis=0))
         factor, judged = self.factor_on((tally.name,), survey.base_rates[group]), []
         for floor in _FLOORS:
-            inside = np.append(strengths > max(1, floor * self.settings.min_strength), False)
+            inside = np.append(strength > max(1, floor * self.settings.min_strength), False)
             whole = _counts(cells, inside)
             if inside.sum() > 1 and grade_of(whole, 1, self.settings) != Grade.NONE:
                 values = tuple(to_value(value) for value in tally.tracked[eligible[inside[:-1]]])
@@ -84,15 +82,22 @@ def _halved(survey: Survey, tally: Tally, group: int, seed: int) -> tuple[Array,
     return eligible, cells, cells * (cells[ROWS] - choosing) / np.maximum(cells[ROWS], 1)
 
 
-def _strengths(rows: Array) -> Array:
-    """Each value's strength, from the rows that choose.
+def strengths(rows: Array, totals: Array) -> Array:
+    """Each value's strength, from the members and others among the rows that choose.
 
     Weights play no part: a cell's own weight would carry news of its held-out rows. Each value gets as many
     ordinary rows as hold half a row of the smaller side, so that one lucky row does not make it strong.
     """
-    totals = np.maximum(rows.sum(axis=0), 1)
-    members, others = (rows[:-1] / totals + 0.5 / totals.min()).T
+    totals = np.maximum(totals, 1)
+    members, others = (rows / totals + 0.5 / totals.min()).T
     return np.asarray(members / others)
+
+
+def best_sets(sets: list[Judged]) -> list[Judged]:
+    """Of sets with a verdict, the shortest first: the best broad one and the best giveaway."""
+    broad = [one for one in sets if one.grade != Grade.GIVEAWAY]
+    giveaways = [one for one in sets if one.grade == Grade.GIVEAWAY]
+    return [_best(own) for own in (broad, giveaways) if own]
 
 
 def _best(sets: list[Judged]) -> Judged:

@@ -1,0 +1,88 @@
+"""Words of a text and options of a list: ``{bio has word nurse}``, ``{clubs has option in {chess, go}}``."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Self, get_args
+
+from auditor.language.formula import Question
+from auditor.language.formulas.one_column import OnOneColumn
+from auditor.language.formulas.splitting import Unit, index_of
+from auditor.language.literal import quote
+from auditor.language.prolog import Variables, listed, term
+from auditor.language.tokens import Tokens
+from auditor.table.column import Mask
+from auditor.table.table import Table
+from auditor.wording import series
+
+_LISTED_IN_A_SENTENCE = 12
+
+
+@dataclass(frozen=True)
+class Has(OnOneColumn, Question):
+    """Whether a cell holds any of the ``items``, whatever its case. A missing cell holds none."""
+
+    unit: Unit
+    items: tuple[str, ...]
+
+    takes = ("text", "number")
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "items", tuple(sorted({item.casefold() for item in self.items})))
+
+    @classmethod
+    def read(cls, tokens: Tokens) -> Self | None:
+        column = tokens.name(before=("has",))
+        unit = next((unit for unit in get_args(Unit) if tokens.accept("has", unit)), None)
+        if unit is None:
+            return None
+        if not tokens.accept("in", "{"):
+            return cls(column, unit, (tokens.name(),))
+        items = [tokens.name()]
+        while tokens.accept(","):
+            items.append(tokens.name())
+        return cls(column, unit, tuple(items)) if tokens.accept("}") else None
+
+    @property
+    def text(self) -> str:
+        items = ", ".join(map(quote, self.items))
+        return f"{quote(self.column)} has {self.unit} " + (f"in {{{items}}}" if self.items[1:] else items)
+
+    @property
+    def phrase(self) -> str:
+        return f"{self.column} has {self._items_in_words}"
+
+    @property
+    def denial(self) -> str:
+        return f"{self.column} does not have {self._items_in_words}"
+
+    @property
+    def _items_in_words(self) -> str:
+        if len(self.items) > _LISTED_IN_A_SENTENCE:
+            return f"any of {len(self.items):,} {self.unit}s ({', '.join(self.items[:3])} and others)"
+        return f"the {self.unit} {series(self.items, 'or')}"
+
+    @property
+    def description(self) -> str:
+        return f"{self.unit}s"
+
+    def holds(self, part: Table) -> Mask:
+        source = self.source(part)
+        return source.spread(index_of(source, self.unit).having(self.items), False)
+
+    def goals(self, variables: Variables) -> list[str]:
+        looked_up = variables.look_up(self.column)
+        return [
+            *looked_up,
+            f"cell_has({variables[self.column]}, {self.unit}, {listed(map(term, self.items))})",
+        ]
+
+    @property
+    def quoted(self) -> tuple[str, ...]:
+        return self.items
+
+    def map_quoted(self, change: Callable[[str], str]) -> Self:
+        return replace(self, items=tuple(map(change, self.items)))
+
+    def rows_with_quoted(self, part: Table) -> list[int]:
+        source = self.source(part)
+        return list(source.counts[:-1] @ index_of(source, self.unit).of(self.items))

@@ -1,0 +1,185 @@
+"""Rules on the words and options of a column: each alone, and sets of them that are tested on held-out rows.
+
+Only the commonest words are candidates. These families count all the others without making columns of them.
+"""
+
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
+from functools import partial
+from itertools import product
+
+import numpy as np
+
+from auditor.deriving.vocabulary import LEAST_ROWS, Vocabulary
+from auditor.evidence.block import ROWS, Block
+from auditor.evidence.counts import Counts
+from auditor.evidence.halves import confusion_with_held_out, held_out_rows
+from auditor.evidence.proposal import Proposal
+from auditor.evidence.space import ColumnSpace, Family
+from auditor.evidence.validate import judge
+from auditor.evidence.verdicts import Grade
+from auditor.language.condition import Condition
+from auditor.language.formula import YES, formula_of, formulas_among, sources_of
+from auditor.language.formulas.splitting import index_of
+from auditor.language.formulas.words import Has
+from auditor.language.rule import Rule
+from auditor.search.families.base import ActiveSearch, SearchedFamily
+from auditor.search.families.value_sets import best_sets, strengths
+from auditor.settings import Settings
+from auditor.table.column import Array, Mask
+from auditor.table.table import RARE
+
+_FLOORS = (4, 2, 1, 2 / 3)
+"""Each word of a set is this many times as strong as --min-strength."""
+_LEAST_ROWS = (50, RARE, LEAST_ROWS)
+"""And it has so many rows: in long texts, rare words that are strong by chance would drown the real ones."""
+
+
+class OnVocabularies(SearchedFamily):
+    def __init__(
+        self,
+        vocabularies: Sequence[Vocabulary],
+        columns: Mapping[str, ColumnSpace],
+        groups: int,
+        settings: Settings,
+    ) -> None:
+        super().__init__(columns, {}, groups, settings)
+        self.vocabularies, self.lengths = vocabularies, range(1, 2 if vocabularies else 1)
+
+    @property
+    def on_own_columns(self) -> Family:
+        return self
+
+    def factor_on(self, columns: Sequence[str], base_rate: float) -> float:
+        return self.factor(1, base_rate)
+
+    def count_inside(self, search: ActiveSearch) -> None:
+        searched = sources_of(search.columns)
+        for vocabulary in self.vocabularies:
+            if vocabulary.column in searched and not search.screen.settings.paper:
+                search.run.check()
+                self.count_items(search, vocabulary)
+
+    @abstractmethod
+    def count_items(self, search: ActiveSearch, vocabulary: Vocabulary) -> None: ...
+
+
+class Words(OnVocabularies):
+    share = 0.03
+    beyond_candidates = True
+
+    def size(self, length: int, base_rate: float) -> int:
+        return sum(len(vocabulary.common) for vocabulary in self.vocabularies)
+
+    def holds(self, rule: Rule) -> bool:
+        first, *others = rule.conditions
+        has = formula_of(first.column)
+        if others or first.value != YES or not isinstance(has, Has) or len(has.items) > 1:
+            return False
+        own = (v for v in self.vocabularies if (v.column, v.unit) == (has.column, has.unit))
+        return any(has.items[0] in vocabulary.common for vocabulary in own)
+
+    def resembles(self, rule: Rule) -> bool:
+        return any(isinstance(formula, Has) for formula in formulas_among(rule.columns))
+
+    def count_items(self, search: ActiveSearch, vocabulary: Vocabulary) -> None:
+        # The plain rules have those that are candidates.
+        taken = {
+            item
+            for own in formulas_among(self.columns)
+            for item in own.quoted
+            if own == vocabulary.question(item)
+        }
+        items = [item for item in vocabulary.common if item not in taken]
+        if items:
+            counts = search.survey.blocks.reduce(
+                partial(_count, vocabulary, items, None), search.run, "Counting words"
+            )
+            whole = [((vocabulary.column,), slice(0, len(items)))]
+            search.screen.examine_list(
+                search.groups, self, counts, whole, lambda at: _having(vocabulary, [items[at]])
+            )
+
+
+class WordSets(OnVocabularies):
+    share = 0.01
+    complete = False
+
+    def size(self, length: int, base_rate: float) -> int:
+        return len(_FLOORS) * len(_LEAST_ROWS) * len(self.vocabularies)
+
+    def holds(self, rule: Rule) -> bool:
+        """As with value sets, none is in the family by its form."""
+        return False
+
+    def count_items(self, search: ActiveSearch, vocabulary: Vocabulary) -> None:
+        survey, seed, step = search.survey, self.settings.seed, "Trying sets of words"
+
+        def choosing(block: Block) -> list[Array]:
+            rows = ~held_out_rows(block, seed)
+            return [_count(vocabulary, vocabulary.items, rows, block)[ROWS], block.count([rows])[ROWS, 0]]
+
+        by_item, totals = survey.blocks.reduce(choosing, search.run, step)
+        rules = {group: self._nested(search, vocabulary, group, by_item, totals) for group in search.groups}
+        listed = [rule for own in rules.values() for rule in own]
+        if not listed:
+            return
+        counts = survey.blocks.reduce(partial(confusion_with_held_out, listed, seed), search.run, step)
+        by_rule = dict(zip(listed, counts, strict=True))
+        for group, own in rules.items():
+            factor, judged = self.factor(1, survey.base_rates[group]), []
+            for rule in own:
+                whole, held_out = map(Counts.of, by_rule[rule])
+                judged.append(judge(Proposal(rule, "complete"), whole, (), factor, self.settings, held_out))
+            for best in best_sets([one for one in judged if one.grade != Grade.NONE]):
+                proposal = Proposal(best.rule, "complete", None, best.held_out, best.counts, self)
+                search.screen.keep(proposal, group, best.grade)
+
+    def _nested(
+        self, search: ActiveSearch, vocabulary: Vocabulary, group: int, by_item: Array, totals: Array
+    ) -> list[Rule]:
+        """The sets to try for one group, the shortest first, from the counts of the rows that choose."""
+        peers = search.survey.peers[group]
+        strength = strengths(
+            *(_sides(own[..., group], own[..., peers].sum(axis=-1)) for own in (by_item, totals))
+        )
+        sets = {
+            tuple(
+                vocabulary.items[
+                    (strength > max(1, floor * self.settings.min_strength)) & (vocabulary.rows >= least)
+                ]
+            )
+            for floor, least in product(_FLOORS, _LEAST_ROWS)
+        }
+        head = search.survey.roles.groups[group]
+        return [
+            Rule(_having(vocabulary, items), head)
+            for items in sorted(sets, key=lambda own: (len(own), own))
+            if len(items) > 1
+        ]
+
+
+def _sides(members: Array, everyone: Array) -> Array:
+    return np.stack([members, everyone - members], axis=-1)
+
+
+def _having(vocabulary: Vocabulary, items: Sequence[str]) -> tuple[Condition, ...]:
+    return (Condition(vocabulary.question(*items).name, "=", YES),)
+
+
+def _count(vocabulary: Vocabulary, items: Sequence[str] | Array, only: Mask | None, block: Block) -> Array:
+    """Counts by measure, item and group."""
+    from scipy import sparse
+
+    column = block.table[vocabulary.column]
+    matrix = index_of(column, vocabulary.unit).of(items)
+    rows = np.flatnonzero(~column.missing if only is None else only & ~column.missing)
+    layers = []
+    for measure in block.measures:
+        weights, by_target = np.ones(len(rows)) if measure is None else measure[rows], []
+        for labels, target in zip(block.labels, block.roles.targets, strict=True):
+            shape = (len(column.values), len(target.groups) + 1)
+            by_value = sparse.csr_array((weights, (column.codes[rows], labels[rows])), shape)
+            by_target.append((matrix.T @ by_value).toarray()[:, :-1])
+        layers.append(np.concatenate(by_target, axis=1))
+    return np.stack(layers)

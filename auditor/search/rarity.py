@@ -1,0 +1,57 @@
+"""The text in rules that too few rows have to be shown outside the data team."""
+
+from collections.abc import Iterable, Sequence
+from functools import partial
+
+import numpy as np
+
+from auditor.evidence.block import Block
+from auditor.evidence.survey import Survey
+from auditor.language.condition import Condition
+from auditor.language.formula import column_of, formulas_among, is_question
+from auditor.language.literal import among
+from auditor.language.rule import Rule
+from auditor.runtime import Run
+from auditor.table.table import RARE
+
+
+def rare_values(survey: Survey, rules: Sequence[Rule], run: Run) -> list[tuple[str, ...]]:
+    """For each rule: among its text values, and among the cells in the names of its formulas."""
+    conditions = list(dict.fromkeys(condition for rule in rules for condition in rule.conditions))
+    rare = {own: _rare_in_tally(survey, own) for own in conditions if own.column in survey.tallies}
+    # No tally has counted the cells in a name, or the values of a formula that is no candidate.
+    others = [own for own in conditions if own not in rare or _quoted(own)]
+    if others:
+        counts = survey.blocks.reduce(partial(_rows_with_each, others), run, "Finding rare values")
+        for own, rows in zip(others, counts, strict=True):
+            named = zip([*_quoted(own), *_texts(own)], rows, strict=True)
+            rare[own] = rare.get(own, set()) | {text for text, count in named if count < RARE}
+    return [tuple(sorted({text for own in rule.conditions for text in rare[own]})) for rule in rules]
+
+
+def _quoted(condition: Condition) -> list[str]:
+    return [cell for formula in formulas_among(condition.columns) for cell in formula.quoted]
+
+
+def _texts(condition: Condition) -> list[str]:
+    return [] if is_question(condition.column) else [v for v in condition.values if isinstance(v, str)]
+
+
+def _rare_in_tally(survey: Survey, condition: Condition) -> set[str]:
+    tally = survey.tallies[condition.column]
+    if tally.tracked.dtype != object:
+        return set()
+    rows = np.max([tally.rows_with_each(peers) for peers in survey.targets], axis=0)
+    texts = _texts(condition)
+    return set(texts) - set(tally.tracked[among(tally.tracked, texts) & (rows >= RARE)])
+
+
+def _rows_with_each(conditions: Iterable[Condition], block: Block) -> list[list[int]]:
+    table, counts = block.table, []
+    for condition in conditions:
+        rows = [count for own in formulas_among(condition.columns) for count in own.rows_with_quoted(table)]
+        if texts := _texts(condition):
+            column = column_of(table, condition.column)
+            rows += [column.counts[:-1][among(column.values, [text])].sum() for text in texts]
+        counts.append(rows)
+    return counts

@@ -1,0 +1,140 @@
+"""A proxy of each kind, planted inside cells and found unprompted."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import auditor
+
+ROWS = 1200
+
+
+@pytest.fixture
+def member(rng):
+    return rng.random(ROWS) < 0.4
+
+
+@pytest.fixture
+def table(rng, member):
+    return lambda **columns: pd.DataFrame(
+        {**columns, "floor": rng.integers(0, 9, ROWS), "g": np.where(member, "A", "B")}
+    )
+
+
+def best(frame, **options):
+    """The first finding for the group, whose rows are those that its mask selects."""
+    finding = auditor.discover(frame, "g", **options).findings.confirmed.filter(group="A")[0]
+    assert len(finding.hits(frame)) == finding.tp
+    return finding
+
+
+def test_titles_in_names_that_never_repeat(rng, member, table, made_up):
+    titles = np.where(member, rng.choice(["Mrs.", "Miss"], ROWS), "Mr.").astype(object)
+    audit = auditor.audit(table(name=made_up(ROWS) + ", " + titles + " " + made_up(ROWS)), "g")
+    assert {finding.rule.body for finding in audit.findings} == {
+        "{name has word mr}",
+        "{name has word in {miss, mrs}}",
+    }
+    assert audit.remedy.drop == ("name",)
+    assert audit.leakage[0].auc > 0.99
+
+
+@pytest.mark.parametrize(
+    ("phrase", "word"),
+    [
+        (" WOMEN'S, ", "women"),
+        (" Ženský ", "ženský"),
+        (" महिला ", "महिला"),
+        (" ΟΔΟΣ ", "οδοσ"),
+        ("他是女人", "女"),
+    ],
+)
+def test_a_word_in_any_script(rng, member, table, prose, phrase, word):
+    other = "他是男人 s" if word == "女" else " s"
+    told = member & (rng.random(ROWS) < 0.4)
+    finding = best(table(cv=prose(ROWS) + np.where(told, phrase, other).astype(object)))
+    assert f"has word {word}" in finding.rule.body or f'has word "{word}"' in finding.rule.body
+    assert (finding.tp, finding.fp, finding.columns) == (told.sum(), 0, ("cv",))
+
+
+def test_a_word_too_rare_to_be_a_candidate_is_a_giveaway(member, table, prose):
+    told = member & (member.cumsum() <= 24)
+    frame = table(cv=prose(ROWS) + np.where(told, " sorority", "").astype(object))
+    finding = best(frame)
+    assert (finding.rule.body, finding.verdict, finding.tp) == ("{cv has word sorority}", "giveaway", 24)
+    assert auditor.check(frame, finding.rule).findings[0].p_value == finding.p_value
+
+
+@pytest.mark.parametrize("join", [";".join, ", ".join, "|".join, list])
+def test_an_option_of_a_list(rng, member, table, join):
+    told = member & (rng.random(ROWS) < 0.6)
+    ticked = [
+        [*rng.choice(["chess", "go", "rowing"], 2, False).tolist(), *["Mothers group"][:own]]
+        for own in told.tolist()
+    ]
+    assert best(table(clubs=list(map(join, ticked)))).rule.body == '{clubs has option "mothers group"}'
+
+
+def test_the_start_of_a_code_is_shown_and_not_a_list_of_codes(rng, member, table):
+    areas = np.where(member, "SW", rng.choice(["SE", "NW", "EC"], ROWS)).astype(object)
+    codes = areas + rng.integers(10, 30, ROWS).astype(str)
+    assert best(table(postcode=codes)).rule.body == "{first 2 of postcode} = sw"
+
+
+def test_a_set_of_prefixes(rng, member, table):
+    areas = np.where(member, rng.choice(["021", "473", "908"], ROWS), rng.choice(["023", "478", "901"], ROWS))
+    finding = best(table(zip=areas.astype(object) + rng.integers(10, 100, ROWS).astype(str)))
+    assert finding.rule.body == '{first 3 of zip} in {"021", "473", "908"}'
+    assert finding.held_out is not None
+
+
+def test_a_domain(rng, member, table, made_up):
+    domains = np.where(member, "@smith.edu", rng.choice(["@north.edu", "@blacksmith.edu"], ROWS)).astype(
+        object
+    )
+    assert best(table(email=made_up(ROWS) + domains)).rule.body == "{domain of email} = smith.edu"
+
+
+def test_an_ending(rng, member, table, made_up):
+    endings = np.where(member, "ova", rng.choice(["ov", "ska", "eva"], ROWS)).astype(object)
+    assert best(table(surname=made_up(ROWS) + endings)).rule.body == "{last 3 of surname} = ova"
+
+
+@pytest.mark.parametrize("with_surname", [True, False])
+def test_rare_first_names_add_up_and_stay_off_the_page(rng, member, table, made_up, with_surname, tmp_path):
+    names = made_up(240)
+    first = np.where(member, rng.choice(names[:90], ROWS), rng.choice(names[90:], ROWS))
+    frame = table(name=first + " " + made_up(ROWS) if with_surname else first)
+    audit = auditor.audit(frame, "g")
+    finding = audit.findings.confirmed.filter(group="A")[0]
+    assert finding.rule.body.startswith("{name has word in {")
+    assert finding.held_out.fp == 0 and finding.recall > 0.5
+    rare = {name for name in names if (first == name).sum() < 10}
+    assert len(finding.rare_values) > 30 and set(finding.rare_values) <= rare
+    audit.to_html(tmp_path / "audit.html")
+    page = (tmp_path / "audit.html").read_text()
+    assert "[rare value" in page
+    assert [name for name in rare if name in page] == []
+
+
+@pytest.mark.parametrize(
+    ("stray", "comma"), [(["000"], False), (["unknown", "refused"] * 50, False), (["a", "b"] * 50, True)]
+)
+def test_numbers_in_a_column_of_text(rng, member, table, stray, comma):
+    pay = (
+        np.where(member, rng.integers(1000, 5000, ROWS), rng.integers(5001, 9000, ROWS))
+        .astype(str)
+        .astype(object)
+    )
+    pay = pay + ",5" if comma else pay
+    pay[: len(stray)] = stray
+    finding = best(table(pay=pay))
+    (condition,) = finding.conditions
+    assert condition.column == ("{number in pay with decimal comma}" if comma else "{number in pay}")
+    assert condition.op == "<" and finding.recall > 0.9 and finding.precision > 0.99
+
+
+def test_a_formula_that_does_no_better_than_its_column_is_not_shown(rng, member, table, made_up):
+    job = np.where(member, "night nurse", made_up(ROWS))
+    job[np.flatnonzero(member)[:40]] = "day nurse"
+    assert best(table(job=job)).rule.body == 'job = "night nurse"'
