@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 from auditor.evidence.counts import tidy
 from auditor.evidence.roles import Outcome, Roles
@@ -11,6 +13,9 @@ from auditor.remedy.drop import ALTERNATIVES, Prices, cheapest, most_helpful_fir
 from auditor.runtime import Run
 from auditor.table.dataset import Dataset
 from auditor.table.table import Notice
+
+if TYPE_CHECKING:
+    from auditor.remedy.pool import Pool
 
 _STEPS_MEASURED = 6
 
@@ -22,6 +27,13 @@ class Adviser:
     prices: Prices
     seed: int
     run: Run
+
+    @cached_property
+    def pool(self) -> "Pool":
+        """Imported late, as is all that needs scikit-learn, which is slow to load."""
+        from auditor.remedy.pool import POOL_ROWS, Pool
+
+        return Pool(self.dataset.sample(POOL_ROWS, self.seed, self.run), self.roles, self.seed)
 
     def kept(self, dropped: Sequence[str]) -> list[str]:
         return [name for name in self.roles.candidates if self.prices.behind([name]).isdisjoint(dropped)]
@@ -52,9 +64,9 @@ class Adviser:
 
         ``sizes`` are the groups' rows.
         """
-        from auditor.remedy.leakage import MOST_GROUPS, POOL_ROWS, Leakage
+        from auditor.remedy.leakage import MOST_GROUPS, Leakage
 
-        meter = Leakage(self.dataset.sample(POOL_ROWS, self.seed, self.run), self.roles, self.seed, self.run)
+        meter = Leakage(self.pool, self.run)
         largest = sorted(range(len(sizes)), key=lambda at: -sizes[at])[:MOST_GROUPS]
         groups = [self.roles.groups[at] for at in sorted(largest)]
         leaks, notices = meter.measure(groups, self.kept(remedy.drop)), []

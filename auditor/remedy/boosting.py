@@ -50,7 +50,7 @@ class BoostedModel:
                 ranks = np.append(np.arange(len(column.values)), np.nan)
                 features.append(Feature(name, ranks, categorical=not column.ordered))
                 inputs.append(ranks[column.codes[rows]])
-            if not few_values and _may_be_codes(column):
+            if not few_values and may_be_codes(column):
                 features.append(Feature(name, rates_by_code(sample, column, rows)))
                 inputs.append(crossed_rates(sample, column, rows))
         truth, weights = sample.truth[rows], sample.weights[rows]
@@ -89,7 +89,7 @@ def score_together(sample: Sample, columns: Sequence[str], run: Run) -> Score:
     return sample.score(predict)
 
 
-def _may_be_codes(column: Column) -> bool:
+def may_be_codes(column: Column) -> bool:
     """Text and whole numbers may be codes, such as postcodes, which no threshold can sort out."""
     if column.kind == "number":
         return bool(np.all(column.values == np.floor(column.values)))

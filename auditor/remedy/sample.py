@@ -11,9 +11,10 @@ from auditor.table.column import Array, Mask
 from auditor.table.table import Table
 
 LEAST_ROWS = 15
-"""On each side. With fewer, an AUC says next to nothing."""
+"""On each side, and under --id as many people. With fewer, an AUC says next to nothing."""
 _FOLDS = 3
-_ENOUGH_FOR_ONE_FOLD = 3000
+_ENOUGH_FOR_ONE_FOLD = 1500
+"""On the smaller side, which decides how sure an AUC is."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,21 +35,33 @@ class Score:
 class Sample:
     """One seeded split of some rows, so that all models are compared on the same ones.
 
-    A third of the rows is held out; in a small sample each third in turn. ``table`` must be compact.
+    A third of the rows is held out; where yes or no is rare, each third in turn. ``people`` numbers each
+    row's person from 0, and no split parts the rows of one.
     """
 
-    def __init__(self, table: Table, truth: Mask, weights: Array | None, seed: int) -> None:
+    def __init__(
+        self, table: Table, truth: Mask, weights: Array | None, seed: int, people: Array | None = None
+    ) -> None:
         self.table = table
         self.truth = truth
         self.weights = np.ones(table.rows) if weights is None else weights / weights.mean()
         self.seed = seed % 2**32  # scikit-learn takes no larger one
+        self.people = np.arange(table.rows) if people is None else people
         folds = self.split(np.arange(table.rows), _FOLDS)
-        self.folds = folds if table.rows < _ENOUGH_FOR_ONE_FOLD else folds[:1]
+        self.folds = folds if smaller_side(truth, self.people) < _ENOUGH_FOR_ONE_FOLD else folds[:1]
 
     def split(self, rows: Array, count: int) -> list[Fold]:
-        """``count`` folds of these rows. Each row is tested once, and every fold has the same base rate."""
-        splitter = StratifiedKFold(count, shuffle=True, random_state=self.seed)
-        return [Fold(rows[training], rows[test]) for training, test in splitter.split(rows, self.truth[rows])]
+        """``count`` folds of these rows. Each row is tested once, and the folds have like base rates."""
+        _, person = np.unique(self.people[rows], return_inverse=True)
+        if person.max() + 1 == len(rows):
+            splitter = StratifiedKFold(count, shuffle=True, random_state=self.seed)
+            return [Fold(rows[learn], rows[test]) for learn, test in splitter.split(rows, self.truth[rows])]
+        # People are lined up by their share of yes and dealt out in turn. StratifiedGroupKFold does much
+        # the same in a Python loop over people, which takes longer than the models do.
+        shares = np.bincount(person, self.truth[rows]) / np.bincount(person)
+        line = np.lexsort([np.random.default_rng(self.seed).random(len(shares)), shares])
+        dealt = (np.argsort(line) % count)[person]
+        return [Fold(rows[dealt != at], rows[dealt == at]) for at in range(count)]
 
     def score(self, predict: Callable[[Fold], Array]) -> Score:
         """``predict`` learns from a fold's training rows, and gives each of its test rows a chance of yes."""
@@ -61,6 +74,17 @@ class Sample:
         auc = float(np.mean(aucs))
         tested = np.concatenate([fold.test for fold in self.folds])
         truth, weights = self.truth[tested], self.weights[tested]
-        low, high = auc_interval(auc, truth, weights)
+        low, high = auc_interval(auc, *self._by_person(tested))
         accuracy = float(np.average((np.concatenate(chances) > 0.5) == truth, weights=weights))
         return Score(round(auc, 4), (round(low, 4), round(high, 4)), round(accuracy, 4))
+
+    def _by_person(self, rows: Array) -> tuple[Mask, Array]:
+        """Answers and weights, with a person's rows of one answer as one row: they may be mere copies."""
+        weights = np.bincount(2 * self.people[rows] + self.truth[rows], self.weights[rows])
+        used = np.flatnonzero(weights)
+        return used % 2 == 1, weights[used]
+
+
+def smaller_side(truth: Mask, people: Array) -> int:
+    """The people with a yes or those with a no, whichever are fewer."""
+    return min(len(np.unique(people[side])) for side in (truth, ~truth))

@@ -18,7 +18,7 @@ def towns(rows, count):
     return Sample(Table({"town": town}, rows), random.random(rows) < 0.2, None, seed=2**40)
 
 
-@pytest.mark.parametrize(("rows", "tested"), [(600, 600), (3000, 1000)])
+@pytest.mark.parametrize(("rows", "tested"), [(600, 600), (3000, 3000), (9000, 3000)])
 def test_folds_keep_the_base_rate_and_test_no_row_twice(rows, tested):
     sample = towns(rows, 5)
     held_out = np.concatenate([fold.test for fold in sample.folds])

@@ -1,0 +1,90 @@
+"""A few rules with points, whose sum recovers a group."""
+
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import PlainSerializer, computed_field
+
+from auditor.evidence.counts import Count
+from auditor.language.condition import Condition
+from auditor.language.group import Group, Membership
+from auditor.language.rule import Rule, read_for
+from auditor.record.base import Record
+from auditor.record.finding import _without_blanks
+from auditor.record.text import GroupLabel, Name, Quote, TextKind
+from auditor.table.column import Array
+from auditor.table.table import Table
+
+POINTS_TO_DOUBLE = 10
+"""So many points more double the odds that a row belongs to the group."""
+
+
+class ScorecardRule(Record):
+    """A row that meets all the conditions gets the points. Those below zero speak against the group."""
+
+    columns: tuple[Name, ...]
+    """The table's own columns behind the conditions."""
+    conditions: tuple[Annotated[Condition, PlainSerializer(_without_blanks)], ...]
+    points: int
+    members: Count
+    """The members in the whole table who meet the conditions."""
+    others: Count
+    rare_values: tuple[Quote, ...] = ()
+    """As in a finding. The search names no rare value, so it leaves this empty."""
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def when(self) -> str:
+        """The conditions as rule text."""
+        return " and ".join(map(str, self.conditions))
+
+
+class Cutoff(Record):
+    """The total that best parts members from others, and the whole table's counts at it or above."""
+
+    points: int
+    tp: Count
+    fp: Count
+    fn: Count
+    tn: Count
+
+
+class Scorecard(Record):
+    """Rules in the order in which they were chosen. Without any, none was found that beats guessing."""
+
+    protected: Name
+    group: GroupLabel
+    head: Annotated[tuple[Annotated[Membership, PlainSerializer(_without_blanks)], ...], TextKind.HEAD]
+    auc: float | None
+    """On rows that neither chose a rule nor set its points. None for a group too small to measure."""
+    interval: tuple[float, float] | None = None
+    cross_validated: bool = False
+    """For a small group, the rules come from all rows and ``auc`` from three cards made without a third."""
+    rules: tuple[ScorecardRule, ...] = ()
+    cutoff: Cutoff | None = None
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(column for rule in self.rules for column in rule.columns))
+
+    def score(self, frame: Any, **reading: Any) -> Array:
+        """Each row's total of points. The frame needs no protected column; ``reading`` takes its options."""
+        rules = rules_of(self)
+        table = read_for(frame, {column for rule in rules for column in rule.columns}, reading)
+        return add_up([rule.spelt_for(table, reading) for rule in rules], points_of(self), table)
+
+
+def rules_of(card: Scorecard) -> list[Rule]:
+    return [Rule(rule.conditions, Group(card.head)) for rule in card.rules]
+
+
+def points_of(card: Scorecard) -> list[int]:
+    return [rule.points for rule in card.rules]
+
+
+def add_up(rules: list[Rule], points: list[int], table: Table) -> Array:
+    """Each row's total, for a table that is already typed."""
+    totals = np.zeros(table.rows, dtype=np.int64)
+    for rule, own in zip(rules, points, strict=True):
+        totals += own * rule.fires(table)
+    return totals

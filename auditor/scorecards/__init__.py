@@ -1,0 +1,1 @@
+"""Scorecards: a few rules with points that together recover a group."""
