@@ -121,9 +121,10 @@ def _write(tasks: list[EncodedTask], folders: list[Path], inputs: list[str | Pat
 
 
 def to_prolog(audit: AuditRecord | PathLike, table: Any = None, **options: Any) -> str:
-    """The findings as a program that ``swipl`` loads; with ``table``, also the cells that they read."""
+    """The findings and scorecards as a program for ``swipl``; with ``table``, also the cells they read."""
     record = audit if isinstance(audit, AuditRecord) else load(audit)
-    return export.program(record.findings, None if table is None else _read(table, record, options)[0])
+    cells = None if table is None else _read(table, record, options)[0]
+    return export.program(record.findings, cells, record.scorecards)
 
 
 class PrologSession:
@@ -137,6 +138,9 @@ class PrologSession:
         bridge.janus()
         record = audit if isinstance(audit, AuditRecord) else load(audit)
         self._table, settings = _read(table, record, options)
+        self._scorecards = [
+            card for card in record.scorecards if set(card.columns) <= self._table.columns.keys()
+        ]
         self._knowledge: Knowledge | None = Knowledge(self._table, record.findings, settings.task_timeout)
 
     def query(self, goal: str, *, limit: int | None = None) -> list[dict[str, Any]]:
@@ -149,7 +153,7 @@ class PrologSession:
 
     def export(self, path: PathLike | None = None) -> str:
         """The findings and the cells that they read as a program; also written if a path is given."""
-        text = export.program(self._open().findings, self._table)
+        text = export.program(self._open().findings, self._table, self._scorecards)
         if path is not None:
             write_file(path, text)
         return text

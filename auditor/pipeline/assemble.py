@@ -11,6 +11,7 @@ from auditor.pipeline.problems import Problems
 from auditor.record.audit import AuditRecord, RepeatsRecord, Source, SweepLevel
 from auditor.record.finding import Findings
 from auditor.record.remedy import Leak, Outcomes, Remedy
+from auditor.record.scorecard import Scorecard
 from auditor.settings import Settings
 from auditor.table.table import Notice
 
@@ -30,6 +31,7 @@ def assemble(
     outcomes: tuple[Outcomes, ...] = (),
     remedy: Remedy | None = None,
     leakage: tuple[Leak, ...] | None = None,
+    scorecards: tuple[Scorecard, ...] = (),
 ) -> AuditRecord:
     """``problems`` and ``notices`` are those of the stages after the search."""
     info, repeats, late = prepared.dataset.info, None, Problems()
@@ -55,6 +57,7 @@ def assemble(
         verified=verified,
         sweep=sweep,
         leakage=leakage,
+        scorecards=scorecards,
         remedy=remedy,
         outcomes=outcomes,
     )

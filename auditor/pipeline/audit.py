@@ -10,10 +10,11 @@ from auditor.pipeline.find import Found, confirmed, find, sweep
 from auditor.pipeline.overlap import with_duplicates_marked
 from auditor.pipeline.prepare import Prepared, prepare
 from auditor.pipeline.problems import Problems
-from auditor.prolog_bridge.verify import verify
+from auditor.prolog_bridge.verify import verify, verify_scorecards
 from auditor.record.audit import AuditRecord, SweepLevel
 from auditor.record.finding import Findings
 from auditor.record.remedy import Leak, Outcomes, Remedy
+from auditor.record.scorecard import Scorecard
 from auditor.remedy.advice import Adviser
 from auditor.remedy.drop import Prices
 from auditor.remedy.outcomes import by_group, read_outcomes, with_effects
@@ -69,12 +70,20 @@ def audit(prepared: Prepared) -> AuditRecord:
     with problems.during("Checking the drop"):
         remedy = _checked(remedy, adviser, prepared, found)
     leakage: tuple[Leak, ...] | None = None
+    cards: tuple[Scorecard, ...] = ()
     if settings.leakage:
         with problems.during("Measuring leakage"):
             run.check()
-            label = next((outcome for outcome in outcomes if outcome.column == roles.label), None)
-            remedy, leaks, unmeasured = adviser.leakage(remedy, [g.rows for g in found.groups], label)
+            remedy, leaks, unmeasured = adviser.leakage(remedy, [g.rows for g in found.groups])
             leakage, notices = tuple(leaks), [*notices, *unmeasured]
+        label = next((outcome for outcome in outcomes if outcome.column == roles.label), None)
+        if label and remedy.drop:
+            with problems.during("Measuring what the drop costs"):
+                remedy = adviser.costed(remedy, label, compared, settings.approval_rate)
+        with problems.during("Making the scorecards"):
+            cards = _scorecards(adviser, found)
+            leakage = leakage and adviser.with_needed_columns(leakage, cards)
+        verified = verified and _scorecards_recounted(prepared, cards, problems)
     return assemble(
         "audit",
         prepared,
@@ -87,6 +96,7 @@ def audit(prepared: Prepared) -> AuditRecord:
         outcomes=compared,
         remedy=remedy,
         leakage=leakage,
+        scorecards=cards,
     )
 
 
@@ -96,6 +106,21 @@ def recounted(prepared: Prepared, findings: Findings, problems: Problems) -> boo
         with problems.during("The recount in Prolog"):
             verify(findings, prepared.dataset, prepared.roles, prepared.run)
             return True
+    return False
+
+
+def _scorecards(adviser: Adviser, found: Found) -> tuple[Scorecard, ...]:
+    adviser.run.check()
+    from auditor.scorecards.building import scorecards
+
+    testable = [group for group, own in zip(adviser.roles.groups, found.groups, strict=True) if own.testable]
+    return scorecards(testable, adviser.pool, adviser.dataset, adviser.run)
+
+
+def _scorecards_recounted(prepared: Prepared, cards: tuple[Scorecard, ...], problems: Problems) -> bool:
+    with problems.during("The recount of the scorecards in Prolog"):
+        verify_scorecards(cards, prepared.dataset, prepared.roles, prepared.run)
+        return True
     return False
 
 

@@ -1,12 +1,13 @@
-"""Findings, and optionally the cells that they read, as a program that swipl loads."""
+"""Findings and scorecards, and optionally the cells that they read, as a program that swipl loads."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from auditor.language.formula import facts_of, selected
 from auditor.language.prolog import atom, is_predicate, term
-from auditor.prolog_bridge import bridge
+from auditor.prolog_bridge import bridge, scorecards
 from auditor.record.finding import Finding
+from auditor.record.scorecard import Scorecard, rules_of
 from auditor.table.table import Table
 from auditor.wording import amount
 
@@ -18,8 +19,9 @@ _HEADER = """\
 """
 
 
-def program(findings: Sequence[Finding], table: Table | None = None) -> str:
-    columns = sorted(facts_of(name for finding in findings for name in finding.rule.columns))
+def program(findings: Sequence[Finding], table: Table | None = None, cards: Sequence[Scorecard] = ()) -> str:
+    rules = [finding.rule for finding in findings] + [rule for card in cards for rule in rules_of(card)]
+    columns = sorted(facts_of(name for rule in rules for name in rule.columns))
     lines = [_HEADER]
     inputs = ["row/1", *dict.fromkeys(f"{term(c)}/2" if is_predicate(c) else "cell/3" for c in columns)]
     # Multifile, so that facts can come from a file that is loaded before or after this one.
@@ -37,7 +39,8 @@ def program(findings: Sequence[Finding], table: Table | None = None) -> str:
             f"% Finding {number}, {finding.verdict or 'no verdict'}: {figures}",
             finding.rule.prolog,
         ]
-    conditions = [condition for finding in findings for condition in finding.conditions]
+    lines += scorecards.lines(cards)
+    conditions = [condition for rule in rules for condition in rule.conditions]
     for library in sorted({name for c in conditions for name in c.kind.libraries(c)}):
         lines.append(Path(bridge.source(library)).read_text("utf-8").partition("*/\n")[2].rstrip())
     if table is not None:

@@ -7,6 +7,7 @@ from auditor.record.base import Record
 from auditor.record.engine_run import EngineRun
 from auditor.record.finding import Finding, Findings
 from auditor.record.remedy import Leak, Outcomes, Remedy
+from auditor.record.scorecard import Scorecard
 from auditor.record.text import GroupLabel, Name, TextKind, Words
 from auditor.record.training import Training
 from auditor.table.table import ColumnInfo, Notice
@@ -118,6 +119,8 @@ class AuditRecord(Record):
     sweep: tuple[SweepLevel, ...] = ()
     leakage: tuple[Leak, ...] | None = None
     """None when it was not measured. A group with too few rows to measure has no entry."""
+    scorecards: tuple[Scorecard, ...] = ()
+    """One for each testable group, where leakage was measured."""
     remedy: Remedy | None = None
     outcomes: tuple[Outcomes, ...] = ()
     training: Training | None = None

@@ -25,7 +25,7 @@ Strength = Annotated[float, WithJsonSchema({"anyOf": [{"type": "number"}, {"cons
 RuleText = Annotated[Rule, PlainSerializer(str, return_type=str)]
 
 
-def _without_blanks(part: Condition | Membership) -> dict[str, Any]:
+def without_blanks(part: Condition | Membership) -> dict[str, Any]:
     kept = {name: value for name, value in vars(part).items() if value is not None}
     return {**kept, "value": None} if kept.get("op") == "missing" else kept
 
@@ -88,8 +88,8 @@ class Finding(Record):
     found_by: tuple[Name, ...]
     columns: tuple[Name, ...]
     """The user's own, also where a condition is on a column derived from them."""
-    conditions: tuple[Annotated[Condition, PlainSerializer(_without_blanks)], ...]
-    head: Annotated[tuple[Annotated[Membership, PlainSerializer(_without_blanks)], ...], TextKind.HEAD]
+    conditions: tuple[Annotated[Condition, PlainSerializer(without_blanks)], ...]
+    head: Annotated[tuple[Annotated[Membership, PlainSerializer(without_blanks)], ...], TextKind.HEAD]
     """The group, exactly: a value or band of each protected column."""
     tp: Count
     fp: Count

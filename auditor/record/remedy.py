@@ -6,6 +6,8 @@ from auditor.record.text import GroupLabel, GroupName, Name, Positive
 
 HIGH_LEAKAGE = 0.75
 """The AUC from which leakage is called high."""
+COSTLY = 0.02
+"""The loss of AUC on the label from which a drop is called costly."""
 FOUR_FIFTHS = 0.8
 """The impact ratio under which reviewers mark a group."""
 
@@ -16,6 +18,16 @@ class ColumnLeak(Record):
     """From this column alone."""
     share: float
     """Its AUC above 0.5 as a part of that of all columns. Shares overlap, and may add up to over 1."""
+
+
+class NeededColumn(Record):
+    """One of a few columns from which the boosted model recovers a group."""
+
+    column: Name
+    loss: float
+    """The AUC that a model of those few loses without it."""
+    substitutes: tuple[Name, ...]
+    """Columns that can take its place, so that dropping it alone achieves little."""
 
 
 class Leak(Record):
@@ -31,6 +43,8 @@ class Leak(Record):
     """The seeded sample that it was trained and tested on."""
     columns: tuple[ColumnLeak, ...]
     """Strongest first."""
+    needed: tuple[NeededColumn, ...] = ()
+    """Where the scorecard falls far short of ``auc``, and a few columns account for it."""
 
     @property
     def high(self) -> bool:
@@ -47,6 +61,25 @@ class DropStep(Record):
     """Leakage of ``remedy.order_group``; for the first steps and the last, when the drop takes most."""
 
 
+class Rate(Record):
+    """A share, a ratio or a difference, with its 95% interval."""
+
+    value: float
+    interval: tuple[float, float]
+
+
+class ImpactChange(Record):
+    """A group's approval rate over that of the reference, under the models before and after the drop."""
+
+    protected: Name
+    group: GroupLabel
+    reference: GroupLabel
+    rows: int
+    """The group's held-out rows."""
+    before: Rate | None
+    after: Rate | None
+
+
 class LabelCost(Record):
     """How well gradient boosting predicts the label on held-out rows, before and after the drop."""
 
@@ -55,6 +88,15 @@ class LabelCost(Record):
     auc_after: float
     accuracy_before: float
     accuracy_after: float
+    interval_before: tuple[float, float] | None = None
+    """Of ``auc_before``."""
+    approval_rate: float | None = None
+    """The share of rows that each model approves, for the impact ratios."""
+    impact: tuple[ImpactChange, ...] = ()
+
+    @property
+    def costly(self) -> bool:
+        return round(self.auc_before - self.auc_after, 6) >= COSTLY
 
 
 class Remedy(Record):
@@ -76,13 +118,6 @@ class Remedy(Record):
     order: tuple[DropStep, ...]
     order_group: GroupName | None = None
     label_cost: LabelCost | None = None
-
-
-class Rate(Record):
-    """A share, a ratio or a difference, with its 95% interval."""
-
-    value: float
-    interval: tuple[float, float]
 
 
 class GroupOutcome(Record):

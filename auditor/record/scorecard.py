@@ -10,7 +10,7 @@ from auditor.language.condition import Condition
 from auditor.language.group import Group, Membership
 from auditor.language.rule import Rule, read_for
 from auditor.record.base import Record
-from auditor.record.finding import _without_blanks
+from auditor.record.finding import without_blanks
 from auditor.record.text import GroupLabel, Name, Quote, TextKind
 from auditor.table.column import Array
 from auditor.table.table import Table
@@ -24,7 +24,7 @@ class ScorecardRule(Record):
 
     columns: tuple[Name, ...]
     """The table's own columns behind the conditions."""
-    conditions: tuple[Annotated[Condition, PlainSerializer(_without_blanks)], ...]
+    conditions: tuple[Annotated[Condition, PlainSerializer(without_blanks)], ...]
     points: int
     members: Count
     """The members in the whole table who meet the conditions."""
@@ -54,7 +54,7 @@ class Scorecard(Record):
 
     protected: Name
     group: GroupLabel
-    head: Annotated[tuple[Annotated[Membership, PlainSerializer(_without_blanks)], ...], TextKind.HEAD]
+    head: Annotated[tuple[Annotated[Membership, PlainSerializer(without_blanks)], ...], TextKind.HEAD]
     auc: float | None
     """On rows that neither chose a rule nor set its points. None for a group too small to measure."""
     interval: tuple[float, float] | None = None
@@ -70,7 +70,7 @@ class Scorecard(Record):
     def score(self, frame: Any, **reading: Any) -> Array:
         """Each row's total of points. The frame needs no protected column; ``reading`` takes its options."""
         rules = rules_of(self)
-        table = read_for(frame, {column for rule in rules for column in rule.columns}, reading)
+        table = read_for(frame, {column for rule in rules for column in rule.sources}, reading)
         return add_up([rule.spelt_for(table, reading) for rule in rules], points_of(self), table)
 
 

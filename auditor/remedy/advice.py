@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 from auditor.evidence.counts import tidy
 from auditor.evidence.roles import Outcome, Roles
 from auditor.record.finding import Finding
-from auditor.record.remedy import DropStep, Leak, Remedy
+from auditor.record.remedy import DropStep, Leak, Outcomes, Remedy
+from auditor.record.scorecard import Scorecard
 from auditor.remedy.drop import ALTERNATIVES, Prices, cheapest, most_helpful_first
 from auditor.runtime import Run
 from auditor.table.dataset import Dataset
@@ -57,10 +58,36 @@ class Adviser:
             order=tuple(DropStep(column=column, findings_left=left, auc=None) for column, left in order),
         )
 
-    def leakage(
-        self, remedy: Remedy, sizes: Sequence[int], label: Outcome | None
-    ) -> tuple[Remedy, list[Leak], list[Notice]]:
-        """Leakage before and after, and the remedy with what its steps achieve and cost.
+    def costed(
+        self, remedy: Remedy, label: Outcome, compared: Sequence[Outcomes], approval_rate: float | None
+    ) -> Remedy:
+        """The remedy with what it does to a model of the label. ``compared`` names the reference groups."""
+        self.run.check()
+        from auditor.remedy.label_cost import label_cost
+
+        # A prediction's references come first, and give way to the label's.
+        references = {own.protected: own.reference for own in compared}
+        cost = label_cost(self.pool, label, self.kept(remedy.drop), references, approval_rate, self.run)
+        return remedy.model_copy(update={"label_cost": cost})
+
+    def with_needed_columns(self, leaks: Sequence[Leak], cards: Sequence[Scorecard]) -> tuple[Leak, ...]:
+        """Leakage that its scorecard does not explain is traced to columns."""
+        from auditor.remedy.needed import is_unexplained, needed_columns
+
+        groups = {(group.protected, group.label): group for group in self.roles.groups}
+        aucs = {(card.protected, card.group): card.auc for card in cards}
+        mirrors, needed, traced = self.pool.mirrors, {}, []
+        for leak in leaks:
+            group = groups[leak.protected, leak.group]
+            group = mirrors.get(group, group)
+            unexplained = is_unexplained(leak, aucs.get((leak.protected, leak.group)))
+            if unexplained and group not in needed and (sample := self.pool.of_group(group)):
+                needed[group] = needed_columns(sample, self.prices.sources, leak.auc, self.run)
+            traced.append(leak.model_copy(update={"needed": needed.get(group, ())}))
+        return tuple(traced)
+
+    def leakage(self, remedy: Remedy, sizes: Sequence[int]) -> tuple[Remedy, list[Leak], list[Notice]]:
+        """Leakage before and after, and the remedy with what its steps achieve.
 
         ``sizes`` are the groups' rows.
         """
@@ -74,8 +101,6 @@ class Adviser:
             notices.append(
                 Notice(f"Leakage was measured for the {MOST_GROUPS} largest of {len(sizes)} groups.")
             )
-        if label and remedy.drop:
-            remedy = remedy.model_copy(update={"label_cost": meter.label_cost(label, self.kept(remedy.drop))})
         if remedy.takes_most and leaks:
             worst = max(leaks, key=lambda leak: leak.auc)
             group = next(g for g in groups if (g.protected, g.label) == (worst.protected, worst.group))

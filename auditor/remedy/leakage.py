@@ -3,11 +3,10 @@
 from collections.abc import Sequence
 from itertools import product
 
-from auditor.evidence.roles import Outcome
 from auditor.language.group import Group
-from auditor.record.remedy import ColumnLeak, LabelCost, Leak
+from auditor.record.remedy import ColumnLeak, Leak
 from auditor.remedy.boosting import score_together
-from auditor.remedy.pool import SAMPLE_ROWS, Pool
+from auditor.remedy.pool import Pool
 from auditor.remedy.rates import score_alone
 from auditor.remedy.sample import Sample, Score
 from auditor.runtime import Run
@@ -37,21 +36,6 @@ class Leakage:
         """One group's AUC from each of these sets of columns."""
         sample = self.pool.of_group(group)
         return [score.auc for score in self._scores(sample, steps)] if sample else []
-
-    def label_cost(self, label: Outcome, kept: Sequence[str]) -> LabelCost | None:
-        answers = label.labels(self.pool.table)
-        rows, weights = self.pool.draw(self.pool.shuffled(answers < 2), SAMPLE_ROWS)
-        sample = self.pool.sample(self.pool.table.take(rows), rows, answers[rows] == 1, weights)
-        if sample is None:
-            return None
-        before, after = self._scores(sample, [self.roles.candidates, kept])
-        return LabelCost(
-            column=label.column,
-            auc_before=before.auc,
-            auc_after=after.auc,
-            accuracy_before=before.accuracy,
-            accuracy_after=after.accuracy,
-        )
 
     def _scores(self, sample: Sample, column_sets: Sequence[Sequence[str]]) -> list[Score]:
         return list(self.run.map(lambda columns: score_together(sample, columns, self.run), column_sets))

@@ -31,7 +31,7 @@ def rates_by_code(sample: Sample, column: Column, rows: Array) -> Array:
     hits = np.bincount(codes, weights * sample.truth[rows], size)
     prior = np.full(size, hits.sum() / totals.sum())
     if column.ordered:
-        ranges = _ranges(column)
+        ranges = ranges_of(column)
         prior = _shrunk(np.bincount(ranges, hits)[ranges], np.bincount(ranges, totals)[ranges], prior)
     return _shrunk(hits, totals, prior)
 
@@ -44,7 +44,7 @@ def crossed_rates(sample: Sample, column: Column, rows: Array) -> Array:
     return np.asarray(rates[rows])
 
 
-def _ranges(column: Column) -> Array:
+def ranges_of(column: Column) -> Array:
     """The range of each code. Ranges hold about equally many rows, and missing cells have their own."""
     rows_below = column.counts.cumsum() - column.counts
     ranges = (rows_below * _RANGES // len(column.codes)).astype(np.intp)

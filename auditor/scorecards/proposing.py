@@ -121,9 +121,11 @@ class Proposer:
         """The score statistic for giving points to rows with these sums."""
         return np.asarray(residual**2 / (variance * (1 - variance / self._total) + _PRIOR))
 
-    def _condition(self, at: int, line: Array, side: int | np.integer, length: int | np.integer) -> Condition:
+    def _condition(
+        self, at: int | Array, line: Array, side: int | np.integer, length: int | np.integer
+    ) -> Condition:
         chosen = [line[: length + 1], line[::-1][: length + 1], np.array([MISSING])][side]
-        return self.bins.binnings[at].condition(chosen)
+        return self.bins.binnings[int(at)].condition(chosen)
 
     def _with_best_cuts(self, body: Body) -> Body:
         conditions = list(dict.fromkeys(body))

@@ -176,12 +176,39 @@ def everything(word="nurse", name="job", member="Male", members=600, **fields):
             {"thresholds": figures, "paper": result, "tested": {"findings": 0, "mean": None, "best": None}}
         ],
         leakage=(leak(member, 0.94, 0.61, column=name),),
+        scorecards=[
+            {
+                **{field: getattr(first, field) for field in ("protected", "group", "head")},
+                "auc": 0.9,
+                "interval": (0.88, 0.92),
+                "rules": [
+                    {
+                        **{
+                            field: getattr(first, field) for field in ("columns", "conditions", "rare_values")
+                        },
+                        **{"points": 30, "members": first.tp, "others": first.fp},
+                    }
+                ],
+                "cutoff": {
+                    "points": 30,
+                    **{field: getattr(first, field) for field in ("tp", "fp", "fn", "tn")},
+                },
+            }
+        ],
         remedy=remedy(
             name,
             "hours",
             alternatives=[(name, "town")],
             order=[{"column": name, "findings_left": 1, "auc": 0.8}],
             order_group=f"sex = {member}",
+            label_cost={
+                **{"column": "hired", "auc_before": 0.8, "auc_after": 0.7, "approval_rate": 0.3},
+                **{"accuracy_before": 0.8, "accuracy_after": 0.8},
+                "impact": [
+                    {"protected": "sex", "group": "Female", "reference": member, "rows": 400}
+                    | {"before": share, "after": share}
+                ],
+            },
         ),
         outcomes=[
             Outcomes(
