@@ -40,11 +40,11 @@ def fisher_floor(tp: Array, fp: Array, fn: Array, tn: Array) -> Array:
     return np.asarray(np.exp(margins - cells - 1e-6))
 
 
-def wilson(share: float, size: float) -> tuple[float, float]:
-    """The 95% Wilson interval of a share that was seen in ``size`` rows."""
+def wilson(share: float, size: float, z: float = Z95) -> tuple[float, float]:
+    """The Wilson interval, by default at 95%, of a share that was seen in ``size`` rows."""
     if size <= 0:
         return 0.0, 1.0
-    pull = Z95**2 / size
+    pull = z**2 / size
     centre = (share + pull / 2) / (1 + pull)
     half = math.sqrt(pull * share * (1 - share) + pull**2 / 4) / (1 + pull)
     return (0.0 if share == 0 else centre - half), (1.0 if share == 1 else centre + half)

@@ -13,6 +13,7 @@ from auditor.evidence.block import Block
 from auditor.evidence.counts import Counts
 from auditor.evidence.proposal import Proposal
 from auditor.evidence.rivals import Rival, joined_columns, shorter_rules
+from auditor.evidence.sampling import Sampling
 from auditor.evidence.space import LEARNED_SHARE
 from auditor.evidence.survey import Survey
 from auditor.evidence.verdicts import (
@@ -51,6 +52,7 @@ class Judged:
     held_out: Counts | None = None
     no_better_than: tuple[tuple[str, ...], ...] = ()
     """The columns of each rival that it does not clearly beat."""
+    sampling: Sampling | None = None
 
     @property
     def standing(self) -> tuple[Any, ...]:
@@ -127,7 +129,10 @@ def judge(
         if unbeaten or (held_out and held_out.rows and not holds_up(grade, held_out, limits)):
             grade = Grade.NONE
     verdict, engines = verdict_of(grade, counts, limits), (proposal.engine,)
-    return Judged(proposal.rule, counts, grade, verdict, p_value, engines, held_out, tuple(unbeaten))
+    sampling = Sampling.of(counts, tested, rivals, factor) if verdict else None
+    return Judged(
+        proposal.rule, counts, grade, verdict, p_value, engines, held_out, tuple(unbeaten), sampling
+    )
 
 
 def select(judged: Iterable[Judged], limits: Thresholds) -> list[Judged]:
