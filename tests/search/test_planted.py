@@ -1,5 +1,7 @@
 """What is planted is found, and what is chance is not confirmed."""
 
+import hashlib
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -85,7 +87,10 @@ def test_zip_codes(rng):
 def test_first_names_but_none_seen_in_under_ten_rows(rng):
     name = (rng.pareto(1.0, 8000) * 60).astype(int)
     sex = np.where((name % 2 == 0) ^ (rng.random(8000) < 0.03), "in", "out")
-    frame = pd.DataFrame({"name": [f"name{n}" for n in name], "s": sex})
+    # Hashed, or a name's last digit would give it away.
+    frame = pd.DataFrame(
+        {"name": [f"name{hashlib.sha256(b'%d' % n).hexdigest()[:8]}" for n in name.tolist()], "s": sex}
+    )
     findings = auditor.discover(frame, "s").findings
     assert [f.verdict for f in findings] == ["proxy", "proxy"]
     assert frame.name.value_counts()[[v for f in findings for v in f.conditions[0].value]].min() >= 10
