@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
 from auditor.evidence.block import ROWS, WEIGHT, Block
 from auditor.language.condition import Condition
@@ -21,6 +22,9 @@ def slots(tracked: Array, column: Column) -> Array:
     missing = 2 * len(tracked) + 1
     if not len(tracked) or not len(column.values):
         return narrow(np.append(np.zeros(len(column.values)), missing), missing)
+    if tracked.dtype == object:  # Tracked text may be in a declared order, and what lies between has none.
+        found = pd.Index(tracked, dtype=object).get_indexer(pd.Index(column.values, dtype=object))
+        return narrow(np.append(np.maximum(2 * found + 1, 0), missing), missing)
     below = tracked.searchsorted(column.values)
     is_tracked = tracked[np.minimum(below, len(tracked) - 1)] == column.values
     return narrow(np.append(2 * below + is_tracked, missing), missing)
@@ -74,6 +78,9 @@ class Tally:
             return (Condition(self.name, "missing"),)
         if start % 2:
             return (Condition(self.name, "=", to_value(self.tracked[start // 2])),)
+        if self.tracked.dtype == object:
+            run = tuple(self.tracked[start // 2 : stop // 2])
+            return (Condition(self.name, "in", run) if len(run) > 1 else Condition(self.name, "=", run[0]),)
         bounds = []
         if start > 0:
             bounds.append(Condition(self.name, ">", to_value(self.tracked[start // 2 - 1])))

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from auditor.errors import InputError
-from auditor.table.column import Array, Kind, Mask, Value, to_value
+from auditor.table.column import MOST_ORDERED, Array, Kind, Mask, Value, to_value
 
 _NUMBER = re.compile(r"[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)", re.IGNORECASE | re.ASCII)
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([T ][\d:.]+)?")
@@ -79,7 +79,10 @@ def among(values: Array, wanted: Iterable[Value]) -> Mask:
     """Which of a column's sorted values are wanted.
 
     Text must match exactly: a part of a table that lacks ``a`` may hold an ``A`` that is another value.
+    Up to ``MOST_ORDERED`` text values may be in a declared order instead.
     """
+    if values.dtype == object and len(values) <= MOST_ORDERED:
+        return np.fromiter(map(set(wanted).__contains__, values), bool, len(values))
     found = np.zeros(len(values), dtype=bool)
     for value in wanted:
         if values.dtype != object:

@@ -36,9 +36,11 @@ class _FirstPass:
     kind: Kind
     sketch: Sketch
     frequent: Array
+    order: tuple[str, ...]
 
     def __add__(self, other: "_FirstPass") -> "_FirstPass":
-        return _FirstPass(self.kind, self.sketch + other.sketch, union(self.frequent, other.frequent)[0])
+        frequent = union(self.frequent, other.frequent)[0]
+        return replace(self, sketch=self.sketch + other.sketch, frequent=frequent)
 
 
 def take_survey(
@@ -67,7 +69,7 @@ def take_survey(
     firsts = by_column(lambda block, name: _first_pass(block, name, recall), "Finding cut points")
     extras = not settings.plain
     plans = {name: _Tracking(g, extras, extras and not settings.paper) for name, g in firsts.items()}
-    tracked = {name: plan.tracked for name, plan in plans.items()}
+    tracked = {name: plan.named(plan.tracked) for name, plan in plans.items()}
     counts = by_column(lambda block, name: _count(block, name, tracked[name]), "Counting values")
     held_out: dict[str, Array] = {}
     if people := roles.people:
@@ -91,7 +93,7 @@ def _first_pass(block: Block, name: str, min_recall: float) -> _FirstPass:
     column = block.table[name]
     sketch = Sketch.of(column, block.measures[WEIGHT], block.counted)
     if len(column.values) <= _FEW_VALUES:
-        return _FirstPass(column.kind, sketch, column.values)
+        return _FirstPass(column.kind, sketch, column.values, column.order)
     frequent = np.zeros(len(column.counts), dtype=bool)
     weights = block.measures[WEIGHT]
     for labels, target in zip(block.labels, block.roles.targets, strict=True):
@@ -107,7 +109,7 @@ def _first_pass(block: Block, name: str, min_recall: float) -> _FirstPass:
                 [position.take(column.codes), labels], (len(heavy) + 1, len(sizes) + 1), [weights]
             )
             frequent[heavy] |= (cube[0, :-1, :-1] > least).any(axis=1)
-    return _FirstPass(column.kind, sketch, column.values[frequent[:-1]])
+    return _FirstPass(column.kind, sketch, column.values[frequent[:-1]], column.order)
 
 
 def _count(block: Block, name: str, tracked: Array, only: Mask | None = None) -> Array:
@@ -127,9 +129,14 @@ class _Tracking:
     """The cut points and other tracked values of one column."""
 
     def __init__(self, first: _FirstPass, intervals: bool, sets: bool) -> None:
-        self.kind, self.sketch = first.kind, first.sketch
+        self.kind, self.sketch, frequent = first.kind, first.sketch, first.frequent
+        self.categories = _in_declared_order(first)
+        if self.categories is not None:
+            # From here on each category is its rank, and all are tracked.
+            at, frequent = self.sketch.values.searchsorted(self.categories), np.arange(len(self.categories))
+            self.sketch = Sketch(frequent, self.sketch.rows[at], self.sketch.weight[at], self.sketch.missing)
         values = self.sketch.values
-        ordered = self.kind != "text"
+        ordered = values.dtype != object
         self.cuts = [
             self.sketch.cuts(most) if ordered and wanted else values[:0]
             for most, wanted in ((FINE_CUTS, True), (CUTS, True), (INTERVAL_CUTS, intervals))
@@ -137,14 +144,20 @@ class _Tracking:
         if len(self.cuts[2]):
             low, high = self.sketch.at(np.array([TAIL, 1 - TAIL]))
             self.cuts[2] = self.cuts[2][(low <= self.cuts[2]) & (self.cuts[2] <= high)]
-        codes = self.kind == "number" and self.sketch.exact and bool(np.all(values == np.floor(values)))
+        codes = (
+            ordered and self.kind != "date" and self.sketch.exact and bool(np.all(values == np.floor(values)))
+        )
         repeated = values[self.sketch.rows >= RARE] if codes or not ordered else values[:0]
         self.takes_sets = sets and len(repeated) >= 2 and len(values) > 2
-        self.tracked, (self.certain, _) = union(union(self.cuts[0], repeated)[0], first.frequent)
+        self.tracked, (self.certain, _) = union(union(self.cuts[0], repeated)[0], frequent)
+
+    def named(self, values: Array) -> Array:
+        """Tracked values as the column holds them."""
+        return values if self.categories is None else self.categories[values]
 
     def space(self, name: str) -> ColumnSpace:
         distinct = len(self.sketch.values) if self.sketch.exact else int(self.sketch.rows.sum())
-        fine, coarse, interval = map(_as_values, self.cuts)
+        fine, coarse, interval = (_as_values(self.named(cuts)) for cuts in self.cuts)
         return ColumnSpace(
             name, self.kind, distinct, self.sketch.missing > 0, fine, coarse, interval, self.takes_sets
         )
@@ -166,10 +179,17 @@ class _Tracking:
             return np.concatenate([0 * by_slot[:, :1], by_slot.cumsum(axis=1)], axis=1)[:, edges]
 
         fine, coarse, interval = (tracked.searchsorted(cuts) for cuts in self.cuts)
-        tally = Tally(name, tracked, running(counts), fine, coarse, interval)
+        tally = Tally(name, self.named(tracked), running(counts), fine, coarse, interval)
         return (
             tally if held_out is None else replace(tally, held_out=replace(tally, running=running(held_out)))
         )
+
+
+def _in_declared_order(first: _FirstPass) -> Array | None:
+    """The categories that rows have, if all of them have a place in the order."""
+    present = set(first.sketch.values) if first.order else set()
+    categories = [category for category in first.order if category in present]
+    return np.array(categories, dtype=object) if 2 < len(categories) == len(present) else None
 
 
 def _as_values(cuts: Array) -> tuple[Value, ...]:

@@ -14,6 +14,8 @@ Mask = NDArray[np.bool_]
 Kind = Literal["text", "number", "date"]
 Value = str | int | float
 """A cell as rules and JSON hold it. Dates are ISO text, and whole numbers are ``int``."""
+MOST_ORDERED = 1000
+"""More categories than this have no order, whatever their source declares."""
 
 
 def fold(text: str) -> str:
@@ -53,13 +55,14 @@ class Column:
 
     ``values`` is sorted and distinct: ``str`` objects for text (booleans are the text True and False),
     int64, uint64 or float64 without NaN for numbers, datetime64[us] for dates. After ``take`` it may
-    hold values that no row has.
+    hold values that no row has. ``order`` lists text from lowest to highest, where its source declares that.
     """
 
     name: str
     kind: Kind
     values: Array
     codes: Array
+    order: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, name: str, kind: Kind, cells: Array, missing: Mask | None = None) -> "Column":

@@ -83,7 +83,7 @@ def compact(table: Table) -> Table:
         used = np.bincount(column.codes, minlength=len(column.values) + 1)[:-1] > 0
         size = int(used.sum())
         codes = column.spread(narrow(np.maximum(used.cumsum() - 1, 0), size), size)
-        columns[name] = Column(name, column.kind, column.values[used], codes)
+        columns[name] = Column(name, column.kind, column.values[used], codes, column.order)
     return Table(columns, table.rows)
 
 
@@ -96,7 +96,7 @@ def concatenate(top: Table, bottom: Table) -> Table:
             c.spread(narrow(at, len(values)), len(values))
             for c, at in zip((upper, lower), positions, strict=True)
         ]
-        columns[name] = Column(name, upper.kind, values, np.concatenate(codes))
+        columns[name] = Column(name, upper.kind, values, np.concatenate(codes), upper.order)
     return Table(columns, top.rows + bottom.rows)
 
 

@@ -167,11 +167,21 @@ def test_value_labels(read, tmp_path, name):
 
 
 @pytest.mark.parametrize(
-    ("name", "write"), [("t.sav", pyreadstat.write_sav), ("t.xpt", pyreadstat.write_xport)]
+    ("name", "write"),
+    [
+        ("t.sav", pyreadstat.write_sav),
+        ("t.xpt", pyreadstat.write_xport),
+        ("t.sas7bdat", pyreadstat.write_sas7bdat),
+    ],
 )
 def test_spss_and_sas_are_known_by_their_content(read, people, tmp_path, name, write):
     write(people, tmp_path / name)
     assert read(io.BytesIO((tmp_path / name).read_bytes())).cells == read(people).cells
+
+
+def test_a_portable_spss_file(read, tmp_path):
+    pyreadstat.write_por(CODES, tmp_path / "t.por")
+    assert read(tmp_path / "t.por").cells["AGE"] == [25, 31, 47, 89, 52]
 
 
 def test_the_missing_codes_of_spss(read, tmp_path):

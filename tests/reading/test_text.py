@@ -60,6 +60,8 @@ def test_refusals_name_the_line_and_the_way_out(read, text, message):
         ("n,g\n1,x\n2,y\n,\n \n3,x\n4,y\n", {}, "Skipped 1 empty row"),
         ("n,g\n1,x\n2,y\nn,g\n3,x\n4,y\n", {}, "Skipped 1 repeated header"),
         ("n,g\n" + BODY + "10,Total\n", {}, "totals"),
+        ("n,g\n---,---\n" + BODY, {}, "Skipped line 2"),
+        ("n,g\n-,\n" + BODY, {}, "Skipped line 2"),
         ("n,g,\n" + BODY, {}, ""),
         ("n   g\n 1  x \n2 y\n3 x\n4     y\n", {}, ""),
         ('n, g\n1, "x"\n2, "y"\n3, x\n4, y\n', {}, ""),

@@ -80,7 +80,7 @@ def relations(
         if settings.ilp_encoding == "groups":
             promising = _promising(column, sample, group, settings)
             points = tuple(value for code, value in values.items() if promising[code])
-            cuts = options.fine_cuts if length == 1 else options.cuts
+            cuts = options.cuts_for(length) if column.ordered else ()
             if most_cuts is not None and len(cuts) > most_cuts:
                 cuts = _spread(cuts, column, most_cuts)
         cells = tuple(map(values.get, column.codes.tolist()))

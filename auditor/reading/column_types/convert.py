@@ -1,6 +1,7 @@
 """Applying a conversion to the distinct cells of a column, or of a part of one."""
 
 import contextlib
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
@@ -33,7 +34,11 @@ def convert(cells: DistinctCells, conversion: Conversion) -> Column:
         values, found = distinct(parsed)
     positions = np.full(len(present), len(values))
     positions[present] = found
-    return cells.column(conversion.name, conversion.kind, values, positions)
+    column = cells.column(conversion.name, conversion.kind, values, positions)
+    if not conversion.order:
+        return column
+    order = _respell(tidy(pa.array(conversion.order, TEXT)), conversion).to_pylist()
+    return with_counts(replace(column, order=tuple(dict.fromkeys(order))), column.counts)
 
 
 def spellings(cells: DistinctCells, conversion: Conversion) -> tuple[Arrow, Mask]:

@@ -10,7 +10,7 @@ from auditor.reading.column_types import dates
 from auditor.reading.column_types.options import ColumnOptions
 from auditor.reading.column_types.profile import MANY_VALUES, Matching, Profile, Rivals
 from auditor.reading.messages import quoted
-from auditor.table.column import Kind
+from auditor.table.column import MOST_ORDERED, Kind
 from auditor.table.table import Notice
 
 MAX_CELL = 1_000_000
@@ -34,6 +34,7 @@ class Conversion:
     first_year: int = dates.FIRST_YEAR
     """The earliest year that two digits stand for."""
     notices: tuple[Notice, ...] = ()
+    order: tuple[str, ...] = ()
     respell: Mapping[str, str] = field(default_factory=dict)
 
 
@@ -74,6 +75,9 @@ def _decide(name: str, profile: Profile | Kind, options: ColumnOptions, shown: s
         return text
     if profile.truths == profile.rows:
         return Conversion(name, "text", "truth", "true or false")
+    order = () if name in options.categorical else options.declared[name].order
+    if 0 < len(order) <= MOST_ORDERED and profile.rows not in (profile.numbers.rows, profile.dates.rows):
+        return Conversion(name, "text", "text", "ordered categories", order=order)
     if name in options.categorical:
         # A frame holds the 1.0 of a file as the number 1, and both must give one category.
         point = profile.numbers.fits[0]

@@ -81,6 +81,8 @@ def find_layout(head: Iterable[Row], settings: ReadSettings, unit: str = "line")
     data = [row for row in rows if row.line > top.line or (row is top and not header)]
     if not data:
         raise InputError("The table has no rows, only a header. Check that it was exported whole.")
+    if header and len(data) > 1 and _is_underline(data[0]):
+        skipped.append(data.pop(0))
     if header:
         further = _further_headers(header, data, regular)
         if further and not settings.header_row:
@@ -160,6 +162,15 @@ def _is_second_header(row: Row, regular: Sequence[Row]) -> bool:
     if found["figure"] or found["recurs"] or not any(map(str.isalpha, "".join(row.cells))):
         return False
     return found["word over figures"] > 0
+
+
+def _is_underline(row: Row) -> bool:
+    """The dashes that SQL tools put under a header, or a row of units that has none to give.
+
+    A single dash in every cell is a record without answers.
+    """
+    cells = [cell.strip() for cell in row.cells]
+    return not "".join(cells).strip("-=+") and any(len(cell) != 1 for cell in cells)
 
 
 def _further_headers(header: Row, data: list[Row], regular: Sequence[Row]) -> int:

@@ -73,7 +73,8 @@ def statistical(path: str, format_: str, encoding: str | None) -> tuple[Any, dic
             if reader.value_labels():
                 about = pyreadstat.read_dta(path, metadataonly=True, encoding=encoding)[1]
         return frame, about.variable_value_labels if about else {}, []
-    frame, about = getattr(pyreadstat, f"read_{format_}")(path, encoding=encoding)
+    options = {} if format_ == "por" else {"encoding": encoding}  # A portable file carries its own alphabet.
+    frame, about = getattr(pyreadstat, f"read_{format_}")(path, **options)
     ordinal = [name for name, measure in about.variable_measure.items() if measure == "ordinal"]
     return frame, about.variable_value_labels, ordinal
 

@@ -2,6 +2,7 @@
 
 import math
 
+from auditor.evidence.ordered import as_thresholds
 from auditor.evidence.survey import INTERVAL_CUTS, TAIL
 from auditor.language.rule import Rule
 from auditor.search.families.base import ActiveSearch, SearchedFamily
@@ -14,10 +15,11 @@ class Intervals(SearchedFamily):
         return sum(math.comb(len(column.interval_cuts), 2) for column in self.columns.values())
 
     def holds(self, rule: Rule) -> bool:
-        if not is_interval(rule):
+        column = self.columns[rule.columns[0]]
+        bounds = [own for condition in rule.conditions for own in as_thresholds(condition, column)]
+        if len(rule.columns) > 1 or [bound.op for bound in bounds] != [">", "<"]:
             return False
-        cuts = self.columns[rule.columns[0]].interval_cuts
-        return all(condition.value in cuts for condition in rule.conditions)
+        return all(bound.value in column.interval_cuts for bound in bounds)
 
     def resembles(self, rule: Rule) -> bool:
         return len(rule.conditions) > len(rule.columns)

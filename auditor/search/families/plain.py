@@ -10,6 +10,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from auditor.errors import InputError
+from auditor.evidence.ordered import as_thresholds
 from auditor.evidence.space import ColumnSpace, conjunctions
 from auditor.evidence.survey import CUTS, FINE_CUTS
 from auditor.evidence.verdicts import GIVEAWAY_ROWS, least_recall
@@ -73,8 +74,9 @@ class Plain(SearchedFamily):
 
     def holds(self, rule: Rule) -> bool:
         length = len(rule.columns)
-        return len(rule.conditions) == length and all(
-            self.columns[condition.column].holds(condition, length) for condition in rule.conditions
+        conditions = [own for c in rule.conditions for own in as_thresholds(c, self.columns[c.column])]
+        return len(conditions) == length and all(
+            self.columns[condition.column].holds(condition, length) for condition in conditions
         )
 
     def resembles(self, rule: Rule) -> bool:
