@@ -4,6 +4,7 @@ The patterns say which part of a cell is the day, the month and the year, and Ar
 them. pandas' format="mixed" takes 18 times as long, and swaps day and month from cell to cell without a word.
 """
 
+import contextlib
 import datetime
 import re
 
@@ -11,9 +12,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from auditor.reading.cells import TEXT, Arrow, any_match, flags
+from auditor.reading.cells import TEXT, Arrow, any_match, flags, matches
 from auditor.table.column import Array
 
+_ISO = r"^[1-9]\d{3}-\d\d-\d\d(?:[ T]\d\d:\d\d(?::\d\d(?:\.\d{1,6})?)?)?$"
+"""Arrow reads these as they are."""
 _TIME = (
     r"(?:(?:t|,? +)(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,](?P<fraction>\d+))?)?"
     r" ?(?P<half>[ap]m)? ?(?:z|utc|gmt|(?P<sign>[+-])(?P<zone>\d\d):?(?P<zone_minute>\d\d)?)?)?$"
@@ -67,7 +70,11 @@ def parse(cells: Arrow, first_year: int = FIRST_YEAR) -> tuple[Array, Array, fro
     month_first, short = day_first.copy(), frozenset[int]()
     if not any_match(cells, LIKELY):
         return day_first, month_first, short
-    cells, rows = pc.ascii_lower(cells), np.arange(len(cells))
+    iso = matches(cells, _ISO)
+    with contextlib.suppress(pa.ArrowInvalid):  # One impossible date leaves them all to the patterns.
+        day_first[iso] = month_first[iso] = cells.filter(iso).cast(pa.timestamp("us")).to_numpy()
+    rows = np.flatnonzero(np.isnat(day_first))
+    cells = pc.ascii_lower(cells.take(rows))
     for form in _CLEAR + _UNCLEAR:
         found = pc.extract_regex(cells, f"^{form}{_TIME}")
         fits = flags(found.is_valid())

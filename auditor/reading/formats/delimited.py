@@ -98,7 +98,7 @@ def _stretches(
     """Whole rows, about ``size`` characters at a time, with the line at which they start."""
     rest = ""
     while more := stream.read(max(size, len(rest))) + next(_lines(file, stream), ""):
-        text, rest = dialect.cut(rest + more.removesuffix("\n") + "\n")
+        text, rest = dialect.cut(rest + (more if more.endswith("\n") else more + "\n"))
         if text:
             yield line, text
         line += text.count("\n")

@@ -79,8 +79,9 @@ class Dialect:
                 columns = [pc.replace_substring(column, stand_in, mark) for column in table.columns]
                 table = pa.table(columns, table.column_names)
             return table
-        # The empty line keeps Arrow from taking the first character for a byte-order mark.
-        data, names = b"\n" + text.encode(), list(map(str, range(width)))
+        if text[:1] in ("", "\ufeff"):  # Arrow refuses no text at all, and would drop a byte-order mark.
+            text = "\n" + text
+        data, names = text.encode(), list(map(str, range(width)))
         has_quotes = self.quote is not None and self.quote in text
         return pyarrow.csv.read_csv(
             pa.BufferReader(data),

@@ -188,12 +188,12 @@ def _further_headers(header: Row, data: list[Row], regular: Sequence[Row]) -> in
 
 def _lists_options(header: Row, row: Row, regular: Sequence[Row]) -> bool:
     """A row that names the options under a survey's questions, and is blank above the respondents' ids."""
-    found = Counter(_signs(row, regular))
-    below = [other.cells[0].strip() for other in regular if other.line > row.line]
-    if found["figure"] or found["recurs"] or row.cells[0].strip() or not below or not all(below):
+    ids = [other.cells[0].strip() for other in regular if other.line > row.line]
+    if row.cells[0].strip() or not ids or not all(ids):
         return False
     pairs = zip(header.cells[1:], row.cells[1:], strict=False)
-    return any(fold(cell) == "response" or (cell.strip() and not name.strip()) for name, cell in pairs)
+    names = any(fold(cell) == "response" or (cell.strip() and not name.strip()) for name, cell in pairs)
+    return names and not {"figure", "recurs"} & set(_signs(row, regular))
 
 
 def _heads_groups(above: Row, row: Row, regular: Sequence[Row]) -> bool:

@@ -1,11 +1,12 @@
 """A sheet of an Excel or OpenDocument workbook."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import pyarrow as pa
 
 from auditor.errors import InputError
-from auditor.reading.formats.body import to_batch
+from auditor.reading.cells import TEXT, Arrow
 from auditor.reading.formats.file import File
 from auditor.reading.formats.frames import cell_text, has_fractions
 from auditor.reading.formats.header import HEAD_ROWS, Layout, Row, find_layout
@@ -14,7 +15,7 @@ from auditor.reading.messages import listed
 from auditor.reading.raw import Declared
 from auditor.runtime import Run
 
-_BATCH_CELLS = 1_000_000
+_TIMED_CELLS = 1_000_000
 _FREE_CELLS, _CELLS_PER_BYTE = 5_000_000, 20
 _FAR_CELL = "Clear any stray cell far from the table, or save the sheet as CSV."
 
@@ -32,12 +33,19 @@ def read_workbook(file: File, run: Run) -> tuple[Layout, Iterator[pa.Table], lis
     head = enumerate(rows[: HEAD_ROWS + (file.settings.header_row or 0)], top)
     layout = find_layout((Row(at, list(map(cell_text, cells))) for at, cells in head), file.settings, "row")
     del rows[: layout.first_line - top]
-    declared = [
-        Declared(notation="point" if has_fractions(cells) else None) for cells in zip(*rows, strict=True)
-    ]
-    width = len(layout.labels)
-    size = 1 + _BATCH_CELLS // width
-    texts = (
-        [list(map(cell_text, cells)) for cells in rows[at : at + size]] for at in range(0, len(rows), size)
-    )
-    return layout, (to_batch(batch, width) for batch in texts), declared
+    columns: list[tuple[Arrow, Declared]] = []
+    for cells in zip(*rows, strict=True):
+        if len(rows) * len(columns) > _TIMED_CELLS:
+            run.check()
+        columns.append(_column(cells))
+    table = pa.table([text for text, _ in columns], names=list(map(str, range(len(columns)))))
+    return layout, iter([table]), [declared for _, declared in columns]
+
+
+def _column(cells: tuple[Any, ...]) -> tuple[Arrow, Declared]:
+    """Each distinct cell is written out once."""
+    if bool in set(map(type, cells)):
+        cells = tuple(str(cell) if isinstance(cell, bool) else cell for cell in cells)  # or True would be 1
+    texts = {cell: cell_text(cell) for cell in set(cells)}
+    declared = Declared(notation="point" if has_fractions(texts) else None)
+    return pa.array(list(map(texts.__getitem__, cells)), TEXT), declared
