@@ -12,7 +12,7 @@ from auditor.evidence.stats import effective_size
 from auditor.record.scorecard import POINTS_TO_DOUBLE
 from auditor.remedy.sample import Sample
 from auditor.runtime import Run
-from auditor.scorecards.bins import BINS, Bins
+from auditor.scorecards.bins import Bins
 from auditor.scorecards.proposing import Body, Proposer, matches
 from auditor.table.column import Array, Mask
 from auditor.table.table import Table
@@ -47,32 +47,47 @@ def learn(sample: Sample, rows: Array, common: Mapping[str, Array], run: Run) ->
     if not bins.binnings:
         return Draft()
     # The largest z that noise is likely to reach among so many conditions.
-    beyond_noise = math.sqrt(2 * math.log(len(bins.binnings) * BINS))
+    beyond_noise = math.sqrt(2 * math.log(np.count_nonzero(bins.sizes) + 1))
     kept: dict[Body, Mask] = {}
     refused: list[Body] = []
     logits = regression.logits([], choosing)
     while len(kept) < MOST_RULES and len(refused) < _MOST_REFUSALS:
         run.check()
-        body = Proposer(bins, *regression.residuals(logits, choosing)).best(refused)
-        if body is None or body in kept:
+        proposed = Proposer(bins, *regression.residuals(logits, choosing)).best(refused)
+        if proposed is None:
             break
+        body = _without_idle_condition(proposed, sample.table, rows, regression, logits, beyond_noise)
         mask = matches(body, sample.table)
         with_it = regression.logits([*kept.values(), mask], choosing)
         adds = regression.loss(with_it, trying) < regression.loss(logits, trying)
         # A lower loss on a few rows is often luck, so the rule must also be clear there, or on all rows.
-        if adds and (
+        if body not in kept and adds and (
             regression.z(logits, with_it, trying) > _CLEAR_Z
             or regression.z(logits, with_it, rows) > beyond_noise + len(body) - 1
         ):
             kept[body], logits = mask, with_it
         else:
-            refused.append(body)
+            refused.append(proposed)
     slopes = regression.fit(list(kept.values()), rows)[1:]
     points = {
         body: round(slope * POINTS_TO_DOUBLE / math.log(2)) for body, slope in zip(kept, slopes, strict=True)
     }
     points = {body: own for body, own in points.items() if own}
     return Draft(tuple(points), tuple(points.values()))
+
+
+def _without_idle_condition(
+    body: Body, table: Table, rows: Array, regression: "_Regression", logits: Array, least_z: float
+) -> Body:
+    """A condition of a pair must clearly matter among the rows that the other selects."""
+    if len(body) == 1:
+        return body
+    first, second = (condition.mask(table) for condition in body)
+    clear = [
+        abs(regression.z(logits, logits + own, rows[other[rows]]))
+        for own, other in ((first, second), (second, first))
+    ]
+    return body if min(clear) > least_z else (body[int(np.argmax(clear))],)
 
 
 class _Regression:

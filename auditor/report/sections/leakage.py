@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 
 from auditor.record.audit import AuditRecord
-from auditor.record.remedy import HIGH_LEAKAGE, Leak
+from auditor.record.remedy import HIGH_LEAKAGE, ColumnLeak, Leak
 from auditor.report.blocks import Box, Chart, Table, bold, paragraph
 from auditor.report.context import Context
 from auditor.report.marks import add_legend, mark, named_rows
 from auditor.report.names import group_list, group_of, some
+from auditor.report.sections.scorecards import what_recovers
 from auditor.report.svg import ACCENT, MUTED, RULE, Picture, picture
 from auditor.report.view import SUMMARY_ROWS, Section, answer
 from auditor.wording import counted
@@ -33,11 +34,16 @@ _INTRODUCTION = [
 
 def section(context: Context) -> Section:
     record = context.record
-    answers = [answer("leakage", "What still leaks?", _leaking(record))] if context.was_searched else []
+    lines = [*_leaking(record), *what_recovers(context)]
+    answers = [answer("leakage", "What still leaks?", lines)] if context.was_searched else []
     if not record.leakage:
         return Section("leakage", "Leakage", answers=answers)
     table = _table(record)
-    blocks = [Box([Box(_INTRODUCTION), Chart(lambda: _chart(record))], "pictures"), table.folded_if_long(300)]
+    blocks = [
+        Box([Box(_INTRODUCTION), Chart(lambda: _chart(record))], "pictures"),
+        table.folded_if_long(300),
+        _needed(record).folded_if_long(300),
+    ]
     return Section("leakage", "Leakage", blocks, answers, [table.without(_STRONGEST).first(SUMMARY_ROWS)])
 
 
@@ -66,13 +72,15 @@ def _leaking(record: AuditRecord) -> Iterator[str]:
 
 def _table(record: AuditRecord) -> Table:
     leaks = sorted(record.leakage or (), key=lambda leak: -leak.auc)
+    cards = {(card.protected, card.group): f"{card.auc:.2f}" for card in record.scorecards if card.rules}
     rows = [
         [
             group_of(leak),
             f"{leak.auc:.2f}",
             f"{leak.interval[0]:.2f} to {leak.interval[1]:.2f}",
+            cards.get((leak.protected, leak.group), ""),
             "" if leak.auc_after is None else f"{leak.auc_after:.2f}",
-            ", ".join(f"{own.column} ({own.auc:.2f}; {own.share:.0%})" for own in leak.columns[:3]),
+            ", ".join(f"{own.column} ({own.auc:.2f}; {own.share:.0%})" for own in _telling(leak)),
         ]
         for leak in leaks
     ]
@@ -82,8 +90,25 @@ def _table(record: AuditRecord) -> Table:
     measured = set(map(group_of, leaks))
     if unmeasured := [group_of(group) for group in record.groups if group_of(group) not in measured]:
         notes.append(f"Not measured: {some(unmeasured, 5)}.")
-    header = ["Group", "AUC", "95% interval", "After the drop", _STRONGEST]
-    return Table("Leakage by group", header, "lrrrl", rows, notes).without_empty_columns()
+    header = ["Group", "AUC", "95% interval", "Scorecard", "After the drop", _STRONGEST]
+    return Table("Leakage by group", header, "lrrrrl", rows, notes).without_empty_columns()
+
+
+def _telling(leak: Leak) -> list[ColumnLeak]:
+    """The strongest columns alone, without those that chance could have put first."""
+    margin = max(0.02, leak.interval[1] - leak.interval[0])
+    return [own for own in leak.columns[:3] if own.auc > 0.5 + margin]
+
+
+def _needed(record: AuditRecord) -> Table:
+    rows = [
+        [group_of(leak), own.column, f"{own.loss:.2f}", ", ".join(own.substitutes)]
+        for leak in record.leakage or ()
+        for own in leak.needed
+    ]
+    header = ["Group", "Column", "AUC lost without it", "Can take its place"]
+    note = "These few columns are enough for the model. Each loss is from leaving one of them out."
+    return Table("Leakage that no short rule explains", header, "llrl", rows, [note]).without_empty_columns()
 
 
 def _chart(record: AuditRecord) -> Picture:

@@ -3,9 +3,10 @@
 from collections.abc import Iterator, Sequence
 
 from auditor.record.remedy import Remedy
-from auditor.report.blocks import Block, Line, Paragraph, Table, bold, paragraph
+from auditor.report.blocks import Block, Line, Paragraph, Table, as_paragraph, bold, paragraph
 from auditor.report.context import Context
 from auditor.report.names import group_of, some
+from auditor.report.sections import drop_cost
 from auditor.report.view import Section, answer
 from auditor.wording import amount, counted, series
 
@@ -20,10 +21,14 @@ def section(context: Context) -> Section:
 
 
 def _blocks(context: Context, remedy: Remedy) -> Iterator[Block]:
+    if cost := remedy.label_cost:
+        yield from map(as_paragraph, drop_cost.lines(cost))
     yield _drop(context, remedy, _NAMES_IN_SECTION)
     yield from map(paragraph, _consequences(context, remedy, _NAMES_IN_SECTION))
     if context.settings.cost:
         yield paragraph(f"At the costs given, this set costs {amount(remedy.cost)}.")
+    if cost:
+        yield drop_cost.table(cost).folded_if_long(300)
     yield _order(remedy).folded_if_long(300)
     yield paragraph(
         "Dropping columns ends the rules that use them. "
@@ -36,14 +41,12 @@ def _answer(context: Context) -> Iterator[Line]:
     record = context.record
     if not context.confirmed_by_group:
         advice = "No column is advised" if record.complete else "This audit cannot say"
-        text = f"{advice}, as no finding is {context.passed}."
-        leaks = context.unexplained_leaks
-        if leaks and leaks[0].columns:
-            text += f" The column that leaks most is {leaks[0].columns[0].column}."
-        yield text
+        yield f"{advice}, as no finding is {context.passed}."
     elif record.remedy is None:
         yield f"Not worked out{'; auditor.audit does that' if record.command == 'discover' else ''}."
     else:
+        if record.remedy.label_cost:
+            yield from drop_cost.lines(record.remedy.label_cost)
         yield _drop(context, record.remedy, _NAMES_IN_ANSWER)
         if consequences := list(_consequences(context, record.remedy, _NAMES_IN_ANSWER)):
             yield " ".join(consequences)
@@ -57,6 +60,9 @@ def _drop(context: Context, remedy: Remedy, most: int) -> Paragraph:
     which = f"the {size} set" if remedy.optimal else f"a set, perhaps not the {size},"
     ends = f"every {context.passed} finding{' that can be ended' if remedy.unavoidable else ''}"
     names, why = some(remedy.drop, most), f"{which} that ends {ends}"
+    if remedy.label_cost:
+        # Beside its cost, the drop is one side of a trade, which is the reader's to make.
+        return paragraph("The drop is ", bold(names), f": {why}.")
     if len(remedy.drop) <= 4:
         return paragraph(bold(f"Drop {names}:"), f" {why}.")
     return paragraph(bold(f"Drop {len(remedy.drop):,} columns,"), f" {why}: {names}.")
@@ -69,6 +75,8 @@ def _consequences(context: Context, remedy: Remedy, most: int) -> Iterator[str]:
             f"That is most of the table ({len(remedy.drop):,} of {len(context.candidates):,} candidates); "
             "the columns that help most come first."
         )
+    if remedy.label_cost and remedy.label_cost.costly:
+        yield "--keep spares a column that has a business reason."
     if not context.record.complete:
         yield "As the search was not complete, more columns may need to go."
     if remedy.alternatives:
@@ -86,11 +94,6 @@ def _consequences(context: Context, remedy: Remedy, most: int) -> Iterator[str]:
         yield f"A second search, after the drop, still has {left}."
     elif remedy.drop:
         yield f"A second search, after the drop, has no {context.passed} finding."
-    if cost := remedy.label_cost:
-        yield (
-            f"The drop takes a boosted model's accuracy on {cost.column} from {cost.accuracy_before:.1%} to "
-            f"{cost.accuracy_after:.1%} (AUC {cost.auc_before:.2f} to {cost.auc_after:.2f})."
-        )
 
 
 def _swap(drop: Sequence[str], alternative: Sequence[str]) -> str:

@@ -1,0 +1,73 @@
+"""What the drop does to a model of the label, in words and as a table."""
+
+from collections.abc import Iterator
+
+from auditor.record.remedy import ImpactChange, LabelCost, Rate
+from auditor.report.blocks import Line, Table, bold, paragraph
+from auditor.report.names import group_name
+from auditor.wording import percent, series
+
+_GROUPS_IN_ANSWER, _LEAST_ROWS = 3, 30
+_A_CHANGE = 0.02
+
+
+def lines(cost: LabelCost) -> Iterator[Line]:
+    # Two decimals could show a costly drop as a loss of 0.01, or a cheap one as 0.02.
+    figures = (
+        f"a boosted model's AUC on {cost.column} goes from {cost.auc_before:.3f} to {cost.auc_after:.3f}."
+    )
+    low = cost.interval_before[0] if cost.interval_before else cost.auc_before
+    if low <= 0.5:
+        yield paragraph(bold("The drop's cost cannot be told:"), f" {figures} It is guessing either way.")
+        return
+    if not cost.costly:
+        yield paragraph(bold("The drop costs little:"), f" {figures}")
+    elif cost.auc_after < low:
+        yield paragraph(bold("The drop is costly:"), f" {figures}")
+    else:
+        yield paragraph(bold("The drop may be costly:"), f" {figures} More rows would tell.")
+    if cost.approval_rate is not None and (changes := _lowest(cost)):
+        yield f"With {percent(cost.approval_rate)} approved, the lowest impact ratios go {series(changes)}."
+
+
+def _lowest(cost: LabelCost) -> list[str]:
+    """The groups that fare worst before or after, among those with enough rows to say."""
+    known = [
+        (own, own.before.value, own.after.value)
+        for own in cost.impact
+        if own.before and own.after and own.rows >= _LEAST_ROWS
+    ]
+    known.sort(key=lambda entry: min(entry[1:]))
+    return [
+        f"from {before:.2f} to {after:.2f} for {_name(own)}"
+        + (" (worse)" if after < min(1, before) - _A_CHANGE else "")
+        for own, before, after in known[:_GROUPS_IN_ANSWER]
+    ]
+
+
+def table(cost: LabelCost) -> Table:
+    rows = [
+        [
+            _name(own),
+            group_name(own.protected, own.reference),
+            f"{own.rows:,}",
+            _ratio(own.before),
+            _ratio(own.after),
+        ]
+        for own in cost.impact
+    ]
+    note = (
+        f"Two boosted models of {cost.column}, with all candidates and without the dropped columns, "
+        f"each approve {percent(cost.approval_rate or 0)} of held-out rows. They are not your model. "
+        "In brackets: 95% intervals."
+    )
+    header = ["Group", "Against", "Held-out rows", "Before", "After"]
+    return Table("Impact ratios before and after the drop", header, "llrrr", rows, [note])
+
+
+def _name(change: ImpactChange) -> str:
+    return group_name(change.protected, change.group)
+
+
+def _ratio(ratio: Rate | None) -> str:
+    return "" if ratio is None else f"{ratio.value:.2f} ({ratio.interval[0]:.2f} to {ratio.interval[1]:.2f})"
