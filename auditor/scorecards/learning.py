@@ -18,7 +18,7 @@ from auditor.table.column import Array, Mask
 from auditor.table.table import Table
 
 MOST_RULES = 8
-_MOST_REFUSALS = 3
+_MOST_REFUSALS = 5
 _ONE_IN = 4
 """One row in so many is kept from the search, to try its proposals on."""
 _CLEAR_Z = 2.0

@@ -24,7 +24,7 @@ _PRIOR = 1.0
 # What a rule must make up for by being harder to read, and by having had more chances to fit noise.
 # Costs are in the unit of a gain, a chi-squared statistic; shares are the part of its gain that counts.
 _COST_OF_A_VALUE, _COST_OF_A_PAIR = 2.0, 6.0
-_SHARE_OF_A_PAIR, _SHARE_OF_A_SET_OF_NUMBERS, _SHARE_FOR_A_ROUND_CUT = 0.95, 0.7, 0.98
+_SHARE_OF_A_PAIR, _SHARE_OF_A_SET_OF_NUMBERS, _SHARE_FOR_A_ROUND_CUT = 0.7, 0.7, 0.98
 
 
 @dataclass(frozen=True)
