@@ -13,9 +13,14 @@ def held_out_rows(block: Block, seed: int) -> Mask:
     """A row's side follows from its candidate cells or its person, never from its place or its group."""
     if people := block.roles.people:
         return people.held_out(block.table, seed)
+    return lots(block, seed) < 0.5
+
+
+def lots(block: Block, seed: int) -> Array:
+    """A number from 0 to 1 for each row, as if drawn at random, that follows from its candidate cells."""
     own = [name for name in sources_of(block.roles.candidates) if name in block.table.columns]
     hashes = block.table.select(own).row_hashes()
-    return np.asarray(pd.util.hash_array(hashes + np.uint64(seed % 2**64)) % 2 == 1)
+    return np.asarray(pd.util.hash_array(hashes + np.uint64(seed % 2**64)) / 2**64)
 
 
 def confusion_with_held_out(rules: list[Rule], seed: int, block: Block) -> Array:

@@ -91,7 +91,8 @@ def validate(proposals: Sequence[Proposal], survey: Survey, limits: Thresholds, 
             )
         else:
             factor = family.factor_on(rule.columns, whole.base_rate)
-            rivals = _rivals(rule, counts, survey, run) if rule in counts else proposal.rivals
+            tested = {rule: held_out} if held_out else counts
+            rivals = _rivals(rule, tested, survey, run) if rule in tested else proposal.rivals
         by_rule[rule].append(judge(proposal, whole, rivals, factor, limits, held_out))
     return [_credited(min(own, key=lambda one: (one.grade, one.p_value)), own) for own in by_rule.values()]
 

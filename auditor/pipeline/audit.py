@@ -1,12 +1,15 @@
 """The stages of ``discover`` and ``audit``, in order."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, Literal
 
 from auditor.errors import OutOfTimeError
+from auditor.evidence.roles import Outcome
 from auditor.pipeline import describe
 from auditor.pipeline.assemble import assemble, unread
 from auditor.pipeline.find import Found, confirmed, find, sweep
+from auditor.pipeline.further import with_arithmetic, with_what_was_found
 from auditor.pipeline.overlap import with_duplicates_marked
 from auditor.pipeline.prepare import Prepared, prepare
 from auditor.pipeline.problems import Problems
@@ -20,6 +23,7 @@ from auditor.remedy.drop import Prices
 from auditor.remedy.outcomes import by_group, read_outcomes, with_effects
 from auditor.runtime import Run
 from auditor.settings import Settings
+from auditor.table.table import Notice
 
 
 def from_source(
@@ -44,16 +48,28 @@ def discover(prepared: Prepared) -> AuditRecord:
 
 def audit(prepared: Prepared) -> AuditRecord:
     """The search, then what follows from it. Settings that cannot be used are refused first."""
-    dataset, roles, settings, run = prepared.dataset, prepared.roles, prepared.settings, prepared.run
-    adviser = Adviser(dataset, roles, Prices.of(dataset.info, settings), settings.seed, run)
-    outcomes, notices = read_outcomes(dataset, roles, settings, run)
+    Prices.of(prepared.dataset.info, prepared.settings)
+    outcomes, notices = read_outcomes(prepared.dataset, prepared.roles, prepared.settings, prepared.run)
 
     found, problems = find(prepared), Problems()
     levels = _swept(prepared, problems)
-    verified = recounted(prepared, found.findings, problems)
     if not found.groups:
         return assemble("audit", prepared, found, problems=problems, notices=notices)
+    record = _followed_up(prepared, found, outcomes, notices)
+    with problems.during("Trying differences, ratios and sums"):
+        if more := with_arithmetic(prepared, found, record):
+            if more.findings != found.findings:
+                record = _followed_up(prepared, more, outcomes, notices)
+            added = (notice for notice in more.notices if notice not in record.notices)
+            record = record.model_copy(update={"search": more.search, "notices": (*record.notices, *added)})
+    return record.model_copy(update={"sweep": levels, "problems": (*record.problems, *problems)})
 
+
+def _followed_up(
+    prepared: Prepared, found: Found, outcomes: Sequence[Outcome], notices: Sequence[Notice]
+) -> AuditRecord:
+    roles, settings, run, problems = prepared.roles, prepared.settings, prepared.run, Problems()
+    verified = recounted(prepared, found.findings, problems)
     findings, source = found.findings, None
     compared: tuple[Outcomes, ...] = ()
     if outcomes:
@@ -66,6 +82,7 @@ def audit(prepared: Prepared) -> AuditRecord:
     with problems.during("Hashing the table"):
         source = describe.source(prepared)
 
+    adviser = _adviser(prepared)
     remedy = adviser.remedy(findings)
     with problems.during("Checking the drop"):
         remedy = _checked(remedy, adviser, prepared, found)
@@ -74,6 +91,7 @@ def audit(prepared: Prepared) -> AuditRecord:
     if settings.leakage:
         with problems.during("Measuring leakage"):
             run.check()
+            adviser = _adviser(with_what_was_found(prepared, found))
             remedy, leaks, unmeasured = adviser.leakage(remedy, [g.rows for g in found.groups])
             leakage, notices = tuple(leaks), [*notices, *unmeasured]
         label = next((outcome for outcome in outcomes if outcome.column == roles.label), None)
@@ -92,12 +110,16 @@ def audit(prepared: Prepared) -> AuditRecord:
         problems=problems,
         notices=notices,
         verified=verified,
-        sweep=levels,
         outcomes=compared,
         remedy=remedy,
         leakage=leakage,
         scorecards=cards,
     )
+
+
+def _adviser(prepared: Prepared) -> Adviser:
+    prices = Prices.of(prepared.dataset.info, prepared.settings)
+    return Adviser(prepared.dataset, prepared.roles, prices, prepared.settings.seed, prepared.run)
 
 
 def recounted(prepared: Prepared, findings: Findings, problems: Problems) -> bool:

@@ -35,6 +35,8 @@ class Found:
     engine_runs: tuple[EngineRun, ...] = ()
     notices: tuple[Notice, ...] = ()
     problems: tuple[str, ...] = ()
+    proposed: Sequence[engines.Proposed] = ()
+    """Not in the record: what the engines gave, so that further rules can be judged beside it."""
 
 
 def find(prepared: Prepared) -> Found:
@@ -55,6 +57,10 @@ def _find(prepared: Prepared) -> Found:
         engine.propose(prepared.dataset, prepared.survey, prepared.settings, prepared.run)
         for engine in engines.chosen(prepared.settings)
     ]
+    return judged_together(prepared, results)
+
+
+def judged_together(prepared: Prepared, results: Sequence[engines.Proposed]) -> Found:
     proposals = [proposal for result in results for proposal in result.proposals]
     nearest = [proposal for result in results for proposal in result.nearest]
     problems = [problem for result in results for problem in result.problems]
@@ -81,6 +87,7 @@ def _find(prepared: Prepared) -> Found:
         engine_runs=tuple(run for result in results for run in result.runs),
         notices=tuple(dict.fromkeys(notice for result in results for notice in result.notices)),
         problems=tuple(problems),
+        proposed=results,
     )
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from itertools import product
 
+from auditor.language.formula import sources_of
 from auditor.language.group import Group
 from auditor.record.remedy import ColumnLeak, Leak
 from auditor.remedy.boosting import score_together
@@ -51,8 +52,13 @@ class Leakage:
         }
 
     def _leak(self, group: Group, sample: Sample, score: Score, after: Score) -> Leak:
-        alone = {name: score_alone(sample, sample.table[name]).auc for name in self.roles.candidates}
-        above_chance = max(score.auc, *alone.values()) - 0.5
+        alone: dict[str, float] = {}
+        for name in self.roles.candidates:
+            # A column leaks as much as the most telling thing that is derived from it alone.
+            column, *others = sources_of([name])
+            if not others:
+                alone[column] = max(alone.get(column, 0), score_alone(sample, sample.table[name]).auc)
+        above_chance = max([score.auc, *alone.values()]) - 0.5
         columns = [
             ColumnLeak(
                 column=name,

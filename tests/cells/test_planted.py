@@ -138,3 +138,38 @@ def test_a_formula_that_does_no_better_than_its_column_is_not_shown(rng, member,
     job = np.where(member, "night nurse", made_up(ROWS))
     job[np.flatnonzero(member)[:40]] = "day nurse"
     assert best(table(job=job)).rule.body == 'job = "night nurse"'
+
+
+@pytest.mark.parametrize(
+    ("formula", "second"),
+    [
+        ("{b - a}", lambda a, gap: a + 60 + gap),
+        ("{b / a}", lambda a, gap: a * (3 + gap / 20)),
+        ("{b + a}", lambda a, gap: 2000 - a + gap),
+    ],
+)
+def test_arithmetic_on_two_columns(rng, member, table, formula, second):
+    a = rng.integers(100, 900 if "/" in formula else 160, ROWS)
+    frame = table(a=a, b=second(a, rng.integers(0, 3, ROWS) + 3 * member), other=rng.random(ROWS))
+    audit = auditor.audit(frame, "g")
+    finding = audit.findings.confirmed.filter(group="A")[0]
+    assert (finding.conditions[0].column, finding.columns) == (formula, ("a", "b"))
+    assert (finding.tp, finding.fp, finding.held_out.fp) == (member.sum(), 0, 0)
+    assert len(audit.remedy.drop) == 1
+    assert audit.scorecards[0].auc == 1
+    assert {own.column for own in audit.leakage[0].columns} == {"a", "b", "other", "floor"}
+
+
+def test_a_ratio_must_beat_each_of_its_columns(rng, member, table):
+    frame = table(pay=rng.normal(100 + 30 * member, 10), noise=rng.normal(100, 1, ROWS))
+    (finding,) = auditor.check(frame, "{pay / noise} > 1.15 -> g = A").findings
+    assert finding.strength > 10
+    assert (finding.verdict, finding.no_better_than) == (None, (("pay",),))
+
+
+def test_words_that_are_no_candidates_still_count_as_leakage(prose):
+    words = [" sorority", " midwife", " maternity", " netball", " brownies"] * 80 + [""] * 3600
+    frame = pd.DataFrame({"cv": prose(4000) + np.array(words, object), "g": ["A"] * 1000 + ["B"] * 3000})
+    (leak, _) = auditor.audit(frame, "g").leakage
+    assert leak.auc > 0.65
+    assert [own.column for own in leak.columns] == ["cv"]

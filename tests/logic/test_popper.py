@@ -105,7 +105,10 @@ def test_shared_variables_comparisons_and_clauses_that_no_rule_can_state(stand_i
         "pa(A,C) p1(D) lt(D,C) p4(E) lt(C,E) px(B)": "a > 1 and a < 4 -> race = x",
         "pa(A,C) p1(D) p4(E) sum(C,D,E) py(B)": "a = 3 -> race = y",
         "missing_c(A) py(B)": "c is missing -> race = y",
-        "pa(A,C) pb(A,D) p4(E) sum(C,D,E) px(B)": None,
+        "pa(A,C) pb(A,D) p4(E) sum(C,D,E) px(B)": "{a + b} = 4 -> race = x",
+        "pa(A,C) pb(A,D) p1(E) sum(C,E,D) px(B)": "{b - a} = 1 -> race = x",
+        "pa(A,C) pb(A,D) sum(C,D,E) p3(F) lt(F,E) py(B)": "{a + b} > 3 -> race = y",
+        "pa(A,C) pb(A,D) pc(A,E) sum(C,D,E) px(B)": None,
         "pa(A,C) lt(C,D) px(B)": None,
         "pa(A,C) p1(C) pc(A,D) px(B)": None,
         "pa(A,C) pb(A,C) pc(A,C) px(B)": None,
@@ -122,7 +125,7 @@ def test_shared_variables_comparisons_and_clauses_that_no_rule_can_state(stand_i
     } | parts
     (run,) = audit.engine_runs
     assert len(run.inexpressible) == 5
-    assert "race(A,B) :- p4(E), pa(A,C), pb(A,D), px(B), sum(C,D,E)." in run.inexpressible
+    assert "race(A,B) :- pa(A,C), pb(A,D), pc(A,E), px(B), sum(C,D,E)." in run.inexpressible
 
 
 def test_finding_nothing_is_no_problem(stand_in, scores):

@@ -15,6 +15,8 @@ from auditor.engines.logic.task import Learned, with_parts
 from auditor.engines.popper.encoding import Program
 from auditor.engines.popper.translate import text, to_rule
 from auditor.errors import MissingDependencyError
+from auditor.language.formula import formulas_among
+from auditor.language.rule import Rule
 from auditor.runtime import Run
 from auditor.settings import LogicSettings, Settings
 
@@ -68,11 +70,17 @@ def learn(program: Program, popper: Installation, settings: Settings, run: Run, 
     rules, inexpressible = [], []
     for clause in ending.answer["clauses"] if ending.answer else ():
         rule = to_rule(clause, program)
-        if rule is None or len(rule.columns) > settings.max_columns:
+        if rule is None or not _allowed(rule, settings):
             inexpressible.append(text(clause))
         else:
             rules += with_parts(rule)
     return Learned(rules, _problem(ending, run), inexpressible)
+
+
+def _allowed(rule: Rule, settings: Settings) -> bool:
+    if formulas_among(rule.columns) and (settings.plain or settings.paper):
+        return False
+    return len(rule.sources) <= settings.max_columns
 
 
 def _problem(ending: Ending, run: Run) -> str | None:

@@ -6,6 +6,8 @@ from itertools import pairwise
 from auditor.engines.logic.operators import LT, Operator
 from auditor.engines.popper.encoding import Cell, Missing, Point, Program
 from auditor.language.condition import Condition
+from auditor.language.formula import column_of, formula_of, formulas_among
+from auditor.language.formulas.arithmetic import Arithmetic
 from auditor.language.group import Group
 from auditor.language.rule import Rule
 from auditor.table.column import Column, Value, to_value
@@ -43,6 +45,7 @@ def to_rule(clause: Clause, program: Program) -> Rule | None:
                 head = group
             case _:
                 return None
+    operators = [call for call in operators if not _define(*call, columns)]
     for variable, names in columns.items():
         if variable in points:
             conditions += [Condition(name, "=", points[variable]) for name in names]
@@ -61,16 +64,32 @@ def to_rule(clause: Clause, program: Program) -> Rule | None:
         elif operator is LT:
             cut, op = (arguments[1], "<") if arguments[0] is None else (arguments[0], ">")
             conditions.append(Condition(first, op, cut))  # type: ignore[arg-type]
-        elif len(set(free)) == 1 and (among := satisfying(program.sample.rows[first], operator, arguments)):
+        elif len(set(free)) == 1 and (
+            among := satisfying(column_of(program.sample.rows, first), operator, arguments)
+        ):
             conditions.append(among)
         else:
             return None
     tested = {name for condition in conditions for name in condition.columns}
+    tested |= {source for formula in formulas_among(tested) for source in formula.sources}
     for name in {name for names in columns.values() for name in names} - tested:
         # Looking a cell up says that it is not missing, which no condition says.
-        if program.sample.rows[name].missing.any():
+        if column_of(program.sample.rows, name).missing.any():
             return None
     return Rule(tuple(conditions), head) if conditions and head is not None else None
+
+
+def _define(operator: Operator, variables: Sequence[int], columns: dict[int, list[str]]) -> bool:
+    """If this is a sum that holds two of the user's columns, make its third variable a column too."""
+    own = [next((name for name in columns.get(at, ()) if not formula_of(name)), None) for at in variables]
+    if operator.name != "sum" or len(set(variables)) < 3:
+        return False
+    for left, sign, right, result in ((0, "+", 1, 2), (2, "-", 0, 1), (2, "-", 1, 0)):
+        first, second = own[left], own[right]
+        if first and second and first != second:
+            columns.setdefault(variables[result], []).append(Arithmetic(first, sign, second).name)
+            return True
+    return False
 
 
 def satisfying(column: Column, operator: Operator, arguments: tuple[Value | None, ...]) -> Condition | None:

@@ -14,7 +14,7 @@ from auditor.language.tokens import Tokens
 from auditor.table.column import Array, Column, Kind
 from auditor.table.table import Table, resolve
 
-_SIGNS = {"-": ("minus", np.subtract), "/": ("divided by", np.divide), "+": ("plus", np.add)}
+SIGNS = {"-": ("minus", np.subtract), "/": ("divided by", np.divide), "+": ("plus", np.add)}
 
 
 @dataclass(frozen=True)
@@ -30,8 +30,8 @@ class Arithmetic(Formula):
 
     @classmethod
     def read(cls, tokens: Tokens) -> Self | None:
-        left = tokens.name(before=tuple(_SIGNS))
-        return cls(left, tokens.expect(*_SIGNS), tokens.name())
+        left = tokens.name(before=tuple(SIGNS))
+        return cls(left, tokens.expect(*SIGNS), tokens.name())
 
     @property
     def text(self) -> str:
@@ -39,7 +39,7 @@ class Arithmetic(Formula):
 
     @property
     def phrase(self) -> str:
-        return f"{self.left} {_SIGNS[self.sign][0]} {self.right}"
+        return f"{self.left} {SIGNS[self.sign][0]} {self.right}"
 
     @property
     def kind(self) -> Kind:
@@ -56,18 +56,17 @@ class Arithmetic(Formula):
         return replace(self, left=left, right=right)
 
     def compute(self, part: Table) -> Column:
-        cells = self.of(*(self.numbers(part[name]) for name in self.sources))
+        columns = [part[name] for name in self.sources]
+        for column in columns:
+            if len(column.values):
+                require_kind(self, column.name, column.kind, ["number"])
+        cells = self.of(*map(numbers, columns))
         return Column.of(self.name, "number", cells, np.isnan(cells))
-
-    def numbers(self, column: Column) -> Array:
-        if len(column.values):
-            require_kind(self, column.name, column.kind, ["number"])
-        return column.spread(column.values.astype(float), np.nan)
 
     def of(self, left: Array, right: Array) -> Array:
         """Rounded to nine decimals, so that 0.3 - 0.1 is 0.2."""
         with np.errstate(all="ignore"):
-            result = np.floor(_SIGNS[self.sign][1](left, right) * 1e9 + 0.5) / 1e9
+            result = np.floor(SIGNS[self.sign][1](left, right) * 1e9 + 0.5) / 1e9
         return np.where(np.isfinite(result) & np.isfinite(right), result, np.nan)
 
     def goals(self, variables: Variables) -> list[str]:
@@ -77,3 +76,8 @@ class Arithmetic(Formula):
             *looked_up,
             f"cell_arithmetic({left}, {term(self.sign)}, {right}, {variables.new(self.name)})",
         ]
+
+
+def numbers(column: Column) -> Array:
+    """Each row's cell as a float, which is NaN where it is missing."""
+    return column.spread(column.values.astype(float), np.nan)

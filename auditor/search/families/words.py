@@ -13,9 +13,11 @@ import numpy as np
 from auditor.deriving.vocabulary import LEAST_ROWS, Vocabulary
 from auditor.evidence.block import ROWS, Block
 from auditor.evidence.counts import Counts
+from auditor.evidence.effective import p_value_of
 from auditor.evidence.halves import confusion_with_held_out, held_out_rows
 from auditor.evidence.proposal import Proposal
 from auditor.evidence.space import ColumnSpace, Family
+from auditor.evidence.survey import Survey
 from auditor.evidence.validate import judge
 from auditor.evidence.verdicts import Grade
 from auditor.language.condition import Condition
@@ -23,6 +25,7 @@ from auditor.language.formula import YES, formula_of, formulas_among, sources_of
 from auditor.language.formulas.splitting import index_of
 from auditor.language.formulas.words import Has
 from auditor.language.rule import Rule
+from auditor.runtime import Run
 from auditor.search.families.base import ActiveSearch, SearchedFamily
 from auditor.search.families.value_sets import best_sets, strengths
 from auditor.settings import Settings
@@ -33,6 +36,8 @@ _FLOORS = (4, 2, 1, 2 / 3)
 """Each word of a set is this many times as strong as --min-strength."""
 _LEAST_ROWS = (50, RARE, LEAST_ROWS)
 """And it has so many rows: in long texts, rare words that are strong by chance would drown the real ones."""
+_TELLING = 96
+"""Words of one column that may join the candidates for leakage, over all groups."""
 
 
 class OnVocabularies(SearchedFamily):
@@ -157,6 +162,22 @@ class WordSets(OnVocabularies):
             for items in sorted(sets, key=lambda own: (len(own), own))
             if len(items) > 1
         ]
+
+
+def telling_words(survey: Survey, vocabulary: Vocabulary, alpha: float, run: Run) -> list[Has]:
+    """For each group, the words that go with it most clearly, among those that pass the corrected test."""
+    items = vocabulary.common
+    hits = survey.blocks.reduce(partial(_count, vocabulary, items, None), run, "Counting words")[:2]
+    level = alpha / (max(1, len(items)) * len(survey.peers) / Words.share)
+    words = []
+    for group, peers in enumerate(survey.peers):
+        tp, fired = hits[:, :, group], hits[:, :, peers].sum(axis=2)
+        members, everyone = (own[: len(tp), group, None] for own in (survey.totals, survey.everyone))
+        cells = np.stack([tp, fired - tp, members - tp, everyone - members - fired + tp], axis=1)
+        excess = (tp[0] - fired[0] * survey.base_rates[group]) / np.sqrt(np.maximum(fired[0], 1e-9))
+        clearest = np.argsort(-excess, kind="stable")[: max(4, _TELLING // len(survey.peers))]
+        words += [vocabulary.question(items[at]) for at in clearest if p_value_of(cells[:, :, at]) < level]
+    return words
 
 
 def _sides(members: Array, everyone: Array) -> Array:
