@@ -1,7 +1,7 @@
 # Each target sets up what it needs in .venv.
 PYTHON ?= python3
 BIN := .venv/bin
-EXTRAS := train,text,dask,dev
+EXTRAS := train,text,dask,sql,dev
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 export PATH := $(CURDIR)/.tools/swipl/bin:$(PATH)
 
@@ -11,6 +11,8 @@ demo: .venv/core.done
 	@mkdir -p out
 	$(BIN)/auditor audit datasets/adult.csv.gz --protected sex --protected race --ignore fnlwgt \
 		--label income --positive '>50K' --engine complete --engine clingo --json out/adult.json --html out/adult.html
+	$(BIN)/auditor audit datasets/students.csv.gz --protected gender --related registrations=datasets/registrations.csv.gz \
+		--link id_student=registrations.id_student --json out/oulad.json --html out/oulad.html
 
 setup: .venv/all.done
 

@@ -2,13 +2,17 @@
           [ declare_table/2,            % +Module, +Columns
             add_rows/3,                 % +Module, +First, +Count
             add_cells/5,                % +Module, +Column, +First, +Values, +Codes
+            declare_links/2,            % +Module, +Access
+            add_links/5,                % +Module, +Step, +Table, +Sources, +Targets
             clear_rows/1,               % +Module
             columns_read/1              % -Columns
           ]).
+:- use_module(library(apply)).
 :- use_module(library(error)).
 :- use_module(library(lists)).
 :- use_module(inside_cells, []).
 :- use_module(same_value).
+:- use_module(totals, []).
 
 /** <module> A table as Prolog facts
 
@@ -19,6 +23,11 @@ After declare_table/2, a module has these predicates:
   - Column(?Row, ?Value): the same, for the columns that have a predicate.
   - same_value(+A, +B): see same_value.pl.
   - all that inside_cells.pl exports.
+
+Related tables' rows are numbered after the main table's, and are no row/1. After declare_links/2:
+
+  - link(?From, ?Step, ?To): the link called Step leads from one row to another.
+  - total/4: see totals.pl.
 
 Cells arrive as terms, never as text to be read.
 */
@@ -58,6 +67,28 @@ declare_column(Module, Index, Column, Access) :-
         assertz(Module:(Head :- Body))
     ;   true
     ).
+
+%!  declare_links(+Module, +Access) is det.
+%
+%   Access is `plain`, or `watched` if columns_read/1 is to learn of every table that a link leads to.
+
+declare_links(Module, Access) :-
+    Module:import(auditor_totals:total/4),
+    dynamic([Module:link/3, Module:' link'/4]),
+    Fact = ' link'(From, Step, To, Table),
+    (   Access == watched
+    ->  Body = (Fact, auditor_cells:note_read(Table))
+    ;   Body = Fact
+    ),
+    assertz(Module:(link(From, Step, To) :- Body)).
+
+%!  add_links(+Module, +Step, +Table, +Sources, +Targets) is det.
+
+add_links(Module, Step, Table, Sources, Targets) :-
+    maplist(add_link(Module, Step, Table), Sources, Targets).
+
+add_link(Module, Step, Table, From, To) :-
+    assertz(Module:' link'(From, Step, To, Table)).
 
 note_read(Column) :-
     (   was_read(Column)
@@ -109,6 +140,7 @@ add_codes([Code|Codes], Row, Dictionary, Module, Name) :-
 
 clear_rows(Module) :-
     retractall(Module:row(_)),
+    retractall(Module:' link'(_, _, _, _)),
     forall(store(Module, _, Name),
            ( functor(Fact, Name, 2),
              retractall(Module:Fact)

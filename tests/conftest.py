@@ -54,3 +54,33 @@ def command(capsys):
         return SimpleNamespace(status=stop.value.code, out=out, err=err)
 
     return run
+
+
+@pytest.fixture(scope="session")
+def bank():
+    """800 clients with accounts and transactions, as the keywords of an audit of ``age``.
+
+    Everyone has a pension payment and a large payment, but only for the old are they one and the same.
+    Half of the women, and no man, hold a rose card.
+    """
+    rng = np.random.default_rng(3)
+    ids, old, female = np.arange(800), rng.random(800) < 0.4, rng.random(800) < 0.5
+    clients = pd.DataFrame(
+        {"id": ids, "age": np.where(old, "old", "young"), "sex": np.where(female, "F", "M")}
+    ).assign(floor=rng.integers(0, 4, 800))
+    accounts = pd.DataFrame({"account_id": ids + 5000, "client": ids, "plan": rng.choice(["a", "b"], 800)})
+    large, small = rng.integers(3001, 6000, 800), rng.integers(100, 3000, 800)
+    other = rng.choice(["rent", "fee", "food", "fuel"], 800)
+    parts = [("pension", np.where(old, large, small)), (other, np.where(old, small, large))]
+    trans = pd.concat(pd.DataFrame({"account": ids + 5000, "kind": k, "amount": a}) for k, a in parts)
+    trans = trans.assign(till=rng.choice(list("xyz"), len(trans))).reset_index(drop=True)
+    colour = np.where(female & (rng.random(800) < 0.5), "rose", "grey")
+    return {
+        "table": clients,
+        "related": {
+            "account": accounts,
+            "trans": trans,
+            "card": pd.DataFrame({"holder": ids, "colour": colour}),
+        },
+        "link": ["id=account.client", "account.account_id=trans.account", "id=card.holder"],
+    }

@@ -140,6 +140,7 @@ def check(
         print(finding.precision, finding.verdict)
     """
     options = options_in(locals(), Settings)
+    options.setdefault("engine", "complete")  # Nothing is searched, so related tables bring in no other.
     if protected is None:
         options["protected"] = ()  # Here it is no positional parameter, so None was really given.
     listed = [rules] if isinstance(rules, str | Rule | Finding) else rules

@@ -10,7 +10,7 @@ import pandas as pd
 
 from auditor.api.keywords import UNSET, ByColumn, OneOrMore, options_in
 from auditor.files import PathLike
-from auditor.reading.source import open_dataset
+from auditor.links.opening import open_linked
 from auditor.runtime import Progress, Run
 from auditor.settings import Settings
 from auditor.table.column import Column, Value, to_value
@@ -32,13 +32,16 @@ class Inspection(TableInfo):
 
     def to_frame(self) -> pd.DataFrame:
         """One row a column."""
-        rows = [asdict(column) | {"examples": self.examples[column.name]} for column in self.columns]
+        rows = [asdict(column) | {"examples": self.examples[column.name]} for column in self.all_columns]
         frame = pd.DataFrame(rows).astype({"distinct": "Int64"})
-        return frame.drop(columns="derived_from").set_index("name")
+        return frame.drop(columns=["derived_from", *([] if self.links else ["table", "key"])]).set_index(
+            "name"
+        )
 
     def __repr__(self) -> str:
         size = f"{self.rows:,} rows, {len(self.columns):,} columns"
-        return "\n".join([size, repr(self.to_frame()), *(f"Notice: {notice}" for notice in self.notices)])
+        notices = (f"Notice: {notice}" for notice in self.notices)
+        return "\n".join([size, repr(self.to_frame()), *map(str, self.links), *notices])
 
 
 def inspect(
@@ -66,10 +69,12 @@ def inspect(
     """
     settings = Settings.build(options_in(locals(), Settings))
     run = Run.start(settings.timeout, settings.jobs, progress)
-    with closing(open_dataset(table, settings, run)) as dataset:
+    with closing(open_linked(table, settings, run)) as dataset:
         info, streamed = dataset.info, not dataset.parts.in_memory
         sample = dataset.sample(_SAMPLE_ROWS if streamed else info.rows, settings.seed, run)
-    examples = {name: _examples(column) for name, column in sample.columns.items()}
+    tables = [sample, *(dataset.linked.tables.values() if dataset.linked else ())]
+    examples: dict[str, tuple[Value, ...]] = {column.name: () for column in info.all_columns}
+    examples |= {name: _examples(column) for table in tables for name, column in table.columns.items()}
     return Inspection(**vars(info), examples=examples, streamed=streamed)
 
 

@@ -9,10 +9,11 @@ from typing import Any, Literal, Self
 from auditor.api.auditing import load
 from auditor.api.keywords import UNSET, ByColumn, OneOrMore, Protected, options_in
 from auditor.api.series import with_series
+from auditor.engines.logic.linked import linked_samples
 from auditor.engines.logic.names import Names
 from auditor.engines.logic.operators import add_operator
 from auditor.engines.logic.sample import draw, rows_to_draw_from
-from auditor.engines.popper.encoding import programs
+from auditor.engines.popper import programs
 from auditor.errors import InputError
 from auditor.files import PathLike, check_outputs, write_file
 from auditor.pipeline.prepare import opened, prepare
@@ -76,14 +77,17 @@ def encode(
     settings = replace(Settings.build(options_in(locals(), Settings)), engine=("complete",), verify=False)
     run = Run.start(settings.timeout, settings.jobs, progress)
     with prepare(table, settings, run) as prepared:
-        if not prepared.roles.candidates:
+        roles = prepared.roles
+        if not roles.candidates and not roles.related:
             raise InputError(
                 "No column is left to encode besides those that are protected, ignored or set aside."
             )
         rows, space = rows_to_draw_from(prepared.dataset, settings, run), prepared.survey.space
     tasks, folders, names = [], [], Names()
-    for target in prepared.roles.targets:
-        sample = draw(rows, prepared.roles, target, settings, 1)
+    samples = [draw(rows, roles, target, settings, 1) for target in roles.targets if roles.candidates]
+    samples = [sample for sample in samples if sample.groups or not roles.related]
+    for sample in (*samples, *linked_samples(rows, roles, settings)):
+        target = sample.target
         if not sample.groups:
             raise InputError(
                 f"Fewer than two groups of {target.name!r} are left after sampling and voting. "
@@ -96,6 +100,8 @@ def encode(
                 EncodedTask(target.name, group, sample.seen.rows, sample.merged, sample.dropped, files)
             )
             folders.append(names.give(len(tasks), program.name.removeprefix("in_" if program.group else "")))
+    if not tasks:
+        raise InputError("A sample would hold too many related rows. Choose its size with --sample-rows.")
     if out is None:
         return tuple(tasks)
     root = Path(out).expanduser()
@@ -179,11 +185,11 @@ class PrologSession:
 def _read(source: Any, audit: AuditRecord, options: Mapping[str, Any]) -> tuple[Table, Settings]:
     """The table as the audit read it. Code that a saved audit names runs only if the caller names it too."""
     saved = {name: value for name, value in audit.settings.items() if name in Settings.declared()}
-    settings = Settings.build({**saved, "background": None, "timeout": None, **options})
+    settings = Settings.build({**saved, "background": None, "related": (), "timeout": None, **options})
     run = Run.start(settings.timeout, settings.jobs, None)
     with opened(source, settings, run) as dataset:
         table = dataset.sample(dataset.info.rows, settings.seed, run)
-    for name in sorted(columns_of(audit.findings) - table.columns.keys()):
+    for name in sorted(columns_of(audit.findings) - {column.name for column in dataset.info.all_columns}):
         hint = f" Give the background file, {saved['background']}." if saved.get("background") else ""
         raise InputError(f"The findings read {name!r}, and the table has no such column.{hint}")
     return table, settings

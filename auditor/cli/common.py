@@ -14,6 +14,7 @@ from auditor.cli.streams import print_file, say
 from auditor.errors import InputError
 from auditor.files import check_outputs, write_file
 from auditor.runtime import Progress
+from auditor.settings.links import related_files
 
 if TYPE_CHECKING:
     from auditor.api.result import Audit
@@ -73,7 +74,9 @@ class Outputs:
         paths = (self.json, self.html, self.csv)
         if paths.count("-") > 1:
             raise InputError("Only one output can go to standard output (-).")
-        check_outputs(paths, (*inputs, self.baseline, (options or {}).get("background")))
+        given = options or {}
+        related = related_files(given["related"]) if given.get("related") else []
+        check_outputs(paths, (*inputs, *related, self.baseline, given.get("background")))
         if self.baseline is not None:
             from auditor.api.auditing import load
             from auditor.record.baseline import require_same_thresholds

@@ -27,6 +27,7 @@ def doctor(
         "SWI-Prolog (--verify, --background)": _prolog,
         "PyTorch (auditor train)": partial(_imports, "torch", "proxy-auditor[train]"),
         "Text embeddings (auditor train)": partial(_imports, "sentence_transformers", "proxy-auditor[text]"),
+        "Databases (--main-table)": partial(_imports, "sqlalchemy", "proxy-auditor[sql]"),
         "Dask (--scheduler)": partial(_imports, "distributed", "proxy-auditor[dask]"),
     }
 

@@ -6,10 +6,17 @@ from auditor.cli.common import progress_display
 from auditor.cli.options import TableArgument, with_settings
 from auditor.cli.streams import say
 from auditor.settings import Settings
+from auditor.settings.links import LinkSettings
 from auditor.settings.reading import FormatSettings
 from auditor.settings.search import ResourceSettings
 
-_READING = {"ignore", *FormatSettings.declared(), *ResourceSettings.declared()}
+_READING = {
+    "ignore",
+    "id",
+    *LinkSettings.declared(),
+    *FormatSettings.declared(),
+    *ResourceSettings.declared(),
+}
 _LONGEST_EXAMPLE = 30
 
 
@@ -32,7 +39,7 @@ def inspect(table: TableArgument, **options: Any) -> None:
         grid.add_column(
             title, justify="right" if title in ("distinct", "missing") else "left", overflow="fold"
         )
-    for column in found.columns:
+    for column in found.all_columns:
         examples = found.examples[column.name]
         shown = [str(value) if column.kind == "date" else literal(value) for value in examples]
         shown = [
@@ -41,7 +48,8 @@ def inspect(table: TableArgument, **options: Any) -> None:
         more = ", ..." * (column.distinct is None or column.distinct > len(shown))
         cells = (
             column.name,
-            column.read_as + (f"; set aside, as {column.set_aside}" if column.set_aside else ""),
+            column.read_as
+            + ("; key" if column.key else f"; set aside, as {column.set_aside}" if column.set_aside else ""),
             "many" if column.distinct is None else f"{column.distinct:,}",
             f"{column.missing:,}",
             ", ".join(shown) + more if column.kind == "text" else " to ".join(shown),
@@ -55,5 +63,7 @@ def inspect(table: TableArgument, **options: Any) -> None:
         console.print(Text(plain(size)), grid)
     for line in captured.get().splitlines():
         print(line.rstrip())
+    for link in found.links:
+        print(plain(str(link)))
     for notice in found.notices:
         say(f"Notice: {notice}")

@@ -16,6 +16,7 @@ from auditor.runtime import Run
 from auditor.settings import Settings
 from auditor.table.column import Array
 from auditor.table.dataset import Dataset
+from auditor.table.links import whole
 from auditor.table.sketch import Sketch
 from auditor.table.table import Notice, Table, TableInfo, resolve
 
@@ -32,15 +33,23 @@ def named_columns(info: TableInfo, settings: Settings) -> dict[str, str]:
         "id": [settings.id],
         "feature": settings.feature,
     }
-    known = [column.name for column in info.columns]
+    known = [column.name for column in info.all_columns]
+    related = {column.name for column in info.related}
+    tables = {whole(column.table) for column in info.related if column.table}
     roles: dict[str, str] = {}
     for role, names in given.items():
         for column in (resolve(name, known) for name in names if name):
+            if column in related and role != "feature":
+                raise InputError(f"--{role} takes a column of the main table, and {column!r} is not one.")
             if roles.setdefault(column, role) != role:
                 raise InputError(f"{column!r} cannot be both --{roles[column]} and --{role}.")
     features = {column for column, role in roles.items() if role == "feature"}
-    unlisted = [c.name for c in info.columns if features and c.name not in features and not c.derived_from]
+    unlisted = [
+        c.name for c in info.all_columns if features and c.name not in features and not c.derived_from
+    ]
+    unlisted = [name for name in unlisted if name not in tables]
     ignored = dict.fromkeys([*(resolve(name, known) for name in settings.ignore), *unlisted], "ignore")
+    ignored |= {column.name: "key" for column in info.all_columns if column.key}
     roles = {column: role for column, role in roles.items() if column not in features}
     return roles | {column: role for column, role in ignored.items() if column not in roles}
 
@@ -52,10 +61,11 @@ def assign(dataset: Dataset, settings: Settings, run: Run) -> tuple[Roles, list[
         role: column for column, role in named.items() if role in ("label", "prediction", "weight", "id")
     }
     protected = [column for column, role in named.items() if role == "protected"]
-    free = [column for column in info.columns if column.name not in named]
+    free = [column for column in info.all_columns if column.name not in named]
     notices = [Notice(f"{c.name} is not audited: {c.set_aside}.", c.name) for c in free if c.set_aside]
-    candidates = tuple(column.name for column in free if not column.set_aside)
+    candidates = tuple(column.name for column in free if not column.set_aside and not column.table)
     roles = Roles((), candidates, single.get("label"), single.get("prediction"), single.get("weight"))
+    roles = replace(roles, related=tuple(c.name for c in free if c.table and not c.set_aside))
 
     def first_look(table: Table) -> list[object]:
         weights = roles.weights(table)

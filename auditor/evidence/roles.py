@@ -92,6 +92,8 @@ class Roles:
     """The sum of the weights and the sum of their squares."""
     people: People | None = None
     """Who the rows belong to, under --id."""
+    related: tuple[str, ...] = ()
+    """The candidates in related tables, and each such table as a whole. Rules reach them through formulas."""
 
     @property
     def protected(self) -> tuple[str, ...]:

@@ -11,6 +11,7 @@ from typing import ClassVar
 
 from auditor.language.condition import Condition, Equals, Missing, Threshold
 from auditor.language.formula import formulas_among
+from auditor.language.formulas.aggregates import aggregates_among
 from auditor.language.rule import Rule
 from auditor.table.column import Kind, Value
 
@@ -57,6 +58,8 @@ class Family(ABC):
     """A search counts all of its rules, so that it lies inside the claim of completeness."""
     beyond_candidates: ClassVar[bool] = False
     """Its rules are on formulas that are no candidates."""
+    on_paths: ClassVar[bool] = False
+    """Its rules are about related rows. No other family's are."""
     groups: int
     lengths: range
     """The numbers of columns on which this search tries its rules."""
@@ -109,13 +112,17 @@ class Space:
 
     def family(self, rule: Rule) -> Family | None:
         on_candidates = self.columns.keys() >= set(rule.columns)
-        possible = (family for family in self.families if on_candidates or family.beyond_candidates)
+        possible = (family for family in self._open_to(rule) if on_candidates or family.beyond_candidates)
         return next((family for family in possible if family.holds(rule)), None)
+
+    def _open_to(self, rule: Rule) -> list[Family]:
+        on_paths = bool(aggregates_among(rule.columns))
+        return [family for family in self.families if family.on_paths == on_paths]
 
     def factor_for_given(self, rule: Rule, base_rate: float) -> float:
         """The correction that an audit gives this rule or, outside the space, rules like it."""
         own = self.family(rule)
-        families = [own] if own else [family for family in self.families if family.resembles(rule)]
+        families = [own] if own else [family for family in self._open_to(rule) if family.resembles(rule)]
         return max(family.factor_on(rule.columns, base_rate) for family in families)
 
     def mildest_factor(self, base_rate: float) -> float:

@@ -10,6 +10,7 @@ from auditor.evidence.block import ROWS, WEIGHT, Block
 from auditor.evidence.counts import Counts
 from auditor.evidence.rivals import Rival, joined_columns
 from auditor.evidence.roles import Roles
+from auditor.evidence.simpler import SimplerTotals
 from auditor.evidence.space import Space
 from auditor.evidence.tally import Tally
 from auditor.language.rule import Rule
@@ -32,6 +33,8 @@ class Survey:
     totals: Array
     tallies: Mapping[str, Tally]
     space: Space
+    simpler: SimplerTotals | None = None
+    """None without related tables."""
 
     @cached_property
     def targets(self) -> list[slice]:

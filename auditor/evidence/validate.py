@@ -26,6 +26,7 @@ from auditor.evidence.verdicts import (
     verdict_of,
 )
 from auditor.language.formula import NO, formulas_among, is_question
+from auditor.language.formulas.aggregates import Total, aggregates_among
 from auditor.language.group import Group
 from auditor.language.rule import Rule
 from auditor.runtime import Run
@@ -122,7 +123,8 @@ def judge(
     """With ``held_out`` counts, the tests are taken on those, and ``rivals`` are counted on them too."""
     tested = held_out or counts
     p_value = min(1.0, tested.p_value * factor)
-    grade = after_test(grade_of(counts, len(proposal.rule.columns), limits), counts, p_value, limits)
+    length = max(len(proposal.rule.columns), len(proposal.rule.sources))
+    grade = after_test(grade_of(counts, length, limits), counts, p_value, limits)
     unbeaten = []
     if not limits.paper:
         cells, level = tested.cells[:, :, None], limits.alpha / factor
@@ -183,9 +185,11 @@ def _counted(rules: Iterable[Rule], blocks: Parts[Block], run: Run) -> Iterator[
 
 
 def _rivals(rule: Rule, counts: Mapping[Rule, Counts], survey: Survey, run: Run) -> Sequence[Rival]:
+    cells = counts[rule].cells[:, :, None]
+    totals = survey.simpler.rivals(rule, cells, run) if survey.simpler else []
     if joined_columns(rule):
-        return survey.rivals_alone_for(rule, counts[rule].cells[:, :, None], run)
-    return [Rival(shorter.columns, counts[shorter].cells[:, :2, None]) for shorter in shorter_rules(rule)]
+        return survey.rivals_alone_for(rule, cells, run) + totals
+    return [Rival(own.columns, counts[own].cells[:, :2, None]) for own in shorter_rules(rule)] + totals
 
 
 def _unseen(proposal: Proposal, counts: Mapping[Rule, Counts], survey: Survey) -> dict[Rule, Counts]:
@@ -209,10 +213,13 @@ def _merit(one: Judged) -> float:
     """Separation, discounted for each thing that makes a rule harder to read."""
     conditions, formulas = one.rule.conditions, formulas_among(one.rule.columns)
     lists = sum(c.op == "in" for c in conditions) + sum(len(formula.quoted) > 1 for formula in formulas)
-    denials = sum(c.value == NO and is_question(c.column) for c in conditions)
-    return float(
-        one.counts.separation / CLEARLY_BETTER ** (len(formulas) + _A_LIST * lists + _A_DENIAL * denials)
+    # Having no such related row is as plain as having one, and plainer than a count below 1.
+    denials = sum(
+        c.value == NO and is_question(c.column) and not aggregates_among([c.column]) for c in conditions
     )
+    totals = sum(isinstance(formula, Total) for formula in formulas)
+    burden = len(formulas) + totals + _A_LIST * lists + _A_DENIAL * denials
+    return float(one.counts.separation / CLEARLY_BETTER**burden)
 
 
 def _credited(best: Judged, others: Iterable[Judged]) -> Judged:

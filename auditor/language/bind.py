@@ -18,7 +18,7 @@ from auditor.table.table import TableInfo, resolve
 
 def bind(rule: Rule, info: TableInfo) -> Rule:
     """The rule with the table's spelling of each column, and each value in its column's type."""
-    kinds = {column.name: column.kind for column in info.columns}
+    kinds = {column.name: column.kind for column in info.all_columns}
     conditions = [_bound(condition, kinds) for condition in rule.conditions]
     parts = []
     for part in rule.head.parts:

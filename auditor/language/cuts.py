@@ -31,7 +31,7 @@ def with_short_cuts(rules: Sequence[Rule], dataset: Dataset, run: Run) -> list[R
         return [_around(cut, column_of(table, cut.column).values) for cut in cuts]
 
     found = dataset.parts.reduce(neighbours, run, "Shortening the cuts", merge)
-    shorter = {cut: _shortened(cut, around) for cut, around in zip(cuts, found, strict=True)}
+    shorter = {cut: shortened(cut, around) for cut, around in zip(cuts, found, strict=True)}
     return [Rule(tuple(shorter.get(c, c) for c in rule.conditions), rule.head) for rule in rules]
 
 
@@ -42,7 +42,8 @@ def _around(cut: Condition, values: Array) -> Array:
     return values[max(0, first_above - 1) : first_above + 1]
 
 
-def _shortened(cut: Condition, around: Array) -> Condition:
+def shortened(cut: Condition, around: Array) -> Condition:
+    """The shortest cut that parts the two values ``around`` it as this one does."""
     if len(around) < 2:
         return cut
     own, dates = cut.values[0], around.dtype.kind == "M"

@@ -52,10 +52,10 @@ def is_predicate(column: str) -> bool:
     return column[:1].isalpha() and column not in RESERVED
 
 
-def cell(column: str, value: str) -> str:
+def cell(column: str, value: str, row: str = "Row") -> str:
     if is_predicate(column):
-        return f"{atom(column)}(Row, {value})"
-    return f"cell(Row, {term(column)}, {value})"
+        return f"{atom(column)}({row}, {value})"
+    return f"cell({row}, {term(column)}, {value})"
 
 
 def atom(name: str) -> str:

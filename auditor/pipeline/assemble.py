@@ -49,6 +49,7 @@ def assemble(
         groups=found.groups,
         left_out=describe.left_out(prepared) if found.groups else {},
         columns=describe.columns(prepared),
+        links=info.links,
         notices=(*prepared.notices, *found.notices, *notices),
         repeats=repeats,
         search=found.search,

@@ -91,7 +91,7 @@ def _followed_up(
     if settings.leakage:
         with problems.during("Measuring leakage"):
             run.check()
-            adviser = _adviser(with_what_was_found(prepared, found))
+            adviser = _adviser(with_what_was_found(prepared.with_summaries(), found))
             remedy, leaks, unmeasured = adviser.leakage(remedy, [g.rows for g in found.groups])
             leakage, notices = tuple(leaks), [*notices, *unmeasured]
         label = next((outcome for outcome in outcomes if outcome.column == roles.label), None)
@@ -156,7 +156,8 @@ def _swept(prepared: Prepared, problems: Problems) -> tuple[SweepLevel, ...]:
 def _checked(remedy: Remedy, adviser: Adviser, prepared: Prepared, found: Found) -> Remedy:
     """The remedy with the number of findings that a search without its columns still confirms."""
     if remedy.drop or not found.complete:
-        remaining = len(confirmed(prepared, adviser.kept(remedy.drop)))
+        related = [name for name in prepared.roles.related if name not in remedy.drop]
+        remaining = len(confirmed(prepared, [*adviser.kept(remedy.drop), *related]))
     else:
         remaining = len(found.findings.confirmed)
     return remedy.model_copy(update={"remaining": remaining})

@@ -34,7 +34,7 @@ def check(
     heads = [column for rule in (*given, *saved) for column in rule.head.columns]
     settings = replace(settings, protected=tuple(dict.fromkeys([*settings.protected, *heads])))
     with opened(source, settings, run) as dataset:
-        names = [column.name for column in dataset.info.columns]
+        names = [column.name for column in dataset.info.all_columns]
         settings = settings.for_columns(lambda name: bool(find(name, names)))
         gone = sorted({name for rule in saved for name in rule.sources if not find(name, names)})
         present = [rule for rule in saved if set(rule.sources).isdisjoint(gone)]

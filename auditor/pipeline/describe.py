@@ -22,6 +22,7 @@ from auditor.record.finding import Finding, Findings, HeldOut
 from auditor.search.distribution import distributions
 from auditor.search.rarity import rare_values
 from auditor.search.reach import Reach
+from auditor.settings.links import is_url
 from auditor.wording import counted, series
 
 _MOST_DISTRIBUTIONS = 500
@@ -33,10 +34,13 @@ def columns(prepared: Prepared) -> tuple[ColumnRecord, ...]:
         name: "ignored" if role == "ignore" else role
         for name, role in named_columns(info, prepared.settings).items()
     }
-    roles = {**dict.fromkeys(sources_of(prepared.roles.candidates), "candidate"), **named}
+    roles = {
+        **dict.fromkeys(sources_of(prepared.roles.candidates + prepared.roles.related), "candidate"),
+        **named,
+    }
     return tuple(
         ColumnRecord(role=cast(Role, roles.get(c.name, "set aside")), reading=c)
-        for c in info.columns
+        for c in info.all_columns
         if not formula_of(c.name)
     )
 
@@ -121,8 +125,21 @@ def _space_in_words(prepared: Prepared) -> str:
     columns = counted(len(sources_of(candidates)), "column")
     if derived := len(formulas_among(candidates)):
         columns += f" and {derived:,} derived from them"
-    kinds = [words for family in prepared.survey.space.families for words in family.in_words()]
-    return f"rules on up to {most} of {columns}, using {series(kinds, 'or')}"
+    kinds, on_paths = (
+        [
+            words
+            for own in prepared.survey.space.families
+            if own.on_paths == wanted
+            for words in own.in_words()
+        ]
+        for wanted in (False, True)
+    )
+    spaces = [f"rules on up to {most} of {columns}, using {series(kinds, 'or')}"] if candidates else []
+    if linked := prepared.dataset.linked:
+        spaces.append(
+            f"rules of one condition along {counted(len(linked.paths), 'path')}: {'; or '.join(on_paths)}"
+        )
+    return "; and ".join(spaces)
 
 
 def source(prepared: Prepared) -> Source:
@@ -135,4 +152,7 @@ def source(prepared: Prepared) -> Source:
     total = (
         parts.reduce(lambda table: int(table.row_hashes().sum()), prepared.run, "Hashing the table") % 2**64
     )
-    return Source(name=None, sha256=hashlib.sha256(repr((names, info.rows, total)).encode()).hexdigest())
+    return Source(
+        name=info.name if is_url(info.name) else None,
+        sha256=hashlib.sha256(repr((names, info.rows, total)).encode()).hexdigest(),
+    )

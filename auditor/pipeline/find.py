@@ -40,7 +40,7 @@ class Found:
 
 
 def find(prepared: Prepared) -> Found:
-    if not prepared.roles.candidates:
+    if not prepared.roles.candidates and not prepared.roles.related:
         columns = prepared.dataset.info.columns
         aside = [f"{c.name!r} is set aside: {c.set_aside}." for c in columns if c.set_aside]
         raise InputError(

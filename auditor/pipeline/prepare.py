@@ -15,9 +15,10 @@ from auditor.evidence.block import Block
 from auditor.evidence.roles import Roles
 from auditor.evidence.survey import Survey
 from auditor.language.formula import Formula
+from auditor.links.opening import open_linked
+from auditor.links.summaries import summaries
 from auditor.prolog_bridge import bridge
 from auditor.prolog_bridge.background import with_background
-from auditor.reading.source import open_dataset
 from auditor.runtime import Run
 from auditor.search.surveying import take_survey
 from auditor.settings import Settings
@@ -62,6 +63,11 @@ class Prepared:
         roles = replace(self.roles, candidates=(*self.roles.candidates, *varied))
         return replace(self, dataset=dataset, roles=roles)
 
+    def with_summaries(self) -> "Prepared":
+        """With the columns that stand for the related tables in a model."""
+        linked = self.dataset.linked
+        return self.with_formulas(summaries(linked, self.roles.related)) if linked else self
+
     def on(self, table: Table) -> "Prepared":
         """The same roles on some of the rows."""
         return replace(self, dataset=Dataset.of(table, replace(self.dataset.info, rows=table.rows)))
@@ -76,7 +82,9 @@ class Prepared:
         run = self.run
         if run.deadline is not None:
             run = replace(run, deadline=max(run.deadline, time.monotonic()) + _GRACE)
-        return take_survey(self.blocks, self.roles, self.vocabularies, self.settings, run)
+        return take_survey(
+            self.blocks, self.roles, self.vocabularies, self.settings, run, self.dataset.linked
+        )
 
 
 @contextmanager
@@ -94,7 +102,7 @@ def prepare(source: Any, settings: Settings, run: Run) -> Iterator[Prepared]:
 def opened(source: Any, settings: Settings, run: Run) -> Iterator[Dataset]:
     """The table with its derived columns."""
     run.report("Reading the table", 0, 1)
-    with closing(open_dataset(source, settings, run)) as dataset:
+    with closing(open_linked(source, settings, run)) as dataset:
         run.report("Reading the table", 1, 1)
         if settings.background is None:
             yield dataset

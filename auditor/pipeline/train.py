@@ -69,7 +69,11 @@ def train(source: Any, settings: AllSettings, run: Run) -> tuple[AuditRecord, di
             discover=discover,
             count=partial(_counted, prepared),
         )
-        record = audit(prepared) if prepared.roles.candidates else _without_search(prepared)
+        record = (
+            audit(prepared)
+            if prepared.roles.candidates or prepared.roles.related
+            else _without_search(prepared)
+        )
     # Where the audit shows the same rule, Z takes its figures, so that the two cannot differ.
     shown = {finding.rule: finding for finding in record.findings}
     rules = Findings(shown.get(finding.rule, finding) for finding in plan.proxy.rules)
@@ -86,7 +90,9 @@ def _counted(prepared: Prepared, rule: Rule) -> Finding:
         raise InputError(
             f"The rule points to {bound.protected!r}, which is not among the --protected columns."
         )
-    if unread := sorted(set(bound.sources) - set(sources_of(prepared.roles.candidates))):
+    if unread := sorted(
+        set(bound.sources) - set(sources_of(prepared.roles.candidates + prepared.roles.related))
+    ):
         raise InputError(
             f"--proxy cannot read {unread[0]!r}: it is protected, the label, ignored or set aside."
         )

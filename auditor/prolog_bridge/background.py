@@ -13,6 +13,7 @@ import numpy as np
 from auditor.child import allowance, run_child
 from auditor.errors import InputError, OutOfTimeError
 from auditor.prolog_bridge import bridge
+from auditor.prolog_bridge.facts import Facts, Wanted
 from auditor.runtime import Run
 from auditor.settings import Settings
 from auditor.table.column import Array, Column, Kind
@@ -52,16 +53,22 @@ def with_background(dataset: Dataset, hidden: Collection[str], settings: Setting
         digest = hashlib.sha256(path.read_bytes()).hexdigest()
     except OSError as error:
         raise InputError(f"Cannot read --background {path}: {error.strerror}.") from None
-    rows, names = dataset.info.rows, [column.name for column in dataset.info.columns]
-    visible = [name for name in names if name not in hidden]
+    rows, names = dataset.info.rows, [column.name for column in dataset.info.all_columns]
+    visible = [column.name for column in dataset.info.columns if column.name not in hidden]
+    related = Wanted.everything(dataset.linked, hidden)
     if not dataset.parts.in_memory and rows * len(visible) > MOST_STREAMED_CELLS:
         raise InputError(
             f"--background needs the table in memory, and takes at most {MOST_STREAMED_CELLS:,} cells of a "
             "streamed one. Audit a sample, leave columns out with --ignore, or add the columns first."
         )
+    if related.cells_in(dataset.linked) > MOST_STREAMED_CELLS:
+        raise InputError(
+            f"--background takes at most {MOST_STREAMED_CELLS:,} cells of related tables. "
+            "Leave columns or tables out with --ignore."
+        )
     table = dataset.parts.reduce(lambda part: part.select(visible), run, _STEP, concatenate)
     run.report(_STEP, 0, 1)
-    conditions = _evaluate(path, table, settings, run)
+    conditions = _evaluate(path, table, related, settings, run)
     run.report(_STEP, 1, 1)
     if not conditions:
         raise InputError(f"{path} declares no condition. Add a line such as ':- condition(urban/1).'")
@@ -69,7 +76,9 @@ def with_background(dataset: Dataset, hidden: Collection[str], settings: Setting
     notices = [Notice(f"The Prolog code in {path.name} (SHA-256 {digest}) was run to derive {declared}.")]
     predicates = []
     for condition in conditions:
-        name, reads = condition["name"], tuple(own for own in visible if own in condition["reads"])
+        name, read = condition["name"], [own for own in names if own in condition["reads"]]
+        # A related table as a whole is to blame only where none of the columns is.
+        reads = tuple(own for own in read if own in (*visible, *related.columns)) or tuple(read)
         if name in names:
             raise InputError(f"{path} declares {name}/1, but the table has a column {name!r}. Rename it.")
         if not reads:
@@ -84,14 +93,14 @@ def with_background(dataset: Dataset, hidden: Collection[str], settings: Setting
     return replace(derived, info=replace(derived.info, notices=(*derived.info.notices, *notices)))
 
 
-def _evaluate(path: Path, table: Table, settings: Settings, run: Run) -> Any:
+def _evaluate(path: Path, table: Table, related: Wanted, settings: Settings, run: Run) -> Any:
     bridge.janus()
     job = {
         "program": bridge.source("background.pl"),
         "file": str(path.resolve()),
         "rows": table.rows,
-        "access": bridge.access(table.columns),
-        "cells": list(bridge.cells(table)),
+        "access": bridge.access([*table.columns, *related.columns]),
+        **vars(Facts.of(table, related)),
     }
     ending = run_child(
         sys.executable,

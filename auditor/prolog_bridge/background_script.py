@@ -16,9 +16,14 @@ def main(name: str) -> None:
         "auditor_cells:declare_table(background, _Watched), auditor_cells:add_rows(background, 0, Count)",
         {"Columns": columns, "Count": job["rows"]},
     )
-    for column, values, codes in job["cells"]:
-        inputs = {"Name": column, "Values": values, "Codes": codes}
-        call("auditor_cells:add_cells(background, Name, 0, Values, Codes)", inputs)
+    for column, first, values, codes in job["cells"]:
+        inputs = {"Name": column, "First": first, "Values": values, "Codes": codes}
+        call("auditor_cells:add_cells(background, Name, First, Values, Codes)", inputs)
+    if job["links"]:
+        call("auditor_cells:declare_links(background, watched)")
+    for link in job["links"]:
+        inputs = dict(zip(("Step", "Table", "Sources", "Targets"), link, strict=True))
+        call("auditor_cells:add_links(background, Step, Table, Sources, Targets)", inputs)
     result = call("auditor_background:derive(background, File, Result)", {"File": job["file"]})["Result"]
     (Path(name) / "answer.part").write_text(json.dumps(result))
     (Path(name) / "answer.part").replace(Path(name) / "answer.json")

@@ -1,15 +1,14 @@
 """SWI-Prolog inside this process, through janus-swi, and tables as its facts (prolog/cells.pl)."""
 
 import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import cache
 from importlib.resources import files
 from typing import Any
 
 from auditor.errors import MissingDependencyError
-from auditor.language.prolog import canonical, is_predicate
-from auditor.table.column import Column, Value, to_value
-from auditor.table.dataset import compact
+from auditor.language.prolog import is_predicate
+from auditor.prolog_bridge.facts import Facts, Wanted
 from auditor.table.table import Table
 
 _serials = itertools.count()
@@ -35,15 +34,6 @@ def janus() -> Any:
     return janus_swi
 
 
-def values(column: Column) -> list[Value]:
-    return [value if isinstance(value, str) else canonical(value) for value in map(to_value, column.values)]
-
-
-def cells(table: Table) -> Iterator[tuple[str, list[Value], list[int]]]:
-    for name, column in compact(table).columns.items():
-        yield name, values(column), column.codes.tolist()
-
-
 def access(names: Iterable[str]) -> list[tuple[str, str]]:
     return [(name, "predicate" if is_predicate(name) else "cell") for name in names]
 
@@ -51,9 +41,14 @@ def access(names: Iterable[str]) -> list[tuple[str, str]]:
 class Module:
     """A Prolog module of its own, which holds some columns and findings."""
 
-    def __init__(self, columns: Iterable[str]) -> None:
+    def __init__(self, columns: Iterable[str], related: Wanted | None = None) -> None:
+        self.related = related or Wanted()
         self.name = f"auditor_table_{next(_serials)}"
-        self.call("auditor_cells:declare_table(M, Columns)", Columns=access(columns))
+        self.call(
+            "auditor_cells:declare_table(M, Columns)", Columns=access([*columns, *self.related.columns])
+        )
+        if self.related.paths:
+            self.call("auditor_cells:declare_links(M, plain)")
         self.call("dynamic([M:finding/3, M:fires/2, M:in_group/2])")
 
     def call(self, goal: str, **inputs: Any) -> Any:
@@ -65,11 +60,15 @@ class Module:
                 raise KeyboardInterrupt from None
             raise
 
-    def add_rows(self, table: Table, first: int = 0) -> None:
-        self.call("auditor_cells:add_rows(M, First, Count)", First=first, Count=table.rows)
-        for name, own, codes in cells(table):
+    def add_rows(self, table: Table) -> None:
+        self.call("auditor_cells:add_rows(M, 0, Count)", Count=table.rows)
+        facts = Facts.of(table, self.related)
+        for name, first, own, codes in facts.cells:
             goal = "auditor_cells:add_cells(M, Name, First, Values, Codes)"
             self.call(goal, Name=name, First=first, Values=own, Codes=codes)
+        for step, end, sources, targets in facts.links:
+            goal = "auditor_cells:add_links(M, Step, Table, Sources, Targets)"
+            self.call(goal, Step=step, Table=end, Sources=sources, Targets=targets)
 
     def add_finding(self, number: int, verdict: str | None, clause: str) -> None:
         goal = "auditor_findings:add_finding(M, Number, Verdict, Text)"

@@ -6,6 +6,7 @@ from pathlib import Path
 from auditor.language.formula import facts_of, selected
 from auditor.language.prolog import atom, is_predicate, term
 from auditor.prolog_bridge import bridge, scorecards
+from auditor.prolog_bridge.facts import Facts, Wanted
 from auditor.record.finding import Finding
 from auditor.record.scorecard import Scorecard, rules_of
 from auditor.table.table import Table
@@ -17,13 +18,19 @@ _HEADER = """\
 :- encoding(utf8).
 :- style_check(-discontiguous).
 """
+_LINKS = "% link(From, Step, To) leads to a row of a related table. No two rows of any tables share a number."
 
 
 def program(findings: Sequence[Finding], table: Table | None = None, cards: Sequence[Scorecard] = ()) -> str:
     rules = [finding.rule for finding in findings] + [rule for card in cards for rule in rules_of(card)]
     columns = sorted(facts_of(name for rule in rules for name in rule.columns))
+    related = Wanted.by(name for rule in rules for name in rule.columns)
     lines = [_HEADER]
-    inputs = ["row/1", *dict.fromkeys(f"{term(c)}/2" if is_predicate(c) else "cell/3" for c in columns)]
+    predicates = (f"{term(c)}/2" if is_predicate(c) else "cell/3" for c in (*columns, *related.columns))
+    inputs = ["row/1", *dict.fromkeys(predicates)]
+    if related.paths:
+        lines.append(_LINKS)
+        inputs.append("link/3")
     # Multifile, so that facts can come from a file that is loaded before or after this one.
     lines += [f":- {kind}([{', '.join(inputs)}])." for kind in ("dynamic", "multifile")]
     heads = [finding.rule.head for finding in findings]
@@ -44,15 +51,20 @@ def program(findings: Sequence[Finding], table: Table | None = None, cards: Sequ
     for library in sorted({name for c in conditions for name in c.kind.libraries(c)}):
         lines.append(Path(bridge.source(library)).read_text("utf-8").partition("*/\n")[2].rstrip())
     if table is not None:
-        lines += ["", *_facts(selected(table, columns))]
+        lines += ["", *_facts(selected(table, columns), related)]
     return "\n".join(lines) + "\n"
 
 
-def _facts(table: Table) -> Iterator[str]:
+def _facts(table: Table, related: Wanted) -> Iterator[str]:
     yield f"row(Row) :- between(0, {table.rows - 1}, Row)."
-    for name, values, codes in bridge.cells(table):
+    facts = Facts.of(table, related)
+    for name, first, values, codes in facts.cells:
         start, middle = (atom(name), "") if is_predicate(name) else ("cell", f"{term(name)}, ")
         terms = [term(value) for value in values]
         yield from (
-            f"{start}({row}, {middle}{terms[code]})." for row, code in enumerate(codes) if code < len(terms)
+            f"{start}({row}, {middle}{terms[code]})."
+            for row, code in enumerate(codes, first)
+            if code < len(terms)
         )
+    for step, _, sources, targets in facts.links:
+        yield from (f"link({a}, {term(step)}, {b})." for a, b in zip(sources, targets, strict=True))

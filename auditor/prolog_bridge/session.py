@@ -7,11 +7,13 @@ from typing import Any
 
 from auditor.errors import InputError, OutOfTimeError
 from auditor.language.condition import Condition
-from auditor.language.formula import sources_of
+from auditor.language.formula import formula_of, sources_of
+from auditor.language.formulas.aggregates import Aggregate, Total
 from auditor.language.literal import literal
-from auditor.language.prolog import term
+from auditor.language.prolog import Variables, term
 from auditor.language.rule import Rule, prolog_body
 from auditor.prolog_bridge.bridge import Module
+from auditor.prolog_bridge.facts import Wanted
 from auditor.record.finding import Finding
 from auditor.table.column import Value
 from auditor.table.table import Table
@@ -52,7 +54,7 @@ class Explanation:
 class Knowledge:
     def __init__(self, table: Table, findings: Sequence[Finding], seconds: float) -> None:
         self.rows, self.findings, self.seconds = table.rows, findings, seconds
-        self.module = Module(table.columns)
+        self.module = Module(table.columns, Wanted.everything(table.linked))
         self.module.add_rows(table)
         for number, finding in enumerate(findings):
             self.module.add_finding(number, finding.verdict, finding.rule.prolog)
@@ -93,11 +95,21 @@ class Knowledge:
         def cell(name: str) -> Value | None:
             return next((found["X"] for found in self.query(f"cell({row}, {term(name)}, X)")), None)
 
+        def looked_at(column: str) -> dict[str, Value | None]:
+            """Related rows may be many, so it is their total that is shown."""
+            formula = formula_of(column)
+            if not isinstance(formula, Aggregate):
+                return {name: cell(name) for name in sources_of([column])}
+            total = formula if isinstance(formula, Total) else Total(formula.path, formula.where)
+            variables = Variables()
+            found = self.query(f"Row = {row}, {', '.join(total.goals(variables))}", 1)
+            return {total.phrase: found[0][variables[total.name]] if found else None}
+
         steps = tuple(
             Step(
                 condition,
                 holds(prolog_body([condition])),
-                {name: cell(name) for name in sources_of(condition.columns)},
+                {name: value for column in condition.columns for name, value in looked_at(column).items()},
             )
             for condition in rule.conditions
         )

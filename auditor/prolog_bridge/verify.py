@@ -13,6 +13,7 @@ from auditor.language.formula import facts_of, selected
 from auditor.language.rule import Rule
 from auditor.prolog_bridge import scorecards
 from auditor.prolog_bridge.bridge import Module
+from auditor.prolog_bridge.facts import Wanted
 from auditor.record.finding import Finding
 from auditor.record.scorecard import Scorecard, rules_of
 from auditor.runtime import Run
@@ -73,7 +74,9 @@ def _check(
     columns = facts_of(named + weights)
     # Parts of a larger table report their own progress, and may be counted in other processes.
     inner = run if dataset.parts.in_memory else Run(1)
-    work = partial(_recount, [claim.clause for claim in claims], program, columns, weights, inner)
+    work = partial(
+        _recount, [claim.clause for claim in claims], program, columns, Wanted.by(named), weights, inner
+    )
     for claim, recount in zip(claims, dataset.parts.reduce(work, run, _STEP).tolist(), strict=True):
         # Sums of weights are stored to ten digits; counts of rows must be equal.
         slack = 1e-9 * sum(claim.counts) if weights else 0
@@ -88,9 +91,15 @@ def _check(
 
 
 def _recount(
-    clauses: list[str], program: list[str], columns: list[str], weights: list[str], run: Run, part: Table
+    clauses: list[str],
+    program: list[str],
+    columns: list[str],
+    related: Wanted,
+    weights: list[str],
+    run: Run,
+    part: Table,
 ) -> Array:
-    module, table = Module(columns), selected(part, columns)
+    module, table = Module(columns, related), selected(part, columns)
     for clause in program:
         module.call("term_string(_Clause, Text), assertz(M:_Clause)", Text=clause)
     for number, clause in enumerate(clauses):

@@ -70,7 +70,7 @@ def type_whole(raw: RawTable, settings: ReadSettings, run: Run) -> tuple[Table, 
         if conversion.kind == "text":
             found = found.as_text()
             conversion, info = describe(
-                conversion, ValueCounts.of_text(found, conversion), rows, settings.keep_case
+                conversion, ValueCounts.of_text(found, conversion), rows, settings.keeps_case(conversion.name)
             )
             return conversion, info, convert(found, conversion)
         column = convert(found, conversion)

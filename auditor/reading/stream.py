@@ -116,7 +116,7 @@ def type_parts(raw: RawTable, parts: Parts[Numbered], settings: ReadSettings, ru
         return [_value_counts(numbered[1], at, conversion) for at, conversion in enumerate(conversions)]
 
     described = [
-        describe(conversion, found, starts[-1], settings.keep_case)
+        describe(conversion, found, starts[-1], settings.keeps_case(conversion.name))
         for conversion, found in zip(conversions, parts.reduce(count, run, "Typing"), strict=True)
     ]
     final = {conversion.name: (at, conversion) for at, (conversion, _) in enumerate(described)}

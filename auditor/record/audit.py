@@ -10,17 +10,17 @@ from auditor.record.remedy import Leak, Outcomes, Remedy
 from auditor.record.scorecard import Scorecard
 from auditor.record.text import GroupLabel, Name, TextKind, Words
 from auditor.record.training import Training
-from auditor.table.table import ColumnInfo, Notice
+from auditor.table.table import ColumnInfo, LinkInfo, Notice
 from auditor.version import FORMAT, __version__
 
-Role = Literal["candidate", "protected", "label", "prediction", "weight", "id", "ignored", "set aside"]
+Role = Literal["candidate", "protected", "label", "prediction", "weight", "id", "key", "ignored", "set aside"]
 
 
 class Source(Record):
     name: Name | None
     """The file's name without its folder; None for a frame."""
     sha256: Name | None
-    """Of the file's bytes or, where ``name`` is None, of the typed cells."""
+    """Of the file's bytes or, for a frame or a database's URL, of the typed cells."""
 
 
 class ColumnRecord(Record):
@@ -107,6 +107,7 @@ class AuditRecord(Record):
     left_out: dict[Name, Count]
     """For each protected column, the rows whose value is missing."""
     columns: tuple[ColumnRecord, ...]
+    links: tuple[LinkInfo, ...] = ()
     notices: tuple[Notice, ...] = ()
     repeats: RepeatsRecord | None = None
     search: Search | None = None

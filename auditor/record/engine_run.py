@@ -10,6 +10,8 @@ class EngineRun(Record):
     engine: Name
     protected: Name
     run: int
+    path: Name | None = None
+    """The path whose related rows the sample held, if any."""
     encoding: Name
     sampled: int
     merged: int

@@ -14,7 +14,7 @@ from auditor.language.condition import Condition
 from auditor.language.formula import formula_of
 from auditor.record.base import Record
 from auditor.table.column import Value
-from auditor.table.table import ColumnInfo, Notice
+from auditor.table.table import ColumnInfo, LinkInfo, Notice
 
 
 class TextKind(Enum):
@@ -52,7 +52,8 @@ Quote = Annotated[str, TextKind.QUOTE]
 _DECLARED_HERE: dict[type, dict[str, Any]] = {
     Condition: {"column": Name, "value": Cell, "other": Name},
     Notice: {"text": Words, "column": Name, "examples": Quote},
-    ColumnInfo: {"name": Name, "read_as": Words, "set_aside": Words, "derived_from": Name},
+    ColumnInfo: {"name": Name, "read_as": Words, "set_aside": Words, "derived_from": Name, "table": Name},
+    LinkInfo: {"tables": Name, "keys": Name, "cardinality": Words, "sha256": Name},
 }
 _TAKEN_WHOLE = (TextKind.HEAD, TextKind.SETTINGS)
 

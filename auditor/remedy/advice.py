@@ -7,12 +7,14 @@ from typing import TYPE_CHECKING
 
 from auditor.evidence.counts import tidy
 from auditor.evidence.roles import Outcome, Roles
+from auditor.language.formulas.aggregates import aggregates_among
 from auditor.record.finding import Finding
 from auditor.record.remedy import DropStep, Leak, Outcomes, Remedy
 from auditor.record.scorecard import Scorecard
 from auditor.remedy.drop import ALTERNATIVES, Prices, cheapest, most_helpful_first
 from auditor.runtime import Run
 from auditor.table.dataset import Dataset
+from auditor.table.links import whole
 from auditor.table.table import Notice
 
 if TYPE_CHECKING:
@@ -37,7 +39,11 @@ class Adviser:
         return Pool(self.dataset.sample(POOL_ROWS, self.seed, self.run), self.roles, self.seed)
 
     def kept(self, dropped: Sequence[str]) -> list[str]:
-        return [name for name in self.roles.candidates if self.prices.behind([name]).isdisjoint(dropped)]
+        def needs(name: str) -> frozenset[str]:
+            tables = (table for own in aggregates_among([name]) for table in own.tables)
+            return self.prices.behind([name]).union(map(whole, tables))
+
+        return [name for name in self.roles.candidates if needs(name).isdisjoint(dropped)]
 
     def remedy(self, findings: Sequence[Finding]) -> Remedy:
         prices, confirmed = self.prices, [finding for finding in findings if finding.confirmed]
@@ -54,7 +60,7 @@ class Adviser:
                 at for at, f in enumerate(findings) if f.confirmed and prices.behind(f.columns) <= prices.keep
             ),
             remaining=None,
-            takes_most=2 * len(drop) > len(prices.behind(self.roles.candidates)),
+            takes_most=2 * len(drop) > len(prices.behind(self.roles.candidates + self.roles.related)),
             order=tuple(DropStep(column=column, findings_left=left, auc=None) for column, left in order),
         )
 

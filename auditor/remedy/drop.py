@@ -29,7 +29,7 @@ class Prices:
 
     @classmethod
     def of(cls, info: TableInfo, settings: Settings) -> "Prices":
-        sources = {column.name: column.derived_from or (column.name,) for column in info.columns}
+        sources = {column.name: column.derived_from or (column.name,) for column in info.all_columns}
         costs = {}
         for entry in settings.cost:
             name, _, text = entry.rpartition("=")

@@ -24,6 +24,8 @@ def invocation(record: AuditRecord) -> str:
         for name, value in settings.items()
         if name not in known or not known[name].is_default(value)
     }
+    if record.links and record.command != "check" and "engine" in settings:
+        changed["engine"] = settings["engine"]  # Related tables change its default.
     if record.source.name is None or record.command == "discover":
         return _python_call(record, changed)
     words = ["auditor", command, record.source.name]

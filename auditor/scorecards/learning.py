@@ -61,9 +61,13 @@ def learn(sample: Sample, rows: Array, common: Mapping[str, Array], run: Run) ->
         with_it = regression.logits([*kept.values(), mask], choosing)
         adds = regression.loss(with_it, trying) < regression.loss(logits, trying)
         # A lower loss on a few rows is often luck, so the rule must also be clear there, or on all rows.
-        if body not in kept and adds and (
-            regression.z(logits, with_it, trying) > _CLEAR_Z
-            or regression.z(logits, with_it, rows) > beyond_noise + len(body) - 1
+        if (
+            body not in kept
+            and adds
+            and (
+                regression.z(logits, with_it, trying) > _CLEAR_Z
+                or regression.z(logits, with_it, rows) > beyond_noise + len(body) - 1
+            )
         ):
             kept[body], logits = mask, with_it
         else:

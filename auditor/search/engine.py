@@ -9,6 +9,7 @@ from auditor.evidence.proposal import Proposal
 from auditor.evidence.survey import Survey
 from auditor.language.formula import formula_of
 from auditor.runtime import Run
+from auditor.search.along_paths import count_along_paths
 from auditor.search.families.base import ActiveSearch, SearchedFamily
 from auditor.search.reach import Reach
 from auditor.search.screen import Screen
@@ -25,7 +26,8 @@ class Searched:
 
 def search(survey: Survey, settings: Settings, run: Run, columns: Sequence[str] | None = None) -> Searched:
     """Search the survey's space, or its rules on ``columns`` under the correction for all of it."""
-    columns = survey.roles.candidates if columns is None else columns
+    wanted = survey.roles.candidates + survey.roles.related if columns is None else columns
+    columns = [name for name in wanted if name in survey.tallies]
     if settings.paper:
         columns = [name for name in columns if not formula_of(name)]
     # A group that cannot pass the test can still be `unconfirmed` if it can reach the coverage.
@@ -37,14 +39,14 @@ def search(survey: Survey, settings: Settings, run: Run, columns: Sequence[str] 
     screen, reach = Screen(survey, settings), Reach(len(columns), settings.max_columns)
     with suppress(OutOfTimeError):
         for length, leading in _count(
-            ActiveSearch(survey, columns, groups, screen, run), settings.max_columns
+            ActiveSearch(survey, columns, groups, screen, run), settings.max_columns, set(wanted)
         ):
             reach = replace(reach, length=length, leading=leading)
     nearest = [miss for group, (_, miss) in sorted(screen.nearest.items()) if group not in screen.found]
     return Searched(screen.proposals, nearest, reach)
 
 
-def _count(search: ActiveSearch, max_columns: int) -> Iterator[tuple[int, tuple[str, ...]]]:
+def _count(search: ActiveSearch, max_columns: int, wanted: set[str]) -> Iterator[tuple[int, tuple[str, ...]]]:
     """Do the work, and say after each piece how far it has got, as in ``Reach``."""
     families = [family for family in search.survey.space.families if isinstance(family, SearchedFamily)]
     # Made first, so that what is too large is refused at once. Plain rules go last, since only then is a
@@ -64,6 +66,7 @@ def _count(search: ActiveSearch, max_columns: int) -> Iterator[tuple[int, tuple[
         search.run.report("Rules on 1 column", done, len(search.columns))
     for family in families:
         family.count_inside(search)
+    count_along_paths(search, wanted)
     for length, by_family in longer.items():
         yield length - 1, ()
         for work in by_family:

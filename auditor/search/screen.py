@@ -99,13 +99,17 @@ class Screen:
         counts: Array,
         sets: Sequence[tuple[tuple[str, ...], slice]],
         describe: Describe,
+        rivals: Rivals | None = None,
     ) -> None:
-        """For counts by measure, rule and group, in which each set of columns has a stretch of the rules."""
+        """For counts by measure, rule and group, in which each set of columns has a stretch of the rules.
+
+        Without ``rivals``, a rule on several columns has to beat each alone.
+        """
 
         def describe_from(start: int, at: int) -> tuple[Condition, ...]:
             return describe(start + at)
 
-        def rivals(columns: tuple[str, ...], group: int, _: Array, cells: Array) -> Sequence[Rival]:
+        def alone(columns: tuple[str, ...], group: int, _: Array, cells: Array) -> Sequence[Rival]:
             return self.survey.rivals_alone(columns, group, cells) if len(columns) > 1 else ()
 
         counts = counts[:2]
@@ -116,7 +120,9 @@ class Screen:
                 precision = self._listed_precision(group, len(sets[0][0]), hits[WEIGHT], fired[WEIGHT])
                 for columns, part in sets if self.worth_a_look(group, precision.max(initial=0)) else ():
                     named = partial(describe_from, part.start)
-                    rules = CountedRules(columns, family, fired[:, part], named, partial(rivals, columns))
+                    rules = CountedRules(
+                        columns, family, fired[:, part], named, rivals or partial(alone, columns)
+                    )
                     self.examine(rules, group, hits[:, part], precision[part])
 
     def examine_column(self, groups: Sequence[int], family: Family, tally: Tally, ranges: Array) -> None:
@@ -126,9 +132,11 @@ class Screen:
 
     def keep(self, proposal: Proposal, group: int, grade: Grade) -> None:
         assert proposal.counts is not None
+        on_a_path = proposal.family is not None and proposal.family.on_paths
+        columns = proposal.rule.sources if on_a_path else proposal.rule.columns
         with self._lock:
             self.proposals.append(proposal)
-            self._kept.setdefault((group, proposal.rule.columns), []).append((grade, proposal.counts))
+            self._kept.setdefault((group, columns), []).append((grade, proposal.counts))
             self.found.add(group)
 
     def kept_on(self, group: int, columns: tuple[str, ...]) -> Sequence[tuple[Grade, Counts]]:
@@ -184,4 +192,6 @@ class Screen:
     def _proposal(self, rules: CountedRules, group: int, position: int, cells: Array) -> Proposal:
         rule = Rule(rules.describe(int(position)), self.groups[group])
         rivals = rules.rivals(group, np.array([position]), cells[:, :, None])
-        return Proposal(rule, "complete", counts=Counts.of(cells), rivals=rivals)
+        # The form of a rule on a path does not show whether its cuts are the family's.
+        family = rules.family if rules.family.on_paths else None
+        return Proposal(rule, "complete", counts=Counts.of(cells), family=family, rivals=rivals)

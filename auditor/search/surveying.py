@@ -9,15 +9,18 @@ import numpy as np
 from auditor.deriving.vocabulary import Vocabulary
 from auditor.evidence.block import ROWS, WEIGHT, Block
 from auditor.evidence.roles import Roles
-from auditor.evidence.space import ColumnSpace, Space
+from auditor.evidence.simpler import SimplerTotals
+from auditor.evidence.space import ColumnSpace, Family, Space
 from auditor.evidence.survey import CUTS, FINE_CUTS, INTERVAL_CUTS, TAIL, Survey
 from auditor.evidence.tally import Tally, slots
 from auditor.evidence.verdicts import GIVEAWAY_ROWS, least_recall
 from auditor.runtime import Run
 from auditor.search.families import FAMILIES, WORD_FAMILIES
+from auditor.search.families.paths import families_on_paths
 from auditor.settings import Settings, Thresholds
 from auditor.table.column import Array, Kind, Mask, Value, to_value
 from auditor.table.dataset import Parts, add, union
+from auditor.table.links import Linked
 from auditor.table.sketch import Sketch
 from auditor.table.table import RARE
 
@@ -44,7 +47,12 @@ class _FirstPass:
 
 
 def take_survey(
-    blocks: Parts[Block], roles: Roles, vocabularies: Sequence[Vocabulary], settings: Settings, run: Run
+    blocks: Parts[Block],
+    roles: Roles,
+    vocabularies: Sequence[Vocabulary],
+    settings: Settings,
+    run: Run,
+    linked: Linked | None = None,
 ) -> Survey:
     def by_column(work: Callable[[Block, str], T], step: str) -> dict[str, T]:
         if not blocks.in_memory:
@@ -79,14 +87,17 @@ def take_survey(
         )
     columns = {name: plan.space(name) for name, plan in plans.items()}
     sketches = {name: first.sketch for name, first in firsts.items()}
-    families = [family(columns, sketches, len(roles.groups), settings) for family in FAMILIES]
-    families += [family(vocabularies, columns, len(roles.groups), settings) for family in WORD_FAMILIES]
+    # The families on paths share out all of alpha again, so with them everyone pays twice.
+    groups = len(roles.groups) * (2 if linked else 1)
+    families: list[Family] = [family(columns, sketches, groups, settings) for family in FAMILIES]
+    families += [family(vocabularies, columns, groups, settings) for family in WORD_FAMILIES]
+    families += families_on_paths(linked, roles.related, groups) if linked else ()
     space = Space(columns, tuple(families))
     tallies = {
         name: plan.tally(name, counts[name], held_out.get(name), totals, settings)
         for name, plan in plans.items()
     }
-    return Survey(roles, blocks, totals, tallies, space)
+    return Survey(roles, blocks, totals, tallies, space, SimplerTotals(linked, blocks) if linked else None)
 
 
 def _first_pass(block: Block, name: str, min_recall: float) -> _FirstPass:

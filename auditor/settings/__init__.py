@@ -6,6 +6,7 @@ part of the record. If ``check --audit`` should take it over from a saved audit,
 
 from dataclasses import dataclass
 
+from auditor.settings.links import LinkSettings
 from auditor.settings.logic import LogicSettings
 from auditor.settings.outcomes import OutcomeSettings
 from auditor.settings.reading import ReadSettings
@@ -16,6 +17,13 @@ __all__ = ["LogicSettings", "ReadSettings", "Settings", "Thresholds"]
 
 @dataclass(frozen=True, kw_only=True)
 class Settings(
-    ReadSettings, LogicSettings, RemedySettings, Thresholds, SearchSettings, OutcomeSettings, RoleSettings
+    ReadSettings,
+    LogicSettings,
+    RemedySettings,
+    Thresholds,
+    SearchSettings,
+    LinkSettings,
+    OutcomeSettings,
+    RoleSettings,
 ):
     """All settings of ``audit`` and ``discover``. The last group is shown and stored first."""

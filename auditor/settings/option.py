@@ -83,7 +83,7 @@ class Options:
     def declared(cls) -> Mapping[str, Setting]:
         """Each setting by its name, in the order of the fields."""
         settings = {}
-        for spec in fields(cls):
+        for spec in (spec for spec in fields(cls) if spec.metadata):
             group = next(base for base in cls.__mro__ if spec.name in inspect.get_annotations(base))
             flag = spec.metadata["flag"] or "--" + spec.name.replace("_", "-")
             settings[spec.name] = Setting(

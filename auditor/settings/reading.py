@@ -31,6 +31,7 @@ class FormatSettings(Options):
     columns: tuple[str, ...] = option((), "Column names for a file without a header.", "A,B,C")
     header_row: int | None = option(None, "The line or row that holds the column names.", "N", at_least=1)
     sheet: str | None = option(None, "The sheet of a workbook, or the file in a zip archive.", "NAME")
+    main_table: str | None = option(None, "The table of a database that has the protected columns.", "NAME")
     separator: str | None = option(None, "One character, tab or space; detected by default.", "CHAR")
     quote: str = option('"', "The character around quoted cells, or none.", "CHAR")
     encoding: str | None = option(None, "The encoding of a text file; detected by default.", "NAME")
@@ -55,6 +56,13 @@ class FormatSettings(Options):
 @dataclass(frozen=True, kw_only=True)
 class ReadSettings(ResourceSettings, FormatSettings, RoleSettings):
     """All that reading a table depends on. Roles count too: an ignored column raises no questions."""
+
+    keys: tuple[str, ...] = ()
+    """The columns that link this table to others. It follows from the links, and is no option."""
+
+    def keeps_case(self, column: str) -> bool:
+        """Keys that differ in case alone are different keys."""
+        return self.keep_case or column.casefold() in map(str.casefold, self.keys)
 
     def for_columns(self, exists: Callable[[str], bool]) -> Self:
         """The settings that apply to a table with these columns. Naming an absent one is an error, later."""

@@ -12,7 +12,7 @@ _ABOUT_COLUMNS = ("ignore", "feature", "categorical", "numeric", "missing", "lab
 # How a file is laid out is not carried over: the new one may differ, and a wrong layout is refused aloud.
 _CARRIED_OVER = (
     *("protected", "weight", "bands", "intersect", "plain", "positive", "keep_case", "decimal", "date_order"),
-    *("id", "pool"),
+    *("id", "pool", "link", "main_table"),
     *_ABOUT_COLUMNS,
     *OutcomeSettings.declared(),
     *Thresholds.declared(),

@@ -1,13 +1,14 @@
 """A table as a sequence of parts, so that one piece of counting code serves memory, files and clusters."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
 from auditor.runtime import Run
 from auditor.table.column import Array, Column, narrow
+from auditor.table.links import Linked
 from auditor.table.table import Table, TableInfo
 
 T = TypeVar("T")
@@ -57,10 +58,12 @@ class Dataset:
     parts: Parts[Table]
     close: Callable[[], None] = lambda: None
     """Call when done: it lets go of a cluster connection or temporary files."""
+    linked: Linked | None = None
+    """What hangs on all the rows. Each part has the same for its own."""
 
     @classmethod
     def of(cls, table: Table, info: TableInfo) -> "Dataset":
-        return cls(info, Whole(table))
+        return cls(info, Whole(table), linked=table.linked)
 
     def sample(self, size: int, seed: int, run: Run) -> Table:
         """At most ``size`` rows, in their order. The draw does not depend on how the table is split."""
@@ -84,7 +87,7 @@ def compact(table: Table) -> Table:
         size = int(used.sum())
         codes = column.spread(narrow(np.maximum(used.cumsum() - 1, 0), size), size)
         columns[name] = Column(name, column.kind, column.values[used], codes, column.order)
-    return Table(columns, table.rows)
+    return Table(columns, table.rows, linked=table.linked)
 
 
 def concatenate(top: Table, bottom: Table) -> Table:
@@ -97,7 +100,12 @@ def concatenate(top: Table, bottom: Table) -> Table:
             for c, at in zip((upper, lower), positions, strict=True)
         ]
         columns[name] = Column(name, upper.kind, values, np.concatenate(codes), upper.order)
-    return Table(columns, top.rows + bottom.rows)
+    linked = (
+        top.linked
+        and bottom.linked
+        and replace(top.linked, rows=np.append(top.linked.rows, bottom.linked.rows))
+    )
+    return Table(columns, top.rows + bottom.rows, linked=linked)
 
 
 def union(left: Array, right: Array) -> tuple[Array, list[Array]]:

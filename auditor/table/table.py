@@ -3,12 +3,16 @@
 import difflib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from auditor.errors import InputError
 from auditor.table.column import Array, Column, Kind, fold
+
+if TYPE_CHECKING:
+    from auditor.table.links import Linked
 
 RARE = 10
 """A text value seen in fewer rows than this joins no value set and is masked in the HTML report."""
@@ -45,6 +49,33 @@ class ColumnInfo:
     read_as: str
     set_aside: str | None = None
     derived_from: tuple[str, ...] = ()
+    table: str | None = None
+    """The related table that has it; None for the main one."""
+    key: bool = False
+
+
+@dataclass(frozen=True)
+class LinkInfo:
+    """How the keys of two tables match. In each pair, the table nearer to the main one comes first."""
+
+    tables: tuple[str | None, str]
+    """None is the main table."""
+    keys: tuple[tuple[str, ...], tuple[str, ...]]
+    cardinality: str
+    """Such as ``one-to-many``, among the rows that match."""
+    rows: tuple[int, int]
+    unmatched: tuple[int, int]
+    """The rows whose key is missing, or is not in the other table."""
+    sha256: str | None = None
+    """Of the second table's file or, where it has none, of its cells."""
+
+    def __str__(self) -> str:
+        names = [",".join(side) for side in self.keys]
+        sides = zip(self.unmatched, self.rows, self.tables, strict=True)
+        lost = " and ".join(
+            f"{lost:,} of {rows:,} in {table or 'the main table'}" for lost, rows, table in sides
+        )
+        return f"Link {'='.join(names)}: {self.cardinality}; rows that match nothing: {lost}"
 
 
 @dataclass(frozen=True)
@@ -56,6 +87,13 @@ class TableInfo:
     notices: tuple[Notice, ...] = ()
     name: str | None = None
     sha256: str | None = None
+    links: tuple[LinkInfo, ...] = ()
+    related: tuple[ColumnInfo, ...] = ()
+    """The columns of related tables, which no ``Table`` of main rows holds."""
+
+    @property
+    def all_columns(self) -> tuple[ColumnInfo, ...]:
+        return self.columns + self.related
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +103,8 @@ class Table:
     columns: Mapping[str, Column]
     rows: int
     first_row: int = 0
+    linked: "Linked | None" = None
+    """The related tables, if there are any."""
 
     def __getitem__(self, name: str) -> Column:
         return self.columns[name if name in self.columns else resolve(name, self.columns)]
@@ -72,7 +112,8 @@ class Table:
     def take(self, rows: Array) -> "Table":
         """The rows at these positions, or those that a mask selects."""
         count = int(rows.sum()) if rows.dtype == bool else len(rows)
-        return Table({name: column.take(rows) for name, column in self.columns.items()}, count)
+        columns = {name: column.take(rows) for name, column in self.columns.items()}
+        return Table(columns, count, linked=self.linked and self.linked.take(rows))
 
     def row_hashes(self) -> Array:
         """A number for each row that depends on its cells alone."""

@@ -29,7 +29,7 @@ QUOTING_SETTINGS = {"proxy", "proxy_group"}
 SHOWN_SETTINGS = {
     *("protected", "label", "prediction", "ignore", "weight", "keep", "cost", "categorical", "numeric"),
     *("columns", "proxy_column", "split_by", "text", "sheet", "separator", "quote", "encoding"),
-    *("operator", "background", "device", "embedding", "feature", "id"),
+    *("operator", "background", "device", "embedding", "feature", "id", "related", "link", "main_table"),
     # These hold values, and the manual says that the page shows them as they were typed.
     *("positive", "reference", "missing", "bands", "pool"),
 }

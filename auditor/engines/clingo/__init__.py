@@ -3,7 +3,8 @@
 from functools import partial
 
 from auditor.engines import Engine
-from auditor.engines.clingo.learning import learn
+from auditor.engines.clingo import learning, linked
+from auditor.engines.logic.linked import LinkedSample
 from auditor.engines.logic.operators import named
 from auditor.engines.logic.sample import Sample
 from auditor.engines.logic.sampled import SampledEngine, Task
@@ -24,7 +25,9 @@ class Clingo(SampledEngine):
             )
 
     def tasks(self, sample: Sample, space: Space, settings: Settings, run: Run) -> list[Task]:
-        return [partial(learn, sample, group, space, settings, run) for group in sample.groups]
+        if isinstance(sample, LinkedSample):
+            return [partial(linked.learn, sample, group, space, settings, run) for group in sample.groups]
+        return [partial(learning.learn, sample, group, space, settings, run) for group in sample.groups]
 
 
 ENGINE: Engine = Clingo()

@@ -28,7 +28,7 @@ _BLOCK = 1 << 22
 
 def learn(sample: Sample, group: int, space: Space, settings: Settings, run: Run, stop: Event) -> Learned:
     head = sample.target.groups[group]
-    eased = settings if sample.exact else _eased(settings)
+    eased = settings if sample.exact else eased_for_a_sample(settings)
     rules: list[Rule] = []
     settled: list[tuple[str, ...]] = []
     reached: dict[tuple[str, ...], Grade] = {}
@@ -74,7 +74,7 @@ def _rivals(shorter: list[Array], among: Array) -> list[Rival]:
     return [Rival((), fired[:, :, among]) for fired in shorter]
 
 
-def _eased(settings: Settings) -> Settings:
+def eased_for_a_sample(settings: Settings) -> Settings:
     """A rule that passes on the table can fall a little short on a sample."""
     shares = {name: getattr(settings, name) * 0.8 for name in ("min_recall", "min_coverage", "min_gain")}
     return replace(

@@ -28,6 +28,8 @@ _TOTAL_WEIGHT = 1_000_000
 class Learner:
     """One solve. ``tests`` holds the conditions behind each number that ``solve`` returns."""
 
+    programs: tuple[str, ...] = ("learn.lp",)
+
     def __init__(self, sample: Sample, group: int, columns: list[Relation], settings: Settings) -> None:
         self.sample, self.group, self.settings = sample, group, settings
         self.operators = {op.name: op for op in named(settings.operator) if op.arity < 3}
@@ -38,7 +40,7 @@ class Learner:
 
     def solve(self, length: int, settled: list[tuple[str, ...]], run: Run, stop: Event) -> tuple[Array, bool]:
         """The rules, one row of test numbers each, and whether that is all of them."""
-        learner = files("auditor.prolog").joinpath("learn.lp").read_text("utf-8")
+        learner = "".join(files("auditor.prolog").joinpath(name).read_text("utf-8") for name in self.programs)
         solved = answer_sets(learner, chain(self._task(), self._bias(length, settled)), run, stop)
         conditions = [self._condition(*atom.arguments[0].arguments) for atom in solved.atoms]
         # In the complete engine's order, so that of two cuts between the same rows both show the same one.
@@ -51,7 +53,7 @@ class Learner:
     def _task(self) -> Iterator[str]:
         for name, relation in self.columns.items():
             constant = {value: self.constants.of(relation.kind, value) for value in relation.values}
-            for row, cell in enumerate(relation.cells):
+            for row, cell in enumerate(relation.cells, relation.first_row):
                 yield f"missing({name},{row})." if cell is None else f"cell({name},{row},{constant[cell]})."
             yield from (f"point({name},{constant[value]})." for value in relation.points)
             yield from (f"cut({name},{constant[value]})." for value in relation.cuts)

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 from threading import Event
 
 from auditor.engines import Proposed
+from auditor.engines.logic.linked import LinkedSample, linked_samples, too_heavy
 from auditor.engines.logic.sample import Sample, draw, rows_to_draw_from
 from auditor.engines.logic.task import Learned
 from auditor.evidence.proposal import Proposal
@@ -33,7 +34,8 @@ class SampledEngine(ABC):
     def propose(self, dataset: Dataset, survey: Survey, settings: Settings, run: Run) -> Proposed:
         """The union of the rules that are learned from each sample."""
         table = rows_to_draw_from(dataset, settings, run)
-        samples = list(_samples(table, survey.roles, settings))
+        samples = list(_samples(table, survey.roles, settings)) if survey.roles.candidates else []
+        samples += [(1, sample) for sample in linked_samples(table, survey.roles, settings)]
         tasks = [self.tasks(sample, survey.space, settings, run) for _, sample in samples]
         results = iter(
             _side_by_side([task for own in tasks for task in own], f"Learning with {self.name}", run)
@@ -46,7 +48,7 @@ class SampledEngine(ABC):
             for rule in (rule for result in learned for rule in result.rules):
                 proposals.setdefault(rule, Proposal(rule, self.name, seen))
             runs.append(self._recorded(number, sample, learned, settings))
-        notices = []
+        notices = list(too_heavy(table, settings))
         if table.rows < dataset.info.rows:
             notices.append(
                 Notice(f"The logic engines drew their rows from a seeded sample of {table.rows:,}.")
@@ -64,6 +66,7 @@ class SampledEngine(ABC):
             engine=self.name,
             protected=sample.target.name,
             run=number,
+            path=sample.path.name if isinstance(sample, LinkedSample) else None,
             encoding=settings.ilp_encoding,
             sampled=sample.seen.rows,
             merged=sample.merged,

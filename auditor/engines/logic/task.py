@@ -34,6 +34,8 @@ class Relation:
     cells: tuple[Value | None, ...]
     points: tuple[Value, ...]
     cuts: tuple[Value, ...]
+    first_row: int = 0
+    """A related table's rows are numbered after the main table's."""
 
     @property
     def values(self) -> list[Value]:

@@ -3,11 +3,13 @@
 from functools import partial
 
 from auditor.engines import Engine
+from auditor.engines.logic.linked import LinkedSample
 from auditor.engines.logic.operators import named
 from auditor.engines.logic.sample import Sample
 from auditor.engines.logic.sampled import SampledEngine, Task
 from auditor.engines.popper import process
-from auditor.engines.popper.encoding import programs
+from auditor.engines.popper.encoding import Program, flat_programs
+from auditor.engines.popper.linked import linked_program
 from auditor.evidence.space import Space
 from auditor.runtime import Run
 from auditor.settings import Settings
@@ -26,6 +28,12 @@ class Popper(SampledEngine):
             partial(process.learn, program, installation, settings, run)
             for program in programs(sample, space, settings)
         ]
+
+
+def programs(sample: Sample, space: Space, settings: Settings) -> list[Program]:
+    if isinstance(sample, LinkedSample):
+        return [linked_program(sample, group, space, settings) for group in sample.groups]
+    return flat_programs(sample, space, settings)
 
 
 ENGINE: Engine = Popper()

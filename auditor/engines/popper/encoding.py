@@ -11,6 +11,7 @@ from auditor.engines.logic.sample import Sample
 from auditor.engines.logic.task import Relation, ground, relations
 from auditor.evidence.space import Space
 from auditor.evidence.verdicts import Grade, least_precision
+from auditor.language.condition import Condition
 from auditor.language.group import Group
 from auditor.language.literal import literal, quote
 from auditor.language.prolog import RESERVED
@@ -47,7 +48,12 @@ class Point:
     value: Value
 
 
-Meaning = Cell | Missing | Point | Operator | Group
+@dataclass(frozen=True)
+class Follow:
+    step: str
+
+
+Meaning = Cell | Missing | Point | Operator | Group | Follow | Condition
 
 
 @dataclass
@@ -120,8 +126,16 @@ class Program:
         spelt = ([self.constants.of(kind, value) for value in fact] for fact in facts)
         self.predicate(wish, operator, [sort] * operator.arity, spelt)
 
+    def add_examples(self, group: int, settings: Settings) -> None:
+        members = self.sample.labels == group
+        repeats = _repeats(self.sample, group, settings)
+        for sign, own in (("pos", members), ("neg", ~members)):
+            rows = np.flatnonzero(own)
+            times = np.diff(np.append(0, repeats[rows].cumsum().round())).astype(int)
+            self.examples += [f"{sign}({self.name}({row}))." for row in rows.repeat(times)]
 
-def programs(sample: Sample, space: Space, settings: Settings) -> list[Program]:
+
+def flat_programs(sample: Sample, space: Space, settings: Settings) -> list[Program]:
     if settings.ilp_encoding == "paper":
         return [_paper(sample, space, settings)] if sample.groups else []
     return [_one_group(sample, group, space, settings) for group in sample.groups]
@@ -174,12 +188,7 @@ def _one_group(sample: Sample, group: int, space: Space, settings: Settings) -> 
             facts = ground(operator, relation.values, points)
             wish = f"lt_{sort}" if operator is LT else f"{operator.name}_of_{sort}"
             program.operator(wish, operator, relation.kind, sort, facts)
-    members = sample.labels == group
-    repeats = _repeats(sample, group, settings)
-    for sign, own in (("pos", members), ("neg", ~members)):
-        rows = np.flatnonzero(own)
-        times = np.diff(np.append(0, repeats[rows].cumsum().round())).astype(int)
-        program.examples += [f"{sign}({program.name}({row}))." for row in rows.repeat(times)]
+    program.add_examples(group, settings)
     return program
 
 
@@ -210,6 +219,8 @@ def _gloss(meaning: Meaning) -> str:
             return f"= {literal(value)}"
         case Operator(name):
             return f"operator {name}"
+        case Follow(step):
+            return f"link to {quote(step)}"
     return str(meaning)
 
 

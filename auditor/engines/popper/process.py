@@ -11,8 +11,10 @@ from pathlib import Path
 from threading import Event
 
 from auditor.child import Ending, allowance, run_child
+from auditor.engines.logic.linked import LinkedSample
 from auditor.engines.logic.task import Learned, with_parts
 from auditor.engines.popper.encoding import Program
+from auditor.engines.popper.linked import linked_rule
 from auditor.engines.popper.translate import text, to_rule
 from auditor.errors import MissingDependencyError
 from auditor.language.formula import formulas_among
@@ -69,8 +71,9 @@ def learn(program: Program, popper: Installation, settings: Settings, run: Run, 
     ending = run_child(popper.python, _SCRIPT, inputs, allowance(settings, run), stop)
     rules, inexpressible = [], []
     for clause in ending.answer["clauses"] if ending.answer else ():
-        rule = to_rule(clause, program)
-        if rule is None or not _allowed(rule, settings):
+        linked = isinstance(program.sample, LinkedSample)
+        rule = linked_rule(clause, program, settings) if linked else to_rule(clause, program)
+        if rule is None or not (linked or _allowed(rule, settings)):
             inexpressible.append(text(clause))
         else:
             rules += with_parts(rule)

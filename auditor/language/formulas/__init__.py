@@ -1,10 +1,21 @@
 """The kinds of formula. ``language/formula.py`` says how to add one."""
 
 from auditor.language.formula import Formula
+from auditor.language.formulas.aggregates import HasRow, Total
 from auditor.language.formulas.arithmetic import Arithmetic
 from auditor.language.formulas.dates import DatePart
 from auditor.language.formulas.numbers import NumberIn
 from auditor.language.formulas.pieces import Characters, Domain, OuterWord
 from auditor.language.formulas.words import Has
 
-KINDS: tuple[type[Formula], ...] = (DatePart, Characters, OuterWord, Domain, NumberIn, Has, Arithmetic)
+KINDS: tuple[type[Formula], ...] = (
+    DatePart,
+    Characters,
+    OuterWord,
+    Domain,
+    NumberIn,
+    Has,
+    Arithmetic,
+    HasRow,
+    Total,
+)

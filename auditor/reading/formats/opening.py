@@ -5,7 +5,7 @@ import os
 import re
 import sys
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -16,6 +16,7 @@ import pyarrow as pa
 from auditor.errors import InputError
 from auditor.reading.formats.arff import read_arff
 from auditor.reading.formats.body import data_rows, to_batch
+from auditor.reading.formats.database import connect, is_database
 from auditor.reading.formats.delimited import read_delimited
 from auditor.reading.formats.feather import read_feather
 from auditor.reading.formats.file import DAMAGE, File, digest
@@ -30,6 +31,7 @@ from auditor.reading.messages import unreadable
 from auditor.reading.raw import RawTable, check_width, column_names
 from auditor.runtime import Run
 from auditor.settings import ReadSettings
+from auditor.settings.links import is_url
 from auditor.table.table import Notice
 
 HELD_BYTES = 800 * 2**20
@@ -57,6 +59,8 @@ class Opener:
         """The table, and the name and SHA-256 of its file."""
         if not isinstance(source, str | os.PathLike) and not hasattr(type(source), "read"):
             return self._split(from_frame(source, self.settings)).renamed(self.settings), None, None
+        if is_database(source):
+            return self._database(source)
         name = _name(source)
         try:
             path = self._path(source)
@@ -69,6 +73,20 @@ class Opener:
             return raw, name, digest(path, members(path), self.run)
         except (OSError, pa.ArrowException) as error:
             raise unreadable(name, error) from error
+
+    def _database(self, source: Any) -> tuple[RawTable, str, str | None]:
+        if self.cluster:
+            raise InputError(
+                "--scheduler needs Parquet, which the workers can read in parts. Export the table."
+            )
+        with connect(source) as database:
+            table = database.table(self.settings.main_table)
+            columns = database.columns(table)
+            check_width(len(columns), self.settings)
+            raw = self._gathered(list(columns), self._timed(database.batches(table), lambda _: (0, 1)), [])
+        path = Path(source).expanduser()
+        sha256 = None if is_url(source) else digest(path, members(path), self.run)
+        return replace(raw, declared=list(columns.values())).renamed(self.settings), database.name, sha256
 
     def _path(self, source: Any) -> Path:
         """A pipe or a stream can be read once only, so it is copied."""
@@ -146,15 +164,21 @@ class Opener:
         """``notices`` grows while the rows are read."""
         notices += layout.notices
         batches = data_rows(self._timed(source, lambda _: file.progress()), layout, notices)
-        held, size = [to_batch([], len(layout.labels))], 0
+        return self._gathered(layout.labels, batches, notices)
+
+    def _gathered(
+        self, labels: Sequence[str], batches: Iterator[pa.Table], notices: list[Notice]
+    ) -> RawTable:
+        """Batches of text, held or, once they prove too many, streamed."""
+        held, size = [to_batch([], len(labels))], 0
         for batch in batches:
             held.append(batch)
             size += batch.nbytes
             if self.chunk_rows or (self.may_stream and size > HELD_BYTES):
-                empty = RawTable.held(layout.labels, held[0].columns)
+                empty = RawTable.held(labels, held[0].columns)
                 raw = self._spool(empty, itertools.chain((held.pop(0) for _ in range(len(held))), batches))
                 return replace(raw, notices=(*notices, *raw.notices))
-        return RawTable.held(layout.labels, pa.concat_tables(held).columns, notices)
+        return RawTable.held(labels, pa.concat_tables(held).columns, notices)
 
     def _timed(
         self, batches: Iterator[pa.Table], progress: Callable[[int], tuple[int, int]]

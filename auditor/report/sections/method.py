@@ -187,7 +187,7 @@ def _engine_runs(record: AuditRecord) -> Table:
     runs = record.engine_runs
     rows = [
         [
-            f"{run.engine} ({run.encoding})",
+            f"{run.engine} ({run.path or run.encoding})",
             run.protected,
             *(f"{count:,}" for count in (run.run, run.sampled, run.merged, run.dropped, run.proposed)),
             "yes" if run.finished else "no",

@@ -1,0 +1,194 @@
+"""Learning on related tables: main rows are drawn with all that hangs on them along one path."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from auditor.engines.logic.sample import Sample
+from auditor.engines.logic.task import Relation, relations
+from auditor.evidence.roles import Roles, Target
+from auditor.evidence.space import Space
+from auditor.language.condition import Condition
+from auditor.language.formula import YES, formula_of
+from auditor.language.formulas.aggregates import HasRow
+from auditor.language.rule import Rule
+from auditor.links.hanging import Hanging
+from auditor.links.selections import RelatedColumn, columns_along
+from auditor.settings import Settings
+from auditor.table.column import Array, Mask, to_value
+from auditor.table.links import Linked, Path, table_of
+from auditor.table.table import Notice, Table
+from auditor.wording import series
+
+MAIN_ROWS, FEWEST_MAIN_ROWS = 600, 100
+JOINED_ROWS, MOST_JOINED_ROWS = 3000, 20_000
+"""A sample aims at the first. To reach the fewest main rows it may grow to the second."""
+_CUT_SHARES = np.array([0.04, 0.2, 0.35, 0.5, 0.65, 0.8, 0.96])
+_MAIN_CUTS = 3
+_MOST_POINTS = 30
+_CLEARLY = 1.5
+"""A cut that is chosen at the very edge of the strength would fail on other rows."""
+
+
+@dataclass(frozen=True)
+class LinkedSample(Sample):
+    """A learned clause is a set of conditions, on the main row or on the path's tables."""
+
+    path: Path
+    names: Sequence[str]
+    """The related columns that are candidates."""
+
+    @property
+    def linked(self) -> Linked:
+        assert self.rows.linked is not None
+        return self.rows.linked
+
+    @cached_property
+    def hanging(self) -> Hanging:
+        return Hanging.along([self.path], self.linked)
+
+    def depth(self, column: str) -> int:
+        """The steps from the main table to the column's."""
+        return (
+            0 if column not in self.names else 1 + self.path.tables.index(table_of(column, self.path.tables))
+        )
+
+    def table(self, depth: int) -> Table:
+        return self.hanging.tables[self.path.tables[depth - 1]] if depth else self.rows
+
+    def relations(self, group: int, space: Space, settings: Settings) -> list[Relation]:
+        own = {name: column for name, column in space.columns.items() if not formula_of(name)}
+        main = relations(
+            self, group, replace(space, columns=own), replace(settings, ilp_encoding="groups"), 2, _MAIN_CUTS
+        )
+        along = columns_along(self.linked, self.path, self.names)
+        return [*main, *(self._relation(column.name, group, settings) for column in along)]
+
+    def covered(self, clause: Sequence[Condition]) -> Mask:
+        """The main rows from which some chain of related rows meets every condition."""
+        last = self.table(len(self.path.steps))
+        passes = np.ones(last.first_row + last.rows, dtype=bool)
+        for condition in clause:
+            table = self.table(self.depth(condition.column))
+            passes[table.first_row : table.first_row + table.rows] &= condition.mask(table)
+        for depth in range(max((self.depth(c.column) for c in clause), default=0), 0, -1):
+            sources, targets = self.hanging.links[self.path.steps[depth - 1]]
+            table = self.table(depth - 1)
+            leads_on = np.bincount(sources[passes[targets]] - table.first_row, minlength=table.rows) > 0
+            passes[table.first_row : table.first_row + table.rows] &= leads_on
+        return passes[: self.rows.rows]
+
+    def rule(self, clause: Sequence[Condition], group: int, settings: Settings, steps: int = 1) -> Rule:
+        """The clause as a rule, with each cut on a related column moved to where it does best here.
+
+        It follows the path as far as its conditions need, and at least so many ``steps``.
+        """
+        main = tuple(condition for condition in clause if not self.depth(condition.column))
+        where = [condition for condition in clause if condition not in main]
+        path = Path(self.path.steps[: max([steps, *(self.depth(own.column) for own in where)])]).name
+        for at, condition in enumerate(where):
+            if condition.op in ("<", ">"):
+                others = HasRow(path, (*where[:at], *where[at + 1 :]))
+                where[at] = self._best_cut(condition, others, self.covered(main), group, settings)
+        return Rule((*main, Condition(HasRow(path, tuple(where)).name, "=", YES)), self.target.groups[group])
+
+    def _relation(self, name: str, group: int, settings: Settings) -> Relation:
+        """Its points are the values that enough members have a row with."""
+        depth = self.depth(name)
+        column, members = self.table(depth)[name], self.weights * (self.labels == group)
+        present = np.flatnonzero(column.counts[:-1])
+        values = {code: to_value(column.values[code]) for code in present.tolist()}
+        repeated = present[column.counts[present] > settings.min_recall * np.count_nonzero(members)]
+        recalls = {
+            values[code]: members[self.covered([Condition(name, "=", values[code])])].sum() / members.sum()
+            for code in repeated.tolist()
+        }
+        points = sorted(recalls, key=lambda value: -recalls[value])[:_MOST_POINTS]
+        codes = np.sort(column.codes[~column.missing])
+        shares = _CUT_SHARES if column.ordered and len(codes) else _CUT_SHARES[:0]
+        cuts = np.unique(codes[(shares * len(codes)).astype(int)])
+        return Relation(
+            name,
+            column.kind,
+            tuple(map(values.get, column.codes.tolist())),
+            tuple(value for value in points if recalls[value] > settings.min_recall),
+            tuple(values[code] for code in cuts),
+            self.table(depth).first_row,
+        )
+
+    def _best_cut(
+        self, cut: Condition, others: HasRow, allowed: Mask, group: int, settings: Settings
+    ) -> Condition:
+        """A learner gets few cuts. Of all that leave the rule strong, this is the one that separates best."""
+        path, above = self.linked.path(others.path), cut.op == ">"
+        column = RelatedColumn(self.linked, path, cut.column)
+        extremes = column.extremes(above, others.selected(self.linked))[self.linked.owners(path)]
+        rows = np.flatnonzero(allowed & (extremes >= 0))
+        codes, places = np.unique(extremes[rows] * (-1 if above else 1), return_inverse=True)
+        sides = (self.weights * (self.labels == group), self.weights * (self.labels != group))
+        recall, errors = (np.bincount(places, side[rows]).cumsum()[:-1] / side.sum() for side in sides)
+        merit = np.where(recall > _CLEARLY * settings.min_strength * errors, recall - errors, 0)
+        if not merit.any():
+            return cut
+        best = int(merit.argmax())
+        return column.past(abs(int(codes[best + 1])), above, abs(int(codes[best])))
+
+
+def _longest_paths(linked: Linked) -> list[Path]:
+    """A clause need not go to the end of a path, so these cover the others."""
+    paths = [path for path in linked.paths.values() if path.rows_by_owner.any()]
+    return [path for path in paths if not any(own.name.startswith(f"{path.name}/") for own in paths)]
+
+
+def _size(path: Path, linked: Linked, settings: Settings) -> int:
+    """The main rows to draw, or 0 if they would bring too many related rows with them."""
+    if settings.sample_rows is not None:
+        return settings.sample_rows or len(linked.rows)
+    lengths = range(1, len(path.steps) + 1)
+    each = max(Path(path.steps[:length]).rows_by_owner[linked.owners(path)].mean() for length in lengths)
+    if each * min(FEWEST_MAIN_ROWS, len(linked.rows) / 2) > MOST_JOINED_ROWS:
+        return 0
+    return int(np.clip(JOINED_ROWS / max(each, 1), FEWEST_MAIN_ROWS, MAIN_ROWS))
+
+
+def linked_samples(table: Table, roles: Roles, settings: Settings) -> Iterator[LinkedSample]:
+    """One for each protected column and path."""
+    for target in roles.targets:
+        for path, size in _sizes(table, settings).items():
+            rows, weights = _draw(table, roles, target, size, settings.seed)
+            if len(rows):
+                drawn, labels = table.take(rows), target.labels(table)[rows]
+                yield LinkedSample(
+                    target, drawn, labels, weights, weights**2, drawn, False, 0, 0, path, roles.related
+                )
+
+
+def too_heavy(table: Table, settings: Settings) -> Iterator[Notice]:
+    if names := [path.name for path, size in _sizes(table, settings).items() if not size]:
+        yield Notice(
+            f"No clause was learned along {series(names)}, where a sample would hold over "
+            f"{MOST_JOINED_ROWS:,} related rows. So two conditions on one such row were not tried. "
+            "--sample-rows N draws N main rows regardless."
+        )
+
+
+def _sizes(table: Table, settings: Settings) -> dict[Path, int]:
+    linked = table.linked
+    return {path: _size(path, linked, settings) for path in _longest_paths(linked)} if linked else {}
+
+
+def _draw(table: Table, roles: Roles, target: Target, size: int, seed: int) -> tuple[Array, Array]:
+    """Rows and what each stands for. Groups get equal room, and keep half of their people for the test."""
+    labels, weights, random = target.labels(table), roles.weights(table), np.random.default_rng(seed)
+    weights = np.ones(table.rows) if weights is None else weights
+    free = weights > 0 if roles.people is None else (weights > 0) & ~roles.people.held_out(table, seed)
+    stands_for = np.zeros(table.rows)
+    for group in range(len(target.groups)):
+        members = np.flatnonzero(free & (labels == group))
+        most = len(members) // 2 if roles.people is None else len(members)
+        if len(drawn := random.permutation(members)[: min(most, size // len(target.groups))]):
+            stands_for[drawn] = weights[drawn] * weights[labels == group].sum() / weights[drawn].sum()
+    rows = np.flatnonzero(stands_for)
+    return rows, stands_for[rows]

@@ -1,0 +1,1 @@
+"""Tables that hang on the main one: which they are, how their keys match, and what is counted along paths."""

@@ -1,0 +1,40 @@
+"""The formulas that stand for related tables where a model needs one row for each main row."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from auditor.language.formulas.aggregates import Aggregate, HasRow, Total
+from auditor.links.selections import RelatedColumn, amounts_along, columns_at_the_end
+from auditor.table.links import Linked
+
+_VALUES_IN_ALL, _FEWEST_A_COLUMN = 200, 4
+
+
+def summaries(linked: Linked, names: Sequence[str]) -> list[Aggregate]:
+    """For each path: its rows, the means of its numbers, and its commonest values. No group has a say."""
+    found: list[Aggregate] = []
+    others: list[RelatedColumn] = []
+    for path in linked.paths.values():
+        amounts = {column.name for column in amounts_along(linked, path, names)}
+        found.append(Total(path.name) if path.rows_by_owner.max() > 1 else HasRow(path.name))
+        for column in columns_at_the_end(linked, path, names):
+            if column.name in amounts:
+                found.append(Total(path.name, (), "mean", column.name))
+            elif column.values.dtype.kind == "M" and len(column.cuts):
+                middle = int(column.cuts[len(column.cuts) // 2])
+                found.append(Total(path.name, (column.past(middle, above=True),), "share"))
+            else:
+                others.append(column)
+    most = max(_FEWEST_A_COLUMN, _VALUES_IN_ALL // max(1, len(others)))
+    return found + [aggregate for column in others for aggregate in _on_values(column, most)]
+
+
+def _on_values(column: RelatedColumn, most: int) -> Iterator[Aggregate]:
+    """Having a row with the value says little if most have one, so then it is the share of such rows."""
+    holders, path = column.holders, column.path
+    common = column.common[np.argsort(-holders[column.common], kind="stable")]
+    for code in common[:most].tolist():
+        where = (column.equal_to(code),)
+        usual = 2 * holders[code] > len(column.linked.rows) and path.rows_by_owner.max() > 1
+        yield Total(path.name, where, "share") if usual else HasRow(path.name, where)

@@ -1,0 +1,146 @@
+"""Counting many rules on related rows at once, from each owner's main rows by group."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from auditor.language.condition import Condition
+from auditor.language.formula import NO, YES
+from auditor.language.formulas.aggregates import HasRow, Total
+from auditor.links.selections import RelatedColumn, Selected
+from auditor.search.families.paths import FINE_CUTS, TOTAL_CUTS
+from auditor.table.column import Array
+from auditor.table.links import Path
+
+_CELLS_AT_ONCE = 2_000_000
+_SAMPLED_FOR_CUTS = 20_000
+_TAILS = np.array([0.001, 0.003, 0.01])
+
+
+@dataclass(frozen=True)
+class Counted:
+    """``counts`` go by measure, rule and group. ``condition`` takes a rule's position."""
+
+    counts: Array
+    condition: Callable[[int], Condition]
+
+
+@dataclass(frozen=True, eq=False)
+class Counter:
+    """``main_rows`` counts by owner, measure and group."""
+
+    path: Path
+    main_rows: Array
+
+    def has(self, selected: Selected) -> Counted:
+        counts = self._gather(selected.selection, selected.owner, len(selected.selections))
+        return self._or_none(counts, lambda at: selected.selections[at])
+
+    def has_past_a_cut(self, column: RelatedColumn, above: bool) -> Counted:
+        """Only an owner's most extreme row matters, so these cuts can be many."""
+        extremes = column.extremes(above)
+        owners = np.flatnonzero(extremes >= 0)
+        outwards = np.sort(extremes[owners])[:: 1 if above else -1]
+        cuts = np.unique(outwards)
+        if len(cuts) > FINE_CUTS:
+            cuts = np.unique(outwards[np.arange(FINE_CUTS) * len(outwards) // FINE_CUTS])
+        passed = cuts.searchsorted(extremes[owners], "left" if above else "right")
+        by_passed = self._gather(passed, owners, len(cuts) + 1)
+        counts = by_passed[::-1].cumsum(axis=0)[-2::-1] if above else by_passed.cumsum(axis=0)[:-1]
+
+        def where(at: int) -> tuple[Condition, ...]:
+            beyond = outwards[outwards > cuts[at] if above else outwards < cuts[at]][:1].tolist()
+            return (column.past(int(cuts[at]), above, *beyond),)
+
+        return self._or_none(counts, where)
+
+    def totals(self, selected: Selected, amount: RelatedColumn | None) -> Iterator[Counted]:
+        """Counts and shares of the selected rows or, with an ``amount``, its sums and means."""
+        everyone, name = self.main_rows.sum(axis=0), self.path.name
+        if amount is None:
+            rows = selected.add(None)
+            yield from self._past_cuts(selected, Total(name), rows, everyone)
+            if selected.selections[0]:
+                with_rows = self.main_rows[self.path.rows_by_owner > 0].sum(axis=0)
+                shares = rows / self.path.rows_by_owner[selected.owner]
+                yield from self._past_cuts(selected, Total(name, (), "share"), shares, with_rows)
+            return
+        cells = amount.cells
+        sums = selected.add(cells.spread(cells.values.astype(float), 0))
+        yield from self._past_cuts(selected, Total(name, (), "sum", amount.name), sums, everyone)
+        with np.errstate(invalid="ignore"):
+            means = sums / selected.add((~cells.missing).astype(float) if cells.counts[-1] else None)
+        yield from self._past_cuts(selected, Total(name, (), "mean", amount.name), means, None)
+
+    def _past_cuts(
+        self, selected: Selected, total: Total, values: Array, defined: Array | None
+    ) -> Iterator[Counted]:
+        """``values`` has each entry's total. It is 0 for those ``defined`` main rows that have no entry."""
+        known = ~np.isnan(values)
+        selection, owner, values = selected.selection[known], selected.owner[known], values[known]
+        cuts = _round_cuts(values)
+        width = 2 * len(cuts) + 1
+        step = max(1, _CELLS_AT_ONCE // (width * self.main_rows[0].size))
+        for first in range(0, len(selected.selections) if len(cuts) else 0, step):
+            size = min(step, len(selected.selections) - first)
+            part = slice(*selection.searchsorted([first, first + size]))
+            places = (selection[part] - first) * width + _slots(cuts, values[part])
+            by_slot = self._gather(places, owner[part], size * width).reshape(
+                size, width, *self.main_rows.shape[1:]
+            )
+            if defined is not None:
+                by_slot[:, _slots(cuts, np.zeros(1))[0]] += defined - by_slot.sum(axis=1)
+            running = by_slot.cumsum(axis=1)
+            counts = np.concatenate([running[:, -1:] - running[:, 1::2], running[:, :-1:2]], axis=1)
+            condition = partial(_past, total, selected.selections[first : first + size], cuts)
+            yield Counted(counts.reshape(-1, *counts.shape[2:]).swapaxes(0, 1), condition)
+
+    def _gather(self, places: Array, owners: Array, size: int) -> Array:
+        """The main rows of each owner, added up at its place."""
+        from scipy.sparse import coo_array
+
+        pairs = coo_array((np.ones(len(places)), (places, owners)), (size, self.path.owners))
+        counts = pairs @ self.main_rows.reshape(self.path.owners, -1)
+        return np.asarray(counts).reshape(size, *self.main_rows.shape[1:])
+
+    def _or_none(self, counts: Array, where: Callable[[int], tuple[Condition, ...]]) -> Counted:
+        def condition(at: int) -> Condition:
+            denied, selection = divmod(at, len(counts))
+            return Condition(HasRow(self.path.name, where(selection)).name, "=", NO if denied else YES)
+
+        return Counted(
+            np.concatenate([counts, self.main_rows.sum(axis=0) - counts]).swapaxes(0, 1), condition
+        )
+
+
+def _past(total: Total, selections: Sequence[tuple[Condition, ...]], cuts: Array, at: int) -> Condition:
+    selection, rest = divmod(at, 2 * len(cuts))
+    below, cut = divmod(rest, len(cuts))
+    own = Total(total.path, selections[selection], total.function, total.column)
+    return Condition(own.name, "<" if below else ">", float(cuts[cut]))
+
+
+def _slots(cuts: Array, values: Array) -> Array:
+    """As ``tally.slots``: cut ``i`` itself has slot ``2i + 1``."""
+    below = cuts.searchsorted(values)
+    return np.asarray(2 * below + (cuts[np.minimum(below, len(cuts) - 1)] == values))
+
+
+def _round_cuts(values: Array) -> Array:
+    """Quantiles, each rounded as far as its neighbours allow."""
+    sample = np.sort(values[:: len(values) // _SAMPLED_FOR_CUTS + 1])
+    cuts = np.unique(sample)
+    if len(cuts) > TOTAL_CUTS:
+        even = TOTAL_CUTS - 2 * len(_TAILS)
+        shares = np.concatenate([_TAILS, (np.arange(even) + 0.5) / even, 1 - _TAILS])
+        cuts = np.unique(sample[(shares * len(sample)).astype(int)])
+    gaps = np.minimum(np.diff(cuts, prepend=-np.inf), np.diff(cuts, append=np.inf))
+    gaps = np.clip(gaps, np.abs(cuts) * 1e-9, np.abs(cuts)) if len(cuts) else gaps
+    rounded = (
+        round(cut, -math.floor(math.log10(gap))) if gap else cut
+        for cut, gap in zip(cuts.tolist(), gaps.tolist(), strict=True)
+    )
+    return np.unique(np.fromiter(rounded, float))
