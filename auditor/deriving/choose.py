@@ -9,9 +9,11 @@ from auditor.language.formula import Formula
 from auditor.language.formulas.dates import PARTS, DatePart
 from auditor.language.formulas.numbers import NumberIn
 from auditor.language.formulas.pieces import ENDS, Characters, Domain, OuterWord
+from auditor.language.formulas.written import TextIn, UnitOf, ZoneOf
 from auditor.runtime import Run
 from auditor.settings import Settings
 from auditor.table.dataset import Dataset
+from auditor.table.sketch import Sketch
 from auditor.table.table import RARE, ColumnInfo, find
 
 _FEW_VALUES = 60
@@ -32,6 +34,7 @@ class Chosen:
 def choose(dataset: Dataset, columns: Sequence[ColumnInfo], settings: Settings, run: Run) -> Chosen:
     """``columns`` are the user's own that no option names, be they candidates or set aside."""
     formulas: list[Formula] = [DatePart(c.name, part) for c in columns if c.kind == "date" for part in PARTS]
+    formulas += _written(dataset, [c for c in columns if c.name in dataset.info.written], run)
     texts = {c.name: c for c in columns if c.kind == "text" and (c.distinct is None or c.distinct > 2)}
     if not texts:
         return Chosen(formulas, ())
@@ -56,6 +59,23 @@ def choose(dataset: Dataset, columns: Sequence[ColumnInfo], settings: Settings, 
         if own.unit == "option" or shapes[own.column].with_several_words >= RARE:
             formulas += map(own.question, own.commonest(min(_WORDS_A_COLUMN, _WORDS_A_TABLE // len(found))))
     return Chosen(formulas, tuple(found))
+
+
+def _written(dataset: Dataset, columns: Sequence[ColumnInfo], run: Run) -> list[Formula]:
+    """Those on which enough cells differ. Where all gaps say N/A, "is missing" says as much."""
+    possible = [kind(c.name) for c in columns for kind in (TextIn, UnitOf, ZoneOf) if c.kind in kind.takes]
+    if not possible:
+        return []
+    sketches = dataset.parts.reduce(
+        lambda part: [Sketch.of(own.compute(part)) for own in possible],
+        run,
+        "Looking at how cells are written",
+    )
+    return [
+        formula
+        for formula, sketch in zip(possible, sketches, strict=True)
+        if sketch.rows.sum() - sketch.rows.max(initial=0) >= RARE
+    ]
 
 
 def _is_varied(column: ColumnInfo, shape: Shape) -> bool:

@@ -7,7 +7,7 @@ from typing import Any
 
 from auditor.errors import InputError, OutOfTimeError
 from auditor.language.condition import Condition
-from auditor.language.formula import formula_of, sources_of
+from auditor.language.formula import facts_of, formula_of, selected
 from auditor.language.formulas.aggregates import Aggregate, Total
 from auditor.language.literal import literal
 from auditor.language.prolog import Variables, term
@@ -54,6 +54,8 @@ class Explanation:
 class Knowledge:
     def __init__(self, table: Table, findings: Sequence[Finding], seconds: float) -> None:
         self.rows, self.findings, self.seconds = table.rows, findings, seconds
+        read = facts_of(name for finding in findings for name in finding.rule.columns)
+        table = selected(table, [*table.columns, *read])
         self.module = Module(table.columns, Wanted.everything(table.linked))
         self.module.add_rows(table)
         for number, finding in enumerate(findings):
@@ -99,7 +101,7 @@ class Knowledge:
             """Related rows may be many, so it is their total that is shown."""
             formula = formula_of(column)
             if not isinstance(formula, Aggregate):
-                return {name: cell(name) for name in sources_of([column])}
+                return {name: cell(name) for name in facts_of([column])}
             total = formula if isinstance(formula, Total) else Total(formula.path, formula.where)
             variables = Variables()
             found = self.query(f"Row = {row}, {', '.join(total.goals(variables))}", 1)

@@ -106,4 +106,5 @@ def table_info(
     notices = [
         n for conversion in conversions if conversion.name not in options.ignored for n in conversion.notices
     ]
-    return TableInfo(rows, infos, (*raw.notices, *notices))
+    written = frozenset(conversion.name for conversion in conversions if conversion.written)
+    return TableInfo(rows, infos, (*raw.notices, *notices), written=written)

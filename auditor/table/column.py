@@ -56,6 +56,9 @@ class Column:
     ``values`` is sorted and distinct: ``str`` objects for text (booleans are the text True and False),
     int64, uint64 or float64 without NaN for numbers, datetime64[us] for dates. After ``take`` it may
     hold values that no row has. ``order`` lists text from lowest to highest, where its source declares that.
+
+    ``written`` keeps what reading dropped, if it dropped anything: the text of a cell that counts as missing,
+    a number's currency or percent sign, or a time's offset from UTC.
     """
 
     name: str
@@ -63,6 +66,7 @@ class Column:
     values: Array
     codes: Array
     order: tuple[str, ...] = ()
+    written: "Column | None" = None
 
     @classmethod
     def of(cls, name: str, kind: Kind, cells: Array, missing: Mask | None = None) -> "Column":
@@ -81,6 +85,13 @@ class Column:
     def missing(self) -> Mask:
         return np.asarray(self.codes == len(self.values))
 
+    @property
+    def as_written(self) -> "Column":
+        """``written``, or a column that is missing in every row."""
+        return self.written or Column(
+            self.name, "text", np.array([], object), np.zeros(len(self.codes), np.uint8)
+        )
+
     @cached_property
     def counts(self) -> Array:
         """Rows for each code; the last entry counts missing cells."""
@@ -91,4 +102,4 @@ class Column:
         return translate(self.codes, np.append(by_value, np.array(missing, dtype=by_value.dtype)))
 
     def take(self, rows: Array | slice) -> "Column":
-        return replace(self, codes=self.codes[rows])
+        return replace(self, codes=self.codes[rows], written=self.written and self.written.take(rows))

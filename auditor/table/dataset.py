@@ -81,31 +81,36 @@ class Dataset:
 
 def compact(table: Table) -> Table:
     """The same cells, without the values that no row has."""
-    columns = {}
-    for name, column in table.columns.items():
-        used = np.bincount(column.codes, minlength=len(column.values) + 1)[:-1] > 0
-        size = int(used.sum())
-        codes = column.spread(narrow(np.maximum(used.cumsum() - 1, 0), size), size)
-        columns[name] = Column(name, column.kind, column.values[used], codes, column.order)
+    columns = {name: compact_column(column) for name, column in table.columns.items()}
     return Table(columns, table.rows, linked=table.linked)
 
 
+def compact_column(column: Column) -> Column:
+    used = np.bincount(column.codes, minlength=len(column.values) + 1)[:-1] > 0
+    size = int(used.sum())
+    codes = column.spread(narrow(np.maximum(used.cumsum() - 1, 0), size), size)
+    written = column.written and compact_column(column.written)
+    return replace(column, values=column.values[used], codes=codes, written=written)
+
+
 def concatenate(top: Table, bottom: Table) -> Table:
-    columns = {}
-    for name, upper in top.columns.items():
-        lower = bottom.columns[name]
-        values, positions = union(upper.values, lower.values)
-        codes = [
-            c.spread(narrow(at, len(values)), len(values))
-            for c, at in zip((upper, lower), positions, strict=True)
-        ]
-        columns[name] = Column(name, upper.kind, values, np.concatenate(codes), upper.order)
+    columns = {name: _stacked(upper, bottom.columns[name]) for name, upper in top.columns.items()}
     linked = (
         top.linked
         and bottom.linked
         and replace(top.linked, rows=np.append(top.linked.rows, bottom.linked.rows))
     )
     return Table(columns, top.rows + bottom.rows, linked=linked)
+
+
+def _stacked(upper: Column, lower: Column) -> Column:
+    values, positions = union(upper.values, lower.values)
+    codes = [
+        c.spread(narrow(at, len(values)), len(values))
+        for c, at in zip((upper, lower), positions, strict=True)
+    ]
+    written = _stacked(upper.as_written, lower.as_written) if upper.written or lower.written else None
+    return replace(upper, values=values, codes=np.concatenate(codes), written=written)
 
 
 def union(left: Array, right: Array) -> tuple[Array, list[Array]]:

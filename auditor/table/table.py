@@ -90,6 +90,8 @@ class TableInfo:
     links: tuple[LinkInfo, ...] = ()
     related: tuple[ColumnInfo, ...] = ()
     """The columns of related tables, which no ``Table`` of main rows holds."""
+    written: frozenset[str] = frozenset()
+    """The columns of which some part has a ``Column.written``."""
 
     @property
     def all_columns(self) -> tuple[ColumnInfo, ...]:

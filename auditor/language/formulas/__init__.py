@@ -7,6 +7,7 @@ from auditor.language.formulas.dates import DatePart
 from auditor.language.formulas.numbers import NumberIn
 from auditor.language.formulas.pieces import Characters, Domain, OuterWord
 from auditor.language.formulas.words import Has
+from auditor.language.formulas.written import TextIn, UnitOf, ZoneOf
 
 KINDS: tuple[type[Formula], ...] = (
     DatePart,
@@ -14,6 +15,9 @@ KINDS: tuple[type[Formula], ...] = (
     OuterWord,
     Domain,
     NumberIn,
+    TextIn,
+    UnitOf,
+    ZoneOf,
     Has,
     Arithmetic,
     HasRow,

@@ -23,7 +23,7 @@ _HOLDS = {"text": "text", "number": "numbers", "date": "dates"}
 class OnOneColumn(Formula):
     column: str
 
-    libraries = ("inside_cells.pl",)
+    libraries: ClassVar[tuple[str, ...]] = ("inside_cells.pl",)
     takes: ClassVar[tuple[Kind, ...]]
 
     @property

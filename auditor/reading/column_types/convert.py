@@ -12,19 +12,21 @@ from auditor.reading.column_types import dates, numbers
 from auditor.reading.column_types.decide import Conversion
 from auditor.reading.column_types.distinct import DistinctCells, distinct, with_counts
 from auditor.reading.column_types.spelling import among, rank, tidy
+from auditor.reading.column_types.written import written, zones
 from auditor.table.column import Array, Column, Mask
 
 
 def convert(cells: DistinctCells, conversion: Conversion) -> Column:
+    marks = None
     if conversion.kind == "text":
         cells = cells.as_text()
-        written, present = spellings(cells, conversion)
-        ranked, found = rank(_respell(tidy(written), conversion))
+        spelt, present = spellings(cells, conversion)
+        ranked, found = rank(_respell(tidy(spelt), conversion))
         values = ranked.to_numpy(zero_copy_only=False)
     else:
         parsed, present = cells.values, np.ones(len(cells.values), dtype=bool)
         if cells.is_text:
-            parsed, present = _parse(cells.values, conversion)
+            parsed, present, marks = _parse(cells.values, conversion)
         if conversion.missing != ALWAYS_MISSING:
             kept = ~np.isin(parsed, _as_values(conversion.missing, parsed.dtype))
             parsed, present[present] = parsed[kept], kept
@@ -35,6 +37,7 @@ def convert(cells: DistinctCells, conversion: Conversion) -> Column:
     positions = np.full(len(present), len(values))
     positions[present] = found
     column = cells.column(conversion.name, conversion.kind, values, positions)
+    column = with_counts(replace(column, written=written(column.name, cells, present, marks)), column.counts)
     if not conversion.order:
         return column
     order = _respell(tidy(pa.array(conversion.order, TEXT)), conversion).to_pylist()
@@ -62,24 +65,25 @@ def _respell(cells: Arrow, conversion: Conversion) -> Arrow:
     return pc.coalesce(new.take(pc.index_in(cells, old)), cells)
 
 
-def _parse(raw: Arrow, conversion: Conversion) -> tuple[Array, Mask]:
+def _parse(raw: Arrow, conversion: Conversion) -> tuple[Array, Mask, Arrow | None]:
+    """The values, which cells have one, and each cell's sign or zone."""
     if conversion.style == "point" and conversion.dtype == "float64" and conversion.missing == ALWAYS_MISSING:
         with contextlib.suppress(pa.ArrowInvalid):  # Clean columns need no patterns.
             filled = flags(pc.not_equal(raw, ""))
             parsed = numbers.parse(select(raw, filled), "float64")
             filled[filled] = known = ~np.isnan(parsed)
-            return parsed[known], filled
+            return parsed[known], filled, None
     cells = trim(raw)
     present = ~among(cells, conversion.missing)
     if conversion.kind == "date":
         day_first, month_first, _ = dates.parse(cells, conversion.first_year)
         parsed = month_first if conversion.style == "month-first" else day_first
         present &= ~np.isnat(parsed)
-        return parsed[present], present
+        return parsed[present], present, zones(cells)
     decimal: numbers.Decimal = "comma" if conversion.style == "comma" else "point"
-    bare = numbers.undress(cells)[0]
+    bare, units = numbers.undress(cells)
     present &= numbers.fits(bare, decimal)
-    return numbers.parse(numbers.plain(select(bare, present), decimal), conversion.dtype), present
+    return numbers.parse(numbers.plain(select(bare, present), decimal), conversion.dtype), present, units
 
 
 def _as_values(words: frozenset[str], dtype: np.dtype[np.generic]) -> Array:

@@ -36,6 +36,8 @@ class Conversion:
     notices: tuple[Notice, ...] = ()
     order: tuple[str, ...] = ()
     respell: Mapping[str, str] = field(default_factory=dict)
+    written: bool = False
+    """It drops something that some cell said."""
 
 
 def decide(profiles: Mapping[str, Profile | Kind], options: ColumnOptions, floats: bool) -> list[Conversion]:

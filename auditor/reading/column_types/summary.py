@@ -13,6 +13,7 @@ from auditor.reading.column_types.decide import Conversion
 from auditor.reading.column_types.distinct import DistinctCells
 from auditor.reading.column_types.profile import EXAMPLES
 from auditor.reading.column_types.spelling import merges, tidy, total
+from auditor.reading.column_types.written import written
 from auditor.reading.messages import quoted
 from auditor.table.column import Array, Column, fold
 from auditor.table.table import RARE, ColumnInfo, Notice
@@ -26,30 +27,38 @@ MAX_COUNTED_VALUES = 100_000
 
 @dataclass(frozen=True, eq=False)
 class ValueCounts:
-    """``values`` is None once there are too many to hold. Text keeps each spelling, with its ``counts``."""
+    """``values`` is None once there are too many to hold. Text keeps each spelling, with its ``counts``.
+
+    ``written`` says whether the column has a ``Column.written``.
+    """
 
     missing: int
     values: Any
     counts: Array | None = None
+    written: bool = False
 
     @classmethod
     def of_text(cls, cells: DistinctCells, conversion: Conversion) -> "ValueCounts":
         cells = cells.as_text()
-        written, present = spellings(cells, conversion)
+        spelt, present = spellings(cells, conversion)
         counts = cells.counts[:-1][present]
         if conversion.style != "text":
-            written, counts = total(written, counts)
-        return cls(len(cells.codes) - int(counts.sum()), written, counts)._within(MAX_TEXT_VALUES)
+            spelt, counts = total(spelt, counts)
+        worded = written(conversion.name, cells, present) is not None
+        return cls(len(cells.codes) - int(counts.sum()), spelt, counts, worded)._within(MAX_TEXT_VALUES)
 
     @classmethod
     def of_ordered(cls, column: Column, streamed: bool) -> "ValueCounts":
-        found = cls(int(column.counts[-1]), column.values)
+        found = cls(int(column.counts[-1]), column.values, written=column.written is not None)
         return found._within(MAX_COUNTED_VALUES) if streamed else found
 
     def _within(self, limit: int) -> "ValueCounts":
-        return self if len(self.values) <= limit else ValueCounts(self.missing, None)
+        return self if len(self.values) <= limit else replace(self, values=None, counts=None)
 
     def __add__(self, other: "ValueCounts") -> "ValueCounts":
+        return replace(self._merged(other), written=self.written or other.written)
+
+    def _merged(self, other: "ValueCounts") -> "ValueCounts":
         missing = self.missing + other.missing
         if self.values is None or other.values is None:
             return ValueCounts(missing, None)
@@ -65,6 +74,7 @@ def describe(
     conversion: Conversion, found: ValueCounts, rows: int, keep_case: bool
 ) -> tuple[Conversion, ColumnInfo]:
     """The conversion completed with the spellings to merge, and what the user is told of the column."""
+    conversion = replace(conversion, written=found.written)
     distinct = None if found.values is None else len(found.values)
     if found.counts is not None:
         distinct, merged = merges(found.values, found.counts, keep_case)
