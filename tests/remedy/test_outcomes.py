@@ -77,8 +77,10 @@ def test_a_prediction_spelt_unlike_the_label_is_matched_aloud(staff):
 
 def test_a_guessed_favourable_value_is_announced(staff):
     frame = staff.assign(paid=staff.paid.map({"yes": "ja", "no": "nein"}))
-    (notice,) = auditor.audit(frame, "sex", label="paid", leakage=False).notices
-    assert "paid = nein is taken as favourable" in notice.text
+    result = auditor.audit(frame, "sex", label="paid", leakage=False)
+    (notice,) = result.notices
+    assert "The favourable value of paid is a guess" in notice.text
+    assert f"{notice.text} {result}".count("paid = nein") == 1
 
 
 def test_a_score_has_no_positive_value(staff):
@@ -143,7 +145,7 @@ def test_the_favourable_value_is_always_stated():
     assert "With hired = True taken as favourable" in str(compared(frame, "sex", label="hired"))
     adverse = frame.rename(columns={"hired": "denied"})
     (notice,) = compared(adverse, "sex", label="denied").notices
-    assert "denied = True is taken as favourable" in notice.text
+    assert "denied sounds like a bad outcome" in notice.text
     assert "--positive denied=False" in notice.text
     assert not compared(adverse, "sex", label="denied", positive="denied=False").notices
 
@@ -190,7 +192,7 @@ def test_scores_are_favourable_at_the_end_that_goes_with_the_label(risks, score)
 def test_a_cutoff_or_an_approval_rate(risks):
     result = compared(risks, "group", prediction="prob", approval_rate="25%")
     assert (risks.prob >= result.outcomes[0].score.cutoff).mean() == pytest.approx(0.25, abs=0.005)
-    assert "A high prob is taken as favourable" in result.notices[0].text
+    assert "The favourable end of prob is a guess" in result.notices[0].text
     (low,) = compared(risks, "group", prediction="prob", cutoff=0.3, positive="prob=low").outcomes
     assert low.positive == "0.3 or less"
     assert low.groups[1].selection_rate.value == pytest.approx((risks.prob[risks.group == "B"] <= 0.3).mean())

@@ -2,6 +2,6 @@
 
 from auditor.remedy.outcomes.comparing import by_group
 from auditor.remedy.outcomes.effects import with_effects
-from auditor.remedy.outcomes.reading import read_outcomes
+from auditor.remedy.outcomes.reading import cut_scores, read_outcomes
 
-__all__ = ["by_group", "read_outcomes", "with_effects"]
+__all__ = ["by_group", "cut_scores", "read_outcomes", "with_effects"]

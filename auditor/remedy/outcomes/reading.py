@@ -68,7 +68,8 @@ def read_outcomes(
     outcomes, notices = _decisions(decided, settings.positive, roles.prediction)
     if scores:
         label = outcomes[0] if outcomes else None
-        outcomes.insert(0, _cut(scores, label, dataset, roles, settings, run, notices))
+        cut, assumed = cut_scores(scores.name, label, dataset, roles, settings, run)
+        outcomes, notices = [cut, *outcomes], [*notices, *assumed]
     elif roles.prediction and (settings.cutoff is not None or settings.approval_rate is not None):
         text = f"{roles.prediction} holds decisions, so --cutoff and --approval-rate do not apply to it."
         notices.append(Notice(text, roles.prediction))
@@ -143,26 +144,21 @@ def _decisions(
 
 
 def _doubts(outcome: Outcome, values: Sequence[Value]) -> list[Notice]:
-    name, taken = outcome.column, f"{_stated(outcome)} is taken as favourable"
+    """The outcomes themselves say which value was taken, so a notice only says why it may be wrong."""
+    name = outcome.column
     if is_guess(outcome):
-        return [Notice(f"{taken}. If it is not, use --positive.", name)]
+        return [Notice(f"The favourable value of {name} is a guess. Name it with --positive.", name)]
     if sounds_adverse(name) and fold(as_text(outcome.positive)) in ("1", "true", "yes", "y"):
         (other,) = set(values) - {outcome.positive}
-        return [Notice(f"{taken}, though it sounds adverse. If it is, use --positive {name}={other}.", name)]
+        return [Notice(f"{name} sounds like a bad outcome. If it is, use --positive {name}={other}.", name)]
     return []
 
 
-def _cut(
-    scores: _Column,
-    label: Outcome | None,
-    dataset: Dataset,
-    roles: Roles,
-    settings: Settings,
-    run: Run,
-    notices: list[Notice],
-) -> Score:
+def cut_scores(
+    name: str, label: Outcome | None, dataset: Dataset, roles: Roles, settings: Settings, run: Run
+) -> tuple[Score, list[Notice]]:
     """Unless told, the favourable end is the one that goes with the label, and as many are approved."""
-    name, share, higher = scores.name, 0.5, True
+    share, higher, notices = 0.5, True, []
     if label is not None:
         totals = dataset.parts.reduce(
             lambda table: _sums(table, name, label, roles), run, "Reading the score"
@@ -171,13 +167,18 @@ def _cut(
         if no and yes:
             share, higher = yes / (no + yes), bool(sum_yes / yes >= sum_no / no)
     if (own := named_for(name, settings.positive)) is not None:
+        if fold(own) not in _DIRECTIONS:
+            raise InputError(f"{name!r} holds scores, so --positive takes {name}=high or {name}=low.")
         higher = _DIRECTIONS[fold(own)]
     elif label is None:
-        text = f"A high {name} is taken as favourable. If it is not, use --positive {name}=low."
+        text = f"The favourable end of {name} is a guess. If it is the low one, use --positive {name}=low."
         notices.append(Notice(text, name))
     if settings.cutoff is not None:
-        return Score.at(name, settings.cutoff, higher)
-    return Score.at(name, cutoff_for(scores.sketch, settings.approval_rate or share, higher), higher)
+        return Score.at(name, settings.cutoff, higher), notices
+    sketch = dataset.parts.reduce(
+        lambda table: Sketch.of(table[name], roles.weights(table)), run, "Reading the score"
+    )
+    return Score.at(name, _cutoff(sketch, settings.approval_rate or share, higher), higher), notices
 
 
 def _sums(table: Table, name: str, label: Outcome, roles: Roles) -> Array:
@@ -191,7 +192,7 @@ def _sums(table: Table, name: str, label: Outcome, roles: Roles) -> Array:
     )
 
 
-def cutoff_for(scores: Sketch, share: float, higher: bool) -> float:
+def _cutoff(scores: Sketch, share: float, higher: bool) -> float:
     """The score from which on the nearest share is approved, short of all. Equal scores go together."""
     best_first = slice(None, None, -1 if higher else 1)
     values, weight = scores.values[best_first], scores.weight[best_first]
