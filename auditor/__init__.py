@@ -15,6 +15,8 @@ from auditor.version import __version__ as __version__
 
 _MODULES = {
     "Audit": "api.result",
+    "AuditedModel": "api.model",
+    "audit_model": "api.model",
     "Condition": "language.condition",
     "Finding": "record.finding",
     "Findings": "record.finding",
@@ -49,6 +51,8 @@ if TYPE_CHECKING:
     from auditor.api.logic import add_operator as add_operator
     from auditor.api.logic import encode as encode
     from auditor.api.logic import to_prolog as to_prolog
+    from auditor.api.model import AuditedModel as AuditedModel
+    from auditor.api.model import audit_model as audit_model
     from auditor.api.result import Audit as Audit
     from auditor.api.training import ERMClassifier as ERMClassifier
     from auditor.api.training import IRMClassifier as IRMClassifier

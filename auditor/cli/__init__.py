@@ -12,6 +12,7 @@ from auditor.cli.doctor import doctor
 from auditor.cli.encode import encode
 from auditor.cli.export import export
 from auditor.cli.inspect import inspect
+from auditor.cli.model import model
 from auditor.cli.report import report
 from auditor.cli.status import exit_status
 from auditor.cli.streams import guarded_streams
@@ -22,6 +23,7 @@ from auditor.version import __version__
 
 COMMANDS = (
     audit,
+    model,
     check,
     train,
     inspect,

@@ -15,7 +15,7 @@ from auditor.record.scorecard import Scorecard
 from auditor.settings import Settings
 from auditor.table.table import Notice
 
-Command = Literal["audit", "discover", "check", "train"]
+Command = Literal["audit", "discover", "check", "train", "model"]
 
 
 def assemble(

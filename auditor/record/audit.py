@@ -6,6 +6,7 @@ from auditor.evidence.counts import Count
 from auditor.record.base import Record
 from auditor.record.engine_run import EngineRun
 from auditor.record.finding import Finding, Findings
+from auditor.record.model import ModelAudit
 from auditor.record.remedy import Leak, Outcomes, Remedy
 from auditor.record.scorecard import Scorecard
 from auditor.record.text import GroupLabel, Name, TextKind, Words
@@ -92,7 +93,7 @@ class AuditRecord(Record):
 
     format: int = FORMAT
     version: Name = __version__
-    command: Literal["audit", "discover", "check", "train"]
+    command: Literal["audit", "discover", "check", "train", "model"]
     rows: int
     complete: bool
     """Every rule in ``search.description`` was counted on every row."""
@@ -125,3 +126,4 @@ class AuditRecord(Record):
     remedy: Remedy | None = None
     outcomes: tuple[Outcomes, ...] = ()
     training: Training | None = None
+    model: ModelAudit | None = None

@@ -6,6 +6,7 @@ from auditor.record.audit import AuditRecord
 from auditor.report.card import Card
 from auditor.report.context import Context
 from auditor.report.headline import headline, scope
+from auditor.report.model_view import about_the_model
 from auditor.report.sections import (
     columns,
     findings,
@@ -48,7 +49,7 @@ def build_view(record: AuditRecord) -> View:
     answers.append(answer("method", "How should the figures be read?", _caveats(context)))
     set_aside = {column.reading.name for column in record.columns if column.role == "set aside"}
     source = record.source.name
-    return View(
+    view = View(
         title=f"Proxy audit of {source}" if source else "Proxy audit",
         source=source,
         scope=scope(context),
@@ -60,6 +61,7 @@ def build_view(record: AuditRecord) -> View:
         notices=[notice.text for notice in record.notices if notice.column not in set_aside],
         notice_count=len(record.notices),
     )
+    return about_the_model(view, context) if record.model else view
 
 
 def _caveats(context: Context) -> Iterator[str]:

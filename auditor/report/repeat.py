@@ -7,6 +7,7 @@ from typing import Any
 from auditor.record.audit import AuditRecord
 from auditor.report.escaping import plain
 from auditor.settings import Settings
+from auditor.settings.model import ModelOptions
 from auditor.settings.training import TrainSettings
 
 _NO_ARGUMENT_HOLDS = re.compile("[\0\ud800-\udfff]")
@@ -14,7 +15,7 @@ _NO_ARGUMENT_HOLDS = re.compile("[\0\ud800-\udfff]")
 
 def invocation(record: AuditRecord) -> str:
     """With the settings that differ from their defaults: a command for a file, else a Python call."""
-    known = {**Settings.declared(), **TrainSettings.declared()}
+    known = {**Settings.declared(), **TrainSettings.declared(), **ModelOptions.declared()}
     command: str = record.command
     settings = record.settings
     if isinstance(settings.get("toxicity"), dict):
@@ -26,7 +27,7 @@ def invocation(record: AuditRecord) -> str:
     }
     if record.links and record.command != "check" and "engine" in settings:
         changed["engine"] = settings["engine"]  # Related tables change its default.
-    if record.source.name is None or record.command == "discover":
+    if record.source.name is None or record.command == "discover" or _model_was_an_object(record):
         return _python_call(record, changed)
     words = ["auditor", command, record.source.name]
     if record.command == "check":
@@ -46,7 +47,15 @@ def _python_call(record: AuditRecord, settings: dict[str, Any]) -> str:
     if record.command == "check":
         arguments.append("rules")
     arguments += [f"{name}={value!r}" for name, value in settings.items()]
-    return f"auditor.{record.command}({', '.join(arguments)})"
+    if _model_was_an_object(record):
+        arguments.append("model=model")
+    function = "audit_model" if record.command == "model" else record.command
+    return f"auditor.{function}({', '.join(arguments)})"
+
+
+def _model_was_an_object(record: AuditRecord) -> bool:
+    given = record.model is not None and record.model.kind in ("estimator", "function")
+    return given and not record.settings.get("estimator")
 
 
 def _quoted(word: str) -> str:

@@ -13,6 +13,7 @@ from auditor.language.rule import Rule
 from auditor.record.audit import AuditRecord, GroupRecord
 from auditor.record.engine_run import EngineRun
 from auditor.record.finding import Finding
+from auditor.record.model import ModelAudit
 from auditor.record.remedy import Leak, Outcomes, Remedy
 from auditor.record.training import METHOD_NAMES, Training
 from auditor.report.terminal import summary
@@ -224,6 +225,34 @@ def everything(word="nurse", name="job", member="Male", members=600, **fields):
     )
 
 
+def model_audit(member="Male", name="job"):
+    """What ``auditor model`` adds to ``everything()``."""
+    rate = {"value": 0.5, "interval": (0.4, 0.6)}
+    figures = dict.fromkeys(("auc", "auc_change", "impact_ratio", "ratio_change"), rate)
+    tried = {"reads_protected_to_train": False, "validation": figures, "test": figures}
+    pair = {"protected": "sex", "group": member, "reference": "Female"}
+    share = {"column": name, "contribution": -0.1, "gap_share": 1, "verdict": "stands-in", "findings": [0]}
+    return ModelAudit(
+        kind="function",
+        name="scores",
+        score="hired",
+        gaps=[{**pair, "gap": -0.1, "explained": -0.1, "sampled": False}],
+        columns=[{"protected": "sex", "group": member, **share}],
+        search={
+            **pair,
+            **dict.fromkeys(("training_rows", "validation_rows", "test_rows"), 300),
+            "approval_rate": 0.3,
+            "max_loss": 0.01,
+            "baseline": {"name": "refitted unchanged", "family": "baseline", **tried},
+            "as_given": figures,
+            "alternatives": [{"name": f"drop {name}", "family": "drop", **tried}],
+            "chosen": 0,
+            "conclusion": "not confirmed",
+            "changes": [{**pair, "before": 0.5, "after": 0.4, "change": rate, "worse_off": True}],
+        },
+    )
+
+
 def crowded(findings=500, columns=300, values=400):
     """Many findings on long names, every other one a large value set."""
     names = [f"answer_to_survey_question_{n:03}" for n in range(columns)]
@@ -254,5 +283,5 @@ def printed(audit, width=80, **options):
 
 @pytest.fixture(scope="session")
 def make():
-    builders = (finding, group, column, leak, remedy, record, everything, crowded, printed)
+    builders = (finding, group, column, leak, remedy, record, everything, model_audit, crowded, printed)
     return SimpleNamespace(space=SPACE, **{builder.__name__: builder for builder in builders})

@@ -114,9 +114,11 @@ def test_no_mark_in_any_cell_field_reaches_the_page(make, render):
     audit = make.everything(members=9, rare_values=("nurse",))
     findings = [finding.model_copy(update={"rare_values": ("any",)}) for finding in audit.findings]
     small = (audit.groups[0], make.group("Female", 9))
-    audit = map_text(AuditRecord(**{**dict(audit), "findings": findings, "groups": small}), mark)
+    parts = {"findings": findings, "groups": small, "model": make.model_audit()}
+    audit = map_text(AuditRecord(**{**dict(audit), **parts}), mark)
     declared = {(name.partition(".")[0], kind) for name, kind in text_fields(AuditRecord).items()}
     assert reached == {pair for pair in declared if pair[1] is not TextKind.SAFE}, "Extend everything()."
     assert "Xyzzy" in make.printed(audit)
     assert "Xyzzy" not in masked(audit).model_dump_json()
     assert not re.findall(".{0,40}Xyzzy", render(audit))
+    assert not re.findall(".{0,40}Xyzzy", render(audit.model_copy(update={"model": None})))

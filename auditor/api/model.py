@@ -1,0 +1,102 @@
+"""Auditing a model, and finding one as good that is less uneven."""
+
+from pathlib import Path
+from typing import Any
+
+import joblib
+from pydantic import PrivateAttr
+
+from auditor.api.keywords import UNSET, ByColumn, OneOrMore, Protected, Share, options_in
+from auditor.api.result import Audit
+from auditor.api.series import with_series
+from auditor.errors import InputError
+from auditor.files import PathLike
+from auditor.pipeline.model import audit_model as run_stages
+from auditor.runtime import Progress, Run
+from auditor.settings.model import ModelAuditSettings
+
+
+class AuditedModel(Audit):
+    """An audit whose ``model`` is filled in, and the model that it recommends."""
+
+    _recommended: Any = PrivateAttr(default=None)
+
+    @property
+    def recommended(self) -> Any:
+        """A fitted classifier that takes raw rows without the protected columns, or None.
+
+        It is the chosen alternative, fitted again on every row. ``predict`` approves at the audited rate.
+        """
+        return self._recommended
+
+
+def audit_model(
+    table: Any,
+    protected: Protected = None,
+    *,
+    model: Any = None,
+    label: str | None = UNSET,
+    estimator: PathLike | None = UNSET,
+    score: str | None = UNSET,
+    positive: object = UNSET,
+    reference: ByColumn = UNSET,
+    approval_rate: Share | None = UNSET,
+    cutoff: float | None = UNSET,
+    max_loss: Share = UNSET,
+    alternatives: bool = UNSET,
+    keep: OneOrMore = UNSET,
+    ignore: OneOrMore = UNSET,
+    id: str | None = UNSET,
+    weight: str | None = UNSET,
+    bands: ByColumn = UNSET,
+    intersect: bool = UNSET,
+    seed: int = UNSET,
+    timeout: float | None = UNSET,
+    jobs: int | None = UNSET,
+    config: PathLike | None = None,
+    progress: Progress | None = None,
+    **options: Any,
+) -> AuditedModel:
+    """Compare a model's outcomes by group, split each gap among its columns, and try less uneven refits.
+
+    ``model`` is a fitted scikit-learn-style estimator or pipeline, or a function from a frame to scores.
+    ``estimator`` is a joblib file of one, and loading that runs its code. With the column ``score``, a
+    surrogate is explained; with only ``label``, boosted trees are fitted. No model or table is changed.
+
+    Example::
+
+        adult = auditor.datasets.load_adult()[:6000]
+        result = auditor.audit_model(adult, "sex", label="income", approval_rate="25%", alternatives=False)
+        print(result.model.columns[0].column, result.recommended)
+    """
+    table, protected = with_series(table, protected)
+    given = options_in(locals(), ModelAuditSettings)
+    if model is not None:
+        # A model in the call overrides one in the settings file.
+        given |= {name: None for name, own in (("estimator", estimator), ("score", score)) if own is UNSET}
+    settings = ModelAuditSettings.build(given)
+    if settings.estimator is not None:
+        if model is not None:
+            raise InputError("model and estimator both name the model. Give one of them.")
+        model = _loaded(settings.estimator)
+    record, recommended = run_stages(
+        table, model, settings, Run.start(settings.timeout, settings.jobs, progress)
+    )
+    result = AuditedModel.of(record)
+    result._recommended = recommended
+    return result
+
+
+def _loaded(path: str) -> Any:
+    try:
+        model = joblib.load(Path(path).expanduser())
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror or error}.") from error
+    except Exception as error:  # The file's own code may raise anything.
+        raise InputError(
+            f"Cannot load a model from {path} ({type(error).__name__}: {error}). It must be a file of "
+            "joblib.dump, and the packages that made it must be installed."
+        ) from error
+    if model is None:
+        raise InputError(f"{path} holds no model.")
+    return model

@@ -1,0 +1,58 @@
+"""``auditor model``."""
+
+import io
+import sys
+from contextlib import redirect_stdout
+from typing import Annotated, Any
+
+import typer
+
+from auditor.cli.common import Outputs, progress_display
+from auditor.cli.options import CsvOption, HtmlOption, JsonOption, TableArgument, with_settings
+from auditor.cli.streams import say
+from auditor.errors import InputError
+from auditor.files import check_outputs, write_file
+from auditor.settings.model import ModelAuditSettings
+
+_SaveOption = Annotated[
+    str | None,
+    typer.Option(
+        "--save-model", metavar="FILE", help="Save the recommended model by joblib.", rich_help_panel="Output"
+    ),
+]
+
+
+@with_settings(ModelAuditSettings, without=("leakage", "cost"))
+def model(
+    table: TableArgument,
+    json: JsonOption = None,
+    html: HtmlOption = None,
+    csv: CsvOption = None,
+    save_model: _SaveOption = None,
+    config: str | None = None,
+    **options: Any,
+) -> None:
+    """Audit a model, and look for one as good that is less uneven."""
+    outputs = Outputs(json, html, csv)
+    inputs = (table, config, options.get("estimator"))
+    if save_model == "-":
+        raise InputError("--save-model needs the name of a file.")
+    check_outputs([save_model, json, html, csv], inputs)
+    outputs.check(*inputs, options=options)
+    import joblib
+
+    from auditor.api.model import audit_model
+
+    if options.get("estimator"):
+        say(f"Loading {options['estimator']}, which runs the code in it.")
+    # What a model prints must not end up in an output on standard output.
+    with progress_display() as progress, redirect_stdout(sys.stderr):
+        result = audit_model(table, progress=progress, **options)
+    if save_model is not None and result.recommended is not None:
+        saved = io.BytesIO()
+        joblib.dump(result.recommended, saved)
+        write_file(save_model, saved.getvalue())
+        say(f"Wrote {save_model}")
+    elif save_model is not None:
+        say(f"No model is recommended, so {save_model} was not written.")
+    outputs.finish(result)

@@ -1,0 +1,90 @@
+"""Gradient boosting on raw frames: the reference model, the surrogate, and the tests of a column."""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
+
+from auditor.model.frames import typed_cells
+from auditor.reading.read import read_table
+from auditor.settings import ReadSettings
+from auditor.table.column import Array
+
+_MOST_CATEGORIES = 250
+"""The trees take no more. Rarer values count as missing."""
+
+
+class _Boosted(BaseEstimator):  # type: ignore[misc]
+    """``ordered`` names the columns of numbers or dates. All others are categories."""
+
+    _trees: Any
+
+    def __init__(self, ordered: Sequence[Any] = (), rounds: int = 100, random_state: int = 0) -> None:
+        self.ordered = ordered
+        self.rounds = rounds
+        self.random_state = random_state
+
+    def fit(self, X: pd.DataFrame, y: Any, sample_weight: Any = None) -> Self:
+        self.columns_ = list(X.columns)
+        self.categories_ = {
+            label: pd.Index(list(X[label].value_counts().index[:_MOST_CATEGORIES]), dtype=object)
+            for label in X
+            if label not in self.ordered
+        }
+        # A small table cannot fill large trees, and a constant column cannot be split.
+        self.trees_ = self._trees(
+            max_iter=self.rounds,
+            max_leaf_nodes=int(np.clip(len(X) // 400, 4, 31)),
+            l2_regularization=1.0,
+            early_stopping=False,
+            categorical_features=[label in self.categories_ for label in X],
+            random_state=self.random_state,
+        )
+        numbers = self._numbers(X)
+        numbers[:, np.isnan(numbers).all(axis=0)] = 0
+        self.trees_.fit(numbers, y, sample_weight=sample_weight)
+        return self
+
+    def predict(self, X: pd.DataFrame) -> Array:
+        return np.asarray(self.trees_.predict(self._numbers(X)))
+
+    def _numbers(self, X: pd.DataFrame) -> Array:
+        columns = []
+        for label in self.columns_:
+            if label in self.categories_:
+                codes, values = pd.factorize(X[label])
+                known = np.append(
+                    self.categories_[label].get_indexer(pd.Index(list(values), dtype=object)), -1
+                )
+                columns.append(np.where(known[codes] < 0, np.nan, known[codes]))
+            else:
+                columns.append(_as_numbers(X[label]))
+        return np.column_stack(columns).astype(float)
+
+
+class BoostedClassifier(ClassifierMixin, _Boosted):  # type: ignore[misc]
+    _trees = HistGradientBoostingClassifier
+
+    @property
+    def classes_(self) -> Array:
+        return np.asarray(self.trees_.classes_)
+
+    def predict_proba(self, X: pd.DataFrame) -> Array:
+        return np.asarray(self.trees_.predict_proba(self._numbers(X)))
+
+
+class BoostedRegressor(RegressorMixin, _Boosted):  # type: ignore[misc]
+    _trees = HistGradientBoostingRegressor
+
+
+def _as_numbers(cells: pd.Series) -> Array:
+    """Amounts and dates that are written as text are read as the audit reads them."""
+    if cells.dtype.kind not in "biuf":
+        table, _ = read_table(cells.to_frame("cells"), ReadSettings())
+        cells = typed_cells(table["cells"])
+    if cells.dtype.kind == "M":
+        cells = (cells - pd.Timestamp(0)).dt.total_seconds()
+    return np.asarray(pd.to_numeric(cells, errors="coerce").to_numpy(dtype=float, na_value=np.nan))

@@ -1,0 +1,107 @@
+"""Where each gap comes from: the columns' shares, their verdicts, and the rules that go with them."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from auditor.model.rows import Comparison, Rows
+from auditor.model.scoring import Scorer
+from auditor.model.shapley import Pairs, steps
+from auditor.model.signal import Signals
+from auditor.record.finding import Finding
+from auditor.record.model import LEADING_SHARE, ColumnVerdict, Gap, ModelColumn
+from auditor.record.remedy import Outcomes
+from auditor.runtime import Run
+from auditor.table.column import Array
+
+MOST_GAPS = 6
+_SCORED_ROWS = 1_200_000
+"""Rows that the model scores for all gaps together."""
+_LEAST_PAIRS = 2000
+
+
+def comparisons(rows: Rows, outcomes: Sequence[Outcomes]) -> list[Comparison]:
+    """Every group with its reference. ``outcomes`` has an entry for each target."""
+    pairs = []
+    for target, compared in zip(rows.roles.targets, outcomes, strict=True):
+        reference = [group.group for group in compared.groups].index(compared.reference)  # type: ignore[arg-type]
+        pairs += [Comparison(target, at, reference) for at in range(len(target.groups)) if at != reference]
+    return pairs
+
+
+def clear_gaps(pairs: Sequence[Comparison], outcomes: Sequence[Outcomes]) -> list[Comparison]:
+    """Those whose mean scores differ beyond chance, the worst first. Shares of any other would be noise."""
+    groups = {compared.protected: compared.groups for compared in outcomes}
+    intervals = {}
+    for pair in pairs:
+        own, reference = (groups[pair.target.name][at] for at in (pair.group, pair.reference))
+        if own.standardised_difference:
+            intervals[pair] = own.standardised_difference.interval
+        elif own.impact_ratio and own.mean_score != reference.mean_score:
+            # Scores that do not vary within the groups have no standardised difference.
+            intervals[pair] = (own.impact_ratio.interval[0] - 1, own.impact_ratio.interval[1] - 1)
+    clear = [pair for pair, (low, high) in intervals.items() if low > 0 or high < 0]
+    return sorted(clear, key=lambda pair: (intervals[pair][1] > 0, -min(map(abs, intervals[pair]))))
+
+
+def explain(
+    scorer: Scorer,
+    rows: Rows,
+    scores: Array,
+    pairs: Sequence[Comparison],
+    signals: dict[str, Signals],
+    findings: Sequence[Finding],
+    seed: int,
+    run: Run,
+) -> tuple[list[Gap], list[ModelColumn]]:
+    """``scores`` are the audited ones, which ``scorer`` gives or, as a surrogate, comes near."""
+    frame = scorer.frame(rows)
+    own_scores = scorer(frame)
+    most = max(_LEAST_PAIRS, _SCORED_ROWS // (len(scorer.inputs) * max(1, len(pairs))))
+    gaps, columns = [], []
+    for done, pair in enumerate(pairs):
+        run.report("Splitting the gaps", done, len(pairs))
+        sides = pair.sides(rows)
+        paired = Pairs.of(sides, rows.weights, len(scorer.inputs), most, seed)
+        values = paired.weights @ steps(scorer, frame, paired, run)
+        gap, explained = (
+            float(np.subtract(*(np.average(own[side], weights=rows.weights[side]) for side in sides)))
+            for own in (scores, own_scores)
+        )
+        if values.sum() * explained <= 0:
+            continue
+        gaps.append(Gap(**pair.names, gap=gap, explained=explained, sampled=paired.sampled))
+        shares = values / values.sum()
+        for at in np.argsort(-shares, kind="stable"):
+            name, share = scorer.inputs[at], float(shares[at]) + 0
+            verdict, partners = _judged(name, share, signals.get(pair.target.name))
+            columns.append(
+                ModelColumn(
+                    protected=pair.target.name,
+                    group=pair.names["group"],
+                    column=name,
+                    contribution=share * explained,
+                    gap_share=share,
+                    verdict=verdict,
+                    tested_with=partners,
+                    findings=revealing(findings, pair, name),
+                )
+            )
+    return gaps, columns
+
+
+def _judged(name: str, share: float, signals: Signals | None) -> tuple[ColumnVerdict | None, tuple[str, ...]]:
+    if signals is None or not signals.testable:
+        return None, ()
+    return signals.verdict(name) if share >= LEADING_SHARE else ("minor", ())
+
+
+def revealing(findings: Sequence[Finding], pair: Comparison, column: str) -> tuple[int, ...]:
+    """Positions of the rules on this column that passed the test: the group's, then the reference's."""
+    heads = [pair.target.groups[at].parts for at in (pair.group, pair.reference)]
+    ranked = [
+        (len(finding.columns), heads.index(finding.head), at)
+        for at, finding in enumerate(findings)
+        if finding.head in heads and column in finding.columns and finding.verdict != "unconfirmed"
+    ]
+    return tuple(at for *_, at in sorted(ranked))

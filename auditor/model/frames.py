@@ -1,0 +1,89 @@
+"""A table's cells as a model expects them: a frame as it is, and a file as pandas reads it."""
+
+import io
+import os
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from auditor.reading.column_types.options import missing_words
+from auditor.reading.formats.opening import Opener
+from auditor.reading.raw import column_names
+from auditor.reading.read import is_dask
+from auditor.runtime import Run
+from auditor.settings import Settings
+from auditor.table.column import Array, Column
+from auditor.table.dataset import Dataset, compact, concatenate
+from auditor.table.table import Table
+
+
+def sample(
+    source: Any, dataset: Dataset, size: int, settings: Settings, run: Run
+) -> tuple[pd.DataFrame, Table]:
+    """At most ``size`` rows, as a frame of our own and as the typed table."""
+    total = dataset.info.rows
+    chosen = np.sort(np.random.default_rng(settings.seed).choice(total, min(size, total), replace=False))
+
+    def pick(table: Table) -> Table:
+        return compact(table.take(_within(chosen, table.first_row, table.rows)))
+
+    table = dataset.parts.reduce(pick, run, "Sampling", concatenate)
+    if isinstance(source, pd.DataFrame):
+        frame = source.iloc[chosen]
+    elif _can_be_read_again(source):
+        frame = _reread(source, chosen, table, settings, run)
+    else:
+        frame = pd.DataFrame({name: typed_cells(column) for name, column in table.columns.items()})
+    return frame.reset_index(drop=True), table
+
+
+def names_of(frame: pd.DataFrame) -> list[str]:
+    """What the audit calls the frame's columns."""
+    return column_names(frame.columns)[0]
+
+
+def typed_cells(column: Column) -> pd.Series:
+    cells = pd.Series(column.values)
+    return cells.reindex(column.codes.astype(np.int64)).reset_index(drop=True)
+
+
+def _within(chosen: Array, first: int, rows: int) -> Array:
+    start, stop = chosen.searchsorted([first, first + rows])
+    return np.asarray(chosen[start:stop] - first)
+
+
+def _can_be_read_again(source: Any) -> bool:
+    if isinstance(source, str | os.PathLike):
+        path = Path(source).expanduser()
+        return path.is_file() or path.is_dir()
+    return not is_dask(source) and not hasattr(source, "read")
+
+
+def _reread(source: Any, chosen: Array, table: Table, settings: Settings, run: Run) -> pd.DataFrame:
+    """The audit merges spellings and parses dates, which the model's own encoders would not recognise."""
+    with ExitStack() as scratch:
+        raw, _, _ = Opener(settings, run, scratch, may_stream=True).open(source)
+        pieces, first = [], 0
+        for part in raw.parts:
+            rows = pa.array(_within(chosen, first, part.rows))
+            cells = {name: part.read(at).take(rows) for at, name in enumerate(raw.names)}
+            pieces.append(pa.table(cells).to_pandas())
+            first += part.rows
+    frame: pd.DataFrame = pd.concat(pieces, ignore_index=True)
+    # Only a file of text has no types of its own.
+    if any(pa.types.is_integer(kind) or pa.types.is_floating(kind) for kind in raw.types):
+        return frame
+    text = io.StringIO(frame.to_csv(index=False))
+    frame = pd.read_csv(text, skip_blank_lines=False, low_memory=False).set_axis(raw.names, axis=1)
+    named, usual = missing_words(raw.names, settings.missing), missing_words(raw.names, ())
+    for name in set(raw.names) & set(table.columns):
+        column, is_number = table[name], pd.api.types.is_numeric_dtype(frame[name])
+        if column.kind == "number" and (not is_number or settings.decimal == "comma"):
+            frame[name] = typed_cells(column)
+        elif named[name] != usual[name]:
+            frame[name] = frame[name].mask(column.missing)
+    return frame

@@ -1,0 +1,173 @@
+"""Getting one number a row from a user's model, whatever its kind."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from auditor.errors import AuditorError, InputError
+from auditor.evidence.outcome import matching
+from auditor.language.literal import as_text
+from auditor.model.rows import Rows
+from auditor.table.column import Array, to_value
+from auditor.table.table import find
+from auditor.wording import counted, series
+
+_METHODS = ("predict_proba", "decision_function", "predict")
+_TRIAL_ROWS = 200
+
+
+class ModelError(Exception):
+    """A user's model failed. ``said`` is its own message, which may quote cells."""
+
+    def __init__(self, text: str, said: str = "") -> None:
+        super().__init__(text)
+        self.said = said
+
+
+@contextmanager
+def users_code(what: str) -> Iterator[None]:
+    """A model may raise anything."""
+    try:
+        yield
+    except ModelError:
+        raise
+    except Exception as error:
+        said = " ".join(str(error).split())[:300]
+        kind = "failed" if isinstance(error, AuditorError) else f"raised {type(error).__name__}"
+        raise ModelError(f"{what} {kind}.", said) from error
+
+
+def is_estimator(model: Any) -> bool:
+    return any(hasattr(model, method) for method in _METHODS)
+
+
+def require_model(model: Any) -> None:
+    if isinstance(model, type) or not (is_estimator(model) or callable(model)):
+        raise InputError(
+            "The model must be a fitted estimator, or a function from a frame to scores, and this is a "
+            f"{type(model).__name__}. A file goes in --estimator, and a column of scores in --score."
+        )
+
+
+def outputs(model: Any, inputs: Any, position: int) -> Array:
+    """The chance of the class at ``position``, or whatever comes nearest to it."""
+    method = next((name for name in _METHODS if hasattr(model, name)), None)
+    values = np.asarray(getattr(model, method)(inputs) if method else model(inputs))
+    if method == "predict" and hasattr(model, "classes_"):
+        values = values == model.classes_[position]
+    if values.ndim == 2 and (method or values.shape[1] <= 2):
+        values = values[:, min(position, values.shape[1] - 1)]
+    elif method == "decision_function" and position == 0:
+        values = -values
+    if values.shape != (len(inputs),):
+        raise ModelError(f"The model must give one score a row, and gave the shape {values.shape}.")
+    return values.astype(float)
+
+
+@dataclass(frozen=True, eq=False)
+class Scorer:
+    """``inputs`` are the audit's names for the columns that the model takes, and ``labels`` its own."""
+
+    model: Any
+    inputs: tuple[str, ...]
+    labels: tuple[Any, ...]
+    position: int = -1
+    """Of the class whose chance is the score."""
+    as_array: bool = False
+    as_categories: bool = False
+    sign: int = 1
+
+    def frame(self, rows: Rows) -> pd.DataFrame:
+        frame = pd.concat([rows.cells(name) for name in self.inputs], axis=1).set_axis(
+            list(self.labels), axis=1
+        )
+        if self.as_categories:
+            text = [label for label in frame if frame[label].dtype.kind == "O"]
+            frame = frame.astype(dict.fromkeys(text, "category"))
+        return frame
+
+    def __call__(self, frame: pd.DataFrame) -> Array:
+        """The model gets a copy, so that it cannot change our rows."""
+        with users_code("The model"):
+            inputs = frame.to_numpy(copy=True) if self.as_array else frame.copy()
+            return np.asarray(self.sign * outputs(self.model, inputs, self.position))
+
+    def reads(self, name: str, frame: pd.DataFrame) -> bool:
+        """Whether shuffling this input changes a score."""
+        rng = np.random.default_rng(0)
+        some = frame.iloc[rng.permutation(len(frame))[:5000]].reset_index(drop=True)
+        shuffled, label = some.copy(), self.labels[self.inputs.index(name)]
+        shuffled[label] = some[label].array.take(rng.permutation(len(some)))
+        return not np.allclose(self(some), self(shuffled), rtol=1e-9, atol=1e-12, equal_nan=True)
+
+
+def scorer_for(model: Any, rows: Rows, unnamed: Sequence[str], positive: Sequence[str]) -> Scorer:
+    """The first way of calling the model that works. ``unnamed`` are the columns without a role."""
+    position = _position(model, rows, positive)
+    failures = []
+    for scorer in _ways(model, rows, unnamed):
+        # Boosting libraries learn from pandas categories, which a file of text cannot hold.
+        learnt_categories = getattr(model, "is_categorical_", None) is not None and any(
+            rows.cells(name).dtype.kind == "O" for name in scorer.inputs
+        )
+        for as_categories in (True, False) if learnt_categories else (False, True):
+            tried = replace(scorer, position=position, as_categories=as_categories)
+            try:
+                tried(tried.frame(rows)[:_TRIAL_ROWS])
+                return tried
+            except ModelError as failure:
+                failures.append(failure)
+    # The last way gave it the most columns, so that failure is not for want of one.
+    raise failures[-2] if is_estimator(model) or "KeyError" in str(failures[0]) else failures[0]
+
+
+def _ways(model: Any, rows: Rows, unnamed: Sequence[str]) -> Iterator[Scorer]:
+    names = list(rows.labels_in_frame)
+    wanted = [str(name) for name in getattr(model, "feature_names_in_", ())]
+    # LightGBM makes up names for the columns of an array.
+    if wanted and wanted != [f"Column_{at}" for at in range(len(wanted))]:
+        yield _by_name(model, wanted, rows)
+        return
+    with_protected = {*unnamed, *rows.roles.protected}
+    choices = [set(unnamed), set(rows.roles.candidates), with_protected, set(names) - {rows.roles.label}]
+    orders = [tuple(name for name in names if name in chosen) for chosen in (*choices, set(names))]
+    count = getattr(model, "n_features_in_", None)
+    if count is not None and not (orders := [own for own in orders[:3] if len(own) == count]):
+        raise ModelError(
+            f"The model takes {counted(count, 'column')} without names, and the table has {len(unnamed)} "
+            "besides those named in the options. Leave the others out with --ignore."
+        )
+    for inputs in filter(None, dict.fromkeys(orders)):
+        labels = tuple(rows.labels_in_frame[name] for name in inputs)
+        yield Scorer(model, inputs, labels, as_array=count is not None)
+
+
+def _by_name(model: Any, wanted: Sequence[str], rows: Rows) -> Scorer:
+    names = list(rows.labels_in_frame)
+    # LightGBM writes the spaces in a name as underscores.
+    respelt = {name.replace(" ", "_"): name for name in names}
+    found = [find(name, names) or respelt.get(name) for name in wanted]
+    if absent := [name for name, own in zip(wanted, found, strict=True) if own is None]:
+        more = [f"{len(absent) - 5} more"] if len(absent) > 5 else []
+        raise ModelError(
+            f"The model wants columns that the table lacks: {series([*absent[:5], *more])}. If they are "
+            "made from the table's, pass the pipeline that makes them."
+        )
+    inputs = tuple(filter(None, found))
+    labels = [name if respelt.get(own) == name else own for name, own in zip(inputs, wanted, strict=True)]
+    return Scorer(model, inputs, tuple(labels))
+
+
+def _position(model: Any, rows: Rows, positive: Sequence[str]) -> int:
+    """Of the favourable class, where the model has a class of that name; else of the last."""
+    classes = [as_text(to_value(own)) for own in getattr(model, "classes_", ())]
+    for wanted in [as_text(rows.label.positive)] if rows.label else positive:
+        if (found := matching(wanted, "text", classes)) is not None:
+            return classes.index(str(found))
+    if len(classes) > 2:
+        raise ModelError(f"The model has {len(classes)} classes. Name the favourable one with --positive.")
+    return 1

@@ -1,0 +1,160 @@
+"""Whether a column predicts the label once the group is known, and which columns can replace it."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit, logit, ndtri
+from sklearn.linear_model import LogisticRegression
+
+from auditor.evidence.roles import Target
+from auditor.evidence.stats import Z95
+from auditor.model.boosted import BoostedClassifier
+from auditor.model.measuring import effective_rows, standard_error
+from auditor.model.rows import Rows
+from auditor.record.model import ColumnVerdict
+from auditor.runtime import Run
+from auditor.table.column import Array
+
+_MOST_ROWS, _ROUNDS, _CATEGORIES = 30_000, 60, 20
+_MATTERS, _NEGLIGIBLE = 0.001, 0.005
+"""Gains in log loss, as shares of the label's entropy: a signal's least, and a stand-in's most."""
+_ENOUGH_EVIDENCE = 3
+"""A gain of ``_NEGLIGIBLE`` must add up to this much over all rows, or it could hide in the noise."""
+_REPLACED, _PARTNERS, _WORTH_A_PARTNER = 0.5, 3, 0.05
+
+
+class Signals:
+    """Tests of the ``columns`` of a model, on the rows that have a label and a group of ``target``."""
+
+    def __init__(self, rows: Rows, target: Target, columns: Sequence[str], seed: int, run: Run) -> None:
+        known = rows.labelled & (rows.groups[target.name] < len(target.groups)) & (rows.weights > 0)
+        rng = np.random.default_rng(seed)
+        self.rows = rows.take(np.sort(rng.permutation(np.flatnonzero(known))[:_MOST_ROWS]))
+        self.protected = [attribute.column for attribute in target.attributes]
+        self.columns = [name for name in columns if name not in self.protected and name in rows.table.columns]
+        self.groups = self.rows.groups[target.name]
+        folds = 2 if len(self.rows) > _MOST_ROWS / 3 else 4
+        self.folds = (rng.permutation(rows.people.max() + 1) % folds)[self.rows.people]
+        self.run = run
+        self._logits: dict[frozenset[str], Array] = {}
+        self._known_terms: dict[str, Array] = {}
+
+    @cached_property
+    def testable(self) -> bool:
+        return self.rows.has_both_classes and all(
+            len(set(self.rows.truth[self.folds != fold])) == 2 for fold in set(self.folds)
+        )
+
+    def verdict(self, name: str) -> tuple[ColumnVerdict | None, tuple[str, ...]]:
+        """For a leading column, with those that were tested together with it."""
+        if name in self.protected:
+            return "stands-in", ()
+        if name not in self.columns:
+            return None, ()
+        partners = self.partners(name)
+        tested = frozenset([name, *partners])
+        rows, without = self.rows, self._boosted(tested)
+        share = np.average(rows.truth, weights=rows.weights)
+        entropy = -share * np.log(share) - (1 - share) * np.log(1 - share)
+        # Trees see interactions. Added terms see less, but are steady enough to show an absence.
+        by_trees = self._gain(without, self._boosted(frozenset()))
+        by_terms = self._gain(self._with_terms(without, ()), self._with_terms(without, sorted(tested)))
+        if any(gain > max(Z95 * error, _MATTERS * entropy) for gain, error in (by_trees, by_terms)):
+            return "own-signal", partners
+        gain, error = by_terms
+        bar = _NEGLIGIBLE * entropy
+        enough = effective_rows(rows.weights, rows.people) * bar >= _ENOUGH_EVIDENCE
+        return "stands-in" if enough and gain + Z95 * error < bar else None, partners
+
+    def partners(self, name: str) -> tuple[str, ...]:
+        """The few columns that, within groups, reproduce at least half of what this one says.
+
+        What a category says is the label's rate for its value.
+        """
+        if name not in self.columns:
+            return ()
+        column = self.rows.table[name]
+        if column.ordered:
+            said = self._terms(name)[:, 0]
+        else:
+            rates = pd.Series(self.rows.truth).groupby(column.codes).transform("mean")
+            common = np.isin(column.codes, np.argsort(-column.counts, kind="stable")[:_CATEGORIES])
+            said = self._within_groups(rates.where(common, self.rows.truth.mean()).to_numpy()[:, None])[:, 0]
+        if said.var() < 1e-12:
+            return ()
+
+        def reproduced(names: Sequence[str]) -> float:
+            others = np.hstack([self._terms(other) for other in names])
+            weights = np.linalg.lstsq(others.T @ others, others.T @ said, rcond=1e-10)[0]
+            return float(1 - (said - others @ weights).var() / said.var() - others.shape[1] / len(said))
+
+        chosen: list[str] = []
+        best = 0.0
+        while len(chosen) < _PARTNERS:
+            self.run.check()
+            tried = {own: reproduced([*chosen, own]) for own in self.columns if own not in (name, *chosen)}
+            if not tried or max(tried.values()) < best + _WORTH_A_PARTNER:
+                break
+            chosen.append(max(tried, key=tried.__getitem__))
+            best = tried[chosen[-1]]
+        return tuple(chosen) if best >= _REPLACED else ()
+
+    def _boosted(self, without: frozenset[str]) -> Array:
+        """Held-out log-odds from the protected columns and all others but these."""
+        if without not in self._logits:
+            rows = self.rows
+            names = [name for name in (*self.protected, *self.columns) if name not in without]
+            frame = pd.DataFrame({name: rows.table[name].codes for name in names}, dtype=float)
+            frame = frame.mask(np.column_stack([rows.table[name].missing for name in names]))
+            logits = np.empty(len(rows))
+            for fold in set(self.folds):
+                self.run.check()
+                test = self.folds == fold
+                model = BoostedClassifier([name for name in names if rows.table[name].ordered], _ROUNDS)
+                weights = None if rows.roles.weight is None else rows.weights[~test]
+                model.fit(frame[~test], rows.truth[~test], weights)
+                logits[test] = logit(model.predict_proba(frame[test])[:, 1].clip(1e-6, 1 - 1e-6))
+            self._logits[without] = logits
+        return self._logits[without]
+
+    def _with_terms(self, logits: Array, names: Sequence[str]) -> Array:
+        """Held-out log-odds of a logistic regression on these log-odds, the group and the columns' terms."""
+        rows = self.rows
+        groups = self.groups[:, None] == np.unique(self.groups)
+        x = np.hstack([logits[:, None], groups, *map(self._terms, names)])
+        result = np.empty(len(rows))
+        for fold in set(self.folds):
+            test = self.folds == fold
+            model = LogisticRegression(solver="newton-cholesky")
+            result[test] = model.fit(x[~test], rows.truth[~test], rows.weights[~test]).decision_function(
+                x[test]
+            )
+        return result
+
+    def _gain(self, before: Array, after: Array) -> tuple[float, float]:
+        """The fall in log loss, and its standard error."""
+        rows = self.rows
+        signs = 2 * rows.truth - 1
+        gains = np.log(expit(signs * after)) - np.log(expit(signs * before))
+        gain = float(np.average(gains, weights=rows.weights))
+        return gain, standard_error((gains - gain) * rows.weights / rows.weights.sum(), rows.people)
+
+    def _terms(self, name: str) -> Array:
+        """A column as a few numbers: its normal score and that squared, or a flag for each common value."""
+        if name not in self._known_terms:
+            column = self.rows.table[name]
+            counts = column.counts
+            if column.ordered:
+                middles = (counts[:-1].cumsum() - counts[:-1] / 2) / max(1, counts[:-1].sum())
+                normal = column.spread(ndtri(middles.clip(1e-4, 1 - 1e-4)), 0)
+                terms = np.column_stack([normal, normal**2 / 2, column.missing])
+            else:
+                terms = column.codes[:, None] == np.argsort(-counts, kind="stable")[:_CATEGORIES]
+            self._known_terms[name] = self._within_groups(terms)
+        return self._known_terms[name]
+
+    def _within_groups(self, values: Array) -> Array:
+        frame = pd.DataFrame(values, dtype=float)
+        return np.asarray(frame - frame.groupby(self.groups).transform("mean"))

@@ -1,0 +1,264 @@
+"""The stages of ``model``: the table's rules, then the model's outcomes, its gaps and its alternatives."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from auditor.errors import InputError, OutOfTimeError
+from auditor.evidence.outcome import Score, matching, split_entry
+from auditor.evidence.roles import Outcome
+from auditor.language.literal import as_text
+from auditor.model import frames, subject
+from auditor.model.explaining import MOST_GAPS, clear_gaps, comparisons, explain
+from auditor.model.measuring import Measured
+from auditor.model.refitted import Refitted
+from auditor.model.rows import Comparison, Rows
+from auditor.model.scoring import ModelError, Scorer, is_estimator, require_model
+from auditor.model.search import Search
+from auditor.model.signal import Signals
+from auditor.pipeline import describe
+from auditor.pipeline.assemble import unread
+from auditor.pipeline.audit import discover
+from auditor.pipeline.find import find
+from auditor.pipeline.overlap import with_duplicates_marked
+from auditor.pipeline.prepare import Prepared, prepare
+from auditor.pipeline.problems import Problems
+from auditor.record.audit import AuditRecord
+from auditor.record.finding import Findings
+from auditor.record.model import ModelAudit
+from auditor.record.remedy import Outcomes
+from auditor.remedy.outcomes import by_group, cut_scores, read_outcomes, with_effects
+from auditor.runtime import Run
+from auditor.settings.model import ModelAuditSettings
+from auditor.table.column import Column, to_value
+from auditor.table.table import Notice, resolve
+from auditor.wording import counted, series
+
+
+def audit_model(
+    source: Any, model: Any, settings: ModelAuditSettings, run: Run
+) -> tuple[AuditRecord, Refitted | None]:
+    """The record, and the recommended model if there is one."""
+    if model is not None:
+        require_model(model)
+        if settings.score is not None:
+            raise InputError("A model and --score both give scores. Give one of them.")
+    elif settings.score is not None:
+        settings = replace(settings, prediction=settings.score)
+    elif settings.label is None and settings.prediction is None:
+        raise InputError("Give the model with --estimator, its scores with --score, or a --label to fit one.")
+    try:
+        # Threads of our own share the work, and with one thread a model gives the same result everywhere.
+        with prepare(source, settings, run) as prepared, threadpool_limits(1, "openmp"):
+            stages = _Stages(prepared, model, settings)
+            return stages.record(source), stages.recommended
+    except OutOfTimeError:
+        if not run.expired:
+            raise
+        return unread("model", settings), None
+
+
+class _Stages:
+    """Each stage adds to the record's parts. One that fails leaves a sentence, and the earlier parts stay."""
+
+    def __init__(self, prepared: Prepared, model: Any, settings: ModelAuditSettings) -> None:
+        self.prepared, self.model, self.settings, self.run = prepared, model, settings, prepared.run
+        self.problems, self.notes = Problems(), list[str]()
+        self.recommended: Refitted | None = None
+        self.outcomes: list[Outcomes] = []
+        self.findings = Findings()
+        roles = prepared.roles
+        names = [column.name for column in prepared.dataset.info.columns]
+        for name in settings.keep:
+            resolve(name, names)
+        self.score_name = "score" if "score" not in names else "model score"
+        self.parts: dict[str, Any] = {"kind": "reference", "name": "boosted trees"}
+        if model is not None:
+            kind = "estimator" if is_estimator(model) else "function"
+            self.parts = {"kind": kind, "name": _name_of(model)}
+        elif roles.prediction:
+            self.score_name = roles.prediction
+            self.parts = {"kind": "score", "name": roles.prediction}
+        about = [self.score_name, *filter(None, [roles.prediction])]
+        for_label = tuple(entry for entry in settings.positive if not split_entry(entry, about)[0])
+        labels, self.notices = read_outcomes(
+            prepared.dataset, replace(roles, prediction=None), replace(settings, positive=for_label), self.run
+        )
+        self.label: Outcome | None = labels[0] if labels else None
+        classes = [as_text(to_value(own)) for own in getattr(model, "classes_", ())]
+        for entry in for_label if roles.label is None else ():
+            if matching(entry, "text", classes) is None:
+                raise InputError(
+                    f"--positive {entry!r} is no class of the model, and there is no label. For scores, "
+                    f"write --positive {self.score_name}=high or {self.score_name}=low."
+                )
+
+    def record(self, source: Any) -> AuditRecord:
+        prepared, run = self.prepared, self.run
+        table = discover(prepared)
+        self.findings, hashed = table.findings, table.source
+        with self._during("Comparing the label"):
+            hashed = describe.source(prepared)
+            self.findings = Findings(with_duplicates_marked(self.findings, prepared.blocks, run))
+            if self.label:
+                label, blocks, roles = [self.label], prepared.blocks, prepared.roles
+                self.outcomes = by_group(label, blocks, roles, self.settings.reference, run)
+                self.findings = Findings(with_effects(self.findings, label, blocks, roles, run))
+        with self._during("Auditing the model"):
+            self._audit(
+                source, [own.reading.name for own in table.columns if own.role in ("candidate", "set aside")]
+            )
+        return table.model_copy(
+            update={
+                "command": "model",
+                "source": hashed,
+                "findings": self.findings,
+                "outcomes": tuple(self.outcomes),
+                "model": ModelAudit(**self.parts, notes=tuple(self.notes)),
+                "problems": (*table.problems, *self.problems),
+                "notices": (*table.notices, *self.notices),
+            }
+        )
+
+    @contextmanager
+    def _during(self, stage: str) -> Iterator[None]:
+        with self.problems.during(stage):
+            try:
+                yield
+            except ModelError as error:
+                self.problems.append(f"{stage} stopped. {error}")
+                self._quote(str(error), error)
+
+    def _quote(self, text: str, error: ModelError) -> None:
+        """A model's own words may quote cells, which only a notice keeps out of the page."""
+        if error.said:
+            self.notices.append(Notice(text, None, (error.said,)))
+
+    def _audit(self, source: Any, unnamed: Sequence[str]) -> None:
+        settings, dataset = self.settings, self.prepared.dataset
+        frame, table = frames.sample(source, dataset, settings.max_rows, settings, self.run)
+        rows = Rows.of(frame, frames.names_of(frame), table, self.prepared.roles, self.label, settings.seed)
+        if len(rows) < dataset.info.rows:
+            self.notes.append(f"The model was audited on a sample of {len(rows):,} rows. See --max-rows.")
+        audited = self._subject(rows, unnamed)
+        cut, compared = self._compare(audited)
+        sign = 1 if cut.higher else -1
+        scored, scores = audited.rows, sign * audited.scores
+        rate = self._approval_rate(cut, scored, scores)
+        if (labelled := scored.take(scored.labelled)).has_both_classes:
+            self.parts["auc"] = Measured(labelled, scores[scored.labelled], rate).auc.as_rate(0, 1)
+        if audited.scorer is None:
+            self.notes.append("The gap was not split: too few rows, or scores, to fit a surrogate.")
+            return
+        scorer, pairs = replace(audited.scorer, sign=sign), comparisons(scored, compared)
+        # A reference model's own rows are half of them, and the tests and the search can use all.
+        everyone = rows if self.parts["kind"] == "reference" else scored
+        with self._during("Splitting the gap"):
+            self._explain(scorer, scored, scores, clear_gaps(pairs, compared), everyone)
+        with self._during("The search for alternatives"):
+            self._search(scorer, everyone, pairs, rate)
+
+    def _subject(self, rows: Rows, unnamed: Sequence[str]) -> subject.Subject:
+        """The model with the rows that it scores."""
+        if self.model is not None:
+            audited = subject.given(self.model, rows, unnamed, self.settings.positive)
+        elif self.parts["kind"] == "score":
+            audited = subject.surrogate(rows, self.score_name, self.settings.seed)
+        else:
+            audited = subject.reference(rows, self.settings.seed)
+        finite = np.isfinite(audited.scores)
+        if not finite.any():
+            raise ModelError("No row has a finite score.")
+        if lacking := int((~finite).sum()):
+            text = f"Left out: {counted(lacking, 'row')} whose score is missing, NaN or infinite."
+            (self.notes if self.model is None else self.problems).append(text)
+            audited = replace(audited, rows=audited.rows.take(finite), scores=audited.scores[finite])
+        self.parts |= {"rows": len(audited.rows), "surrogate_fit": audited.surrogate_fit}
+        if scorer := audited.scorer:
+            roles, frame = rows.roles, scorer.frame(audited.rows)
+            read = [
+                own
+                for own in scorer.inputs
+                if own in (*roles.protected, roles.label) and scorer.reads(own, frame)
+            ]
+            if roles.label in read:
+                raise ModelError(f"The model reads the label, {roles.label}, so its scores predict nothing.")
+            self.parts |= {"inputs": scorer.inputs, "protected_inputs": tuple(read)}
+            if scorer.as_array:
+                self.notes.append(
+                    f"The model names no columns, so it was given {series(scorer.inputs)}, in order."
+                )
+        return audited
+
+    def _compare(self, audited: subject.Subject) -> tuple[Score, list[Outcomes]]:
+        """The scores' outcomes, counted as those of any prediction are."""
+        name, table = self.score_name, audited.rows.table
+        table = replace(table, columns={**table.columns, name: Column.of(name, "number", audited.scores)})
+        scored = self.prepared.on(table)
+        cut, notices = cut_scores(name, self.label, scored.dataset, scored.roles, self.settings, self.run)
+        outcomes = [cut, *filter(None, [self.label])]
+        both = by_group(outcomes, scored.blocks, scored.roles, self.settings.reference, self.run)
+        compared = both[: len(scored.roles.targets)]
+        self.outcomes = [*compared, *self.outcomes]
+        self.notices += notices
+        self.parts |= {"score": name, "score_meaning": audited.meaning}
+        return cut, compared
+
+    def _approval_rate(self, cut: Score, rows: Rows, scores: Any) -> float:
+        if self.settings.approval_rate is not None:
+            return self.settings.approval_rate
+        approved = scores >= (cut.cutoff if cut.higher else -cut.cutoff)
+        return float(np.average(approved, weights=rows.weights))
+
+    def _explain(
+        self, scorer: Scorer, rows: Rows, scores: Any, pairs: list[Comparison], everyone: Rows
+    ) -> None:
+        if len(pairs) > MOST_GAPS:
+            self.notes.append(f"Of {len(pairs):,} clear gaps, the {MOST_GAPS} clearest were split.")
+        pairs, seed = pairs[:MOST_GAPS], self.settings.seed
+        targets = dict.fromkeys(pair.target for pair in pairs if self.label)
+        signals = {own.name: Signals(everyone, own, scorer.inputs, seed, self.run) for own in targets}
+        gaps, columns = explain(scorer, rows, scores, pairs, signals, self.findings, seed, self.run)
+        self.parts |= {"gaps": tuple(gaps), "columns": tuple(columns)}
+
+    def _search(self, scorer: Scorer, rows: Rows, pairs: Sequence[Comparison], rate: float) -> None:
+        if obstacle := self._obstacle(rate):
+            self.notes.append(f"No alternative was sought: {obstacle}.")
+            return
+        search = Search(scorer, rows, rate, self.settings, self.run)
+        try:
+            self.parts["search"] = search.result(
+                pairs,
+                self.parts.get("columns", ()),
+                self.findings,
+                lambda table: find(self.prepared.on(table)).findings,
+                given=self.model is not None,
+            )
+            self.recommended = search.recommended
+        finally:
+            self.notes += search.notes
+            for name, error in sorted(search.failures.items()):
+                self.notes.append(f"Not tried: {name}. {error}")
+                self._quote(self.notes[-1], error)
+
+    def _obstacle(self, rate: float) -> str | None:
+        if not self.settings.alternatives:
+            return "--no-alternatives was given"
+        if self.label is None:
+            return "refitting needs a --label with two values"
+        if self.parts["kind"] == "score" or not (self.model is None or hasattr(self.model, "get_params")):
+            return (
+                "only a scikit-learn-style estimator can be refitted. Give one, or the label alone to search "
+                "around a reference model"
+            )
+        return None if 0 < rate < 1 else f"the cutoff approves {'everyone' if rate else 'nobody'}"
+
+
+def _name_of(model: Any) -> str:
+    if steps := getattr(model, "steps", None):
+        return f"{type(steps[-1][1]).__name__} pipeline" if isinstance(steps, list) else type(model).__name__
+    return str(getattr(model, "__name__", type(model).__name__))

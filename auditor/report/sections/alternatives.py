@@ -1,0 +1,234 @@
+"""Refits of a model, and whether one is as good and less uneven."""
+
+from collections.abc import Iterator, Sequence
+
+from auditor.language.literal import as_text
+from auditor.record.model import Alternative, AlternativeSearch, Performance
+from auditor.record.remedy import FOUR_FIFTHS
+from auditor.report.blocks import Block, Box, Chart, Definitions, Fold, Span, Table, paragraph
+from auditor.report.context import Context
+from auditor.report.marks import add_legend
+from auditor.report.names import group_name, some
+from auditor.report.sections.outcomes import ratio_text, with_interval
+from auditor.report.svg import ACCENT, INK, MUTED, Picture, canvas, picture
+from auditor.report.view import Section, answer
+from auditor.wording import percent, series
+
+_FAMILIES = {
+    "drop": ("s", MUTED, "The columns are held at one value, together with those that can replace them."),
+    "merge": (
+        "D",
+        "#2a7a6c",
+        "The values that a finding names become one, or numbers are capped at its cut.",
+    ),
+    "weights": (
+        "o",
+        ACCENT,
+        "Rows are weighted until label and group are unrelated, at strength 1, and beyond.",
+    ),
+    "costs": (
+        "^",
+        "#a35a12",
+        "Approving a member earns a bonus in training, and approving the reference costs one.",
+    ),
+    "irm": (
+        "P",
+        "#7a3b8f",
+        "Not your estimator: a logistic model, with the leading findings as environments.",
+    ),
+}
+_NO_WINNER = {
+    "none within the loss": "None stays within {loss} AUC.",
+    "no clear gain": "None that stays within {loss} AUC raises the impact ratio beyond chance.",
+    "harms others": (
+        "Each that raises the impact ratio within {loss} AUC leaves another group clearly worse off."
+    ),
+}
+
+
+def section(context: Context) -> Section | None:
+    model = context.record.model
+    if model is None or model.score is None:
+        return None
+    search, question = model.search, "Is there a model as good that is less uneven?"
+    if search is None:
+        return Section(
+            "alternatives", "Alternatives", answers=[answer("alternatives", question, model.notes)]
+        )
+    answers = [answer("alternatives", question, [*_in_short(search), *model.notes])]
+    used = dict.fromkeys(own.family for own in search.alternatives)
+    blocks: list[Block] = [
+        Box([Box([*map(paragraph, _method(search))]), Chart(lambda: _chart(search))], "pictures"),
+        _table(search, search.alternatives),
+        _changes(search),
+        Definitions([(Span(family, "bold"), paragraph(_FAMILIES[family][2])) for family in used]),
+        Fold("On the validation rows", [_table(search, search.alternatives, on_validation=True)]),
+    ]
+    short = _table(search, _best_of_each_family(search), brief=True)
+    return Section("alternatives", "Alternatives", blocks, answers, [short])
+
+
+def chosen(search: AlternativeSearch) -> Alternative | None:
+    return None if search.chosen is None else search.alternatives[search.chosen]
+
+
+def _in_short(search: AlternativeSearch) -> Iterator[str]:
+    best, tried = chosen(search), len(search.alternatives)
+    if best is None:
+        why = _NO_WINNER[search.conclusion].format(loss=f"{search.max_loss:g}")
+        yield f"None of {tried} is clearly better. {why}" if tried else "No alternative could be tried."
+        return
+    before, after = search.baseline.test, best.test
+    figures = (
+        f"On {search.test_rows:,} untouched rows, with {percent(search.approval_rate)} approved, the impact "
+        f"ratio for {group_name(search.protected, search.group)} goes from "
+        f"{ratio_text(before.impact_ratio.value)} to {ratio_text(after.impact_ratio.value)}, a change of "
+        f"{with_interval(after.ratio_change, 3)}, and the AUC from {before.auc.value:.3f} to "
+        f"{after.auc.value:.3f}."
+    )
+    if search.conclusion != "recommended":
+        yield (
+            f"None of {tried} is clearly better. The validation rows favoured {best.name}, but "
+            f"{_why_not(search, best)}."
+        )
+        yield figures
+        return
+    yield f"Yes: {best.name}, the best of {tried}. {figures}"
+    if search.passed_over:
+        first = search.alternatives[search.passed_over[0]].name
+        yield f"It is a reserve: the first choice, {first}, lost too much AUC on those rows."
+    training = (
+        "It reads the groups to train" if best.reads_protected_to_train else "It needs no group to train"
+    )
+    yield f"{training}, and no protected column to predict. No other group is clearly worse off."
+    if best.favouring:
+        yield f"Caution: it gains partly by using {series(best.favouring)}, a proxy, in the group's favour."
+    yield "Whether such a change is lawful, or required, is not judged here."
+
+
+def _why_not(search: AlternativeSearch, best: Alternative) -> str:
+    if harmed := [group_name(own.protected, own.group) for own in search.changes if own.worse_off]:
+        return f"on the test rows it leaves {some(harmed, 2)} worse off"
+    if -best.test.auc_change.value > search.max_loss:
+        return f"on the test rows it loses more than {search.max_loss:g} AUC"
+    return "its gain is not clear on the test rows"
+
+
+def _method(search: AlternativeSearch) -> list[str]:
+    return [
+        f"Each model was fitted on {search.training_rows:,} training rows. One was chosen on "
+        f"{search.validation_rows:,} validation rows. The figures here are from {search.test_rows:,} test "
+        "rows, which can only veto that choice. Every model approves its best "
+        f"{percent(search.approval_rate)}.",
+        f"The choice is the least uneven model that loses at most {search.max_loss:g} AUC and lowers no "
+        "other group's impact ratio beyond chance. It is recommended only if the test rows agree. A model "
+        "picked from this table instead has had no such test.",
+        "No alternative reads a protected column to predict. All were chosen with the groups in view, and "
+        "the table says which also read them to train. Ranges in brackets are 95% intervals; they cover "
+        "the draw of the test rows, not that of the training rows.",
+    ]
+
+
+def _best_of_each_family(search: AlternativeSearch) -> list[Alternative]:
+    def standing(own: Alternative) -> tuple[bool, float]:
+        change = own.validation.auc_change.value
+        within = -change <= search.max_loss
+        return own is chosen(search), own.validation.impact_ratio.value if within else change
+
+    return list({own.family: own for own in sorted(search.alternatives, key=standing)}.values())
+
+
+def _table(
+    search: AlternativeSearch,
+    shown: Sequence[Alternative],
+    *,
+    on_validation: bool = False,
+    brief: bool = False,
+) -> Table:
+    def row(name: str, figures: Performance, remarks: Sequence[str], changed: bool = True) -> list[str]:
+        return [
+            name,
+            f"{figures.auc.value:.3f}",
+            with_interval(figures.auc_change, 3) if changed else "",
+            with_interval(figures.impact_ratio),
+            with_interval(figures.ratio_change) if changed else "",
+            "; ".join(remarks),
+        ]
+
+    rows = []
+    if search.as_given and not on_validation and not brief:
+        rows.append(row("your model as given", search.as_given, ["may have been fitted on these rows"]))
+    for own in (search.baseline, *(own for own in search.alternatives if own in shown)):
+        figures = own.validation if on_validation else own.test
+        rows.append(row(own.name, figures, list(_remarks(own, search)), own is not search.baseline))
+    group = f"{group_name(search.protected, search.group)} against {as_text(search.reference)}"
+    part = "validation" if on_validation else "test"
+    title = f"{'The best of each kind' if brief else 'Alternatives'} for {group}, on the {part} rows"
+    header = ["Model", "AUC", "Change in AUC", "Impact ratio", "Change in ratio", "Notes"]
+    table = Table(title, header, "lrrrrl", rows).without_empty_columns()
+    return table.without("Change in AUC", "Change in ratio") if brief else table
+
+
+def _remarks(own: Alternative, search: AlternativeSearch) -> Iterator[str]:
+    if own is chosen(search):
+        yield "recommended" if search.conclusion == "recommended" else "chosen, not confirmed"
+    if own.reads_protected_to_train:
+        yield "trains on groups"
+    if own.favouring:
+        yield f"favours by {series(own.favouring)}"
+
+
+def _changes(search: AlternativeSearch) -> Table:
+    rows = [
+        [
+            group_name(own.protected, own.group),
+            as_text(own.reference),
+            ratio_text(own.before),
+            ratio_text(own.after),
+            with_interval(own.change),
+            "clearly" if own.worse_off else "",
+        ]
+        for own in search.changes
+    ]
+    header = ["Group", "Reference", "Before", "After", "Change", "Worse off"]
+    title = "Each group's impact ratio under the chosen model, on the test rows"
+    notes = [
+        "At one approval rate, the places that a group gains are given up by others, mostly its reference."
+    ]
+    return Table(title, header, "llrrrl", rows, notes).without_empty_columns()
+
+
+def _chart(search: AlternativeSearch) -> Picture:
+    axes = canvas(230, left=62, right=14, top=10, bottom=100)
+    base, best = search.baseline.test, chosen(search)
+    axes.axhline(base.auc.value - search.max_loss, color=MUTED, linestyle="--", linewidth=0.9)
+    legend = {"unchanged": {"marker": "*", "color": INK, "linestyle": "none", "markersize": 12}}
+    for family, (marker, colour, _) in _FAMILIES.items():
+        if points := [own.test for own in search.alternatives if own.family == family]:
+            line = "-" if family in ("weights", "costs") else "none"
+            legend[family] = {
+                "marker": marker,
+                "color": colour,
+                "linestyle": line,
+                "linewidth": 0.8,
+                "markersize": 5,
+            }
+            axes.plot([p.impact_ratio.value for p in points], [p.auc.value for p in points], **legend[family])  # type: ignore[arg-type]
+    axes.plot(base.impact_ratio.value, base.auc.value, **legend["unchanged"])  # type: ignore[arg-type]
+    caption = (
+        f"Each mark is a model on the test rows. Above the dashed line it loses at most {search.max_loss:g} "
+        "AUC."
+    )
+    if best:
+        ratio, auc = best.test.impact_ratio, best.test.auc.value
+        axes.plot(ratio.value, auc, marker="o", markersize=14, fillstyle="none", color=INK)
+        axes.hlines(auc, *ratio.interval, color=INK, linewidth=1)
+        caption += " The ring is the chosen one, with the interval of its ratio."
+    low, high = axes.get_xlim()
+    if low < FOUR_FIFTHS < high:
+        axes.axvline(FOUR_FIFTHS, color=MUTED, linestyle=":", linewidth=0.9)
+        caption += " The dotted line is four-fifths."
+    axes.locator_params(nbins=5)
+    axes.set(xlabel="Impact ratio", ylabel="AUC")
+    add_legend(axes, legend)
+    return picture(axes, "alternatives", "Accuracy against impact ratio", caption)

@@ -1,0 +1,59 @@
+"""What model was audited, and on which rows."""
+
+from collections.abc import Iterator
+
+from auditor.record.model import ModelAudit
+from auditor.report.context import Context
+from auditor.report.sections.outcomes import with_interval
+from auditor.report.view import Section, answer
+from auditor.wording import counted, series
+
+_SEEN = 0.005
+"""A lead in AUC over its own refit from which a model has probably seen the test rows, or more data."""
+
+
+def section(context: Context) -> Section | None:
+    model = context.record.model
+    if model is None:
+        return None
+    lines = [" ".join(_description(model)), *_cautions(model)]
+    return Section("model", "The model", answers=[answer("model", "What was audited?", lines)], summary=[])
+
+
+def _description(model: ModelAudit) -> Iterator[str]:
+    rows = counted(model.rows, "row")
+    if model.score is None:
+        yield f"The model ({model.name}) gave no scores, so only the table was audited."
+        return
+    if model.kind == "reference":
+        yield (
+            "No model was given, so boosted trees were fitted on half of the rows and audited on the other "
+            f"{rows}."
+        )
+    elif model.kind == "score":
+        yield f"The scores in {model.name}, on {rows}."
+    else:
+        yield f"Your {model.kind} ({model.name}), on {rows}."
+    if model.kind != "score":
+        yield f"Its score is {model.score_meaning}."
+    if model.auc:
+        yield f"AUC {with_interval(model.auc, 3)}."
+
+
+def _cautions(model: ModelAudit) -> Iterator[str]:
+    if model.protected_inputs:
+        yield f"It reads {series(model.protected_inputs)} directly."
+    given = model.search.as_given if model.search else None
+    if given and given.auc_change.interval[0] > _SEEN:
+        yield (
+            f"It beats its own refit by {given.auc_change.value:.3f} AUC. Either it was fitted on these "
+            "rows, which flatters its AUC and error rates, or on more data than the alternatives had: then "
+            "repeat the change on that data."
+        )
+    elif given and given.auc_change.interval[1] < -4 * _SEEN:
+        yield (
+            f"Its refit beats it by {-given.auc_change.value:.3f} AUC, so it was fitted on other data or to "
+            "another label, and the alternatives may say little about it."
+        )
+    elif model.auc and model.kind != "reference":
+        yield "If it was fitted on these rows, its AUC and error rates are too good."

@@ -1,0 +1,118 @@
+"""Where a model's gaps come from."""
+
+from collections.abc import Iterator, Sequence
+
+from auditor.language.literal import as_text
+from auditor.record.model import LEADING_SHARE, Gap, ModelAudit, ModelColumn
+from auditor.report.blocks import Block, Definitions, Span, Table, bold, paragraph
+from auditor.report.card import short_rule
+from auditor.report.context import Context
+from auditor.report.names import group_name, some
+from auditor.report.view import Section, answer
+from auditor.wording import series
+
+_IN_THE_ANSWER, _IN_THE_TERMINAL, _ON_THE_PAGE = 2, 5, 20
+_POOR_FIT = 0.8
+_VERDICTS = {
+    "stands-in": (
+        "It carries a tenth of the gap or more, and adds no held-out accuracy once the group is known."
+    ),
+    "own-signal": (
+        "It carries as much, and predicts the label within groups. That does not make it, or the label, fair."
+    ),
+    "minor": "It carries less. A share below zero narrows the gap.",
+}
+
+
+def section(context: Context) -> Section | None:
+    model = context.record.model
+    if model is None or model.score is None:
+        return None
+    gaps = _in_order(model)
+    tables = [_table(gap, model, context) for gap in gaps]
+    introduction = paragraph(
+        "The gap in mean score between a group and its reference is split among the model's columns by "
+        "Shapley values. Their ",
+        bold("shares"),
+        " add up to 100%. Columns that can replace each other were tested together. Only gaps beyond chance "
+        "are split.",
+    )
+    verdicts = Definitions([(Span(name, "bold"), paragraph(text)) for name, text in _VERDICTS.items()])
+    blocks: list[Block] = [introduction, *(table.first(_ON_THE_PAGE) for table in tables), verdicts]
+    answers = [answer("gap", "Where does the gap come from?", _in_short(gaps, model, context))]
+    summary = [table.first(_IN_THE_TERMINAL) for table in tables[:1]]
+    return Section("gap", "Where the gap comes from", blocks if gaps else [], answers, summary, "The gap")
+
+
+def _in_order(model: ModelAudit) -> list[Gap]:
+    """The group for which alternatives were sought comes first."""
+    first = model.search and (model.search.protected, model.search.group)
+    return sorted(model.gaps, key=lambda gap: (gap.protected, gap.group) != first)
+
+
+def _columns_of(gap: Gap, model: ModelAudit) -> list[ModelColumn]:
+    return [own for own in model.columns if (own.protected, own.group) == (gap.protected, gap.group)]
+
+
+def _against(gap: Gap) -> str:
+    return f"{group_name(gap.protected, gap.group)} against {as_text(gap.reference)}"
+
+
+def _in_short(gaps: Sequence[Gap], model: ModelAudit, context: Context) -> Iterator[str]:
+    if not gaps and model.inputs and not context.record.problems:
+        yield "No group's mean score differs clearly from its reference's, so there is no gap to split."
+    for gap in gaps[:_IN_THE_ANSWER]:
+        columns = _columns_of(gap, model)
+        leading = [own for own in columns if own.gap_share >= LEADING_SHARE] or columns[:1]
+        named = [f"{own.column} {_share(own)}{_in_brackets(_verdict(own, model))}" for own in leading]
+        yield f"{_against(gap)}: {some(named, 4)}."
+    if others := [group_name(gap.protected, gap.group) for gap in gaps[_IN_THE_ANSWER:]]:
+        yield f"The report also splits the gap for {some(others, 3)}."
+    if gaps and not any(own.verdict for own in model.columns):
+        yield "Telling a stand-in from a signal takes a --label, with enough rows of each value."
+    if model.surrogate_fit is not None:
+        fit = (
+            f"These are a surrogate's columns. It explains {max(0, model.surrogate_fit):.0%} of the scores' "
+            "variance on held-out rows"
+        )
+        of_gap = f", and {gaps[0].explained / gaps[0].gap:.0%} of that first gap" if gaps else ""
+        doubt = (
+            " That is a poor fit: the model reads more than these columns."
+            if model.surrogate_fit < _POOR_FIT
+            else ""
+        )
+        yield f"{fit}{of_gap}.{doubt}"
+
+
+def _table(gap: Gap, model: ModelAudit, context: Context) -> Table:
+    rows = []
+    for own in _columns_of(gap, model):
+        rules = [short_rule(context.record.findings[at]) for at in own.findings[:1]]
+        more = f" (and {len(own.findings) - 1} more)" if len(own.findings) > 1 else ""
+        together = f", with {series(own.tested_with)}" if own.tested_with else ""
+        rows.append([own.column, _share(own), _verdict(own, model) + together, "".join(rules) + more])
+    notes = [f"The group's mean score is {abs(gap.gap):.3g} {'worse' if gap.gap < 0 else 'better'}."]
+    if model.surrogate_fit is not None:
+        notes.append(f"The shares are of the surrogate's gap, which is {abs(gap.explained):.3g}.")
+    if gap.sampled:
+        notes.append("The shares come from a sample of the rows.")
+    header = ["Column", "Share", "Verdict", "Reveals the group by"]
+    return Table(f"The gap for {_against(gap)}", header, "lrll", rows, notes).without_empty_columns()
+
+
+def _verdict(column: ModelColumn, model: ModelAudit) -> str:
+    if column.column in model.protected_inputs:
+        return "protected"
+    if column.verdict is None and any(own.verdict for own in model.columns):
+        return "cannot tell"
+    return column.verdict or ""
+
+
+def _share(column: ModelColumn) -> str:
+    """A share just under a tenth is rounded down, so that it fits its verdict."""
+    rounded = round(100 * column.gap_share)
+    return f"{min(rounded, 9) if column.gap_share < LEADING_SHARE else rounded}%"
+
+
+def _in_brackets(text: str) -> str:
+    return f" ({text})" if text else ""

@@ -1,0 +1,178 @@
+"""The search for a less uneven model, and the model that it recommends."""
+
+import pickle
+from importlib.util import find_spec
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.base import clone
+from sklearn.compose import make_column_transformer
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
+
+from auditor.evidence.roles import Attribute, Outcome, Roles, Target
+from auditor.language.group import Membership
+from auditor.model.choosing import Judge
+from auditor.model.measuring import Measured
+from auditor.model.rows import Comparison, Rows
+from auditor.reading.read import read_table
+from auditor.settings import ReadSettings
+
+
+def ratio(approved, frame):
+    rates = pd.Series(approved).groupby(frame.group.to_numpy()).mean()
+    return rates.B / rates.A
+
+
+@pytest.fixture(scope="module")
+def searched(lending):
+    frame = lending.applicants(8000)
+    model = lending.logistic(frame)
+    return model, lending.audit(frame, model, approval_rate=0.4, max_loss=0.02)
+
+
+def test_the_recommendation_holds_on_fresh_rows(lending, searched):
+    model, result = searched
+    fresh = lending.applicants(40_000, seed=1)
+    search, recommended = result.model.search, pickle.loads(pickle.dumps(result.recommended))
+    rows = fresh[lending.inputs]
+    before, after = model.predict_proba(rows)[:, 1], recommended.predict_proba(rows)[:, 1]
+    assert roc_auc_score(fresh.repaid, before) - roc_auc_score(fresh.repaid, after) < 0.02
+    approved = recommended.predict(rows) == "yes"
+    assert approved.mean() == pytest.approx(0.4, abs=0.02)
+    low, high = search.alternatives[search.chosen].test.impact_ratio.interval
+    assert ratio(before >= np.quantile(before, 0.6), fresh) + 0.1 < ratio(approved, fresh)
+    assert low < ratio(approved, fresh) < high
+
+
+def test_the_recommended_model_is_an_ordinary_estimator(lending, searched):
+    recommended, fresh = searched[1].recommended, lending.applicants(500, seed=2)
+    assert list(recommended.classes_) == ["no", "yes"]
+    chances = recommended.predict_proba(fresh[lending.inputs])
+    assert recommended.predict_proba(fresh.iloc[:, ::-1]) == pytest.approx(chances)
+    assert recommended.predict_proba(fresh[lending.inputs].to_numpy()) == pytest.approx(chances)
+    assert clone(recommended).fit(fresh, fresh.repaid).score(fresh, fresh.repaid) > 0.65
+    with pytest.raises(ValueError, match="needs the column 'skill'"):
+        recommended.predict(fresh.drop(columns="skill"))
+
+
+def test_it_says_which_alternatives_read_the_groups_to_train(searched):
+    reads = {own.family: own.reads_protected_to_train for own in searched[1].model.search.alternatives}
+    assert reads == {"drop": False, "weights": True, "costs": True}
+
+
+def test_a_model_that_gains_only_by_favouring_is_flagged(lending):
+    frame = lending.applicants(8000)
+    frame["repaid"] = np.where(frame.skill + np.random.default_rng(1).normal(size=8000) > 0, "yes", "no")
+    result = lending.audit(frame, lending.logistic(frame), max_loss=0.03)
+    search = result.model.search
+    assert search.alternatives[search.chosen].favouring == ("district",)
+    assert "using district, a proxy, in the group's favour" in lending.said(result)
+
+
+def test_shuffled_groups_recommend_nothing(lending):
+    for seed in range(6):
+        frame = lending.applicants(1500, seed)
+        model = lending.logistic(frame)
+        frame["group"] = np.random.default_rng(seed + 100).permutation(frame.group)
+        assert lending.audit(frame, model).recommended is None
+
+
+def test_nothing_is_recommended_if_every_gain_costs_too_much(lending):
+    frame = lending.applicants()
+    result = lending.audit(frame, lending.logistic(frame, ["skill", "noise"]), ignore="district")
+    assert result.recommended is None
+    assert "is clearly better" in lending.said(result)
+
+
+def test_no_alternative_reads_a_protected_column(lending):
+    frame = lending.applicants(8000)
+    encoder = make_column_transformer((OneHotEncoder(), ["group"]), ("passthrough", ["skill", "noise"]))
+    model = make_pipeline(encoder, LogisticRegression()).fit(frame.drop(columns="repaid"), frame.repaid)
+    result = lending.audit(frame, model, max_loss=0.03)
+    assert result.model.protected_inputs == ("group",)
+    assert "It reads group directly" in lending.said(result)
+    chances = result.recommended.predict_proba(frame.drop(columns="group"))
+    assert result.recommended.predict_proba(frame.assign(group="B")) == pytest.approx(chances)
+
+
+def test_replacing_columns_go_together_and_named_values_are_merged(lending):
+    frame = lending.applicants(4000)
+    town = np.where(
+        frame.district == 1, "Ayr", np.random.default_rng(1).choice(["Bath", "Cork", "Deal"], 4000)
+    )
+    frame = frame.assign(town=town, postcode=frame.district)
+    encoder = make_column_transformer((OneHotEncoder(), ["town"]), remainder="passthrough")
+    inputs = frame[["skill", "town", "postcode", "noise"]]
+    model = make_pipeline(encoder, LogisticRegression()).fit(inputs, frame.repaid)
+    tried = [(own.family, set(own.columns)) for own in lending.audit(frame, model).model.search.alternatives]
+    assert ("drop", {"town", "postcode"}) in tried
+    assert ("drop", {"town"}) not in tried
+    assert ("merge", {"town"}) in tried
+    kept = lending.audit(frame, model, keep="town").model.search.alternatives
+    assert not any("town" in own.columns for own in kept)
+
+
+def test_irm_is_tried_with_the_findings_as_environments(lending, monkeypatch):
+    pytest.importorskip("torch")
+    monkeypatch.setattr("auditor.model.recipes.find_spec", find_spec)
+    frame = lending.applicants(2000)
+    (irm,) = [
+        a
+        for a in lending.audit(frame, lending.logistic(frame)).model.search.alternatives
+        if a.family == "irm"
+    ]
+    assert irm.test.auc.value > 0.6
+
+
+def test_people_are_kept_together(lending):
+    """With each row four times, a split by row would narrow the intervals by half."""
+    frame = lending.applicants(2000).assign(person=np.arange(2000))
+    model = lending.logistic(frame)
+    once, repeated = (
+        lending.audit(own, model, id="person").model.search for own in (frame, pd.concat([frame] * 4))
+    )
+    assert repeated.test_rows == 4 * once.test_rows
+    assert repeated.baseline.test.auc.interval == pytest.approx(once.baseline.test.auc.interval, abs=0.002)
+
+
+def rows_of(frame):
+    table, _ = read_table(frame, ReadSettings())
+    target = Target.of(
+        Attribute("group", tuple(Membership("group", own) for own in sorted(set(frame.group))))
+    )
+    return Rows.of(frame, list(frame), table, Roles((target,), ()), Outcome("repaid", "yes"), 0), target
+
+
+def test_standard_errors_match_the_spread_over_fresh_samples(lending):
+    figures = []
+    for seed in range(150):
+        frame = lending.applicants(1500, seed)
+        rows, target = rows_of(frame)
+        one, other = (
+            Measured(rows, own.to_numpy(), 0.4) for own in (frame.skill, frame.skill - frame.district / 2)
+        )
+        pair = Comparison(target, 1, 0)
+        figures.append([one.auc, one.auc - other.auc, one.ratio(pair), one.ratio(pair) - other.ratio(pair)])
+    assert one.auc.value == pytest.approx(roc_auc_score(frame.repaid, frame.skill))
+    for own in zip(*figures, strict=True):
+        assert np.mean([x.error for x in own]) == pytest.approx(np.std([x.value for x in own]), rel=0.2)
+
+
+def test_equal_scores_share_the_last_places(lending):
+    frame = lending.applicants(1000)
+    assert Measured(rows_of(frame)[0], frame.district.to_numpy(), 0.25).approved.mean() == pytest.approx(0.25)
+
+
+def test_a_gain_at_a_third_groups_expense_is_refused(lending):
+    frame = lending.applicants(6000)
+    frame.loc[(frame.group == "A") & (frame.index % 3 == 0), "group"] = "C"
+    rows, target = rows_of(frame)
+    pairs = [Comparison(target, 1, 0), Comparison(target, 2, 0)]
+    judge = Judge(Measured(rows, frame.skill.to_numpy(), 0.4), pairs[:1], pairs, 1)
+    lifted = frame.skill + 0.3 * (frame.group == "B")
+    assert judge.confirms(Measured(rows, lifted.to_numpy(), 0.4))
+    assert not judge.confirms(Measured(rows, (lifted - 0.3 * (frame.group == "C")).to_numpy(), 0.4))

@@ -1,0 +1,100 @@
+"""Splitting a gap among columns, and the verdicts."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.ensemble import RandomForestClassifier
+
+
+def explained(lending, frame, model, **options):
+    result = lending.audit(frame, model, alternatives=False, **options)
+    assert not result.problems
+    return {own.column: own for own in result.model.columns}
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+def test_a_linear_models_shares_have_the_closed_form(lending, weighted):
+    frame, slopes = lending.applicants(), pd.Series({"skill": 2.0, "district": -1.0, "noise": 0.5})
+    frame["w"] = np.random.default_rng(0).lognormal(size=len(frame)) if weighted else 1.0
+    columns = explained(lending, frame, lambda rows: rows[slopes.index] @ slopes, weight="w")
+    b, a = (frame[frame.group == name] for name in "BA")
+    expected = slopes * (b.w @ b[slopes.index] / b.w.sum() - a.w @ a[slopes.index] / a.w.sum())
+    assert {name: own.contribution for name, own in columns.items()} == pytest.approx(dict(expected))
+    assert columns["skill"].gap_share == pytest.approx(expected.skill / expected.sum())
+
+
+def test_a_forests_contributions_sum_to_its_gap(lending):
+    frame = lending.applicants()
+    forest = RandomForestClassifier(10, max_depth=4, random_state=0).fit(frame[lending.inputs], frame.repaid)
+    columns = explained(lending, frame, forest).values()
+    means = pd.Series(forest.predict_proba(frame[lending.inputs])[:, 1]).groupby(frame.group).mean()
+    assert sum(own.contribution for own in columns) == pytest.approx(means.B - means.A)
+    assert sum(own.gap_share for own in columns) == pytest.approx(1)
+
+
+def test_an_interaction_is_shared_evenly(lending):
+    frame = pd.DataFrame({"x": [0, 1] * 200, "z": [0, 1] * 200, "group": ["B", "A"] * 200})
+    columns = explained(lending, frame, lambda rows: rows.x * rows.z, label=None)
+    assert columns["x"].gap_share == pytest.approx(0.5, abs=0.03)
+    assert columns["x"].verdict is None
+
+
+def test_planted_verdicts_stand_beside_the_rule(lending):
+    frame = lending.applicants()
+    result = lending.audit(frame, lending.logistic(frame), alternatives=False)
+    columns = {own.column: own for own in result.model.columns}
+    verdicts = {name: own.verdict for name, own in columns.items()}
+    assert verdicts == {"district": "stands-in", "skill": "own-signal", "noise": "minor"}
+    rule = result.findings[columns["district"].findings[0]]
+    assert (rule.columns, rule.group) == (("district",), "B")
+
+
+def test_a_faint_signal_in_few_rows_is_not_called_a_stand_in(lending):
+    verdicts = []
+    for seed in range(10):
+        frame = lending.applicants(1000, seed, skill_effect=0.3)
+        verdicts.append(explained(lending, frame, lambda rows: rows.skill)["skill"].verdict)
+    assert "stands-in" not in verdicts
+    assert "own-signal" in verdicts
+
+
+def test_too_few_rows_cannot_show_a_stand_in(lending):
+    frame = lending.applicants(300)
+    assert explained(lending, frame, lambda rows: -rows.district)["district"].verdict is None
+
+
+def test_columns_that_replace_each_other_are_tested_together(lending):
+    frame = lending.applicants()
+    frame["exam"] = frame.skill * 10 + 50
+    columns = explained(lending, frame, lambda rows: rows.skill + rows.exam / 10)
+    assert (columns["skill"].verdict, columns["skill"].tested_with) == ("own-signal", ("exam",))
+    assert (columns["exam"].verdict, columns["exam"].tested_with) == ("own-signal", ("skill",))
+
+
+def test_a_surrogate_says_how_well_it_fits(lending):
+    frame = lending.applicants()
+    frame["risk"] = frame.district - frame.skill
+    result = lending.audit(frame, score="risk")
+    assert result.model.surrogate_fit > 0.95
+    assert not result.outcomes[0].score.higher_is_favourable
+    assert {own.column for own in result.model.columns[:2]} == {"district", "skill"}
+    assert (result.recommended, result.model.kind) == (None, "score")
+    hidden = frame.assign(risk=frame.risk + 3 * np.random.default_rng(1).normal(size=len(frame)))
+    assert "poor fit" in lending.said(lending.audit(hidden, score="risk"))
+
+
+def test_a_reference_model_is_audited_on_rows_that_it_has_not_seen(lending):
+    frame = lending.applicants().assign(repaid=np.random.default_rng(1).choice(["yes", "no"], 3000))
+    model = lending.audit(frame, alternatives=False).model
+    assert (model.kind, model.rows) == ("reference", 1500)
+    assert model.auc.interval[0] < 0.5 < model.auc.interval[1]
+
+
+def test_loan_to_value_leads_on_the_mortgages(lending, reference):
+    path = reference / "lending" / "hmda.csv.gz"
+    options = {"label": "high_priced", "positive": 0, "reference": "race=White", "alternatives": False}
+    result = lending.audit(
+        path, protected="race", ignore=["sex", "age", "ethnicity"], max_rows=60_000, **options
+    )
+    first = next(own for own in result.model.columns if own.group == "Black")
+    assert (first.column, first.verdict) == ("loan_to_value", "own-signal")

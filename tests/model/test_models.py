@@ -1,0 +1,180 @@
+"""The kinds of model that users bring, and those that fail."""
+
+import json
+import pickle
+
+import joblib
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
+from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.model_selection import GridSearchCV
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import LinearSVC
+
+import auditor
+
+
+def booster(name):
+    if name == "lightgbm":
+        return pytest.importorskip(name).LGBMClassifier(n_estimators=20, num_leaves=4, verbose=-1, n_jobs=1)
+    if name == "xgboost":
+        return pytest.importorskip(name).XGBClassifier(
+            n_estimators=20, max_depth=2, enable_categorical=True, n_jobs=1
+        )
+    return HistGradientBoostingClassifier(max_iter=20, max_depth=2)
+
+
+@pytest.mark.parametrize("name", ["lightgbm", "xgboost", "scikit-learn"])
+def test_boosters_with_categories_from_a_file(lending, name, tmp_path, command):
+    frame = lending.applicants(6000).rename(columns={"skill": "test result"})
+    frame["district"] = frame.district.map({0: "north", 1: "south"})
+    inputs = frame[["test result", "district", "noise"]]
+    model = booster(name).fit(inputs.astype({"district": "category"}), (frame.repaid == "yes").astype(int))
+    table, saved, better = tmp_path / "t.csv", tmp_path / "m.joblib", tmp_path / "better.joblib"
+    frame.to_csv(table, index=False)
+    joblib.dump(model, saved)
+    roles = ["--protected", "group", "--label", "repaid", "--max-loss", "0.04"]
+    done = command("model", table, *roles, "--estimator", saved, "--save-model", better, "--json", "-")
+    assert done.status == 0, done.err
+    assert "runs the code" in done.err
+    result = json.loads(done.out)
+    scores = model.predict_proba(inputs.astype({"district": "category"}))[:, 1]
+    assert result["outcomes"][0]["groups"][1]["mean_score"] == pytest.approx(
+        scores[frame.group == "B"].mean()
+    )
+    assert (result["model"]["notes"], result["settings"]["estimator"]) == ([], "m.joblib")
+    chances = joblib.load(better).predict_proba(inputs)
+    assert joblib.load(better).predict_proba(inputs[:1]) == pytest.approx(chances[:1])
+    assert np.corrcoef(chances[:, 1], scores)[0, 1] > 0.7
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        make_pipeline(StandardScaler(), LinearSVC()),
+        LinearRegression(),
+        GridSearchCV(LogisticRegression(), {"C": [1, 2]}, cv=2),
+    ],
+    ids=["margins", "regression", "search"],
+)
+@pytest.mark.parametrize("trained_for", ["yes", "no"])
+def test_other_estimators_whichever_class_they_score(lending, model, trained_for):
+    frame = lending.applicants(6000)
+    model.fit(frame[lending.inputs].to_numpy(), (frame.repaid == trained_for).astype(int))
+    result = lending.audit(frame, model, max_loss=0.03)
+    assert result.model.auc.value > 0.8
+    assert result.outcomes[0].reference == "A"
+    assert result.recommended.score(frame[lending.inputs], frame.repaid) > 0.7
+
+
+def test_the_model_and_the_frame_are_never_modified(lending):
+    frame = lending.applicants().set_index(np.arange(3000)[::-1] // 2)
+    model = lending.logistic(frame)
+    before, stored = frame.copy(), pickle.dumps(model)
+
+    def careless(rows):
+        rows["skill"] *= 2
+        return rows.pop("skill")
+
+    assert lending.audit(frame, model).model.search
+    assert lending.audit(frame, careless).model.columns[0].column == "skill"
+    pd.testing.assert_frame_equal(frame, before)
+    assert pickle.dumps(model) == stored
+
+
+def broken(rows):
+    raise RuntimeError("cannot read Xyzzy")
+
+
+@pytest.mark.parametrize(
+    ("model", "line"),
+    [
+        (broken, "The model raised RuntimeError"),
+        (LogisticRegression(), "The model raised NotFittedError"),
+        (lambda rows: np.full(len(rows), np.nan), "NaN"),
+        (lambda rows: [1.0], "one score a row"),
+        (lambda rows: rows.repaid == "yes", "reads the label"),
+        (LogisticRegression().fit(pd.DataFrame({"salary": [0, 1]}), [0, 1]), "the table lacks: salary"),
+        (LogisticRegression().fit(np.eye(7)[:2], [0, 1]), "takes 7 columns without names"),
+    ],
+)
+def test_a_model_that_fails_gets_a_line_and_the_table_is_still_audited(lending, model, line):
+    result = lending.audit(lending.applicants(600), model)
+    assert line in result.problems[0]
+    assert line in lending.said(result)
+    assert result.findings.confirmed
+    assert (result.outcomes[0].column, result.recommended) == ("repaid", None)
+    assert "Xyzzy" not in result.to_html()
+
+
+def test_rows_without_a_score_are_left_out_aloud(lending):
+    result = lending.audit(lending.applicants(), lambda rows: rows.skill.where(rows.noise < 2))
+    assert f"Left out: {3000 - result.model.rows} rows" in result.problems[0]
+    assert result.model.columns[0].column == "skill"
+
+
+def test_a_model_without_weights_gets_the_other_alternatives(lending):
+    frame = lending.applicants()
+    result = lending.audit(frame, KNeighborsClassifier(25).fit(frame[lending.inputs], frame.repaid))
+    assert not result.problems
+    assert {own.family for own in result.model.search.alternatives} == {"drop"}
+    assert "takes no sample_weight" in lending.said(result)
+
+
+def test_a_model_that_has_seen_the_rows_is_noticed(lending):
+    frame = lending.applicants(2000)
+    result = lending.audit(
+        frame, RandomForestClassifier(10, random_state=0).fit(frame[lending.inputs], frame.repaid)
+    )
+    assert result.model.auc.value > 0.98 > 0.85 > result.model.search.baseline.test.auc.value
+    assert "Either it was fitted on these rows" in lending.said(result)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"label": None}, "--estimator"),
+        ({"model": "model.joblib"}, "must be a fitted estimator"),
+        ({"model": broken, "score": "skill"}, "Give one of them"),
+        ({"estimator": "absent.joblib"}, "Cannot read absent.joblib"),
+        ({"estimator": __file__}, "Cannot load a model"),
+        ({"score": "repaid", "label": None}, "must hold numbers"),
+        ({"score": "skill", "label": None, "positive": "yes"}, "skill=high"),
+    ],
+)
+def test_bad_input_is_refused(lending, options, message):
+    with pytest.raises(auditor.InputError, match=message):
+        lending.audit(lending.applicants(300), **options)
+
+
+def test_a_saved_audit_opens_and_reports_the_same(lending, tmp_path, command):
+    frame = lending.applicants(6000)
+    result = lending.audit(frame, lending.logistic(frame), max_loss=0.03)
+    result.to_json(tmp_path / "a.json")
+    assert auditor.load(tmp_path / "a.json").model == result.model
+    done = command("report", tmp_path / "a.json", "--html", tmp_path / "a.html")
+    assert "The model approves group = B" in done.out
+    page = (tmp_path / "a.html").read_text()
+    assert page == result.to_html()
+    assert "Accuracy against impact ratio" in page
+    assert "auditor.audit_model(frame" in page
+
+
+def test_one_settings_file_serves_every_command(lending, tmp_path):
+    config = tmp_path / "all.toml"
+    config.write_text(
+        'protected = "group"\nlabel = "repaid"\nmodel = "mlp"\nmax-loss = 0.03\nalternatives = false\n'
+    )
+    frame = lending.applicants(600)
+    assert auditor.audit_model(frame, config=config).settings["max_loss"] == 0.03
+    assert auditor.discover(frame, config=config).findings
+
+
+def test_the_time_running_out_leaves_an_audit(lending):
+    result = lending.audit(lending.applicants(), timeout=0)
+    assert result.problems
+    assert "time" in lending.said(result)
