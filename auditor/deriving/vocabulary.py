@@ -24,12 +24,13 @@ ONE_IN = 50_000
 
 @dataclass(frozen=True, eq=False)
 class Vocabulary:
-    """``items`` are sorted, and ``rows`` says how many have each."""
+    """``items`` are sorted, and ``rows`` says how many have each: ``least_rows`` or more."""
 
     column: str
     unit: Unit
     items: Array
     rows: Array
+    least_rows: int
 
     @cached_property
     def common(self) -> Array:
@@ -75,6 +76,8 @@ def vocabularies(dataset: Dataset, wanted: Sequence[tuple[str, Unit]], run: Run)
 
     counts = dataset.parts.reduce(count, run, "Counting words")
     return [
-        Vocabulary(name, unit, items.filter(own >= least).to_numpy(zero_copy_only=False), own[own >= least])
+        Vocabulary(
+            name, unit, items.filter(own >= least).to_numpy(zero_copy_only=False), own[own >= least], least
+        )
         for (name, unit), items, own in zip(wanted, listed, counts, strict=True)
     ]

@@ -5,6 +5,7 @@ from typing import Literal
 
 from auditor.evidence.repeats import find_repeats
 from auditor.pipeline import describe
+from auditor.pipeline.coverage import little_tested
 from auditor.pipeline.find import Found
 from auditor.pipeline.prepare import Prepared
 from auditor.pipeline.problems import Problems
@@ -38,6 +39,10 @@ def assemble(
     if found.groups:
         with late.during("Looking for repeated people"):
             repeats = _repeats(prepared)
+    little: dict[str, str] = {}
+    if found.search:
+        with late.during("Listing what could not be tested"):
+            little = little_tested(prepared)
     return AuditRecord(
         command=command,
         rows=info.rows,
@@ -48,7 +53,7 @@ def assemble(
         findings=found.findings,
         groups=found.groups,
         left_out=describe.left_out(prepared) if found.groups else {},
-        columns=describe.columns(prepared),
+        columns=describe.columns(prepared, little),
         links=info.links,
         notices=(*prepared.notices, *found.notices, *notices),
         repeats=repeats,

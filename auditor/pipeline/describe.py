@@ -28,7 +28,7 @@ from auditor.wording import counted, series
 _MOST_DISTRIBUTIONS = 500
 
 
-def columns(prepared: Prepared) -> tuple[ColumnRecord, ...]:
+def columns(prepared: Prepared, little_tested: Mapping[str, str]) -> tuple[ColumnRecord, ...]:
     info = prepared.dataset.info
     named = {
         name: "ignored" if role == "ignore" else role
@@ -39,7 +39,11 @@ def columns(prepared: Prepared) -> tuple[ColumnRecord, ...]:
         **named,
     }
     return tuple(
-        ColumnRecord(role=cast(Role, roles.get(c.name, "set aside")), reading=c)
+        ColumnRecord(
+            role=cast(Role, roles.get(c.name, "set aside")),
+            reading=c,
+            little_tested=little_tested.get(c.name),
+        )
         for c in info.all_columns
         if not formula_of(c.name)
     )
@@ -115,6 +119,7 @@ def search(prepared: Prepared, reach: Reach | None) -> Search:
         finished=reach.finished if reach else 0,
         finished_description=reach.in_words if reach and not reach.complete else None,
         value_sets=reach is not None and any(column.takes_sets for column in space.columns.values()),
+        also_tried=tuple(dict.fromkeys(f"sets of {own.unit}s" for own in prepared.vocabularies if reach)),
         streamed=not prepared.dataset.parts.in_memory,
     )
 
@@ -123,8 +128,9 @@ def _space_in_words(prepared: Prepared) -> str:
     candidates = prepared.roles.candidates
     most = min(prepared.settings.max_columns, len(candidates))
     columns = counted(len(sources_of(candidates)), "column")
-    if derived := len(formulas_among(candidates)):
-        columns += f" and {derived:,} derived from them"
+    if derived := formulas_among(candidates):
+        named = ", ".join(dict.fromkeys(formula.description for formula in derived))
+        columns += f" and {len(derived):,} derived from them ({named})"
     kinds, on_paths = (
         [
             words

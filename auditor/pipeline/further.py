@@ -46,7 +46,10 @@ def with_arithmetic(prepared: Prepared, found: Found, record: AuditRecord) -> Fo
     proposals = arithmetic.propose(survey, groups, columns[:most], settings, prepared.run)
     if any(one.verdict for one in validate(proposals, survey, settings, prepared.run)):
         found = judged_together(prepared, [*found.proposed, Proposed(proposals)])
-    return replace(found, notices=(*found.notices, *notices))
+    assert found.search is not None
+    tried = (*found.search.also_tried, "differences", "ratios", "sums")
+    search = found.search.model_copy(update={"also_tried": tried})
+    return replace(found, search=search, notices=(*found.notices, *notices))
 
 
 def _unexplained(record: AuditRecord) -> list[int]:

@@ -14,7 +14,7 @@ from auditor.evidence.assign import assign, named_columns
 from auditor.evidence.block import Block
 from auditor.evidence.roles import Roles
 from auditor.evidence.survey import Survey
-from auditor.language.formula import Formula
+from auditor.language.formula import Formula, sources_of
 from auditor.links.opening import open_linked
 from auditor.links.summaries import summaries
 from auditor.prolog_bridge import bridge
@@ -49,7 +49,11 @@ class Prepared:
         named = named_columns(dataset.info, settings)
         free = [c for c in dataset.info.columns if c.name not in named and not c.derived_from]
         chosen = choose(dataset, free, settings, run)
-        return replace(prepared.with_formulas(chosen.formulas), vocabularies=chosen.vocabularies)
+        prepared = prepared.with_formulas(chosen.formulas)
+        # A column that was set aside is audited after all if something inside its cells is.
+        inside = {c.name for c in free if c.set_aside} & set(sources_of(prepared.roles.candidates))
+        notices = [notice for notice in notices if notice.column not in inside]
+        return replace(prepared, notices=(*dataset.info.notices, *notices), vocabularies=chosen.vocabularies)
 
     def with_formulas(self, formulas: Sequence[Formula]) -> "Prepared":
         """With these among the candidates, except any that is the same in every row."""

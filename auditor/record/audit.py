@@ -27,6 +27,8 @@ class Source(Record):
 class ColumnRecord(Record):
     role: Role
     reading: ColumnInfo
+    little_tested: Words | None = None
+    """For a candidate of which the search could test little: why."""
 
 
 class GroupRecord(Record):
@@ -55,6 +57,8 @@ class Search(Record):
     """Which sets those are, when the search was cut short."""
     value_sets: bool
     """Whether value sets were tried. They lie outside the claim of completeness."""
+    also_tried: tuple[Words, ...] = ()
+    """Other kinds of rule that were tried, and lie outside that claim too."""
     streamed: bool = False
 
 

@@ -100,7 +100,7 @@ def propose(
     if not rules:
         return []
     counts = survey.blocks.reduce(partial(confusion_with_held_out, rules, settings.seed), run, _STEP)
-    family = ArithmeticRules(len(survey.roles.groups))
+    family = ArithmeticRules(survey.space.plain.groups)
     return [
         Proposal(rule, "complete", held_out=Counts.of(held_out), counts=Counts.of(whole), family=family)
         for rule, (whole, held_out) in zip(rules, counts, strict=True)

@@ -24,7 +24,7 @@ class Written(OnOneColumn):
     """It is defined for the missing cells, and not for the others."""
 
     libraries = ()
-    description = "how cells were written"
+    description = "written forms"
 
     @classmethod
     def read(cls, tokens: Tokens) -> Self | None:

@@ -28,6 +28,7 @@ def section(context: Context) -> Section:
 def _gaps(context: Context) -> Iterator[str]:
     record = context.record
     aside = [f"{c.reading.name} ({c.reading.set_aside})" for c in record.columns if c.role == "set aside"]
+    little = [f"{c.reading.name} ({c.little_tested})" for c in record.columns if c.little_tested]
     ignored = [column.reading.name for column in record.columns if column.role == "ignored"]
     small = [
         f"{group_of(group)} ({counted(group.rows, 'row')})" for group in record.groups if not group.testable
@@ -35,6 +36,7 @@ def _gaps(context: Context) -> Iterator[str]:
     missing = [f"{counted(rows, 'row')} without {name}" for name, rows in record.left_out.items() if rows]
     gaps = {
         "Columns set aside": aside,
+        "Columns tested only in part": little,
         "Columns ignored on request": ignored,
         "Groups too small to test": small,
         "Left out": missing,
@@ -76,7 +78,7 @@ def _columns(record: AuditRecord) -> Table:
     rows = [
         [
             info.name,
-            column.role + (f": {info.set_aside}" if info.set_aside else ""),
+            ": ".join(filter(None, [column.role, column.little_tested or info.set_aside])),
             info.read_as + (f", derived from {some(info.derived_from, 8)}" if info.derived_from else ""),
             "many" if info.distinct is None else f"{info.distinct:,}",
             f"{info.missing:,}",

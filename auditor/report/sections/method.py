@@ -168,7 +168,8 @@ def _reach(context: Context, *, name_space: bool) -> Paragraph:
         return paragraph(bold("No."), " No column could be searched.")
     if record.complete:
         space = f": {search.description.rstrip('.')}" if name_space else ""
-        outside = " Value sets were tried too, but lie outside that claim." if search.value_sets else ""
+        tried = series(["value sets", *search.also_tried] if search.value_sets else search.also_tried)
+        outside = f" {tried.capitalize()} were tried too, but lie outside that claim." if tried else ""
         return paragraph(
             bold("Yes."),
             f" Every rule in this space was counted on every row{space}.{_floors(context)}{outside}",

@@ -31,6 +31,7 @@ from auditor.search.families.value_sets import best_sets, strengths
 from auditor.settings import Settings
 from auditor.table.column import Array, Mask
 from auditor.table.table import RARE
+from auditor.wording import series
 
 _FLOORS = (4, 2, 1, 2 / 3)
 """Each word of a set is this many times as strong as --min-strength."""
@@ -83,6 +84,13 @@ class Words(OnVocabularies):
             return False
         own = (v for v in self.vocabularies if (v.column, v.unit) == (has.column, has.unit))
         return any(has.items[0] in vocabulary.common for vocabulary in own)
+
+    def in_words(self) -> list[str]:
+        searched = [vocabulary for vocabulary in self.vocabularies if len(vocabulary.common)]
+        if not searched:
+            return []
+        units = series(sorted({vocabulary.unit for vocabulary in searched}), "or")
+        return [f"by itself, any {units} that {max(RARE, searched[0].least_rows):,} rows have"]
 
     def resembles(self, rule: Rule) -> bool:
         return any(isinstance(formula, Has) for formula in formulas_among(rule.columns))

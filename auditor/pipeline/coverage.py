@@ -1,0 +1,89 @@
+"""The columns of which a search could test little, although they were among its candidates."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from auditor.evidence.block import ROWS
+from auditor.evidence.tally import Tally
+from auditor.language.formula import formulas_among, sources_of
+from auditor.language.formulas.numbers import NumberIn
+from auditor.language.formulas.written import TextIn
+from auditor.pipeline.prepare import Prepared
+from auditor.table.column import Array
+from auditor.table.sketch import Sketch
+from auditor.table.table import RARE, ColumnInfo
+from auditor.wording import counted, percent
+
+
+def little_tested(prepared: Prepared) -> dict[str, str]:
+    """For each such column of the user's: why, and what was searched all the same."""
+    info, inside = prepared.dataset.info, _searched_inside(prepared)
+    searched = set(sources_of(prepared.roles.candidates))
+    columns = [column for column in info.columns if column.name in searched]
+    reasons = dict(_unread(prepared, columns)) | dict(_in_related_tables(prepared))
+    for column in columns:
+        if reason := column.set_aside or _reason(prepared, column):
+            reasons.setdefault(column.name, reason)
+    return {
+        name: f"{reason}; its {', '.join(inside[name])} were searched" if name in inside else reason
+        for name, reason in reasons.items()
+    }
+
+
+def _reason(prepared: Prepared, column: ColumnInfo) -> str | None:
+    tallies, filled = prepared.survey.tallies, prepared.dataset.info.rows - column.missing
+    if filled < RARE <= column.missing:
+        return f"it has a value in only {counted(filled, 'row')}"
+    numbers = (NumberIn(column.name, comma).name for comma in (False, True))
+    if column.kind != "text" or any(name in tallies for name in numbers):
+        return None
+    return _mostly_rare(*_rows_in_rules(tallies[column.name]))
+
+
+def _rows_in_rules(tally: Tally) -> tuple[float, float]:
+    """The rows whose value a rule could name, and all that have a value. Each counts once for each target."""
+    return tally.at_tracked[ROWS].sum(), tally.running[ROWS, tally.missing_slot].sum()
+
+
+def _mostly_rare(common: float, filled: float) -> str | None:
+    if 2 * common >= filled:
+        return None
+    return f"{percent(1 - common / filled)} of its filled cells have a value that is too rare to test"
+
+
+def _unread(prepared: Prepared, columns: list[ColumnInfo]) -> Iterator[tuple[str, str]]:
+    """Most cells were read as missing though they say many different things, as under --numeric."""
+    info = prepared.dataset.info
+    gappy = [c for c in columns if c.name in info.written and c.missing > info.rows - c.missing]
+    if not gappy:
+        return
+    sketches = prepared.dataset.parts.reduce(
+        lambda part: [Sketch.of(TextIn(c.name).compute(part)) for c in gappy], prepared.run, "Counting gaps"
+    )
+    for column, sketch in zip(gappy, sketches, strict=True):
+        rare = int(sketch.rows.sum()) - _common(sketch.rows)
+        if rare > info.rows - column.missing:
+            yield column.name, f"{rare:,} of its cells hold rare text, and were read as missing"
+
+
+def _in_related_tables(prepared: Prepared) -> Iterator[tuple[str, str]]:
+    linked = prepared.dataset.linked
+    for table in linked.tables.values() if linked else ():
+        for name, column in table.columns.items():
+            if column.kind == "text" and name in prepared.roles.related:
+                rows = column.counts[:-1]
+                if reason := _mostly_rare(_common(rows), rows.sum()):
+                    yield name, reason
+
+
+def _common(rows: Array) -> int:
+    return int(rows[rows >= RARE].sum())
+
+
+def _searched_inside(prepared: Prepared) -> dict[str, list[str]]:
+    kinds = defaultdict(list)
+    for vocabulary in prepared.vocabularies:
+        kinds[vocabulary.column].append(f"{vocabulary.unit}s")
+    for formula in formulas_among(prepared.roles.candidates):
+        kinds[formula.sources[0]].append(formula.description)
+    return {name: list(dict.fromkeys(own)) for name, own in kinds.items()}
