@@ -27,6 +27,7 @@ _MODULES = {
     "discover": "api.auditing",
     "inspect": "api.inspection",
     "load": "api.auditing",
+    "monitor": "api.monitoring",
     "PrologSession": "api.logic",
     "add_operator": "api.logic",
     "encode": "api.logic",
@@ -53,6 +54,7 @@ if TYPE_CHECKING:
     from auditor.api.logic import to_prolog as to_prolog
     from auditor.api.model import AuditedModel as AuditedModel
     from auditor.api.model import audit_model as audit_model
+    from auditor.api.monitoring import monitor as monitor
     from auditor.api.result import Audit as Audit
     from auditor.api.training import ERMClassifier as ERMClassifier
     from auditor.api.training import IRMClassifier as IRMClassifier

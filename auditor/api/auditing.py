@@ -10,12 +10,15 @@ from auditor.api.series import with_series
 from auditor.errors import InputError
 from auditor.files import PathLike
 from auditor.language.rule import Rule
+from auditor.monitoring.coverage import untested
+from auditor.monitoring.limits import with_limits
 from auditor.pipeline.audit import from_source
 from auditor.pipeline.check import check as check_rules
 from auditor.record.audit import AuditRecord
 from auditor.record.finding import Finding
 from auditor.runtime import Progress, Run
 from auditor.settings import Settings
+from auditor.settings.gate import AuditSettings, Dropped
 from auditor.settings.retest import RetestSettings
 
 
@@ -89,6 +92,8 @@ def audit(
     leakage: bool = UNSET,
     keep: OneOrMore = UNSET,
     cost: ByColumn = UNSET,
+    max_leakage: Share | None = UNSET,
+    min_impact_ratio: Share | None = UNSET,
     seed: int = UNSET,
     timeout: float | None = UNSET,
     jobs: int | None = UNSET,
@@ -98,6 +103,8 @@ def audit(
 ) -> Audit:
     """``discover``, and what follows from it: leakage, the columns to drop, and outcomes by group.
 
+    With ``max_leakage`` or ``min_impact_ratio``, ``gate.passed`` says whether every group is within them.
+
     Example::
 
         german = auditor.datasets.load_german()
@@ -105,7 +112,8 @@ def audit(
         print(audit.remedy.drop)
     """
     table, protected = with_series(table, protected)
-    return _run("audit", table, Settings.build(options_in(locals(), Settings)), progress)
+    settings = AuditSettings.build(options_in(locals(), AuditSettings))
+    return Audit.of(with_limits(_run("audit", table, settings, progress), settings))
 
 
 def check(
@@ -113,6 +121,7 @@ def check(
     rules: str | Rule | Finding | Iterable[str | Rule | Finding] = (),
     *,
     audit: AuditRecord | PathLike | None = None,
+    dropped: OneOrMore = (),
     protected: OneOrMore = UNSET,
     label: str | None = UNSET,
     weight: str | None = UNSET,
@@ -132,6 +141,7 @@ def check(
     """Count ``rules``, and the findings of an earlier ``audit``, on every row. Each becomes one finding.
 
     The earlier audit also supplies its roles, thresholds and way of reading values, unless they are given.
+    If a column of its confirmed rules is gone, and is not named in ``dropped``, ``gate`` says so.
 
     Example::
 
@@ -149,6 +159,7 @@ def check(
         for own in listed
     ]
     saved: list[Rule] = []
+    earlier = None
     if audit is not None:
         earlier = audit if isinstance(audit, AuditRecord) else load(audit)
         saved = [finding.rule for finding in earlier.findings]
@@ -158,7 +169,10 @@ def check(
     else:
         raise InputError("Give a rule with --rule, or a saved audit with --audit.")
     run = Run.start(settings.timeout, settings.jobs, progress)
-    return Audit.of(check_rules(table, given, saved, settings, run))
+    record = check_rules(table, given, saved, settings, run)
+    return Audit.of(
+        record, gate=earlier and untested(record, earlier, Dropped.build({"dropped": dropped}).dropped)
+    )
 
 
 def load(path: PathLike) -> Audit:

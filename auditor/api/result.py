@@ -3,8 +3,8 @@
 from typing import Any, Self
 
 from auditor.files import PathLike, write_file
+from auditor.monitoring.gate import worse_findings
 from auditor.record.audit import AuditRecord
-from auditor.record.baseline import new_findings
 from auditor.record.finding import Findings
 
 
@@ -36,13 +36,15 @@ class Audit(AuditRecord):
         return _saved(to_csv(self), path)
 
     def new_since(self, baseline: AuditRecord) -> Findings:
-        """Confirmed findings for which the baseline has none in that group on the same or fewer columns."""
-        return new_findings(self, baseline)
+        """Confirmed findings that the baseline lacks, by more than sampling explains."""
+        return worse_findings(self, baseline, "new proxy")
 
     def __repr__(self) -> str:
         state = "complete" if self.complete else "not complete"
         if weak := self.findings.filter(verdict="weak"):
             state = f"{len(weak)} weak, {state}"
+        if self.gate:
+            state += f", gate {'passed' if self.gate.passed else 'failed'}"
         return f"<Audit of {self.rows:,} rows: {len(self.findings.confirmed)} confirmed findings, {state}>"
 
     def __str__(self) -> str:

@@ -13,6 +13,7 @@ from auditor.cli.encode import encode
 from auditor.cli.export import export
 from auditor.cli.inspect import inspect
 from auditor.cli.model import model
+from auditor.cli.monitor import monitor
 from auditor.cli.report import report
 from auditor.cli.status import exit_status
 from auditor.cli.streams import guarded_streams
@@ -24,6 +25,7 @@ from auditor.version import __version__
 COMMANDS = (
     audit,
     model,
+    monitor,
     check,
     train,
     inspect,

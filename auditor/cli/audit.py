@@ -12,10 +12,10 @@ from auditor.cli.options import (
     TableArgument,
     with_settings,
 )
-from auditor.settings import Settings
+from auditor.settings.gate import AuditSettings
 
 
-@with_settings(Settings)
+@with_settings(AuditSettings)
 def audit(
     table: TableArgument,
     json: JsonOption = None,
@@ -32,5 +32,5 @@ def audit(
     from auditor.api import auditing
 
     with progress_display() as progress:
-        result = auditing.audit(table, progress=progress, **options)
+        result = auditing.audit(table, progress=progress, **outputs.with_bands(options))
     outputs.finish(result)

@@ -7,6 +7,7 @@ import typer
 from auditor.cli.common import Outputs, progress_display
 from auditor.cli.options import CsvOption, FailOption, HtmlOption, JsonOption, TableArgument, with_settings
 from auditor.settings import LogicSettings, Settings
+from auditor.settings.gate import Dropped
 
 _ONLY_FOR_A_SEARCH = (
     *("engine", "max_columns", "sweep", "seed", "leakage", "keep", "cost"),
@@ -14,7 +15,7 @@ _ONLY_FOR_A_SEARCH = (
 )
 
 
-@with_settings(Settings, without=_ONLY_FOR_A_SEARCH)
+@with_settings(Settings, Dropped, without=_ONLY_FOR_A_SEARCH)
 def check(
     table: TableArgument,
     rule: Annotated[

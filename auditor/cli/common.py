@@ -79,12 +79,22 @@ class Outputs:
         check_outputs(paths, (*inputs, *related, self.baseline, given.get("background")))
         if self.baseline is not None:
             from auditor.api.auditing import load
-            from auditor.record.baseline import require_same_thresholds
+            from auditor.monitoring.inherit import require_same_thresholds
             from auditor.settings import Thresholds
 
             if not self.fail_on_proxy:
                 raise InputError("--baseline only changes what --fail-on-proxy fails on. Give both.")
             require_same_thresholds(Thresholds.among(options or {}), load(self.baseline))
+
+    def with_bands(self, options: Mapping[str, Any]) -> Mapping[str, Any]:
+        """The options with the baseline's quartiles: cut afresh, they would make other groups."""
+        if self.baseline is None:
+            return options
+        from auditor.api.auditing import load
+        from auditor.monitoring.inherit import with_signed_bands
+        from auditor.settings import Settings
+
+        return {**options, "bands": with_signed_bands(load(self.baseline), Settings.among(options))}
 
     def write(self, audit: "Audit") -> None:
         """The files first, so that a closed pipe loses none of them; then the summary."""
@@ -108,14 +118,20 @@ class Outputs:
     def finish(self, audit: "Audit") -> None:
         """Write everything, then exit with the status that the audit calls for."""
         from auditor.api.auditing import load
+        from auditor.monitoring.gate import worse_findings
 
-        failing = audit.findings.confirmed if self.baseline is None else audit.new_since(load(self.baseline))
+        signed = None if self.baseline is None else load(self.baseline)
+        failing = audit.findings.confirmed if signed is None else audit.new_since(signed)
         self.write(audit)
-        if self.baseline is not None:
-            say(f"Confirmed findings that the baseline lacks: {len(failing)}")
+        if signed is not None:
+            say(f"Confirmed findings that the baseline lacks, by more than sampling explains: {len(failing)}")
             for finding in failing:
                 say(f"  {finding.rule}")
+            if stronger := worse_findings(audit, signed, "signed proxy"):
+                say(f"Signed findings that grew stronger, on which 'auditor monitor' fails: {len(stronger)}")
         if audit.problems:
             raise typer.Exit(CUT_SHORT)
-        if self.fail_on_proxy and failing:
+        # check is a gate only when it is asked to be one.
+        gated = audit.gate is not None and (self.fail_on_proxy or audit.command != "check")
+        if (self.fail_on_proxy and failing) or (gated and audit.gate and not audit.gate.passed):
             raise GateFailed

@@ -7,15 +7,22 @@ import typer
 from auditor.cli.common import Outputs
 from auditor.cli.options import CsvOption, HtmlOption
 
+_SavedArgument = Annotated[
+    list[str],
+    typer.Argument(
+        metavar="AUDIT.json...", help="An audit saved with --json; or several, oldest first, for their trend."
+    ),
+]
 
-def report(
-    saved: Annotated[str, typer.Argument(metavar="AUDIT.json", help="An audit saved with --json.")],
-    html: HtmlOption = None,
-    csv: CsvOption = None,
-) -> None:
+
+def report(saved: _SavedArgument, html: HtmlOption = None, csv: CsvOption = None) -> None:
     """Show a saved audit, and write its report or its findings."""
     outputs = Outputs(html=html, csv=csv)
-    outputs.check(saved)
-    from auditor.api.auditing import load
+    outputs.check(*saved)
+    from auditor.api.monitoring import named
+    from auditor.api.result import Audit
+    from auditor.monitoring.trend import trend_of
 
-    outputs.write(load(saved))
+    audits = [named(path) for path in saved]
+    last = audits[-1][1]
+    outputs.write(Audit.of(last, trend=trend_of(audits) if len(audits) > 1 else last.trend))

@@ -49,7 +49,7 @@ def train(
         check_outputs([*models, json, html, csv], inputs)
     outputs.check(*inputs, options=options)
     with progress_display() as progress:
-        result = training.train(table, progress=progress, **options)
+        result = training.train(table, progress=progress, **outputs.with_bands(options))
     if save_models is not None and result.models:
         result.save_models(save_models)
         say(f"Wrote {len(result.models)} models to {save_models}")

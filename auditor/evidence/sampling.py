@@ -43,16 +43,17 @@ def _z(cells: Array, times: float) -> float:
 
 def _sides(cells: Array) -> list[tuple[float, float]]:
     """For members and then others, the share that matches and the effective rows behind it."""
-    sides = []
-    for side in ([0, 2], [1, 3]):
-        matching, rest = cells[0, side].tolist()
-        total = matching + rest
-        share, size = ratio(matching, total), total
-        if len(cells) > 1:
-            squares = cells[1, side].tolist()
-            # Kish's size flatters a rule on which the heavy rows gather, so the share's own variance counts.
-            spread = squares[0] * (1 - share) ** 2 + squares[1] * share**2
-            size = effective_size(total, sum(squares))
-            size = min(size, matching * rest / spread) if spread else size
-        sides.append((share, size))
-    return sides
+    return [share_and_size(cells[:, side]) for side in ([0, 2], [1, 3])]
+
+
+def share_and_size(counts: Array) -> tuple[float, float]:
+    """From counts by measure of some rows and of the rest: their share, and the effective rows behind it."""
+    some, rest = counts[0].tolist()
+    share, size = ratio(some, some + rest), some + rest
+    if len(counts) > 1:
+        squares = counts[1].tolist()
+        # Kish's size flatters a share in which the heavy rows gather, so the share's own variance counts.
+        spread = squares[0] * (1 - share) ** 2 + squares[1] * share**2
+        size = effective_size(size, sum(squares))
+        size = min(size, some * rest / spread) if spread and some * rest else size
+    return share, size

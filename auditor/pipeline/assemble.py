@@ -16,7 +16,7 @@ from auditor.record.scorecard import Scorecard
 from auditor.settings import Settings
 from auditor.table.table import Notice
 
-Command = Literal["audit", "discover", "check", "train", "model"]
+Command = Literal["audit", "discover", "check", "train", "model", "monitor"]
 
 
 def assemble(

@@ -6,7 +6,9 @@ from typing import cast
 
 from auditor.evidence.assign import named_columns
 from auditor.evidence.block import ROWS
+from auditor.evidence.ceilings import ceilings
 from auditor.evidence.counts import Count
+from auditor.evidence.effective import effective_rows
 from auditor.evidence.validate import Judged
 from auditor.language.formula import formula_of, formulas_among, sources_of
 from auditor.language.rule import Rule
@@ -70,6 +72,7 @@ def findings(
                 p_value=one.p_value,
                 found_by=one.engines,
                 held_out=held_out,
+                sampling=one.sampling,
                 no_better_than=tuple(map(sources_of, one.no_better_than)),
                 rare_values=rare[at],
                 distributions=shown,
@@ -80,16 +83,21 @@ def findings(
 
 def groups(prepared: Prepared, misses: Sequence[Finding] = ()) -> tuple[GroupRecord, ...]:
     survey, settings = prepared.survey, prepared.settings
-    nearest = {miss.head: miss for miss in misses}
+    nearest, most = {miss.head: miss for miss in misses}, ceilings(survey, settings)
+    testable = [
+        survey.testable(at, settings.alpha) or (settings.paper and share > settings.min_coverage)
+        for at, share in enumerate(survey.base_rates)
+    ]
     return tuple(
         GroupRecord(
             protected=group.protected,
             group=group.label,
             rows=int(survey.totals[ROWS, at]),
             share=survey.base_rates[at],
-            testable=survey.testable(at, settings.alpha)
-            or (settings.paper and survey.base_rates[at] > settings.min_coverage),
+            testable=testable[at],
             nearest_miss=nearest.get(group.parts),
+            effective_rows=round(float(effective_rows(survey.totals)[at]), 1),
+            ceilings=most[at] if testable[at] else {},
         )
         for at, group in enumerate(prepared.roles.groups)
     )

@@ -24,7 +24,7 @@ from auditor.search.surveying import take_survey
 from auditor.settings import Settings
 from auditor.table.dataset import Dataset, Parts
 from auditor.table.derived import with_derived
-from auditor.table.table import Notice, Table
+from auditor.table.table import Notice, Table, find
 
 _GRACE = 1.0
 
@@ -99,7 +99,8 @@ def prepare(source: Any, settings: Settings, run: Run) -> Iterator[Prepared]:
     if settings.verify or settings.background is not None:
         bridge.janus()
     with opened(source, settings, run) as dataset:
-        yield Prepared.of(dataset, settings, run)
+        names = [column.name for column in dataset.info.all_columns]
+        yield Prepared.of(dataset, settings.for_columns(lambda name: bool(find(name, names))), run)
 
 
 @contextmanager

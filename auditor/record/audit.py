@@ -2,11 +2,15 @@
 
 from typing import Annotated, Any, Literal
 
+from pydantic import Field
+
+from auditor.evidence.ceilings import Ceiling
 from auditor.evidence.counts import Count
 from auditor.record.base import Record
 from auditor.record.engine_run import EngineRun
 from auditor.record.finding import Finding, Findings
 from auditor.record.model import ModelAudit
+from auditor.record.monitor import Gate, Trend
 from auditor.record.remedy import Leak, Outcomes, Remedy
 from auditor.record.scorecard import Scorecard
 from auditor.record.text import GroupLabel, Name, TextKind, Words
@@ -41,6 +45,10 @@ class GroupRecord(Record):
     """False for a group too small for even a perfect rule to pass the test."""
     nearest_miss: Finding | None = None
     """For a group without a finding: the most precise rule that reaches the recall threshold."""
+    effective_rows: float | None = None
+    """Fewer than ``rows`` under --weight or --id. None in format 1."""
+    ceilings: dict[Name, Ceiling] = Field(default_factory=dict)
+    """For a testable group, the most that each column reveals. A gate compares later rules with it."""
 
 
 class Search(Record):
@@ -97,7 +105,7 @@ class AuditRecord(Record):
 
     format: int = FORMAT
     version: Name = __version__
-    command: Literal["audit", "discover", "check", "train", "model"]
+    command: Literal["audit", "discover", "check", "train", "model", "monitor"]
     rows: int
     complete: bool
     """Every rule in ``search.description`` was counted on every row."""
@@ -131,3 +139,6 @@ class AuditRecord(Record):
     outcomes: tuple[Outcomes, ...] = ()
     training: Training | None = None
     model: ModelAudit | None = None
+    gate: Gate | None = None
+    """The comparison with a signed audit, or with fixed limits."""
+    trend: Trend | None = None

@@ -9,6 +9,7 @@ from pydantic import PlainSerializer, WithJsonSchema, computed_field
 
 from auditor.errors import InputError
 from auditor.evidence.counts import Count, Counts
+from auditor.evidence.sampling import Sampling
 from auditor.evidence.verdicts import CONFIRMED, Verdict
 from auditor.language.condition import Condition
 from auditor.language.group import Group, Membership
@@ -106,6 +107,8 @@ class Finding(Record):
     precision_interval: tuple[float, float]
     recall_interval: tuple[float, float]
     held_out: HeldOut | None = None
+    sampling: Sampling | None = None
+    """For a rule with a verdict: what a gate needs to set it against other rows."""
     no_better_than: tuple[tuple[Name, ...], ...] = ()
     """The columns of each simpler rule that this one does not clearly beat. With any, it has no verdict."""
     rare_values: tuple[Quote, ...] = ()

@@ -133,6 +133,8 @@ class GroupOutcome(Record):
     """The gap to the reference in mean score, in pooled standard deviations. Below zero is worse."""
     true_positive_rate: Rate | None = None
     false_positive_rate: Rate | None = None
+    effective_rows: float | None = None
+    """Behind the selection rate. None in format 1."""
 
 
 class ScoreCut(Record):

@@ -1,6 +1,7 @@
 """From an audit's record to its view."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 from auditor.record.audit import AuditRecord
 from auditor.report.card import Card
@@ -10,6 +11,7 @@ from auditor.report.model_view import about_the_model
 from auditor.report.sections import (
     columns,
     findings,
+    gate,
     leakage,
     links,
     method,
@@ -20,12 +22,15 @@ from auditor.report.sections import (
     sign_off,
     sweep,
     training,
+    trend,
 )
 from auditor.report.view import SUMMARY_ROWS, Section, View, answer
 from auditor.wording import amount
 
 SECTIONS: list[Callable[[Context], Section | None]] = [
+    gate.section,
     repeats.section,
+    trend.section,
     overview.section,
     training.section,
     findings.section,
@@ -45,6 +50,10 @@ def build_view(record: AuditRecord) -> View:
     """The view shows what the record holds. For an output that may leave the team, mask the record first."""
     context = Context(record)
     sections = [section for build in SECTIONS if (section := build(context))]
+    if record.command == "monitor":
+        # The question is what changed. The rest of the audit stays on the page, as evidence.
+        kept = ("gate", "repeats", "trend")
+        sections = [own if own.id in kept else replace(own, answers=(), summary=[]) for own in sections]
     answers = [one for section in sections for one in section.answers]
     answers.append(answer("method", "How should the figures be read?", _caveats(context)))
     set_aside = {column.reading.name for column in record.columns if column.role == "set aside"}

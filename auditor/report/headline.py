@@ -1,6 +1,7 @@
 """The lines at the top of a report: what was audited, and the result."""
 
 from auditor.record.finding import Finding, columns_of
+from auditor.report.changes import verdict
 from auditor.report.context import Context
 from auditor.report.names import group_list, some
 from auditor.wording import counted, series
@@ -19,7 +20,10 @@ def scope(context: Context) -> str:
 
 def headline(context: Context) -> list[str]:
     """The result in a sentence or three, the most important first."""
-    lines = []
+    gate = context.record.gate
+    lines = [verdict(gate, context.is_check)] if gate else []
+    if context.record.command == "monitor":
+        return [*lines, *context.record.problems]
     if leaks := context.unexplained_leaks:
         scores = " to ".join(dict.fromkeys(f"{leak.auc:.2f}" for leak in (leaks[-1], leaks[0])))
         lines.append(
@@ -40,6 +44,8 @@ def _result(context: Context) -> str:
     total = len(record.findings)
     if context.is_check:
         state = "within the thresholds, with chance untested" if paper else "confirmed"
+        if not total:
+            return "No rule was tested."
         if total == 1:
             return f"The rule is {'' if found else 'not '}{state}."
         return f"{len(found):,} of {counted(total, 'rule')} {'is' if len(found) == 1 else 'are'} {state}."

@@ -8,6 +8,7 @@ from auditor.record.audit import AuditRecord
 from auditor.report.escaping import plain
 from auditor.settings import Settings
 from auditor.settings.model import ModelOptions
+from auditor.settings.gate import GateSettings
 from auditor.settings.training import TrainSettings
 
 _NO_ARGUMENT_HOLDS = re.compile("[\0\ud800-\udfff]")
@@ -15,7 +16,8 @@ _NO_ARGUMENT_HOLDS = re.compile("[\0\ud800-\udfff]")
 
 def invocation(record: AuditRecord) -> str:
     """With the settings that differ from their defaults: a command for a file, else a Python call."""
-    known = {**Settings.declared(), **TrainSettings.declared(), **ModelOptions.declared()}
+    kinds = (Settings, TrainSettings, ModelOptions, GateSettings)
+    known = {name: option for kind in kinds for name, option in kind.declared().items()}
     command: str = record.command
     settings = record.settings
     if isinstance(settings.get("toxicity"), dict):
@@ -32,6 +34,8 @@ def invocation(record: AuditRecord) -> str:
     words = ["auditor", command, record.source.name]
     if record.command == "check":
         words += ["--rule", "RULE"]
+    if record.command == "monitor":
+        words += ["--baseline", "AUDIT.json"]
     for name, value in changed.items():
         # A setting of a later release is shown too, so that the command fails rather than differs.
         words += (
@@ -46,6 +50,8 @@ def _python_call(record: AuditRecord, settings: dict[str, Any]) -> str:
     arguments = ["frame" if record.source.name is None else repr(record.source.name)]
     if record.command == "check":
         arguments.append("rules")
+    if record.command == "monitor":
+        arguments.append("baseline")
     arguments += [f"{name}={value!r}" for name, value in settings.items()]
     if _model_was_an_object(record):
         arguments.append("model=model")

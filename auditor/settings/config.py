@@ -10,6 +10,7 @@ from auditor.errors import InputError
 from auditor.files import PathLike
 from auditor.settings import Settings
 from auditor.settings.model import ModelOptions
+from auditor.settings.gate import GateSettings
 from auditor.settings.option import Options
 from auditor.settings.training import TrainSettings
 
@@ -25,7 +26,7 @@ def with_config(config: PathLike | None, given: Mapping[str, Any], *kinds: type[
     """
     if config is None:
         return dict(given)
-    foreign = _names(Settings, TrainSettings, ModelOptions) - _names(*kinds)
+    foreign = _names(Settings, TrainSettings, ModelOptions, GateSettings) - _names(*kinds)
     named = {name.replace("-", "_"): value for name, value in _read(config).items()}
     return {**{name: value for name, value in named.items() if name not in foreign}, **given}
 

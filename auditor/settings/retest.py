@@ -9,6 +9,7 @@ from auditor.settings.option import option
 from auditor.settings.outcomes import OutcomeSettings
 
 _ABOUT_COLUMNS = ("ignore", "feature", "categorical", "numeric", "missing", "label", "prediction")
+_PRICES = ("keep", "cost")
 # How a file is laid out is not carried over: the new one may differ, and a wrong layout is refused aloud.
 _CARRIED_OVER = (
     *("protected", "weight", "bands", "intersect", "plain", "positive", "keep_case", "decimal", "date_order"),
@@ -35,11 +36,13 @@ class RetestSettings(Settings):
         """A column may be gone since, on the audit's own advice, and what was said of it goes too."""
 
         def applies(name: str, entry: str) -> bool:
+            if name == "cost":
+                return exists(entry.rpartition("=")[0])
             column, _, values = entry.partition("=") if name == "missing" else (entry, "", entry)
             return exists(column) or (name == "missing" and not (values and column[-1:].isalnum()))
 
         changes: dict[str, Any] = {}
-        for name in set(self.inherited) & set(_ABOUT_COLUMNS):
+        for name in set(self.inherited) & {*_ABOUT_COLUMNS, *_PRICES}:
             if isinstance(value := getattr(self, name), tuple):
                 changes[name] = tuple(entry for entry in value if applies(name, entry))
             elif value is not None and not exists(value):

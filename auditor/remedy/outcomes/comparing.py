@@ -8,6 +8,7 @@ from auditor.evidence.block import SQUARES, WEIGHT, Block
 from auditor.evidence.counts import tidy
 from auditor.evidence.outcome import Score
 from auditor.evidence.roles import Outcome, Roles, Target
+from auditor.evidence.sampling import share_and_size
 from auditor.evidence.stats import effective_size
 from auditor.record.remedy import FOUR_FIFTHS, GroupOutcome, Outcomes, ScoreCut
 from auditor.remedy.outcomes.figures import (
@@ -84,6 +85,7 @@ def _compared(
                 standardised_difference=standardised_difference(spread, spreads[reference], sign),
                 true_positive_rate=true[at],
                 false_positive_rate=false[at],
+                effective_rows=round(share_and_size(selected[:, :2, at])[1], 1),
             )
         )
     return Outcomes(

@@ -1,0 +1,65 @@
+"""Comparing a table with a signed audit."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from auditor.api.auditing import load
+from auditor.api.keywords import UNSET, OneOrMore, Share, options_in
+from auditor.api.result import Audit
+from auditor.files import PathLike
+from auditor.monitoring.inherit import MonitorSettings, settings_after
+from auditor.monitoring.trend import trend_of
+from auditor.pipeline.monitor import monitor as compare_with
+from auditor.record.audit import AuditRecord
+from auditor.runtime import Progress, Run
+
+Saved = AuditRecord | PathLike
+
+
+def monitor(
+    table: Any,
+    baseline: Saved,
+    *,
+    history: Saved | Iterable[Saved] = (),
+    dropped: OneOrMore = UNSET,
+    alpha: Share = UNSET,
+    proxy_tolerance: Share = UNSET,
+    leakage_tolerance: Share = UNSET,
+    impact_tolerance: Share = UNSET,
+    max_leakage: Share | None = UNSET,
+    min_impact_ratio: Share | None = UNSET,
+    timeout: float | None = UNSET,
+    jobs: int | None = UNSET,
+    config: PathLike | None = None,
+    progress: Progress | None = None,
+    **options: Any,
+) -> Audit:
+    """Audit ``table`` as ``baseline`` was audited, and say in ``gate`` whether anything is worse.
+
+    ``baseline`` is an audit, or the path of a saved one. With the audits made since as ``history``, oldest
+    first, the result also has a ``trend``.
+
+    Example::
+
+        german = auditor.datasets.load_german()
+        signed = auditor.audit(german[:500], "sex", label="credit_risk")
+        result = auditor.monitor(german[500:], signed)
+        print(result.gate.passed, result.gate.worse)
+    """
+    given = options_in(locals(), MonitorSettings)
+    saved = [baseline, *([history] if isinstance(history, AuditRecord | str | Path) else history)]
+    earlier = [named(own, f"audit {number}") for number, own in enumerate(saved, 1)]
+    signed = earlier[0][1]
+    if len(earlier) > 1:
+        trend_of(earlier)  # Audits that make no trend are refused before the work starts.
+    settings = settings_after(signed, given, table)
+    record = compare_with(table, signed, settings, Run.start(settings.timeout, settings.jobs, progress))
+    return Audit.of(record, trend=trend_of([*earlier, ("now", record)]) if len(earlier) > 1 else None)
+
+
+def named(saved: Saved, otherwise: str = "") -> tuple[str, AuditRecord]:
+    """An audit with the name that a trend shows it by: that of its file, else that of its table."""
+    if isinstance(saved, AuditRecord):
+        return saved.source.name or otherwise, saved
+    return Path(saved).name.removesuffix(".json"), load(saved)

@@ -1,0 +1,48 @@
+"""``auditor monitor``."""
+
+from typing import Annotated, Any
+
+import typer
+
+from auditor.cli.common import Outputs, progress_display
+from auditor.cli.options import CsvOption, HtmlOption, JsonOption, TableArgument, with_settings
+from auditor.errors import InputError
+from auditor.settings import Settings
+from auditor.settings.gate import GateSettings, Limits
+
+_BaselineOption = Annotated[
+    str | None,
+    typer.Option("--baseline", metavar="AUDIT.json", help="The signed audit, which supplies the settings."),
+]
+_HistoryOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--history", metavar="AUDIT.json...", help="An audit made since, for the trend; oldest first."
+    ),
+]
+
+
+@with_settings(GateSettings, Settings)
+def monitor(
+    table: TableArgument,
+    baseline: _BaselineOption = None,
+    history: _HistoryOption = None,
+    json: JsonOption = None,
+    html: HtmlOption = None,
+    csv: CsvOption = None,
+    config: str | None = None,
+    **options: Any,
+) -> None:
+    """Exit with 1 if a table is worse than a signed audit, by more than sampling explains."""
+    if baseline is None and (history or not options.keys() & Limits.declared().keys()):
+        raise InputError("Name the signed audit with --baseline. 'auditor audit ... --json FILE' writes one.")
+    outputs = Outputs(json, html, csv)
+    outputs.check(table, config, baseline, *(history or ()), options=options)
+    from auditor.api import auditing, monitoring
+
+    with progress_display() as progress:
+        if baseline is None:
+            result = auditing.audit(table, progress=progress, **options)
+        else:
+            result = monitoring.monitor(table, baseline, history=history or (), progress=progress, **options)
+    outputs.finish(result)

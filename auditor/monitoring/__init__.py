@@ -1,0 +1,1 @@
+"""Whether an audit is worse than a signed one, by more than sampling explains."""

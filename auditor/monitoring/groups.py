@@ -1,0 +1,123 @@
+"""Which groups of two audits are the same, and how many rows stand behind each."""
+
+import re
+from functools import cached_property
+
+from auditor.evidence.counts import ratio
+from auditor.language.literal import as_text
+from auditor.record.audit import AuditRecord, GroupRecord
+from auditor.record.finding import Finding
+from auditor.record.remedy import Leak
+from auditor.table.column import Value, fold
+from auditor.table.table import find
+
+Key = tuple[tuple[str, str], ...]
+_BAND = re.compile(r"under (?P<first>.+)|.+ to under (?P<cut>.+)|.+ and over")
+_LOW_EDGE = re.compile(r"(.+?) (?:to under .+|and over)")
+
+
+def cuts_in(audit: AuditRecord) -> dict[str, list[str]]:
+    """Where each banded column was cut, whether by --bands or into quartiles."""
+    ordered = [c.reading.name for c in audit.columns if c.role == "protected" and c.reading.kind != "text"]
+    cuts = {}
+    for name in ordered:
+        labels = [str(group.group) for group in audit.groups if group.protected == name]
+        if labels and all(map(_BAND.fullmatch, labels)):
+            cuts[name] = [found[1] for found in map(_LOW_EDGE.fullmatch, labels) if found]
+    return cuts
+
+
+def key_of(protected: str, label: Value) -> Key:
+    """Equal for a group whatever the case of its names, which follows a table's commonest spelling."""
+    names = protected.split(" & ")
+    labels = as_text(label).split(" & ", len(names) - 1)
+    return tuple(sorted(zip(map(fold, names), map(fold, labels), strict=False)))
+
+
+class Pair:
+    """An audit and the signed one that it is compared with."""
+
+    def __init__(self, audit: AuditRecord, signed: AuditRecord) -> None:
+        self.audit, self.signed = audit, signed
+        self.signed_columns = {column.reading.name: column for column in signed.columns}
+
+    def signed_name(self, column: str) -> str:
+        return find(column, self.signed_columns) or column
+
+    def signed_group(self, protected: str, label: Value) -> GroupRecord | None:
+        """The signed group that one of the audit's is."""
+        key = tuple(self._signed_bands.get(part, part) for part in key_of(protected, label))
+        alike = self._signed_groups.get(key, [])
+        # Under --keep-case, two groups may differ in case alone.
+        return next((group for group in alike if group.group == label), alike[0] if alike else None)
+
+    def signed_findings(self, finding: Finding) -> list[Finding]:
+        """Those for the same group, on the same or fewer columns."""
+        group = self.signed_group(finding.protected, finding.group)
+        columns = set(map(self.signed_name, finding.columns))
+        return [
+            old
+            for old in self.signed.findings
+            if group and is_about(old, group) and columns >= {*old.columns}
+        ]
+
+    def scale(self, finding: Finding) -> tuple[float, float]:
+        """The baseline's members and others, each as a multiple of this table's."""
+        group = self.signed_group(finding.protected, finding.group)
+        assert group is not None
+        # Format 1 saved no effective rows. Its weights are taken to be as uneven as these.
+        effective = all(g.effective_rows is not None for g in (*self.audit.groups, *self.signed.groups))
+        then = sizes(self.signed, group, effective)
+        now = sizes(self.audit, own_group(self.audit, finding), effective)
+        return ratio(then[0], now[0]), ratio(then[1], now[1])
+
+    @cached_property
+    def _signed_groups(self) -> dict[Key, list[GroupRecord]]:
+        groups: dict[Key, list[GroupRecord]] = {}
+        for group in self.signed.groups:
+            groups.setdefault(key_of(group.protected, group.group), []).append(group)
+        return groups
+
+    @cached_property
+    def _signed_bands(self) -> dict[tuple[str, str], tuple[str, str]]:
+        """Quartiles that were cut afresh go with the signed band that holds their middle row."""
+        same, signed_cuts = {}, cuts_in(self.signed)
+        chosen = [entry.rpartition("=")[0] for entry in self.audit.settings.get("bands") or ()]
+        for name, cuts in cuts_in(self.audit).items():
+            if find(name, chosen) or signed_cuts.get(self.signed_name(name), cuts) == cuts:
+                continue
+            signed = _ends(self.signed, self.signed_name(name))
+            for band, end in _ends(self.audit, name):
+                old = next((own for own, stop in signed if stop >= end - band.share / 2), signed[-1][0])
+                same[key_of(name, band.group)[0]] = key_of(name, old.group)[0]
+        return same
+
+
+def _ends(audit: AuditRecord, protected: str) -> list[tuple[GroupRecord, float]]:
+    """Each band with the share of the rows up to its end."""
+    bands = [group for group in audit.groups if group.protected == protected]
+    return [(band, sum(own.share for own in bands[: at + 1])) for at, band in enumerate(bands)]
+
+
+def is_about(figure: Finding | Leak, group: GroupRecord) -> bool:
+    return (figure.protected, figure.group) == (group.protected, group.group)
+
+
+def own_group(audit: AuditRecord, finding: Finding) -> GroupRecord:
+    """A checked rule's group may be none of the audit's, as two bands together are not."""
+    rows = round(finding.base_rate * audit.rows)
+    unlisted = GroupRecord(
+        protected=finding.protected, group=finding.group, rows=rows, share=finding.base_rate, testable=True
+    )
+    return next((group for group in audit.groups if is_about(finding, group)), unlisted)
+
+
+def rows_of(group: GroupRecord, effective: bool = True) -> float:
+    return group.effective_rows if effective and group.effective_rows is not None else group.rows
+
+
+def sizes(audit: AuditRecord, group: GroupRecord, effective: bool = True) -> tuple[float, float]:
+    """The rows of a group and of everyone else. Effective rows do not add up, but their variances do."""
+    peers = [own for own in audit.groups if own.protected == group.protected and own.group != group.group]
+    variance = sum(ratio(own.share**2, rows_of(own, effective)) for own in peers)
+    return rows_of(group, effective), ratio(sum(own.share for own in peers) ** 2, variance)

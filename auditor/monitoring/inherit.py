@@ -1,0 +1,156 @@
+"""The settings with which a table is audited again: those of the signed audit."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from auditor.errors import InputError
+from auditor.language.literal import as_text
+from auditor.monitoring.groups import cuts_in
+from auditor.record.audit import AuditRecord
+from auditor.record.remedy import Outcomes
+from auditor.settings import Settings, Thresholds
+from auditor.settings.gate import AuditSettings, GateSettings
+from auditor.settings.retest import RetestSettings
+from auditor.table.table import find
+
+_OF_ONE_RUN = ("timeout", "sweep", "verify", "dropped", "background")
+"""A background file is code. Only the user may say that it is to run, not a JSON file."""
+_LAYOUT = ("header", "columns", "header_row", "sheet", "separator", "quote", "encoding")
+_OWN_IN_FORMAT_1 = ("min_strength", "min_gain", "min_lift")
+"""A baseline that was judged by gain brings these with it, so the audit's need not match."""
+_FIXED = ("protected", "weight", "id", "bands", "pool", "intersect", "label", "prediction", "positive")
+"""With any of these changed, a figure would no longer mean what the signed one means."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class MonitorSettings(GateSettings, AuditSettings, RetestSettings):
+    """All settings of ``monitor``."""
+
+
+def settings_after(signed: AuditRecord, given: Mapping[str, Any], table: Any) -> MonitorSettings:
+    """``given`` are the user's own, which may add to the signed ones but not redefine what is compared."""
+    if not signed.groups:
+        raise InputError("The baseline was cut short before it counted anything. Sign a complete audit.")
+    if signed.settings.get("background") and not given.get("background"):
+        raise InputError(
+            f"The baseline ran the Prolog code in {signed.settings['background']}. Name that file with "
+            "--background: code never runs on a baseline's word alone."
+        )
+    known = MonitorSettings.declared()
+    carried = {name: value for name, value in signed.settings.items() if name in known and known[name].stored}
+    left_out = [*_OF_ONE_RUN, *(() if _same_kind_of_file(table, signed) else _LAYOUT)]
+    left_out += _OWN_IN_FORMAT_1 if signed.judged_by == "gain" else ()
+    left_out += ("cutoff", "approval_rate") if {"cutoff", "approval_rate"} & set(given) else ()
+    carried = {name: value for name, value in carried.items() if name not in left_out}
+    carried["related"] = () if "related" in given else _related_beside(table, carried.get("related") or ())
+    _refuse_changes(carried, given, signed)
+
+    own = {name: value for name, value in given.items() if not (name in _FIXED and carried.get(name))}
+    merged = {**carried, **own}
+    merged |= _as_decided(signed, MonitorSettings.build(merged))
+    return MonitorSettings.build({**merged, "inherited": [name for name in merged if name not in own]})
+
+
+def require_same_thresholds(limits: Thresholds, baseline: AuditRecord) -> None:
+    theirs = Thresholds.among(baseline.settings).stored()
+    for name, value in limits.stored().items():
+        if value != theirs[name] and not (baseline.judged_by == "gain" and name in _OWN_IN_FORMAT_1):
+            raise InputError(
+                f"The baseline was made with {Thresholds.flag(name)} {theirs[name]}, and this "
+                f"audit has {value}. Use the same thresholds, or make a new baseline."
+            )
+
+
+def with_signed_bands(signed: AuditRecord, settings: Settings) -> list[str]:
+    """The --bands of these settings, and the signed cuts of each protected column that they leave uncut."""
+    chosen = [entry.rpartition("=")[0] for entry in settings.bands]
+    chosen += [entry.partition("=")[0] for entry in settings.pool]
+    return [
+        *settings.bands,
+        *(
+            f"{name}={','.join(cuts)}"
+            for name, cuts in cuts_in(signed).items()
+            if find(name, settings.protected) and not find(name, chosen)
+        ),
+    ]
+
+
+def _related_beside(table: Any, signed: Sequence[str]) -> list[str]:
+    """An audit saves the names of its related files without their folder. They are taken from the table's."""
+    entries = []
+    for name, _, file in (entry.partition("=") for entry in signed):
+        beside = (
+            Path(table).expanduser().parent / Path(file).name
+            if isinstance(table, str | os.PathLike)
+            else None
+        )
+        if beside is None or not beside.exists():
+            raise InputError(
+                f"The baseline has the related table {name!r}, and no file of the same name lies beside "
+                f"this table. Give each related table, as in --related {name}=TABLE."
+            )
+        entries.append(f"{name}={beside}")
+    return entries
+
+
+def _same_kind_of_file(table: Any, signed: AuditRecord) -> bool:
+    """A separator or a sheet that suited a CSV file or a workbook says nothing of a frame or of Parquet."""
+    if not isinstance(table, str | os.PathLike) or signed.source.name is None:
+        return False
+
+    def kind(name: str | os.PathLike[str]) -> str:
+        suffix = Path(name).suffix.lower()
+        return (
+            suffix if suffix in (".parquet", ".feather", ".arrow", ".json", ".jsonl", ".xlsx", ".xls") else ""
+        )
+
+    return kind(table) == kind(signed.source.name)
+
+
+def _refuse_changes(carried: Mapping[str, Any], given: Mapping[str, Any], signed: AuditRecord) -> None:
+    then, now = MonitorSettings.build(carried), MonitorSettings.build({**carried, **given})
+    # Alpha is also the gate's own, so it may be chosen anew.
+    require_same_thresholds(Thresholds.among({**now.stored(), "alpha": then.alpha}), signed)
+    for name in _FIXED:
+        old, new = getattr(then, name), getattr(now, name)
+        may_be_added = name in ("label", "prediction", "positive", "bands") and not old
+        if _folded(old) != _folded(new) and not may_be_added:
+            raise InputError(
+                f"{Settings.flag(name)} differs from the baseline's, so their figures would not compare. "
+                "Leave it out, or sign a new audit."
+            )
+
+
+def _folded(value: Any) -> set[str]:
+    return {str(item).casefold() for item in (value if isinstance(value, tuple) else [value])}
+
+
+def _as_decided(signed: AuditRecord, settings: Settings) -> dict[str, Any]:
+    """What the signed audit decided from its own rows, and other rows might decide otherwise."""
+    decided: dict[str, Any] = {"bands": with_signed_bands(signed, settings)}
+    outcomes = {own.column: own for own in signed.outcomes}
+    kept = [entry for entry in settings.positive if not find(entry.partition("=")[0], outcomes)]
+    unsigned = any(name and not find(name, outcomes) for name in (settings.label, settings.prediction))
+    decided["positive"] = [*(kept if unsigned else ()), *map(_favourable, outcomes.values())]
+    scores = [own for own in signed.outcomes if own.score]
+    chosen_anew = settings.approval_rate not in (None, signed.settings.get("approval_rate"))
+    if scores and settings.cutoff is None and not chosen_anew:
+        # The share that was reached, not the one that was asked: between two steps of a coarse score, the
+        # nearest cutoff would otherwise change with the sample.
+        share = _approved(max(scores, key=lambda own: sum(group.rows for group in own.groups)))
+        decided["approval_rate"] = share if 0 < share < 1 else settings.approval_rate
+    return decided
+
+
+def _favourable(outcomes: Outcomes) -> str:
+    if outcomes.score:
+        return f"{outcomes.column}={'high' if outcomes.score.higher_is_favourable else 'low'}"
+    return f"{outcomes.column}={as_text(outcomes.positive)}"
+
+
+def _approved(outcomes: Outcomes) -> float:
+    rated = [(own.rows, own.selection_rate.value) for own in outcomes.groups if own.selection_rate]
+    return round(sum(rows * rate for rows, rate in rated) / sum(rows for rows, _ in rated), 6) if rated else 0

@@ -1,0 +1,76 @@
+"""Leakage as the signed audit would have measured it.
+
+A model learns more from more rows, so a table that merely grew would seem to leak more.
+"""
+
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+
+from auditor.evidence.counts import ratio
+from auditor.evidence.roles import Roles
+from auditor.language.formula import formula_of
+from auditor.language.group import Group
+from auditor.monitoring.groups import Pair
+from auditor.monitoring.leakage import LIKE_SIZE, without_mirrors
+from auditor.record.audit import AuditRecord, GroupRecord
+from auditor.record.remedy import Leak
+from auditor.remedy.leakage import Leakage
+from auditor.remedy.pool import POOL_ROWS, SAMPLE_ROWS, Pool
+from auditor.runtime import Run
+from auditor.table.dataset import Dataset
+
+
+def leaks_like_the_signed(pair: Pair, dataset: Dataset, roles: Roles, seed: int, run: Run) -> list[Leak]:
+    """The audit's own where it had no more to learn from; else measured again, on as much as was signed."""
+    own = {
+        (leak.protected, leak.group): leak for leak in without_mirrors(pair.audit.leakage or (), pair.audit)
+    }
+    signed = {(leak.protected, leak.group): leak for leak in pair.signed.leakage or ()}
+    # Format 1 derived no columns.
+    plain = pair.signed.judged_by == "gain"
+    columns = tuple(name for name in roles.candidates if not (plain and formula_of(name)))
+    pool = cache(lambda: Pool(dataset.sample(POOL_ROWS, seed, run), replace(roles, candidates=columns), seed))
+    leaks: list[Leak] = []
+    for group, record in zip(roles.groups, pair.audit.groups, strict=True):
+        leak, old = (
+            own.get((record.protected, record.group)),
+            pair.signed_group(record.protected, record.group),
+        )
+        if not columns or leak is None or old is None or (old.protected, old.group) not in signed:
+            continue
+        sides = list(zip(_sides(pair.signed, old), _sides(pair.audit, record), strict=True))
+        grew = leak.rows > LIKE_SIZE * signed[old.protected, old.group].rows or any(
+            min(now, SAMPLE_ROWS / 2) > LIKE_SIZE * then for then, now in sides
+        )
+        if grew or set(columns) != {own.column for own in leak.columns}:
+            kept = [ratio(then, now) if grew else 1 for then, now in sides]
+            leaks += Leakage(_thinned(pool(), group, *kept), run).measure([group], columns)
+        else:
+            leaks.append(leak)
+    return leaks
+
+
+def _sides(audit: AuditRecord, group: GroupRecord) -> tuple[float, float]:
+    """The members and the others in the rows that an audit's models draw from. Under --id, people."""
+
+    def size(own: GroupRecord) -> float:
+        people = own.effective_rows if audit.settings.get("id") else None
+        return (people or own.rows) * min(1, POOL_ROWS / audit.rows)
+
+    return size(group), sum(size(own) for own in audit.groups if own.protected == group.protected) - size(
+        group
+    )
+
+
+def _thinned(pool: Pool, group: Group, members: float, others: float) -> Pool:
+    """With these shares of the people on each side. A person's rows stay together."""
+    kept, inside = [], group.mask(pool.table)
+    for side, share in ((inside, members), (~inside, others)):
+        rows = pool.shuffled(side & group.known(pool.table))
+        _, first, person = np.unique(pool.people[rows], return_index=True, return_inverse=True)
+        # Lots go by the shuffled order, which the order of the table's rows cannot change.
+        lots = np.random.default_rng(pool.seed).permutation(len(first))[np.argsort(np.argsort(first))]
+        kept.append(rows[lots[person] < share * len(first)])
+    return Pool(pool.table.take(np.concatenate(kept)), pool.roles, pool.seed)

@@ -1,0 +1,90 @@
+"""How far a figure can move between two samples of one population."""
+
+import math
+from dataclasses import dataclass
+from statistics import NormalDist
+
+from auditor.evidence.stats import Z95, wilson
+from auditor.record.monitor import Result
+from auditor.record.remedy import Rate
+
+KINDS_OF_TEST = 4
+"""Alpha goes in equal parts to this table's findings, signed rules, leakage and impact ratios."""
+
+
+def z_for(alpha: float, tests: float) -> float:
+    """The standard errors that each of so many one-sided tests asks, for ``alpha`` to cover them all."""
+    return -NormalDist().inv_cdf(alpha / max(1, tests))
+
+
+def result_of(harm: float, beyond_margin: bool, tolerance: float) -> Result:
+    if not beyond_margin or not harm or round(abs(harm), 9) < tolerance:
+        return "same"
+    return "worse" if harm > 0 else "better"
+
+
+@dataclass(frozen=True)
+class Share:
+    """A share of ``size`` effective rows."""
+
+    value: float
+    size: float
+
+    @classmethod
+    def behind(cls, rate: Rate) -> "Share":
+        """A rate of format 1, whose Wilson interval tells its effective rows."""
+        far = max(rate.interval, key=lambda end: abs(end - rate.value))
+        gap = far - rate.value
+        return cls(rate.value, Z95**2 * far * (1 - far) / gap**2 if gap else 0.0)
+
+    def rate(self, z: float) -> Rate:
+        return Rate(value=self.value, interval=wilson(self.value, self.size, z))
+
+    def below(self, z: float) -> float:
+        return self.value - wilson(self.value, self.size, z)[0]
+
+    def above(self, z: float) -> float:
+        return wilson(self.value, self.size, z)[1] - self.value
+
+
+@dataclass(frozen=True)
+class Matches:
+    """How often a rule fires among members and among everyone else."""
+
+    recall: Share
+    false_rate: Share
+
+    def net(self, penalty: float) -> float:
+        """Net recall. A rule that is too weak for the penalty has none."""
+        return max(0.0, self.recall.value - penalty * self.false_rate.value)
+
+    def with_rates(self, recall: float, false_rate: float) -> "Matches":
+        return Matches(Share(recall, self.recall.size), Share(false_rate, self.false_rate.size))
+
+    def scaled(self, members: float, others: float) -> "Matches":
+        """The same rates in a table with so many times the rows."""
+        recall, false_rate = self.recall, self.false_rate
+        return Matches(
+            Share(recall.value, recall.size * members), Share(false_rate.value, false_rate.size * others)
+        )
+
+
+def net_margin(higher: Matches, lower: Matches, penalty: float, z: float) -> float:
+    """The gap in net recall that sampling explains. Newcombe's method joins the four Wilson limits."""
+    return math.hypot(
+        higher.recall.below(z),
+        penalty * higher.false_rate.above(z),
+        lower.recall.above(z),
+        penalty * lower.false_rate.below(z),
+    )
+
+
+def ceiling_margin(now: Matches, then: Matches, ceiling: float, penalty: float, z: float) -> float:
+    """The same where all that is known of ``then`` is its size, and that it did not exceed a ceiling.
+
+    The rule may have found fewer members or matched more others. The harder case to tell decides.
+    """
+    recall, false_rate = now.recall.value, now.false_rate.value
+    gap = max(0.0, now.net(penalty) - ceiling)
+    ways = (then.with_rates(recall - gap, false_rate), then.with_rates(recall, false_rate + gap / penalty))
+    return max(net_margin(now, way, penalty, z) for way in ways)

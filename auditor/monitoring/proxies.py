@@ -1,0 +1,275 @@
+"""Whether rules reveal more than they did: those that were signed, and those that this table confirms.
+
+A rule flatters the rows that it was chosen on. So whichever table chose it, the claim that it does better
+there than in the other pays for all the rules that were tried.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from auditor.evidence.ceilings import penalties
+from auditor.evidence.counts import Counts, ratio
+from auditor.evidence.sampling import Sampling
+from auditor.evidence.verdicts import GIVEAWAY_RECALL
+from auditor.language.formula import formulas_among
+from auditor.language.formulas.arithmetic import Arithmetic
+from auditor.monitoring.groups import Pair, is_about, own_group, rows_of, sizes
+from auditor.monitoring.margins import (
+    KINDS_OF_TEST,
+    Matches,
+    Share,
+    ceiling_margin,
+    net_margin,
+    result_of,
+    z_for,
+)
+from auditor.record.audit import AuditRecord
+from auditor.record.finding import Finding
+from auditor.record.monitor import Comparison, Result
+from auditor.settings import Thresholds
+
+_OF_THE_TOLERANCE_FOR_A_GIVEAWAY = 0.2
+_WAYS_TO_TELL = 4
+"""A ceiling for each of three penalties, and that the baseline would have confirmed the rule."""
+_PASSED_OVER = 1.6
+"""An audit may show a plain rule although a list or a formula separates this many times as well."""
+
+
+@dataclass(frozen=True)
+class _Rise:
+    penalty: float
+    before: float
+    after: float
+    margin: float
+    result: Result
+
+
+class Proxies:
+    def __init__(self, pair: Pair, alpha: float, tolerance: float) -> None:
+        self.pair, self.alpha, self.tolerance = pair, alpha / KINDS_OF_TEST, tolerance
+        self.limits = Thresholds.among(pair.signed.settings)
+        self.penalties = penalties(self.limits)
+        self.by_gain = pair.signed.judged_by == "gain"
+
+    def recounted(self, signed: Finding, now: Finding) -> Comparison:
+        """A signed rule against its own count on this table."""
+        sampling = _sampling(self.pair.signed, signed)
+        before, after = _matches(self.pair.signed, signed), _matches(self.pair.audit, now)
+        if signed.sampling is None:
+            before = after.scaled(*self.pair.scale(now)).with_rates(signed.recall, before.false_rate.value)
+        # Values that were merely recoded silence the signed rule, and give this table another as good.
+        instead = [
+            _matches(self.pair.audit, own)
+            for own in self.pair.audit.findings
+            if own.head == now.head and set(own.columns) <= set(now.columns)
+        ]
+        tests, tolerance = len(self.penalties), self._tolerance(signed)
+        z_up = z_for(self.alpha, tests * len(self.pair.signed.findings.confirmed))
+        z_down = z_for(self.alpha, tests * sampling.correction)
+        rises = []
+        for penalty in self.penalties:
+            old, new = before.net(penalty), after.net(penalty)
+            if new >= old:
+                margin = net_margin(after, before, penalty, z_up)
+                moved = new - old
+            else:
+                margin = net_margin(before, after, penalty, z_down)
+                moved = min(0, max(own.net(penalty) for own in (after, *instead)) - old)
+            rises.append(_Rise(penalty, old, new, margin, result_of(moved, abs(moved) > margin, tolerance)))
+        return _comparison("signed proxy", _clearest(rises), tolerance, now, signed)
+
+    def found(self, finding: Finding) -> Comparison | None:
+        """A confirmed finding against all that its columns did in the baseline. None if nothing is known."""
+        earlier = self.pair.signed_findings(finding)
+        accepted = [old for old in earlier if _accepts(old, finding)]
+        alike = [old for old in (*accepted, *earlier) if len(old.columns) == len(finding.columns)]
+        if self._was_never_audited(finding):
+            accepted, sure = [], self.limits.paper or finding.p_value < self.alpha
+            result = result_of(finding.separation, sure, self._tolerance(finding))
+            rises = [_Rise(1, 0, finding.separation, 0, result)]
+        elif self.by_gain and not _counts_in_format_1(finding, self.limits):
+            return None
+        elif any(len(old.columns) < len(finding.columns) for old in accepted):
+            return None  # The baseline hid the rules that are longer than a confirmed one.
+        elif self.pair.signed_group(finding.protected, finding.group):
+            rises = list(self._rises(finding, accepted))
+        else:
+            rises = []
+        if not rises:
+            return None
+        kind = "signed proxy" if accepted else "new proxy"
+        return _comparison(kind, _clearest(rises), self._tolerance(finding), finding, next(iter(alike), None))
+
+    def would_fail_format_1(self, finding: Finding) -> bool:
+        covered = any(old.confirmed for old in self.pair.signed_findings(finding))
+        return not covered and _counts_in_format_1(finding, self.limits)
+
+    def _tolerance(self, finding: Finding) -> float:
+        return self.tolerance * (_OF_THE_TOLERANCE_FOR_A_GIVEAWAY if finding.verdict == "giveaway" else 1)
+
+    def _was_never_audited(self, finding: Finding) -> bool:
+        """Then nobody signed for it, and its being confirmed is all the evidence that is needed."""
+        pair = self.pair
+        for column in (pair.signed_columns.get(pair.signed_name(name)) for name in finding.columns):
+            if column is None or column.role not in ("candidate", "set aside"):
+                return True
+            if (
+                column.reading.distinct is not None
+                and column.reading.distinct + bool(column.reading.missing) < 2
+            ):
+                return True
+        if len(finding.columns) > pair.signed.settings.get("max_columns", 2):
+            return True
+        if pair.signed_group(finding.protected, finding.group):
+            return False
+        # A small baseline may have missed a small group by chance.
+        expected = rows_of(own_group(pair.audit, finding)) * ratio(pair.signed.rows, pair.audit.rows)
+        audited = any(group.protected == pair.signed_name(finding.protected) for group in pair.signed.groups)
+        return not audited or math.exp(-expected) < self.alpha / len(pair.audit.groups)
+
+    def _rises(self, finding: Finding, accepted: list[Finding]) -> Iterator[_Rise]:
+        now = _matches(self.pair.audit, finding)
+        then = now.scaled(*self.pair.scale(finding))
+        if held_out := finding.held_out:
+            # Its correction covers only the choice among the rules that reached the held-out rows.
+            members = ratio(held_out.tp + held_out.fn, finding.tp + finding.fn)
+            others = ratio(held_out.fp + held_out.tn, finding.fp + finding.tn)
+            false_rate = ratio(held_out.fp, held_out.fp + held_out.tn)
+            now = now.scaled(members, others).with_rates(held_out.recall, false_rate)
+        z = z_for(self.alpha, _WAYS_TO_TELL * _sampling(self.pair.audit, finding).correction)
+
+        def rise(penalty: float, ceiling: float, possible: bool = True) -> _Rise:
+            margin, after = ceiling_margin(now, then, ceiling, penalty, z), now.net(penalty)
+            beyond = possible and after - ceiling > margin
+            return _Rise(
+                penalty, ceiling, after, margin, result_of(after - ceiling, beyond, self._tolerance(finding))
+            )
+
+        is_list = any(condition.op == "in" for condition in finding.conditions)
+        if ceilings := self._ceilings(finding):
+            yield from map(rise, self.penalties, ceilings)
+            if is_list:
+                return  # A smaller baseline may have seen its values too rarely to list them.
+        penalty, least_recall = self._bar(finding)
+        missed = not self._would_have_passed(finding, now, then, least_recall, z)
+        if not accepted and _may_be_overlooked(finding):
+            # The baseline's silence says little, but no rule separates better than a model of all columns.
+            if (most := self._separation_of_a_model(finding)) is not None:
+                yield rise(1, most, not missed)
+        elif not accepted:
+            yield rise(penalty, 0.0, not missed)
+        elif not ceilings:
+            allowed = _PASSED_OVER if is_list or formulas_among(finding.rule.columns) else 1
+            yield rise(
+                1, min(1, allowed * accepted[0].separation), not missed and rise(penalty, 0).result == "worse"
+            )
+
+    def _separation_of_a_model(self, finding: Finding) -> float | None:
+        """A rule's AUC is half of one plus its separation."""
+        group = self.pair.signed_group(finding.protected, finding.group)
+        leaks = (own for own in self.pair.signed.leakage or () if group and is_about(own, group))
+        return next((max(0.0, 2 * leak.auc - 1) for leak in leaks), None)
+
+    def _ceilings(self, finding: Finding) -> tuple[float, ...] | None:
+        group = self.pair.signed_group(finding.protected, finding.group)
+        columns = finding.rule.columns
+        ceiling = group.ceilings.get(self.pair.signed_name(columns[0])) if group else None
+        if ceiling is None or len(columns) > 1:
+            return None
+        ops = {condition.op for condition in finding.conditions}
+        on_text = self.pair.signed_columns[self.pair.signed_name(columns[0])].reading.kind == "text"
+        return ceiling.sets if "in" in ops or (on_text and not ops <= {"=", "missing"}) else ceiling.plain
+
+    def _bar(self, finding: Finding) -> tuple[float, float]:
+        """The strength and the recall above which the baseline confirmed such a rule."""
+        limits = self.limits
+        if finding.verdict == "giveaway":
+            return self.penalties[2], GIVEAWAY_RECALL
+        if not (self.by_gain or limits.paper):
+            return self.penalties[1], limits.min_recall
+        group = self.pair.signed_group(finding.protected, finding.group)
+        share = group.share if group else finding.base_rate
+        if limits.paper:
+            precision, recall = (
+                limits.min_precision,
+                max(limits.min_recall, ratio(limits.min_coverage, share)),
+            )
+        else:
+            dense = min(limits.min_precision, limits.min_lift * share)
+            precision, recall = max(dense, share + limits.min_gain * (1 - share)), limits.min_recall
+        return max(1, ratio(precision * (1 - share), (1 - precision) * share)), recall
+
+    def _would_have_passed(
+        self, finding: Finding, now: Matches, then: Matches, least_recall: float, z: float
+    ) -> bool:
+        """Whether such a rule would surely have had the recall, and passed the tests, in the baseline."""
+        doubt = math.hypot(now.recall.below(z), Share(min(1, least_recall), then.recall.size).above(z))
+        if now.recall.value - least_recall <= doubt:
+            return False
+        sampling, size = _sampling(self.pair.audit, finding), min(self.pair.scale(finding))
+        needed = z_for(self.limits.alpha, sampling.correction)
+        return self.limits.paper or sampling.z * math.sqrt(size) - z * math.sqrt(1 + size) > needed
+
+
+def _accepts(old: Finding, new: Finding) -> bool:
+    """To accept a giveaway is not to accept a rule that finds much more of the group."""
+    return old.confirmed and (old.verdict != "giveaway" or new.verdict == "giveaway")
+
+
+def _may_be_overlooked(finding: Finding) -> bool:
+    """Learners see a sample, and arithmetic is tried only where leakage gives cause."""
+    formulas = formulas_among(finding.rule.columns)
+    return "complete" not in finding.found_by or any(isinstance(own, Arithmetic) for own in formulas)
+
+
+def _counts_in_format_1(finding: Finding, limits: Thresholds) -> bool:
+    """It searched no formulas and ordered no text, and asked for gain, and for precision or lift."""
+    ranked_text = finding.held_out is None and any(own.op == "in" for own in finding.conditions)
+    if formulas_among(finding.rule.columns) or ranked_text:
+        return False
+    if limits.paper:
+        return True
+    gain = min(finding.gain, finding.held_out.gain) if finding.held_out else finding.gain
+    dense = finding.precision > limits.min_precision or finding.lift > limits.min_lift
+    return finding.recall > limits.min_recall and gain > limits.min_gain and dense
+
+
+def _sampling(audit: AuditRecord, finding: Finding) -> Sampling:
+    """A rule without a verdict has none of its own, nor has one of format 1."""
+    if finding.sampling:
+        return finding.sampling
+    counts = Counts(finding.tp, finding.fp, finding.fn, finding.tn)
+    members, others = sizes(audit, own_group(audit, finding))
+    recall, false_rate = counts.recall, ratio(finding.fp, finding.fp + finding.tn)
+    rows = Counts(recall * members, false_rate * others, (1 - recall) * members, (1 - false_rate) * others)
+    return Sampling.of(rows, rows, (), audit.search.rules if audit.search else 1)
+
+
+def _matches(audit: AuditRecord, finding: Finding) -> Matches:
+    sampling, false_rate = _sampling(audit, finding), ratio(finding.fp, finding.fp + finding.tn)
+    return Matches(Share(finding.recall, sampling.members), Share(false_rate, sampling.others))
+
+
+def _clearest(rises: list[_Rise]) -> _Rise:
+    """The largest move for the worse, else for the better, else the first."""
+    for result in ("worse", "better"):
+        if moved := [rise for rise in rises if rise.result == result]:
+            return max(moved, key=lambda rise: abs(rise.after - rise.before))
+    return rises[0]
+
+
+def _comparison(kind: str, rise: _Rise, tolerance: float, now: Finding, signed: Finding | None) -> Comparison:
+    bare = {"distributions": (), "effects": (), "same_rows_as": None}
+    return Comparison.model_validate(
+        {
+            "kind": kind,
+            "protected": now.protected,
+            "group": now.group,
+            "columns": now.columns,
+            "tolerance": round(tolerance, 9),
+            "finding": now.model_copy(update=bare),
+            "signed": signed and signed.model_copy(update=bare),
+            **vars(rise),
+        }
+    )

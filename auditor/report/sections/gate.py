@@ -1,0 +1,108 @@
+"""Whether the gate passed: what got worse or better since the signed audit, and what is beyond a limit."""
+
+from collections.abc import Iterator, Sequence
+
+from auditor.record.monitor import ENOUGH_ROWS, Comparison, Gate
+from auditor.report import changes
+from auditor.report.blocks import SEE_JSON, Block, Bullets, Fold, Table, paragraph
+from auditor.report.context import Context
+from auditor.report.names import group_name, some
+from auditor.report.view import Section, answer
+from auditor.table.table import RARE
+from auditor.wording import counted, series
+
+_LINES, _ROWS = 5, 200
+
+
+def section(context: Context) -> Section | None:
+    gate = context.record.gate
+    if gate is None:
+        return None
+    worse = [changes.change(one, gate) for one in gate.worse]
+    better = [changes.change(one, gate) for one in gate.better]
+    breaches = [changes.breach(one) for one in gate.breaches]
+    blind = [one.text for one in gate.uncompared if one.fails]
+    blind += [changes.group_change(one) for one in gate.groups if one.fails]
+    # Figures of a handful of rows tell nothing about a change, and much about those people.
+    tiny = {(g.protected, g.group) for g in context.record.groups if g.rows < RARE}
+    tiny |= {(g.protected, g.group) for g in gate.groups if g.signed_rows < RARE}
+    same = [one for one in gate.same if (one.protected, one.group) not in tiny]
+    answers = [
+        answer("gate", "What cannot be compared?", _first(blind), warning=True),
+        answer("gate", "What got worse?", _first(worse), warning=True),
+        answer("gate", "What is beyond a limit?", _first(breaches), warning=True),
+        answer("gate", "What got better?", _first(better)),
+        answer("gate", "What came or went?", changes.came_and_went(gate)),
+        answer("gate", "How much could the gate see?", _reach(gate, same)),
+    ]
+    blocks: list[Block] = []
+    if unlisted := [line for lines in (blind, breaches) if len(lines) > _LINES for line in lines]:
+        blocks.append(Bullets([paragraph(line) for line in unlisted[:_ROWS]]))
+    if gate.alpha is not None:
+        blocks += [paragraph(_method(gate)), _table("Worse", gate.worse), _table("Better", gate.better)]
+        if same:
+            title = "Within sampling or the tolerance"
+            blocks.append(Fold(f"{title} ({len(same):,})", [_table(title, same)]))
+    return Section(
+        "gate", "Changes since the signed audit", blocks, answers, summary=[], short_title="Changes"
+    )
+
+
+def _first(lines: Sequence[str]) -> Sequence[str]:
+    if len(lines) <= _LINES:
+        return lines
+    return [*lines[: _LINES - 1], f"And {len(lines) - _LINES + 1:,} more. {SEE_JSON}"]
+
+
+def _reach(gate: Gate, same: Sequence[Comparison]) -> Iterator[str]:
+    if gate.baseline and gate.alpha is not None:
+        total = len(gate.worse) + len(gate.better) + len(gate.same)
+        signed = f"{gate.baseline.name or 'the signed table'} ({counted(gate.baseline.rows, 'row')})"
+        yield f"It made {counted(total, 'comparison')} with {signed}."
+    few = [group_name(one.protected, one.group) for one in gate.groups if one.state == "too few"]
+    if few:
+        yield f"Too few rows (under {ENOUGH_ROWS}) to tell any but a total change: {some(few, 4)}."
+    unsure = [
+        one
+        for one in same
+        if one.finding is None
+        and one.harm >= one.tolerance
+        and group_name(one.protected, one.group) not in few
+    ]
+    if unsure:
+        more = f" So could {counted(len(unsure) - 1, 'smaller move')}." if len(unsure) > 1 else ""
+        yield f"{changes.cause(unsure[0])}. At this size that could be sampling.{more}"
+    yield from (one.text for one in gate.uncompared if not one.fails)
+
+
+def _method(gate: Gate) -> str:
+    return (
+        "A figure is worse if it moved by more than its margin, which sampling explains, and by at least its "
+        f"tolerance. Between two samples of one population, the chance that any is called worse is at most "
+        f"about {gate.alpha:.3g}. A rule's figure is its recall less its false positive rate (FPR), or less "
+        "a multiple of it. Where the baseline did not count the rule, the signed figure is the most that it "
+        "can have reached there."
+    )
+
+
+def _table(title: str, compared: Sequence[Comparison]) -> Table:
+    rows = [
+        [
+            group_name(one.protected, one.group),
+            *_described(one),
+            *(f"{figure:.2f}" for figure in (one.before, one.after, one.margin, one.tolerance)),
+        ]
+        for one in compared
+    ]
+    header = ["Group", "What", "Figure", "Signed", "Now", "Margin", "Tolerance"]
+    return Table(title, header, "lllrrrr", rows).first(_ROWS)
+
+
+def _described(one: Comparison) -> tuple[str, str]:
+    if one.finding:
+        times = "" if one.penalty == 1 else f"{one.penalty:g} x "
+        kind = "unsigned rule" if one.kind == "new proxy" and one.result != "worse" else one.kind
+        return f"{kind}: {changes.body(one.finding)}", f"recall - {times}FPR"
+    if one.kind == "leakage":
+        return "leakage", "AUC"
+    return f"{series(one.columns)}, against {one.reference}", "impact ratio"

@@ -1,0 +1,63 @@
+"""Settings that say what makes a gate fail."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from auditor.errors import InputError
+from auditor.settings import Settings
+from auditor.settings.option import Options, option
+
+
+@dataclass(frozen=True, kw_only=True)
+class Limits(Options):
+    """Gate"""
+
+    max_leakage: float | None = option(None, "Exit with 1 above this AUC for a group.", "X", fraction=True)
+    min_impact_ratio: float | None = option(
+        None, "Exit with 1 below this impact ratio for a group.", "X", fraction=True
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.max_leakage is not None and self.max_leakage < 0.5:
+            raise InputError("--max-leakage is an AUC, from 0.5, which is guessing, to 1.")
+
+    def stored(self) -> dict[str, Any]:
+        """Only limits that are set, so that ``discover``, which has none, takes an audit's settings."""
+        stored = super().stored().items()
+        return {name: value for name, value in stored if value is not None or name not in Limits.declared()}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Dropped(Options):
+    """Gate"""
+
+    dropped: tuple[str, ...] = option((), "This signed column was removed on purpose.", "COL")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tolerances(Options):
+    """Gate"""
+
+    proxy_tolerance: float = option(0.05, "A smaller rise in a rule's net recall passes.", "X", fraction=True)
+    leakage_tolerance: float = option(0.03, "A smaller rise in a group's AUC passes.", "X", fraction=True)
+    impact_tolerance: float = option(0.05, "A smaller fall in an impact ratio passes.", "X", fraction=True)
+
+
+@dataclass(frozen=True, kw_only=True)
+class AuditSettings(Limits, Settings):
+    """All settings of ``audit``."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.max_leakage is not None and not self.leakage:
+            raise InputError("--max-leakage needs the leakage that --no-leakage leaves out.")
+        # An inherited outcome that is gone from the table is for the gate to report.
+        has_outcome = self.label or self.prediction or self.inherits("label")
+        if self.min_impact_ratio is not None and not has_outcome:
+            raise InputError("--min-impact-ratio needs an outcome. Name one with --label or --prediction.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class GateSettings(Dropped, Tolerances, Limits):
+    """Gate"""
