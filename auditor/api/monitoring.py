@@ -1,5 +1,6 @@
 """Comparing a table with a signed audit."""
 
+import os
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -48,7 +49,7 @@ def monitor(
         print(result.gate.passed, result.gate.worse)
     """
     given = options_in(locals(), MonitorSettings)
-    saved = [baseline, *([history] if isinstance(history, AuditRecord | str | Path) else history)]
+    saved = [baseline, *([history] if isinstance(history, AuditRecord | str | os.PathLike) else history)]
     earlier = [named(own, f"audit {number}") for number, own in enumerate(saved, 1)]
     signed = earlier[0][1]
     if len(earlier) > 1:

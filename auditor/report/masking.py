@@ -3,7 +3,8 @@
 from typing import Any
 
 from auditor.language.group import Membership
-from auditor.record.audit import AuditRecord
+from auditor.record.audit import AuditRecord, GroupRecord
+from auditor.record.monitor import GroupChange
 from auditor.record.text import Owners, TextKind, map_text
 from auditor.report.names import group_name
 from auditor.report.settings import settings_of
@@ -32,7 +33,10 @@ def _quoting_settings(record: AuditRecord, hidden: AuditRecord) -> dict[str, Any
 
 class _Masks:
     def __init__(self, record: AuditRecord) -> None:
-        small = [group for group in record.groups if group.rows < RARE and isinstance(group.group, str)]
+        went = [own for own in record.gate.groups if own.state == "went"] if record.gate else []
+        sizes: list[tuple[GroupRecord | GroupChange, int]] = [(own, own.rows) for own in record.groups]
+        sizes += [(own, own.signed_rows) for own in went]
+        small = [group for group, rows in sizes if rows < RARE and isinstance(group.group, str)]
         self.labels: dict[str, str] = {}
         self.names: dict[str, str] = {}
         self.cells: dict[tuple[str, str], str] = {}

@@ -9,8 +9,8 @@ from typing import Any
 from auditor.errors import InputError
 from auditor.files import PathLike
 from auditor.settings import Settings
-from auditor.settings.model import ModelOptions
 from auditor.settings.gate import GateSettings
+from auditor.settings.model import ModelOptions
 from auditor.settings.option import Options
 from auditor.settings.training import TrainSettings
 

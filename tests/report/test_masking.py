@@ -90,6 +90,18 @@ def test_every_setting_that_can_hold_text_is_known_to_be_masked_or_shown():
     assert {name for name in stored if kind_of(hints[name])} == QUOTING_SETTINGS | SHOWN_SETTINGS
 
 
+MEN = {"protected": "sex", "group": "Male", "kind": "leakage", "columns": ()}
+GATED = {
+    "gate": {
+        "alpha": 0.05,
+        "worse": [{**MEN, "result": "worse", "before": 0.6, "after": 0.9, "margin": 0.1, "tolerance": 0.03}],
+        "breaches": [{**MEN, "value": 0.9, "interval": (0.85, 0.95), "limit": 0.8}],
+        "groups": [{"protected": "sex", "group": "Other", "state": "went", "signed_rows": 3, "rows": 0}],
+    },
+    "trend": {"names": ("then", "now"), "rows": (900, 1000), "series": [{**MEN, "values": (0.6, 0.9)}]},
+}
+
+
 @pytest.mark.parametrize("render", [to_html, notebook_html])
 def test_no_mark_in_any_cell_field_reaches_the_page(make, render):
     reached = set()
@@ -114,7 +126,7 @@ def test_no_mark_in_any_cell_field_reaches_the_page(make, render):
     audit = make.everything(members=9, rare_values=("nurse",))
     findings = [finding.model_copy(update={"rare_values": ("any",)}) for finding in audit.findings]
     small = (audit.groups[0], make.group("Female", 9))
-    parts = {"findings": findings, "groups": small, "model": make.model_audit()}
+    parts = {"findings": findings, "groups": small, "model": make.model_audit(), **GATED}
     audit = map_text(AuditRecord(**{**dict(audit), **parts}), mark)
     declared = {(name.partition(".")[0], kind) for name, kind in text_fields(AuditRecord).items()}
     assert reached == {pair for pair in declared if pair[1] is not TextKind.SAFE}, "Extend everything()."

@@ -79,7 +79,7 @@ def _chart(trend: Trend, series: Sequence[Series], number: int) -> Picture:
     axes.set_xticks(range(count), minor=True)
     axes.set_xlim(-0.15 * (count - 1), 1.15 * (count - 1))
     axes.grid(axis="y")
-    axes.figure.legend(axes.lines, [line.get_label() for line in axes.lines], loc="lower left")
+    axes.figure.legend(handles=axes.lines, loc="lower left")
     caption = _CAPTIONS[series[0].kind]
     if len(shown) < len(series):
         caption += f" Of {len(series):,} groups, the {len(shown)} that moved most for the worse are drawn."
