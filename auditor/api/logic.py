@@ -101,7 +101,7 @@ def encode(
             )
             folders.append(names.give(len(tasks), program.name.removeprefix("in_" if program.group else "")))
     if not tasks:
-        raise InputError("A sample would hold too many related rows. Choose its size with --sample-rows.")
+        raise InputError("No related row hangs on the main table, so there is nothing to encode.")
     if out is None:
         return tuple(tasks)
     root = Path(out).expanduser()

@@ -43,7 +43,7 @@ def named_columns(info: TableInfo, settings: Settings) -> dict[str, str]:
                 raise InputError(f"--{role} takes a column of the main table, and {column!r} is not one.")
             if roles.setdefault(column, role) != role:
                 raise InputError(f"{column!r} cannot be both --{roles[column]} and --{role}.")
-    features = {column for column, role in roles.items() if role == "feature"}
+    features = info.with_whole_tables(column for column, role in roles.items() if role == "feature")
     unlisted = [
         c.name for c in info.all_columns if features and c.name not in features and not c.derived_from
     ]

@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from contextlib import closing
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import pairwise
 from typing import Any
@@ -13,12 +14,15 @@ import pandas as pd
 from auditor.errors import InputError
 from auditor.language.condition import Condition
 from auditor.language.formula import column_of, formula_of, formulas_among, name_phrase, sources_of
+from auditor.language.formulas.aggregates import aggregates_among
 from auditor.language.group import Group, Membership
 from auditor.language.literal import as_text
 from auditor.language.prolog import Variables
 from auditor.language.tokens import Tokens
 from auditor.reading.raw import column_names
 from auditor.reading.read import read_table
+from auditor.reading.related.opening import open_linked
+from auditor.runtime import Run
 from auditor.settings import Settings
 from auditor.table.column import Mask, Value, fold
 from auditor.table.table import Table, find, resolve
@@ -101,8 +105,8 @@ class Rule:
         return f"{self.body} -> {self.head}"
 
     def mask(self, frame: Any, **reading: Any) -> Mask:
-        """For each row of a frame, whether the conditions hold. ``reading`` takes reading options."""
-        table = read_for(frame, self.sources, reading)
+        """For each row of a frame, whether the conditions hold. ``reading`` may hold links too."""
+        table = read_for(frame, self.columns, reading)
         return self.spelt_for(table, reading).fires(table)
 
     def respelt(self, spelling: Spelling) -> "Rule":
@@ -112,7 +116,12 @@ class Rule:
             own = spelling.get((column, fold(as_text(value))), {value})
             return value if value in own else min(own)
 
-        conditions = (own.map_values(partial(spell, own.column)) for own in self.conditions)
+        def spelt(condition: Condition) -> Condition:
+            for own in aggregates_among([condition.column]):
+                condition = replace(condition, column=replace(own, where=tuple(map(spelt, own.where))).name)
+            return condition.map_values(partial(spell, condition.column))
+
+        conditions = map(spelt, self.conditions)
         parts = (own.map_values(partial(spell, own.column)) for own in self.head.parts)
         return Rule(tuple(conditions), Group(tuple(parts)))
 
@@ -140,13 +149,16 @@ def spellings(rules: Iterable[Rule], table: Table) -> Spelling:
     """How the table spells the text values that the rules name."""
     wanted: dict[str, set[str]] = defaultdict(set)
     for rule in rules:
-        named: list[Condition | Membership] = [*rule.conditions, *rule.head.parts]
+        inner = [condition for own in aggregates_among(rule.columns) for condition in own.where]
+        named: list[Condition | Membership] = [*rule.conditions, *inner, *rule.head.parts]
         for own in named:
             wanted[own.column] |= {fold(as_text(value)) for value in own.values}
+    tables = [table, *(table.linked.tables.values() if table.linked else ())]
     found: Spelling = {}
     for column, keys in wanted.items():
-        if keys and (formula_of(column) or find(column, table.columns)):
-            cells = column_of(table, column)
+        home = next((own for own in tables if formula_of(column) or find(column, own.columns)), None)
+        if keys and home and not aggregates_among([column]):
+            cells = column_of(home, column)
             for cell in cells.values if cells.kind == "text" else ():
                 if (key := fold(cell)) in keys:
                     found.setdefault((column, key), set()).add(cell)
@@ -154,7 +166,13 @@ def spellings(rules: Iterable[Rule], table: Table) -> Spelling:
 
 
 def read_for(frame: Any, columns: Iterable[str], reading: dict[str, Any]) -> Table:
-    """Type a frame for the sake of some columns: what is ambiguous in the others raises no question."""
+    """Type a frame for some columns or formulas: what is ambiguous in others raises no question."""
     names = column_names(frame.columns)[0] if isinstance(frame, pd.DataFrame) else []
-    others = set(names) - {resolve(column, names) for column in columns if names}
-    return read_table(frame, Settings.build({**reading, "ignore": others}))[0]
+    own = sources_of(name for name in columns if not aggregates_among([name]))
+    others = set(names) - {resolve(column, names) for column in own if names}
+    settings = Settings.build({**reading, "ignore": others})
+    if not settings.related and settings.main_table is None:
+        return read_table(frame, settings)[0]
+    run = Run(1)
+    with closing(open_linked(frame, settings, run)) as dataset:
+        return dataset.sample(dataset.info.rows, 0, run)

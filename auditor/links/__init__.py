@@ -1,1 +1,1 @@
-"""Tables that hang on the main one: which they are, how their keys match, and what is counted along paths."""
+"""What the search, the learners and the models take from related tables."""

@@ -8,7 +8,9 @@ from auditor.language.formulas.aggregates import Aggregate, HasRow, Total
 from auditor.links.selections import RelatedColumn, amounts_along, columns_at_the_end
 from auditor.table.links import Linked
 
-_VALUES_IN_ALL, _FEWEST_A_COLUMN = 200, 4
+_VALUES_IN_ALL = 200
+FEWEST_VALUES = 4
+"""Every column gets at least so many."""
 
 
 def summaries(linked: Linked, names: Sequence[str]) -> list[Aggregate]:
@@ -26,7 +28,7 @@ def summaries(linked: Linked, names: Sequence[str]) -> list[Aggregate]:
                 found.append(Total(path.name, (column.past(middle, above=True),), "share"))
             else:
                 others.append(column)
-    most = max(_FEWEST_A_COLUMN, _VALUES_IN_ALL // max(1, len(others)))
+    most = max(FEWEST_VALUES, _VALUES_IN_ALL // max(1, len(others)))
     return found + [aggregate for column in others for aggregate in _on_values(column, most)]
 
 

@@ -5,11 +5,13 @@ from dataclasses import replace
 from auditor.engines import Proposed
 from auditor.evidence.validate import validate
 from auditor.language.formula import Formula, formulas_among
+from auditor.language.formulas.aggregates import Aggregate
 from auditor.pipeline.find import Found, judged_together
 from auditor.pipeline.prepare import Prepared
 from auditor.record.audit import AuditRecord
 from auditor.search import arithmetic
 from auditor.search.families.words import telling_words
+from auditor.search.telling_rows import telling_rows
 from auditor.table.table import Notice
 
 _UNEXPLAINED = 0.02
@@ -23,7 +25,10 @@ def with_what_was_found(prepared: Prepared, found: Found) -> Prepared:
     Sets of words stay out. They were chosen on half of the rows, and would flatter a model there.
     """
     formulas = formulas_among(name for f in found.findings if f.confirmed for name in f.rule.columns)
-    passed: list[Formula] = [formula for formula in formulas if len(formula.quoted) <= 1]
+    passed: list[Formula] = [
+        formula for formula in formulas if len(formula.quoted) <= 1 or isinstance(formula, Aggregate)
+    ]
+    passed += telling_rows(prepared.survey, prepared.settings.alpha, prepared.run)
     blamed = {column for finding in found.findings for column in finding.columns}
     for vocabulary in prepared.vocabularies:
         if vocabulary.column in blamed:

@@ -15,10 +15,10 @@ from auditor.evidence.block import Block
 from auditor.evidence.roles import Roles
 from auditor.evidence.survey import Survey
 from auditor.language.formula import Formula, sources_of
-from auditor.links.opening import open_linked
 from auditor.links.summaries import summaries
 from auditor.prolog_bridge import bridge
 from auditor.prolog_bridge.background import with_background
+from auditor.reading.related.opening import open_linked
 from auditor.runtime import Run
 from auditor.search.surveying import take_survey
 from auditor.settings import Settings

@@ -30,6 +30,16 @@ class NeededColumn(Record):
     """Columns that can take its place, so that dropping it alone achieves little."""
 
 
+class TableLeak(Record):
+    """What one related table does for the boosted model."""
+
+    table: Name
+    auc_with: float
+    """From the main table, this one, and those that lead to it."""
+    auc_without: float
+    """From all but this table and what is reached through it."""
+
+
 class Leak(Record):
     """How well gradient boosting recovers one group: the AUC on held-out rows, where 0.5 is chance."""
 
@@ -45,6 +55,9 @@ class Leak(Record):
     """Strongest first."""
     needed: tuple[NeededColumn, ...] = ()
     """Where the scorecard falls far short of ``auc``, and a few columns account for it."""
+    auc_main: float | None = None
+    """From the main table alone. Like ``tables``, only for a protected column's most exposed group."""
+    tables: tuple[TableLeak, ...] = ()
 
     @property
     def high(self) -> bool:

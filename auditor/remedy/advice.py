@@ -7,11 +7,10 @@ from typing import TYPE_CHECKING
 
 from auditor.evidence.counts import tidy
 from auditor.evidence.roles import Outcome, Roles
-from auditor.language.formulas.aggregates import aggregates_among
 from auditor.record.finding import Finding
 from auditor.record.remedy import DropStep, Leak, Outcomes, Remedy
 from auditor.record.scorecard import Scorecard
-from auditor.remedy.drop import ALTERNATIVES, Prices, cheapest, most_helpful_first
+from auditor.remedy.drop import ALTERNATIVES, Prices, cheapest, ended_by_whole_tables, most_helpful_first
 from auditor.runtime import Run
 from auditor.table.dataset import Dataset
 from auditor.table.links import whole
@@ -40,13 +39,13 @@ class Adviser:
 
     def kept(self, dropped: Sequence[str]) -> list[str]:
         def needs(name: str) -> frozenset[str]:
-            tables = (table for own in aggregates_among([name]) for table in own.tables)
-            return self.prices.behind([name]).union(map(whole, tables))
+            return self.prices.behind([name]).union(map(whole, self.prices.tables_behind([name])))
 
         return [name for name in self.roles.candidates if needs(name).isdisjoint(dropped)]
 
     def remedy(self, findings: Sequence[Finding]) -> Remedy:
-        prices, confirmed = self.prices, [finding for finding in findings if finding.confirmed]
+        prices = self.prices
+        confirmed = ended_by_whole_tables([finding for finding in findings if finding.confirmed], prices)
         drops = cheapest(confirmed, prices, self.run)
         order = most_helpful_first(drops.sets[0], confirmed, prices)
         drop = tuple(column for column, _ in order)
@@ -97,12 +96,15 @@ class Adviser:
 
         ``sizes`` are the groups' rows.
         """
+        from auditor.remedy.by_table import with_tables
         from auditor.remedy.leakage import MOST_GROUPS, Leakage
 
         meter = Leakage(self.pool, self.run)
         largest = sorted(range(len(sizes)), key=lambda at: -sizes[at])[:MOST_GROUPS]
         groups = [self.roles.groups[at] for at in sorted(largest)]
         leaks, notices = meter.measure(groups, self.kept(remedy.drop)), []
+        if self.dataset.linked:
+            leaks = with_tables(leaks, meter, self.dataset.linked, self.prices)
         if len(sizes) > MOST_GROUPS:
             notices.append(
                 Notice(f"Leakage was measured for the {MOST_GROUPS} largest of {len(sizes)} groups.")

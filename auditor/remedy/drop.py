@@ -1,14 +1,16 @@
 """The cheapest columns to drop, solved exactly by clingo."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib.resources import files
 
 from auditor.errors import InputError
+from auditor.language.formulas.aggregates import aggregates_among
 from auditor.language.literal import as_number
 from auditor.record.finding import Finding
 from auditor.runtime import Run
 from auditor.settings import Settings
+from auditor.table.links import whole
 from auditor.table.table import TableInfo, resolve
 
 ALTERNATIVES = 5
@@ -26,6 +28,8 @@ class Prices:
     keep: frozenset[str]
     costs: Mapping[str, float]
     sources: Mapping[str, tuple[str, ...]]
+    tables: Mapping[str, str] = field(default_factory=dict)
+    """The table of each related column."""
 
     @classmethod
     def of(cls, info: TableInfo, settings: Settings) -> "Prices":
@@ -39,10 +43,19 @@ class Prices:
                     f"--cost takes COL=X, where X is 0 or from 0.01 to {_MOST_COST}, not {entry!r}."
                 )
             costs[resolve(name, sources)] = cost
-        return cls(frozenset(resolve(name, sources) for name in settings.keep), costs, sources)
+        keep = info.with_whole_tables(resolve(name, sources) for name in settings.keep)
+        tables = {column.name: column.table for column in info.related if column.table}
+        return cls(frozenset(keep), costs, sources, tables)
 
     def behind(self, columns: Collection[str]) -> frozenset[str]:
         return frozenset(source for column in columns for source in self.sources[column])
+
+    def tables_behind(self, columns: Collection[str]) -> set[str]:
+        """The related tables that these columns or formulas read, or pass on the way."""
+        aggregates = aggregates_among(columns)
+        read = self.behind([name for name in columns if name in self.sources])
+        passed = {table for own in aggregates for table in own.tables}
+        return passed | {self.tables[name] for name in read if name in self.tables}
 
     def cost(self, column: str) -> float:
         return self.costs.get(column, 1)
@@ -54,6 +67,16 @@ class CheapestDrops:
 
     sets: list[frozenset[str]]
     optimal: bool
+
+
+def ended_by_whole_tables(findings: Sequence[Finding], prices: Prices) -> list[Finding]:
+    """Where a table must go because its mere rows tell, rules that pass through it need nothing more."""
+    lone = {finding.columns[0] for finding in findings if len(finding.columns) == 1} - prices.keep
+    ended = []
+    for finding in findings:
+        going = sorted(lone.intersection(map(whole, prices.tables_behind(finding.rule.columns))))
+        ended.append(finding.model_copy(update={"columns": tuple(going)}) if going else finding)
+    return ended
 
 
 def cheapest(findings: Sequence[Finding], prices: Prices, run: Run) -> CheapestDrops:

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from auditor.language.condition import Condition, Threshold
+from auditor.language.formula import NO, YES, is_question
 from auditor.language.literal import span
 from auditor.scorecards.bins import BINS, MISSING, Bins
 from auditor.table.column import Array, Mask, to_value
@@ -50,7 +51,7 @@ class Proposer:
         closed = {_columns(body) for body in tried}
         for candidate in sorted(self._candidates(), key=lambda one: -one.merit):
             if candidate.merit > 0 and _columns(candidate.body) not in closed:
-                body = self._with_best_cuts(candidate.body)
+                body = _affirmed(self._with_best_cuts(candidate.body))
                 if RARE <= matches(body, self.bins.table).sum() < self.bins.table.rows:
                     return body
         return None
@@ -160,6 +161,13 @@ class Proposer:
                 if gains[span(column.values, rounded)[cut.op == ">"]] >= _SHARE_FOR_A_ROUND_CUT * gains[best]:
                     return Condition(cut.column, cut.op, rounded)
         return Condition(cut.column, cut.op, exact)
+
+
+def _affirmed(body: Body) -> Body:
+    """Points for a yes read better than their opposite for a no, and rank the rows alike."""
+    if len(body) == 1 and body[0].value == NO and is_question(body[0].column):
+        return (Condition(body[0].column, "=", YES),)
+    return body
 
 
 def _columns(body: Body) -> frozenset[str]:

@@ -45,9 +45,13 @@ def _by_owner(path: Path, block: Block) -> Array:
     return block.tally(block.table.linked.owners(path), path.owners)
 
 
+def counter_for(path: Path, survey: Survey, run: Run) -> Counter:
+    by_owner = survey.blocks.reduce(partial(_by_owner, path), run, _STEP)
+    return Counter(path, np.ascontiguousarray(by_owner[:2].swapaxes(0, 1)))
+
+
 def rules_on(own: PathColumns, survey: Survey, run: Run) -> Iterator[tuple[type[Family], Counted]]:
-    by_owner = survey.blocks.reduce(partial(_by_owner, own.path), run, _STEP)
-    counter = Counter(own.path, np.ascontiguousarray(by_owner[:2].swapaxes(0, 1)))
+    counter = counter_for(own.path, survey, run)
 
     def totals(selected: Selected) -> Iterator[tuple[type[Family], Counted]]:
         for amount in [None, *own.amounts] if own.takes_totals and len(selected.owner) else ():

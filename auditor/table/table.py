@@ -97,6 +97,11 @@ class TableInfo:
     def all_columns(self) -> tuple[ColumnInfo, ...]:
         return self.columns + self.related
 
+    def with_whole_tables(self, names: Iterable[str]) -> set[str]:
+        """These columns, where ``trans.*`` brings in all of that table's."""
+        given = set(names)
+        return given | {column.name for column in self.related if f"{column.table}.*" in given}
+
 
 @dataclass(frozen=True, eq=False)
 class Table:

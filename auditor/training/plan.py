@@ -8,6 +8,8 @@ import numpy as np
 from auditor.errors import InputError
 from auditor.evidence.outcome import binary_outcome
 from auditor.evidence.roles import Outcome, Roles
+from auditor.language.formula import selected
+from auditor.language.formulas.aggregates import aggregates_among
 from auditor.language.rule import Rule
 from auditor.record.finding import Finding, Findings
 from auditor.record.training import Proxy
@@ -103,6 +105,10 @@ def make_plan(
     # A predicate of the user's background knowledge is not in the frames that a saved model will get.
     sources = {column.name: column.derived_from for column in info.columns}
     columns = [name for name in roles.candidates if not sources.get(name) and name != text]
+    # No column of the main table holds what a rule asks of related rows, so the models are given that too.
+    asked = [own.name for own in aggregates_among(name for f in chosen.rules for name in f.rule.columns)]
+    table = selected(table, [*table.columns, *asked])
+    columns += asked
     columns += roles.protected if settings.explicit else ()
     if not columns and text is None:
         raise InputError(
@@ -114,6 +120,7 @@ def make_plan(
             raise InputError(f"--proxy-column {unread[0]!r} is not among the columns that the models read.")
     else:
         dropped = {source for name in chosen.named for source in sources.get(name) or (name,)}
+        dropped.update(name for name in asked if name in chosen.rules[0].rule.columns)
         dropped.update(proxy.stand_ins(table.take(training), z[training], people[training], columns))
     carriers = tuple(name for name in (*columns, text) if name is not None and name in dropped)
 

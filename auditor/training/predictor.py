@@ -12,6 +12,7 @@ import pandas as pd
 
 from auditor.errors import InputError
 from auditor.files import PathLike, write_file
+from auditor.language.formulas.aggregates import aggregates_among
 from auditor.reading.cells import ALWAYS_MISSING
 from auditor.reading.column_types.options import missing_words
 from auditor.reading.read import read_table
@@ -52,12 +53,12 @@ class Recipe(Record):
 
 def cell_options(settings: ReadSettings, info: TableInfo, columns: Collection[str]) -> dict[str, Any]:
     """Options under which these columns read as they did in training, even in a frame of one row."""
-    names = [column.name for column in info.columns]
+    names = [column.name for column in info.all_columns]
     read_as = " ".join(column.read_as for column in info.columns if column.name in columns)
 
     def applies(entry: str) -> bool:
         missing = missing_words(names, [entry])
-        return any(missing[name] != ALWAYS_MISSING for name in columns)
+        return any(missing[name] != ALWAYS_MISSING for name in columns if name in missing)
 
     orders = [order for order in ("day-first", "month-first") if order.replace("-", " ") in read_as]
     return {
@@ -83,6 +84,11 @@ class Predictor:
         if not encoder.encodings or not len(frame):
             return self.network.logits(np.zeros((len(frame), len(encoder.features))))
         names = [str(name) for name in frame.columns]
+        if lacking := [own for own in aggregates_among(encoder.columns) if own.name not in names]:
+            raise InputError(
+                f"The model was trained with related tables. Add a column {lacking[0].name!r}, "
+                f"which says for each row: {lacking[0].phrase}."
+            )
         own = frame.iloc[:, [names.index(resolve(name, names)) for name in encoder.columns]]
         kinds = {
             "categorical": [one.column for one in encoder.encodings if one.kind in ("text", "embedding")],

@@ -50,7 +50,7 @@ def choose(
     if settings.proxy:
         return _of_rules("given", [count(Rule.parse(text)) for text in settings.proxy], roles)
     group = None if settings.proxy_group is None else _named_group(settings.proxy_group, roles)
-    found = discover(training).confirmed if roles.candidates else Findings()
+    found = discover(training).confirmed if roles.candidates or roles.related else Findings()
     if group is None and found:
         several = settings.environments == "partition" and settings.split_by is None
         distinct = _on_other_columns(found.filter(protected=found[0].protected))

@@ -8,7 +8,7 @@ import pytest
 
 import auditor
 from auditor import InputError
-from auditor.links import paths
+from auditor.reading.related import paths
 from auditor.report.repeat import invocation
 
 PEOPLE = pd.DataFrame({"id": [1, 2, 3, 4], "sex": list("FMFM")})

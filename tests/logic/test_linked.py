@@ -60,10 +60,19 @@ def test_under_id_the_test_is_on_other_people(bank):
     assert finding.held_out.tp % 2 == finding.held_out.tn % 2 == 0
 
 
-def test_a_path_that_is_too_heavy_is_named(bank, monkeypatch):
-    monkeypatch.setattr(linked, "MOST_JOINED_ROWS", 150)
-    audit = auditor.discover(protected="age", **bank)
-    assert any("No clause was learned along account/trans" in notice.text for notice in audit.notices)
+def test_a_heavy_path_is_thinned_and_keeps_its_rare_rows(bank, monkeypatch):
+    monkeypatch.setattr(linked, "MOST_JOINED_ROWS", 1500)
+    trans = bank["related"]["trans"]
+    usual = trans[trans.kind != "pension"]
+    related = {
+        **bank["related"],
+        "trans": pd.concat([trans, *[usual.assign(amount=usual.amount[::-1].values)] * 40]),
+    }
+    audit = auditor.discover(bank["table"], "age", related=related, link=bank["link"], engine="clingo")
+    assert any("Along account/trans, clauses were learned from only some" in n.text for n in audit.notices)
+    best = audit.findings.confirmed.filter(group="old")[0]
+    assert best.columns == ("trans.amount", "trans.kind")
+    assert best.separation > 0.95
 
 
 def test_prolog_recounts_every_kind(checked, prolog):

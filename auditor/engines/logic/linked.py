@@ -1,13 +1,15 @@
 """Learning on related tables: main rows are drawn with all that hangs on them along one path."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import product
 
 import numpy as np
 
 from auditor.engines.logic.sample import Sample
 from auditor.engines.logic.task import Relation, relations
+from auditor.engines.logic.thinning import rows_along, thinned
 from auditor.evidence.roles import Roles, Target
 from auditor.evidence.space import Space
 from auditor.language.condition import Condition
@@ -24,7 +26,7 @@ from auditor.wording import series
 
 MAIN_ROWS, FEWEST_MAIN_ROWS = 600, 100
 JOINED_ROWS, MOST_JOINED_ROWS = 3000, 20_000
-"""A sample aims at the first. To reach the fewest main rows it may grow to the second."""
+"""A sample aims at the first. For the fewest main rows it may grow to the second, and is then thinned."""
 _CUT_SHARES = np.array([0.04, 0.2, 0.35, 0.5, 0.65, 0.8, 0.96])
 _MAIN_CUTS = 3
 _MOST_POINTS = 30
@@ -143,40 +145,37 @@ def _longest_paths(linked: Linked) -> list[Path]:
 
 
 def _size(path: Path, linked: Linked, settings: Settings) -> int:
-    """The main rows to draw, or 0 if they would bring too many related rows with them."""
+    """The main rows to draw."""
     if settings.sample_rows is not None:
         return settings.sample_rows or len(linked.rows)
-    lengths = range(1, len(path.steps) + 1)
-    each = max(Path(path.steps[:length]).rows_by_owner[linked.owners(path)].mean() for length in lengths)
-    if each * min(FEWEST_MAIN_ROWS, len(linked.rows) / 2) > MOST_JOINED_ROWS:
-        return 0
+    each = rows_along(path, linked) / len(linked.rows)
     return int(np.clip(JOINED_ROWS / max(each, 1), FEWEST_MAIN_ROWS, MAIN_ROWS))
 
 
 def linked_samples(table: Table, roles: Roles, settings: Settings) -> Iterator[LinkedSample]:
     """One for each protected column and path."""
-    for target in roles.targets:
-        for path, size in _sizes(table, settings).items():
-            rows, weights = _draw(table, roles, target, size, settings.seed)
-            if len(rows):
-                drawn, labels = table.take(rows), target.labels(table)[rows]
-                yield LinkedSample(
-                    target, drawn, labels, weights, weights**2, drawn, False, 0, 0, path, roles.related
-                )
-
-
-def too_heavy(table: Table, settings: Settings) -> Iterator[Notice]:
-    if names := [path.name for path, size in _sizes(table, settings).items() if not size]:
-        yield Notice(
-            f"No clause was learned along {series(names)}, where a sample would hold over "
-            f"{MOST_JOINED_ROWS:,} related rows. So two conditions on one such row were not tried. "
-            "--sample-rows N draws N main rows regardless."
-        )
-
-
-def _sizes(table: Table, settings: Settings) -> dict[Path, int]:
     linked = table.linked
-    return {path: _size(path, linked, settings) for path in _longest_paths(linked)} if linked else {}
+    if linked is None:
+        return
+    for target, path in product(roles.targets, _longest_paths(linked)):
+        rows, weights = _draw(table, roles, target, _size(path, linked, settings), settings.seed)
+        if len(rows):
+            drawn, labels = table.take(rows), target.labels(table)[rows]
+            if settings.sample_rows is None:
+                path = thinned(path, linked.take(rows), MOST_JOINED_ROWS, settings.seed)
+            yield LinkedSample(
+                target, drawn, labels, weights, weights**2, drawn, False, 0, 0, path, roles.related
+            )
+
+
+def thinning_notices(samples: Iterable[Sample]) -> Iterator[Notice]:
+    linked = (sample for sample in samples if isinstance(sample, LinkedSample))
+    if names := sorted({own.path.name for own in linked if own.path is not own.linked.path(own.path.name)}):
+        yield Notice(
+            f"Along {series(names)}, clauses were learned from only some of each sampled row's related rows, "
+            "so two conditions that few such rows meet may be missed. --sample-rows N takes N rows with all "
+            "of theirs."
+        )
 
 
 def _draw(table: Table, roles: Roles, target: Target, size: int, seed: int) -> tuple[Array, Array]:

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 from threading import Event
 
 from auditor.engines import Proposed
-from auditor.engines.logic.linked import LinkedSample, linked_samples, too_heavy
+from auditor.engines.logic.linked import LinkedSample, linked_samples, thinning_notices
 from auditor.engines.logic.sample import Sample, draw, rows_to_draw_from
 from auditor.engines.logic.task import Learned
 from auditor.evidence.proposal import Proposal
@@ -48,7 +48,7 @@ class SampledEngine(ABC):
             for rule in (rule for result in learned for rule in result.rules):
                 proposals.setdefault(rule, Proposal(rule, self.name, seen))
             runs.append(self._recorded(number, sample, learned, settings))
-        notices = list(too_heavy(table, settings))
+        notices = list(thinning_notices(sample for _, sample in samples))
         if table.rows < dataset.info.rows:
             notices.append(
                 Notice(f"The logic engines drew their rows from a seeded sample of {table.rows:,}.")

@@ -88,7 +88,10 @@ class Aggregate(Formula):
         for condition in self.where:
             table = table_of(condition.column, path.tables)
             if table not in linked.tables:
-                raise InputError(f"{condition.column!r} is no column of a table on the path {self.path}.")
+                raise InputError(
+                    f"{condition.column!r} names no table on the path {self.path}. "
+                    f"Write it as in {qualified(path.tables[-1], condition.column)}."
+                )
             rows &= condition.mask(linked.tables[table])[path.join.rows[table]]
         return rows
 

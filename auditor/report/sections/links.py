@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from auditor.record.audit import AuditRecord
 from auditor.report.blocks import Chart, Table
 from auditor.report.context import Context
+from auditor.report.names import group_of
 from auditor.report.svg import ACCENT, MUTED, WIDTH, Picture, canvas, label, picture
-from auditor.report.view import Section
+from auditor.report.view import SUMMARY_ROWS, Section
 from auditor.table.table import LinkInfo
 from auditor.wording import counted, percent
 
@@ -19,8 +20,27 @@ def section(context: Context) -> Section | None:
     record = context.record
     if not record.links:
         return None
-    blocks = [Chart(lambda: _chart(record)), _table(record.links).folded_if_long(_LISTED)]
-    return Section("links", "Linked tables", blocks, summary=[])
+    leakage = _leakage(record)
+    blocks = [Chart(lambda: _chart(record)), leakage, _table(record.links).folded_if_long(_LISTED)]
+    return Section("links", "Linked tables", blocks, summary=[leakage.first(SUMMARY_ROWS)])
+
+
+def _leakage(record: AuditRecord) -> Table:
+    leaks = [leak for leak in record.leakage or () if leak.tables]
+    rows = [
+        [
+            group_of(leak),
+            own.table,
+            *(f"{auc:.2f}" for auc in (leak.auc_main, own.auc_with, own.auc_without, leak.auc)),
+        ]
+        for leak in leaks
+        for own in leak.tables
+    ]
+    header = ["Group", "Table", "Main alone", "With it", "All but it", "All"]
+    note = (
+        "AUC for the most exposed group of a column. A table needs those that lead to it from the main one."
+    )
+    return Table("Leakage by table", header, "llrrrr", rows, [note]).without_empty_columns()
 
 
 def _table(links: Sequence[LinkInfo]) -> Table:

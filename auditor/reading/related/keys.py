@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from auditor.errors import InputError
-from auditor.links.schema import Link
+from auditor.reading.related.schema import Link
 from auditor.table.column import Array, Column, Mask
 from auditor.table.compare import comparable
 from auditor.table.links import MAIN, Step

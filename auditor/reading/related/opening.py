@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from auditor.errors import InputError
-from auditor.links.keys import Match, is_named_like_an_id
-from auditor.links.paths import paths_along
-from auditor.links.schema import Link, Schema, Side, schema_of
 from auditor.reading.read import read_table
+from auditor.reading.related.keys import Match, is_named_like_an_id
+from auditor.reading.related.paths import paths_along
+from auditor.reading.related.schema import Link, Schema, Side, schema_of
 from auditor.reading.source import open_dataset
 from auditor.runtime import Run
 from auditor.settings import Settings

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Sequence
 
 from auditor.errors import InputError
-from auditor.links.keys import Match
-from auditor.links.schema import MOST_STEPS
+from auditor.reading.related.keys import Match
+from auditor.reading.related.schema import MOST_STEPS
 from auditor.table.links import MAIN, Path, Step
 
 MOST_JOINED_ROWS = 50_000_000

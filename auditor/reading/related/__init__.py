@@ -1,0 +1,1 @@
+"""Reading the tables that hang on the main one: which they are, and how their keys match."""
