@@ -1,43 +1,96 @@
 "use strict";
-// Sorting and filtering. The page is whole without it.
+// Searching, filtering and sorting. The page is whole without it.
 const form = document.getElementById("controls");
 if (form) {
-  const { text, group, verdict, order, toggle } = form.elements;
-  const list = document.getElementById("list");
+  const { text, group, column, verdict, order, clear, toggle } = form.elements;
+  const section = form.closest("section");
   const count = document.getElementById("count");
   const unfiltered = count.textContent;
-  const families = [...list.children];
-  const cards = [...list.querySelectorAll(".finding")];
-  const words = new Map(
-    cards.map((card) => [card, (card.querySelector(".claim").textContent + card.querySelector("code").textContent).toLowerCase()]),
-  );
-  for (const select of [group, verdict]) {
-    for (const value of new Set(cards.map((card) => card.dataset[select.name]))) select.add(new Option(value, value));
-  }
+  const lists = new Map([...section.querySelectorAll(".findings")].map((list) => [list, [...list.children]]));
+  const items = [...lists.values()].flat();
+  const folds = [...lists.keys()].map((list) => list.closest(".fold")).filter(Boolean);
 
-  const update = () => {
-    const wanted = text.value.trim().toLowerCase();
-    for (const card of cards) {
-      const chosen = [group, verdict].every((select) => ["", card.dataset[select.name]].includes(select.value));
-      card.hidden = !chosen || !words.get(card).includes(wanted);
-    }
-    for (const box of [...families, ...list.querySelectorAll(".under")]) {
-      box.hidden = !box.querySelector(".finding:not([hidden])");
-    }
-    const figure = (family) => Number(family.dataset[order.value]);
-    list.append(...[...families].sort((a, b) => figure(b) - figure(a)));
-    const shown = cards.filter((card) => !card.hidden).length;
-    // A heading stands for the findings below it, which holds only in the whole list and its first order.
-    list.classList.toggle("mixed", order.selectedIndex > 0 || shown < cards.length);
-    count.textContent = shown === cards.length ? unfiltered : `Filtered: showing ${shown} of ${cards.length}.`;
+  // Words, whatever stood between them, with a space on either side of each. Scripts without spaces go by letter.
+  const words = (of) => {
+    const apart = of.replace(/\p{sc=Han}|\p{sc=Hiragana}|\p{sc=Katakana}|\p{sc=Thai}/gu, " $& ");
+    return ` ${(apart.toLowerCase().match(/[\p{L}\p{M}\p{N}]+/gu) ?? []).join(" ")} `;
+  };
+  const said = new Map(
+    items.map((item) => {
+      const parts = [item.dataset.group, item.querySelector(".forms code")?.textContent, item.dataset.columns];
+      const all = parts.join(" ");
+      return [item, words(all) + words(all.replace(/(\p{Ll})(\p{Lu})/gu, "$1 $2"))];
+    }),
+  );
+  // A whole word finds only itself. One that is still being typed finds the words that it begins.
+  const search = () => {
+    const typed = words(text.value).split(" ").filter(Boolean);
+    const isWhole = (word) => items.some((item) => said.get(item).includes(` ${word} `));
+    const wanted = typed.map((word) => (isWhole(word) ? ` ${word} ` : ` ${word}`));
+    return (item) => wanted.every((word) => said.get(item).includes(word));
   };
 
+  const update = () => {
+    const found = search();
+    for (const item of items) {
+      item.hidden = !(
+        found(item) &&
+        ["", item.dataset.group].includes(group.value) &&
+        ["", item.dataset.verdict].includes(verdict.value) &&
+        ["", ...(item.dataset.columns ?? "").split("\n")].includes(column.value)
+      );
+    }
+    const filters = [text, group, column, verdict].filter((control) => control.value.trim());
+    const figure = (item) => Number(item.dataset[order.value] ?? 0);
+    for (const [list, own] of lists) {
+      list.append(...(order.selectedIndex ? [...own].sort((a, b) => figure(b) - figure(a)) : own));
+      // Headings and indents say how a finding relates to its neighbours, which holds only in the whole list.
+      list.classList.toggle("mixed", order.selectedIndex > 0 || filters.length > 0);
+    }
+    for (const fold of folds) {
+      fold.hidden = !fold.querySelector("li:not([hidden])");
+      fold.open ||= filters.length > 0;
+    }
+    report(filters);
+  };
+
+  const report = (filters) => {
+    const rules = items.filter((item) => item.querySelector(".finding[id]"));
+    const shown = rules.filter((item) => !item.hidden).length;
+    const by = filters.map((control) => `${control === text ? "search" : control.name} “${control.value}”`).join(", ");
+    const isFiltered = items.some((item) => item.hidden);
+    count.textContent = isFiltered ? `Filtered: showing ${shown} of ${rules.length}.` : unfiltered;
+    for (const warning of document.querySelectorAll(".filtered")) {
+      warning.textContent = isFiltered
+        ? `This copy is filtered by ${by}. It leaves out ${rules.length - shown} of ${rules.length} findings. ` +
+          "Clear the filter to print a copy for signing."
+        : "";
+    }
+    document.body.classList.toggle("partial", isFiltered);
+  };
+
+  const reset = () => {
+    form.reset();
+    update();
+  };
   form.addEventListener("input", update);
   form.addEventListener("submit", (event) => event.preventDefault());
+  addEventListener("pageshow", update);
+  clear.addEventListener("click", reset);
   toggle.addEventListener("click", () => {
     const open = toggle.textContent === "Open all";
-    for (const card of cards) card.open = open;
+    for (const card of section.querySelectorAll(".finding")) card.open = open;
+    for (const fold of folds) fold.open ||= open;
     toggle.textContent = open ? "Close all" : "Open all";
+  });
+  // A link to a finding shows it, whatever was filtered or folded.
+  document.addEventListener("click", (event) => {
+    const link = event.target.closest("a[href^='#finding-']");
+    const card = link && document.getElementById(link.hash.slice(1));
+    if (!card) return;
+    if (card.closest("li").hidden) reset();
+    card.open = true;
+    card.closest(".fold")?.setAttribute("open", "");
   });
   form.hidden = false;
 }

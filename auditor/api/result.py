@@ -18,7 +18,7 @@ class Audit(AuditRecord):
         )
 
     def to_json(self, path: PathLike | None = None) -> str:
-        """The JSON that ``auditor.load`` reopens. Each of these three also writes to a given path."""
+        """The JSON that ``auditor.load`` reopens. Each of these four also writes to a given path."""
         from auditor.record.saved import to_json
 
         return _saved(to_json(self), path)
@@ -35,6 +35,12 @@ class Audit(AuditRecord):
 
         return _saved(to_csv(self), path)
 
+    def to_text(self, path: PathLike | None = None) -> str:
+        """Everything that ``--full`` prints. ``print(audit)`` gives the first screen alone."""
+        from auditor.report.terminal import to_text
+
+        return _saved(to_text(self, full=True), path)
+
     def new_since(self, baseline: AuditRecord) -> Findings:
         """Confirmed findings that the baseline lacks, by more than sampling explains."""
         return worse_findings(self, baseline, "new proxy")
@@ -48,14 +54,9 @@ class Audit(AuditRecord):
         return f"<Audit of {self.rows:,} rows: {len(self.findings.confirmed)} confirmed findings, {state}>"
 
     def __str__(self) -> str:
-        from rich.console import Console
+        from auditor.report.terminal import to_text
 
-        from auditor.report.terminal import summary
-
-        console = Console(width=100, color_system=None, force_jupyter=False)
-        with console.capture() as capture:
-            console.print(summary(self))
-        return capture.get()
+        return to_text(self)
 
     def _repr_html_(self) -> str:
         from auditor.report.html import notebook_html

@@ -7,6 +7,7 @@ from auditor.cli.options import (
     BaselineOption,
     CsvOption,
     FailOption,
+    FullOption,
     HtmlOption,
     JsonOption,
     TableArgument,
@@ -21,13 +22,14 @@ def audit(
     json: JsonOption = None,
     html: HtmlOption = None,
     csv: CsvOption = None,
+    full: FullOption = False,
     fail_on_proxy: FailOption = False,
     baseline: BaselineOption = None,
     config: str | None = None,
     **options: Any,
 ) -> None:
     """Find the columns that reveal protected groups, and say what to drop."""
-    outputs = Outputs(json, html, csv, fail_on_proxy, baseline)
+    outputs = Outputs(json, html, csv, fail_on_proxy, baseline, full=full)
     outputs.check(table, config, options=options)
     from auditor.api import auditing
 

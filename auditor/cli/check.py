@@ -5,7 +5,15 @@ from typing import Annotated, Any
 import typer
 
 from auditor.cli.common import Outputs, progress_display
-from auditor.cli.options import CsvOption, FailOption, HtmlOption, JsonOption, TableArgument, with_settings
+from auditor.cli.options import (
+    CsvOption,
+    FailOption,
+    FullOption,
+    HtmlOption,
+    JsonOption,
+    TableArgument,
+    with_settings,
+)
 from auditor.settings import LogicSettings, Settings
 from auditor.settings.gate import Dropped
 
@@ -28,12 +36,13 @@ def check(
     json: JsonOption = None,
     html: HtmlOption = None,
     csv: CsvOption = None,
+    full: FullOption = False,
     fail_on_proxy: FailOption = False,
     config: str | None = None,
     **options: Any,
 ) -> None:
     """Count given rules, or a saved audit's, on every row of a table."""
-    outputs = Outputs(json, html, csv, fail_on_proxy)
+    outputs = Outputs(json, html, csv, fail_on_proxy, full=full)
     outputs.check(table, audit, config, options=options)
     from auditor.api import auditing
 

@@ -1,5 +1,6 @@
 """What the commands share: the progress display and the outputs."""
 
+import math
 import sys
 import time
 from collections.abc import Iterator, Mapping
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from auditor.api.result import Audit
 
 _SECONDS_BETWEEN_LINES = 10
+_NOTICES = 4
 
 
 @contextmanager
@@ -68,6 +70,7 @@ class Outputs:
     csv: str | None = None
     fail_on_proxy: bool = False
     baseline: str | None = None
+    full: bool = False
 
     def check(self, *inputs: str | None, options: Mapping[str, Any] | None = None) -> None:
         """Refuse what cannot work before the work starts. ``options`` are the settings that the user gave."""
@@ -100,20 +103,25 @@ class Outputs:
         """The files first, so that a closed pipe loses none of them; then the summary."""
         from rich.console import Console
 
-        from auditor.report.terminal import summary
+        from auditor.report.terminal import SCREEN, summary
 
-        for notice in audit.notices:
-            say(f"Notice: {notice}")
+        notices = [f"Notice: {notice}" for notice in audit.notices]
+        if not self.full and len(notices) > _NOTICES + 1:
+            notices[_NOTICES:] = [f"{len(notices) - _NOTICES:,} more notices: --full prints them."]
+        for notice in notices:
+            say(notice)
         renderers = [(self.json, audit.to_json), (self.csv, audit.to_csv), (self.html, audit.to_html)]
         for path, render in sorted(renderers, key=lambda pair: pair[0] == "-"):
             if path == "-":
                 print_file(render())
             elif path is not None:
                 write_file(path, render())
-        Console(stderr="-" in dict(renderers)).print(summary(audit))
-        for path in dict(renderers):
-            if path not in (None, "-"):
-                say(f"Wrote {path}")
+        console = Console(stderr="-" in dict(renderers))
+        written = [f"Wrote {path}" for path in dict(renderers) if path not in (None, "-")]
+        taken = sum(math.ceil(len(line) / console.width) for line in (*notices, *written))
+        console.print(summary(audit, full=self.full, lines=SCREEN - min(taken, SCREEN // 4)))
+        for line in written:
+            say(line)
 
     def finish(self, audit: "Audit") -> None:
         """Write everything, then exit with the status that the audit calls for."""

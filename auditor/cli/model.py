@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from auditor.cli.common import Outputs, progress_display
-from auditor.cli.options import CsvOption, HtmlOption, JsonOption, TableArgument, with_settings
+from auditor.cli.options import CsvOption, FullOption, HtmlOption, JsonOption, TableArgument, with_settings
 from auditor.cli.streams import say
 from auditor.errors import InputError
 from auditor.files import check_outputs, write_file
@@ -28,12 +28,13 @@ def model(
     json: JsonOption = None,
     html: HtmlOption = None,
     csv: CsvOption = None,
+    full: FullOption = False,
     save_model: _SaveOption = None,
     config: str | None = None,
     **options: Any,
 ) -> None:
     """Audit a model, and look for one as good that is less uneven."""
-    outputs = Outputs(json, html, csv)
+    outputs = Outputs(json, html, csv, full=full)
     inputs = (table, config, options.get("estimator"))
     if save_model == "-":
         raise InputError("--save-model needs the name of a file.")

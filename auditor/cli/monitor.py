@@ -5,7 +5,7 @@ from typing import Annotated, Any
 import typer
 
 from auditor.cli.common import Outputs, progress_display
-from auditor.cli.options import CsvOption, HtmlOption, JsonOption, TableArgument, with_settings
+from auditor.cli.options import CsvOption, FullOption, HtmlOption, JsonOption, TableArgument, with_settings
 from auditor.errors import InputError
 from auditor.settings import Settings
 from auditor.settings.gate import GateSettings, Limits
@@ -30,13 +30,14 @@ def monitor(
     json: JsonOption = None,
     html: HtmlOption = None,
     csv: CsvOption = None,
+    full: FullOption = False,
     config: str | None = None,
     **options: Any,
 ) -> None:
     """Exit with 1 if a table is worse than a signed audit, by more than sampling explains."""
     if baseline is None and (history or not options.keys() & Limits.declared().keys()):
         raise InputError("Name the signed audit with --baseline. 'auditor audit ... --json FILE' writes one.")
-    outputs = Outputs(json, html, csv)
+    outputs = Outputs(json, html, csv, full=full)
     outputs.check(table, config, baseline, *(history or ()), options=options)
     from auditor.api import auditing, monitoring
 

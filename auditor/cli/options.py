@@ -26,6 +26,12 @@ HtmlOption = Annotated[
 CsvOption = Annotated[
     str | None, typer.Option("--csv", metavar="FILE", help="Write the findings.", rich_help_panel=_OUTPUT)
 ]
+FullOption = Annotated[
+    bool,
+    typer.Option(
+        "--full", metavar=NO_VALUE, help="Print everything, not one screen.", rich_help_panel=_OUTPUT
+    ),
+]
 FailOption = Annotated[
     bool,
     typer.Option(

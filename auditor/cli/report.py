@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from auditor.cli.common import Outputs
-from auditor.cli.options import CsvOption, HtmlOption
+from auditor.cli.options import CsvOption, FullOption, HtmlOption
 
 _SavedArgument = Annotated[
     list[str],
@@ -15,9 +15,11 @@ _SavedArgument = Annotated[
 ]
 
 
-def report(saved: _SavedArgument, html: HtmlOption = None, csv: CsvOption = None) -> None:
+def report(
+    saved: _SavedArgument, html: HtmlOption = None, csv: CsvOption = None, full: FullOption = False
+) -> None:
     """Show a saved audit, and write its report or its findings."""
-    outputs = Outputs(html=html, csv=csv)
+    outputs = Outputs(html=html, csv=csv, full=full)
     outputs.check(*saved)
     from auditor.api.monitoring import named
     from auditor.api.result import Audit

@@ -9,6 +9,7 @@ from auditor.cli.options import (
     BaselineOption,
     CsvOption,
     FailOption,
+    FullOption,
     HtmlOption,
     JsonOption,
     TableArgument,
@@ -31,6 +32,7 @@ def train(
     json: JsonOption = None,
     html: HtmlOption = None,
     csv: CsvOption = None,
+    full: FullOption = False,
     save_models: _ModelsOption = None,
     fail_on_proxy: FailOption = False,
     baseline: BaselineOption = None,
@@ -38,7 +40,7 @@ def train(
     **options: Any,
 ) -> None:
     """Audit, then test whether a model leans on a proxy and whether IRM stops it."""
-    outputs = Outputs(json, html, csv, fail_on_proxy, baseline)
+    outputs = Outputs(json, html, csv, fail_on_proxy, baseline, full=full)
     inputs = (table, config, options.get("embedding"))
     from auditor.api import training
     from auditor.record.training import Method

@@ -16,7 +16,9 @@ _YES = (
     *("1", "true", "yes", "y", "good", "pass", "positive", "eligible", "granted"),
     *("accept", "accepted", "admit", "admitted", "approve", "approved", "hire", "hired"),
 )
-_ADVERSE = re.compile(
+ADVERSE = "sounds like a bad outcome"
+"""The words by which a report knows the notice of a favourable value that is probably wrong."""
+_BAD_NEWS = re.compile(
     r"(?<![a-z])(adverse|arrest|bad|churn|declin|default|delinquen|deni|deny|fail|fraud|high.?priced|recid"
     r"|refus|reject|reoffend|risk|toxic)"
 )
@@ -102,4 +104,4 @@ def is_guess(outcome: Outcome) -> bool:
 
 def sounds_adverse(column: str) -> bool:
     """Whether a yes in a column of this name is probably bad news, as in ``denied``."""
-    return _ADVERSE.search(fold(column)) is not None
+    return _BAD_NEWS.search(fold(column)) is not None

@@ -1,10 +1,8 @@
 """What a section is made of. A block holds finished text, and each output decides how it looks."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import ClassVar, Literal, Self
-
-from auditor.report.svg import Picture, house_style
 
 SEE_JSON = "The JSON (--json FILE) has them all."
 SEE_CSV = "The CSV (--csv FILE) has them all."
@@ -85,6 +83,22 @@ class Definitions(Block):
 
 
 @dataclass(frozen=True)
+class Meter:
+    """A figure in a table, which the page draws as a bar too. ``length`` runs from 0 to 1."""
+
+    text: str
+    length: float
+
+    @classmethod
+    def of_auc(cls, auc: float) -> Self:
+        """The bar is empty for guessing."""
+        return cls(f"{auc:.2f}", min(1, max(0, 2 * auc - 1)))
+
+    def __str__(self) -> str:
+        return self.text
+
+
+@dataclass(frozen=True)
 class Table(Block):
     """``align`` has a letter for each column: l for text, r for figures. Without rows it is not shown."""
 
@@ -92,7 +106,7 @@ class Table(Block):
     title: str
     header: Sequence[str]
     align: str
-    rows: Sequence[Sequence[str]]
+    rows: Sequence[Sequence[str | Meter]]
     notes: Sequence[str] = ()
 
     def first(self, most: int) -> Self:
@@ -121,15 +135,19 @@ class Table(Block):
 
 
 @dataclass(frozen=True)
-class Chart(Block):
-    """Drawn only by an output that shows it, since Matplotlib is slow to import and to run."""
+class Branch:
+    name: str
+    details: str
+    marked: bool
+    branches: Sequence["Branch"] = ()
 
-    kind = "chart"
-    draw: Callable[[], Picture]
 
-    def picture(self) -> Picture:
-        with house_style():
-            return self.draw()
+@dataclass(frozen=True)
+class Tree(Block):
+    kind = "tree"
+    title: str
+    root: Branch
+    caption: str
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from dataclasses import replace
 from auditor.record.audit import AuditRecord
 from auditor.report.card import Card
 from auditor.report.context import Context
+from auditor.report.groups import group_table
 from auditor.report.headline import headline, scope
 from auditor.report.model_view import about_the_model
 from auditor.report.sections import (
@@ -24,7 +25,8 @@ from auditor.report.sections import (
     training,
     trend,
 )
-from auditor.report.view import SUMMARY_ROWS, Section, View, answer
+from auditor.report.steps import steps
+from auditor.report.view import Section, View, answer
 from auditor.wording import amount
 
 SECTIONS: list[Callable[[Context], Section | None]] = [
@@ -50,10 +52,6 @@ def build_view(record: AuditRecord) -> View:
     """The view shows what the record holds. For an output that may leave the team, mask the record first."""
     context = Context(record)
     sections = [section for build in SECTIONS if (section := build(context))]
-    if record.command == "monitor":
-        # The question is what changed. The rest of the audit stays on the page, as evidence.
-        kept = ("gate", "repeats", "trend")
-        sections = [own if own.id in kept else replace(own, answers=(), summary=[]) for own in sections]
     answers = [one for section in sections for one in section.answers]
     answers.append(answer("method", "How should the figures be read?", _caveats(context)))
     set_aside = {column.reading.name for column in record.columns if column.role == "set aside"}
@@ -63,14 +61,25 @@ def build_view(record: AuditRecord) -> View:
         source=source,
         scope=scope(context),
         headline=headline(context),
+        groups=group_table(context) if context.was_searched and record.groups else None,
+        notes=list(columns.not_covered(context)),
+        steps=list(steps(context)),
         answers=[one for one in answers if one.lines],
         sections=sections,
-        findings=findings.table(context, SUMMARY_ROWS, "See .findings.to_frame() for all."),
         checked=[Card(f, context, n) for n, f in enumerate(record.findings, 1)] if context.is_check else None,
         notices=[notice.text for notice in record.notices if notice.column not in set_aside],
         notice_count=len(record.notices),
     )
+    if record.command == "monitor":
+        return _about_the_change(view)
     return about_the_model(view, context) if record.model else view
+
+
+def _about_the_change(view: View) -> View:
+    """The question is what changed. The rest of the audit follows as evidence."""
+    answers = [replace(one, leads=one.section == "gate") for one in view.answers]
+    title = view.title.replace("Proxy audit", "Monitoring", 1)
+    return replace(view, title=title, groups=None, steps=(), answers=answers)
 
 
 def _caveats(context: Context) -> Iterator[str]:

@@ -5,34 +5,26 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from auditor.language.literal import as_text, quote
+from auditor.language.literal import as_text
 from auditor.record.finding import Distribution, Effect, Finding, HeldOut
-from auditor.report.blocks import Block, Paragraph, Span, bold, paragraph
+from auditor.report.blocks import Block, Meter, Paragraph, Span, bold, paragraph
 from auditor.report.context import Context
 from auditor.report.figures import beside, estimate, points, signed_percent
 from auditor.report.names import group_of
+from auditor.report.phrases import short_rule
 from auditor.table.table import RARE
 from auditor.wording import amount, counted, percent, series
 
 DRAWN = 100
 """Findings whose columns' distributions are drawn."""
-_VALUES_LISTED = 4
-
-
-@dataclass(frozen=True)
-class Bar:
-    """A share in words, and its length where the longest of its chart is 1."""
-
-    text: str
-    length: float
 
 
 @dataclass(frozen=True)
 class HistogramRow:
     label: str
     in_rule: bool
-    members: Bar
-    others: Bar
+    members: Meter
+    others: Meter
 
 
 @dataclass(frozen=True)
@@ -64,6 +56,20 @@ class Card:
         return rule if self.number is None else f"{self.number}. {rule}"
 
     @property
+    def sentence(self) -> str:
+        finding, rule = self.finding, self.finding.rule
+        if not self.context.settings.weight:
+            return finding.sentence
+        return (
+            f"By weight, {self.precision} of the rows where {rule.phrase} {rule.head.predicate}, "
+            f"against {percent(finding.base_rate)} of all rows."
+        )
+
+    @property
+    def counts_title(self) -> str:
+        return f"{'Sums of weights' if self.context.settings.weight else 'Rows'} in the whole table"
+
+    @property
     def sort_keys(self) -> dict[str, float]:
         """Finite, since the page's script subtracts one from another."""
         figures = self.context.standard.sort_figures
@@ -77,7 +83,7 @@ class Card:
             tags.insert(1, f"strength {standard.strength(finding)}")
         tags += [f"linked to {effect.column}" for effect in finding.effects if effect.drives]
         if finding.held_out:
-            tags.append(f"held out: {matches(finding.held_out)}")
+            tags.append(f"held out: {matches(finding.held_out, self.context)}")
         if self.context.by_strength and finding.same_rows_as is not None:
             tags.append(f"rows as finding {finding.same_rows_as + 1}")
         return tags
@@ -162,7 +168,7 @@ class Card:
         used = ", ".join(f"{name} {x}" for name, x in further.items() if name not in standard.unused_figures)
         strength = f"Strength {standard.strength(f)}: {standard.strength_in_words(f)}."
         return [
-            f"{f.sentence} {strength}" if self.context.by_strength else f.sentence,
+            f"{self.sentence} {strength}" if self.context.by_strength else self.sentence,
             f"TP {amount(f.tp)}   FP {amount(f.fp)}   FN {amount(f.fn)}   TN {amount(f.tn)}",
             f"Recall {recall}, precision {precision}, coverage {coverage}.",
             f"{used.capitalize()}, corrected p-value {self.p_value}.",
@@ -207,6 +213,9 @@ class Card:
 class Cards(Block):
     kind = "cards"
     cards: Sequence[Card]
+    id: str = ""
+    opened: int = 0
+    """How many show their evidence from the start."""
 
 
 def _histogram(distribution: Distribution) -> Histogram:
@@ -215,8 +224,8 @@ def _histogram(distribution: Distribution) -> Histogram:
     others = sum(one.others for one in bins) or 1
     longest = max(max(one.members / members, one.others / others) for one in bins) or 1
 
-    def bar(share: float) -> Bar:
-        return Bar(percent(share).replace("under ", "<").replace("over ", ">"), share / longest)
+    def bar(share: float) -> Meter:
+        return Meter(percent(share).replace("under ", "<").replace("over ", ">"), share / longest)
 
     rows = [HistogramRow(b.label, b.fires, bar(b.members / members), bar(b.others / others)) for b in bins]
     return Histogram(distribution.column, rows)
@@ -227,8 +236,8 @@ def _held_out(half: HeldOut, context: Context) -> str:
         return "It matches no held-out row, so it could not be tested."
     strength = f", strength {context.standard.strength(half)}" if context.by_strength else ""
     return (
-        f"On held-out rows, which played no part in choosing it, the rule is right for {matches(half)} "
-        f"({percent(half.precision)}{strength}); its p-value comes from those."
+        f"On held-out rows, which played no part in choosing it, the rule is right for "
+        f"{matches(half, context)} ({percent(half.precision)}{strength}); its p-value comes from those."
     )
 
 
@@ -248,15 +257,7 @@ def _effect(of: Effect, context: Context) -> str:
     return f"{rates} Between rows of the same group the difference is {difference}: {reading}."
 
 
-def matches(counts: Finding | HeldOut) -> str:
+def matches(counts: Finding | HeldOut, context: Context) -> str:
     """How many of a rule's rows are in the group."""
-    return f"{amount(counts.tp)} of {amount(counts.tp + counts.fp)}"
-
-
-def short_rule(finding: Finding) -> str:
-    """The rule's text, with a long set of values given by its size."""
-    body = [
-        f"{quote(c.column)} in {{{len(c.values):,} values}}" if len(c.values) > _VALUES_LISTED else str(c)
-        for c in finding.conditions
-    ]
-    return f"{' and '.join(body)} -> {finding.rule.head}"
+    weighted = " by weight" if context.settings.weight else ""
+    return f"{amount(counts.tp)} of {amount(counts.tp + counts.fp)}{weighted}"

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from auditor.record.finding import Finding
 from auditor.record.monitor import Breach, Comparison, Gate, GroupChange
-from auditor.report.card import short_rule
 from auditor.report.figures import beside
 from auditor.report.names import group_name, some
+from auditor.report.phrases import short_rule
 from auditor.wording import counted, percent, series
 
 _COLUMNS_NAMED = 6

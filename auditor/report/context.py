@@ -27,6 +27,11 @@ class Context:
         return self.record.command == "check"
 
     @property
+    def is_arranged(self) -> bool:
+        """Findings are listed by column, not by number."""
+        return self.by_strength and not self.is_check
+
+    @property
     def was_searched(self) -> bool:
         """Not by ``check``, nor when a model was trained on free text alone."""
         return not self.is_check and bool(self.candidates)
@@ -57,7 +62,11 @@ class Context:
 
     @cached_property
     def unexplained_leaks(self) -> list[Leak]:
-        """Groups that a model recovers well although they have no confirmed rule, strongest first."""
+        """Groups that a model recovers well although no broad rule is confirmed, strongest first.
+
+        A giveaway explains nothing here, since it covers only a sliver of its group.
+        """
+        explained = {group_of(f) for f in self.record.findings.confirmed if f.verdict != "giveaway"}
         high = [leak for leak in self.record.leakage or () if leak.high]
-        leaks = [leak for leak in high if group_of(leak) not in self.confirmed_by_group]
+        leaks = [leak for leak in high if group_of(leak) not in explained]
         return sorted(leaks, key=lambda leak: -leak.auc)

@@ -6,8 +6,9 @@ from auditor.record.audit import AuditRecord
 from auditor.record.remedy import FOUR_FIFTHS
 from auditor.report.context import Context
 from auditor.report.names import group_name
-from auditor.report.sections import alternatives, model, model_columns, outcomes
-from auditor.report.view import SUMMARY_ROWS, View, answer
+from auditor.report.ratios import ratio_text
+from auditor.report.sections import alternatives, model, model_columns
+from auditor.report.view import View
 
 _OF_THE_TABLE_ALONE = ("remedy", "leakage")
 
@@ -15,33 +16,23 @@ _OF_THE_TABLE_ALONE = ("remedy", "leakage")
 def about_the_model(view: View, context: Context) -> View:
     record = context.record
     assert record.model is not None
-    scored = [own for own in record.outcomes if own.column == record.model.score]
     own = [section for build in (model, model_columns, alternatives) if (section := build.section(context))]
     described, *explaining = own
     others = [section for section in view.sections if section.id not in _OF_THE_TABLE_ALONE]
     by_group = [section for section in others if section.id == "outcomes"]
+    scored = any(own.column == record.model.score for own in record.outcomes)
     answers = [
-        *(one for section in by_group for one in section.answers),
-        *(one for section in (*explaining, described) for one in section.answers),
+        *view.warnings,
+        *(replace(one, leads=True) for section in (*explaining, described) for one in section.answers),
+        *(one for one in view.details if one.section not in _OF_THE_TABLE_ALONE),
     ]
-    problems = [one for one in view.answers if one.warning]
-    # The terminal has room for the model's outcomes, and leaves the label's and the table's to the page.
-    tables = [
-        table.first(SUMMARY_ROWS) for compared in scored for table in outcomes.outcome_tables(compared)[:1]
-    ]
-    sections = [
-        *(replace(section, summary=tables) for section in by_group),
-        *explaining,
-        *(replace(section, summary=[]) for section in others if section not in by_group),
-    ]
-    if not scored:
-        answers.append(answer("findings", "What does the table reveal?", view.headline[:1]))
     return replace(
         view,
         title=view.title.replace("Proxy audit", "Model audit", 1),
-        headline=_headline(record),
-        answers=[one for one in (*problems, *answers) if one.lines],
-        sections=sections,
+        headline=" ".join(_headline(record)),
+        steps=() if scored else view.steps,
+        answers=[one for one in answers if one.lines],
+        sections=[*by_group, *explaining, *(section for section in others if section not in by_group)],
     )
 
 
@@ -63,7 +54,7 @@ def _headline(record: AuditRecord) -> list[str]:
         mark = ", which is under four-fifths" if group.below_four_fifths else ""
         lines.append(
             f"The model approves {group_name(compared.protected, group.group)} "
-            f"{outcomes.ratio_text(ratio.value)} times as often as {compared.reference}{mark}."
+            f"{ratio_text(ratio.value)} times as often as {compared.reference}{mark}."
         )
     elif ratios:
         doubt = any(entry[0].interval[0] < FOUR_FIFTHS for entry in ratios)
@@ -76,7 +67,7 @@ def _headline(record: AuditRecord) -> list[str]:
     if search and (best := alternatives.chosen(search)) and search.conclusion == "recommended":
         loss = -best.test.auc_change.value
         cost = f"for {loss:.3f} of AUC" if round(loss, 3) > 0 else "at no cost in AUC"
-        before, after = (outcomes.ratio_text(own.test.impact_ratio.value) for own in (search.baseline, best))
+        before, after = (ratio_text(own.test.impact_ratio.value) for own in (search.baseline, best))
         named = (
             ""
             if behind and focus == (compared.protected, group.group)

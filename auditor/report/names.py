@@ -6,6 +6,7 @@ from auditor.language.literal import as_text
 from auditor.record.audit import GroupRecord
 from auditor.record.finding import Finding
 from auditor.record.remedy import Leak
+from auditor.record.scorecard import Scorecard
 from auditor.table.column import Value
 from auditor.wording import series
 
@@ -16,7 +17,7 @@ def group_name(protected: str, group: Value) -> str:
     return f"{protected} = {as_text(group)}"
 
 
-def group_of(item: Finding | GroupRecord | Leak) -> str:
+def group_of(item: Finding | GroupRecord | Leak | Scorecard) -> str:
     return group_name(item.protected, item.group)
 
 

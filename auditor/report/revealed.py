@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from auditor.record.audit import GroupRecord
 from auditor.record.finding import Finding, Findings
 from auditor.report.blocks import Line, bold, paragraph
-from auditor.report.card import matches
+from auditor.report.card import Card, matches
 from auditor.report.context import Context
 from auditor.report.entries import Entry, entries
 from auditor.report.names import group_list, group_of, some
@@ -105,13 +105,12 @@ def strongest(context: Context) -> Iterator[str]:
     findings = Findings(finding for at, finding in enumerate(findings) if at not in mirrors)
     for f in (*findings.confirmed.sort("separation"), *findings.filter(verdict="weak").sort("separation")):
         best.setdefault(f.protected, f)
-    weighted = "By weight, " if context.settings.weight else ""
     order = [group.protected for group in context.record.groups] + list(best)
     for f in sorted(list(best.values())[:3], key=lambda f: order.index(f.protected)):
         if context.by_strength:
             weak = ", which is weak" if f.verdict == "weak" else ""
             more = f"The rule finds {standard.recall(f)} of the group; {standard.strength_in_words(f)}{weak}."
         else:
-            half = f" On held-out rows it is right for {matches(f.held_out)}." if f.held_out else ""
+            half = f" On held-out rows it is right for {matches(f.held_out, context)}." if f.held_out else ""
             more = f"The rule finds {standard.recall(f)} of the group.{half}"
-        yield f"{weighted}{f.sentence} {more}"
+        yield f"{Card(f, context).sentence} {more}"

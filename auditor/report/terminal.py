@@ -1,6 +1,8 @@
-"""The audit as a short summary for a terminal or a pipe."""
+"""The audit as text for a terminal or a pipe: one screen, or everything."""
 
+import io
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 from rich import box
 from rich.console import Console, ConsoleOptions, RenderableType, RenderResult
@@ -10,89 +12,184 @@ from rich.table import Table as RichTable
 from rich.text import Text
 
 from auditor.record.audit import AuditRecord
-from auditor.report.blocks import Block, Box, Bullets, Definitions, Fold, Heading, Paragraph, Table
+from auditor.report.blocks import Block, Box, Bullets, Definitions, Fold, Heading, Meter, Paragraph, Table
 from auditor.report.build import build_view
 from auditor.report.card import Card, Cards
 from auditor.report.escaping import plain
-from auditor.report.view import SUMMARY_ROWS, Section, View
+from auditor.report.groups import GroupRow, GroupTable
+from auditor.report.view import Answer, Section, View
 
-__all__ = ["plain", "summary"]
+__all__ = ["plain", "summary", "to_text"]
 
-_WIDEST = 110
-_FIRST_SECTIONS = ("findings", "sweep", "leakage", "outcomes", "method")
-"""The others follow in the order of the page."""
+SCREEN = 40
+_WIDEST, _BAR = 110, 10
+_FEWER_GROUPS = (12, 10, 8, 7, 6, 5, 4, 3, 2)
 
 Passage = list[RenderableType]
 """Lines that stand together."""
 
 
-def summary(record: AuditRecord) -> RenderableType:
-    """The answers, then the leading findings and the tables that apply. No text is read as markup."""
-    return _Screen([passage for passage in _passages(build_view(record)) if passage])
+@dataclass(frozen=True)
+class _Detail:
+    """How much of the table of groups is shown."""
+
+    groups: int
+    rules: int
 
 
+def summary(record: AuditRecord, *, full: bool = False, lines: int = SCREEN) -> RenderableType:
+    """The first screen in ``lines`` lines, or with ``full`` the whole report. No text is read as markup."""
+    return _Screen(build_view(record), len(record.groups), full, lines)
+
+
+def to_text(record: AuditRecord, *, full: bool = False) -> str:
+    text = io.StringIO()
+    Console(file=text, width=100, color_system=None, force_jupyter=False).print(summary(record, full=full))
+    return text.getvalue()
+
+
+@dataclass(frozen=True)
 class _Screen:
-    """Passages with a blank line between them, and without the spaces that Rich pads lines with."""
-
-    def __init__(self, passages: Sequence[Passage]) -> None:
-        self.passages = passages
+    view: View
+    groups: int
+    full: bool
+    lines: int
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         options = options.update_width(min(options.max_width, _WIDEST))
-        for at, passage in enumerate(self.passages):
-            if at:
-                yield Segment.line()
-            for part in passage:
-                for line in console.render_lines(part, options, pad=False):
-                    width = Segment("".join(segment.text for segment in line).rstrip()).cell_length
-                    yield from Segment.adjust_line_length(line, width)
-                    yield Segment.line()
+        # Every group keeps its row for as long as possible: second rules give way first.
+        details = [_Detail(self.groups, 2)] if self.full or self.groups <= SCREEN else []
+        if not self.full:
+            details += [_Detail(most, 1) for most in (min(self.groups, SCREEN), *_FEWER_GROUPS)]
+        for detail in details:
+            passages = [*_first_screen(self.view, detail, options.ascii_only), *self._rest()]
+            lines = list(_lines([passage for passage in passages if passage], console, options))
+            if len(lines) <= self.lines:
+                break
+        for line in lines:
+            yield from line
+            yield Segment.line()
+
+    def _rest(self) -> Iterator[Passage]:
+        if self.full:
+            yield _answers(self.view.details)
+            for section in self.view.sections:
+                yield from _section(section)
+            return
+        for section in self.view.sections:
+            yield from _blocks(section.brief)
+        if self.view.checked is None:
+            yield [_text("--html FILE writes the report with the evidence; --full prints it here.", "dim")]
 
 
-def _passages(view: View) -> Iterator[Passage]:
-    yield [_text(f"{view.source}: {view.scope}" if view.source else view.scope, "dim")]
-    yield [_text(line, "bold") for line in view.headline]
+def _lines(passages: Sequence[Passage], console: Console, options: ConsoleOptions) -> Iterator[list[Segment]]:
+    """With a blank line between passages, and without the spaces that Rich pads lines with."""
+    for at, passage in enumerate(passages):
+        if at:
+            yield []
+        for part in passage:
+            for line in console.render_lines(part, options, pad=False):
+                width = Segment("".join(segment.text for segment in line).rstrip()).cell_length
+                yield Segment.adjust_line_length(line, width)
+
+
+def _first_screen(view: View, detail: _Detail, ascii_only: bool) -> Iterator[Passage]:
+    yield [
+        _text(f"{view.source}: {view.scope}" if view.source else view.scope, "dim"),
+        _text(view.headline, "bold"),
+    ]
+    yield _answers(view.warnings)
     yield from map(_card, view.checked or ())
-    answers: Passage = []
-    for answer in view.answers:
-        answers.append(_text(answer.question, "bold yellow" if answer.warning else "bold"))
-        answers += [_indented(line.text) for line in answer.lines]
-    yield answers
-    places = {id: at for at, id in enumerate(_FIRST_SECTIONS)}
-    for section in sorted(view.sections, key=lambda section: places.get(section.id, len(places))):
-        yield from _section(section)
-    if view.checked is None:
-        yield [_text("The report (--html FILE) has the evidence; --json FILE has everything.", "dim")]
+    if view.groups:
+        yield [*_groups(view.groups, detail, ascii_only), *(_text(note, "dim") for note in view.notes)]
+    yield _answers(view.leading)
+    if view.steps:
+        steps = RichTable.grid(padding=(0, 1))
+        steps.add_column()
+        steps.add_column(overflow="fold")
+        for number, step in enumerate(view.steps, 1):
+            steps.add_row(f"  {number}.", _styled(step))
+        yield [_text("What to do next", "bold"), steps]
+
+
+def _answers(answers: Sequence[Answer]) -> Passage:
+    passage: Passage = []
+    for answer in answers:
+        passage.append(_text(answer.question, "bold yellow" if answer.warning else "bold"))
+        passage += [_indented(line.text) for line in answer.lines]
+    return passage
+
+
+def _groups(table: GroupTable, detail: _Detail, ascii_only: bool) -> Passage:
+    """Each group's figures on one line, and its rules below them, where they have the whole width."""
+    rows = table.leading(detail.groups)
+    names = [_text(row.name, "bold") for row in rows]
+    widths = min(38, max(5, *(name.cell_len for name in names))), max(4, *(len(row.size) for row in rows))
+
+    def line(name: Text, size: str, revealed: Text, ratio: Text) -> RichTable:
+        grid = RichTable.grid(padding=(0, 2))
+        grid.add_column(width=widths[0], overflow="fold")
+        grid.add_column(width=widths[1], justify="right", overflow="fold")
+        grid.add_column(width=_BAR + 5, overflow="fold")
+        grid.add_column(overflow="fold")
+        grid.add_row(name, size, revealed, ratio)
+        return grid
+
+    ratio = "Impact ratio" if table.has_ratios else ""
+    passage: Passage = [line(Text("Group"), "Rows", Text("Revealed (AUC)"), Text(ratio))]
+    for row, name in zip(rows, names, strict=True):
+        below = Text(f" {row.below}", "yellow")
+        passage.append(line(name, row.size, _bar(row.revealed, ascii_only), Text(row.ratio) + below))
+        passage += map(_indented, _rules(row, detail.rules))
+    if table.others(detail.groups):
+        passage.append(_text(f"And {table.left_out(detail.groups)}."))
+    return [*passage, _text(table.legend, "dim")]
+
+
+def _rules(row: GroupRow, most: int) -> Iterator[str]:
+    for rule in row.rules[:most]:
+        yield rule.text
+    if row.remark:
+        yield row.remark
+
+
+def _bar(meter: Meter | None, ascii_only: bool) -> Text:
+    if meter is None:
+        return Text("not measured", "dim")
+    full, empty = "#." if ascii_only else "\N{FULL BLOCK}\N{MIDDLE DOT}"
+    length = round(meter.length * _BAR)
+    return Text.assemble((full * length, "cyan"), (empty * (_BAR - length), "dim"), f" {meter.text}")
 
 
 def _section(section: Section) -> Iterator[Passage]:
-    if section.summary is not None:
-        yield from map(_block, section.summary)
-    elif section.blocks:
-        yield [_text(section.title, "bold")]
-        for block in section.blocks:
-            yield _block(block.first(SUMMARY_ROWS) if isinstance(block, Table) else block)
+    blocks = section.blocks if section.summary is None else section.summary
+    if blocks:
+        yield [_text(section.title, "bold underline")]
+        yield from _blocks(blocks)
 
 
-def _block(block: Block) -> Passage:
+def _blocks(blocks: Sequence[Block]) -> Iterator[Passage]:
     """Nothing for a chart, or for a block that only its own template can show."""
-    match block:
-        case Paragraph():
-            return [_text(block.text, "dim" if block.look == "note" else "")]
-        case Heading():
-            return [_text(block.text, "bold")]
-        case Bullets():
-            return [_indented(item.text) for item in block.items]
-        case Definitions():
-            return [_indented(f"{term.text}: {said.text}") for term, said in block.entries]
-        case Table():
-            return _table(block) if block.rows else []
-        case Cards():
-            return [line for card in block.cards for line in _card(card)]
-        case Box() | Fold():
-            return [line for inner in block.blocks for line in _block(inner)]
-        case _:
-            return []
+    for block in blocks:
+        match block:
+            case Paragraph():
+                yield [_text(block.text, "dim" if block.look == "note" else "")]
+            case Heading():
+                yield [_text(block.text, "bold")]
+            case Bullets():
+                yield [_indented(item.text) for item in block.items]
+            case Definitions():
+                yield [_indented(f"{term.text}: {said.text}") for term, said in block.entries]
+            case Table() if block.rows:
+                yield _table(block)
+            case Cards():
+                yield from map(_card, block.cards)
+            case Box():
+                yield from _blocks(block.blocks)
+            case Fold():
+                if not isinstance(block.blocks[0], Table):
+                    yield [_text(block.title, "bold")]
+                yield from _blocks(block.blocks)
 
 
 def _card(card: Card) -> Passage:
@@ -106,9 +203,13 @@ def _table(table: Table) -> Passage:
         grid.add_column(_text(name), justify="right" if align == "r" else "left", overflow="fold")
     grid.padding = (0, 1, 0, 0)
     for row in table.rows:
-        grid.add_row(*map(_text, row))
+        grid.add_row(*(_text(str(cell)) for cell in row))
     notes = [_indented(note, "dim") for note in table.notes]
     return [_text(table.title, "bold"), Padding(grid, (0, 0, 0, 2), expand=False), *notes]
+
+
+def _styled(line: Paragraph) -> Text:
+    return Text.assemble(*(_text(span.text, "bold" if span.look == "bold" else "") for span in line.spans))
 
 
 def _text(text: str, style: str = "") -> Text:

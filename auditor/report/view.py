@@ -3,25 +3,31 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from auditor.report.blocks import Block, Line, Paragraph, Table, as_paragraph
+from auditor.report.blocks import Block, Line, Paragraph, as_paragraph
 from auditor.report.card import Card
+from auditor.report.groups import GroupTable
 
 SUMMARY_ROWS = 10
-"""Rows of a table in the terminal and in a notebook."""
+"""Rows of a table in a notebook."""
 
 
 @dataclass(frozen=True)
 class Answer:
-    """A question on the first screen. ``section`` is the id of the section that holds the evidence."""
+    """A question below the first screen. ``section`` is the id of the section that holds the evidence."""
 
     section: str
     question: str
     lines: Sequence[Paragraph]
     warning: bool = False
+    """It changes the conclusion, so it stands right below the headline."""
+    leads: bool = False
+    """It is what the command was run for, so it stands on the first screen."""
 
 
-def answer(section: str, question: str, lines: Iterable[Line], *, warning: bool = False) -> Answer:
-    return Answer(section, question, [as_paragraph(line) for line in lines], warning)
+def answer(
+    section: str, question: str, lines: Iterable[Line], *, warning: bool = False, leads: bool = False
+) -> Answer:
+    return Answer(section, question, [as_paragraph(line) for line in lines], warning, leads)
 
 
 @dataclass(frozen=True)
@@ -34,9 +40,11 @@ class Section:
     answers: Sequence[Answer] = ()
     """Those without lines are left out."""
     summary: Sequence[Block] | None = None
-    """What the terminal shows, where that should differ from the title and the blocks."""
+    """What the terminal shows with --full, where that should differ from the blocks."""
     short_title: str = ""
     """For the page's contents, where the title will not do."""
+    brief: Sequence[Block] = ()
+    """What the terminal shows without --full."""
 
 
 @dataclass(frozen=True)
@@ -46,16 +54,32 @@ class View:
     """The file's name."""
     scope: str
     """What was audited, in one line."""
-    headline: Sequence[str]
+    headline: str
+    """One sentence."""
+    groups: GroupTable | None
+    notes: Sequence[str]
+    """What the table of groups leaves uncovered."""
+    steps: Sequence[Paragraph]
+    """What to do next."""
     answers: Sequence[Answer]
     sections: Sequence[Section]
-    findings: Table
-    """The leading ones, for a notebook."""
     checked: Sequence[Card] | None
     """The rules that ``check`` was given; None for any other command."""
     notices: Sequence[str]
     """Those that the answers do not already give."""
     notice_count: int
+
+    @property
+    def warnings(self) -> list[Answer]:
+        return [one for one in self.answers if one.warning]
+
+    @property
+    def leading(self) -> list[Answer]:
+        return [one for one in self.answers if one.leads and not one.warning]
+
+    @property
+    def details(self) -> list[Answer]:
+        return [one for one in self.answers if not one.leads and not one.warning]
 
     @property
     def contents(self) -> dict[str, Section]:

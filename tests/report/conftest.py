@@ -275,13 +275,17 @@ def crowded(findings=500, columns=300, values=400):
     )
 
 
-def printed(audit, width=80, **options):
+def printed(audit, width=80, full=True, **options):
     console = Console(file=io.StringIO(), width=width, **options)
-    console.print(summary(audit))
+    console.print(summary(audit, full=full))
     return console.file.getvalue()
+
+
+def screen(audit, width=80):
+    return printed(audit, width, full=False)
 
 
 @pytest.fixture(scope="session")
 def make():
     builders = (finding, group, column, leak, remedy, record, everything, model_audit, crowded, printed)
-    return SimpleNamespace(space=SPACE, **{builder.__name__: builder for builder in builders})
+    return SimpleNamespace(space=SPACE, screen=screen, **{builder.__name__: builder for builder in builders})

@@ -26,7 +26,7 @@ def test_the_answers_carry_the_real_counts(make, read):
     said = read(
         make.record(make.finding(RULE), remedy=make.remedy("job"), leakage=[make.leak("Male", 0.94, 0.61)])
     )
-    assert "The column job reveals sex: 1 confirmed rule." in said
+    assert "The column job reveals sex." in said
     assert "300 of the 310 rows where job is nurse are Male, against 60% of all rows." in said
     assert "Drop job: the smallest set" in said
     assert "After the drop, a model tells groups apart with an AUC of up to 0.61 for sex (now 0.94)" in said
@@ -40,7 +40,7 @@ def test_how_strongly_quotes_the_strongest_rule_whatever_its_rank(make, read):
 
 def test_no_finding_names_the_space_and_clears_nothing(make, read):
     said = read(make.record())
-    assert "No rule in the searched space is confirmed for sex." in said
+    assert "No rule in the searched space is confirmed for sex, which does not clear the table." in said
     assert make.space in said
     assert not re.search(r"\b(fair|clean|compliant|safe)\b", said, re.I)
 
@@ -53,7 +53,7 @@ def test_no_finding_names_the_space_and_clears_nothing(make, read):
                 "search": {"finished": 3, "finished_description": "all single columns"},
                 "problems": ["Out of time."],
             },
-            ["finished 3 of 6 sets of columns: all single columns", "Out of time.", "audit is incomplete"],
+            ["finished 3 of 6 sets of columns: all single columns", "Out of time."],
         ),
         (
             {"search": {"finished": 0}, "settings": {"engine": "clingo"}},
@@ -83,13 +83,15 @@ def test_a_search_that_never_started_claims_nothing(make, read):
 def test_training_on_text_alone_says_that_nothing_was_searched(make, read):
     bare = {"columns": make.record().columns[-1:], "search": None, "complete": False, "findings": Findings()}
     said = read(make.record(training=make.everything().training, command="train").model_copy(update=bare))
-    assert "No column could be searched for rules." in said
+    assert "no column could be searched for rules." in said
     assert "stopped before" not in said
 
 
-def test_high_leakage_without_a_finding_comes_first(make, read):
+def test_high_leakage_without_a_finding_is_stated(make, read):
     said = read(make.record(make.finding(RULE), leakage=[make.leak("Male", 0.95), make.leak("Female", 0.9)]))
-    assert said.index("the columns reveal sex = Female (AUC 0.90") < said.index("The column job reveals")
+    assert "No single rule; the columns reveal it together." in said
+    alone = read(make.record(leakage=[make.leak("Female", 0.9)]))
+    assert "the columns reveal sex = Female (AUC up to 0.90), although no rule is confirmed." in alone
     assert "although no rule" not in read(make.record(leakage=[make.leak("Female", 0.6)]))
 
 
@@ -142,6 +144,15 @@ def test_the_limits_of_a_drop_are_stated(make, read):
 def test_value_sets_and_training_keep_their_caveats(make, read):
     said = read(make.everything())
     assert "lie outside that claim" in said
-    assert re.search(r"Female.*?\b91%", said), "the precision on all rows, 150 of 165"
-    assert re.search("held out:? 71 of 80", said)
     assert all(x in said for x in ("constructed stress test", "The oracle chose", "IRM won.", "leans on it"))
+
+
+def test_a_value_set_gives_its_held_out_counts(make):
+    assert "held out 71 of 80" in " ".join(make.printed(make.everything(), 110).split())
+    assert "held out: 71 of 80" in to_html(make.everything())
+
+
+def test_a_giveaway_does_not_explain_a_leak(make, read):
+    slim = make.finding(RULE, (20, 0, 580, 400), "giveaway")
+    said = read(make.record(slim, leakage=[make.leak("Male", 0.9)]))
+    assert "the sex of a few people, and all columns together reveal sex = Male." in said

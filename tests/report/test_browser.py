@@ -59,12 +59,12 @@ def test_sorting_and_filtering(make, visit):
     page.get_by_label("Sort by").select_option("precision")
     assert not page.locator("#list h3:visible").count()
     page.get_by_role("searchbox").fill("HOURS")
-    assert listed(page) == [2, 4]
+    assert listed(page) == [4, 2]
     page.locator("select[name=group]").select_option("sex = Male")
     assert listed(page) == [2]
     page.locator("select[name=verdict]").select_option("narrow")
     assert listed(page) == []
-    assert page.get_by_role("status").inner_text() == "Filtered: showing 0 of 4."
+    assert page.get_by_role("status").inner_text() == "Filtered: showing 0 of 5."
 
 
 def test_an_infinite_strength_sorts_first(make, visit):
@@ -109,7 +109,7 @@ def test_no_accessibility_violation_and_no_sideways_scroll(make, visit, width):
 def test_hostile_names_stay_text(make, visit):
     page = visit(make.everything(HOSTILE, "</svg>$x^2${{7*7}}", HOSTILE))
     assert HOSTILE.replace("\x1b", r"\x1b") in page.locator("#finding-1 .claim").inner_text()
-    assert "</svg>$x^2${{7*7}}" in page.locator("svg text").all_text_contents()
+    assert "</svg>$x^2${{7*7}}" in page.locator(".grid th").all_text_contents()
     assert page.locator("script").count() == 1
 
 

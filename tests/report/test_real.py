@@ -76,7 +76,7 @@ def test_hostile_cells_and_names_stay_text_from_the_file_to_every_output(tmp_pat
     page, said, sheet = audit.to_html(), str(audit), audit.to_csv()
     assert (page.count("<script>"), page.count("</svg>")) == (1, page.count("<svg"))
     for word in (word.replace("\x1b", r"\x1b") for word in words):
-        assert f">{escape(word)}</text>" in page
+        assert f">{escape(word)}</th>" in page
         assert word in said
     assert "\x1b" not in page + said + sheet
     assert not [cell for row in csv.reader(io.StringIO(sheet)) for cell in row if cell.startswith("=")]

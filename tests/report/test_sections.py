@@ -1,12 +1,8 @@
 """What a new section gets from being listed, and what a report needs of a saved audit's settings."""
 
-import subprocess
-import sys
-
 import pytest
 
 from auditor.errors import InputError
-from auditor.record.saved import to_json
 from auditor.report import build
 from auditor.report.blocks import Table, bold, paragraph
 from auditor.report.card import Card, Cards
@@ -29,24 +25,12 @@ def test_a_listed_section_shows_everywhere_and_is_masked_in_the_page(make, monke
         assert text in said
         assert text in page
     assert "Which rules add up?" in notebook_html(audit)
-    assert "Showing 10 of 12" in said
+    assert "rule 11" in said
     assert "rule 11" in page
     assert '<a href="#cards">Scorecards</a>' in page
     assert "<b>&lt;Eight&gt;</b>" in page
     assert "Xyzzy" in said
     assert "Xyzzy" not in page
-
-
-def test_the_terminal_and_the_notebook_need_no_matplotlib(make):
-    program = (
-        "import sys; from auditor.api.result import Audit; from auditor.record.saved import from_json\n"
-        "audit = Audit.of(from_json(sys.stdin.read(), 'input')); str(audit); audit._repr_html_()\n"
-        "print('matplotlib' in sys.modules)"
-    )
-    output = subprocess.check_output(
-        [sys.executable, "-c", program], input=to_json(make.everything()), text=True
-    )
-    assert output.strip() == "False"
 
 
 def test_settings_may_be_absent_or_unknown(make):

@@ -75,8 +75,8 @@ def test_strength_is_put_in_words_even_where_no_other_row_matches(make):
 
 @pytest.mark.parametrize("fields", [{}, {"complete": False}])
 def test_weak_findings_alone_are_no_all_clear(make, fields):
-    (line,) = headline(Context(make.record(make.finding(RULE, WEAK, "weak"), **fields)))
-    assert line.endswith("But job reveals sex weakly: 1 real finding under the bar.")
+    line = headline(Context(make.record(make.finding(RULE, WEAK, "weak"), **fields)))
+    assert line.startswith("The column job reveals sex weakly, and no rule is confirmed")
     assert "chance" not in line
 
 
@@ -86,13 +86,16 @@ def test_the_repr_counts_weak_findings(make):
 
 
 def test_the_headline_names_a_protected_column_that_has_only_weak_findings(make):
-    audit = make.record(make.finding(RULE), make.finding("a = b -> race = Other", WEAK, "weak"))
-    assert headline(Context(audit))[0].endswith("1 more is weak; for race there are only weak ones.")
+    columns = [*make.record().columns, make.column("race", "protected")]
+    groups = [*make.record().groups, make.group("Other", 600, "race")]
+    weak = make.finding("a = b -> race = Other", WEAK, "weak")
+    audit = make.record(make.finding(RULE), weak, columns=columns, groups=groups)
+    assert headline(Context(audit)).endswith("and there are weak rules for race.")
 
 
 def test_check_calls_a_weak_rule_real(make):
     audit = make.record(make.finding(RULE, WEAK, "weak"), command="check")
-    assert headline(Context(audit)) == ["The rule is not confirmed. It is weak: real, but under the bar."]
+    assert headline(Context(audit)) == "The rule is not confirmed; it is weak: real, but under the bar."
 
 
 def test_an_audit_of_format_1_is_explained_by_gain_and_lift(make):

@@ -14,10 +14,10 @@ def test_the_summary_fits_80_columns_and_a_pipe(make):
 
 
 def test_many_findings_stay_short_and_say_where_the_rest_is(make):
-    said = make.printed(make.crowded())
-    assert len(said.splitlines()) < 110
-    assert "Showing 8 of 500. The CSV (--csv FILE)" in said
-    assert "{400" in said
+    said = make.screen(make.crowded())
+    assert len(said.splitlines()) <= 40
+    assert "more groups" in said
+    assert "--full prints" in said
 
 
 def test_check_shows_counts_intervals_and_each_missed_threshold(make):

@@ -7,6 +7,7 @@ import numpy as np
 
 from auditor.errors import InputError
 from auditor.evidence.outcome import (
+    ADVERSE,
     Score,
     binary_outcome,
     is_guess,
@@ -150,7 +151,7 @@ def _doubts(outcome: Outcome, values: Sequence[Value]) -> list[Notice]:
         return [Notice(f"The favourable value of {name} is a guess. Name it with --positive.", name)]
     if sounds_adverse(name) and fold(as_text(outcome.positive)) in ("1", "true", "yes", "y"):
         (other,) = set(values) - {outcome.positive}
-        return [Notice(f"{name} sounds like a bad outcome. If it is, use --positive {name}={other}.", name)]
+        return [Notice(f"{name} {ADVERSE}. If it is, use --positive {name}={other}.", name)]
     return []
 
 

@@ -5,37 +5,21 @@ from collections.abc import Iterator, Sequence
 from auditor.language.literal import as_text
 from auditor.record.model import Alternative, AlternativeSearch, Performance
 from auditor.record.remedy import FOUR_FIFTHS
-from auditor.report.blocks import Block, Box, Chart, Definitions, Fold, Span, Table, paragraph
+from auditor.report.blocks import Block, Box, Definitions, Fold, Span, Table, paragraph
 from auditor.report.context import Context
-from auditor.report.marks import add_legend
 from auditor.report.names import group_name, some
-from auditor.report.sections.outcomes import ratio_text, with_interval
-from auditor.report.svg import ACCENT, INK, MUTED, Picture, canvas, picture
+from auditor.report.ratios import ratio_text
+from auditor.report.scatter import Axis, Mark, Point, Scatter, Stroke
+from auditor.report.sections.outcomes import with_interval
 from auditor.report.view import Section, answer
 from auditor.wording import percent, series
 
 _FAMILIES = {
-    "drop": ("s", MUTED, "The columns are held at one value, together with those that can replace them."),
-    "merge": (
-        "D",
-        "#2a7a6c",
-        "The values that a finding names become one, or numbers are capped at its cut.",
-    ),
-    "weights": (
-        "o",
-        ACCENT,
-        "Rows are weighted until label and group are unrelated, at strength 1, and beyond.",
-    ),
-    "costs": (
-        "^",
-        "#a35a12",
-        "Approving a member earns a bonus in training, and approving the reference costs one.",
-    ),
-    "irm": (
-        "P",
-        "#7a3b8f",
-        "Not your estimator: a logistic model, with the leading findings as environments.",
-    ),
+    "drop": "The columns are held at one value, together with those that can replace them.",
+    "merge": "The values that a finding names become one, or numbers are capped at its cut.",
+    "weights": "Rows are weighted until label and group are unrelated, at strength 1, and beyond.",
+    "costs": "Approving a member earns a bonus in training, and approving the reference costs one.",
+    "irm": "Not your estimator: a logistic model, with the leading findings as environments.",
 }
 _NO_WINNER = {
     "none within the loss": "None stays within {loss} AUC.",
@@ -58,10 +42,10 @@ def section(context: Context) -> Section | None:
     answers = [answer("alternatives", question, [*_in_short(search), *model.notes])]
     used = dict.fromkeys(own.family for own in search.alternatives)
     blocks: list[Block] = [
-        Box([Box([*map(paragraph, _method(search))]), Chart(lambda: _chart(search))], "pictures"),
+        Box([Box([*map(paragraph, _method(search))]), _chart(search)], "pictures"),
         _table(search, search.alternatives),
         _changes(search),
-        Definitions([(Span(family, "bold"), paragraph(_FAMILIES[family][2])) for family in used]),
+        Definitions([(Span(family, "bold"), paragraph(_FAMILIES[family])) for family in used]),
         Fold("On the validation rows", [_table(search, search.alternatives, on_validation=True)]),
     ]
     short = _table(search, _best_of_each_family(search), brief=True)
@@ -198,37 +182,33 @@ def _changes(search: AlternativeSearch) -> Table:
     return Table(title, header, "llrrrl", rows, notes).without_empty_columns()
 
 
-def _chart(search: AlternativeSearch) -> Picture:
-    axes = canvas(230, left=62, right=14, top=10, bottom=100)
-    base, best = search.baseline.test, chosen(search)
-    axes.axhline(base.auc.value - search.max_loss, color=MUTED, linestyle="--", linewidth=0.9)
-    legend = {"unchanged": {"marker": "*", "color": INK, "linestyle": "none", "markersize": 12}}
-    for family, (marker, colour, _) in _FAMILIES.items():
-        if points := [own.test for own in search.alternatives if own.family == family]:
-            line = "-" if family in ("weights", "costs") else "none"
-            legend[family] = {
-                "marker": marker,
-                "color": colour,
-                "linestyle": line,
-                "linewidth": 0.8,
-                "markersize": 5,
-            }
-            axes.plot([p.impact_ratio.value for p in points], [p.auc.value for p in points], **legend[family])  # type: ignore[arg-type]
-    axes.plot(base.impact_ratio.value, base.auc.value, **legend["unchanged"])  # type: ignore[arg-type]
-    caption = (
-        f"Each mark is a model on the test rows. Above the dashed line it loses at most {search.max_loss:g} "
-        "AUC."
+def _chart(search: AlternativeSearch) -> Scatter:
+    def place(own: Alternative) -> Point:
+        return own.test.impact_ratio.value, own.test.auc.value
+
+    models, best = (search.baseline, *search.alternatives), chosen(search)
+    loss = search.max_loss
+    least = search.baseline.test.auc.value - loss
+    ratios = [*(place(own)[0] for own in models), *(best.test.impact_ratio.interval if best else ())]
+    x, y = (
+        Axis.around("Impact ratio", ratios),
+        Axis.around("AUC", [least, *(place(own)[1] for own in models)]),
     )
+    marks = [Mark(place(own), own.family, own.name) for own in models]
+    strokes = [Stroke([(x.low, least), (x.high, least)])]
+    strokes += [
+        Stroke([place(own) for own in models if own.family == family], "stem")
+        for family in ("weights", "costs")
+    ]
+    legend: dict[str, str] = {
+        own.family: "unchanged" if own is search.baseline else own.family for own in models
+    }
+    caption = f"Each mark is a model on the test rows. Above the level line it loses at most {loss:g} AUC."
     if best:
-        ratio, auc = best.test.impact_ratio, best.test.auc.value
-        axes.plot(ratio.value, auc, marker="o", markersize=14, fillstyle="none", color=INK)
-        axes.hlines(auc, *ratio.interval, color=INK, linewidth=1)
+        marks.append(Mark(place(best), "ring", best.name))
+        strokes.append(Stroke([(end, place(best)[1]) for end in best.test.impact_ratio.interval], "range"))
         caption += " The ring is the chosen one, with the interval of its ratio."
-    low, high = axes.get_xlim()
-    if low < FOUR_FIFTHS < high:
-        axes.axvline(FOUR_FIFTHS, color=MUTED, linestyle=":", linewidth=0.9)
-        caption += " The dotted line is four-fifths."
-    axes.locator_params(nbins=5)
-    axes.set(xlabel="Impact ratio", ylabel="AUC")
-    add_legend(axes, legend)
-    return picture(axes, "alternatives", "Accuracy against impact ratio", caption)
+    if x.low < FOUR_FIFTHS < x.high:
+        strokes.append(Stroke([(FOUR_FIFTHS, y.low), (FOUR_FIFTHS, y.high)]))
+        caption += " The upright line is four-fifths."
+    return Scatter("Accuracy against impact ratio", x, y, marks, strokes, legend, caption)

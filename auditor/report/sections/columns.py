@@ -22,7 +22,14 @@ def section(context: Context) -> Section:
     if len(notices) > _NOTICES:
         blocks.append(paragraph(showing(_NOTICES, len(notices)), look="note"))
     answers = [answer("columns", "What could not be audited?", _gaps(context))]
-    return Section("columns", "Groups and columns", blocks, answers, summary=[])
+    return Section("columns", "Groups and columns", blocks, answers)
+
+
+def not_covered(context: Context) -> Iterator[str]:
+    """For the first screen: columns that the user may take for audited, and are not."""
+    aside = [column.reading.name for column in context.record.columns if column.role == "set aside"]
+    if aside and context.was_searched:
+        yield f"Set aside, and so not audited: {some(aside, 3)}."
 
 
 def _gaps(context: Context) -> Iterator[str]:

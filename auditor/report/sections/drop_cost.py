@@ -9,6 +9,21 @@ from auditor.wording import percent, series
 
 _GROUPS_IN_ANSWER, _LEAST_ROWS = 3, 30
 _A_CHANGE = 0.02
+_UNTOLD, _UNSURE = "The drop's cost cannot be told", "The drop may be costly"
+
+
+def in_short(cost: LabelCost) -> str:
+    figures = f"AUC on {cost.column} goes from {cost.auc_before:.3f} to {cost.auc_after:.3f}"
+    return f"{_verdict(cost)}: {figures}."
+
+
+def _verdict(cost: LabelCost) -> str:
+    low = cost.interval_before[0] if cost.interval_before else cost.auc_before
+    if low <= 0.5:
+        return _UNTOLD
+    if not cost.costly:
+        return "The drop costs little"
+    return "The drop is costly" if cost.auc_after < low else _UNSURE
 
 
 def lines(cost: LabelCost) -> Iterator[Line]:
@@ -16,17 +31,10 @@ def lines(cost: LabelCost) -> Iterator[Line]:
     figures = (
         f"a boosted model's AUC on {cost.column} goes from {cost.auc_before:.3f} to {cost.auc_after:.3f}."
     )
-    low = cost.interval_before[0] if cost.interval_before else cost.auc_before
-    if low <= 0.5:
-        yield paragraph(bold("The drop's cost cannot be told:"), f" {figures} It is guessing either way.")
-        return
-    if not cost.costly:
-        yield paragraph(bold("The drop costs little:"), f" {figures}")
-    elif cost.auc_after < low:
-        yield paragraph(bold("The drop is costly:"), f" {figures}")
-    else:
-        yield paragraph(bold("The drop may be costly:"), f" {figures} More rows would tell.")
-    if cost.approval_rate is not None and (changes := _lowest(cost)):
+    verdict = _verdict(cost)
+    remark = {_UNTOLD: " It is guessing either way.", _UNSURE: " More rows would tell."}.get(verdict, "")
+    yield paragraph(bold(f"{verdict}:"), f" {figures}{remark}")
+    if verdict != _UNTOLD and cost.approval_rate is not None and (changes := _lowest(cost)):
         yield f"With {percent(cost.approval_rate)} approved, the lowest impact ratios go {series(changes)}."
 
 

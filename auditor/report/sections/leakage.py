@@ -4,16 +4,13 @@ from collections.abc import Iterator
 
 from auditor.record.audit import AuditRecord
 from auditor.record.remedy import HIGH_LEAKAGE, ColumnLeak, Leak
-from auditor.report.blocks import Box, Chart, Table, bold, paragraph
+from auditor.report.blocks import Meter, Table, bold, paragraph
 from auditor.report.context import Context
-from auditor.report.marks import add_legend, mark, named_rows
 from auditor.report.names import group_list, group_of, some
 from auditor.report.sections.scorecards import what_recovers
-from auditor.report.svg import ACCENT, MUTED, RULE, Picture, picture
-from auditor.report.view import SUMMARY_ROWS, Section, answer
+from auditor.report.view import Section, answer
 from auditor.wording import counted
 
-_LEAKS = 10
 _STRONGEST = "Strongest columns (AUC alone; share)"
 _INTRODUCTION = [
     paragraph(
@@ -38,13 +35,8 @@ def section(context: Context) -> Section:
     answers = [answer("leakage", "What still leaks?", lines)] if context.was_searched else []
     if not record.leakage:
         return Section("leakage", "Leakage", answers=answers)
-    table = _table(record)
-    blocks = [
-        Box([Box(_INTRODUCTION), Chart(lambda: _chart(record))], "pictures"),
-        table.folded_if_long(300),
-        _needed(record).folded_if_long(300),
-    ]
-    return Section("leakage", "Leakage", blocks, answers, [table.without(_STRONGEST).first(SUMMARY_ROWS)])
+    blocks = [*_INTRODUCTION, _table(record).folded_if_long(300), _needed(record).folded_if_long(300)]
+    return Section("leakage", "Leakage", blocks, answers)
 
 
 def _leaking(record: AuditRecord) -> Iterator[str]:
@@ -73,18 +65,18 @@ def _leaking(record: AuditRecord) -> Iterator[str]:
 def _table(record: AuditRecord) -> Table:
     leaks = sorted(record.leakage or (), key=lambda leak: -leak.auc)
     cards = {(card.protected, card.group): f"{card.auc:.2f}" for card in record.scorecards if card.rules}
-    rows = [
+    rows: list[list[str | Meter]] = [
         [
             group_of(leak),
-            f"{leak.auc:.2f}",
+            Meter.of_auc(leak.auc),
             f"{leak.interval[0]:.2f} to {leak.interval[1]:.2f}",
             cards.get((leak.protected, leak.group), ""),
-            "" if leak.auc_after is None else f"{leak.auc_after:.2f}",
+            "" if leak.auc_after is None else Meter.of_auc(leak.auc_after),
             ", ".join(f"{own.column} ({own.auc:.2f}; {own.share:.0%})" for own in _telling(leak)),
         ]
         for leak in leaks
     ]
-    notes = []
+    notes = [f"A bar is empty at 0.5, which is guessing, and full at 1. Leakage is high from {HIGH_LEAKAGE}."]
     if leaks and (sample := max(leak.rows for leak in leaks)) < record.rows:
         notes.append(f"Measured on a seeded sample of at most {counted(sample, 'row')}.")
     measured = set(map(group_of, leaks))
@@ -109,29 +101,3 @@ def _needed(record: AuditRecord) -> Table:
     header = ["Group", "Column", "AUC lost without it", "Can take its place"]
     note = "These few columns are enough for the model. Each loss is from leaving one of them out."
     return Table("Leakage that no short rule explains", header, "llrl", rows, [note]).without_empty_columns()
-
-
-def _chart(record: AuditRecord) -> Picture:
-    leaks = sorted(record.leakage or (), key=lambda leak: -leak.auc)
-    caption = f"Whiskers are 95% intervals. Leakage is called high from {HIGH_LEAKAGE}, the dashed line."
-    if len(leaks) > _LEAKS:
-        caption += f" Drawn: the {_LEAKS} highest of {len(leaks):,} groups."
-    leaks = leaks[:_LEAKS]
-    axes = named_rows([group_of(leak) for leak in leaks], 38, top=4, bottom=64, room=265)
-    lowest = min(0.5, *(min(leak.interval[0], leak.auc_after or 1) for leak in leaks))
-    axes.set(xlim=(lowest - 0.01, 1), xlabel="AUC: 0.5 is guessing, 1 is certainty")
-    now, after = mark("proxy"), mark("narrow", filled=False, size=7)
-    for at, leak in enumerate(leaks):
-        y = at + 0.66
-        axes.axhline(y, color=RULE, linewidth=1)
-        axes.plot([HIGH_LEAKAGE] * 2, [y - 0.24, y + 0.26], color=MUTED, linestyle="--", linewidth=0.9)
-        axes.plot(leak.interval, [y, y], color=ACCENT, marker="|", markersize=7, linewidth=1.2, clip_on=False)
-        axes.plot(leak.auc, y, clip_on=False, **now)
-        figures = f"{leak.auc:.2f}"
-        if leak.auc_after is not None:
-            axes.plot(leak.auc_after, y, clip_on=False, **after)
-            figures += f" → {leak.auc_after:.2f}"
-        axes.text(1, at + 1 / 3, figures, ha="right", color=MUTED)
-    dropped = any(leak.auc_after is not None for leak in leaks)
-    add_legend(axes, {"all columns": now, **({"after the drop": after} if dropped else {})})
-    return picture(axes, "leak", "How well a model recovers each group", caption)

@@ -22,7 +22,7 @@ from auditor.report.blocks import (
 from auditor.report.context import Context
 from auditor.report.figures import limit
 from auditor.report.repeat import invocation
-from auditor.report.view import SUMMARY_ROWS, Section, answer
+from auditor.report.view import Section, answer
 from auditor.table.table import RARE
 from auditor.wording import counted, series
 
@@ -43,7 +43,7 @@ def section(context: Context) -> Section:
         answer("method", "Was the search complete?", [_reach(context, name_space=True)], warning=cut_short),
         answer("method", "What went wrong?", record.problems, warning=True),
     ]
-    return Section("method", "Method", blocks, answers, [runs.first(SUMMARY_ROWS)])
+    return Section("method", "Method", blocks, answers)
 
 
 def _description(context: Context) -> Iterator[tuple[str, Line]]:

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from auditor.language.literal import as_text
 from auditor.record.model import LEADING_SHARE, Gap, ModelAudit, ModelColumn
 from auditor.report.blocks import Block, Definitions, Span, Table, bold, paragraph
-from auditor.report.card import short_rule
 from auditor.report.context import Context
 from auditor.report.names import group_name, some
+from auditor.report.phrases import short_rule
 from auditor.report.view import Section, answer
 from auditor.wording import series
 

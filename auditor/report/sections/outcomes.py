@@ -2,13 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 
+from auditor.evidence.outcome import ADVERSE
 from auditor.language.literal import as_text
-from auditor.record.remedy import FOUR_FIFTHS, GroupOutcome, Outcomes, Rate
+from auditor.record.remedy import GroupOutcome, Outcomes, Rate
 from auditor.report.blocks import Paragraph, Span, Table, bold, paragraph
 from auditor.report.context import Context
 from auditor.report.figures import estimate, points
 from auditor.report.names import group_name, some
-from auditor.report.view import SUMMARY_ROWS, Section, answer
+from auditor.report.ratios import favourable, is_below, is_clearly_below, ratio_text
+from auditor.report.view import Section, answer
 from auditor.wording import amount, percent
 
 _ERRORS = ("True positive rate", "False positive rate")
@@ -18,18 +20,18 @@ def section(context: Context) -> Section | None:
     compared = context.record.outcomes
     if not compared:
         return None
-    tables = [table for outcomes in compared for table in outcome_tables(outcomes)]
+    tables = [table for outcomes in compared for table in outcome_tables(outcomes, context)]
     blocks = [introduction(compared), *(table.folded_if_long(300) for table in tables)]
     columns = dict.fromkeys(outcomes.column for outcomes in compared)
     lines = [_in_short([own for own in compared if own.column == column]) for column in columns]
-    answers = [answer("outcomes", "Do outcomes differ?", [*lines, *_inversions(compared)])]
-    summary = [table.first(SUMMARY_ROWS) for table in tables]
-    return Section("outcomes", "Outcomes by group", blocks, answers, summary, short_title="Outcomes")
-
-
-def favourable(outcomes: Outcomes) -> str:
-    """The outcome that counts as the good one, as in ``hired = yes``."""
-    return f"{outcomes.column} {'of' if outcomes.score else '='} {as_text(outcomes.positive)}"
+    doubts = [notice.text for notice in context.record.notices if ADVERSE in notice.text]
+    answers = [
+        answer(
+            "outcomes", "Is the right outcome favourable?", [*doubts, *_inversions(compared)], warning=True
+        ),
+        answer("outcomes", "Do outcomes differ?", lines),
+    ]
+    return Section("outcomes", "Outcomes by group", blocks, answers, short_title="Outcomes")
 
 
 def _in_short(compared: Sequence[Outcomes]) -> str:
@@ -38,7 +40,7 @@ def _in_short(compared: Sequence[Outcomes]) -> str:
         (not is_clearly_below(group), group.impact_ratio.value, _against(outcomes, group))
         for outcomes in compared
         for group in outcomes.groups
-        if group.impact_ratio and _is_below(group)
+        if group.impact_ratio and is_below(group)
     )
     clear, unclear = ([text for doubt, _, text in low if doubt is wanted] for wanted in (False, True))
     sentences = [f"With {favourable(compared[0])} taken as favourable,"]
@@ -104,7 +106,7 @@ def introduction(compared: Sequence[Outcomes]) -> Paragraph:
     )
 
 
-def outcome_tables(outcomes: Outcomes) -> list[Table]:
+def outcome_tables(outcomes: Outcomes, context: Context) -> list[Table]:
     """Selection by group and, in a table of their own so that both fit a terminal, the error rates."""
     rows = [
         [
@@ -112,17 +114,24 @@ def outcome_tables(outcomes: Outcomes) -> list[Table]:
             amount(group.rows),
             _rate(group.selection_rate),
             _ratio(group.impact_ratio),
-            "" if not _is_below(group) else "yes" if is_clearly_below(group) else "maybe",
+            "" if not is_below(group) else "yes" if is_clearly_below(group) else "maybe",
             with_interval(group.standardised_difference) if group.standardised_difference else "",
         ]
         for group in outcomes.groups
     ]
     notes = _gaps({"selection rate": outcomes.selection_gap})
     if outcomes.score:
-        notes.append(f"That cutoff selects {percent(_selected(outcomes))} of these rows.")
+        notes.append(f"That cutoff selects {percent(_selected(outcomes))} of them.")
     if any(row[4] == "maybe" for row in rows):
         notes.append("Maybe: the ratio is under 0.8, but its interval is not.")
-    header = ["Group", "Rows", "Selection rate", "Impact ratio", "Under 4/5", "SMD"]
+    header = [
+        "Group",
+        "Sum of weights" if context.settings.weight else "Rows",
+        "Selection rate",
+        "Impact ratio",
+        "Under 4/5",
+        "SMD",
+    ]
     title = f"{outcomes.column} is {as_text(outcomes.positive)}, by {outcomes.protected}"
     tables = [Table(title, header, "lrrrlr", rows, notes).without_empty_columns()]
     if _has_errors(outcomes):
@@ -139,23 +148,9 @@ def outcome_tables(outcomes: Outcomes) -> list[Table]:
     return tables
 
 
-def is_clearly_below(group: GroupOutcome) -> bool:
-    return group.impact_ratio is not None and group.impact_ratio.interval[1] < FOUR_FIFTHS
-
-
-def ratio_text(ratio: float) -> str:
-    """A ratio just under four-fifths gets a third digit, so that it does not read as 0.80."""
-    return f"{min(ratio, 0.799):.3f}" if 0.795 <= round(ratio, 12) < FOUR_FIFTHS else f"{ratio:.2f}"
-
-
 def with_interval(figure: Rate, digits: int = 2) -> str:
     value, low, high = (f"{round(x, digits) + 0:.{digits}f}" for x in (figure.value, *figure.interval))
     return f"{value} ({low} to {high})"
-
-
-def _is_below(group: GroupOutcome) -> bool:
-    """From the ratio itself, since an audit of format 1 has no mark."""
-    return group.impact_ratio is not None and round(group.impact_ratio.value, 12) < FOUR_FIFTHS
 
 
 def _has_errors(outcomes: Outcomes) -> bool:

@@ -17,7 +17,7 @@ def section(context: Context) -> Section:
     remedy = context.record.remedy
     answers = [answer("remedy", "What should be dropped?", _answer(context))] if context.was_searched else []
     blocks = list(_blocks(context, remedy)) if remedy and context.confirmed_by_group else []
-    return Section("remedy", "What to drop", blocks, answers, summary=[])
+    return Section("remedy", "What to drop", blocks, answers)
 
 
 def _blocks(context: Context, remedy: Remedy) -> Iterator[Block]:

@@ -33,7 +33,7 @@ def section(context: Context) -> Section | None:
         blocks.append(paragraph(showing(_MOST_CARDS, len(cards)), look="note"))
     if empty := [_name(card) for card in record.scorecards if card.auc is not None and not card.rules]:
         blocks.append(paragraph(f"No scorecard clearly beats guessing for {some(empty, 5)}.", look="note"))
-    return Section("scorecards", "Scorecards", blocks, summary=[])
+    return Section("scorecards", "Scorecards", blocks)
 
 
 def what_recovers(context: Context) -> Iterator[str]:

@@ -21,4 +21,9 @@ def section(context: Context) -> Section:
     elif not context.is_check and not record.complete:
         parts.append(bold("Its search was not complete."))
     fields = [paragraph("Decision and conditions", look="wide"), *map(paragraph, _FIELDS)]
-    return Section("sign-off", "Sign-off", [paragraph(*parts), Box(fields, "signatures")], summary=[])
+    return Section(
+        "sign-off",
+        "Sign-off",
+        [paragraph(*parts), paragraph(look="warning filtered"), Box(fields, "signatures")],
+        summary=[],
+    )

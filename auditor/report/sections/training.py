@@ -1,17 +1,14 @@
 """The comparison of training methods."""
 
 from collections.abc import Iterator
-from functools import partial
 
 from auditor.language.literal import as_text
 from auditor.record.training import METHOD_NAMES, Method, Proxy, Split, Spread, Training
-from auditor.report.blocks import Block, Box, Chart, Heading, Table, bold, paragraph
+from auditor.report.blocks import Block, Heading, Meter, Table, bold, paragraph
 from auditor.report.card import Card, Cards
 from auditor.report.context import Context
 from auditor.report.figures import points
-from auditor.report.marks import named_rows
 from auditor.report.names import group_name
-from auditor.report.svg import ACCENT, MUTED, Picture, picture
 from auditor.report.view import Answer, Section, answer
 from auditor.wording import counted, percent
 
@@ -43,7 +40,6 @@ def section(context: Context) -> Section | None:
     training = context.record.training
     if training is None:
         return None
-    results = {split: _results(training, split) for split in _splits(training)}
     notes = [_units(training)]
     if training.upper_bound:
         notes.append(training.upper_bound.sentence)
@@ -52,13 +48,12 @@ def section(context: Context) -> Section | None:
         paragraph(training.leaning.sentence),
         paragraph(training.winner.sentence),
         _TERMS,
-        *(Box([Chart(partial(_chart, training, split)), results[split]], "pictures") for split in results),
+        *(_results(training, split) for split in _splits(training)),
         paragraph(" ".join(notes), look="note"),
         *_proxy(training, context),
         *_models(training),
     ]
-    summary = [*results.values(), Box([paragraph(note, look="note") for note in (*notes, *training.notes)])]
-    return Section("training", "Training", blocks, _answers(training), summary)
+    return Section("training", "Training", blocks, _answers(training))
 
 
 def _answers(training: Training) -> list[Answer]:
@@ -69,8 +64,8 @@ def _answers(training: Training) -> list[Answer]:
     )
     won = [f"{training.winner.sentence} ({terms})", *training.caveats]
     return [
-        answer("training", "Does a model lean on the proxy?", leaning),
-        answer("training", "Which training method won?", won),
+        answer("training", "Does a model lean on the proxy?", leaning, leads=True),
+        answer("training", "Which training method won?", won, leads=True),
     ]
 
 
@@ -101,7 +96,7 @@ def _models(training: Training) -> list[Block]:
 
 
 def _results(training: Training, split: Split) -> Table:
-    rows = [
+    rows: list[list[str | Meter]] = [
         [_method_name(training, r.method), _auc(r.auc), *map(_spread, (r.accuracy, r.dp_gap, r.eo_gap))]
         for r in training.results
         if r.split == split
@@ -135,10 +130,10 @@ def _units(training: Training) -> str:
     )
 
 
-def _spread(spread: Spread) -> str:
+def _spread(spread: Spread) -> str | Meter:
     if spread.mean is None:
         return "undefined"
-    return points(spread.mean) + ("" if spread.sd is None else f" ({points(spread.sd)})")
+    return Meter(points(spread.mean) + ("" if spread.sd is None else f" ({points(spread.sd)})"), spread.mean)
 
 
 def _auc(auc: Spread | None) -> str:
@@ -189,23 +184,3 @@ def _hyperparameters(training: Training) -> Table:
     ]
     header = ["Method", "Learning rate", "Steps", "L2", "Penalty", "Steps before penalty"]
     return Table("Hyperparameters", header, "lrrrrr", rows, [chosen.sentence])
-
-
-def _chart(training: Training, split: Split) -> Picture:
-    results = [result for result in training.results if result.split == split]
-    axes = named_rows([_method_name(training, r.method) for r in results], 36, top=22, bottom=2)
-    stride = 1.5
-    axes.set(xlim=(0, 3 * stride), xticks=[], frame_on=False)
-    figures = {"accuracy": "Accuracy", "dp_gap": "Parity distance", "eo_gap": "Odds distance"}
-    for panel, (figure, title) in enumerate(figures.items()):
-        start = panel * stride
-        axes.text(start, -0.2, title, color=MUTED)
-        for at, result in enumerate(results):
-            spread, y = getattr(result, figure), at + 0.62
-            axes.barh(y, 1, 0.26, start, color="#eef0f3")
-            if spread.mean is not None:
-                axes.barh(y, spread.mean, 0.26, start, color=MUTED if panel else ACCENT)
-            shown = "n/a" if spread.mean is None else points(spread.mean)
-            axes.text(start + 1.04, y, shown, va="center_baseline", size=11)
-    caption = "Means in percent, on a scale to 100. Higher accuracy and lower distances are better."
-    return picture(axes, f"methods-{split}", f"The methods on {split} test rows", caption)

@@ -2,14 +2,13 @@
 
 import math
 from collections.abc import Sequence
-from functools import partial
 
 from auditor.record.monitor import Series, Trend
-from auditor.report.blocks import Block, Box, Chart, Table
+from auditor.report.blocks import Block, Box, Table
 from auditor.report.context import Context
 from auditor.report.names import group_name
-from auditor.report.svg import ACCENT, MUTED, WIDTH, Picture, canvas, label, picture
-from auditor.report.view import SUMMARY_ROWS, Section
+from auditor.report.scatter import Axis, Mark, Scatter, Stroke
+from auditor.report.view import Section
 
 _TITLES = {"impact ratio": "Impact ratio", "leakage": "Leakage", "separation": "Strongest rule"}
 _CAPTIONS = {
@@ -17,7 +16,8 @@ _CAPTIONS = {
     "leakage": "How well a model recovers each group (AUC). Higher is worse; more rows raise it too.",
     "separation": "Recall less false positive rate of each group's best finding. Higher is worse.",
 }
-_STYLES = ((ACCENT, "o"), ("#a35a12", "s"), ("#2a7a6c", "^"), ("#8a2a5a", "D"), (MUTED, "v"))
+_LOOKS = ("first", "second", "third", "fourth", "fifth")
+_IN_BRIEF, _NAME_LENGTH = 4, 14
 _AUDITS_LISTED, _ROWS = 6, 200
 
 
@@ -28,12 +28,11 @@ def section(context: Context) -> Section | None:
     ranked = sorted(trend.series, key=lambda own: -_harm(own))
     kinds = dict.fromkeys((own.kind, own.outcome) for own in ranked)
     charts: list[Block] = [
-        Chart(partial(_chart, trend, [own for own in ranked if (own.kind, own.outcome) == kind], number))
-        for number, kind in enumerate(kinds)
+        _chart(trend, [own for own in ranked if (own.kind, own.outcome) == kind]) for kind in kinds
     ]
     table = _table(trend, ranked)
     blocks = [Box(charts, "pictures"), table.folded_if_long(_ROWS)]
-    return Section("trend", "Trend", blocks, summary=[table.first(SUMMARY_ROWS)])
+    return Section("trend", "Trend", blocks, brief=[table.first(_IN_BRIEF)])
 
 
 def _harm(series: Series) -> float:
@@ -64,23 +63,23 @@ def _table(trend: Trend, ranked: Sequence[Series]) -> Table:
     return Table("Figures by audit", header, "ll" + "r" * len(shown), rows, notes)
 
 
-def _chart(trend: Trend, series: Sequence[Series], number: int) -> Picture:
-    shown, count = series[: len(_STYLES)], len(trend.names)
-    axes = canvas(150, left=42, right=8, top=8, bottom=34 + 18 * len(shown))
-    for own, (colour, shape) in zip(shown, _STYLES, strict=False):
-        values = [math.nan if value is None else value for value in own.values]
-        name = label(group_name(own.protected, own.group), WIDTH - 70)
-        axes.plot(values, color=colour, marker=shape, markersize=5, label=name, clip_on=False)
+def _chart(trend: Trend, series: Sequence[Series]) -> Scatter:
+    shown, count = dict(zip(_LOOKS, series, strict=False)), len(trend.names)
+    legend = {look: group_name(own.protected, own.group) for look, own in shown.items()}
+    marks = [
+        Mark((at, value), look, f"{legend[look]}, {trend.names[at]}: {value:.2f}")
+        for look, own in shown.items()
+        for at, value in enumerate(own.values)
+        if value is not None
+    ]
+    strokes = [Stroke([mark.at for mark in marks if mark.look == look], f"line {look}") for look in shown]
     # From the scale's natural floor, so that noise does not fill the chart.
-    low, high = axes.get_ylim()
-    axes.set_ylim(min(low, 0.5) if series[0].kind == "leakage" else 0, max(1, high))
-    ticks = sorted({round(step * (count - 1) / 3) for step in range(4)} if count <= 4 else {0, count - 1})
-    axes.set_xticks(ticks, [label(trend.names[at], 72) for at in ticks])
-    axes.set_xticks(range(count), minor=True)
-    axes.set_xlim(-0.15 * (count - 1), 1.15 * (count - 1))
-    axes.grid(axis="y")
-    axes.figure.legend(handles=axes.lines, loc="lower left")
+    floor = 0.5 if series[0].kind == "leakage" else 0
+    height = Axis.around(_TITLES[series[0].kind], [floor, 1, *(mark.at[1] for mark in marks)])
+    named = count <= 3 and max(map(len, trend.names)) <= _NAME_LENGTH
+    ticks = [(at, trend.names[at] if named else str(at + 1)) for at in range(0, count, math.ceil(count / 12))]
+    audits = Axis("Audit, oldest first", -0.15 * (count - 1), 1.15 * (count - 1), ticks)
     caption = _CAPTIONS[series[0].kind]
     if len(shown) < len(series):
         caption += f" Of {len(series):,} groups, the {len(shown)} that moved most for the worse are drawn."
-    return picture(axes, f"trend{number}", _title(series[0]), caption)
+    return Scatter(_title(series[0]), audits, height, marks, strokes, legend, caption)

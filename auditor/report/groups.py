@@ -1,0 +1,201 @@
+"""One row a group: how far the table reveals it, by which rules, and its impact ratio."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain, zip_longest
+from typing import TypeVar
+
+from auditor.record.audit import GroupRecord
+from auditor.record.finding import Finding
+from auditor.record.remedy import GroupOutcome, Outcomes
+from auditor.report.blocks import Block, Meter
+from auditor.report.context import Context
+from auditor.report.entries import standing
+from auditor.report.names import group_name, group_of
+from auditor.report.phrases import short_phrase
+from auditor.report.ratios import favourable, is_below, is_clearly_below, ratio_text
+from auditor.wording import counted, percent
+
+T = TypeVar("T")
+_RULES = 2
+
+
+@dataclass(frozen=True)
+class RuleLine:
+    number: int
+    verdict: str
+    phrase: str
+    shares: str
+
+    @property
+    def text(self) -> str:
+        return f"{self.phrase}: {self.shares}{' (weak)' if self.verdict == 'weak' else ''}"
+
+
+@dataclass(frozen=True)
+class GroupRow:
+    place: int
+    """Among the audit's groups."""
+    name: str
+    size: str
+    revealed: Meter | None
+    ratio: str
+    below: str
+    """How the ratio stands to four-fifths, if it is under it."""
+    rules: Sequence[RuleLine]
+    remark: str
+    """What stands in place of the rules, or after them."""
+    of_concern: bool
+
+
+@dataclass(frozen=True)
+class GroupTable(Block):
+    """``rows`` are in the order in which they earn a place on a short screen."""
+
+    kind = "group_table"
+    rows: Sequence[GroupRow]
+    legend: str
+    has_ratios: bool
+
+    def leading(self, most: int) -> list[GroupRow]:
+        return sorted(self.rows[:most], key=lambda row: row.place)
+
+    def others(self, most: int) -> list[GroupRow]:
+        return sorted(self.rows[most:], key=lambda row: row.place)
+
+    def left_out(self, most: int) -> str:
+        others = self.others(most)
+        concerns = sum(row.of_concern for row in others)
+        which = "revealed or under four-fifths" if self.has_ratios else "revealed"
+        return counted(len(others), "more group") + (f", {concerns:,} of them {which}" if concerns else "")
+
+
+def group_table(context: Context) -> GroupTable:
+    found: dict[str, list[tuple[int, Finding]]] = {}
+    for number, finding in enumerate(context.record.findings, 1):
+        found.setdefault(group_of(finding), []).append((number, finding))
+    compared = _compared(context)
+    outcomes = {group_name(own.protected, group.group): group for own in compared for group in own.groups}
+    rows = [
+        _row(context, place, group, found.get(group_of(group), []), outcomes.get(group_of(group)))
+        for place, group in enumerate(context.record.groups)
+    ]
+    order = _by_turns(context.record.groups, rows, outcomes)
+    return GroupTable([rows[place] for place in order], " ".join(_legend(context)), bool(compared))
+
+
+def _compared(context: Context) -> list[Outcomes]:
+    """A prediction's outcomes, which the record has first, or else the label's."""
+    outcomes = context.record.outcomes
+    return [own for own in outcomes if own.column == outcomes[0].column]
+
+
+def _legend(context: Context) -> Iterator[str]:
+    by = "all columns together tell" if context.record.leakage else "its best rule alone tells"
+    yield f"Revealed: how well {by} the group from the rest, from 0.5 (guessing) to 1."
+    if compared := _compared(context):
+        yield f"Impact ratio: its rate of {favourable(compared[0])}, over the reference's."
+    if weight := context.settings.weight:
+        yield f"Shares are weighted by {weight}."
+
+
+def _row(
+    context: Context,
+    place: int,
+    group: GroupRecord,
+    found: Sequence[tuple[int, Finding]],
+    outcome: GroupOutcome | None,
+) -> GroupRow:
+    name, real = group_of(group), [(n, f) for n, f in found if f.verdict != "unconfirmed"]
+    rules = [_line(context, number, finding) for number, finding in _leading(real)]
+    below = "" if not outcome or not is_below(outcome) else "under 4/5"
+    if outcome and below and not is_clearly_below(outcome):
+        below = "maybe under 4/5"
+    unexplained = name in map(group_of, context.unexplained_leaks)
+    return GroupRow(
+        place=place,
+        name=name,
+        size=f"{group.rows:,}",
+        revealed=_revealed(context, name, [finding for _, finding in real]),
+        ratio=_ratio(outcome),
+        below=below,
+        rules=rules,
+        remark="" if rules else _without_a_rule(context, group, bool(found), unexplained),
+        of_concern=name in context.confirmed_by_group or unexplained or below == "under 4/5",
+    )
+
+
+def _leading(found: Sequence[tuple[int, Finding]]) -> list[tuple[int, Finding]]:
+    """Confirmed before weak, and a rule on other rows before one that repeats the first."""
+    return sorted(found, key=lambda own: (standing(own[1]), own[1].same_rows_as is not None))[:_RULES]
+
+
+def _line(context: Context, number: int, finding: Finding) -> RuleLine:
+    others = percent(finding.fp / ((finding.fp + finding.tn) or 1))
+    shares = f"{context.standard.recall(finding)} of them, {others} of others"
+    return RuleLine(number, finding.verdict or "", short_phrase(finding), shares)
+
+
+def _without_a_rule(context: Context, group: GroupRecord, unconfirmed: bool, unexplained: bool) -> str:
+    if not group.testable:
+        return "Too small to test."
+    if unexplained:
+        return "No single rule; the columns reveal it together."
+    if unconfirmed:
+        return "Only rules that chance could explain."
+    return "No rule found." if context.record.complete else "No rule found, in a partial search."
+
+
+def _revealed(context: Context, name: str, found: Sequence[Finding]) -> Meter | None:
+    """Without a boosted model, the best rule's own AUC: a half, and half of its separation."""
+    if leakage := context.record.leakage:
+        auc = next((leak.auc for leak in leakage if group_of(leak) == name), None)
+    else:
+        auc = max((0.5 + finding.separation / 2 for finding in found), default=None)
+    return None if auc is None else Meter.of_auc(auc)
+
+
+def _ratio(outcome: GroupOutcome | None) -> str:
+    if outcome is None or outcome.impact_ratio is None:
+        return ""
+    return "reference" if outcome.impact_ratio.interval == (1, 1) else ratio_text(outcome.impact_ratio.value)
+
+
+def _by_turns(
+    groups: Sequence[GroupRecord], rows: Sequence[GroupRow], outcomes: dict[str, GroupOutcome]
+) -> list[int]:
+    """Groups of concern first. Protected columns take turns, and so, within one, do three kinds of group.
+
+    Those are the most revealed, the most clearly behind and the largest, so that size alone decides nothing.
+    """
+
+    def revealed(at: int) -> float:
+        meter = rows[at].revealed
+        return -meter.length if meter else 1
+
+    def behind(at: int) -> float:
+        outcome = outcomes.get(rows[at].name)
+        return outcome.impact_ratio.interval[1] if outcome and outcome.impact_ratio else 2 + revealed(at)
+
+    def largest(at: int) -> float:
+        return -groups[at].rows
+
+    queues: dict[tuple[int, str], list[int]] = {}
+    for at, (group, row) in enumerate(zip(groups, rows, strict=True)):
+        tier = 0 if row.of_concern else 1 if group.testable else 2
+        queues.setdefault((tier, group.protected), []).append(at)
+    return [
+        at
+        for tier in range(3)
+        for at in _in_turn(
+            [
+                _in_turn([sorted(queue, key=key) for key in (revealed, behind, largest)])
+                for (own_tier, _), queue in queues.items()
+                if own_tier == tier
+            ]
+        )
+    ]
+
+
+def _in_turn(queues: Sequence[Sequence[T]]) -> list[T]:
+    return list(dict.fromkeys(item for item in chain(*zip_longest(*queues)) if item is not None))

@@ -1,0 +1,30 @@
+"""A rule in few words, for places where a long set of values would not fit."""
+
+from auditor.language.formula import name_phrase
+from auditor.language.literal import as_text, quote
+from auditor.record.finding import Finding
+
+_VALUES_LISTED, _VALUES_NAMED = 4, 2
+
+
+def short_rule(finding: Finding) -> str:
+    """The rule's text, with a long set of values given by its size."""
+    body = [
+        f"{quote(c.column)} in {{{len(c.values):,} values}}" if len(c.values) > _VALUES_LISTED else str(c)
+        for c in finding.conditions
+    ]
+    return f"{' and '.join(body)} -> {finding.rule.head}"
+
+
+def short_phrase(finding: Finding) -> str:
+    """The conditions in plain words. A long set is given by the values that most members have."""
+    phrase = finding.rule.phrase
+    for condition in finding.conditions:
+        if len(condition.values) > _VALUES_NAMED + 1:
+            values = list(map(as_text, condition.values))
+            bins = [b for own in finding.distributions if own.column == condition.column for b in own.bins]
+            members = {b.label: b.members for b in bins if b.fires}
+            named = sorted(values, key=lambda value: -members.get(value, 0))[:_VALUES_NAMED]
+            more = f"{', '.join(named)} or {len(values) - len(named):,} more"
+            phrase = phrase.replace(condition.phrase, f"{name_phrase(condition.column)} is {more}")
+    return phrase

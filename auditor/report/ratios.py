@@ -1,0 +1,23 @@
+"""Impact ratios in words."""
+
+from auditor.language.literal import as_text
+from auditor.record.remedy import FOUR_FIFTHS, GroupOutcome, Outcomes
+
+
+def favourable(outcomes: Outcomes) -> str:
+    """The outcome that counts as the good one, as in ``hired = yes``."""
+    return f"{outcomes.column} {'of' if outcomes.score else '='} {as_text(outcomes.positive)}"
+
+
+def is_below(group: GroupOutcome) -> bool:
+    """From the ratio itself, since an audit of format 1 has no mark."""
+    return group.impact_ratio is not None and round(group.impact_ratio.value, 12) < FOUR_FIFTHS
+
+
+def is_clearly_below(group: GroupOutcome) -> bool:
+    return group.impact_ratio is not None and group.impact_ratio.interval[1] < FOUR_FIFTHS
+
+
+def ratio_text(ratio: float) -> str:
+    """A ratio just under four-fifths gets a third digit, so that it does not read as 0.80."""
+    return f"{min(ratio, 0.799):.3f}" if 0.795 <= round(ratio, 12) < FOUR_FIFTHS else f"{ratio:.2f}"

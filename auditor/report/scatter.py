@@ -1,0 +1,106 @@
+"""A chart of marks on two axes, laid out here and drawn by ``scatter.html``.
+
+It holds no colour: the style sheet gives those, so that the chart follows the reader's theme.
+"""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+from auditor.report.blocks import Block
+
+Point = tuple[float, float]
+_SAME_PLACE = 7
+_LETTER, _LINE = 6.5, 11
+"""The room that a label's text takes, in the units of the drawing."""
+
+
+@dataclass(frozen=True)
+class Axis:
+    title: str
+    low: float
+    high: float
+    ticks: Sequence[tuple[float, str]]
+
+    @classmethod
+    def around(
+        cls, title: str, values: Sequence[float], write: Callable[[float], str] = "{:g}".format
+    ) -> "Axis":
+        """Wide enough for the values, with ticks at round numbers."""
+        span = (max(values) - min(values)) or abs(values[0]) / 10 or 1
+        unit = 10 ** math.floor(math.log10(span / 4))
+        step = next(unit * times for times in (1, 2, 5, 10) if span / (unit * times) <= 4)
+        low, high = min(values) - span / 12, max(values) + span / 12
+        ticks = [round(n * step, 12) for n in range(math.ceil(low / step), math.floor(high / step) + 1)]
+        return cls(title, low, high, [(tick, write(tick)) for tick in ticks])
+
+    def share(self, value: float) -> float:
+        return min(1, max(0, (value - self.low) / (self.high - self.low)))
+
+
+@dataclass(frozen=True)
+class Mark:
+    """``look`` is a shape of ``marks.html``. ``title`` shows under the pointer; ``label`` always."""
+
+    at: Point
+    look: str
+    title: str
+    label: str = ""
+
+
+@dataclass(frozen=True)
+class Stroke:
+    """``look``: ``limit`` for a threshold, ``range``, a faint ``stem``, or ``line`` with a mark's look."""
+
+    points: Sequence[Point]
+    look: str = "limit"
+
+
+@dataclass(frozen=True)
+class Scatter(Block):
+    kind = "scatter"
+    left: ClassVar[int] = 58
+    right: ClassVar[int] = 384
+    top: ClassVar[int] = 20
+    bottom: ClassVar[int] = 260
+
+    title: str
+    x: Axis
+    y: Axis
+    marks: Sequence[Mark]
+    strokes: Sequence[Stroke]
+    legend: Mapping[str, str]
+    """For each look, what it stands for."""
+    caption: str
+
+    def place(self, point: Point) -> Point:
+        x = self.left + (self.right - self.left) * self.x.share(point[0])
+        return round(x, 1), round(self.bottom - (self.bottom - self.top) * self.y.share(point[1]), 1)
+
+    @property
+    def labels(self) -> list[tuple[Point, str]]:
+        """Each with its centre. Marks in one place share a label, which goes where it covers least."""
+        together: dict[Point, list[str]] = {}
+        for mark in self.marks:
+            if mark.label:
+                place = self.place(mark.at)
+                place = next((own for own in together if math.dist(own, place) < _SAME_PLACE), place)
+                together.setdefault(place, []).append(mark.label)
+        taken = [(self.place(mark.at), 4.0) for mark in self.marks]
+        labels = []
+        for (x, y), names in together.items():
+            text = ", ".join(names)
+            half = _LETTER * len(text) / 2
+            sides = [(half + 7, 0), (0, -12), (-half - 7, 0), (0, 12), (half + 5, -10), (half + 5, 10)]
+            places = [(round(x + dx, 1), y + dy) for dx, dy in sides]
+            inside = [own for own in places if self.left < own[0] - half and own[0] + half < self.right + 14]
+            best = min(inside or places, key=lambda own: _covered(own, half, taken))
+            # To cover another label is worse than to cover a few marks.
+            taken += [(best, half)] * 20
+            labels.append((best, text))
+        return labels
+
+
+def _covered(centre: Point, half: float, taken: Sequence[tuple[Point, float]]) -> int:
+    return sum(abs(x - centre[0]) < half + own and abs(y - centre[1]) < _LINE for (x, y), own in taken)
