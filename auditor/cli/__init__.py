@@ -1,5 +1,7 @@
 """The ``auditor`` command. Each command imports what is heavy only when it runs."""
 
+import atexit
+import gc
 import sys
 import time
 from typing import Annotated
@@ -57,6 +59,11 @@ def _about(
 
 
 def main(arguments: list[str] | None = None) -> None:
+    if arguments is None:
+        # The process is ours. Imports make a million lasting objects, and searching those for garbage again
+        # and again, and once more at the exit, would take a fifth of a short command.
+        gc.set_threshold(50_000)
+        atexit.register(gc.freeze)
     started = COMMAND_STARTED.set(time.monotonic())
     try:
         with guarded_streams():

@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 from auditor.runtime import Run
-from auditor.table.column import Array, Column
+from auditor.table.column import Array, Column, narrow
 from auditor.table.dataset import Dataset
 from auditor.table.table import ColumnInfo, Table
 
@@ -151,11 +151,10 @@ def _sample(dataset: Dataset, names: Sequence[str], seed: int, run: Run) -> dict
 
 def _as_numbers(column: Column) -> Array:
     """Numbers that are equal where the cells are, in every part of a table. NaN is a missing cell."""
-    numbers, present = np.full(len(column.codes), np.nan), ~column.missing
-    used, at = np.unique(column.codes[present], return_inverse=True)
+    numbers, used = np.zeros(len(column.values)), np.flatnonzero(column.counts[:-1])
     values = column.values[used]
-    numbers[present] = (values if column.ordered else pd.util.hash_array(values)).astype(float)[at]
-    return numbers
+    numbers[used] = (values if column.ordered else pd.util.hash_array(values, categorize=False)).astype(float)
+    return column.spread(numbers, np.nan)
 
 
 def _codes(numbers: Array) -> Array:
@@ -164,7 +163,7 @@ def _codes(numbers: Array) -> Array:
 
 def _pairs(key: Array) -> Array:
     """Two lines of positions: each row that has a key, beside the next row with the same one."""
-    order = np.argsort(key, kind="stable")
+    order = np.argsort(narrow(key + 1, key.max() + 1), kind="stable")  # which is quick for small integers
     pairs = np.stack([order[:-1], order[1:]])
     return np.asarray(pairs[:, (key[pairs[0]] == key[pairs[1]]) & (key[pairs[0]] >= 0)])
 

@@ -154,10 +154,16 @@ def _swept(prepared: Prepared, problems: Problems) -> tuple[SweepLevel, ...]:
 
 
 def _checked(remedy: Remedy, adviser: Adviser, prepared: Prepared, found: Found) -> Remedy:
-    """The remedy with the number of findings that a search without its columns still confirms."""
-    if remedy.drop or not found.complete:
+    """The remedy with the number of findings that a search without its columns still confirms.
+
+    In one table, each confirmed rule that is no finding has all the columns of one that is. So after a
+    complete search, a drop that breaks every finding leaves nothing for a second search to find.
+    """
+    if found.complete and not remedy.drop:
+        remaining = len(found.findings.confirmed)
+    elif found.complete and not remedy.unavoidable and not prepared.roles.related:
+        remaining = 0
+    else:
         related = [name for name in prepared.roles.related if name not in remedy.drop]
         remaining = len(confirmed(prepared, [*adviser.kept(remedy.drop), *related]))
-    else:
-        remaining = len(found.findings.confirmed)
     return remedy.model_copy(update={"remaining": remaining})

@@ -125,7 +125,7 @@ class Remedy(Record):
     unavoidable: tuple[int, ...]
     """Positions in ``findings`` of those that --keep leaves in place."""
     remaining: int | None
-    """Confirmed findings in a second search without ``drop``; None if that search did not finish."""
+    """The findings that a search without ``drop`` confirms; None if the time ran out first."""
     takes_most: bool
     """More than half of the candidate columns."""
     order: tuple[DropStep, ...]

@@ -12,8 +12,11 @@ from sklearn.preprocessing import OneHotEncoder
 
 import auditor
 from auditor.evidence.counts import Counts
+from auditor.pipeline.find import confirmed
+from auditor.pipeline.prepare import prepare
 from auditor.remedy.drop import Prices, cheapest
 from auditor.runtime import Run
+from auditor.settings import Settings
 
 
 def finding_on(columns):
@@ -48,6 +51,23 @@ def test_the_drop_is_checked_and_leakage_falls(staff):
     assert leak.auc_after == pytest.approx(0.5, abs=0.08)
     assert [column.column for column in leak.columns[:2]] == ["job", "shift"]
     assert result.remedy.label_cost.auc_before > result.remedy.label_cost.auc_after + 0.1
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_search_after_the_drop_confirms_nothing(seed):
+    """Which is why an audit spares that search."""
+    rng = np.random.default_rng(seed)
+    member = rng.random(1500) < 0.3
+    shifts = rng.choice([0.3, 0.6, 1.2], 7)
+    table = pd.DataFrame((rng.normal(size=(1500, 7)) + member[:, None] * shifts).round(1)).add_prefix("c")
+    table = table.assign(code=np.where(member & (rng.random(1500) < 0.1), "x1", "y2"), s=member)
+    remedy = auditor.audit(table, "s", leakage=False).remedy
+    assert remedy.remaining == 0
+    with prepare(table, Settings(protected=("s",)), Run()) as prepared:
+        kept = [name for name in prepared.roles.candidates if name not in remedy.drop]
+        assert kept
+        assert confirmed(prepared)
+        assert not confirmed(prepared, kept)
 
 
 def test_keep_names_the_findings_that_remain(staff):

@@ -38,7 +38,9 @@ def test_a_scorecard_recovers_what_was_planted_and_holds_on_new_rows(audited):
     assert women.auc - 0.5 > 0.95 * (audited.leakage[0].auc - 0.5)
     new = people(20_000, seed=1)
     totals = women.score(new.drop(columns="sex"))
-    assert women.interval[0] < roc_auc_score(new.sex == "F", totals) < women.interval[1]
+    low, high = women.interval
+    own_error = 0.007  # of an AUC on 20,000 rows, at 95%
+    assert low - own_error < roc_auc_score(new.sex == "F", totals) < high + own_error
     np.testing.assert_array_equal(men.score(new), -totals)
 
 

@@ -34,8 +34,6 @@ def read_delimited(file: File, notices: list[Notice]) -> tuple[Layout, Iterator[
 
 
 def _separator(file: File) -> str:
-    import clevercsv
-
     with file.text() as text:
         start = (file.settings.header_row or 1) - 1
         lines = [
@@ -50,6 +48,10 @@ def _separator(file: File) -> str:
     sample, lines = whole[:_SAMPLE_SIZE].replace("\0", ""), whole.split("\n")
     # A mark that the header lacks, such as the spaces in a date, must not compete with one on every line.
     marks = [mark for mark in ",;\t|" if all(mark in line for line in lines if line.strip())]
+    if marks == [","]:
+        return ","
+    import clevercsv
+
     found = clevercsv.Detector().detect(sample, marks or list(",;\t| ")) if sample.strip() else None
     return (found and found.delimiter) or ","
 

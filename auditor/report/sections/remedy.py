@@ -93,7 +93,7 @@ def _consequences(context: Context, remedy: Remedy, most: int) -> Iterator[str]:
         left = counted(remedy.remaining, f"{context.passed} finding")
         yield f"A second search, after the drop, still has {left}."
     elif remedy.drop:
-        yield f"A second search, after the drop, has no {context.passed} finding."
+        yield f"After the drop, no {context.passed} finding is left."
 
 
 def _swap(drop: Sequence[str], alternative: Sequence[str]) -> str:

@@ -48,7 +48,7 @@ class Comparisons(SearchedFamily):
 
     def count_several(self, search: ActiveSearch, length: int) -> Iterator[tuple[str, ...]]:
         blocks, step = search.survey.blocks, "Comparing columns"
-        side = max(1, min(16, math.isqrt(10 * WORK_A_TASK // search.survey.rows))) if blocks.in_memory else 64
+        side = max(1, min(32, math.isqrt(10 * WORK_A_TASK // search.survey.rows))) if blocks.in_memory else 64
         tasks = _tiles(self.conditions, search.columns, side)
 
         def examine(conditions: list[Condition]) -> None:
@@ -126,7 +126,7 @@ def _tiles(conditions: Iterable[Condition], columns: Sequence[str], side: int) -
 
 
 def _count(conditions: Sequence[Condition], block: Block) -> Array:
-    """Counts by measure, condition and group."""
+    """Counts by measure, condition and group. For ordered columns, both ``<`` must follow their ``=``."""
 
     @cache
     def cells(name: str) -> Array:
@@ -137,10 +137,19 @@ def _count(conditions: Sequence[Condition], block: Block) -> Array:
             single = values.astype(np.float32)
         return column.spread(single if np.array_equal(single, values) else values, np.nan)
 
+    @cache
+    def filled(name: str) -> Mask:
+        return ~block.table[name].missing
+
     def mask(condition: Condition) -> Mask:
         if not block.table[condition.column].ordered:
             return condition.mask(block.table)
-        left, right = map(cells, condition.columns)
-        return np.less(left, right) if condition.op == "<" else np.equal(left, right)
+        if condition.op == "<":
+            return np.less(*map(cells, condition.columns))
+        return np.logical_and(*map(filled, condition.columns))
 
-    return block.count(map(mask, conditions))
+    counts = block.count(map(mask, conditions))
+    # Equal are the rows that have both cells, neither of them less than the other.
+    equal = np.flatnonzero([own.op == "=" and block.table[own.column].ordered for own in conditions])
+    counts[:, equal] -= counts[:, equal + 1] + counts[:, equal + 2]
+    return counts
