@@ -38,8 +38,7 @@ def _rule(row):
 
 
 def _why(finding):
-    if finding.gain <= 0.25:
-        return (
-            f"gain {finding.gain:.2f}: precision {finding.precision:.1%}, base rate {finding.base_rate:.1%}"
-        )
+    if finding.strength <= 3:
+        rates = f"precision {finding.precision:.1%}, base rate {finding.base_rate:.1%}"
+        return f"strength {finding.strength:.1f}: {rates}"
     return f"chance could explain it: corrected p-value {finding.p_value:.2g}"

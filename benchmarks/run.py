@@ -1,12 +1,14 @@
 """Print every figure of docs/benchmarks.md, each as a ratio to its target. Or name some sections."""
 
 import argparse
+import compileall
 import tempfile
 from pathlib import Path
 
 import chance
 import logic
 import paper
+import scorecards
 import speed
 import streaming
 import training
@@ -30,6 +32,7 @@ def main():
         "training": training.adult,
         "chance": chance.false_alarms,
         "people": chance.repeated_people,
+        "scorecards": lambda: (scorecards.reach(), scorecards.on_noise()),
         "paper": paper.compare,
     }
     parser = argparse.ArgumentParser(description=__doc__)
@@ -40,6 +43,8 @@ def main():
     given = parser.parse_args()
     if unknown := set(given.sections) - set(sections):
         parser.error(f"no such section: {', '.join(unknown)}")
+    # As pip does when it installs a wheel.
+    compileall.compile_dir(Path(__file__).parents[1] / "auditor", quiet=1)
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
         for name in given.sections or sections:

@@ -31,8 +31,3 @@ def on_noise(runs=50):
         shuffled = german.assign(sex=rng.permutation(german.sex))
         filled += bool(auditor.audit(shuffled, "sex", max_columns=1).scorecards[0].rules)
     show("scorecards with a rule, German Credit shuffled", filled, runs / 20, "runs", f"of {runs}")
-
-
-if __name__ == "__main__":
-    reach()
-    on_noise()

@@ -84,14 +84,14 @@ def commands(scratch):
         "s",
     )
     show("auditor --help", min(process(AUDITOR, "--help")[0] for _ in range(3)), 0.5, "s")
-    audit = ("audit", ADULT, "--protected", "sex", "--protected", "race", "--label", "income")
-    show(
-        "auditor audit, Adult, with its report",
-        process(AUDITOR, *audit, "--html", scratch / "a.html")[0],
-        10,
-        "s",
-    )
-    show("  the report", (scratch / "a.html").stat().st_size / 1e6, 1, "MB")
+    for path, protected in ((ADULT, ["sex"]), (paper_tables() / "KDD.csv.gz", ["sex", "race"])):
+        roles = [word for name in protected for word in ("--protected", name)]
+        audit = (AUDITOR, "audit", path, *roles, "--label", "income", "--html", scratch / "a.html")
+        read = (sys.executable, "-c", f"import pandas; pandas.read_csv({str(path)!r})")
+        ours, theirs = np.min([[process(*own)[0] for own in (audit, read)] for _ in range(5)], axis=0)
+        detail = f"{ours:.3g} s against {theirs:.3g} s for a new Python that reads it with pandas"
+        show(f"auditor audit, {path.name}, with its report", ours / theirs, 5, "times", detail)
+        show("  the report", (scratch / "a.html").stat().st_size / 1e6, 1, "MB")
 
 
 def wide(scratch):
@@ -102,7 +102,7 @@ def wide(scratch):
     frame.to_parquet(scratch / "wide.parquet")
     audit = (AUDITOR, "audit", scratch / "wide.parquet", "--protected", "s")
     elapsed, peak = process(*audit)
-    show("auditor audit, 100,000 x 300", elapsed, 60, "s", f"plain: {process(*audit, '--plain')[0]:.3g} s")
+    show("auditor audit, 100,000 x 300", elapsed, 20, "s", f"plain: {process(*audit, '--plain')[0]:.3g} s")
     show("  its memory", peak, 2, "GB")
     show(
         "  overrun of --timeout 8", process(*audit, "--timeout", 8, status=3)[0] - 8, 2, "s", "with start-up"
