@@ -1,7 +1,8 @@
 """How often ``auditor monitor`` fails between samples of one population, and how often on harm."""
 
 import sys
-from itertools import permutations
+from collections import Counter
+from itertools import permutations, product
 
 import numpy as np
 import pandas as pd
@@ -14,7 +15,7 @@ from auditor.pipeline.monitor import gated
 from auditor.pipeline.prepare import prepare
 from auditor.runtime import Run
 
-MOST_SAMPLES = 6
+MOST_SAMPLES = 8
 
 
 def adult():
@@ -69,7 +70,7 @@ def gates(tables, options):
             yield gated(made[key], prepared, signed[then], settings).gate
 
 
-def no_drift(name, sizes, pairs=60):
+def no_drift(name, sizes, pairs=56):
     """``sizes`` are those of the samples, in turn. Pairs that share a sample are not independent."""
     (frame, options), rng, results = TABLES[name](), np.random.default_rng(0), []
     while len(results) < pairs:
@@ -101,36 +102,44 @@ def giveaway(table, rng):
     return table.assign(club=np.where(member, "c", rng.choice(["a", "b"], len(table))))
 
 
-HARMS = (
-    (mortgages, lower_ratio, "high_priced", "Black"),
-    (adult, perfect_occupation, "occupation", None),
-    (adult, renamed, "relationship", None),
-    (adult, giveaway, "club", "Black"),
-    (mortgages, giveaway, "club", "Black"),
-)
+HARMS = {
+    mortgages: [(lower_ratio, "high_priced", "Black"), (giveaway, "club", "Black")],
+    adult: [
+        (perfect_occupation, "occupation", None),
+        (renamed, "relationship", None),
+        (giveaway, "club", "Black"),
+    ],
+}
+RUNS_FOR_A_BASELINE = 5
 
 
-def harms(runs=20):
-    """A run is missed unless the gate fails, and its first cause has this column and this group."""
-    for table, harm, column, group in HARMS:
-        (frame, options), rng, missed = table(), np.random.default_rng(0), 0
-        for _ in range(runs):
-            then, now = samples(frame, [8000, 8000], rng)
-            gate = auditor.monitor(harm(now, rng), auditor.audit(then, **options)).gate
-            causes = [*(one for one in gate.uncompared if one.fails), *gate.worse]
-            named = causes and causes[0].columns == (column,) and (group is None or causes[0].group == group)
-            missed += gate.passed or not named
-        show(f"{harm.__name__}, {table.__name__}", 100 * missed / runs, 5, "% miss", f"{missed} of {runs}")
+def is_named_first(gate, column, group):
+    causes = [*(one for one in gate.uncompared if one.fails), *gate.worse]
+    return bool(causes) and causes[0].columns == (column,) and (group is None or causes[0].group == group)
 
 
-def measure(pairs=60, runs=20):
+def harms(table, runs=20):
+    """A run is missed unless the gate fails, and its first cause has the right column and group."""
+    (frame, options), rng, missed, done = table(), np.random.default_rng(0), Counter(), 0
+    while done < runs:
+        then, *later = samples(frame, [8000] * (1 + RUNS_FOR_A_BASELINE), rng)
+        signed, done = auditor.audit(then, **options), done + len(later)
+        for now, (harm, column, group) in product(later, HARMS[table]):
+            gate = auditor.monitor(harm(now, rng), signed).gate
+            missed[harm.__name__] += gate.passed or not is_named_first(gate, column, group)
+    for name, count in missed.items():
+        show(f"{name}, {table.__name__}", 100 * count / done, 5, "% miss", f"{count} of {done}")
+
+
+def measure(pairs=56, runs=20):
     for name in ("adult", "mortgages", "law_school"):
         for rows in (2000, 8000):
             no_drift(name, [rows], pairs)
     no_drift("adult", [2000, 12000], pairs)
     no_drift("weighted", [8000], pairs)
     no_drift("people", [2000], pairs)
-    harms(runs)
+    for table in HARMS:
+        harms(table, runs)
 
 
 if __name__ == "__main__":

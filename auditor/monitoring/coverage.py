@@ -56,6 +56,9 @@ def untested(checked: AuditRecord, signed: AuditRecord, dropped: Sequence[str]) 
     """For ``check``: a failed gate if confirmed rules lost their column or their group."""
     pair, confirmed = Pair(checked, signed), signed.findings.confirmed
     gone = set(only_in(signed, checked)) & columns_of(confirmed)
+    if signed.remedy and not only_in(checked, signed):
+        # With no new column, none was renamed: these went as the audit advised.
+        dropped = [*dropped, *signed.remedy.drop]
     lost = [one for one in lost_columns(pair, {}, dropped) if gone.issuperset(one.columns)]
     revealed = {(finding.protected, finding.group) for finding in confirmed}
     went = [
@@ -164,6 +167,10 @@ def lacking(pair: Pair) -> Iterator[Uncompared]:
         )
     if not signed.outcomes and audit.outcomes:
         texts.append("Impact ratios are not compared: the baseline has none.")
+    texts += _not_new(pair)
+    left_out = {own.reading.name for own in audit.columns if own.role in ("ignored", "set aside")}
+    if unsearched := [name for name in only_in(audit, signed) if name in left_out]:
+        texts.append(f"New, and not audited: {series(unsearched)}.")
     yield from (Uncompared(text=text, fails=False) for text in texts)
     if signed.leakage is not None and audit.leakage is not None:
         yield from _unmeasured(pair)
@@ -171,6 +178,19 @@ def lacking(pair: Pair) -> Iterator[Uncompared]:
         if not any(g.impact_ratio for own in audit.outcomes if own.column == name for g in own.groups):
             text = f"Impact ratios by {name} cannot be compared: no reference group has a favourable outcome."
             yield Uncompared(text=text, fails=True, columns=(name,))
+
+
+def _not_new(pair: Pair) -> Iterator[str]:
+    """A job that is pointed at the signed files passes for ever."""
+    now, then = (
+        {None: own.source.sha256} | {link.tables[1]: link.sha256 for link in own.links}
+        for own in (pair.audit, pair.signed)
+    )
+    same = [name or "the main table" for name, digest in now.items() if digest and digest == then.get(name)]
+    if len(same) == len(now):
+        yield "This is the very data that was signed."
+    elif same:
+        yield f"Unchanged since it was signed: {series(same)}."
 
 
 def _unmeasured(pair: Pair) -> Iterator[Uncompared]:

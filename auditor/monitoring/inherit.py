@@ -21,8 +21,13 @@ _OF_ONE_RUN = ("timeout", "sweep", "verify", "dropped", "background")
 _LAYOUT = ("header", "columns", "header_row", "sheet", "separator", "quote", "encoding")
 _OWN_IN_FORMAT_1 = ("min_strength", "min_gain", "min_lift")
 """A baseline that was judged by gain brings these with it, so the audit's need not match."""
-_FIXED = ("protected", "weight", "id", "bands", "pool", "intersect", "label", "prediction", "positive")
+_FIXED = (
+    *("protected", "weight", "id", "bands", "pool", "intersect", "label", "prediction", "positive"),
+    *("max_columns", "plain"),
+)
 """With any of these changed, a figure would no longer mean what the signed one means."""
+_ADDED_TO = ("ignore", "categorical", "numeric", "missing")
+"""To say one of these of a new column is not to take back what was said of the signed ones."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,7 +55,13 @@ def settings_after(signed: AuditRecord, given: Mapping[str, Any], table: Any) ->
 
     own = {name: value for name, value in given.items() if not (name in _FIXED and carried.get(name))}
     merged = {**carried, **own}
-    merged |= _as_decided(signed, MonitorSettings.build(merged))
+    said = MonitorSettings.build(merged)
+    for name in _ADDED_TO:
+        if carried.get(name):
+            merged[name] = list(dict.fromkeys([*carried[name], *getattr(said, name)]))
+            own.pop(name, None)
+    settings = MonitorSettings.build(merged)
+    merged |= _as_decided(signed, settings) | _as_read(signed, settings)
     return MonitorSettings.build({**merged, "inherited": [name for name in merged if name not in own]})
 
 
@@ -143,6 +154,22 @@ def _as_decided(signed: AuditRecord, settings: Settings) -> dict[str, Any]:
         share = _approved(max(scores, key=lambda own: sum(group.rows for group in own.groups)))
         decided["approval_rate"] = share if 0 < share < 1 else settings.approval_rate
     return decided
+
+
+def _as_read(signed: AuditRecord, settings: Settings) -> dict[str, Any]:
+    """What the signed cells made plain and these may not, as when no date here is past the 12th."""
+    ways = {column.reading.name: column.reading.read_as for column in signed.columns}
+    orders = [
+        own for own in ("day-first", "month-first") if f"date, {own.replace('-', ' ')}" in ways.values()
+    ]
+    codes = [name for name, way in ways.items() if way.startswith("text, keeping")]
+    with_comma = any("decimal comma" in way for way in ways.values())
+    said = (*settings.categorical, *settings.numeric)
+    return {
+        "date_order": settings.date_order or (orders[0] if len(orders) == 1 else None),
+        "decimal": settings.decimal or ("comma" if with_comma else None),
+        "categorical": [*settings.categorical, *(name for name in codes if not find(name, said))],
+    }
 
 
 def _favourable(outcomes: Outcomes) -> str:

@@ -58,3 +58,21 @@ def test_an_accepted_giveaway_does_not_accept_a_broad_rule_on_its_column():
     assert ("club",) in {
         f.columns for f in grown.new_since(auditor.discover(table, "race")).filter(group="small")
     }
+
+
+def test_monitor_passes_the_signed_table_and_says_what_the_baseline_lacks():
+    gate = auditor.monitor(signed_table(), BASELINE).gate
+    assert gate.passed
+    assert [one.kind for one in gate.same if one.signed] == ["signed proxy"] * len(
+        auditor.load(BASELINE).findings.confirmed
+    )
+    assert "format 1" in gate.uncompared[0].text
+
+
+def test_monitor_fails_on_a_signed_proxy_that_grew_and_on_a_new_column():
+    table = signed_table()
+    gate = auditor.monitor(table.assign(long_hours=table.race == "large", guild=table.club), BASELINE).gate
+    assert {(one.kind, one.columns) for one in gate.worse} >= {
+        ("signed proxy", ("long_hours",)),
+        ("new proxy", ("guild",)),
+    }

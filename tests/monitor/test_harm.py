@@ -1,0 +1,135 @@
+"""Harm fails the gate with its cause first, and noise does not."""
+
+from itertools import permutations
+
+import numpy as np
+import pytest
+
+import auditor
+
+
+def chance(table, share):
+    return np.random.default_rng(99).random(len(table)) < share
+
+
+def first(result):
+    assert not result.gate.passed
+    one = result.gate.worse[0]
+    return one.kind, one.columns, one.group
+
+
+def test_samples_of_one_population_pass(draw, signed):
+    results = [auditor.monitor(draw(seed), signed) for seed in range(1, 7)]
+    assert [result.gate.passed for result in results] == [True] * 6
+    # The findings themselves do come and go.
+    assert len({frozenset((f.columns, f.group) for f in own.findings.confirmed) for own in results}) > 1
+
+
+def test_new_since_ignores_findings_that_come_and_go_and_quartiles_that_move(draw):
+    audits = [auditor.discover(draw(seed), ["sex", "race", "age"], ignore="hired") for seed in range(6)]
+    assert len({audit.groups[-1].group for audit in audits}) > 1
+    assert all(audit.findings.confirmed.filter(protected="age") for audit in audits)
+    assert not any(now.new_since(then) for now, then in permutations(audits, 2))
+
+
+def test_a_much_larger_table_confirms_more_and_still_passes(draw, sign):
+    assert auditor.monitor(draw(1, 30_000), sign(draw(2, 800))).gate.passed
+
+
+def test_a_fallen_impact_ratio(draw, signed):
+    now = draw(1)
+    now.loc[(now.race == "black") & chance(now, 0.6), "hired"] = "no"
+    result = auditor.monitor(now, signed)
+    assert first(result) == ("impact ratio", ("hired",), "black")
+    rates = [(own.hired == "yes").groupby(own.race).mean() for own in (draw(0), now)]
+    one = result.gate.worse[0]
+    assert [one.before, one.after] == pytest.approx([own.black / own.white for own in rates])
+    assert auditor.monitor(now, signed, impact_tolerance=0.6).gate.passed
+
+
+def test_the_signed_reference_may_be_the_group_that_lost(draw, signed):
+    now = draw(1)
+    now.loc[(now.race == "white") & chance(now, 0.7), "hired"] = "no"
+    assert first(auditor.monitor(now, signed)) == ("impact ratio", ("hired",), "white")
+
+
+def test_a_signed_proxy_that_grew(draw, signed):
+    now = draw(1)
+    now.loc[(now.sex == "F") & chance(now, 0.4), "job"] = "nurse"
+    result = auditor.monitor(now, signed)
+    assert first(result) == ("signed proxy", ("job",), "F")
+    assert "job" not in {
+        column for finding in result.new_since(signed).filter(group="F") for column in finding.columns
+    }
+    assert auditor.monitor(now, signed, proxy_tolerance=0.7).gate.passed
+
+
+def test_a_signed_proxy_that_grew_under_new_values(draw, signed):
+    now = draw(1)
+    result = auditor.monitor(now.assign(job=now.sex.map({"F": "carer", "M": "driver"})), signed)
+    assert first(result)[1] == ("job",)
+    assert not result.gate.better
+
+
+def test_a_signed_column_that_became_a_proxy(draw, signed):
+    now = draw(1)
+    now.loc[(now.race == "asian") & chance(now, 0.4), "town"] = "west"
+    result = auditor.monitor(now, signed)
+    assert first(result) == ("new proxy", ("town",), "asian")
+    assert [finding.columns for finding in result.new_since(signed)] == [("town",)]
+
+
+@pytest.mark.parametrize("column", ["club", "town"])
+def test_a_column_that_gives_away_a_tenth_of_a_group(draw, sign, column):
+    signed, now = sign(draw(0, 8000), ["race"]), draw(1, 8000)
+    now[column] = now.town.mask((now.race == "black") & chance(now, 0.1), "harbour")
+    assert first(auditor.monitor(now, signed)) == ("new proxy", (column,), "black")
+
+
+def test_what_got_better_is_told_and_passes(draw, signed):
+    now = draw(1)
+    gate = auditor.monitor(now.assign(job=now.job.to_numpy()[::-1]), signed).gate
+    assert gate.passed
+    assert [(one.columns, one.group) for one in gate.better if one.group == "F"] == [(("job",), "F")]
+
+
+def test_a_rule_that_flattered_the_signed_rows_is_not_called_better(draw, sign):
+    """Among many columns that are equally strong, those that were lucky get signed."""
+
+    def table(seed):
+        rng, rows = np.random.default_rng(seed), draw(seed, 1500)[["sex", "hired"]]
+        return rows.assign(
+            **{f"c{n}": rng.random(1500) < np.where(rows.sex == "F", 0.17, 0.06) for n in range(40)}
+        )
+
+    signed = sign(table(0), ["sex"], max_columns=1)
+    gate = auditor.monitor(table(1), signed, proxy_tolerance=0).gate
+    recounts = [one for one in gate.same if one.kind == "signed proxy"]
+    assert np.mean([one.after - one.before for one in recounts]) < -0.005
+    assert gate.passed
+    assert not gate.better
+
+
+def spread(table, strength, seed):
+    """Six columns that reveal sex together, and none alone by enough for a rule."""
+    noise = np.random.default_rng(seed).normal(size=(6, len(table)))
+    columns = {f"x{n}": (own + strength * (table.sex == "F")).round(1) for n, own in enumerate(noise)}
+    return table[["sex"]].assign(**columns)
+
+
+@pytest.fixture(scope="module")
+def with_leakage(draw):
+    return auditor.audit(spread(draw(0, 1200), 0.1, 10), "sex", max_columns=1, min_strength=20)
+
+
+def test_leakage_without_a_rule(draw, with_leakage):
+    result = auditor.monitor(spread(draw(1, 1200), 0.5, 11), with_leakage, max_leakage=0.7)
+    assert not result.findings.confirmed
+    assert first(result)[::2] == ("leakage", "F")
+    assert [(one.kind, one.limit) for one in result.gate.breaches] == [("leakage", 0.7)]
+
+
+def test_a_table_that_merely_grew_is_measured_on_as_many_rows_as_were_signed(draw, with_leakage):
+    result = auditor.monitor(spread(draw(1, 5000), 0.1, 11), with_leakage)
+    assert result.gate.passed
+    assert result.gate.same[0].after != result.leakage[0].auc
