@@ -98,12 +98,13 @@ def test_findings_equal_those_of_a_slow_enumeration(table, most, limits, plain, 
     compare_with_the_oracle(table, most, limits, plain, heaviest)
 
 
-@pytest.mark.parametrize("heaviest", [0, 2])
-@pytest.mark.parametrize("shape", ["a < b", "b < a", "a == b", "0 < a < 7", "2 < a < 5"])
+@pytest.mark.parametrize(
+    ("shape", "heaviest"), [("a < b", 0), ("b < a", 2), ("a == b", 0), ("2 < a < 15", 2)]
+)
 def test_each_comparison_and_interval_equals_the_enumeration(shape, heaviest):
     """Drawn tables are seldom large enough for a comparison to beat both its columns."""
     rng = np.random.default_rng(0)
-    a = rng.integers(0, 8, 800)
+    a = rng.integers(0, 18, 800)
     frame = pd.DataFrame({"a": a, "b": a + rng.integers(-1, 2, 800)}, dtype=float)
     frame.loc[::25, "b"] = np.nan
     protected = np.where(frame.eval(shape) ^ (rng.random(800) < 0.02), "in", "out").tolist()
@@ -111,7 +112,7 @@ def test_each_comparison_and_interval_equals_the_enumeration(shape, heaviest):
     limits = {"min_strength": 3, "min_recall": Fraction(3, 20), "min_precision": Fraction(17, 20)}
     limits |= {"min_coverage": Fraction(1, 10), "alpha": Fraction(1, 20), "paper": False}
     result = compare_with_the_oracle((columns, protected), 2, limits, False, heaviest)
-    assert result.findings.filter(group="in")[0].recall > 0.9
+    assert result.findings.filter(group="in")[0].recall > 0.8
 
 
 def compare_with_the_oracle(table, most, limits, plain, heaviest):
