@@ -12,8 +12,7 @@ An exported program that needs it gets a copy of all that follows this comment.
 */
 
 :- use_module(library(date), [day_of_the_week/2]).
-:- use_module(library(apply), [maplist/2]).
-:- use_module(library(lists), [append/3, last/2, member/2, nth1/3]).
+:- use_module(library(lists), [append/2, append/3, last/2, member/2, nth1/3]).
 :- use_module(library(unicode), [unicode_map/3, unicode_property/2]).
 
 %!  cell_date(+Date, +Part, -Value) is det.
@@ -135,40 +134,68 @@ cell_spaced(Code) :-
 
 %!  cell_number(+Text, +Mark, -Number) is semidet.
 %
-%   Text is a number whose decimal mark is a `point` or a `comma`, perhaps beside a currency or percent sign.
+%   Text is a number whose decimal mark is a `point` or a `comma`. It may stand beside a currency or percent
+%   sign, or before one word, as in "12 kg".
 
 cell_number(Number, _, Number) :-
     number(Number),
     !.
 cell_number(Text, Mark, Number) :-
-    memberchk(Mark-Decimal-Group, [point-"."-",", comma-","-"."]),
-    split_string(Text, "", " $\u20ac\u00a3\u00a5\u20b9%", [Signed]),
-    (   string_concat("-", Digits, Signed)
-    ->  Sign = "-"
-    ;   Sign = "", Digits = Signed
-    ),
-    split_string(Digits, Decimal, "", [Whole|Rest]),
-    (   Rest = [Fraction]
-    ->  cell_digits(1, inf, Fraction)
-    ;   Rest = [], Fraction = "0"
-    ),
-    split_string(Whole, Group, "", [First|Groups]),
-    (   Groups == []
-    ->  cell_digits(1, 15, First)
-    ;   cell_digits(1, 3, First),
-        maplist(cell_digits(3, 3), Groups),
-        length(Groups, Count), Count =< 4
-    ),
-    append([Sign, First|Groups], [".", Fraction], Parts),
-    atomic_list_concat(Parts, Plain),
-    atom_number(Plain, Float),
+    memberchk(Mark-Decimal-Group, [point-0'.-0',, comma-0',-0'.]),
+    split_string(Text, "", " $\u20ac\u00a3\u00a5\u20b9%", [Bare]),
+    string_codes(Bare, Codes),
+    once(phrase(cell_amount(Decimal, Group, Parts), Codes)),
+    append(Parts, Plain),
+    number_codes(Float, Plain),
     cell_canonical(Float, Number).
 
-cell_digits(Least, Most, String) :-
-    string_codes(String, Codes),
-    length(Codes, Count),
-    between(Least, Most, Count),
-    maplist(between(0'0, 0'9), Codes).
+cell_amount(Decimal, Group, [Sign, `0`, Whole, `.`, Fraction, `0`, Exponent]) -->
+    cell_sign(Sign),
+    cell_whole(Group, Whole),
+    (   [Decimal], cell_digits(1, inf, Fraction)
+    ;   { Whole \== [], Fraction = [] }
+    ),
+    cell_exponent(Exponent),
+    cell_unit.
+
+cell_sign(`-`) --> `-`.
+cell_sign([]) --> `+` ; [].
+
+cell_whole(_, Digits) --> cell_digits(0, 15, Digits).
+cell_whole(Group, Digits) -->
+    cell_digits(1, 3, First),
+    { between(1, 4, Count), length(Rest, Count) },
+    cell_thousands(Rest, Group),
+    { append([First|Rest], Digits) }.
+
+cell_thousands([], _) --> [].
+cell_thousands([Digits|More], Group) -->
+    [Code],
+    { memberchk(Code, [Group|` '`]) },
+    cell_digits(3, 3, Digits),
+    cell_thousands(More, Group).
+
+cell_exponent([0'e|Signed]) -->
+    ( `e` ; `E` ),
+    cell_sign(Sign),
+    cell_digits(1, 2, Digits),
+    { append(Sign, Digits, Signed) }.
+cell_exponent([]) --> [].
+
+cell_unit --> [].
+cell_unit --> ` `, cell_run(cell_ascii(alpha), [_|_]).
+
+cell_digits(Least, Most, Digits) -->
+    cell_run(cell_ascii(digit), Digits),
+    { length(Digits, Count), between(Least, Most, Count) }.
+
+% The longest run of codes that pass the test.
+cell_run(Test, Run, Codes, Rest) :-
+    cell_span(Codes, Test, Span, After),
+    Run-Rest = Span-After.
+
+cell_ascii(digit, Code) :- between(0'0, 0'9, Code).
+cell_ascii(alpha, Code) :- between(0'a, 0'z, Code) ; between(0'A, 0'Z, Code).
 
 %!  cell_arithmetic(+Left, +Sign, +Right, -Number) is semidet.
 %

@@ -21,6 +21,10 @@ _FEW_VALUES = 60
 _SHORT = 40
 """Characters, on average, in a code, a name or an option."""
 _CHARACTERS = {"first": (1, 2, 3, 4), "last": (1, 2, 3)}
+_DIGITS = (("first", 2), ("first", 3), ("last", 1))
+"""Of a code that is read as a number. Thresholds and intervals already see its first digit."""
+_SOME_NUMBERS = 0.1
+"""The share of numbers from which they are searched in varied text. In other text it takes half."""
 _WORDS_A_COLUMN, _WORDS_A_TABLE = 64, 256
 """So many of the commonest words become candidates. The others are tried alone and in sets."""
 
@@ -35,6 +39,8 @@ def choose(dataset: Dataset, columns: Sequence[ColumnInfo], settings: Settings, 
     """``columns`` are the user's own that no option names, be they candidates or set aside."""
     formulas: list[Formula] = [DatePart(c.name, part) for c in columns if c.kind == "date" for part in PARTS]
     formulas += _written(dataset, [c for c in columns if c.name in dataset.info.written], run)
+    codes = [c.name for c in columns if c.name in dataset.info.codes and _has_many_values(c)]
+    formulas += [Characters(name, end, count) for name in codes for end, count in _DIGITS]
     texts = {c.name: c for c in columns if c.kind == "text" and (c.distinct is None or c.distinct > 2)}
     if not texts:
         return Chosen(formulas, ())
@@ -43,13 +49,16 @@ def choose(dataset: Dataset, columns: Sequence[ColumnInfo], settings: Settings, 
     )
     categories = {find(name, texts) for name in settings.categorical}
     varied = [name for name, shape in shapes.items() if _is_varied(texts[name], shape)]
-    formulas += [own for name in texts if name not in categories for own in _numbers(name, shapes[name])]
-    formulas += [own for name in varied for own in _pieces(name, shapes[name])]
+    for name in texts:
+        if name not in categories:
+            formulas += _numbers(name, shapes[name], _SOME_NUMBERS if name in varied else 0.5)
 
     listed = vocabularies(dataset, [(name, "option") for name in texts if _may_be_a_list(shapes[name])], run)
     lists = [own for own in listed if _is_a_list(own, texts[own.column], shapes[own.column])]
-    closed = {own.column for own in lists if len(own.items) <= _FEW_VALUES}
-    wordy = [name for name in varied if name not in closed and _has_words(texts[name], shapes[name])]
+    closed = {own.column for own in lists if _is_closed(own)}
+    varied = [name for name in varied if name not in closed]
+    formulas += [own for name in varied for own in _pieces(name, shapes[name])]
+    wordy = [name for name in varied if _has_words(texts[name], shapes[name])]
     found = [
         own
         for own in (*lists, *vocabularies(dataset, [(name, "word") for name in wordy], run))
@@ -78,14 +87,18 @@ def _written(dataset: Dataset, columns: Sequence[ColumnInfo], run: Run) -> list[
     ]
 
 
+def _has_many_values(column: ColumnInfo) -> bool:
+    return column.distinct is None or column.distinct > _FEW_VALUES
+
+
 def _is_varied(column: ColumnInfo, shape: Shape) -> bool:
     """It has many values, or too many for its rows."""
-    return column.distinct is None or column.distinct > min(_FEW_VALUES, max(RARE, shape.rows / RARE))
+    return _has_many_values(column) or (column.distinct or 0) > max(RARE, shape.rows / RARE)
 
 
-def _numbers(name: str, shape: Shape) -> list[Formula]:
-    mostly = 2 * max(shape.numbers, shape.numbers_with_a_comma) > shape.rows
-    return [NumberIn(name, comma=shape.numbers_with_a_comma > shape.numbers)] if mostly else []
+def _numbers(name: str, shape: Shape, least_share: float) -> list[Formula]:
+    enough = max(shape.numbers, shape.numbers_with_a_comma) > least_share * shape.rows
+    return [NumberIn(name, comma=shape.numbers_with_a_comma > shape.numbers)] if enough else []
 
 
 def _pieces(name: str, shape: Shape) -> list[Formula]:
@@ -108,6 +121,11 @@ def _is_a_list(options: Vocabulary, column: ColumnInfo, shape: Shape) -> bool:
     """Its cells are made of fewer options than there are different cells."""
     recurring = options.rows.sum() >= 0.75 * shape.options
     return bool(recurring) and (column.distinct is None or len(options.items) < column.distinct)
+
+
+def _is_closed(options: Vocabulary) -> bool:
+    """A few options say all that its cells do, so that their words and ends would add nothing."""
+    return len(options.items) <= _FEW_VALUES and options.unlisted < RARE
 
 
 def _has_words(column: ColumnInfo, shape: Shape) -> bool:

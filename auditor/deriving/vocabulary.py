@@ -31,6 +31,8 @@ class Vocabulary:
     items: Array
     rows: Array
     least_rows: int
+    unlisted: int
+    """How often a rarer item occurs."""
 
     @cached_property
     def common(self) -> Array:
@@ -69,15 +71,17 @@ def vocabularies(dataset: Dataset, wanted: Sequence[tuple[str, Unit]], run: Run)
     listed = [own.sort() for own in dataset.parts.reduce(frequent, run, "Listing words", merge)]
 
     def count(part: Table) -> list[Array]:
-        return [
-            part[name].counts[:-1] @ index_of(part[name], unit).of(items)
-            for (name, unit), items in zip(wanted, listed, strict=True)
-        ]
+        """The rows with each listed item, and last the sum over all items."""
+        counts = []
+        for (name, unit), items in zip(wanted, listed, strict=True):
+            index = index_of(part[name], unit)
+            by_item = part[name].counts[:-1] @ index.matrix
+            counts.append(np.append(by_item @ index.places(items), by_item.sum()))
+        return counts
 
-    counts = dataset.parts.reduce(count, run, "Counting words")
-    return [
-        Vocabulary(
-            name, unit, items.filter(own >= least).to_numpy(zero_copy_only=False), own[own >= least], least
-        )
-        for (name, unit), items, own in zip(wanted, listed, counts, strict=True)
-    ]
+    found, counts = [], dataset.parts.reduce(count, run, "Counting words")
+    for (name, unit), items, own in zip(wanted, listed, counts, strict=True):
+        enough = own[:-1] >= least
+        kept, kept_rows = items.filter(enough).to_numpy(zero_copy_only=False), own[:-1][enough]
+        found.append(Vocabulary(name, unit, kept, kept_rows, least, int(own[-1] - kept_rows.sum())))
+    return found

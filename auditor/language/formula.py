@@ -87,6 +87,11 @@ class Formula(ABC):
         return f"{{{self.text}}}"
 
     @property
+    def short_name(self) -> str:
+        """For a table, where a long name would not fit. It need not read back."""
+        return self.name
+
+    @property
     def description(self) -> str:
         """What is searched when it is, as in "parts of dates"."""
         return "formulas"

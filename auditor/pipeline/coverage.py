@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
+from auditor.deriving.vocabulary import Vocabulary
 from auditor.evidence.block import ROWS
 from auditor.evidence.tally import Tally
 from auditor.language.formula import formulas_among, sources_of
@@ -12,7 +13,7 @@ from auditor.pipeline.prepare import Prepared
 from auditor.table.column import Array
 from auditor.table.sketch import Sketch
 from auditor.table.table import RARE, ColumnInfo
-from auditor.wording import counted, percent
+from auditor.wording import counted, percent, series
 
 
 def little_tested(prepared: Prepared) -> dict[str, str]:
@@ -25,7 +26,7 @@ def little_tested(prepared: Prepared) -> dict[str, str]:
         if reason := column.set_aside or _reason(prepared, column):
             reasons.setdefault(column.name, reason)
     return {
-        name: f"{reason}; its {', '.join(inside[name])} were searched" if name in inside else reason
+        name: f"{reason}; its {series(inside[name])} were searched" if name in inside else reason
         for name, reason in reasons.items()
     }
 
@@ -34,10 +35,18 @@ def _reason(prepared: Prepared, column: ColumnInfo) -> str | None:
     tallies, filled = prepared.survey.tallies, prepared.dataset.info.rows - column.missing
     if filled < RARE <= column.missing:
         return f"it has a value in only {counted(filled, 'row')}"
-    numbers = (NumberIn(column.name, comma).name for comma in (False, True))
-    if column.kind != "text" or any(name in tallies for name in numbers):
+    if column.kind != "text" or any(_common_options(own, column) for own in prepared.vocabularies):
         return None
-    return _mostly_rare(*_rows_in_rules(tallies[column.name]))
+    common, with_a_value = _rows_in_rules(tallies[column.name])
+    names = (NumberIn(column.name, comma).name for comma in (False, True))
+    numbers = sum(_rows_in_rules(tallies[name])[1] for name in names if name in tallies)
+    return None if 2 * (common + numbers) >= with_a_value else _mostly_rare(common, with_a_value)
+
+
+def _common_options(vocabulary: Vocabulary, column: ColumnInfo) -> bool:
+    """The column is a list, and most of what its cells list was tested."""
+    is_list = (vocabulary.column, vocabulary.unit) == (column.name, "option")
+    return is_list and not _mostly_rare(_common(vocabulary.rows), vocabulary.rows.sum() + vocabulary.unlisted)
 
 
 def _rows_in_rules(tally: Tally) -> tuple[float, float]:
@@ -85,5 +94,5 @@ def _searched_inside(prepared: Prepared) -> dict[str, list[str]]:
     for vocabulary in prepared.vocabularies:
         kinds[vocabulary.column].append(f"{vocabulary.unit}s")
     for formula in formulas_among(prepared.roles.candidates):
-        kinds[formula.sources[0]].append(formula.description)
+        kinds[formula.sources[0]].extend(formula.description.split(" and "))
     return {name: list(dict.fromkeys(own)) for name, own in kinds.items()}

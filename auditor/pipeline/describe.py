@@ -139,16 +139,16 @@ def _space_in_words(prepared: Prepared) -> str:
     if derived := formulas_among(candidates):
         named = ", ".join(dict.fromkeys(formula.description for formula in derived))
         columns += f" and {len(derived):,} derived from them ({named})"
-    kinds, on_paths = (
-        [
-            words
-            for own in prepared.survey.space.families
-            if own.on_paths == wanted
-            for words in own.in_words()
-        ]
-        for wanted in (False, True)
-    )
+    kinds, alone, on_paths = [], [], []
+    for family in prepared.survey.space.families:
+        if family.on_paths:
+            on_paths += family.in_words()
+        elif family.beyond_candidates:
+            alone += family.in_words()
+        else:
+            kinds += family.in_words()
     spaces = [f"rules on up to {most} of {columns}, using {series(kinds, 'or')}"] if candidates else []
+    spaces += alone
     if linked := prepared.dataset.linked:
         spaces.append(
             f"rules of one condition along {counted(len(linked.paths), 'path')}: {'; or '.join(on_paths)}"

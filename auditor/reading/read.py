@@ -107,4 +107,5 @@ def table_info(
         n for conversion in conversions if conversion.name not in options.ignored for n in conversion.notices
     ]
     written = frozenset(conversion.name for conversion in conversions if conversion.written)
-    return TableInfo(rows, infos, (*raw.notices, *notices), written=written)
+    codes = frozenset(conversion.name for conversion in conversions if conversion.is_code)
+    return TableInfo(rows, infos, (*raw.notices, *notices), written=written, codes=codes)

@@ -1,7 +1,7 @@
 """A rule in few words, for places where a long set of values would not fit."""
 
-from auditor.language.formula import name_phrase
-from auditor.language.literal import as_text, quote
+from auditor.language.formula import formulas_among, name_phrase, name_text
+from auditor.language.literal import as_text
 from auditor.record.finding import Finding
 
 _VALUES_LISTED, _VALUES_NAMED = 4, 2
@@ -10,10 +10,13 @@ _VALUES_LISTED, _VALUES_NAMED = 4, 2
 def short_rule(finding: Finding) -> str:
     """The rule's text, with a long set of values given by its size."""
     body = [
-        f"{quote(c.column)} in {{{len(c.values):,} values}}" if len(c.values) > _VALUES_LISTED else str(c)
+        f"{name_text(c.column)} in {{{len(c.values):,} values}}" if len(c.values) > _VALUES_LISTED else str(c)
         for c in finding.conditions
     ]
-    return f"{' and '.join(body)} -> {finding.rule.head}"
+    text = f"{' and '.join(body)} -> {finding.rule.head}"
+    for formula in formulas_among(finding.rule.columns):
+        text = text.replace(formula.name, formula.short_name)
+    return text
 
 
 def short_phrase(finding: Finding) -> str:

@@ -92,6 +92,8 @@ class TableInfo:
     """The columns of related tables, which no ``Table`` of main rows holds."""
     written: frozenset[str] = frozenset()
     """The columns of which some part has a ``Column.written``."""
+    codes: frozenset[str] = frozenset()
+    """The columns of numbers that may be codes: all are whole and have the same number of digits."""
 
     @property
     def all_columns(self) -> tuple[ColumnInfo, ...]:
@@ -127,7 +129,7 @@ class Table:
         rows = np.zeros(self.rows, dtype=np.uint64)
         for column in map(self.__getitem__, sorted(self.columns)):
             values = column.values.astype(float) if column.kind == "number" else column.values
-            cells = column.spread(pd.util.hash_array(values), 1)
+            cells = column.spread(pd.util.hash_array(values, categorize=False), 1)
             rows = (rows ^ rows >> np.uint64(29)) * np.uint64(1_000_003) + cells
         return rows * (rows >> np.uint64(31) | np.uint64(1))
 

@@ -116,6 +116,9 @@ ODD_CELLS = [
         "-007",
         "1e3",
         "5.",
+        "+.5E-1",
+        "1 234'567 kg",
+        "3 a b",
         "1" * 16,
         None,
     ),
@@ -137,14 +140,15 @@ ODD_CELLS = [
         ("{first word of t} in {o, é}", ["o'neil-Smith", "😀 é"]),
         ("{last word of t} is missing", ["@", "--", None]),
         ("{domain of t} = c.org", ["a@b@C.org"]),
-        ("{number in t} > -100", ["$1,234.5", "-007"]),
+        ("{number in t} > -100", ["$1,234.5", "-007", "1e3", "+.5E-1", "1 234'567 kg"]),
+        ("{number in t} in {0.05, 1000, 1234567}", ["1e3", "+.5E-1", "1 234'567 kg"]),
         ("{number in t} = -7", ["-007"]),
         ("{number in t with decimal comma} in {12.34, 1234.5}", ["1.234,5 €", "12,34"]),
     ],
 )
 def test_odd_text_is_cut_alike_in_python_and_prolog(body, cells):
     pytest.importorskip("janus_swi")
-    frame = pd.DataFrame({"t": ODD_CELLS, "g": ["A", "B"] * (len(ODD_CELLS) // 2)})
+    frame = pd.DataFrame({"t": ODD_CELLS, "g": np.resize(["A", "B"], len(ODD_CELLS))})
     rule = Rule.parse(f"{body} -> g = A")
     assert Rule.parse(str(rule)) == rule
     assert [cell for cell, fires in zip(ODD_CELLS, rule.mask(frame), strict=True) if fires] == cells

@@ -82,7 +82,7 @@ def test_the_claim_of_completeness_names_its_kinds_its_floor_and_what_lies_outsi
     unrelated = rng.permutation(names)
     text = said(auditor.audit(table(name=unrelated, born=born, retired=born + 65 - 5 * member), "g"))
     assert "derived from them (starts and ends, words)" in text
-    assert "any word that 10 rows have" in text
+    assert "any one word that 10 rows have" in text
     assert "recall above 15% (1% for a giveaway)" in text
     assert "sets of words, differences, ratios and sums were tried too, but lie outside that claim" in text
 

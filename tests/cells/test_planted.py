@@ -88,6 +88,32 @@ def test_a_set_of_prefixes(rng, member, table):
     assert finding.held_out is not None
 
 
+def test_codes_that_are_read_as_numbers(rng, member, table):
+    areas = np.where(member, rng.choice([112, 473, 908], ROWS), rng.choice([113, 472, 606, 909], ROWS))
+    zips = (100 * areas + rng.integers(0, 100, ROWS)).astype(float)
+    zips[np.flatnonzero(~member)[0]] = np.nan
+    assert best(table(zip=zips)).rule.body == '{first 3 of zip} in {"112", "473", "908"}'
+    odd_for_members = 2 * rng.integers(10**8, 4 * 10**8, ROWS) + member
+    assert best(table(id=odd_for_members)).rule.body == '{last 1 of id} in {"1", "3", "5", "7", "9"}'
+
+
+def test_years_and_amounts_are_no_codes(rng, table):
+    amounts = rng.integers(10_000, 99_999, ROWS)
+    frame = table(born=rng.integers(1920, 2010, ROWS), pay=2 * amounts, price=amounts + 0.5)
+    assert "derived" not in auditor.discover(frame, "g", max_columns=1).search.description
+
+
+def test_a_long_set_of_words_is_told_by_those_that_most_members_have(rng, member, table, made_up):
+    words = ["zumba", *made_up(11)]
+    hobby = np.where(member, rng.choice(words, ROWS, p=[0.23] + [0.07] * 11), "none").astype(object)
+    cv = made_up(ROWS) + " " + np.where(rng.random(ROWS) < 0.7, hobby, "none") + " " + made_up(ROWS)
+    audit = auditor.discover(table(cv=cv), "g")
+    (finding,) = audit.findings.confirmed.filter(group="A")
+    assert "cv has the word zumba, " in finding.sentence and " or 8 more" in finding.sentence
+    assert auditor.Rule.parse(str(finding.rule)) == finding.rule
+    assert sum(word in str(audit) for word in words) == 4
+
+
 def test_a_domain(rng, member, table, made_up):
     domains = np.where(member, "@smith.edu", rng.choice(["@north.edu", "@blacksmith.edu"], ROWS)).astype(
         object
@@ -132,6 +158,19 @@ def test_numbers_in_a_column_of_text(rng, member, table, stray, comma):
     (condition,) = finding.conditions
     assert condition.column == ("{number in pay with decimal comma}" if comma else "{number in pay}")
     assert condition.op == "<" and finding.recall > 0.9 and finding.precision > 0.99
+
+
+def test_numbers_that_are_outnumbered_by_words(rng, member, table):
+    weights = rng.normal(60 + 40 * member, 5).round(1).astype(str).astype(object) + " kg"
+    cells = np.where(rng.random(ROWS) < 0.6, rng.choice(["exempt", "withheld"], ROWS), weights)
+    assert best(table(weight=cells)).rule.body.startswith("{number in weight} > ")
+
+
+def test_an_option_is_shown_and_not_the_end_of_its_list(rng, member, table):
+    lists = [[*rng.choice(40, 3).tolist(), *[77][:own]] for own in member.tolist()]
+    audit = auditor.discover(table(tags=lists), "g")
+    assert audit.findings.filter(group="A")[0].rule.body == "{tags has option 77}"
+    assert not any(column.little_tested for column in audit.columns)
 
 
 def test_a_formula_that_does_no_better_than_its_column_is_not_shown(rng, member, table, made_up):

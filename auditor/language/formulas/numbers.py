@@ -11,11 +11,12 @@ from auditor.language.formulas.one_column import OnOneColumn, as_arrow
 from auditor.language.literal import quote
 from auditor.language.prolog import Variables
 from auditor.language.tokens import Tokens
-from auditor.reading.cells import Arrow
+from auditor.reading.cells import Arrow, matches
 from auditor.table.column import Array, Column, Kind
 from auditor.table.table import Table
 
 _AROUND = " $€£¥₹%"
+_UNIT = " [A-Za-z]+"
 
 
 @dataclass(frozen=True)
@@ -54,13 +55,12 @@ class NumberIn(OnOneColumn):
         """NaN for a cell that is no number. A float holds no more than 15 digits exactly."""
         mark, group = ",." if self.comma else ".,"
         cells = pc.utf8_trim(cells, _AROUND)
-        fits = pc.match_substring_regex(
-            cells, rf"^-?(\d{{1,15}}|\d{{1,3}}([{group}]\d{{3}}){{1,4}})([{mark}]\d+)?$"
-        )
-        plain = pc.replace_substring(pc.replace_substring(cells, group, ""), mark, ".")
-        return np.asarray(
-            pc.if_else(fits, plain, None).cast(pa.float64()).to_numpy(zero_copy_only=False) + 0.0
-        )
+        whole, fraction = rf"\d{{1,15}}|\d{{1,3}}([{group} ']\d{{3}}){{1,4}}", rf"[{mark}]\d+"
+        fits = matches(cells, rf"^[+-]?(({whole})({fraction})?|{fraction})([eE][+-]?\d\d?)?({_UNIT})?$")
+        plain = pc.replace_substring_regex(cells.filter(fits), f"{_UNIT}$|[{group} '+]", "")
+        numbers = np.full(len(cells), np.nan)
+        numbers[fits] = pc.replace_substring(plain, mark, ".").cast(pa.float64()).to_numpy() + 0.0
+        return numbers
 
     def goals(self, variables: Variables) -> list[str]:
         looked_up, mark = variables.look_up(self.column), "comma" if self.comma else "point"

@@ -69,6 +69,8 @@ def texts(cells: Sequence[str]) -> Array:
 
 def as_arrow(column: Column) -> Arrow:
     """A column's values as text."""
+    if column.values.dtype.kind in "iu":
+        return pa.array(column.values).cast(pa.large_string())
     values = column.values if column.kind == "text" else [as_text(to_value(own)) for own in column.values]
     return pa.array(values, pa.large_string())
 

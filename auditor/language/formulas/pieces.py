@@ -23,7 +23,7 @@ ENDS = ("first", "last")
 
 class Piece(OnOneColumn):
     takes = ("text", "number")
-    """Codes that lack leading zeros in some other table are numbers there."""
+    """Codes without a letter or a leading zero are read as numbers."""
     description = "starts and ends"
 
     @property

@@ -41,12 +41,16 @@ class Index:
 
     def of(self, items: Any) -> Any:
         """The matrix with a column for each of these items, be it here or not."""
+        return self.matrix @ self.places(items)
+
+    def places(self, items: Any) -> Any:
+        """``places[own, given]`` is true where one of its own items is that one of these."""
         from scipy import sparse
 
         at = pc.index_in(self.items, pa.array(items, self.items.type))
         here = np.flatnonzero(flags(at.is_valid()))
         places = (here, at.drop_null().to_numpy())
-        return self.matrix @ sparse.csc_array((np.ones(len(here), bool), places), (len(at), len(items)))
+        return sparse.csc_array((np.ones(len(here), bool), places), (len(at), len(items)))
 
 
 _INDEXES: WeakKeyDictionary[Column, dict[Unit, Index]] = WeakKeyDictionary()

@@ -14,12 +14,15 @@ from auditor.table.column import Mask
 from auditor.table.table import Table
 from auditor.wording import series
 
-_LISTED_IN_A_SENTENCE = 12
+_LISTED_IN_FULL, _NAMED = 6, 4
 
 
 @dataclass(frozen=True)
 class Has(OnOneColumn, Question):
-    """Whether a cell holds any of the ``items``, whatever its case. A missing cell holds none."""
+    """Whether a cell holds any of the ``items``, whatever its case. A missing cell holds none.
+
+    A few items are sorted. Many keep their order, since only the first of them are named in a sentence.
+    """
 
     unit: Unit
     items: tuple[str, ...]
@@ -27,7 +30,8 @@ class Has(OnOneColumn, Question):
     takes = ("text", "number")
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "items", tuple(sorted({item.casefold() for item in self.items})))
+        items = list(dict.fromkeys(item.casefold() for item in self.items))
+        object.__setattr__(self, "items", tuple(items if len(items) > _LISTED_IN_FULL else sorted(items)))
 
     @classmethod
     def read(cls, tokens: Tokens) -> Self | None:
@@ -48,6 +52,12 @@ class Has(OnOneColumn, Question):
         return f"{quote(self.column)} has {self.unit} " + (f"in {{{items}}}" if self.items[1:] else items)
 
     @property
+    def short_name(self) -> str:
+        if len(self.items) <= _LISTED_IN_FULL:
+            return self.name
+        return f"{{{quote(self.column)} has {self.unit} in {{{series(self._first_few)}}}}}"
+
+    @property
     def phrase(self) -> str:
         return f"{self.column} has {self._items_in_words}"
 
@@ -57,9 +67,13 @@ class Has(OnOneColumn, Question):
 
     @property
     def _items_in_words(self) -> str:
-        if len(self.items) > _LISTED_IN_A_SENTENCE:
-            return f"any of {len(self.items):,} {self.unit}s ({', '.join(self.items[:3])} and others)"
-        return f"the {self.unit} {series(self.items, 'or')}"
+        return f"the {self.unit} {series(self._first_few, 'or')}"
+
+    @property
+    def _first_few(self) -> list[str]:
+        if len(self.items) <= _LISTED_IN_FULL:
+            return list(self.items)
+        return [*self.items[:_NAMED], f"{len(self.items) - _NAMED:,} more"]
 
     @property
     def description(self) -> str:

@@ -37,6 +37,7 @@ class Conversion:
     order: tuple[str, ...] = ()
     respell: Mapping[str, str] = field(default_factory=dict)
     written: bool = False
+    is_code: bool = False
     """It drops something that some cell said."""
 
 
@@ -110,8 +111,8 @@ def _decide(name: str, profile: Profile | Kind, options: ColumnOptions, shown: s
             fit = max(rivals.fits, key=lambda fit: fit.rows)
             way = "--numeric" if what == "numbers" else "--missing for the rest"
             why = (
-                f"{name!r} is read as text, which has no order, though {fit.rows:,} of its {profile.rows:,} "
-                f"cells are {what}. Pass {way} to read it as {what}."
+                f"{name!r} is read as text, though {fit.rows:,} of its {profile.rows:,} cells are {what}. "
+                f"Pass {way} to read it as {what}."
             )
             return replace(text, notices=(Notice(why, name, quoted(fit.strays)),))
     return text

@@ -20,6 +20,7 @@ from auditor.table.table import RARE, ColumnInfo, Notice
 from auditor.wording import counted
 
 _CATEGORIES = 1000
+_LAST_YEAR = 2200
 MAX_TEXT_VALUES = 1_000_000
 MAX_COUNTED_VALUES = 100_000
 """Past this many, the distinct numbers or dates of a streamed column are not counted."""
@@ -29,13 +30,15 @@ MAX_COUNTED_VALUES = 100_000
 class ValueCounts:
     """``values`` is None once there are too many to hold. Text keeps each spelling, with its ``counts``.
 
-    ``written`` says whether the column has a ``Column.written``.
+    ``written`` says whether the column has a ``Column.written``. ``ends`` holds the lowest and highest
+    value of each part that has whole numbers, and 0 for one that has other numbers.
     """
 
     missing: int
     values: Any
     counts: Array | None = None
     written: bool = False
+    ends: frozenset[int] = frozenset()
 
     @classmethod
     def of_text(cls, cells: DistinctCells, conversion: Conversion) -> "ValueCounts":
@@ -49,14 +52,16 @@ class ValueCounts:
 
     @classmethod
     def of_ordered(cls, column: Column, streamed: bool) -> "ValueCounts":
-        found = cls(int(column.counts[-1]), column.values, written=column.written is not None)
+        found = cls(int(column.counts[-1]), column.values, None, column.written is not None, _ends(column))
         return found._within(MAX_COUNTED_VALUES) if streamed else found
 
     def _within(self, limit: int) -> "ValueCounts":
         return self if len(self.values) <= limit else replace(self, values=None, counts=None)
 
     def __add__(self, other: "ValueCounts") -> "ValueCounts":
-        return replace(self._merged(other), written=self.written or other.written)
+        return replace(
+            self._merged(other), written=self.written or other.written, ends=self.ends | other.ends
+        )
 
     def _merged(self, other: "ValueCounts") -> "ValueCounts":
         missing = self.missing + other.missing
@@ -70,11 +75,24 @@ class ValueCounts:
         return ValueCounts(missing, *total(*both))._within(MAX_TEXT_VALUES)
 
 
+def _ends(column: Column) -> frozenset[int]:
+    values = column.values
+    if column.kind != "number" or not len(values):
+        return frozenset()
+    whole = values[0] > 0 and np.isfinite(values[-1]) and (values.dtype.kind != "f" or not (values % 1).any())
+    return frozenset([int(values[0]), int(values[-1])] if whole else [0])
+
+
+def _are_codes(ends: frozenset[int]) -> bool:
+    """Whole numbers of one length, and neither short nor years."""
+    return len({len(str(end)) for end in ends}) == 1 and max(ends) > _LAST_YEAR
+
+
 def describe(
     conversion: Conversion, found: ValueCounts, rows: int, keep_case: bool
 ) -> tuple[Conversion, ColumnInfo]:
     """The conversion completed with the spellings to merge, and what the user is told of the column."""
-    conversion = replace(conversion, written=found.written)
+    conversion = replace(conversion, written=found.written, is_code=_are_codes(found.ends))
     distinct = None if found.values is None else len(found.values)
     if found.counts is not None:
         distinct, merged = merges(found.values, found.counts, keep_case)

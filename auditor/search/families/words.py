@@ -90,7 +90,7 @@ class Words(OnVocabularies):
         if not searched:
             return []
         units = series(sorted({vocabulary.unit for vocabulary in searched}), "or")
-        return [f"by itself, any {units} that {max(RARE, searched[0].least_rows):,} rows have"]
+        return [f"any one {units} that {max(RARE, searched[0].least_rows):,} rows have"]
 
     def resembles(self, rule: Rule) -> bool:
         return any(isinstance(formula, Has) for formula in formulas_among(rule.columns))
@@ -156,12 +156,11 @@ class WordSets(OnVocabularies):
         strength = strengths(
             *(_sides(own[..., group], own[..., peers].sum(axis=-1)) for own in (by_item, totals))
         )
+        # A long set is told by its first few words, so those come first that most members have.
+        order = np.argsort(-by_item[:, group], kind="stable")
+        items, strength, rows = vocabulary.items[order], strength[order], vocabulary.rows[order]
         sets = {
-            tuple(
-                vocabulary.items[
-                    (strength > max(1, floor * self.settings.min_strength)) & (vocabulary.rows >= least)
-                ]
-            )
+            tuple(items[(strength > max(1, floor * self.settings.min_strength)) & (rows >= least)])
             for floor, least in product(_FLOORS, _LEAST_ROWS)
         }
         head = search.survey.roles.groups[group]
