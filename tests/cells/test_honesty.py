@@ -30,7 +30,7 @@ def names(rng, member, made_up):
 
 
 def said(audit):
-    return " ".join(str(audit).split())
+    return " ".join(audit.to_text().split())
 
 
 def little_tested(audit):
@@ -53,6 +53,7 @@ def test_one_repeat_does_not_make_a_column_look_audited(table, names):
     audit = auditor.discover(table(name=names), "g", plain=True)
     assert little_tested(audit) == {"name": "100% of its filled cells have a value that is too rare to test"}
     assert "No column was set aside" not in said(audit)
+    assert "Tested only in part: name." in str(audit)
 
 
 @pytest.mark.parametrize("plain", [False, True])

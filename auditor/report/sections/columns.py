@@ -30,6 +30,10 @@ def not_covered(context: Context) -> Iterator[str]:
     aside = [column.reading.name for column in context.record.columns if column.role == "set aside"]
     if aside and context.was_searched:
         yield f"Set aside, and so not audited: {some(aside, 3)}."
+    blamed = {column for finding in context.record.findings.confirmed for column in finding.columns}
+    little = [c.reading.name for c in context.record.columns if c.little_tested]
+    if unblamed := [name for name in little if name not in blamed]:
+        yield f"Tested only in part: {some(unblamed, 3)}."
 
 
 def _gaps(context: Context) -> Iterator[str]:
