@@ -9,8 +9,9 @@ from auditor.model.measuring import Measured, effective_rows
 from auditor.model.recipes import Recipe
 from auditor.model.refitted import Refitted
 from auditor.model.rows import Comparison
-from auditor.record.model import Conclusion, GroupChange, Performance
+from auditor.record.model import Conclusion, GroupChange, Objection, Performance
 from auditor.remedy.outcomes.reference import LEAST_ROWS
+from auditor.table.table import RARE
 
 _STEADY = 0.05
 """A group whose ratio has a larger standard error than this would steer the choice by its noise."""
@@ -72,7 +73,7 @@ def changes(measured: Measured, baseline: Measured, pairs: Sequence[Comparison])
     results = []
     for pair in pairs:
         after, before = measured.ratio(pair), baseline.ratio(pair)
-        if after is not None and before is not None and _is_measurable(measured, pair, 10):
+        if after is not None and before is not None and _is_measurable(measured, pair, RARE):
             change = after - before
             worse = change.value + limit(len(pairs) - 1) * change.error < 0 and after.value < 1
             results.append(
@@ -126,6 +127,16 @@ class Judge:
             if ratio and before and (pair is self.behind[0] or before.error <= _STEADY):
                 ratios.append(_evenness(ratio.value))
         return min(ratios, default=0)
+
+    def objection(self, measured: Measured) -> Objection:
+        """What speaks against a model that was not chosen."""
+        if not self.is_within(measured):
+            return "loses too much"
+        if not self.gains(measured):
+            return "no clear gain"
+        if self.harms(measured):
+            return "harms others"
+        return "less even" if self.has_room(measured) else "near the limit"
 
     def shortlist(self, trials: Sequence[Trial]) -> tuple[list[Trial], Conclusion]:
         """The choice of the validation rows, then reserves that each cost less; or why there is none."""

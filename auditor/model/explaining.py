@@ -1,9 +1,10 @@
 """Where each gap comes from: the columns' shares, their verdicts, and the rules that go with them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from auditor.evidence.roles import Target
 from auditor.model.rows import Comparison, Rows
 from auditor.model.scoring import Scorer
 from auditor.model.shapley import Pairs, steps
@@ -13,11 +14,13 @@ from auditor.record.model import LEADING_SHARE, ColumnVerdict, Gap, ModelColumn
 from auditor.record.remedy import Outcomes
 from auditor.runtime import Run
 from auditor.table.column import Array
+from auditor.table.table import RARE
 
 MOST_GAPS = 6
 _SCORED_ROWS = 1_200_000
 """Rows that the model scores for all gaps together."""
 _LEAST_PAIRS = 2000
+_ROUNDING = 1e-6
 
 
 def comparisons(rows: Rows, outcomes: Sequence[Outcomes]) -> list[Comparison]:
@@ -29,11 +32,13 @@ def comparisons(rows: Rows, outcomes: Sequence[Outcomes]) -> list[Comparison]:
     return pairs
 
 
-def clear_gaps(pairs: Sequence[Comparison], outcomes: Sequence[Outcomes]) -> list[Comparison]:
+def clear_gaps(pairs: Sequence[Comparison], outcomes: Sequence[Outcomes], rows: Rows) -> list[Comparison]:
     """Those whose mean scores differ beyond chance, the worst first. Shares of any other would be noise."""
     groups = {compared.protected: compared.groups for compared in outcomes}
     intervals = {}
     for pair in pairs:
+        if min(side.sum() for side in pair.sides(rows)) < RARE:
+            continue
         own, reference = (groups[pair.target.name][at] for at in (pair.group, pair.reference))
         if own.standardised_difference:
             intervals[pair] = own.standardised_difference.interval
@@ -49,7 +54,7 @@ def explain(
     rows: Rows,
     scores: Array,
     pairs: Sequence[Comparison],
-    signals: dict[str, Signals],
+    signals_for: Callable[[Target, Sequence[str]], Signals],
     findings: Sequence[Finding],
     seed: int,
     run: Run,
@@ -58,19 +63,29 @@ def explain(
     frame = scorer.frame(rows)
     own_scores = scorer(frame)
     most = max(_LEAST_PAIRS, _SCORED_ROWS // (len(scorer.inputs) * max(1, len(pairs))))
-    gaps, columns = [], []
+    split, moved = {}, np.zeros(len(scorer.inputs), dtype=bool)
     for done, pair in enumerate(pairs):
         run.report("Splitting the gaps", done, len(pairs))
+        paired = Pairs.of(pair.sides(rows), rows.weights, len(scorer.inputs), most, seed)
+        each = steps(scorer, frame, paired, run)
+        split[pair] = paired.weights @ each, paired.sampled
+        moved |= np.abs(each).max(axis=0) > _ROUNDING * own_scores.std()
+
+    # A function is given every column. One that it ignores, such as a later outcome, must not sway the tests.
+    read = [name for name, own in zip(scorer.inputs, moved, strict=True) if own]
+    targets = dict.fromkeys(pair.target for pair in pairs if rows.label)
+    signals = {target.name: signals_for(target, read) for target in targets}
+    gaps, columns = [], []
+    for done, (pair, (values, sampled)) in enumerate(split.items()):
+        run.report("Testing the columns", done, len(pairs))
         sides = pair.sides(rows)
-        paired = Pairs.of(sides, rows.weights, len(scorer.inputs), most, seed)
-        values = paired.weights @ steps(scorer, frame, paired, run)
         gap, explained = (
             float(np.subtract(*(np.average(own[side], weights=rows.weights[side]) for side in sides)))
             for own in (scores, own_scores)
         )
-        if values.sum() * explained <= 0:
+        if values.sum() * explained <= 0 or gap * explained <= 0:
             continue
-        gaps.append(Gap(**pair.names, gap=gap, explained=explained, sampled=paired.sampled))
+        gaps.append(Gap(**pair.names, gap=gap, explained=explained, sampled=sampled))
         shares = values / values.sum()
         for at in np.argsort(-shares, kind="stable"):
             name, share = scorer.inputs[at], float(shares[at]) + 0

@@ -9,6 +9,7 @@ import pandas as pd
 from scipy.special import expit
 from sklearn import config_context
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.ensemble import StackingClassifier, VotingClassifier
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
@@ -16,6 +17,7 @@ from auditor.errors import InputError
 from auditor.model.scoring import outputs
 from auditor.table.column import Array
 from auditor.table.table import find
+from auditor.wording import series
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,12 @@ class Merge:
     into: Any = None
     low: Any = None
     high: Any = None
+
+    def __str__(self) -> str:
+        if self.values:
+            return f"{self.column}: {series([str(value) for value in self.values])} become {self.into}."
+        bound = f"least {self.low}" if self.high is None else f"most {self.high}"
+        return f"{self.column} is made at {bound}."
 
     def apply(self, cells: pd.Series) -> pd.Series:
         if self.values:
@@ -40,6 +48,10 @@ def weight_keyword(estimator: Any) -> str | None:
         name, last = estimator.steps[-1]
         inner = weight_keyword(last)
         return inner and f"{name}__{inner}"
+    if isinstance(estimator, VotingClassifier | StackingClassifier):
+        # Their fit hands the weights on without naming them.
+        members = [own for _, own in estimator.estimators if own != "drop"]
+        return "sample_weight" if all(weight_keyword(own) == "sample_weight" for own in members) else None
     return "sample_weight" if has_fit_parameter(estimator, "sample_weight") else None
 
 

@@ -1,6 +1,7 @@
 """Fitting a copy of the user's estimator under a recipe."""
 
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -8,7 +9,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from sklearn.base import clone
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.frozen import FrozenEstimator
+from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClassifierCV
 from sklearn.pipeline import Pipeline
 from threadpoolctl import threadpool_limits
 
@@ -35,14 +38,14 @@ class Refitter:
         """An unfitted copy that fits quietly, repeatably and on one thread, as several run side by side."""
         with users_code("Copying the model"):
             model = _unwrapped(self.scorer.model)
-            copy, changes = clone(model), {}
-            for key, value in copy.get_params().items():
+            unfitted, changes = clone(model), {}
+            for key, value in unfitted.get_params().items():
                 name = key.rpartition("__")[2]
                 if name == "random_state" and value is None:
                     changes[key] = self.seed % 2**31
-            copy.set_params(**changes)
-            _settle_booster(_last_step(copy), _last_step(model))
-            return copy
+            unfitted.set_params(**changes)
+            _settle_booster(_last_step(unfitted), _last_step(model))
+            return unfitted
 
     @property
     def takes_weights(self) -> bool:
@@ -130,9 +133,18 @@ def _commonest(cells: pd.Series) -> Any:
 
 
 def _unwrapped(model: Any) -> Any:
-    """A search over settings is not run again for each alternative, and a frozen model would not refit."""
+    """A search over settings or cutoffs is not run again, and a frozen model would not refit."""
     if isinstance(model, FrozenEstimator):
         return _unwrapped(model.estimator)
+    if isinstance(model, FixedThresholdClassifier | TunedThresholdClassifierCV):
+        return _unwrapped(getattr(model, "estimator_", model.estimator))
+    # Calibration keeps the order of the rows, which is all that one approval rate depends on.
+    if isinstance(model, CalibratedClassifierCV) and isinstance(model.estimator, FrozenEstimator):
+        return _unwrapped(model.estimator)
+    if isinstance(model, Pipeline):
+        name, last = model.steps[-1]
+        model = copy(model)
+        model.steps = [*model.steps[:-1], (name, _unwrapped(last))]
     return getattr(model, "best_estimator_", model)
 
 
@@ -140,15 +152,15 @@ def _last_step(model: Any) -> Any:
     return _last_step(model.steps[-1][1]) if isinstance(model, Pipeline) else model
 
 
-def _settle_booster(copy: Any, fitted: Any) -> None:
+def _settle_booster(unfitted: Any, fitted: Any) -> None:
     """LightGBM and XGBoost stop early only with rows set aside, so a copy takes the rounds that they took."""
-    library = type(copy).__module__.partition(".")[0]
+    library = type(unfitted).__module__.partition(".")[0]
     if library == "lightgbm":
-        stopping = {name: None for name in copy.get_params() if name.startswith("early_stopping")}
-        copy.set_params(
-            verbose=-1, n_jobs=1, n_estimators=fitted.best_iteration_ or copy.n_estimators, **stopping
+        stopping = {name: None for name in unfitted.get_params() if name.startswith("early_stopping")}
+        unfitted.set_params(
+            verbose=-1, n_jobs=1, n_estimators=fitted.best_iteration_ or unfitted.n_estimators, **stopping
         )
     elif library == "xgboost":
-        copy.set_params(n_jobs=1)
-        if copy.early_stopping_rounds:
-            copy.set_params(early_stopping_rounds=None, n_estimators=fitted.best_iteration + 1)
+        unfitted.set_params(n_jobs=1)
+        if unfitted.early_stopping_rounds:
+            unfitted.set_params(early_stopping_rounds=None, n_estimators=fitted.best_iteration + 1)

@@ -56,6 +56,8 @@ def require_model(model: Any) -> None:
 def outputs(model: Any, inputs: Any, position: int) -> Array:
     """The chance of the class at ``position``, or whatever comes nearest to it."""
     method = next((name for name in _METHODS if hasattr(model, name)), None)
+    if _is_booster(model, "xgboost"):
+        method = "inplace_predict"
     values = np.asarray(getattr(model, method)(inputs) if method else model(inputs))
     if method == "predict" and hasattr(model, "classes_"):
         values = values == model.classes_[position]
@@ -96,6 +98,12 @@ class Scorer:
             inputs = frame.to_numpy(copy=True) if self.as_array else frame.copy()
             return np.asarray(self.sign * outputs(self.model, inputs, self.position))
 
+    def is_steady(self, frame: pd.DataFrame, scores: Array) -> bool:
+        """Whether some rows get the same scores again, in other company."""
+        some = min(_TRIAL_ROWS, (len(frame) + 1) // 2)
+        slack = 1e-3 * scores[np.isfinite(scores)].std()
+        return bool(np.allclose(self(frame[:some]), scores[:some], rtol=1e-6, atol=slack, equal_nan=True))
+
     def reads(self, name: str, frame: pd.DataFrame) -> bool:
         """Whether shuffling this input changes a score."""
         rng = np.random.default_rng(0)
@@ -127,7 +135,7 @@ def scorer_for(model: Any, rows: Rows, unnamed: Sequence[str], positive: Sequenc
 
 def _ways(model: Any, rows: Rows, unnamed: Sequence[str]) -> Iterator[Scorer]:
     names = list(rows.labels_in_frame)
-    wanted = [str(name) for name in getattr(model, "feature_names_in_", ())]
+    wanted = _column_names(model)
     # LightGBM makes up names for the columns of an array.
     if wanted and wanted != [f"Column_{at}" for at in range(len(wanted))]:
         yield _by_name(model, wanted, rows)
@@ -144,6 +152,19 @@ def _ways(model: Any, rows: Rows, unnamed: Sequence[str]) -> Iterator[Scorer]:
     for inputs in filter(None, dict.fromkeys(orders)):
         labels = tuple(rows.labels_in_frame[name] for name in inputs)
         yield Scorer(model, inputs, labels, as_array=count is not None)
+
+
+def _column_names(model: Any) -> list[str]:
+    """LightGBM's own Booster would take columns in any order without a word, so its names matter too."""
+    if _is_booster(model, "lightgbm"):
+        return list(model.feature_name())
+    if _is_booster(model, "xgboost"):
+        return list(model.feature_names or ())
+    return [str(name) for name in getattr(model, "feature_names_in_", ())]
+
+
+def _is_booster(model: Any, library: str) -> bool:
+    return type(model).__name__ == "Booster" and type(model).__module__.startswith(library)
 
 
 def _by_name(model: Any, wanted: Sequence[str], rows: Rows) -> Scorer:

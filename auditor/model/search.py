@@ -21,7 +21,7 @@ from auditor.record.model import Alternative, AlternativeSearch, Family, ModelCo
 from auditor.runtime import Run
 from auditor.settings.model import ModelAuditSettings
 from auditor.table.column import Array
-from auditor.table.table import Table, find
+from auditor.table.table import RARE, Table, find
 
 _STRENGTHS = (0.5, 1, 2, 4, 8)
 _HALVINGS = 3
@@ -83,6 +83,7 @@ class Search:
         best = next(
             iter([trial for trial in shortlist if on_test.is_within(tested[trial])] or shortlist), None
         )
+        passed_over = shortlist[: shortlist.index(best)] if best else []
         favouring = Favouring(
             self.refitter, baseline.model, validation, focus, self._proxies(focus, own, findings), self.run
         )
@@ -98,6 +99,10 @@ class Search:
                 family=recipe.family,
                 columns=recipe.columns,
                 findings=tuple(at for name in merged for at in revealing(findings, focus, name)),
+                merged=" ".join(map(str, recipe.merges)),
+                objection=None
+                if trial in (baseline, best, *passed_over)
+                else judge.objection(trial.validation),
                 reads_protected_to_train=recipe.reads_protected,
                 favouring=favouring.columns(trial.model) if judge.gains(trial.validation) else (),
                 validation=chosen_on,
@@ -124,7 +129,7 @@ class Search:
             else None,
             alternatives=alternatives,
             chosen=trials.index(best) if best else None,
-            passed_over=tuple(map(trials.index, shortlist[: shortlist.index(best)])) if best else (),
+            passed_over=tuple(map(trials.index, passed_over)),
             conclusion=conclusion,
             changes=tuple(changes(tested[best], before, pairs)) if best else (),
             cutoff=self.recommended.cutoff if self.recommended else None,
@@ -137,7 +142,7 @@ class Search:
             pair
             for pair in groups_behind(self._measured(baseline.model, seen), pairs)
             if baseline.validation.ratio(pair)
-            and all(side.any() for side in pair.sides(self.parts[TRAINING]))
+            and all(side.sum() >= RARE for part in self.parts for side in pair.sides(part))
         ]
 
     def _trials(

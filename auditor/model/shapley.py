@@ -69,16 +69,33 @@ def _coupled(members: Array, others: Array, weights: Array) -> tuple[Array, Arra
 
 def steps(score: Callable[[pd.DataFrame], Array], frame: pd.DataFrame, pairs: Pairs, run: Run) -> Array:
     """By pair and column, the change in score when the column takes the member's cell."""
+    differs = np.column_stack(
+        [codes[pairs.members] != codes[pairs.others] for codes in (_codes(frame[label]) for label in frame)]
+    )
 
-    def after(turn: int) -> Array:
+    def scored(turn: int, some: Array) -> Array:
         run.check()
-        rows = np.where(pairs.turns < turn, pairs.members[:, None], pairs.others[:, None])
+        rows = np.where(pairs.turns[some] <= turn, pairs.members[some, None], pairs.others[some, None])
         mixed = {
             label: frame[label].iloc[rows[:, at]].reset_index(drop=True) for at, label in enumerate(frame)
         }
-        return score(pd.DataFrame(mixed))
+        scores = score(pd.DataFrame(mixed))
+        if not np.isfinite(scores).all():
+            raise ModelError("The model gives no finite score for some rows that mix two people's cells.")
+        return scores
 
-    scores = np.column_stack([after(turn) for turn in range(frame.shape[1] + 1)])
-    if not np.isfinite(scores).all():
-        raise ModelError("The model gives no finite score for some rows that mix two people's cells.")
-    return np.take_along_axis(np.diff(scores, axis=1), pairs.turns.astype(np.intp), axis=1)
+    scores, result = scored(-1, np.arange(len(differs))).copy(), np.zeros(differs.shape)
+    for turn in range(frame.shape[1]):
+        # Where both rows have the same cell, the score stays as it is.
+        some, columns = np.nonzero(differs & (pairs.turns == turn))
+        if len(some):
+            after = scored(turn, some)
+            result[some, columns], scores[some] = after - scores[some], after
+    return result
+
+
+def _codes(cells: pd.Series) -> Array:
+    """Cells with one code are equal. Lists and the like cannot be hashed, so they go by identity."""
+    if cells.dtype == object:
+        cells = cells.map(lambda cell: cell if isinstance(cell, str) else id(cell))
+    return np.asarray(pd.factorize(cells)[0])

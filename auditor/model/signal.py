@@ -1,6 +1,6 @@
 """Whether a column predicts the label once the group is known, and which columns can replace it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -22,7 +22,7 @@ _MATTERS, _NEGLIGIBLE = 0.001, 0.005
 """Gains in log loss, as shares of the label's entropy: a signal's least, and a stand-in's most."""
 _ENOUGH_EVIDENCE = 3
 """A gain of ``_NEGLIGIBLE`` must add up to this much over all rows, or it could hide in the noise."""
-_REPLACED, _PARTNERS, _WORTH_A_PARTNER = 0.5, 3, 0.05
+_REPLACED, _TEAM, _TEAMS, _WORTH_A_PARTNER = 0.5, 3, 3, 0.05
 
 
 class Signals:
@@ -61,15 +61,22 @@ class Signals:
         # Trees see interactions. Added terms see less, but are steady enough to show an absence.
         by_trees = self._gain(without, self._boosted(frozenset()))
         by_terms = self._gain(self._with_terms(without, ()), self._with_terms(without, sorted(tested)))
-        if any(gain > max(Z95 * error, _MATTERS * entropy) for gain, error in (by_trees, by_terms)):
+
+        def is_clear(gain: float, error: float) -> bool:
+            return bool(gain > max(Z95 * error, _MATTERS * entropy))
+
+        if is_clear(*by_trees) or is_clear(*by_terms):
             return "own-signal", partners
+        # One of many noisy measures of a skill predicts alone, yet adds little. It gets the stricter bar.
+        nothing = np.zeros(len(rows))
+        alone = self._gain(self._with_terms(nothing, ()), self._with_terms(nothing, [name]))
+        bar = (_MATTERS if is_clear(*alone) else _NEGLIGIBLE) * entropy
         gain, error = by_terms
-        bar = _NEGLIGIBLE * entropy
         enough = effective_rows(rows.weights, rows.people) * bar >= _ENOUGH_EVIDENCE
         return "stands-in" if enough and gain + Z95 * error < bar else None, partners
 
     def partners(self, name: str) -> tuple[str, ...]:
-        """The few columns that, within groups, reproduce at least half of what this one says.
+        """The columns that, alone or a few together, reproduce half of what this one says within groups.
 
         What a category says is the label's rate for its value.
         """
@@ -90,16 +97,29 @@ class Signals:
             weights = np.linalg.lstsq(others.T @ others, others.T @ said, rcond=1e-10)[0]
             return float(1 - (said - others @ weights).var() / said.var() - others.shape[1] / len(said))
 
-        chosen: list[str] = []
-        best = 0.0
-        while len(chosen) < _PARTNERS:
+        # Every one must go: a third copy would stand in for the two that were left out.
+        alone = {own: reproduced([own]) for own in self.columns if own != name}
+        ranked = sorted(alone, key=alone.__getitem__, reverse=True)
+        partners = [own for own in ranked if alone[own] >= _REPLACED]
+        for _ in range(_TEAMS):
+            team = self._team([own for own in ranked if own not in partners], reproduced)
+            if not team:
+                break
+            partners += team
+        return tuple(partners)
+
+    def _team(self, ranked: Sequence[str], reproduced: Callable[[Sequence[str]], float]) -> list[str]:
+        """Starts with the first of these columns, and takes on the one that adds most."""
+        team = list(ranked[:1])
+        best = reproduced(team) if team else 0
+        while best >= _WORTH_A_PARTNER and len(team) < _TEAM:
             self.run.check()
-            tried = {own: reproduced([*chosen, own]) for own in self.columns if own not in (name, *chosen)}
+            tried = {own: reproduced([*team, own]) for own in ranked if own not in team}
             if not tried or max(tried.values()) < best + _WORTH_A_PARTNER:
                 break
-            chosen.append(max(tried, key=tried.__getitem__))
-            best = tried[chosen[-1]]
-        return tuple(chosen) if best >= _REPLACED else ()
+            team.append(max(tried, key=tried.__getitem__))
+            best = tried[team[-1]]
+        return team if best >= _REPLACED else []
 
     def _boosted(self, without: frozenset[str]) -> Array:
         """Held-out log-odds from the protected columns and all others but these."""

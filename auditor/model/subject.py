@@ -26,22 +26,32 @@ class Subject:
     scorer: Scorer | None
     meaning: str
     surrogate_fit: float | None = None
+    is_steady: bool = True
+    """False for a model whose score for a row is random, or depends on the other rows."""
 
 
-def given(model: Any, rows: Rows, unnamed: Sequence[str], positive: Sequence[str]) -> Subject:
+def given(model: Any, rows: Rows, unnamed: Sequence[str], positive: Sequence[str], seed: int) -> Subject:
     scorer = scorer_for(model, rows, unnamed, positive)
-    scores = scorer(scorer.frame(rows))
+    frame = scorer.frame(rows)
+    scores = scorer(frame)
     if not np.isfinite(scores).any():
         raise ModelError("The model gave NaN, or no finite score, for every row.")
     meaning = "what the model returns"
     if hasattr(model, "classes_"):
         kind = "chance of" if hasattr(model, "predict_proba") else "score for"
         meaning = f"the model's {kind} the class {as_text(to_value(model.classes_[scorer.position]))}"
+    if not scorer.is_steady(frame, scores):
+        return _with_surrogate(Subject(rows, scores, None, meaning, is_steady=False), seed)
     return Subject(rows, scores, scorer, meaning)
 
 
 def reference(rows: Rows, seed: int) -> Subject:
     """Fitted on the training rows, and audited on the others."""
+    if rows.label is None:
+        raise ModelError(
+            f"No reference model was fitted: {rows.roles.label} does not have two values. Name the "
+            "favourable one with --positive, or turn amounts into yes and no first."
+        )
     training = rows.take((rows.part == TRAINING) & rows.labelled)
     if not training.has_both_classes:
         raise ModelError(
@@ -53,15 +63,19 @@ def reference(rows: Rows, seed: int) -> Subject:
     return Subject(held_out, scorer(scorer.frame(held_out)), scorer, "the chance of the favourable label")
 
 
-def surrogate(rows: Rows, name: str, seed: int) -> Subject:
-    """The column's own scores, with a model that learns them from the candidates of the training rows."""
+def scored(rows: Rows, name: str, seed: int) -> Subject:
     column = rows.table[name]
     if column.kind != "number":
         raise InputError(
             f"--score {name!r} must hold numbers. For decisions, use 'auditor audit --prediction'."
         )
     scores = column.spread(column.values.astype(float), np.nan)
-    subject = Subject(rows, scores, None, f"the column {name}")
+    return _with_surrogate(Subject(rows, scores, None, f"the column {name}"), seed)
+
+
+def _with_surrogate(subject: Subject, seed: int) -> Subject:
+    """With a model that learns the scores from the candidates of the training rows."""
+    rows, scores = subject.rows, subject.scores
     finite = np.isfinite(scores) & (rows.weights > 0)
     training, held_out = finite & (rows.part == TRAINING), finite & (rows.part != TRAINING)
     if min(training.sum(), held_out.sum()) < _LEAST_FOR_A_SURROGATE / 2 or not np.ptp(scores[held_out]):

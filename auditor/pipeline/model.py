@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -67,7 +68,7 @@ class _Stages:
 
     def __init__(self, prepared: Prepared, model: Any, settings: ModelAuditSettings) -> None:
         self.prepared, self.model, self.settings, self.run = prepared, model, settings, prepared.run
-        self.problems, self.notes = Problems(), list[str]()
+        self.problems, self.notes, self.untried = Problems(), list[str](), list[str]()
         self.recommended: Refitted | None = None
         self.outcomes: list[Outcomes] = []
         self.findings = Findings()
@@ -118,7 +119,7 @@ class _Stages:
                 "source": hashed,
                 "findings": self.findings,
                 "outcomes": tuple(self.outcomes),
-                "model": ModelAudit(**self.parts, notes=tuple(self.notes)),
+                "model": ModelAudit(**self.parts, notes=tuple(self.notes), untried=tuple(self.untried)),
                 "problems": (*table.problems, *self.problems),
                 "notices": (*table.notices, *self.notices),
             }
@@ -158,18 +159,23 @@ class _Stages:
         # A reference model's own rows are half of them, and the tests and the search can use all.
         everyone = rows if self.parts["kind"] == "reference" else scored
         with self._during("Splitting the gap"):
-            self._explain(scorer, scored, scores, clear_gaps(pairs, compared), everyone)
+            self._explain(scorer, scored, scores, clear_gaps(pairs, compared, scored), everyone)
         with self._during("The search for alternatives"):
             self._search(scorer, everyone, pairs, rate)
 
     def _subject(self, rows: Rows, unnamed: Sequence[str]) -> subject.Subject:
         """The model with the rows that it scores."""
         if self.model is not None:
-            audited = subject.given(self.model, rows, unnamed, self.settings.positive)
+            audited = subject.given(self.model, rows, unnamed, self.settings.positive, self.settings.seed)
         elif self.parts["kind"] == "score":
-            audited = subject.surrogate(rows, self.score_name, self.settings.seed)
+            audited = subject.scored(rows, self.score_name, self.settings.seed)
         else:
             audited = subject.reference(rows, self.settings.seed)
+        if not audited.is_steady:
+            self.notes.append(
+                "The model's score for a row is random or depends on the other rows, so a surrogate was "
+                "explained in its place."
+            )
         finite = np.isfinite(audited.scores)
         if not finite.any():
             raise ModelError("No row has a finite score.")
@@ -220,14 +226,15 @@ class _Stages:
         if len(pairs) > MOST_GAPS:
             self.notes.append(f"Of {len(pairs):,} clear gaps, the {MOST_GAPS} clearest were split.")
         pairs, seed = pairs[:MOST_GAPS], self.settings.seed
-        targets = dict.fromkeys(pair.target for pair in pairs if self.label)
-        signals = {own.name: Signals(everyone, own, scorer.inputs, seed, self.run) for own in targets}
+        signals = partial(Signals, everyone, seed=seed, run=self.run)
         gaps, columns = explain(scorer, rows, scores, pairs, signals, self.findings, seed, self.run)
+        if unsplit := len(pairs) - len(gaps):
+            self.notes.append(f"{counted(unsplit, 'gap')} could not be traced to the columns.")
         self.parts |= {"gaps": tuple(gaps), "columns": tuple(columns)}
 
     def _search(self, scorer: Scorer, rows: Rows, pairs: Sequence[Comparison], rate: float) -> None:
         if obstacle := self._obstacle(rate):
-            self.notes.append(f"No alternative was sought: {obstacle}.")
+            self.untried.append(f"No alternative was sought: {obstacle}.")
             return
         search = Search(scorer, rows, rate, self.settings, self.run)
         try:
@@ -240,17 +247,24 @@ class _Stages:
             )
             self.recommended = search.recommended
         finally:
-            self.notes += search.notes
+            self.untried += search.notes
+            # One fault usually fells a whole family, and is told once.
+            by_fault: dict[str, list[str]] = {}
             for name, error in sorted(search.failures.items()):
-                self.notes.append(f"Not tried: {name}. {error}")
-                self._quote(self.notes[-1], error)
+                by_fault.setdefault(str(error), []).append(name)
+            for fault, (first, *others) in by_fault.items():
+                more = f", and {len(others)} more" if others else ""
+                self.untried.append(f"Not tried: {first}{more}. {fault}")
+                self._quote(self.untried[-1], search.failures[first])
 
     def _obstacle(self, rate: float) -> str | None:
         if not self.settings.alternatives:
             return "--no-alternatives was given"
         if self.label is None:
             return "refitting needs a --label with two values"
-        if self.parts["kind"] == "score" or not (self.model is None or hasattr(self.model, "get_params")):
+        if self.parts["surrogate_fit"] is not None or not (
+            self.model is None or hasattr(self.model, "get_params")
+        ):
             return (
                 "only a scikit-learn-style estimator can be refitted. Give one, or the label alone to search "
                 "around a reference model"

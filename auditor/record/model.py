@@ -4,13 +4,14 @@ from typing import Literal
 
 from auditor.record.base import Record
 from auditor.record.remedy import Rate
-from auditor.record.text import GroupLabel, Name, Words
+from auditor.record.text import GroupLabel, Name, Quote, Words
 
 LEADING_SHARE = 0.10
 """The share of a gap from which a column is more than minor."""
 
 ColumnVerdict = Literal["stands-in", "own-signal", "minor"]
 Family = Literal["baseline", "drop", "merge", "weights", "costs", "irm"]
+Objection = Literal["loses too much", "no clear gain", "harms others", "near the limit", "less even"]
 Conclusion = Literal["recommended", "none within the loss", "no clear gain", "harms others", "not confirmed"]
 
 
@@ -62,9 +63,13 @@ class Alternative(Record):
     """Those that it drops, or whose values it merges."""
     findings: tuple[int, ...] = ()
     """Positions in ``findings`` of the rules on the merged columns."""
+    merged: Quote = ""
+    """What becomes of their values."""
     reads_protected_to_train: bool
     favouring: tuple[Name, ...] = ()
     """Proxies that it has come to use in the group's favour."""
+    objection: Objection | None = None
+    """Why the validation rows did not choose it."""
     validation: Performance
     test: Performance
 
@@ -129,4 +134,6 @@ class ModelAudit(Record):
     """For each gap, the largest share first."""
     search: AlternativeSearch | None = None
     notes: tuple[Words, ...] = ()
-    """What was not done, and why."""
+    """Limits of the audit itself."""
+    untried: tuple[Words, ...] = ()
+    """The alternatives that were not tried, and why."""

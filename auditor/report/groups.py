@@ -93,7 +93,9 @@ def _compared(context: Context) -> list[Outcomes]:
 def _legend(context: Context) -> Iterator[str]:
     by = "all columns together tell" if context.record.leakage else "its best rule alone tells"
     yield f"Revealed: how well {by} the group from the rest, from 0.5 (guessing) to 1."
-    if compared := _compared(context):
+    if context.record.model and context.record.model.score:
+        yield "Impact ratio: how often the model approves it, over the reference."
+    elif compared := _compared(context):
         yield f"Impact ratio: its rate of {favourable(compared[0])}, over the reference's."
     if weight := context.settings.weight:
         yield f"Shares are weighted by {weight}."

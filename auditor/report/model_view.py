@@ -1,16 +1,25 @@
 """The report of a model's audit: the model's answers lead, and the table's rules follow as evidence."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
+from auditor.language.literal import as_text
 from auditor.record.audit import AuditRecord
-from auditor.record.remedy import FOUR_FIFTHS
+from auditor.record.remedy import FOUR_FIFTHS, Rate
 from auditor.report.context import Context
-from auditor.report.names import group_name
+from auditor.report.names import group_name, group_of
 from auditor.report.ratios import ratio_text
 from auditor.report.sections import alternatives, model, model_columns
 from auditor.report.view import View
+from auditor.table.table import RARE
 
 _OF_THE_TABLE_ALONE = ("remedy", "leakage")
+
+
+class _Ratio(NamedTuple):
+    group: str
+    reference: str
+    ratio: Rate
 
 
 def about_the_model(view: View, context: Context) -> View:
@@ -29,55 +38,51 @@ def about_the_model(view: View, context: Context) -> View:
     return replace(
         view,
         title=view.title.replace("Proxy audit", "Model audit", 1),
-        headline=" ".join(_headline(record)),
+        headline=_headline(record),
         steps=() if scored else view.steps,
         answers=[one for one in answers if one.lines],
         sections=[*by_group, *explaining, *(section for section in others if section not in by_group)],
     )
 
 
-def _headline(record: AuditRecord) -> list[str]:
+def _headline(record: AuditRecord) -> str:
     assert record.model is not None
-    search = record.model.search
+    model, search = record.model, record.model.search
+    if model.score is None:
+        return "The model could not be audited."
+    subject = "A reference model" if model.kind == "reference" else "The model"
+    sizes = {group_of(group): group.rows for group in record.groups}
     ratios = [
-        (group.impact_ratio, compared, group)
+        _Ratio(name, as_text(compared.reference), group.impact_ratio)
         for compared in record.outcomes
+        if compared.column == model.score and compared.reference is not None
         for group in compared.groups
-        if compared.column == record.model.score and group.impact_ratio and group.group != compared.reference
+        if group.impact_ratio and group.group != compared.reference
+        if sizes[name := group_name(compared.protected, group.group)] >= RARE
     ]
-    lines = []
-    if behind := [entry for entry in ratios if entry[0].interval[1] < 1]:
-        focus = search and (search.protected, search.group)
-        ratio, compared, group = min(
-            behind, key=lambda own: ((own[1].protected, own[2].group) != focus, own[0].interval[1])
-        )
-        mark = ", which is under four-fifths" if group.below_four_fifths else ""
-        lines.append(
-            f"The model approves {group_name(compared.protected, group.group)} "
-            f"{ratio_text(ratio.value)} times as often as {compared.reference}{mark}."
-        )
+    focus = group_name(search.protected, search.group) if search else None
+    behind = [own for own in ratios if own.ratio.interval[1] < 1]
+    worst = min(behind, key=lambda own: (own.group != focus, own.ratio.interval[1]), default=None)
+    if worst:
+        text = f"{subject} approves {worst.group} {ratio_text(worst.ratio.value)} times as often as "
+        text += worst.reference + _against_four_fifths(worst.ratio)
     elif ratios:
-        doubt = any(entry[0].interval[0] < FOUR_FIFTHS for entry in ratios)
-        limit = " The rows are too few to rule out a ratio under four-fifths." if doubt else ""
-        lines.append(f"The model approves no group clearly less often than its reference.{limit}")
-    elif record.model.score is None:
-        lines.append("The model could not be audited.")
+        text = f"{subject} approves no group clearly less often than its reference"
+        if any(own.ratio.interval[0] < FOUR_FIFTHS for own in ratios):
+            text += ", but the rows are too few to rule out a ratio under four-fifths"
     else:
-        lines.append("No impact ratio could be measured at this cutoff.")
+        text = "No impact ratio could be measured at this cutoff"
     if search and (best := alternatives.chosen(search)) and search.conclusion == "recommended":
         loss = -best.test.auc_change.value
         cost = f"for {loss:.3f} of AUC" if round(loss, 3) > 0 else "at no cost in AUC"
-        before, after = (ratio_text(own.test.impact_ratio.value) for own in (search.baseline, best))
-        named = (
-            ""
-            if behind and focus == (compared.protected, group.group)
-            else f" for {group_name(search.protected, search.group)}"
-        )
-        lines.append(
-            f"On held-out rows, an alternative lifts the ratio{named} from {before} to {after}, {cost}."
-        )
+        ratio = "that ratio" if worst and worst.group == focus else f"the ratio for {focus}"
+        text += f"; an alternative raises {ratio} by {best.test.ratio_change.value:.2f}, {cost}"
     elif search:
-        lines.append("No alternative that was tried is clearly better.")
-    if record.problems and ratios:
-        lines.append("This audit is incomplete: part of it was cut short or failed.")
-    return lines
+        text += "; no alternative that was tried is clearly better"
+    return f"{text}. This audit is incomplete." if record.problems else f"{text}."
+
+
+def _against_four_fifths(ratio: Rate) -> str:
+    if round(ratio.value, 12) >= FOUR_FIFTHS:
+        return ""
+    return f", which {'is' if ratio.interval[1] < FOUR_FIFTHS else 'may be'} under four-fifths"

@@ -64,6 +64,19 @@ def test_it_says_which_alternatives_read_the_groups_to_train(searched):
     assert reads == {"drop": False, "weights": True, "costs": True}
 
 
+def test_each_alternative_that_was_not_chosen_says_why(searched):
+    search = searched[1].model.search
+    assert search.alternatives[search.chosen].objection is None
+    for at, own in enumerate(search.alternatives):
+        assert (own.objection == "loses too much") == (own.validation.auc_change.value < -0.02)
+        assert own.objection or at in (search.chosen, *search.passed_over)
+
+
+def test_the_answer_fits_a_screen_and_names_the_favourable_label(lending, searched):
+    assert len(str(searched[1]).splitlines()) <= 40
+    assert "The favourable label is repaid = yes" in lending.said(searched[1])
+
+
 def test_a_model_that_gains_only_by_favouring_is_flagged(lending):
     frame = lending.applicants(8000)
     frame["repaid"] = np.where(frame.skill + np.random.default_rng(1).normal(size=8000) > 0, "yes", "no")
@@ -108,7 +121,9 @@ def test_replacing_columns_go_together_and_named_values_are_merged(lending):
     encoder = make_column_transformer((OneHotEncoder(), ["town"]), remainder="passthrough")
     inputs = frame[["skill", "town", "postcode", "noise"]]
     model = make_pipeline(encoder, LogisticRegression()).fit(inputs, frame.repaid)
-    tried = [(own.family, set(own.columns)) for own in lending.audit(frame, model).model.search.alternatives]
+    alternatives = lending.audit(frame, model).model.search.alternatives
+    tried = [(own.family, set(own.columns)) for own in alternatives]
+    assert any(own.merged.startswith("town: ") and "Ayr" in own.merged for own in alternatives)
     assert ("drop", {"town", "postcode"}) in tried
     assert ("drop", {"town"}) not in tried
     assert ("merge", {"town"}) in tried

@@ -71,6 +71,30 @@ def test_columns_that_replace_each_other_are_tested_together(lending):
     assert (columns["exam"].verdict, columns["exam"].tested_with) == ("own-signal", ("skill",))
 
 
+@pytest.mark.parametrize(("copies", "noise"), [(3, 0), (6, 0.3), (8, 1)])
+def test_one_of_many_measures_of_a_skill_is_no_stand_in(lending, copies, noise):
+    frame, names = lending.applicants(), [f"exam {at}" for at in range(copies)]
+    frame[names] = frame[["skill"]].to_numpy() + noise * np.random.default_rng(1).normal(size=(3000, copies))
+    columns = explained(lending, frame.drop(columns="skill"), lambda rows: rows[names].sum(axis=1))
+    verdicts = {columns[name].verdict for name in names}
+    assert "stands-in" not in verdicts
+    assert "own-signal" in verdicts
+
+
+def test_a_column_that_the_model_ignores_sways_no_verdict(lending):
+    frame = lending.applicants()
+    frame["recovered"] = (frame.repaid == "yes") * 100
+    assert explained(lending, frame, lambda rows: rows.skill)["skill"].verdict == "own-signal"
+
+
+def test_a_handful_of_rows_gets_no_headline_and_no_split(lending):
+    frame = lending.applicants(1000).assign(group="A")
+    frame.loc[frame.skill.nsmallest(8).index, "group"] = "B"
+    result = lending.audit(frame, lambda rows: rows.skill)
+    assert not result.model.gaps
+    assert "times as often" not in result.to_html()
+
+
 def test_a_surrogate_says_how_well_it_fits(lending):
     frame = lending.applicants()
     frame["risk"] = frame.district - frame.skill

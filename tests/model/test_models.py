@@ -7,9 +7,11 @@ import joblib
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier, VotingClassifier
+from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LinearRegression, LogisticRegression
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import FixedThresholdClassifier, GridSearchCV
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -46,7 +48,7 @@ def test_boosters_with_categories_from_a_file(lending, name, tmp_path, command):
     assert result["outcomes"][0]["groups"][1]["mean_score"] == pytest.approx(
         scores[frame.group == "B"].mean()
     )
-    assert (result["model"]["notes"], result["settings"]["estimator"]) == ([], "m.joblib")
+    assert (result["model"]["untried"], result["settings"]["estimator"]) == ([], "m.joblib")
     chances = joblib.load(better).predict_proba(inputs)
     assert joblib.load(better).predict_proba(inputs[:1]) == pytest.approx(chances[:1])
     assert np.corrcoef(chances[:, 1], scores)[0, 1] > 0.7
@@ -69,6 +71,47 @@ def test_other_estimators_whichever_class_they_score(lending, model, trained_for
     assert result.model.auc.value > 0.8
     assert result.outcomes[0].reference == "A"
     assert result.recommended.score(frame[lending.inputs], frame.repaid) > 0.7
+
+
+@pytest.mark.parametrize("name", ["lightgbm", "xgboost"])
+def test_a_librarys_own_booster_gets_its_columns_by_name(lending, name):
+    frame = lending.applicants(1000)
+    inputs = frame[lending.inputs[::-1]]
+    model = booster(name).fit(inputs, frame.repaid == "yes")
+    native = model.booster_ if name == "lightgbm" else model.get_booster()
+    members = lending.audit(frame, native).outcomes[0].groups[1]
+    assert members.mean_score == pytest.approx(model.predict_proba(inputs)[frame.group == "B", 1].mean())
+
+
+@pytest.mark.parametrize(
+    "wrap",
+    [
+        lambda fitted: CalibratedClassifierCV(FrozenEstimator(fitted)),
+        lambda fitted: FixedThresholdClassifier(fitted, threshold=0.3),
+        lambda fitted: VotingClassifier([("only", fitted)], voting="soft"),
+        lambda fitted: make_pipeline(StandardScaler(), GridSearchCV(fitted, {"C": [1, 2]}, cv=2)),
+    ],
+    ids=["calibrated", "threshold", "voting", "search in a pipeline"],
+)
+def test_weights_reach_an_estimator_inside_a_wrapper(lending, wrap):
+    frame = lending.applicants(2000)
+    model = wrap(lending.logistic(frame)).fit(frame[lending.inputs], frame.repaid)
+    stored = pickle.dumps(model)
+    tried = lending.audit(frame, model).model.search.alternatives
+    assert max(own.test.ratio_change.value for own in tried if own.family == "weights") > 0.1
+    assert pickle.dumps(model) == stored
+
+
+def test_scores_that_depend_on_the_other_rows_are_explained_by_a_surrogate(lending):
+    result = lending.audit(lending.applicants(), lambda rows: rows.skill.rank())
+    assert "depends on the other rows" in lending.said(result)
+    assert result.model.surrogate_fit > 0.95
+    assert result.model.columns[0].gap_share == pytest.approx(1, abs=0.05)
+
+
+def test_a_label_of_amounts_is_named_as_the_cause(lending):
+    result = lending.audit(lending.applicants(600), label="skill")
+    assert "skill does not have two values" in result.problems[0]
 
 
 def test_the_model_and_the_frame_are_never_modified(lending):
@@ -131,7 +174,7 @@ def test_a_model_that_has_seen_the_rows_is_noticed(lending):
         frame, RandomForestClassifier(10, random_state=0).fit(frame[lending.inputs], frame.repaid)
     )
     assert result.model.auc.value > 0.98 > 0.85 > result.model.search.baseline.test.auc.value
-    assert "Either it was fitted on these rows" in lending.said(result)
+    assert "either it was fitted on these rows" in lending.said(result)
 
 
 @pytest.mark.parametrize(

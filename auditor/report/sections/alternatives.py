@@ -21,6 +21,18 @@ _FAMILIES = {
     "costs": "Approving a member earns a bonus in training, and approving the reference costs one.",
     "irm": "Not your estimator: a logistic model, with the leading findings as environments.",
 }
+_IN_SHORT = {
+    "weights": ", a refit on reweighted rows",
+    "costs": ", a refit with a bonus for approving the groups that are behind",
+    "irm": ", which is not your estimator",
+}
+_OBJECTIONS = {
+    "loses too much": "loses too much AUC",
+    "no clear gain": "no clear gain",
+    "harms others": "harms another group",
+    "near the limit": "too near the AUC limit",
+    "less even": "its lowest ratio is lower",
+}
 _NO_WINNER = {
     "none within the loss": "None stays within {loss} AUC.",
     "no clear gain": "None that stays within {loss} AUC raises the impact ratio beyond chance.",
@@ -37,9 +49,9 @@ def section(context: Context) -> Section | None:
     search, question = model.search, "Is there a model as good that is less uneven?"
     if search is None:
         return Section(
-            "alternatives", "Alternatives", answers=[answer("alternatives", question, model.notes)]
+            "alternatives", "Alternatives", answers=[answer("alternatives", question, model.untried)]
         )
-    answers = [answer("alternatives", question, [*_in_short(search), *model.notes])]
+    answers = [answer("alternatives", question, [*_in_short(search), *model.untried])]
     used = dict.fromkeys(own.family for own in search.alternatives)
     blocks: list[Block] = [
         Box([Box([*map(paragraph, _method(search))]), _chart(search)], "pictures"),
@@ -66,9 +78,8 @@ def _in_short(search: AlternativeSearch) -> Iterator[str]:
     figures = (
         f"On {search.test_rows:,} untouched rows, with {percent(search.approval_rate)} approved, the impact "
         f"ratio for {group_name(search.protected, search.group)} goes from "
-        f"{ratio_text(before.impact_ratio.value)} to {ratio_text(after.impact_ratio.value)}, a change of "
-        f"{with_interval(after.ratio_change, 3)}, and the AUC from {before.auc.value:.3f} to "
-        f"{after.auc.value:.3f}."
+        f"{ratio_text(before.impact_ratio.value)} to {with_interval(after.impact_ratio)}, and the AUC from "
+        f"{before.auc.value:.3f} to {after.auc.value:.3f}."
     )
     if search.conclusion != "recommended":
         yield (
@@ -77,7 +88,7 @@ def _in_short(search: AlternativeSearch) -> Iterator[str]:
         )
         yield figures
         return
-    yield f"Yes: {best.name}, the best of {tried}. {figures}"
+    yield f"Yes, the best of {tried}: {best.name}{_IN_SHORT.get(best.family, '')}. {figures}"
     if search.passed_over:
         first = search.alternatives[search.passed_over[0]].name
         yield f"It is a reserve: the first choice, {first}, lost too much AUC on those rows."
@@ -85,9 +96,12 @@ def _in_short(search: AlternativeSearch) -> Iterator[str]:
         "It reads the groups to train" if best.reads_protected_to_train else "It needs no group to train"
     )
     yield f"{training}, and no protected column to predict. No other group is clearly worse off."
+    law = "Whether it is lawful is not judged here."
     if best.favouring:
-        yield f"Caution: it gains partly by using {series(best.favouring)}, a proxy, in the group's favour."
-    yield "Whether such a change is lawful, or required, is not judged here."
+        proxy = "a proxy" if len(best.favouring) == 1 else "proxies"
+        yield f"Caution: it gains partly by using {series(best.favouring)}, {proxy}, in the group's favour. {law}"
+    else:
+        yield law
 
 
 def _why_not(search: AlternativeSearch, best: Alternative) -> str:
@@ -104,12 +118,15 @@ def _method(search: AlternativeSearch) -> list[str]:
         f"{search.validation_rows:,} validation rows. The figures here are from {search.test_rows:,} test "
         "rows, which can only veto that choice. Every model approves its best "
         f"{percent(search.approval_rate)}.",
-        f"The choice is the least uneven model that loses at most {search.max_loss:g} AUC and lowers no "
-        "other group's impact ratio beyond chance. It is recommended only if the test rows agree. A model "
-        "picked from this table instead has had no such test.",
+        f"Of the models that lose at most {search.max_loss:g} AUC, with a margin for luck, and lower no "
+        "group's impact ratio beyond chance, the choice is that whose lowest ratio, over all groups that "
+        "were behind, is highest. It is recommended only if the test rows agree. A model picked from this "
+        "table instead has had no such test. The notes say what spoke against it on the validation rows.",
         "No alternative reads a protected column to predict. All were chosen with the groups in view, and "
         "the table says which also read them to train. Ranges in brackets are 95% intervals; they cover "
         "the draw of the test rows, not that of the training rows.",
+        "Under weights or costs the scores still rank rows, but are no longer chances. Calibrate such a "
+        "model again before it sets prices.",
     ]
 
 
@@ -149,13 +166,18 @@ def _table(
     part = "validation" if on_validation else "test"
     title = f"{'The best of each kind' if brief else 'Alternatives'} for {group}, on the {part} rows"
     header = ["Model", "AUC", "Change in AUC", "Impact ratio", "Change in ratio", "Notes"]
-    table = Table(title, header, "lrrrrl", rows).without_empty_columns()
+    merged = [own.merged for own in shown if own.merged and len(own.columns) == 1 and not on_validation]
+    table = Table(title, header, "lrrrrl", rows, merged).without_empty_columns()
     return table.without("Change in AUC", "Change in ratio") if brief else table
 
 
 def _remarks(own: Alternative, search: AlternativeSearch) -> Iterator[str]:
     if own is chosen(search):
         yield "recommended" if search.conclusion == "recommended" else "chosen, not confirmed"
+    if own.objection:
+        yield _OBJECTIONS[own.objection]
+    elif any(own is search.alternatives[at] for at in search.passed_over):
+        yield "lost too much AUC on the test rows"
     if own.reads_protected_to_train:
         yield "trains on groups"
     if own.favouring:

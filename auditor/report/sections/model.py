@@ -1,9 +1,11 @@
 """What model was audited, and on which rows."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from auditor.record.model import ModelAudit
+from auditor.record.remedy import Outcomes
 from auditor.report.context import Context
+from auditor.report.ratios import favourable
 from auditor.report.sections.outcomes import with_interval
 from auditor.report.view import Section, answer
 from auditor.wording import counted, series
@@ -16,8 +18,11 @@ def section(context: Context) -> Section | None:
     model = context.record.model
     if model is None:
         return None
-    lines = [" ".join(_description(model)), *_cautions(model)]
-    return Section("model", "The model", answers=[answer("model", "What was audited?", lines)], summary=[])
+    lines = [" ".join([*_description(model), *_approval(model, context.record.outcomes)])]
+    lines.append(" ".join([*_cautions(model), *model.notes]))
+    return Section(
+        "model", "The model", answers=[answer("model", "What was audited?", filter(None, lines))], summary=[]
+    )
 
 
 def _description(model: ModelAudit) -> Iterator[str]:
@@ -26,18 +31,25 @@ def _description(model: ModelAudit) -> Iterator[str]:
         yield f"The model ({model.name}) gave no scores, so only the table was audited."
         return
     if model.kind == "reference":
-        yield (
-            "No model was given, so boosted trees were fitted on half of the rows and audited on the other "
-            f"{rows}."
-        )
+        yield f"No model was given: boosted trees were fitted on half of the rows, and scored the other {rows}."
     elif model.kind == "score":
         yield f"The scores in {model.name}, on {rows}."
     else:
         yield f"Your {model.kind} ({model.name}), on {rows}."
-    if model.kind != "score":
-        yield f"Its score is {model.score_meaning}."
     if model.auc:
         yield f"AUC {with_interval(model.auc, 3)}."
+    if model.kind not in ("score", "reference"):
+        yield f"Its score is {model.score_meaning}."
+
+
+def _approval(model: ModelAudit, outcomes: Sequence[Outcomes]) -> Iterator[str]:
+    """Every ratio turns over with the favourable value, so the first screen names it."""
+    scores = next((own for own in outcomes if own.column == model.score), None)
+    label = next((own for own in outcomes if own.column != model.score), None)
+    if scores:
+        yield f"A score of {scores.positive} counts as approved."
+    if label:
+        yield f"The favourable label is {favourable(label)}."
 
 
 def _cautions(model: ModelAudit) -> Iterator[str]:
@@ -46,9 +58,8 @@ def _cautions(model: ModelAudit) -> Iterator[str]:
     given = model.search.as_given if model.search else None
     if given and given.auc_change.interval[0] > _SEEN:
         yield (
-            f"It beats its own refit by {given.auc_change.value:.3f} AUC. Either it was fitted on these "
-            "rows, which flatters its AUC and error rates, or on more data than the alternatives had: then "
-            "repeat the change on that data."
+            f"It beats its own refit by {given.auc_change.value:.3f} AUC: either it was fitted on these "
+            "rows, which flatters it, or on more data, on which any change should be repeated."
         )
     elif given and given.auc_change.interval[1] < -4 * _SEEN:
         yield (

@@ -12,7 +12,13 @@ from auditor.report.view import Section, answer
 from auditor.wording import series
 
 _IN_THE_ANSWER, _IN_THE_TERMINAL, _ON_THE_PAGE = 2, 5, 20
-_POOR_FIT = 0.8
+_LEADING, _POOR_FIT = 4, 0.8
+_IN_SHORT = {
+    "stands-in": " (stands-in: no help once the group is known)",
+    "own-signal": " (own-signal: predictive within groups)",
+    "protected": " (a protected column)",
+    "cannot tell": " (too few rows for a verdict)",
+}
 _VERDICTS = {
     "stands-in": (
         "It carries a tenth of the gap or more, and adds no held-out accuracy once the group is known."
@@ -59,29 +65,36 @@ def _against(gap: Gap) -> str:
 
 
 def _in_short(gaps: Sequence[Gap], model: ModelAudit, context: Context) -> Iterator[str]:
-    if not gaps and model.inputs and not context.record.problems:
+    if not gaps and model.inputs and not context.record.problems and not model.notes:
         yield "No group's mean score differs clearly from its reference's, so there is no gap to split."
     for gap in gaps[:_IN_THE_ANSWER]:
-        columns = _columns_of(gap, model)
-        leading = [own for own in columns if own.gap_share >= LEADING_SHARE] or columns[:1]
-        named = [f"{own.column} {_share(own)}{_in_brackets(_verdict(own, model))}" for own in leading]
-        yield f"{_against(gap)}: {some(named, 4)}."
-    if others := [group_name(gap.protected, gap.group) for gap in gaps[_IN_THE_ANSWER:]]:
-        yield f"The report also splits the gap for {some(others, 3)}."
+        yield f"{_against(gap)}: {' '.join(_leading(gap, model, context, with_rules=gap is gaps[0]))}"
     if gaps and not any(own.verdict for own in model.columns):
         yield "Telling a stand-in from a signal takes a --label, with enough rows of each value."
     if model.surrogate_fit is not None:
-        fit = (
-            f"These are a surrogate's columns. It explains {max(0, model.surrogate_fit):.0%} of the scores' "
-            "variance on held-out rows"
-        )
+        subject = "These are a surrogate's columns. It" if gaps else "A surrogate"
+        fit = f"{subject} explains {max(0, model.surrogate_fit):.0%} of the scores' variance on held-out rows"
         of_gap = f", and {gaps[0].explained / gaps[0].gap:.0%} of that first gap" if gaps else ""
         doubt = (
-            " That is a poor fit: the model reads more than these columns."
+            " That is a poor fit: the model may read more than these columns."
             if model.surrogate_fit < _POOR_FIT
             else ""
         )
         yield f"{fit}{of_gap}.{doubt}"
+
+
+def _leading(gap: Gap, model: ModelAudit, context: Context, *, with_rules: bool) -> Iterator[str]:
+    """The leading columns, a sentence for each verdict."""
+    columns = _columns_of(gap, model)
+    leading = [own for own in columns if own.gap_share >= LEADING_SHARE][:_LEADING] or columns[:1]
+    by_verdict: dict[str, list[str]] = {}
+    for own in leading:
+        by_verdict.setdefault(_verdict(own, model), []).append(f"{own.column} {_share(own)}")
+    yield "; ".join(series(named) + _IN_SHORT.get(verdict, "") for verdict, named in by_verdict.items()) + "."
+    findings = context.record.findings
+    revealing = [own.column for own in leading if any(findings[at].confirmed for at in own.findings)]
+    if with_rules and revealing:
+        yield f"Confirmed rules tell the two apart by {series(revealing)}."
 
 
 def _table(gap: Gap, model: ModelAudit, context: Context) -> Table:
@@ -89,7 +102,7 @@ def _table(gap: Gap, model: ModelAudit, context: Context) -> Table:
     for own in _columns_of(gap, model):
         rules = [short_rule(context.record.findings[at]) for at in own.findings[:1]]
         more = f" (and {len(own.findings) - 1} more)" if len(own.findings) > 1 else ""
-        together = f", with {series(own.tested_with)}" if own.tested_with else ""
+        together = f", with {some(own.tested_with, 3)}" if own.tested_with else ""
         rows.append([own.column, _share(own), _verdict(own, model) + together, "".join(rules) + more])
     notes = [f"The group's mean score is {abs(gap.gap):.3g} {'worse' if gap.gap < 0 else 'better'}."]
     if model.surrogate_fit is not None:
@@ -112,7 +125,3 @@ def _share(column: ModelColumn) -> str:
     """A share just under a tenth is rounded down, so that it fits its verdict."""
     rounded = round(100 * column.gap_share)
     return f"{min(rounded, 9) if column.gap_share < LEADING_SHARE else rounded}%"
-
-
-def _in_brackets(text: str) -> str:
-    return f" ({text})" if text else ""
