@@ -17,7 +17,7 @@ _STEADY = 0.05
 """A group whose ratio has a larger standard error than this would steer the choice by its noise."""
 _WORTHWHILE = 0.005
 """A smaller gain in impact ratio does not show in two decimals."""
-_SHORTLIST = 3
+_SHORTLIST = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -152,7 +152,7 @@ class Judge:
             listed.append(max(left, key=lambda trial: self.evenness(trial.validation)))
             # A reserve that is hardly cheaper would fail on the same test rows.
             cost = self.baseline.auc - listed[-1].validation.auc
-            least = listed[-1].validation.auc.value + cost.error
+            least = listed[-1].validation.auc.value + cost.error / 2
             left = [trial for trial in left if trial.validation.auc.value > least]
         return listed, "not confirmed"
 

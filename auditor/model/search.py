@@ -84,6 +84,7 @@ class Search:
             iter([trial for trial in shortlist if on_test.is_within(tested[trial])] or shortlist), None
         )
         passed_over = shortlist[: shortlist.index(best)] if best else []
+        picked = (baseline, best, *passed_over)
         favouring = Favouring(
             self.refitter, baseline.model, validation, focus, self._proxies(focus, own, findings), self.run
         )
@@ -100,9 +101,7 @@ class Search:
                 columns=recipe.columns,
                 findings=tuple(at for name in merged for at in revealing(findings, focus, name)),
                 merged=" ".join(map(str, recipe.merges)),
-                objection=None
-                if trial in (baseline, best, *passed_over)
-                else judge.objection(trial.validation),
+                objection=None if trial in picked else judge.objection(trial.validation),
                 reads_protected_to_train=recipe.reads_protected,
                 favouring=favouring.columns(trial.model) if judge.gains(trial.validation) else (),
                 validation=chosen_on,

@@ -262,9 +262,8 @@ class _Stages:
             return "--no-alternatives was given"
         if self.label is None:
             return "refitting needs a --label with two values"
-        if self.parts["surrogate_fit"] is not None or not (
-            self.model is None or hasattr(self.model, "get_params")
-        ):
+        can_refit = self.model is None or hasattr(self.model, "get_params")
+        if self.parts["surrogate_fit"] is not None or not can_refit:
             return (
                 "only a scikit-learn-style estimator can be refitted. Give one, or the label alone to search "
                 "around a reference model"

@@ -92,7 +92,7 @@ def test_a_handful_of_rows_gets_no_headline_and_no_split(lending):
     frame.loc[frame.skill.nsmallest(8).index, "group"] = "B"
     result = lending.audit(frame, lambda rows: rows.skill)
     assert not result.model.gaps
-    assert "times as often" not in result.to_html()
+    assert "No impact ratio" in result.to_html()
 
 
 def test_a_surrogate_says_how_well_it_fits(lending):

@@ -99,7 +99,8 @@ def _in_short(search: AlternativeSearch) -> Iterator[str]:
     law = "Whether it is lawful is not judged here."
     if best.favouring:
         proxy = "a proxy" if len(best.favouring) == 1 else "proxies"
-        yield f"Caution: it gains partly by using {series(best.favouring)}, {proxy}, in the group's favour. {law}"
+        used = series(best.favouring)
+        yield f"Caution: it gains partly by using {used}, {proxy}, in the group's favour. {law}"
     else:
         yield law
 

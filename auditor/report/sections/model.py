@@ -20,9 +20,8 @@ def section(context: Context) -> Section | None:
         return None
     lines = [" ".join([*_description(model), *_approval(model, context.record.outcomes)])]
     lines.append(" ".join([*_cautions(model), *model.notes]))
-    return Section(
-        "model", "The model", answers=[answer("model", "What was audited?", filter(None, lines))], summary=[]
-    )
+    said = answer("model", "What was audited?", filter(None, lines))
+    return Section("model", "The model", answers=[said], summary=[])
 
 
 def _description(model: ModelAudit) -> Iterator[str]:
@@ -31,7 +30,7 @@ def _description(model: ModelAudit) -> Iterator[str]:
         yield f"The model ({model.name}) gave no scores, so only the table was audited."
         return
     if model.kind == "reference":
-        yield f"No model was given: boosted trees were fitted on half of the rows, and scored the other {rows}."
+        yield f"No model was given: boosted trees were fitted on half the rows, and scored the other {rows}."
     elif model.kind == "score":
         yield f"The scores in {model.name}, on {rows}."
     else:

@@ -1,0 +1,144 @@
+"""``audit_model`` beside Fairlearn, and its false calls. Name any of adult, mortgages, verdicts, shuffled."""
+
+import sys
+import time
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from fairlearn.reductions import DemographicParity, ExponentiatedGradient, GridSearch
+from measuring import AUDITOR, paper_tables, process, show
+from scipy.special import expit
+from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import train_test_split
+from threadpoolctl import threadpool_limits
+
+import auditor
+
+MAX_LOSS = 0.01
+ADULT = Path(auditor.datasets.__file__).with_name("adult.csv.gz")
+
+
+def speed():
+    roles = ["--protected", "sex", "--protected", "race", "--label", "income", "--approval-rate", "25%"]
+    elapsed, peak = process(AUDITOR, "model", ADULT, *roles)
+    show("auditor model, Adult, sex and race", elapsed, 60, "s", f"{peak:.2f} GB")
+
+
+def adult():
+    frame = auditor.datasets.load_adult().drop(columns="race")
+    frame["income"] = (frame.income == ">50K").astype(int)
+    before, after, _ = compare(frame, "income", "sex", "Female", "Male", 0.25)
+    show("Adult: points of impact ratio short of 1", 100 * (1 - after), 48, "points", f"from {before:.3f}")
+
+
+def mortgages():
+    frame = pd.read_csv(paper_tables().with_name("lending") / "hmda.csv.gz")
+    frame["priced_well"] = 1 - frame.pop("high_priced")
+    frame = frame.drop(columns=["sex", "age", "ethnicity"])
+    before, after, result = compare(frame, "priced_well", "race", "Black", "White", 0.8)
+    show("Mortgages: impact ratio to gain, over that gained", 0.02 / max(after - before, 1e-9), 1, "")
+    for own in [own for own in result.model.columns if own.group == "Black"][:3]:
+        print(f"  {own.column} {own.gap_share:.0%} {own.verdict}")
+
+
+def compare(frame, label, protected, group, reference, rate):
+    """Each method gets 70% of the rows, and is measured on the rest."""
+    inputs = [name for name in frame if name not in (label, protected)]
+    frame = frame.astype(dict.fromkeys(frame[inputs].select_dtypes(exclude="number"), "category"))
+    seen, fresh = train_test_split(frame, test_size=0.3, random_state=0)
+
+    def trees():
+        return HistGradientBoostingClassifier(early_stopping=False, random_state=0)
+
+    def figures(*models, weights=None):
+        scores = np.average([own.predict_proba(fresh[inputs])[:, 1] for own in models], 0, weights)
+        approved = pd.Series(scores >= np.quantile(scores, 1 - rate), fresh.index)
+        rates = approved.groupby(fresh[protected]).mean()
+        return roc_auc_score(fresh[label], scores), rates[group] / rates[reference]
+
+    def report(name, candidates, start):
+        """Fairlearn's best is picked on the very rows that measure it, which can only flatter it."""
+        within = [own for own in candidates if own[0] >= auc - MAX_LOSS]
+        best = max(within, key=lambda own: own[1]) if within else max(candidates)
+        print(f"  {name:<44}AUC {best[0]:.4f}  ratio {best[1]:.3f}  {time.process_time() - start:.0f} CPU s")
+
+    def reduced(method, **settings):
+        # Fairlearn's grid needs two groups, and a constant model has no chances to rank by.
+        return method(trees(), **settings).fit(seen[inputs], seen[label], sensitive_features=members)
+
+    members = seen[protected] == group
+    with threadpool_limits(1, "openmp"):
+        start, model = time.process_time(), trees().fit(seen[inputs], seen[label])
+        auc, ratio = figures(model)
+        report("as it is", [(auc, ratio)], start)
+
+        start = time.process_time()
+        options = {"label": label, "reference": {protected: reference}, "approval_rate": rate}
+        result = auditor.audit_model(seen, protected, model=model, **options)
+        search, ours = result.model.search, figures(result.recommended or model)
+        name = search.alternatives[search.chosen].name if result.recommended else search.conclusion
+        report(f"audit_model: {name}", [ours], start)
+
+        for limit in (2, 0.1):
+            start = time.process_time()
+            grid = reduced(GridSearch, constraints=DemographicParity(), grid_size=21, grid_limit=limit)
+            ranking = [own for own in grid.predictors_ if len(own.classes_) == 2]
+            report(f"GridSearch, 21 fits up to {limit}", list(map(figures, ranking)), start)
+
+        start, mixtures = time.process_time(), []
+        for bound in (0.01, 0.04, 0.08):
+            mixed = reduced(ExponentiatedGradient, constraints=DemographicParity(difference_bound=bound))
+            used = mixed.weights_[mixed.weights_ > 0]
+            mixtures.append(figures(*mixed.predictors_[used.index], weights=used))
+            print("   ", bound, mixtures[-1])
+        report("ExponentiatedGradient, 3 bounds", mixtures, start)
+    return ratio, ours[1], result
+
+
+def planted(rows, effect, rng):
+    """A skill that differs by group and predicts within it, a district that tracks the group, and noise."""
+    member = rng.random(rows) < 0.4
+    skill = rng.normal(size=rows) - 0.5 * member
+    frame = pd.DataFrame({"skill": skill, "district": member ^ (rng.random(rows) < 0.1)}, dtype=float)
+    frame["noise"] = rng.normal(size=rows)
+    repaid = rng.random(rows) < expit(effect * skill - 0.8 * member + 0.5)
+    return frame.assign(member=member, repaid=repaid), LogisticRegression().fit(frame, repaid)
+
+
+def verdicts(runs=40):
+    rng = np.random.default_rng(0)
+    for rows, effect in ((1000, 0.3), (4000, 0.2), (4000, 1.0)):
+        calls = Counter()
+        for _ in range(runs):
+            frame, model = planted(rows, effect, rng)
+            result = auditor.audit_model(frame, "member", model=model, label="repaid", alternatives=False)
+            calls.update(f"{own.column} {own.verdict}" for own in result.model.columns)
+        work = f"skill called stands-in, {rows} rows, slope {effect}"
+        show(work, calls["skill stands-in"], runs / 20, "runs", f"of {runs}: {dict(sorted(calls.items()))}")
+
+
+def shuffled(runs=60):
+    rng = np.random.default_rng(0)
+    frame = auditor.datasets.load_adult().sample(6000, random_state=0)
+    numbers = frame.select_dtypes("number")
+    numbers = (numbers - numbers.mean()) / numbers.std()
+    model = LogisticRegression().fit(numbers, frame.income)
+    for protected in ("sex", "race"):
+        changes = 0
+        for seed in range(runs):
+            table = numbers.assign(income=frame.income, group=rng.permutation(frame[protected]))
+            result = auditor.audit_model(table, "group", model=model, label="income", seed=seed)
+            changes += result.recommended is not None
+        show(
+            f"changes recommended, Adult with {protected} shuffled", changes, runs / 20, "runs", f"of {runs}"
+        )
+
+
+if __name__ == "__main__":
+    sections = {own.__name__: own for own in (speed, adult, mortgages, verdicts, shuffled)}
+    for name in sys.argv[1:] or sections:
+        sections[name]()
