@@ -9,7 +9,7 @@
 %   member(R0) :- link(1, R0, R1), ..., link(D, _, RD), conditions on those rows
 % so that all conditions on one table are about one and the same row of it.
 
-#defined link/3.  #defined depth/2.
+#defined cell/3.  #defined link/3.  #defined depth/2.
 
 % The task has left out the values that too few members have.
 viable(C, T) :- test(C, T), depth(C, _).

@@ -10,6 +10,7 @@ import numpy as np
 from sklearn.ensemble import HistGradientBoostingClassifier
 from threadpoolctl import ThreadpoolController
 
+from auditor.language.formula import is_question
 from auditor.remedy.rates import crossed_rates, rates_by_code
 from auditor.remedy.sample import Fold, Sample, Score
 from auditor.runtime import Run
@@ -48,7 +49,8 @@ class BoostedModel:
             few_values = len(column.values) <= _NATIVE_CATEGORIES
             if column.ordered or few_values:
                 ranks = np.append(np.arange(len(column.values)), np.nan)
-                features.append(Feature(name, ranks, categorical=not column.ordered))
+                # A yes or no splits as well as a number, which scikit-learn takes much faster.
+                features.append(Feature(name, ranks, categorical=not (column.ordered or is_question(name))))
                 inputs.append(ranks[column.codes[rows]])
             if not few_values and may_be_codes(column):
                 features.append(Feature(name, rates_by_code(sample, column, rows)))

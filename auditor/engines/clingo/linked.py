@@ -49,6 +49,8 @@ def learn(
     eased = eased_for_a_sample(settings)
     columns = list(map(_coarse, sample.relations(group, space, eased)))
     rules: list[Rule] = []
+    if not columns:
+        return Learned()
     # The complete engine misses no clause of one condition.
     for length in range(2 if "complete" in settings.engine else 1, settings.max_columns + 1):
         learner = LinkedLearner(sample, group, columns, eased)

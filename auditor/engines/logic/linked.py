@@ -7,6 +7,7 @@ from itertools import product
 
 import numpy as np
 
+from auditor.engines.logic.narrowing import narrowed
 from auditor.engines.logic.sample import Sample
 from auditor.engines.logic.task import Relation, relations
 from auditor.engines.logic.thinning import rows_along, thinned
@@ -66,7 +67,8 @@ class LinkedSample(Sample):
             self, group, replace(space, columns=own), replace(settings, ilp_encoding="groups"), 2, _MAIN_CUTS
         )
         along = columns_along(self.linked, self.path, self.names)
-        return [*main, *(self._relation(column.name, group, settings) for column in along)]
+        related = [self._relation(column.name, group, settings) for column in along]
+        return narrowed([*main, *related], self, group, settings)
 
     def covered(self, clause: Sequence[Condition]) -> Mask:
         """The main rows from which some chain of related rows meets every condition."""

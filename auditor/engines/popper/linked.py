@@ -4,7 +4,7 @@ import numpy as np
 
 from auditor.engines.logic.linked import LinkedSample
 from auditor.engines.logic.names import Names, slug, spell
-from auditor.engines.logic.task import Relation
+from auditor.engines.logic.narrowing import conditions_on
 from auditor.engines.popper.encoding import Follow, Program
 from auditor.engines.popper.translate import Clause
 from auditor.evidence.space import Space
@@ -30,7 +30,7 @@ def linked_program(sample: LinkedSample, group: int, space: Space, settings: Set
         program.predicate(f"to_{sorts[depth]}", Follow(step.name), sorts[depth - 1 : depth + 1], pairs)
     for relation in sample.relations(group, space, settings):
         depth = sample.depth(relation.column)
-        for condition in _conditions(relation):
+        for condition in conditions_on(relation):
             holds = condition.mask(sample.table(depth))
             wish = "_".join([slug(relation.column), _WORDS[condition.op], *map(spell, condition.values)])
             rows = np.flatnonzero(holds)[:, None] + relation.first_row
@@ -48,13 +48,3 @@ def linked_rule(clause: Clause, program: Program, settings: Settings) -> Rule | 
     if not depth or max((sample.depth(own.column) for own in conditions), default=0) > depth:
         return None
     return sample.rule(conditions, sample.target.groups.index(program.group), settings, depth)
-
-
-def _conditions(relation: Relation) -> list[Condition]:
-    name = relation.column
-    return [
-        Condition(name, "missing"),
-        *(Condition(name, "=", value) for value in relation.points),
-        *(Condition(name, "<", cut) for cut in relation.cuts),
-        *(Condition(name, ">", cut) for cut in relation.cuts),
-    ]
