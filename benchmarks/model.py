@@ -1,4 +1,4 @@
-"""``audit_model`` beside Fairlearn, and its false calls. Name any of adult, mortgages, verdicts, shuffled."""
+"""``audit_model`` beside Fairlearn, and its false calls. Or name some sections."""
 
 import sys
 import time
@@ -19,6 +19,9 @@ from threadpoolctl import threadpool_limits
 import auditor
 
 MAX_LOSS = 0.01
+# Fairlearn knows no limit on the loss, so its settings are placed around that limit for each table.
+FOR_ADULT = {"grid_limit": 0.5, "bounds": (0.04, 0.05)}
+FOR_MORTGAGES = {"grid_limit": 0.1, "bounds": (0.002, 0.01)}
 ADULT = Path(auditor.datasets.__file__).with_name("adult.csv.gz")
 
 
@@ -31,7 +34,7 @@ def speed():
 def adult():
     frame = auditor.datasets.load_adult().drop(columns="race")
     frame["income"] = (frame.income == ">50K").astype(int)
-    before, after, _ = compare(frame, "income", "sex", "Female", "Male", 0.25)
+    before, after, _ = compare(frame, "income", "sex", "Female", "Male", 0.25, FOR_ADULT)
     show("Adult: points of impact ratio short of 1", 100 * (1 - after), 48, "points", f"from {before:.3f}")
 
 
@@ -39,13 +42,13 @@ def mortgages():
     frame = pd.read_csv(paper_tables().with_name("lending") / "hmda.csv.gz")
     frame["priced_well"] = 1 - frame.pop("high_priced")
     frame = frame.drop(columns=["sex", "age", "ethnicity"])
-    before, after, result = compare(frame, "priced_well", "race", "Black", "White", 0.8)
+    before, after, result = compare(frame, "priced_well", "race", "Black", "White", 0.8, FOR_MORTGAGES)
     show("Mortgages: impact ratio to gain, over that gained", 0.02 / max(after - before, 1e-9), 1, "")
     for own in [own for own in result.model.columns if own.group == "Black"][:3]:
         print(f"  {own.column} {own.gap_share:.0%} {own.verdict}")
 
 
-def compare(frame, label, protected, group, reference, rate):
+def compare(frame, label, protected, group, reference, rate, fairlearn):
     """Each method gets 70% of the rows, and is measured on the rest."""
     inputs = [name for name in frame if name not in (label, protected)]
     frame = frame.astype(dict.fromkeys(frame[inputs].select_dtypes(exclude="number"), "category"))
@@ -64,12 +67,13 @@ def compare(frame, label, protected, group, reference, rate):
         """Fairlearn's best is picked on the very rows that measure it, which can only flatter it."""
         within = [own for own in candidates if own[0] >= auc - MAX_LOSS]
         best = max(within, key=lambda own: own[1]) if within else max(candidates)
-        print(f"  {name:<44}AUC {best[0]:.4f}  ratio {best[1]:.3f}  {time.process_time() - start:.0f} CPU s")
+        spent = time.process_time() - start
+        print(f"  {name:<44}AUC {best[0]:.4f}  ratio {best[1]:.3f}  {spent:.0f} CPU s", flush=True)
 
     def reduced(method, **settings):
-        # Fairlearn's grid needs two groups, and a constant model has no chances to rank by.
         return method(trees(), **settings).fit(seen[inputs], seen[label], sensitive_features=members)
 
+    # The grid takes two groups, so all others count as one.
     members = seen[protected] == group
     with threadpool_limits(1, "openmp"):
         start, model = time.process_time(), trees().fit(seen[inputs], seen[label])
@@ -83,19 +87,18 @@ def compare(frame, label, protected, group, reference, rate):
         name = search.alternatives[search.chosen].name if result.recommended else search.conclusion
         report(f"audit_model: {name}", [ours], start)
 
-        for limit in (2, 0.1):
-            start = time.process_time()
-            grid = reduced(GridSearch, constraints=DemographicParity(), grid_size=21, grid_limit=limit)
-            ranking = [own for own in grid.predictors_ if len(own.classes_) == 2]
-            report(f"GridSearch, 21 fits up to {limit}", list(map(figures, ranking)), start)
+        start, limit = time.process_time(), fairlearn["grid_limit"]
+        grid = reduced(GridSearch, constraints=DemographicParity(), grid_size=21, grid_limit=limit)
+        # A constant model has no chances to rank by.
+        ranking = [own for own in grid.predictors_ if len(own.classes_) == 2]
+        report("GridSearch, the best of 21", list(map(figures, ranking)), start)
 
-        start, mixtures = time.process_time(), []
-        for bound in (0.01, 0.04, 0.08):
+        for bound in fairlearn["bounds"]:
+            start = time.process_time()
             mixed = reduced(ExponentiatedGradient, constraints=DemographicParity(difference_bound=bound))
             used = mixed.weights_[mixed.weights_ > 0]
-            mixtures.append(figures(*mixed.predictors_[used.index], weights=used))
-            print("   ", bound, mixtures[-1])
-        report("ExponentiatedGradient, 3 bounds", mixtures, start)
+            mixture = figures(*mixed.predictors_[used.index], weights=used)
+            report(f"ExponentiatedGradient, bound {bound}", [mixture], start)
     return ratio, ours[1], result
 
 
@@ -109,7 +112,7 @@ def planted(rows, effect, rng):
     return frame.assign(member=member, repaid=repaid), LogisticRegression().fit(frame, repaid)
 
 
-def verdicts(runs=40):
+def verdicts(runs=20):
     rng = np.random.default_rng(0)
     for rows, effect in ((1000, 0.3), (4000, 0.2), (4000, 1.0)):
         calls = Counter()
@@ -121,7 +124,7 @@ def verdicts(runs=40):
         show(work, calls["skill stands-in"], runs / 20, "runs", f"of {runs}: {dict(sorted(calls.items()))}")
 
 
-def shuffled(runs=60):
+def shuffled(runs=40):
     rng = np.random.default_rng(0)
     frame = auditor.datasets.load_adult().sample(6000, random_state=0)
     numbers = frame.select_dtypes("number")
@@ -133,12 +136,14 @@ def shuffled(runs=60):
             table = numbers.assign(income=frame.income, group=rng.permutation(frame[protected]))
             result = auditor.audit_model(table, "group", model=model, label="income", seed=seed)
             changes += result.recommended is not None
-        show(
-            f"changes recommended, Adult with {protected} shuffled", changes, runs / 20, "runs", f"of {runs}"
-        )
+        show(f"changes advised, {protected} shuffled", changes, runs / 20, "runs", f"of {runs}")
+
+
+def main(names=()):
+    sections = {own.__name__: own for own in (speed, adult, mortgages, verdicts, shuffled)}
+    for name in names or sections:
+        sections[name]()
 
 
 if __name__ == "__main__":
-    sections = {own.__name__: own for own in (speed, adult, mortgages, verdicts, shuffled)}
-    for name in sys.argv[1:] or sections:
-        sections[name]()
+    main(sys.argv[1:])

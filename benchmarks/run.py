@@ -7,6 +7,7 @@ from pathlib import Path
 
 import chance
 import logic
+import model
 import paper
 import scorecards
 import speed
@@ -29,6 +30,7 @@ def main():
         "wide": lambda: speed.wide(scratch),
         "streaming": lambda: streamed(given.rows),
         "logic": lambda: logic.measure(given.popper_python),
+        "model": model.main,
         "training": training.adult,
         "chance": chance.false_alarms,
         "people": chance.repeated_people,
