@@ -1,21 +1,38 @@
 """The audit that users hold."""
 
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from auditor.files import PathLike, write_file
 from auditor.monitoring.gate import worse_findings
-from auditor.record.audit import AuditRecord
+from auditor.record.audit import AuditRecord, ColumnRecord, GroupRecord, SweepLevel
+from auditor.record.engine_run import EngineRun
 from auditor.record.finding import Findings
+from auditor.record.lists import Records, with_lists
+from auditor.record.remedy import Leak, Outcomes
+from auditor.record.scorecard import Scorecard
+from auditor.table.table import LinkInfo, Notice
 
 
 class Audit(AuditRecord):
     """The result of ``audit``, ``discover``, ``check`` or ``train``. Its attributes are its JSON's fields."""
 
+    if TYPE_CHECKING:
+        problems: Records[str]
+        groups: Records[GroupRecord]
+        columns: Records[ColumnRecord]
+        links: Records[LinkInfo]
+        notices: Records[Notice]
+        engine_runs: Records[EngineRun]
+        sweep: Records[SweepLevel]
+        leakage: Records[Leak] | None
+        scorecards: Records[Scorecard]
+        outcomes: Records[Outcomes]
+
     @classmethod
     def of(cls, record: AuditRecord, **changes: Any) -> Self:
-        return cls.model_construct(
-            **{**{name: getattr(record, name) for name in AuditRecord.model_fields}, **changes}
-        )
+        fields = {name: getattr(record, name) for name in AuditRecord.model_fields} | changes
+        plain = AuditRecord.model_construct(**fields)
+        return cls.model_construct(**dict(with_lists(plain, plain)))
 
     def to_json(self, path: PathLike | None = None) -> str:
         """The JSON that ``auditor.load`` reopens. Each of these four also writes to a given path."""

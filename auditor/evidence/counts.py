@@ -1,7 +1,8 @@
 """A rule's confusion matrix, and the figures that follow from it."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -18,6 +19,11 @@ def tidy(count: float) -> Count:
     return int(rounded) if rounded.is_integer() else rounded
 
 
+def unweighted(cells: Array) -> Any:
+    """The rows behind counts by measure, as a tuple. None where the first measure is the rows already."""
+    return tuple(map(int, cells[-1])) if len(cells) > 2 and (cells[0] != cells[-1]).any() else None
+
+
 def ratio(part: float, whole: float) -> float:
     return part / whole if whole else 0.0
 
@@ -31,6 +37,7 @@ class Counts:
     fn: Count
     tn: Count
     squares: tuple[float, ...] | None = None
+    unweighted: tuple[int, int, int, int] | None = field(default=None, compare=False)
 
     @property
     def rows(self) -> Count:
@@ -98,7 +105,7 @@ class Counts:
     @classmethod
     def of(cls, cells: Array) -> "Counts":
         tp, fp, fn, tn = map(tidy, cells[0])
-        return cls(tp, fp, fn, tn, tuple(cells[1].tolist()) if len(cells) > 1 else None)
+        return cls(tp, fp, fn, tn, tuple(cells[1].tolist()) if len(cells) > 1 else None, unweighted(cells))
 
     def without(self, part: "Counts") -> "Counts":
         """The counts on the rows that ``part`` does not count."""

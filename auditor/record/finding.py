@@ -1,5 +1,6 @@
 """A rule with its counts on the whole table and its verdict."""
 
+import math
 from collections.abc import Callable, Iterable
 from html import escape
 from typing import Annotated, Any, Self, TypeVar, cast, overload
@@ -16,9 +17,10 @@ from auditor.language.group import Group, Membership
 from auditor.language.literal import as_number, as_text
 from auditor.language.rule import Rule, read_for
 from auditor.record.base import Record
+from auditor.record.lists import NO_MATHEMATICS, Records
 from auditor.record.text import CellText, GroupLabel, Name, Quote, TextKind
 from auditor.table.column import Mask, Value, fold
-from auditor.table.table import find
+from auditor.table.table import RARE, find
 from auditor.wording import amount, percent
 
 T = TypeVar("T")
@@ -58,6 +60,8 @@ class Bin(Record):
     members: Count
     others: Count
     fires: bool
+    unweighted: tuple[int, int] | None = None
+    """With weights, the rows behind ``members`` and ``others``."""
 
 
 class Distribution(Record):
@@ -106,6 +110,8 @@ class Finding(Record):
     """One-sided Fisher exact test, corrected for every rule and group that could have been tried."""
     precision_interval: tuple[float, float]
     recall_interval: tuple[float, float]
+    unweighted: tuple[int, int, int, int] | None = None
+    """With weights, the rows behind ``tp``, ``fp``, ``fn`` and ``tn``."""
     held_out: HeldOut | None = None
     sampling: Sampling | None = None
     """For a rule with a verdict: what a gate needs to set it against other rows."""
@@ -130,6 +136,7 @@ class Finding(Record):
             columns=rule.sources,
             conditions=rule.conditions,
             head=rule.head.parts,
+            unweighted=counts.unweighted,
             **{name: getattr(counts, name) for name in figures.split()},
             **fields,
         )
@@ -190,20 +197,29 @@ class Finding(Record):
         return frame.loc[pick(rule.fires(table), rule.head.mask(table)) & rule.head.known(table)]
 
     def __repr__(self) -> str:
-        figures = f"recall {percent(self.recall)}, precision {percent(self.precision)}"
-        return f"<Finding {self.verdict or 'without verdict'}: {self.rule} ({figures})>"
+        return f"<Finding {self.verdict or 'without verdict'}: {self.rule} ({self._figures})>"
 
     def __str__(self) -> str:
         return self.sentence
 
+    @property
+    def _figures(self) -> str:
+        if self.withheld:
+            return f"withheld, as it describes fewer than {RARE} rows"
+        strength = "infinite" if math.isinf(self.strength) else amount(float(f"{self.strength:.3g}"))
+        return f"strength {strength}, recall {percent(self.recall)}, precision {percent(self.precision)}"
+
     def _repr_html_(self) -> str:
-        verdict = self.verdict or "no verdict"
-        # Both classes keep a notebook from reading $...$ in a value as mathematics.
+        shown = Findings([self])._masked()[0]
+        said = "" if shown.withheld else f": {escape(shown.sentence)}"
+        tested = "" if shown.withheld else f", corrected p-value {shown.p_value:.2g}"
         return (
-            f'<div class="tex2jax_ignore mathjax_ignore"><p><b>{verdict}</b>: {escape(self.sentence)}</p>'
-            f"<p><code>{escape(str(self.rule))}</code><br>recall {percent(self.recall)}, precision "
-            f"{percent(self.precision)}, corrected p-value {self.p_value:.2g}</p></div>"
+            f'<div class="{" ".join(NO_MATHEMATICS)}"><p><b>{shown.verdict or "no verdict"}</b>{said}</p>'
+            f"<p><code>{escape(str(shown.rule))}</code><br>{shown._figures}{tested}</p></div>"
         )
+
+    def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
+        return {"text/plain": repr(Findings([self])._masked()[0])}
 
 
 _FIGURES = "tp fp fn tn recall precision coverage base_rate gain lift p_value"
@@ -219,7 +235,7 @@ _FRAME_COLUMNS = (
 )
 
 
-class Findings(tuple[Finding, ...]):
+class Findings(Records[Finding]):
     """Findings, best first."""
 
     @overload  # type: ignore[override]
@@ -227,7 +243,7 @@ class Findings(tuple[Finding, ...]):
     @overload
     def __getitem__(self, at: slice) -> "Findings": ...
     def __getitem__(self, at: int | slice) -> "Finding | Findings":
-        return Findings(super().__getitem__(at)) if isinstance(at, slice) else super().__getitem__(at)
+        return cast("Finding | Findings", super().__getitem__(at))
 
     @classmethod
     def __get_pydantic_core_schema__(cls, source: Any, handler: Any) -> Any:
@@ -279,16 +295,19 @@ class Findings(tuple[Finding, ...]):
 
     def to_frame(self) -> pd.DataFrame:
         """One row a finding."""
-        rows = [
-            {**vars(finding), "rule": str(finding.rule), "strength": finding.strength} for finding in self
-        ]
+        rows = [{**vars(own), "rule": str(own.rule), "strength": own.strength} for own in self]
+        for finding, row in zip(self, rows, strict=True):
+            if finding.withheld:
+                row.update(dict.fromkeys([*_FIGURES.split(), "strength"]))
         return pd.DataFrame(rows, columns=list(_FRAME_COLUMNS))
 
     def __repr__(self) -> str:
         return "Findings([" + "".join(f"\n  {finding!r}," for finding in self) + ("\n])" if self else "])")
 
-    def _repr_html_(self) -> str:
-        return self.to_frame().to_html(classes=cast(list[str], ["tex2jax_ignore", "mathjax_ignore"]))
+    def _masked(self) -> Records[Finding]:
+        from auditor.record.masking import masked_findings
+
+        return super()._masked() if self._audit else Findings(masked_findings(self))
 
 
 def columns_of(findings: Iterable[Finding]) -> set[str]:

@@ -148,6 +148,8 @@ class GroupOutcome(Record):
     false_positive_rate: Rate | None = None
     effective_rows: float | None = None
     """Behind the selection rate. None in format 1."""
+    unweighted: tuple[int, int] | None = None
+    """With weights, the rows that have the favourable outcome, and those that do not."""
 
 
 class ScoreCut(Record):

@@ -25,7 +25,9 @@ def from_json(text: str | bytes, name: str) -> AuditRecord:
     """The audit that ``to_json`` wrote. ``name`` says in errors where the text came from."""
     way_out = "Write one with 'auditor audit ... --json FILE'."
     try:
-        data = json.loads(text)
+        data = json.loads(text, parse_int=_whole_number)
+    except OverflowError:
+        raise InputError(f"{name} is not a valid audit: a number in it is too large. {way_out}") from None
     except (ValueError, RecursionError):
         raise InputError(f"{name} is not a saved audit: it is not valid JSON. {way_out}") from None
     version = data.get("format") if isinstance(data, dict) else None
@@ -49,6 +51,12 @@ def from_json(text: str | bytes, name: str) -> AuditRecord:
             f"{name} is not a valid audit: it holds broken Unicode or is nested too deeply. {way_out}"
         ) from None
     return record
+
+
+def _whole_number(text: str) -> int:
+    """Python reads any number of digits, but figures are worked out as floats."""
+    float(number := int(text))
+    return number
 
 
 def _with_infinities(record: AuditRecord, text: str | bytes) -> AuditRecord:

@@ -12,6 +12,7 @@ from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin, get_t
 
 from auditor.language.condition import Condition
 from auditor.language.formula import formula_of
+from auditor.language.literal import as_text
 from auditor.record.base import Record
 from auditor.table.column import Value
 from auditor.table.table import ColumnInfo, LinkInfo, Notice
@@ -56,11 +57,16 @@ _DECLARED_HERE: dict[type, dict[str, Any]] = {
     LinkInfo: {"tables": Name, "keys": Name, "cardinality": Words, "sha256": Name},
 }
 _TAKEN_WHOLE = (TextKind.HEAD, TextKind.SETTINGS)
+_ALSO_NUMBERS = (TextKind.GROUP_LABEL, TextKind.POSITIVE)
 
 R = TypeVar("R", bound=Record)
 Owners = tuple[Any, ...]
 """The records that hold a text, from the outermost to the nearest."""
 Change = Callable[[TextKind, Any, Owners], Any]
+
+
+def group_name(protected: str, group: Value) -> str:
+    return f"{protected} = {as_text(group)}"
 
 
 def map_text(record: R, change: Change) -> R:
@@ -72,7 +78,7 @@ def map_text(record: R, change: Change) -> R:
 def _walk(value: Any, kind: TextKind | None, owners: Owners, change: Change) -> Any:
     if isinstance(value, str) and kind is TextKind.SAFE:
         return _changed_name(value, owners, change)
-    if isinstance(value, str) or kind in _TAKEN_WHOLE:
+    if isinstance(value, str) or kind in _TAKEN_WHOLE or (kind in _ALSO_NUMBERS and value is not None):
         return value if kind is None else change(kind, value, owners)
     if isinstance(value, tuple | list | set | frozenset):
         return type(value)([_walk(item, kind, owners, change) for item in value])

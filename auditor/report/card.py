@@ -1,5 +1,6 @@
 """One rule with its evidence, in words."""
 
+import math
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -58,6 +59,8 @@ class Card:
     @property
     def sentence(self) -> str:
         finding, rule = self.finding, self.finding.rule
+        if finding.withheld:
+            return f"A rule on {series(finding.columns)} is withheld, as it describes fewer than {RARE} rows."
         if not self.context.settings.weight:
             return finding.sentence
         return (
@@ -152,7 +155,7 @@ class Card:
     @property
     def histograms(self) -> list[Histogram]:
         drawn = self.finding.distributions if self.in_full else ()
-        return [_histogram(distribution) for distribution in drawn if distribution.bins]
+        return [_histogram(distribution, self.finding) for distribution in drawn if distribution.bins]
 
     @property
     def forms(self) -> dict[str, str]:
@@ -218,13 +221,15 @@ class Cards(Block):
     """How many show their evidence from the start."""
 
 
-def _histogram(distribution: Distribution) -> Histogram:
+def _histogram(distribution: Distribution, finding: Finding) -> Histogram:
     bins = distribution.bins
-    members = sum(one.members for one in bins) or 1
-    others = sum(one.others for one in bins) or 1
-    longest = max(max(one.members / members, one.others / others) for one in bins) or 1
+    members, others = (finding.tp + finding.fn) or 1, (finding.fp + finding.tn) or 1
+    shares = [share for one in bins for share in (one.members / members, one.others / others)]
+    longest = max((share for share in shares if share > 0), default=1)
 
     def bar(share: float) -> Meter:
+        if math.isnan(share):
+            return Meter(f"<{RARE} rows", 0)
         return Meter(percent(share).replace("under ", "<").replace("over ", ">"), share / longest)
 
     rows = [HistogramRow(b.label, b.fires, bar(b.members / members), bar(b.others / others)) for b in bins]

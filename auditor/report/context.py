@@ -4,7 +4,7 @@ from functools import cached_property
 
 from auditor.record.audit import AuditRecord
 from auditor.record.finding import Finding
-from auditor.record.remedy import Leak
+from auditor.record.remedy import Leak, Outcomes
 from auditor.report.names import group_of
 from auditor.report.settings import settings_of
 from auditor.report.standard import Standard
@@ -59,6 +59,12 @@ class Context:
         for finding in self.record.findings.confirmed:
             groups.setdefault(group_of(finding), []).append(finding)
         return groups
+
+    @cached_property
+    def leading_outcomes(self) -> list[Outcomes]:
+        """A prediction's, which the record has first, or else the label's."""
+        outcomes = self.record.outcomes
+        return [own for own in outcomes if own.column == outcomes[0].column]
 
     @cached_property
     def unexplained_leaks(self) -> list[Leak]:

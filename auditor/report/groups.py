@@ -5,16 +5,17 @@ from dataclasses import dataclass
 from itertools import chain, zip_longest
 from typing import TypeVar
 
+from auditor.language.literal import as_text
 from auditor.record.audit import GroupRecord
 from auditor.record.finding import Finding
 from auditor.record.remedy import GroupOutcome, Outcomes
 from auditor.report.blocks import Block, Meter
 from auditor.report.context import Context
 from auditor.report.entries import standing
-from auditor.report.names import group_name, group_of
+from auditor.report.names import group_name, group_of, size_of
 from auditor.report.phrases import short_phrase
-from auditor.report.ratios import favourable, is_below, is_clearly_below, ratio_text
-from auditor.wording import counted, percent
+from auditor.report.ratios import is_below, is_clearly_below, ratio_text
+from auditor.wording import counted, percent, series
 
 T = TypeVar("T")
 _RULES = 2
@@ -25,11 +26,14 @@ class RuleLine:
     number: int
     verdict: str
     phrase: str
-    shares: str
+    members: str
+    """The share of the group that matches. Empty for a rule that is withheld."""
+    others: str
 
     @property
     def text(self) -> str:
-        return f"{self.phrase}: {self.shares}{' (weak)' if self.verdict == 'weak' else ''}"
+        shares = f": {self.members} of them, {self.others} of others" if self.members else ""
+        return f"{self.phrase}{shares}{' (weak)' if self.verdict == 'weak' else ''}"
 
 
 @dataclass(frozen=True)
@@ -74,7 +78,7 @@ def group_table(context: Context) -> GroupTable:
     found: dict[str, list[tuple[int, Finding]]] = {}
     for number, finding in enumerate(context.record.findings, 1):
         found.setdefault(group_of(finding), []).append((number, finding))
-    compared = _compared(context)
+    compared = context.leading_outcomes
     outcomes = {group_name(own.protected, group.group): group for own in compared for group in own.groups}
     rows = [
         _row(context, place, group, found.get(group_of(group), []), outcomes.get(group_of(group)))
@@ -84,21 +88,19 @@ def group_table(context: Context) -> GroupTable:
     return GroupTable([rows[place] for place in order], " ".join(_legend(context)), bool(compared))
 
 
-def _compared(context: Context) -> list[Outcomes]:
-    """A prediction's outcomes, which the record has first, or else the label's."""
-    outcomes = context.record.outcomes
-    return [own for own in outcomes if own.column == outcomes[0].column]
-
-
 def _legend(context: Context) -> Iterator[str]:
     by = "all columns together tell" if context.record.leakage else "its best rule alone tells"
     yield f"Revealed: how well {by} the group from the rest, from 0.5 (guessing) to 1."
-    if context.record.model and context.record.model.score:
-        yield "Impact ratio: how often the model approves it, over the reference."
-    elif compared := _compared(context):
-        yield f"Impact ratio: its rate of {favourable(compared[0])}, over the reference's."
+    if compared := context.leading_outcomes:
+        yield f"Impact ratio: how often {_favoured(context, compared[0])}, against the reference."
     if weight := context.settings.weight:
         yield f"Shares are weighted by {weight}."
+
+
+def _favoured(context: Context, outcomes: Outcomes) -> str:
+    if context.record.model and outcomes.column == context.record.model.score:
+        return "the model approves it"
+    return f"its {outcomes.column} is {as_text(outcomes.positive)}"
 
 
 def _row(
@@ -117,7 +119,7 @@ def _row(
     return GroupRow(
         place=place,
         name=name,
-        size=f"{group.rows:,}",
+        size=size_of(group),
         revealed=_revealed(context, name, [finding for _, finding in real]),
         ratio=_ratio(outcome),
         below=below,
@@ -133,9 +135,11 @@ def _leading(found: Sequence[tuple[int, Finding]]) -> list[tuple[int, Finding]]:
 
 
 def _line(context: Context, number: int, finding: Finding) -> RuleLine:
+    verdict = finding.verdict or ""
+    if finding.withheld:
+        return RuleLine(number, verdict, f"a rule on {series(finding.columns)}, withheld", "", "")
     others = percent(finding.fp / ((finding.fp + finding.tn) or 1))
-    shares = f"{context.standard.recall(finding)} of them, {others} of others"
-    return RuleLine(number, finding.verdict or "", short_phrase(finding), shares)
+    return RuleLine(number, verdict, short_phrase(finding), context.standard.recall(finding), others)
 
 
 def _without_a_rule(context: Context, group: GroupRecord, unconfirmed: bool, unexplained: bool) -> str:
@@ -153,7 +157,7 @@ def _revealed(context: Context, name: str, found: Sequence[Finding]) -> Meter | 
     if leakage := context.record.leakage:
         auc = next((leak.auc for leak in leakage if group_of(leak) == name), None)
     else:
-        auc = max((0.5 + finding.separation / 2 for finding in found), default=None)
+        auc = max((0.5 + finding.separation / 2 for finding in found if not finding.withheld), default=None)
     return None if auc is None else Meter.of_auc(auc)
 
 

@@ -7,6 +7,7 @@ from auditor.report.changes import verdict
 from auditor.report.context import Context
 from auditor.report.names import group_list, group_name, some
 from auditor.report.ratios import is_clearly_below, ratio_text
+from auditor.report.sections import training
 from auditor.wording import counted, series
 
 
@@ -36,8 +37,10 @@ def _result(context: Context) -> str:
         return _checked(context)
     if not record.columns:
         return "The table was not read, so nothing is known about it."
+    if record.training:
+        return training.in_one_sentence(record.training)
     if not context.was_searched:
-        return "Training methods were compared, but no column could be searched for rules."
+        return "No column could be searched for rules."
     revealed = _confirmed(context) if record.findings.confirmed else _unconfirmed(context)
     return "; ".join(filter(None, [revealed, _lowest_ratio(context)])) + "."
 
@@ -115,15 +118,16 @@ def _protected_in(found: Sequence[Finding], context: Context) -> list[str]:
 
 def _lowest_ratio(context: Context) -> str:
     """The group that is most clearly behind in the prediction or, without one, in the label."""
-    compared = context.record.outcomes
+    compared = context.leading_outcomes
     low = sorted(
         (group.impact_ratio.interval[1], group.impact_ratio.value, group_name(own.protected, group.group))
         for own in compared
         for group in own.groups
-        if own.column == compared[0].column and group.impact_ratio and is_clearly_below(group)
+        if group.impact_ratio and is_clearly_below(group)
     )
     if not low:
         return ""
     _, ratio, name = low[0]
     others = f" and {counted(len(low) - 1, 'more group')}" if len(low) > 1 else ""
-    return f"the impact ratio is under four-fifths for {name} ({ratio_text(ratio)}){others}"
+    who = f"{name} ({ratio_text(ratio)}){others}"
+    return f"the impact ratio of {compared[0].column} is under four-fifths for {who}"

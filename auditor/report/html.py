@@ -9,9 +9,9 @@ from jinja2 import Environment, FunctionLoader, StrictUndefined
 from markupsafe import Markup
 
 from auditor.record.audit import AuditRecord
+from auditor.record.masking import masked
 from auditor.report.build import build_view
 from auditor.report.escaping import plain
-from auditor.report.masking import masked
 from auditor.wording import amount, percent, series
 
 

@@ -29,7 +29,6 @@ def about_the_model(view: View, context: Context) -> View:
     described, *explaining = own
     others = [section for section in view.sections if section.id not in _OF_THE_TABLE_ALONE]
     by_group = [section for section in others if section.id == "outcomes"]
-    scored = any(own.column == record.model.score for own in record.outcomes)
     answers = [
         *view.warnings,
         *(replace(one, leads=True) for section in (*explaining, described) for one in section.answers),
@@ -39,7 +38,6 @@ def about_the_model(view: View, context: Context) -> View:
         view,
         title=view.title.replace("Proxy audit", "Model audit", 1),
         headline=_headline(record),
-        steps=() if scored else view.steps,
         answers=[one for one in answers if one.lines],
         sections=[*by_group, *explaining, *(section for section in others if section not in by_group)],
     )

@@ -7,18 +7,19 @@ from auditor.record.audit import GroupRecord
 from auditor.record.finding import Finding
 from auditor.record.remedy import Leak
 from auditor.record.scorecard import Scorecard
-from auditor.table.column import Value
+from auditor.record.text import group_name as group_name
+from auditor.table.table import RARE
 from auditor.wording import series
 
 _GROUPS = 5
 
 
-def group_name(protected: str, group: Value) -> str:
-    return f"{protected} = {as_text(group)}"
-
-
 def group_of(item: Finding | GroupRecord | Leak | Scorecard) -> str:
     return group_name(item.protected, item.group)
+
+
+def size_of(group: GroupRecord) -> str:
+    return f"under {RARE}" if group.withheld else f"{group.rows:,}"
 
 
 def group_list(groups: Sequence[Finding | GroupRecord | Leak]) -> str:

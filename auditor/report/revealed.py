@@ -102,7 +102,9 @@ def strongest(context: Context) -> Iterator[str]:
     findings, standard = context.record.findings, context.standard
     best: dict[str, Finding] = {}
     mirrors = {entry.mirror for entry in entries(context.record) if context.by_strength}
-    findings = Findings(finding for at, finding in enumerate(findings) if at not in mirrors)
+    findings = Findings(
+        finding for at, finding in enumerate(findings) if at not in mirrors and not finding.withheld
+    )
     for f in (*findings.confirmed.sort("separation"), *findings.filter(verdict="weak").sort("separation")):
         best.setdefault(f.protected, f)
     order = [group.protected for group in context.record.groups] + list(best)

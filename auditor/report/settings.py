@@ -17,8 +17,6 @@ class ReportSettings(Record):
     engine: tuple[str, ...] = ("complete",)
     cost: tuple[str, ...] = ()
     seed: int | None = None
-    proxy: tuple[str, ...] = ()
-    proxy_group: str | None = None
 
 
 def settings_of(record: AuditRecord) -> ReportSettings:

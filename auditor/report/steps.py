@@ -1,22 +1,65 @@
-"""What to do next, after an audit of a table."""
+"""What to do next, after an audit."""
 
 from collections.abc import Iterator
 
+from auditor.record.model import ModelAudit
+from auditor.record.monitor import Gate
 from auditor.record.remedy import HIGH_LEAKAGE, Remedy
 from auditor.report.blocks import Paragraph, bold, code, paragraph
 from auditor.report.context import Context
 from auditor.report.names import group_list, group_of, some
 from auditor.report.ratios import is_clearly_below
 from auditor.report.sections import drop_cost
-from auditor.wording import counted
+from auditor.wording import counted, series
 
 _COLUMNS = 7
+_SAVE = paragraph(
+    bold("Save this audit,"), " and check later tables against it with ", code("auditor monitor"), "."
+)
 
 
 def steps(context: Context) -> Iterator[Paragraph]:
     record = context.record
-    if not context.was_searched or not record.groups:
-        return
+    if record.command == "monitor" and record.gate:
+        yield _after_the_gate(record.gate)
+    elif record.model:
+        yield from _after_the_model(record.model)
+    elif context.was_searched and record.groups:
+        yield from _after_the_table(context)
+
+
+def _after_the_gate(gate: Gate) -> Paragraph:
+    if gate.passed:
+        return paragraph(bold("Keep this run"), " as JSON. Later runs draw a trend from it.")
+    if not gate.finished:
+        return paragraph(bold("Run it again"), " once the cause above is mended.")
+    return paragraph(
+        bold("Find the cause"), " and undo it, or audit this table in full and sign that as the new baseline."
+    )
+
+
+def _after_the_model(model: ModelAudit) -> Iterator[Paragraph]:
+    if model.kind == "reference":
+        yield paragraph(bold("Audit your own model:"), " these figures are of one that was fitted here.")
+    if model.protected_inputs:
+        yield paragraph(
+            bold("Remove or justify"), f" {series(model.protected_inputs)}, which it reads directly."
+        )
+    behind = {(gap.protected, gap.group) for gap in model.gaps if gap.gap < 0}
+    carrying = [own for own in model.columns if (own.protected, own.group) in behind]
+    stand_ins = [own.column for own in carrying if own.verdict == "stands-in"]
+    if names := [name for name in dict.fromkeys(stand_ins) if name not in model.protected_inputs]:
+        yield paragraph(
+            bold("Drop or justify"), f" what only stands in for a group: {some(names, _COLUMNS)}."
+        )
+    if model.search and model.search.conclusion == "recommended":
+        yield paragraph(bold("Weigh the alternative,"), " and record why it is adopted or not.")
+    elif model.score is not None:
+        yield _SAVE
+
+
+def _after_the_table(context: Context) -> Iterator[Paragraph]:
+    record = context.record
     if context.confirmed_by_group:
         yield _about_the_rules(context)
     if leak := _about_the_rest(context):
@@ -32,9 +75,7 @@ def steps(context: Context) -> Iterator[Paragraph]:
             ": it may or may not lean on these columns.",
         )
     else:
-        yield paragraph(
-            bold("Save this audit,"), " and check later tables against it with ", code("auditor monitor"), "."
-        )
+        yield _SAVE
 
 
 def _about_the_rules(context: Context) -> Paragraph:

@@ -35,6 +35,8 @@ class _Detail:
 
     groups: int
     rules: int
+    """For a group of concern."""
+    other_rules: int
 
 
 def summary(record: AuditRecord, *, full: bool = False, lines: int = SCREEN) -> RenderableType:
@@ -57,11 +59,7 @@ class _Screen:
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         options = options.update_width(min(options.max_width, _WIDEST))
-        # Every group keeps its row for as long as possible: second rules give way first.
-        details = [_Detail(self.groups, 2)] if self.full or self.groups <= SCREEN else []
-        if not self.full:
-            details += [_Detail(most, 1) for most in (min(self.groups, SCREEN), *_FEWER_GROUPS)]
-        for detail in details:
+        for detail in self._details():
             passages = [*_first_screen(self.view, detail, options.ascii_only), *self._rest()]
             lines = list(_lines([passage for passage in passages if passage], console, options))
             if len(lines) <= self.lines:
@@ -69,6 +67,18 @@ class _Screen:
         for line in lines:
             yield from line
             yield Segment.line()
+
+    def _details(self) -> Iterator[_Detail]:
+        """From the most to the least. Every group keeps its row for as long as possible."""
+        if self.full or self.groups <= SCREEN:
+            yield _Detail(self.groups, 2, 2)
+        if self.full:
+            return
+        every = min(self.groups, SCREEN)
+        yield from (_Detail(every, 1, 1), _Detail(every, 1, 0))
+        # Where the command has a question of its own, the rules are only its background.
+        rules = 0 if self.view.leading else 1
+        yield from (_Detail(most, rules, 0) for most in (every, *_FEWER_GROUPS))
 
     def _rest(self) -> Iterator[Passage]:
         if self.full:
@@ -140,7 +150,7 @@ def _groups(table: GroupTable, detail: _Detail, ascii_only: bool) -> Passage:
     for row, name in zip(rows, names, strict=True):
         below = Text(f" {row.below}", "yellow")
         passage.append(line(name, row.size, _bar(row.revealed, ascii_only), Text(row.ratio) + below))
-        passage += map(_indented, _rules(row, detail.rules))
+        passage += map(_indented, _rules(row, detail.rules if row.of_concern else detail.other_rules))
     if table.others(detail.groups):
         passage.append(_text(f"And {table.left_out(detail.groups)}."))
     return [*passage, _text(table.legend, "dim")]
@@ -149,7 +159,7 @@ def _groups(table: GroupTable, detail: _Detail, ascii_only: bool) -> Passage:
 def _rules(row: GroupRow, most: int) -> Iterator[str]:
     for rule in row.rules[:most]:
         yield rule.text
-    if row.remark:
+    if row.remark and most:
         yield row.remark
 
 
@@ -182,6 +192,8 @@ def _blocks(blocks: Sequence[Block]) -> Iterator[Passage]:
                 yield [_indented(f"{term.text}: {said.text}") for term, said in block.entries]
             case Table() if block.rows:
                 yield _table(block)
+            case GroupTable():
+                yield _groups(block, _Detail(len(block.rows), 2, 2), ascii_only=True)
             case Cards():
                 yield from map(_card, block.cards)
             case Box():

@@ -3,7 +3,7 @@
 import numpy as np
 
 from auditor.evidence.block import WEIGHT
-from auditor.evidence.counts import tidy
+from auditor.evidence.counts import tidy, unweighted
 from auditor.evidence.survey import Survey
 from auditor.evidence.tally import Tally
 from auditor.language.condition import Condition, Equals, Missing, Threshold
@@ -24,8 +24,10 @@ def distributions(survey: Survey, rule: Rule, group: int) -> tuple[Distribution,
         if not conditions or name not in survey.tallies:
             continue
         tally, kind, peers = survey.tallies[name], survey.space.columns[name].kind, survey.peers[group]
-        by_slot = np.diff(tally.running[WEIGHT], axis=0)
-        counts = np.stack([by_slot[:, group], by_slot[:, peers].sum(axis=1) - by_slot[:, group]], axis=1)
+        by_slot = np.diff(tally.running, axis=1)
+        members = by_slot[:, :, group]
+        # By slot, measure and side.
+        counts = np.stack([members, by_slot[:, :, peers].sum(axis=2) - members], axis=2).swapaxes(0, 1)
         fires = np.logical_and.reduce([condition.holds_for(tally.tracked, kind) for condition in conditions])
         if kind == "text" or not isinstance(conditions[0].kind, Equals | Missing | Threshold):
             bins = _by_value(tally, counts[:-1], fires, tally.rows_with_each(peers) >= RARE)
@@ -33,9 +35,15 @@ def distributions(survey: Survey, rule: Rule, group: int) -> tuple[Distribution,
             bins = _by_range(tally, counts[:-1], conditions, fires)
         bins.append(("missing", counts[-1], conditions[0].op == "missing"))
         shown = [
-            Bin(label=text, members=tidy(n[0]), others=tidy(n[1]), fires=on)
+            Bin(
+                label=text,
+                members=tidy(n[WEIGHT, 0]),
+                others=tidy(n[WEIGHT, 1]),
+                fires=on,
+                unweighted=unweighted(n),
+            )
             for text, n, on in bins
-            if n.any()
+            if n[WEIGHT].any()
         ]
         found.append(Distribution(column=name, bins=tuple(shown)))
     return tuple(found)
@@ -43,7 +51,7 @@ def distributions(survey: Survey, rule: Rule, group: int) -> tuple[Distribution,
 
 def _by_value(tally: Tally, counts: Array, fires: Mask, common: Mask) -> _Bins:
     at = counts[1::2]
-    largest = np.argsort(-at.sum(axis=1), kind="stable")
+    largest = np.argsort(-at[:, WEIGHT].sum(axis=1), kind="stable")
     bins: _Bins = []
     for on, rest in ((True, "other values in the rule"), (False, "all other values")):
         named = largest[(common & (fires == on))[largest]][:_NAMED]
@@ -57,7 +65,7 @@ def _by_value(tally: Tally, counts: Array, fires: Mask, common: Mask) -> _Bins:
 
 def _by_range(tally: Tally, counts: Array, conditions: list[Condition], fires: Mask) -> _Bins:
     """About ten ranges of equal weight, split again wherever the rule starts or stops to fire."""
-    weight = counts.sum(axis=1)
+    weight = counts[:, WEIGHT].sum(axis=1)
     occupied = np.flatnonzero(weight)
     if not len(occupied):
         return []

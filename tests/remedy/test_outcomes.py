@@ -124,7 +124,7 @@ def test_a_tiny_group_is_no_reference():
 def test_the_four_fifths_mark_says_how_sure_it_is():
     result = compared(hiring(A=(500, 1000), B=(400, 1000), C=(15, 40), D=(200, 1000)), "sex", label="hired")
     assert [group.below_four_fifths for group in result.outcomes[0].groups] == [False, False, True, True]
-    said = " ".join(str(result).split())
+    said = " ".join(result.to_text().split())
     assert "under four-fifths for sex = D (0.40 of A). It may also be for sex = C (0.75 of A)." in said
 
 
@@ -142,7 +142,7 @@ def test_a_named_reference():
 
 def test_the_favourable_value_is_always_stated():
     frame = hiring(F=(150, 500), M=(250, 500))
-    assert "With hired = True taken as favourable" in str(compared(frame, "sex", label="hired"))
+    assert "how often its hired is True" in " ".join(str(compared(frame, "sex", label="hired")).split())
     adverse = frame.rename(columns={"hired": "denied"})
     (notice,) = compared(adverse, "sex", label="denied").notices
     assert "denied sounds like a bad outcome" in notice.text

@@ -126,7 +126,7 @@ def test_leakage_without_a_short_rule_is_traced_to_its_columns_and_their_copies(
     result = auditor.audit(frame.assign(twin=1 - frame.a, g=frame.a ^ frame.b ^ frame.c), "g")
     needed = {frozenset([own.column, *own.substitutes]) for own in result.leakage[0].needed}
     assert needed == {frozenset(["a", "twin"]), frozenset("b"), frozenset("c")}
-    said = " ".join(str(result).split())
+    said = " ".join(result.to_text().split())
     assert "shoe" not in said.partition("It needs ")[2].partition(".")[0] != ""
     assert "leaks most" not in said
 
@@ -147,6 +147,6 @@ def test_a_costly_drop_is_called_costly_and_its_effect_comes_first():
     assert (change.group, change.reference) == ("F", "M")
     assert change.before.value == pytest.approx(miner[woman].mean() / miner[~woman].mean(), abs=0.02)
     assert change.after.value == pytest.approx(1, abs=0.1)
-    said = " ".join(str(result).split())
+    said = " ".join(result.to_text().split())
     assert "What should be dropped? The drop is costly: a boosted model's AUC on paid goes from 1.000" in said
     assert "Drop job" not in said and "accuracy" not in said

@@ -83,7 +83,7 @@ def test_a_search_that_never_started_claims_nothing(make, read):
 def test_training_on_text_alone_says_that_nothing_was_searched(make, read):
     bare = {"columns": make.record().columns[-1:], "search": None, "complete": False, "findings": Findings()}
     said = read(make.record(training=make.everything().training, command="train").model_copy(update=bare))
-    assert "no column could be searched for rules." in said
+    assert "No column could be searched." in said
     assert "stopped before" not in said
 
 

@@ -59,3 +59,9 @@ def test_deep_nesting_is_refused(make, depth):
     text = to_json(make.record()).replace('"settings": {', f'"settings": {{"deep": {deep},')
     with pytest.raises(InputError, match=r"^audit\.json "):
         from_json(text, "audit.json")
+
+
+def test_a_count_beyond_any_float_is_refused(make):
+    text = to_json(make.everything()).replace('"tp": 300', f'"tp": {10**400}')
+    with pytest.raises(InputError, match="a number in it is too large"):
+        from_json(text, "audit.json")

@@ -9,6 +9,7 @@ import pytest
 from auditor.language.group import Membership
 from auditor.record.audit import AuditRecord
 from auditor.record.base import Record
+from auditor.record.masking import masked
 from auditor.record.text import (
     Cell,
     GroupLabel,
@@ -20,18 +21,17 @@ from auditor.record.text import (
     nested_classes,
 )
 from auditor.report.html import notebook_html, to_html
-from auditor.report.masking import masked
 from auditor.settings import Settings
 from auditor.settings.training import TrainSettings
 from auditor.table.column import Value
 
-QUOTING_SETTINGS = {"proxy", "proxy_group"}
+QUOTING_SETTINGS = {"proxy", "proxy_group", "positive", "reference"}
 SHOWN_SETTINGS = {
     *("protected", "label", "prediction", "ignore", "weight", "keep", "cost", "categorical", "numeric"),
     *("columns", "proxy_column", "split_by", "text", "sheet", "separator", "quote", "encoding"),
     *("operator", "background", "device", "embedding", "feature", "id", "related", "link", "main_table"),
     # These hold values, and the manual says that the page shows them as they were typed.
-    *("positive", "reference", "missing", "bands", "pool"),
+    *("missing", "bands", "pool"),
 }
 
 

@@ -65,7 +65,7 @@ def test_a_real_audit_shows_no_rare_value_in_html(people):
     for secret in ("Xyzzy", "Frobozz", "Plugh"):
         assert secret in audit.to_csv()
         assert secret not in audit.to_html() + audit._repr_html_()
-    assert "9 of the 9 rows where job is [rare value" in audit.to_html()
+    assert "A rule on job is withheld, as it describes fewer than 10 rows." in audit.to_html()
 
 
 def test_hostile_cells_and_names_stay_text_from_the_file_to_every_output(tmp_path):

@@ -85,6 +85,10 @@ def test_the_repr_counts_weak_findings(make):
     assert repr(audit) == "<Audit of 1,000 rows: 0 confirmed findings, 1 weak, complete>"
 
 
+def test_a_findings_repr_has_its_strength(make):
+    assert repr(make.finding(RULE, WEAK, "weak")).endswith("(strength 2.5, recall 50%, precision 79%)>")
+
+
 def test_the_headline_names_a_protected_column_that_has_only_weak_findings(make):
     columns = [*make.record().columns, make.column("race", "protected")]
     groups = [*make.record().groups, make.group("Other", 600, "race")]

@@ -34,6 +34,7 @@ def test_the_whole_chain_runs_from_clingo_to_the_report(run, tmp_path, people):
         f"{TRAIN} --engine clingo --runs 1 --environments partition --json a.json --html a.html",
         "--max-columns=1",
         "--save-models=m",
+        "--full",
     )
     assert status == 0
     audit = auditor.load("a.json")

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from auditor.evidence.block import SQUARES, WEIGHT, Block
-from auditor.evidence.counts import tidy
+from auditor.evidence.counts import tidy, unweighted
 from auditor.evidence.outcome import Score
 from auditor.evidence.roles import Outcome, Roles, Target
 from auditor.evidence.sampling import share_and_size
@@ -86,6 +86,7 @@ def _compared(
                 true_positive_rate=true[at],
                 false_positive_rate=false[at],
                 effective_rows=round(share_and_size(selected[:, :2, at])[1], 1),
+                unweighted=unweighted(selected[:, 1::-1, at]),
             )
         )
     return Outcomes(

@@ -152,8 +152,8 @@ def _limits(context: Context) -> Iterator[str]:
             f"stronger than it is.{remedy}"
         )
     yield (
-        f"This page holds counts, never rows. Text values and groups of fewer than {RARE} rows are masked; "
-        "the JSON and the CSV name them."
+        f"The HTML report holds counts, never rows. A value, group or rule of fewer than {RARE} rows is "
+        "masked or withheld there; the terminal, the JSON and the CSV have it."
     )
 
 

@@ -49,7 +49,9 @@ def section(context: Context) -> Section:
     charts: list[Block] = []
     if not context.is_check and (findings := _in_matrix(context)):
         charts.append(_columns_by_groups(context, findings))
-    if record.findings or any(group.nearest_miss for group in record.groups):
+    if not all(finding.withheld for finding in record.findings) or any(
+        group.nearest_miss for group in record.groups
+    ):
         charts.append(_scatter(context))
     return Section("overview", "Overview", [Box(charts, "pictures")] if charts else [], summary=[])
 
@@ -88,7 +90,8 @@ def _columns_by_groups(context: Context, findings: Sequence[Finding]) -> Matrix:
 
 def _scatter(context: Context) -> Scatter:
     record, limits = context.record, context.thresholds
-    findings = record.findings[:_POINTS]
+    places = [at for at, finding in enumerate(record.findings[:_POINTS]) if not finding.withheld]
+    findings = [record.findings[at] for at in places]
     misses = [group.nearest_miss for group in record.groups if group.nearest_miss][:_POINTS]
     height = _strength(limits) if context.by_strength else _precision([*findings, *misses], limits)
     numbered = set(by_turns(record)[:_NUMBERED])
@@ -99,7 +102,7 @@ def _scatter(context: Context) -> Scatter:
             f"{at + 1}. {short_rule(finding)}",
             str(at + 1) if at in numbered else "",
         )
-        for at, finding in enumerate(findings)
+        for at, finding in zip(places, findings, strict=True)
     ]
     marks += [Mark((miss.recall, height.of(miss)), "none", short_rule(miss)) for miss in misses]
     names = {name: name for name in _VERDICTS} | {"none": "nearest miss" if misses else "no verdict"}

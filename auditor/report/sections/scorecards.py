@@ -1,5 +1,6 @@
 """Each group's scorecard: rules with points that a reader can add up."""
 
+import math
 from collections.abc import Iterator
 
 from auditor.evidence.counts import Counts
@@ -9,6 +10,7 @@ from auditor.report.blocks import Block, Fold, Table, paragraph, showing
 from auditor.report.context import Context
 from auditor.report.names import group_name, group_of, some
 from auditor.report.view import Section
+from auditor.table.table import RARE
 from auditor.wording import counted, percent
 
 _MOST_CARDS = 30
@@ -68,6 +70,10 @@ def _name(card: Scorecard) -> str:
     return group_name(card.protected, card.group)
 
 
+def _share(share: float) -> str:
+    return f"under {RARE} rows" if math.isnan(share) else percent(share)
+
+
 def _title(card: Scorecard) -> str:
     return f"{_name(card)}: {counted(len(card.rules), 'rule')}, AUC {card.auc:.2f}"
 
@@ -77,7 +83,7 @@ def _table(card: Scorecard, record: AuditRecord) -> Table:
     assert cut is not None and card.interval is not None
     members, others = cut.tp + cut.fn, cut.fp + cut.tn
     rows = [
-        [rule.phrase, f"{own.points:+d}", percent(own.members / members), percent(own.others / others)]
+        [rule.phrase, f"{own.points:+d}", _share(own.members / members), percent(own.others / others)]
         for rule, own in zip(rules_of(card), card.rules, strict=True)
     ]
     counts = Counts(cut.tp, cut.fp, cut.fn, cut.tn)

@@ -56,13 +56,34 @@ def section(context: Context) -> Section | None:
     return Section("training", "Training", blocks, _answers(training))
 
 
+def in_one_sentence(training: Training) -> str:
+    winner, leans = training.winner, training.leaning.leans
+    leaning = {
+        True: "An ordinary model leans on the proxy",
+        False: "An ordinary model does not clearly lean on the proxy",
+        None: "It cannot be told whether an ordinary model leans on the proxy",
+    }
+    figure = {"accuracy": "accuracy", "dp_gap": "parity", "eo_gap": "equalized odds"}[winner.figure]
+    gaps = {
+        own.method: own.dp_gap.mean
+        for own in training.results
+        if own.split == winner.split and own.dp_gap.mean is not None
+    }
+    worst = winner.method in gaps and min(gaps.values()) < gaps[winner.method] == max(gaps.values())
+    return (
+        f"{leaning[leans]}; on {winner.split} rows {METHOD_NAMES[winner.method]} "
+        f"{'ties for the best' if winner.tied else 'has the best'} {figure}"
+        f"{' but the worst parity' if worst else ''}."
+    )
+
+
 def _answers(training: Training) -> list[Answer]:
     leaning = [f"The proxy tested, Z, is {_proxy_name(training.proxy)}.", training.leaning.sentence]
     terms = (
         "ERM is usual training; IRM penalises patterns that differ between sets of training rows; "
         "reweighted ERM weights the rows so that Z says nothing about the label."
     )
-    won = [f"{training.winner.sentence} ({terms})", *training.caveats]
+    won = [training.winner.sentence, terms, *training.caveats]
     return [
         answer("training", "Does a model lean on the proxy?", leaning, leads=True),
         answer("training", "Which training method won?", won, leads=True),
