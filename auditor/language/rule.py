@@ -170,7 +170,8 @@ def read_for(frame: Any, columns: Iterable[str], reading: dict[str, Any]) -> Tab
     names = column_names(frame.columns)[0] if isinstance(frame, pd.DataFrame) else []
     own = sources_of(name for name in columns if not aggregates_among([name]))
     others = set(names) - {resolve(column, names) for column in own if names}
-    settings = Settings.build({**reading, "ignore": others})
+    tables = [name for name in Settings.build(reading).ignore if name.endswith(".*")]
+    settings = Settings.build({**reading, "ignore": others.union(tables)})
     if not settings.related and settings.main_table is None:
         return read_table(frame, settings)[0]
     run = Run(1)

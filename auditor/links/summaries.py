@@ -4,8 +4,10 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from auditor.language.formula import YES
 from auditor.language.formulas.aggregates import Aggregate, HasRow, Total
 from auditor.links.selections import RelatedColumn, amounts_along, columns_at_the_end
+from auditor.table.column import Array, Column
 from auditor.table.links import Linked
 
 _VALUES_IN_ALL = 200
@@ -30,6 +32,13 @@ def summaries(linked: Linked, names: Sequence[str]) -> list[Aggregate]:
                 others.append(column)
     most = max(FEWEST_VALUES, _VALUES_IN_ALL // max(1, len(others)))
     return found + [aggregate for column in others for aggregate in _on_values(column, most)]
+
+
+def as_cells(column: Column) -> Array:
+    """A formula's column as a model takes it: Booleans, or numbers with NaN."""
+    if column.kind == "text":
+        return column.spread(column.values == YES, False)
+    return column.spread(column.values.astype(float), np.nan)
 
 
 def _on_values(column: RelatedColumn, most: int) -> Iterator[Aggregate]:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from auditor.evidence.roles import Target
+from auditor.language.formula import sources_of
 from auditor.model.rows import Comparison, Rows
 from auditor.model.scoring import Scorer
 from auditor.model.shapley import Pairs, steps
@@ -114,9 +115,10 @@ def _judged(name: str, share: float, signals: Signals | None) -> tuple[ColumnVer
 def revealing(findings: Sequence[Finding], pair: Comparison, column: str) -> tuple[int, ...]:
     """Positions of the rules on this column that passed the test: the group's, then the reference's."""
     heads = [pair.target.groups[at].parts for at in (pair.group, pair.reference)]
+    read = set(sources_of([column]))
     ranked = [
         (len(finding.columns), heads.index(finding.head), at)
         for at, finding in enumerate(findings)
-        if finding.head in heads and column in finding.columns and finding.verdict != "unconfirmed"
+        if finding.head in heads and read <= set(finding.columns) and finding.verdict != "unconfirmed"
     ]
     return tuple(at for *_, at in sorted(ranked))

@@ -7,6 +7,7 @@ from importlib.util import find_spec
 import numpy as np
 
 from auditor.language.condition import Condition
+from auditor.language.formula import sources_of
 from auditor.model.refitted import Merge
 from auditor.model.rows import Comparison, Rows
 from auditor.record.finding import Finding
@@ -53,7 +54,8 @@ def drops(columns: Sequence[ModelColumn], findings: Sequence[Finding], free: Seq
     sets.append(
         {name for own in leading if own.verdict == "stands-in" for name in (own.column, *own.tested_with)}
     )
-    sets.append({name for finding in findings if finding.confirmed for name in finding.columns})
+    blamed = {name for finding in findings if finding.confirmed for name in finding.columns}
+    sets.append({name for name in free if blamed.intersection(sources_of([name]))})
     ordered = dict.fromkeys(tuple(name for name in free if name in own) for own in sets)
     return [Recipe("drop", f"drop {_listed(own)}", own) for own in ordered if own and len(own) < len(columns)]
 

@@ -17,6 +17,7 @@ from auditor.model import frames, subject
 from auditor.model.explaining import MOST_GAPS, clear_gaps, comparisons, explain
 from auditor.model.measuring import Measured
 from auditor.model.refitted import Refitted
+from auditor.model.related import with_related
 from auditor.model.rows import Comparison, Rows
 from auditor.model.scoring import ModelError, Scorer, is_estimator, require_model
 from auditor.model.search import Search
@@ -143,6 +144,7 @@ class _Stages:
         settings, dataset = self.settings, self.prepared.dataset
         frame, table = frames.sample(source, dataset, settings.max_rows, settings, self.run)
         rows = Rows.of(frame, frames.names_of(frame), table, self.prepared.roles, self.label, settings.seed)
+        rows = with_related(rows, dataset.linked, self.model, self.findings)
         if len(rows) < dataset.info.rows:
             self.notes.append(f"The model was audited on a sample of {len(rows):,} rows. See --max-rows.")
         audited = self._subject(rows, unnamed)

@@ -10,11 +10,13 @@ from typing import Any
 from auditor import engines
 from auditor.deriving.choose import choose
 from auditor.deriving.vocabulary import Vocabulary
+from auditor.errors import InputError
 from auditor.evidence.assign import assign, named_columns
 from auditor.evidence.block import Block
 from auditor.evidence.roles import Roles
 from auditor.evidence.survey import Survey
 from auditor.language.formula import Formula, sources_of
+from auditor.language.formulas.aggregates import aggregates_among
 from auditor.links.summaries import summaries
 from auditor.prolog_bridge import bridge
 from auditor.prolog_bridge.background import with_background
@@ -43,6 +45,11 @@ class Prepared:
     @classmethod
     def of(cls, dataset: Dataset, settings: Settings, run: Run) -> "Prepared":
         roles, notices = assign(dataset, settings, run)
+        if flattened := aggregates_among(roles.candidates):
+            raise InputError(
+                f"The column {flattened[0].name} is named as a formula on related rows. Rename it, or give "
+                "the main table without it and the others with --related."
+            )
         prepared = cls(dataset, roles, settings, run, (*dataset.info.notices, *notices))
         if settings.plain or settings.paper:
             return prepared

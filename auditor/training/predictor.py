@@ -86,8 +86,8 @@ class Predictor:
         names = [str(name) for name in frame.columns]
         if lacking := [own for own in aggregates_among(encoder.columns) if own.name not in names]:
             raise InputError(
-                f"The model was trained with related tables. Add a column {lacking[0].name!r}, "
-                f"which says for each row: {lacking[0].phrase}."
+                f"The model needs {lacking[0].name} from the related tables. Add its columns with "
+                "auditor.flatten(frame, model.feature_names_in_, related=..., link=...)."
             )
         own = frame.iloc[:, [names.index(resolve(name, names)) for name in encoder.columns]]
         kinds = {

@@ -36,7 +36,8 @@ def _leakage(record: AuditRecord) -> Table:
     ]
     header = ["Group", "Table", "Main alone", "With it", "All but it", "All"]
     note = (
-        "AUC for the most exposed group of a column. A table needs those that lead to it from the main one."
+        "AUC for the most exposed group of each column. With it: the main table, this one and those on the "
+        "way to it. All but it: also without the tables that lie beyond it."
     )
     return Table("Leakage by table", header, "llrrrr", rows, [note]).without_empty_columns()
 

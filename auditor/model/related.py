@@ -1,0 +1,35 @@
+"""The columns that stand for related tables in a model."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import pandas as pd
+
+from auditor.language.formula import selected
+from auditor.language.formulas.aggregates import aggregates_among
+from auditor.links.summaries import as_cells, summaries
+from auditor.model.rows import Rows
+from auditor.record.finding import Finding
+from auditor.table.links import Linked
+
+
+def with_related(rows: Rows, linked: Linked | None, model: Any, findings: Sequence[Finding]) -> Rows:
+    """The user's model gets the formulas that it names. One of ours gets the confirmed ones, and summaries."""
+    if linked is None:
+        return rows
+    if model is not None:
+        formulas = aggregates_among(map(str, getattr(model, "feature_names_in_", ())))
+    else:
+        asked = (name for finding in findings if finding.confirmed for name in finding.rule.columns)
+        formulas = [*aggregates_among(asked), *summaries(linked, rows.roles.related)]
+    names = list(dict.fromkeys(own.name for own in formulas if own.name not in rows.labels_in_frame))
+    table = selected(rows.table, [*rows.table.columns, *names])
+    added = pd.DataFrame({name: as_cells(table[name]) for name in names}, index=rows.frame.index)
+    return replace(
+        rows,
+        frame=pd.concat([rows.frame, added], axis=1),
+        labels_in_frame=rows.labels_in_frame | {name: name for name in names},
+        table=table,
+        roles=replace(rows.roles, candidates=(*rows.roles.candidates, *names)),
+    )
