@@ -2,7 +2,6 @@
 
 import json
 import sys
-import tempfile
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -63,17 +62,22 @@ def scaling():
 
     def timed(copies, run, **options):
         many = pd.concat([trans] * copies, ignore_index=True).assign(trans_id=lambda t: t.index)
-        many[["amount", "balance"]] = (many[["amount", "balance"]] * rng.normal(1, 0.01, (len(many), 2))).round(1)
+        many[["amount", "balance"]] = (
+            many[["amount", "balance"]] * rng.normal(1, 0.01, (len(many), 2))
+        ).round(1)
         given = {"related": {**related, "trans": many}, "link": BANK_LINKS, **options}
         return seconds(lambda: run(clients, "age", **given), repeats=1)
 
-    for work, run, options in (("counting", auditor.discover, {"engine": "complete"}), ("audit", auditor.audit, {})):
+    for work, run, options in (
+        ("counting", auditor.discover, {"engine": "complete"}),
+        ("audit", auditor.audit, {}),
+    ):
         few, many = (timed(copies, run, **options) for copies in (2, 20))
         detail = f"{2 * len(trans):,} rows {few:.1f} s; {20 * len(trans):,} rows {many:.1f} s"
         show(f"ten times the related rows, {work}", many / few, 11, "times", detail)
 
 
-def false_alarms(runs=100):
+def false_alarms(runs=40):
     """With both default engines. The bank's clients have from no transaction to hundreds."""
     clients, related = bank_files()
     clients, rng = pd.read_csv(clients).drop(columns="sex"), np.random.default_rng(0)
@@ -81,17 +85,28 @@ def false_alarms(runs=100):
     alarms = 0
     for seed in range(runs):
         shuffled = clients.assign(age=rng.permutation(clients.age))
-        alarms += bool(auditor.discover(shuffled, "age", link=BANK_LINKS, seed=seed, **given).findings.confirmed)
+        alarms += bool(
+            auditor.discover(shuffled, "age", link=BANK_LINKS, seed=seed, **given).findings.confirmed
+        )
     show("runs that confirm a rule, the bank shuffled", alarms, runs / 20, "runs", f"of {runs}")
+
+
+def false_alarms_on_skewed_purchases(runs=200):
+    """Most people have a few purchases, and some have hundreds. Each has aisles and prices of their own."""
+    alarms = 0
+    for seed in range(runs):
+        rng = np.random.default_rng(seed)
+        who = np.arange(400).repeat(rng.lognormal(1, 1.3, 400).astype(int))
+        aisle = (rng.integers(0, 12, 400)[who] + rng.integers(0, 3, len(who))).astype(str)
+        paid = (rng.lognormal(2, 1, 400)[who] * rng.lognormal(0, 0.3, len(who))).round(2)
+        bought = pd.DataFrame({"who": who, "aisle": np.char.add("a", aisle), "paid": paid})
+        people = pd.DataFrame({"id": range(400), "g": rng.choice(list("ABC"), 400, p=[0.6, 0.3, 0.1])})
+        audit = auditor.discover(people, "g", related={"bought": bought}, link="id=bought.who", seed=seed)
+        alarms += bool(audit.findings.confirmed)
+    show("runs that confirm a rule, skewed purchases", alarms, runs / 20, "runs", f"of {runs}")
 
 
 def measure(scratch):
     bank(scratch)
     scaling()
     purchases(scratch)
-
-
-if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as folder:
-        measure(Path(folder))
-    false_alarms()

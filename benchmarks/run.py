@@ -6,6 +6,7 @@ import tempfile
 from pathlib import Path
 
 import chance
+import linked
 import logic
 import model
 import paper
@@ -30,6 +31,8 @@ def main():
         "wide": lambda: speed.wide(scratch),
         "streaming": lambda: streamed(given.rows),
         "logic": lambda: logic.measure(given.popper_python),
+        "linked": lambda: linked.measure(scratch),
+        "linked-chance": lambda: (linked.false_alarms(), linked.false_alarms_on_skewed_purchases()),
         "model": model.main,
         "training": training.adult,
         "chance": chance.false_alarms,

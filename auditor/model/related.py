@@ -15,7 +15,7 @@ from auditor.table.links import Linked
 
 
 def with_related(rows: Rows, linked: Linked | None, model: Any, findings: Sequence[Finding]) -> Rows:
-    """The user's model gets the formulas that it names. One of ours gets the confirmed ones, and summaries."""
+    """The user's model gets the formulas that it names. Ours get the confirmed ones, and summaries."""
     if linked is None:
         return rows
     if model is not None:
