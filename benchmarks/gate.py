@@ -118,17 +118,18 @@ def is_named_first(gate, column, group):
     return bool(causes) and causes[0].columns == (column,) and (group is None or causes[0].group == group)
 
 
-def harms(table, runs=20):
+def harms(table, runs, leakage):
     """A run is missed unless the gate fails, and its first cause has the right column and group."""
     (frame, options), rng, missed, done = table(), np.random.default_rng(0), Counter(), 0
     while done < runs:
         then, *later = samples(frame, [8000] * (1 + RUNS_FOR_A_BASELINE), rng)
-        signed, done = auditor.audit(then, **options), done + len(later)
+        signed, done = auditor.audit(then, **options, leakage=leakage), done + len(later)
         for now, (harm, column, group) in product(later, HARMS[table]):
             gate = auditor.monitor(harm(now, rng), signed).gate
             missed[harm.__name__] += gate.passed or not is_named_first(gate, column, group)
     for name, count in missed.items():
-        show(f"{name}, {table.__name__}", 100 * count / done, 5, "% miss", f"{count} of {done}")
+        work = f"{name}, {table.__name__}" + ("" if leakage else ", --no-leakage")
+        show(work, 100 * count / done, 5, "% miss", f"{count} of {done}")
 
 
 def measure(pairs=56, runs=20):
@@ -139,7 +140,8 @@ def measure(pairs=56, runs=20):
     no_drift("weighted", [8000], pairs)
     no_drift("people", [2000], pairs)
     for table in HARMS:
-        harms(table, runs)
+        harms(table, runs, leakage=True)
+        harms(table, 5 * runs, leakage=False)
 
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@ import tempfile
 from pathlib import Path
 
 import chance
+import gate
 import linked
 import logic
 import model
@@ -38,6 +39,7 @@ def main():
         "chance": chance.false_alarms,
         "people": chance.repeated_people,
         "scorecards": lambda: (scorecards.reach(), scorecards.on_noise()),
+        "gate": gate.measure,
         "paper": paper.compare,
     }
     parser = argparse.ArgumentParser(description=__doc__)

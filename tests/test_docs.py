@@ -48,7 +48,9 @@ def test_examples(page, command, tmp_path, monkeypatch):
                     assert " ".join(part.split()) in printed
 
 
-@pytest.mark.parametrize("name", ["discover", "audit", "check", "inspect", "encode", "train", "ProxyDropper"])
+@pytest.mark.parametrize(
+    "name", ["discover", "audit", "check", "monitor", "inspect", "encode", "train", "ProxyDropper"]
+)
 def test_the_example_in_a_docstring_runs(name):
     _, example = inspect.getdoc(getattr(auditor, name)).split("Example::\n")
     try:

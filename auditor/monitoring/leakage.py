@@ -13,8 +13,8 @@ from auditor.record.remedy import Leak
 
 LIKE_SIZE = 1.2
 """A model learns more from more rows, so AUCs compare only if one table has at most this many times more."""
-_WITH_TRAINING = 1.3
-"""An AUC's interval is that of one model. Other rows also train another, which adds to the error."""
+_WITH_TRAINING = math.sqrt(2)
+"""An AUC's interval is that of one model. Each row also trains the others, which can double the variance."""
 
 
 def compare_leakage(pair: Pair, leaks: Sequence[Leak], alpha: float, tolerance: float) -> list[Comparison]:

@@ -1,6 +1,6 @@
 """What a gate found, in sentences."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from auditor.record.finding import Finding
 from auditor.record.monitor import Breach, Comparison, Gate, GroupChange
@@ -17,7 +17,7 @@ def verdict(gate: Gate, is_check: bool) -> str:
     causes = [
         *(one.text.partition(". ")[0].rstrip(".") for one in gate.uncompared if one.fails),
         *(group_change(one).rstrip(".") for one in gate.groups if one.fails),
-        *map(cause, gate.worse),
+        *map(cause, distinct(gate.worse)),
         *(breach(one).rstrip(".") for one in gate.breaches),
     ]
     if is_check:
@@ -30,6 +30,14 @@ def verdict(gate: Gate, is_check: bool) -> str:
     if gate.baseline is None:
         return "The gate passed: no group is beyond its limits."
     return "The gate passed: nothing is worse than what was signed, beyond sampling and the tolerances."
+
+
+def distinct(compared: Sequence[Comparison]) -> list[Comparison]:
+    """A proxy counts once for a protected column, so that it crowds out no other cause."""
+    first: dict[object, Comparison] = {}
+    for one in compared:
+        first.setdefault((one.protected, one.columns, None if one.finding else (one.kind, one.group)), one)
+    return list(first.values())
 
 
 def cause(one: Comparison) -> str:

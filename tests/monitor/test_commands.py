@@ -41,6 +41,12 @@ def test_a_failure_names_its_cause_in_every_output(harmed, files, command):
     assert command("report", "now.json").status == 0
 
 
+def test_one_proxy_crowds_out_no_other_cause(harmed, signed):
+    result = auditor.monitor(harmed.assign(job=harmed.race + harmed.sex, code=harmed.race), signed)
+    assert len(result.gate.worse) > 8
+    assert "The impact ratio of race = black fell" in str(result).partition("Figures")[0]
+
+
 def test_a_result_can_be_signed_in_its_turn(harmed, draw, signed):
     accepted = auditor.monitor(harmed, signed)
     gate = auditor.monitor(draw(2), accepted, dropped="spare").gate

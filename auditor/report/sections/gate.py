@@ -11,15 +11,15 @@ from auditor.report.view import Section, answer
 from auditor.table.table import RARE
 from auditor.wording import counted, series
 
-_LINES, _ROWS = 5, 200
+_LINES, _LINES_OF_GOOD_NEWS, _ROWS = 5, 2, 200
 
 
 def section(context: Context) -> Section | None:
     gate = context.record.gate
     if gate is None:
         return None
-    worse = [changes.change(one, gate) for one in gate.worse]
-    better = [changes.change(one, gate) for one in gate.better]
+    worse = [changes.change(one, gate) for one in changes.distinct(gate.worse)]
+    better = [changes.change(one, gate) for one in changes.distinct(gate.better)]
     breaches = [changes.breach(one) for one in gate.breaches]
     blind = [one.text for one in gate.uncompared if one.fails]
     blind += [changes.group_change(one) for one in gate.groups if one.fails]
@@ -31,7 +31,7 @@ def section(context: Context) -> Section | None:
         answer("gate", "What cannot be compared?", _first(blind), warning=True),
         answer("gate", "What got worse?", _first(worse), warning=True),
         answer("gate", "What is beyond a limit?", _first(breaches), warning=True),
-        answer("gate", "What got better?", _first(better)),
+        answer("gate", "What got better?", _first(better, _LINES_OF_GOOD_NEWS)),
         answer("gate", "What came or went?", changes.came_and_went(gate)),
         answer("gate", "How much could the gate see?", _reach(gate, same)),
     ]
@@ -43,15 +43,16 @@ def section(context: Context) -> Section | None:
         if same:
             title = "Within sampling or the tolerance"
             blocks.append(Fold(f"{title} ({len(same):,})", [_table(title, same)]))
-    return Section(
-        "gate", "Changes since the signed audit", blocks, answers, summary=[], short_title="Changes"
-    )
+    if gate.alpha is None:
+        return Section("gate", "Gate", blocks, answers)
+    return Section("gate", "Changes since the signed audit", blocks, answers, short_title="Changes")
 
 
-def _first(lines: Sequence[str]) -> Sequence[str]:
-    if len(lines) <= _LINES:
+def _first(lines: Sequence[str], most: int = _LINES) -> Sequence[str]:
+    if len(lines) < 2:
         return lines
-    return [*lines[: _LINES - 1], f"And {len(lines) - _LINES + 1:,} more. {SEE_JSON}"]
+    numbered = [f"{number}. {line}" for number, line in enumerate(lines[:most], 1)]
+    return numbered if len(lines) <= most else [*numbered, f"And {len(lines) - most:,} more. {SEE_JSON}"]
 
 
 def _reach(gate: Gate, same: Sequence[Comparison]) -> Iterator[str]:
