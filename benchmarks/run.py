@@ -5,6 +5,7 @@ import compileall
 import tempfile
 from pathlib import Path
 
+import cells
 import chance
 import gate
 import linked
@@ -39,6 +40,8 @@ def main():
         "chance": chance.false_alarms,
         "people": chance.repeated_people,
         "scorecards": lambda: (scorecards.reach(), scorecards.on_noise()),
+        "text": lambda: cells.long_text(scratch),
+        "cells": lambda: (cells.tables_without_such_columns(), cells.false_alarms(), cells.identity_words()),
         "gate": gate.measure,
         "paper": paper.compare,
     }
