@@ -42,7 +42,7 @@ def test_examples(page, command, tmp_path, monkeypatch):
                 r"^\$ auditor (.*)\n((?:[^$].*\n)*)", code.replace("\\\n", ""), re.MULTILINE
             ):
                 done = command(*shlex.split(line))
-                assert done.status == 0, (line, done.err)
+                assert done.status == ("The gate failed" in shown), (line, done.err)
                 printed = " ".join((done.err + done.out).split())
                 for part in re.split(r"^ *\.\.\.$", shown, flags=re.MULTILINE):
                     assert " ".join(part.split()) in printed
