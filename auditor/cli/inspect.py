@@ -1,5 +1,7 @@
 """``auditor inspect``."""
 
+import json
+import unicodedata
 from typing import Any
 
 from auditor.cli.common import progress_display
@@ -41,7 +43,7 @@ def inspect(table: TableArgument, **options: Any) -> None:
         )
     for column in found.all_columns:
         examples = found.examples[column.name]
-        shown = [str(value) if column.kind == "date" else literal(value) for value in examples]
+        shown = [str(value) if column.kind == "date" else _legible(literal(value)) for value in examples]
         shown = [
             text if len(text) <= _LONGEST_EXAMPLE else text[: _LONGEST_EXAMPLE - 3] + "..." for text in shown
         ]
@@ -67,3 +69,18 @@ def inspect(table: TableArgument, **options: Any) -> None:
         print(plain(str(link)))
     for notice in found.notices:
         say(f"Notice: {notice}")
+
+
+def _legible(text: str) -> str:
+    """Rule text escapes all of a value that holds anything unseen. Here emoji and letters stay whole."""
+    if not text.startswith('"'):
+        return text
+
+    def is_seen(letter: str) -> bool:
+        # An emoji that is newer than Python's tables counts as unassigned.
+        return (
+            letter.isprintable() or letter == "\N{ZERO WIDTH JOINER}" or unicodedata.category(letter) == "Cn"
+        )
+
+    letters = (json.dumps(letter, ensure_ascii=not is_seen(letter))[1:-1] for letter in json.loads(text))
+    return f'"{"".join(letters)}"'

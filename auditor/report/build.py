@@ -9,6 +9,7 @@ from auditor.report.context import Context
 from auditor.report.groups import group_table
 from auditor.report.headline import headline, scope
 from auditor.report.model_view import about_the_model
+from auditor.report.order import in_reading_order
 from auditor.report.sections import (
     columns,
     findings,
@@ -53,7 +54,7 @@ SECTIONS: list[Callable[[Context], Section | None]] = [
 
 def build_view(record: AuditRecord) -> View:
     """The view shows what the record holds. For an output that may leave the team, mask the record first."""
-    context = Context(record)
+    context = Context(in_reading_order(record))
     sections = [section for build in SECTIONS if (section := build(context))]
     answers = [one for section in sections for one in section.answers]
     answers.append(answer("method", "How should the figures be read?", _caveats(context)))

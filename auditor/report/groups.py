@@ -19,6 +19,7 @@ from auditor.wording import counted, percent, series
 
 T = TypeVar("T")
 _RULES = 2
+_NO_RULE = "No rule found."
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,8 @@ class GroupRow:
     name: str
     size: str
     revealed: Meter | None
+    no_figure: str
+    """What stands in place of the bar, where there is none."""
     ratio: str
     below: str
     """How the ratio stands to four-fifths, if it is under it."""
@@ -100,7 +103,7 @@ def _legend(context: Context) -> Iterator[str]:
 def _favoured(context: Context, outcomes: Outcomes) -> str:
     if context.record.model and outcomes.column == context.record.model.score:
         return "the model approves it"
-    return f"its {outcomes.column} is {as_text(outcomes.positive)}"
+    return f"it has the favourable outcome ({outcomes.column} is {as_text(outcomes.positive)})"
 
 
 def _row(
@@ -116,15 +119,19 @@ def _row(
     if outcome and below and not is_clearly_below(outcome):
         below = "maybe under 4/5"
     unexplained = name in map(group_of, context.unexplained_leaks)
+    remark = "" if rules else _without_a_rule(context, group, bool(found), unexplained)
+    # Where the bar is the best rule's, the want of a rule is said in its place, and only there.
+    lacks_rule = not context.record.leakage and group.testable and not rules
     return GroupRow(
         place=place,
         name=name,
         size=size_of(group),
         revealed=_revealed(context, name, [finding for _, finding in real]),
+        no_figure="no rule found" if lacks_rule else "not measured",
         ratio=_ratio(outcome),
         below=below,
         rules=rules,
-        remark="" if rules else _without_a_rule(context, group, bool(found), unexplained),
+        remark="" if lacks_rule and remark == _NO_RULE else remark,
         of_concern=name in context.confirmed_by_group or unexplained or below == "under 4/5",
     )
 
@@ -149,7 +156,7 @@ def _without_a_rule(context: Context, group: GroupRecord, unconfirmed: bool, une
         return "No single rule; the columns reveal it together."
     if unconfirmed:
         return "Only rules that chance could explain."
-    return "No rule found." if context.record.complete else "No rule found, in a partial search."
+    return _NO_RULE if context.record.complete else "No rule found, in a partial search."
 
 
 def _revealed(context: Context, name: str, found: Sequence[Finding]) -> Meter | None:
@@ -170,9 +177,10 @@ def _ratio(outcome: GroupOutcome | None) -> str:
 def _by_turns(
     groups: Sequence[GroupRecord], rows: Sequence[GroupRow], outcomes: dict[str, GroupOutcome]
 ) -> list[int]:
-    """Groups of concern first. Protected columns take turns, and so, within one, do three kinds of group.
+    """Groups of concern first, then those that are clearly behind their reference, then the others.
 
-    Those are the most revealed, the most clearly behind and the largest, so that size alone decides nothing.
+    Protected columns take turns. So, within one, do the most revealed, the most clearly behind and the
+    largest group, so that size alone decides nothing. Among the unremarkable, the largest goes first.
     """
 
     def revealed(at: int) -> float:
@@ -186,16 +194,17 @@ def _by_turns(
     def largest(at: int) -> float:
         return -groups[at].rows
 
+    keys = (revealed, behind, largest)
     queues: dict[tuple[int, str], list[int]] = {}
     for at, (group, row) in enumerate(zip(groups, rows, strict=True)):
-        tier = 0 if row.of_concern else 1 if group.testable else 2
+        tier = 0 if row.of_concern else 3 if not group.testable else 1 if behind(at) < 1 else 2
         queues.setdefault((tier, group.protected), []).append(at)
     return [
         at
-        for tier in range(3)
+        for tier in range(4)
         for at in _in_turn(
             [
-                _in_turn([sorted(queue, key=key) for key in (revealed, behind, largest)])
+                _in_turn([sorted(queue, key=key) for key in (keys if tier < 2 else keys[::-1])])
                 for (own_tier, _), queue in queues.items()
                 if own_tier == tier
             ]

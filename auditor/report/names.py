@@ -8,6 +8,7 @@ from auditor.record.finding import Finding
 from auditor.record.remedy import Leak
 from auditor.record.scorecard import Scorecard
 from auditor.record.text import group_name as group_name
+from auditor.report.order import ranges_in_order
 from auditor.table.table import RARE
 from auditor.wording import series
 
@@ -26,7 +27,7 @@ def group_list(groups: Sequence[Finding | GroupRecord | Leak]) -> str:
     """race = Black, Other and sex = Female."""
     shown = groups if len(groups) <= _GROUPS + 1 else groups[:_GROUPS]
     values: dict[str, list[str]] = {}
-    for one in shown:
+    for one in ranges_in_order(shown, lambda one: one.protected):
         values.setdefault(one.protected, []).append(as_text(one.group))
     names = [group_name(column, ", ".join(own)) for column, own in values.items()]
     if len(shown) < len(groups):

@@ -1,6 +1,7 @@
 """A rule in few words, for places where a long set of values would not fit."""
 
-from auditor.language.formula import formulas_among, name_phrase, name_text
+from auditor.language.formula import formula_of, formulas_among, name_phrase, name_text
+from auditor.language.formulas.aggregates import Total
 from auditor.language.literal import as_text
 from auditor.record.finding import Finding
 
@@ -22,11 +23,14 @@ def short_rule(finding: Finding) -> str:
 def short_phrase(finding: Finding) -> str:
     """The conditions in plain words. A long set is given by the values that most members have."""
     phrase = finding.rule.phrase
+    tested = [condition.column for condition in finding.conditions]
     for condition in finding.conditions:
+        if isinstance(total := formula_of(condition.column), Total) and tested.count(condition.column) == 1:
+            phrase = phrase.replace(condition.phrase, total.share_phrase(condition))
         if len(condition.values) > _VALUES_NAMED + 1:
             values = list(map(as_text, condition.values))
             bins = [b for own in finding.distributions if own.column == condition.column for b in own.bins]
-            members = {b.label: b.members for b in bins if b.fires}
+            members = {b.label: b.members for b in bins if b.fires and b.members > 0}  # NaN where masked.
             named = sorted(values, key=lambda value: -members.get(value, 0))[:_VALUES_NAMED]
             more = f"{', '.join(named)} or {len(values) - len(named):,} more"
             phrase = phrase.replace(condition.phrase, f"{name_phrase(condition.column)} is {more}")

@@ -116,6 +116,6 @@ def _about_the_rest(context: Context) -> Paragraph | None:
         return paragraph(
             bold("Treat the columns as revealing"), f" {group_list(leaks)}, without a rule to drop."
         )
-    return paragraph(
-        bold("Review"), f" {some(columns, _COLUMNS)}, which reveal {group_of(leaks[0])} together."
-    )
+    group = group_of(leaks[0])
+    how = f"reveals {group}" if len(columns) == 1 else f"reveal {group} together"
+    return paragraph(bold("Review"), f" {some(columns, _COLUMNS)}, which {how}.")

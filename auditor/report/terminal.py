@@ -12,7 +12,7 @@ from rich.table import Table as RichTable
 from rich.text import Text
 
 from auditor.record.audit import AuditRecord
-from auditor.report.blocks import Block, Box, Bullets, Definitions, Fold, Heading, Meter, Paragraph, Table
+from auditor.report.blocks import Block, Box, Bullets, Definitions, Fold, Heading, Paragraph, Table
 from auditor.report.build import build_view
 from auditor.report.card import Card, Cards
 from auditor.report.escaping import plain
@@ -149,7 +149,7 @@ def _groups(table: GroupTable, detail: _Detail, ascii_only: bool) -> Passage:
     passage: Passage = [line(Text("Group"), "Rows", Text("Revealed (AUC)"), Text(ratio))]
     for row, name in zip(rows, names, strict=True):
         below = Text(f" {row.below}", "yellow")
-        passage.append(line(name, row.size, _bar(row.revealed, ascii_only), Text(row.ratio) + below))
+        passage.append(line(name, row.size, _bar(row, ascii_only), Text(row.ratio) + below))
         passage += map(_indented, _rules(row, detail.rules if row.of_concern else detail.other_rules))
     if table.others(detail.groups):
         passage.append(_text(f"And {table.left_out(detail.groups)}."))
@@ -163,9 +163,10 @@ def _rules(row: GroupRow, most: int) -> Iterator[str]:
         yield row.remark
 
 
-def _bar(meter: Meter | None, ascii_only: bool) -> Text:
+def _bar(row: GroupRow, ascii_only: bool) -> Text:
+    meter = row.revealed
     if meter is None:
-        return Text("not measured", "dim")
+        return Text(row.no_figure, "dim")
     full, empty = "#." if ascii_only else "\N{FULL BLOCK}\N{MIDDLE DOT}"
     length = round(meter.length * _BAR)
     return Text.assemble((full * length, "cyan"), (empty * (_BAR - length), "dim"), f" {meter.text}")

@@ -39,3 +39,14 @@ def test_the_command_shows_cells_as_text(path, capsys):
     assert "[bold]b" in out
     assert "\x1b" not in out
     assert "merged" in err
+
+
+def test_the_command_keeps_emoji_whole_and_spells_out_what_is_unseen(tmp_path, capsys):
+    family = "\N{WOMAN}\N{ZERO WIDTH JOINER}\N{GIRL}"
+    path = tmp_path / "t.csv"
+    path.write_text(f"bio,n\n{family} mum,1\n\N{GIRL}a\N{ZERO WIDTH SPACE}b,2\n", encoding="utf-8")
+    with pytest.raises(SystemExit):
+        main(["inspect", str(path)])
+    said = capsys.readouterr().out
+    assert f'"{family} mum"' in said
+    assert '"\N{GIRL}a\\u200bb"' in said

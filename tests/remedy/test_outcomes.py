@@ -80,7 +80,7 @@ def test_a_guessed_favourable_value_is_announced(staff):
     result = auditor.audit(frame, "sex", label="paid", leakage=False)
     (notice,) = result.notices
     assert "The favourable value of paid is a guess" in notice.text
-    assert f"{notice.text} {result}".count("paid = nein") == 1
+    assert " ".join(f"{notice.text} {result}".split()).count("favourable outcome (paid is nein)") == 1
 
 
 def test_a_score_has_no_positive_value(staff):
@@ -142,7 +142,8 @@ def test_a_named_reference():
 
 def test_the_favourable_value_is_always_stated():
     frame = hiring(F=(150, 500), M=(250, 500))
-    assert "how often its hired is True" in " ".join(str(compared(frame, "sex", label="hired")).split())
+    said = " ".join(str(compared(frame, "sex", label="hired")).split())
+    assert "favourable outcome (hired is True)" in said
     adverse = frame.rename(columns={"hired": "denied"})
     (notice,) = compared(adverse, "sex", label="denied").notices
     assert "denied sounds like a bad outcome" in notice.text

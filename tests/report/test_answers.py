@@ -156,3 +156,32 @@ def test_a_giveaway_does_not_explain_a_leak(make, read):
     slim = make.finding(RULE, (20, 0, 580, 400), "giveaway")
     said = read(make.record(slim, leakage=[make.leak("Male", 0.9)]))
     assert "the sex of a few people, and all columns together reveal sex = Male." in said
+
+
+def test_one_column_that_reveals_a_group_is_not_several(make, read):
+    card = make.everything().scorecards[0]
+    said = read(make.record(leakage=[make.leak("Male", 0.9)], scorecards=[card]))
+    assert re.search(r"Review +job, which reveals sex = Male\.", said)
+
+
+def test_a_group_without_a_rule_says_so_once(make, read):
+    said = read(make.record(make.finding(RULE))).partition("What to do next")[0]
+    assert said.lower().count("no rule found") == 1
+    assert "not measured" not in said
+
+
+def test_a_cut_of_a_share_reads_as_people_say_it(make, read):
+    share = "{share of order where order.kind = rent}"
+    found = [make.finding(f"{share} < 1 -> sex = Male"), make.finding(f"{share} > 0.5 -> sex = Female")]
+    said = read(make.record(*found))
+    assert "not all linked order rows have kind = rent" in said
+    assert "over 50% of linked order rows have kind = rent" in said
+    assert "the share of linked order rows with kind = rent is below 1" in said
+
+
+def test_masked_counts_do_not_decide_which_values_are_named(make, read):
+    bins = [("a", 4, 40), ("b", 40, 10), ("c", 3, 20), ("d", 400, 10), ("e", 153, 320)]
+    bins = [{"label": x, "members": m, "others": o, "fires": x != "e"} for x, m, o in bins]
+    spread = [{"column": "job", "bins": bins}]
+    found = make.finding("job in {a, b, c, d} -> sex = Male", (447, 80, 153, 320), distributions=spread)
+    assert "job is d, b or 2 more" in read(make.record(found))

@@ -117,10 +117,12 @@ class Aggregate(Formula):
     def _rows_text(self) -> str:
         return " where ".join(filter(None, [quote(self.path), " and ".join(map(str, self.where))]))
 
-    def _rows_phrase(self, noun: str) -> str:
-        prefix = qualified(self.tables[-1], "")
-        whose = " and".join(f" whose {condition.phrase.removeprefix(prefix)}" for condition in self.where)
-        return f"linked {self.path.rpartition('/')[2]} {noun}{whose}"
+    @property
+    def _linked_phrase(self) -> str:
+        return f"linked {self.path.rpartition('/')[2]}"
+
+    def _where_phrase(self, condition: Condition) -> str:
+        return condition.phrase.removeprefix(qualified(self.tables[-1], ""))
 
     def _walk(self, variables: Variables, where: Iterable[Condition]) -> tuple[list[str], dict[str, str]]:
         """The goals that follow the path and test its rows, and the variable of each table's row."""
@@ -147,11 +149,16 @@ class HasRow(Aggregate, Question):
 
     @property
     def phrase(self) -> str:
-        return f"there is a {self._rows_phrase('row')}"
+        return f"there is a {self._row_phrase}"
 
     @property
     def denial(self) -> str:
-        return f"there is no {self._rows_phrase('row')}"
+        return f"there is no {self._row_phrase}"
+
+    @property
+    def _row_phrase(self) -> str:
+        whose = " and".join(f" whose {self._where_phrase(condition)}" for condition in self.where)
+        return f"{self._linked_phrase} row{whose}"
 
     def by_owner(self, linked: Linked) -> Array:
         return np.asarray(Total(self.path, self.where).by_owner(linked) > 0)
@@ -189,9 +196,31 @@ class Total(Aggregate):
 
     @property
     def phrase(self) -> str:
+        rows = f"{self._linked_phrase} rows" + (f" with {self._traits}" if self.where else "")
         if self.column is None:
-            return f"the {'number' if self.function == 'count' else 'share'} of {self._rows_phrase('rows')}"
-        return f"the {self.function} of {self.column} over {self._rows_phrase('rows')}"
+            return f"the {'number' if self.function == 'count' else 'share'} of {rows}"
+        return f"the {self.function} of {self.column} over {rows}"
+
+    def share_phrase(self, condition: Condition) -> str:
+        """A cut of a share as people say it: "over 50% of linked order rows have kind = rent"."""
+        cut = condition.value
+        if self.function != "share" or not self.where or not isinstance(cut, int | float):
+            return condition.phrase
+        side = {"<": "under ", ">": "over "}.get(condition.op, "")
+        usual = f"{side}{cut * 100:.10g}% of"
+        whole = {("<", 1): "not all", ("=", 1): "all", (">", 0): "some", ("=", 0): "none of the"}
+        return f"{whole.get((condition.op, cut), usual)} {self._linked_phrase} rows have {self._traits}"
+
+    @property
+    def _traits(self) -> str:
+        """Without "is", since the sentence about the total has its own."""
+
+        def trait(condition: Condition) -> str:
+            link = " = " if condition.op in ("=", "in") else " "
+            name = condition.column.removeprefix(qualified(self.tables[-1], ""))
+            return name + link + self._where_phrase(condition).removeprefix(f"{name} is ")
+
+        return " and ".join(map(trait, self.where))
 
     @property
     def kind(self) -> Kind:

@@ -95,14 +95,15 @@ def _in_short(search: AlternativeSearch) -> Iterator[str]:
     training = (
         "It reads the groups to train" if best.reads_protected_to_train else "It needs no group to train"
     )
-    yield f"{training}, and no protected column to predict. No other group is clearly worse off."
+    needs = f"{training}, and no protected column to predict. No other group is clearly worse off."
     law = "Whether it is lawful is not judged here."
     if best.favouring:
+        yield needs
         proxy = "a proxy" if len(best.favouring) == 1 else "proxies"
         used = series(best.favouring)
         yield f"Caution: it gains partly by using {used}, {proxy}, in the group's favour. {law}"
     else:
-        yield law
+        yield f"{needs} {law}"
 
 
 def _why_not(search: AlternativeSearch, best: Alternative) -> str:
