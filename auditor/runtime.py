@@ -2,12 +2,14 @@
 
 import os
 import time
+import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from auditor.errors import OutOfTimeError
 
@@ -68,12 +70,30 @@ class Run:
             return
         pending: deque[Future[U]] = deque()
         pool = ThreadPoolExecutor(self.jobs)
-        try:
-            for item in items:
-                pending.append(pool.submit(work, item))
-                if len(pending) > self.jobs:
+        with _warning_filters_kept():
+            try:
+                for item in items:
+                    pending.append(pool.submit(work, item))
+                    if len(pending) > self.jobs:
+                        yield pending.popleft().result()
+                while pending:
                     yield pending.popleft().result()
-            while pending:
-                yield pending.popleft().result()
-        finally:
-            pool.shutdown(cancel_futures=True)
+            finally:
+                pool.shutdown(cancel_futures=True)
+
+
+@contextmanager
+def _warning_filters_kept() -> Iterator[None]:
+    """scikit-learn empties and refills the process's warning filters as it works.
+
+    Threads that do so side by side can leave them empty, and it then warns of that at every call.
+    """
+    show = warnings.showwarning
+
+    def show_others(message: Warning | str, *where: Any, **how: Any) -> None:
+        if not str(message).startswith("`sklearn.utils.parallel.delayed` should be used"):
+            show(message, *where, **how)
+
+    with warnings.catch_warnings():
+        warnings.showwarning = show_others
+        yield

@@ -1,6 +1,8 @@
 import inspect
 import runpy
+import warnings
 from pathlib import Path
+from threading import Barrier, Event
 
 import pandas as pd
 import pytest
@@ -8,7 +10,9 @@ import pytest
 import auditor
 from auditor.api.keywords import UNSET
 from auditor.api.training import AllSettings
+from auditor.runtime import Run
 from auditor.settings import Settings
+from auditor.settings.gate import AuditSettings
 
 
 def test_findings_filter_sort_and_become_a_frame(staff):
@@ -78,7 +82,7 @@ def test_an_unknown_option_gets_the_nearest_name(staff):
 def test_each_keyword_in_a_signature_reaches_its_setting(staff, name):
     function = getattr(auditor, name)
     keywords = [own.name for own in inspect.signature(function).parameters.values() if own.default is UNSET]
-    settings = (AllSettings if name == "train" else Settings).declared()
+    settings = {"train": AllSettings, "audit": AuditSettings}.get(name, Settings).declared()
     assert keywords
     assert set(keywords) <= set(settings)
     rules = ["job = nurse -> sex = Female"] if name == "check" else []
@@ -154,3 +158,23 @@ def test_values_kept_apart_by_case_stay_apart_in_a_part_that_has_only_one(chunk_
         "grade = A -> s = X": (100, 0),
     }
     assert auditor.Rule.parse("grade = a -> s = x").mask(frame[100:], keep_case=True).sum() == 0
+
+
+def test_work_on_threads_leaves_the_warning_filters_as_they_were():
+    before, entered, left = list(warnings.filters), Barrier(2), Event()
+
+    def work(first):
+        """The second thread saves the first one's empty filters, and puts them back last."""
+        if not first:
+            entered.wait()
+        with warnings.catch_warnings():
+            warnings.resetwarnings()
+            if first:
+                entered.wait()
+            entered.wait()
+            if not first:
+                left.wait()
+        left.set()
+
+    list(Run(jobs=2).map(work, [True, False]))
+    assert warnings.filters == before != []

@@ -44,11 +44,13 @@ def choose(dataset: Dataset, columns: Sequence[ColumnInfo], settings: Settings, 
     texts = {c.name: c for c in columns if c.kind == "text" and (c.distinct is None or c.distinct > 2)}
     if not texts:
         return Chosen(formulas, ())
+    varied = [name for name, column in texts.items() if _is_varied(column, dataset.info.rows)]
     shapes = dataset.parts.reduce(
-        lambda part: {name: Shape.of(part[name]) for name in texts}, run, "Looking inside cells"
+        lambda part: {name: Shape.of(part[name], varied=name in varied) for name in texts},
+        run,
+        "Looking inside cells",
     )
     categories = {find(name, texts) for name in settings.categorical}
-    varied = [name for name, shape in shapes.items() if _is_varied(texts[name], shape)]
     for name in texts:
         if name not in categories:
             formulas += _numbers(name, shapes[name], _SOME_NUMBERS if name in varied else 0.5)
@@ -91,9 +93,9 @@ def _has_many_values(column: ColumnInfo) -> bool:
     return column.distinct is None or column.distinct > _FEW_VALUES
 
 
-def _is_varied(column: ColumnInfo, shape: Shape) -> bool:
-    """It has many values, or too many for its rows."""
-    return _has_many_values(column) or (column.distinct or 0) > max(RARE, shape.rows / RARE)
+def _is_varied(column: ColumnInfo, rows: int) -> bool:
+    """It has many values, or too many for its filled cells."""
+    return _has_many_values(column) or (column.distinct or 0) > max(RARE, (rows - column.missing) / RARE)
 
 
 def _numbers(name: str, shape: Shape, least_share: float) -> list[Formula]:

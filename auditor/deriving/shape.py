@@ -11,6 +11,8 @@ from auditor.language.formulas.splitting import LETTER, SEPARATORS, UNSPACED
 from auditor.reading.cells import matches
 from auditor.table.column import Column
 
+_SEVERAL_WORDS = f"[{LETTER}][^{LETTER}]+[{LETTER}]|[{UNSPACED}]"
+
 
 @dataclass(frozen=True)
 class Shape:
@@ -21,19 +23,20 @@ class Shape:
     options: int
     """As many as there would be if each cell were a list."""
     with_several_words: int
+    """Counted in varied text alone: its pattern takes longer to compile than a plain column to search."""
     with_an_at_sign: int
     numbers: int
     numbers_with_a_comma: int
 
     @classmethod
-    def of(cls, column: Column) -> "Shape":
+    def of(cls, column: Column, *, varied: bool) -> "Shape":
         cells, counts = as_arrow(column), column.counts[:-1]
         separators = np.sum([pc.count_substring(cells, sign).to_numpy() for sign in SEPARATORS], axis=0)
         by_value = (
             np.ones(len(cells), dtype=bool),
             pc.utf8_length(cells).to_numpy(),
             separators + 1,
-            matches(cells, f"[{LETTER}][^{LETTER}]+[{LETTER}]|[{UNSPACED}]"),
+            matches(cells, _SEVERAL_WORDS) if varied else np.zeros(len(cells), dtype=bool),
             matches(cells, "@"),
             *(~np.isnan(NumberIn(column.name, comma).parse(cells)) for comma in (False, True)),
         )

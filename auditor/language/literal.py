@@ -11,7 +11,7 @@ import numpy as np
 from auditor.errors import InputError
 from auditor.table.column import MOST_ORDERED, Array, Kind, Mask, Value, to_value
 
-_NUMBER = re.compile(r"[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)", re.IGNORECASE | re.ASCII)
+_NUMBER = re.compile(r"[+-]?((\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?|inf|infinity)", re.IGNORECASE | re.ASCII)
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([T ][\d:.]+)?")
 _BARE = re.compile(r"[\w.+/%$#@'-]+")
 _LONGEST_WHOLE = 300

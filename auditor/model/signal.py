@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, logit, ndtri
 from sklearn.linear_model import LogisticRegression
+from threadpoolctl import threadpool_limits
 
 from auditor.evidence.roles import Target
 from auditor.evidence.stats import Z95
@@ -129,13 +130,16 @@ class Signals:
             frame = pd.DataFrame({name: rows.table[name].codes for name in names}, dtype=float)
             frame = frame.mask(np.column_stack([rows.table[name].missing for name in names]))
             logits = np.empty(len(rows))
-            for fold in set(self.folds):
+
+            def fill(test: Array) -> None:
                 self.run.check()
-                test = self.folds == fold
                 model = BoostedClassifier([name for name in names if rows.table[name].ordered], _ROUNDS)
                 weights = None if rows.roles.weight is None else rows.weights[~test]
-                model.fit(frame[~test], rows.truth[~test], weights)
-                logits[test] = logit(model.predict_proba(frame[test])[:, 1].clip(1e-6, 1 - 1e-6))
+                with threadpool_limits(1, "openmp"):
+                    model.fit(frame[~test], rows.truth[~test], weights)
+                    logits[test] = logit(model.predict_proba(frame[test])[:, 1].clip(1e-6, 1 - 1e-6))
+
+            list(self.run.map(fill, (self.folds == fold for fold in set(self.folds))))
             self._logits[without] = logits
         return self._logits[without]
 

@@ -55,7 +55,7 @@ def audit_model(
         raise InputError("Give the model with --estimator, its scores with --score, or a --label to fit one.")
     try:
         # Threads of our own share the work, and with one thread a model gives the same result everywhere.
-        with prepare(source, settings, run) as prepared, threadpool_limits(1, "openmp"):
+        with prepare(source, settings, run) as prepared, threadpool_limits(1):
             stages = _Stages(prepared, model, settings)
             return stages.record(source), stages.recommended
     except OutOfTimeError:

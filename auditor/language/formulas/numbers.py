@@ -11,7 +11,7 @@ from auditor.language.formulas.one_column import OnOneColumn, as_arrow
 from auditor.language.literal import quote
 from auditor.language.prolog import Variables
 from auditor.language.tokens import Tokens
-from auditor.reading.cells import Arrow, matches
+from auditor.reading.cells import Arrow, any_match, matches
 from auditor.table.column import Array, Column, Kind
 from auditor.table.table import Table
 
@@ -54,11 +54,13 @@ class NumberIn(OnOneColumn):
     def parse(self, cells: Arrow) -> Array:
         """NaN for a cell that is no number. A float holds no more than 15 digits exactly."""
         mark, group = ",." if self.comma else ".,"
+        numbers = np.full(len(cells), np.nan)
+        if not any_match(cells, r"\d"):
+            return numbers
         cells = pc.utf8_trim(cells, _AROUND)
         whole, fraction = rf"\d{{1,15}}|\d{{1,3}}([{group} ']\d{{3}}){{1,4}}", rf"[{mark}]\d+"
         fits = matches(cells, rf"^[+-]?(({whole})({fraction})?|{fraction})([eE][+-]?\d\d?)?({_UNIT})?$")
         plain = pc.replace_substring_regex(cells.filter(fits), f"{_UNIT}$|[{group} '+]", "")
-        numbers = np.full(len(cells), np.nan)
         numbers[fits] = pc.replace_substring(plain, mark, ".").cast(pa.float64()).to_numpy() + 0.0
         return numbers
 
