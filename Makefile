@@ -2,10 +2,17 @@
 PYTHON ?= python3
 BIN := .venv/bin
 EXTRAS := train,text,dask,sql,dev
-INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+INSTALL := $(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt
+PYTEST := pytest --numprocesses auto --dist worksteal
+# Compiling all of torch takes minutes, so modules are compiled when first used, and kept.
+unexport PYTHONDONTWRITEBYTECODE
 export PATH := $(CURDIR)/.tools/swipl/bin:$(PATH)
 
-.PHONY: demo setup test lint lowest benchmark
+.PHONY: demo setup test test-all lint lowest benchmark
+
+# One thread each, as the tests already fill the cores.
+test test-all lowest: export OMP_NUM_THREADS := 1
+test test-all lowest: export OPENBLAS_NUM_THREADS := 1
 
 demo: .venv/core.done
 	@mkdir -p out
@@ -17,7 +24,10 @@ demo: .venv/core.done
 setup: .venv/all.done
 
 test: lint
-	$(BIN)/pytest --numprocesses auto --dist worksteal
+	$(BIN)/$(PYTEST) -m 'not slow'
+
+test-all: lint
+	$(BIN)/$(PYTEST)
 
 lint: setup
 	$(BIN)/ruff check .
@@ -29,9 +39,9 @@ lint: setup
 lowest: setup
 	$(PYTHON) -m venv --clear .tools/lowest
 	$(PYTHON) tools/lowest_versions.py > .tools/lowest/constraints.txt
-	.tools/lowest/bin/python -m pip install --quiet --constraint .tools/lowest/constraints.txt \
+	.tools/lowest/bin/python -m pip install --quiet --no-compile --constraint .tools/lowest/constraints.txt \
 		--editable '.[$(EXTRAS),prolog]'
-	.tools/lowest/bin/pytest --numprocesses auto --dist worksteal
+	.tools/lowest/bin/$(PYTEST) -m 'not slow'
 
 benchmark: setup .tools/pysubgroup.done
 	$(BIN)/python benchmarks/run.py --pysubgroup-python .tools/pysubgroup/bin/python $(ARGS)

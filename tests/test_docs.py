@@ -15,11 +15,15 @@ from auditor.api.training import AllSettings
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 MANUAL = "".join(page.read_text() for page in PAGES)
+SLOW = {"README.md", "api.md", "linked.md", "logic.md", "model.md", "monitor.md", "training.md"}
+WITH_EXAMPLES = [
+    pytest.param(page, id=page.name, marks=pytest.mark.slow if page.name in SLOW else ())
+    for page in PAGES
+    if re.search("```(python|console)", page.read_text())
+]
 
 
-@pytest.mark.parametrize(
-    "page", [p for p in PAGES if re.search("```(python|console)", p.read_text())], ids=lambda p: p.name
-)
+@pytest.mark.parametrize("page", WITH_EXAMPLES)
 def test_examples(page, command, tmp_path, monkeypatch):
     for folder in (tmp_path, tmp_path / "datasets"):
         shutil.copytree(

@@ -105,5 +105,5 @@ def test_no_word_or_piece_of_under_ten_rows_reaches_the_page(rng, member, table,
     assert "zq" in named and "zqleave" in named
     audit.to_html(tmp_path / "page.html")
     page = re.sub(r"base64,[\w+/=]+", "", (tmp_path / "page.html").read_text())
-    assert "[rare value" in page
+    assert "withheld" in page
     assert re.findall(r"\bzq\w*", page) == []

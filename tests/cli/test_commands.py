@@ -140,6 +140,7 @@ def test_a_timeout_still_writes_an_incomplete_audit(command):
     assert (done.status, saved.complete, saved.search.finished) == (3, False, 0)
 
 
+@pytest.mark.slow
 def test_a_search_cut_short_has_every_finding_of_the_sets_it_names(monkeypatch):
     rng = np.random.default_rng(0)
     member = rng.random(2000) < 0.5
@@ -162,6 +163,7 @@ def test_a_search_cut_short_has_every_finding_of_the_sets_it_names(monkeypatch):
     assert expected <= {f.rule for f in part.findings} <= {f.rule for f in whole.findings}
 
 
+@pytest.mark.slow
 def test_too_many_rules_or_groups_are_refused():
     frame = pd.DataFrame(np.random.default_rng(0).normal(size=(1200, 300))).add_prefix("c")
     with pytest.raises(auditor.InputError, match="Lower --max-columns"):

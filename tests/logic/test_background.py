@@ -33,7 +33,7 @@ def discover(people, tmp_path):
 def test_a_declared_predicate_is_a_condition_for_every_engine(discover, request, name, tmp_path):
     if name == "popper":
         request.getfixturevalue("real_popper")
-    audit = discover(URBAN, engine=name, verify=True)
+    audit = discover(URBAN, engine=name, verify=True, plain=True)
     assert {(str(f.rule), f.tp, f.fp) for f in audit.findings} == {
         ("urban = True -> race = x", 200, 0),
         ("urban = False -> race = y", 200, 0),

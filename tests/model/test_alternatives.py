@@ -112,6 +112,7 @@ def test_no_alternative_reads_a_protected_column(lending):
     assert result.recommended.predict_proba(frame.assign(group="B")) == pytest.approx(chances)
 
 
+@pytest.mark.slow
 def test_replacing_columns_go_together_and_named_values_are_merged(lending):
     frame = lending.applicants(4000)
     town = np.where(
@@ -143,6 +144,7 @@ def test_irm_is_tried_with_the_findings_as_environments(lending, monkeypatch):
     assert irm.test.auc.value > 0.6
 
 
+@pytest.mark.slow
 def test_people_are_kept_together(lending):
     """With each row four times, a split by row would narrow the intervals by half."""
     frame = lending.applicants(2000).assign(person=np.arange(2000))
@@ -162,6 +164,7 @@ def rows_of(frame):
     return Rows.of(frame, list(frame), table, Roles((target,), ()), Outcome("repaid", "yes"), 0), target
 
 
+@pytest.mark.slow
 def test_standard_errors_match_the_spread_over_fresh_samples(lending):
     figures = []
     for seed in range(150):

@@ -16,7 +16,7 @@ def explained(lending, frame, model, **options):
 def test_a_linear_models_shares_have_the_closed_form(lending, weighted):
     frame, slopes = lending.applicants(), pd.Series({"skill": 2.0, "district": -1.0, "noise": 0.5})
     frame["w"] = np.random.default_rng(0).lognormal(size=len(frame)) if weighted else 1.0
-    columns = explained(lending, frame, lambda rows: rows[slopes.index] @ slopes, weight="w")
+    columns = explained(lending, frame, lambda rows: rows[slopes.index] @ slopes, weight="w", label=None)
     b, a = (frame[frame.group == name] for name in "BA")
     expected = slopes * (b.w @ b[slopes.index] / b.w.sum() - a.w @ a[slopes.index] / a.w.sum())
     assert {name: own.contribution for name, own in columns.items()} == pytest.approx(dict(expected))
@@ -49,6 +49,7 @@ def test_planted_verdicts_stand_beside_the_rule(lending):
     assert (rule.columns, rule.group) == (("district",), "B")
 
 
+@pytest.mark.slow
 def test_a_faint_signal_in_few_rows_is_not_called_a_stand_in(lending):
     verdicts = []
     for seed in range(10):
@@ -72,6 +73,7 @@ def test_columns_that_replace_each_other_are_tested_together(lending):
 
 
 @pytest.mark.parametrize(("copies", "noise"), [(3, 0), (6, 0.3), (8, 1)])
+@pytest.mark.slow
 def test_one_of_many_measures_of_a_skill_is_no_stand_in(lending, copies, noise):
     frame, names = lending.applicants(), [f"exam {at}" for at in range(copies)]
     frame[names] = frame[["skill"]].to_numpy() + noise * np.random.default_rng(1).normal(size=(3000, copies))
@@ -114,6 +116,7 @@ def test_a_reference_model_is_audited_on_rows_that_it_has_not_seen(lending):
     assert model.auc.interval[0] < 0.5 < model.auc.interval[1]
 
 
+@pytest.mark.slow
 def test_loan_to_value_leads_on_the_mortgages(lending, reference):
     path = reference / "lending" / "hmda.csv.gz"
     options = {"label": "high_priced", "positive": 0, "reference": "race=White", "alternatives": False}

@@ -64,6 +64,7 @@ def test_boosters_with_categories_from_a_file(lending, name, tmp_path, command):
     ids=["margins", "regression", "search"],
 )
 @pytest.mark.parametrize("trained_for", ["yes", "no"])
+@pytest.mark.slow
 def test_other_estimators_whichever_class_they_score(lending, model, trained_for):
     frame = lending.applicants(6000)
     model.fit(frame[lending.inputs].to_numpy(), (frame.repaid == trained_for).astype(int))
@@ -93,6 +94,7 @@ def test_a_librarys_own_booster_gets_its_columns_by_name(lending, name):
     ],
     ids=["calibrated", "threshold", "voting", "search in a pipeline"],
 )
+@pytest.mark.slow
 def test_weights_reach_an_estimator_inside_a_wrapper(lending, wrap):
     frame = lending.applicants(2000)
     model = wrap(lending.logistic(frame)).fit(frame[lending.inputs], frame.repaid)

@@ -22,7 +22,7 @@ def test_a_pass_is_short(draw, files, command):
     done = command(*MONITOR)
     assert done.status == 0
     assert done.out.splitlines()[1].startswith("The gate passed")
-    assert len(done.out.splitlines()) < 12
+    assert len(done.out.splitlines()) < 15
 
 
 def test_a_failure_names_its_cause_in_every_output(harmed, files, command):

@@ -161,6 +161,7 @@ def test_work_runs_on_the_workers_and_stops_at_the_deadline(paths, cluster):
             dataset.parts.reduce(lambda table: time.sleep(0.5) or 0, Run.start(0.2, 1, None), "Wait")
 
 
+@pytest.mark.slow
 def test_killing_a_worker_changes_nothing(paths, findings, cluster):
     killed = []
 

@@ -58,6 +58,7 @@ def test_the_notebook_view_brings_no_style_sheet_or_script(make):
     assert "&lt;style&gt;" in view
 
 
+@pytest.mark.slow
 def test_500_findings_on_300_columns_stay_under_3_mb(make):
     page = to_html(make.crowded(LISTED + 20))
     assert len(page.encode()) < 3_000_000

@@ -142,6 +142,7 @@ def compare_with_the_oracle(table, most, limits, plain, heaviest):
 
 @seeded
 @given(tables(), st.integers(0, 99))
+@pytest.mark.slow
 def test_row_order_column_order_and_names_change_nothing(table, seed):
     columns, protected = table
     frame = pd.DataFrame({**columns, "s": protected})

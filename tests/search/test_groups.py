@@ -162,6 +162,7 @@ def test_the_sketch_of_parts_is_the_sketch_of_the_whole():
     ids=["by group", "by column", "by both", "heavy-tailed"],
 )
 @pytest.mark.parametrize("members", [10, 150])
+@pytest.mark.slow
 def test_weights_raise_no_false_alarms(weights, members):
     rng, alarms = np.random.default_rng(0), 0
     for _ in range(20):

@@ -119,6 +119,7 @@ def test_ids_and_random_names_confirm_nothing(rng):
         ("load_german", "age"),
     ],
 )
+@pytest.mark.slow
 def test_shuffled_groups_raise_few_false_alarms(rng, load, protected):
     frame = getattr(auditor.datasets, load)()
     shuffled = (frame.assign(**{protected: rng.permutation(frame[protected])}) for _ in range(40))

@@ -28,6 +28,7 @@ def repeated_people(rng, people=300, rows=lambda rng, n: 12):
     [lambda rng, n: 12, lambda rng, n: 1 + (rng.pareto(1.2, n) * 4).astype(int)],
     ids=["even", "skewed"],
 )
+@pytest.mark.slow
 def test_repeated_people_confirm_nothing_under_id(rows):
     rng = np.random.default_rng(0)
     tables = [repeated_people(rng, rows=rows) for _ in range(20)]

@@ -32,6 +32,7 @@ def task(random, switches, rows=2000):
     return frame.astype(int), y.astype(int), environments
 
 
+@pytest.mark.slow
 def test_irm_finds_the_invariant_feature_where_erm_takes_the_spurious_one():
     erm, irm = [], []
     for seed in range(5):

@@ -259,6 +259,7 @@ def test_a_saved_model_predicts_without_torch(trained, people, tmp_path):
     assert printed.split() == trained.models["irm"].predict(people).tolist()
 
 
+@pytest.mark.slow
 def test_with_defaults_on_adult_irm_gains_fifteen_points_over_erm():
     result = auditor.train(
         auditor.datasets.load_adult(), protected="sex", label="income", seeds=2, leakage=False
