@@ -304,6 +304,9 @@ class Findings(Records[Finding]):
     def __repr__(self) -> str:
         return "Findings([" + "".join(f"\n  {finding!r}," for finding in self) + ("\n])" if self else "])")
 
+    # IPython prefers a class's own __repr__, which is not masked, to a method that it inherits.
+    _repr_pretty_ = Records._repr_pretty_
+
     def _masked(self) -> Records[Finding]:
         from auditor.record.masking import masked_findings
 

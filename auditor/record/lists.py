@@ -57,9 +57,9 @@ class Records(tuple[T, ...]):
         gone = len(self) - len(hidden)
         return table + (f"<p>{gone:,} withheld, as too few rows. See to_frame().</p>" if gone else "")
 
-    def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
-        """A notebook saves the plain text too, which would otherwise be the unmasked repr."""
-        return {"text/plain": repr(self._masked().to_frame())}
+    def _repr_pretty_(self, printer: Any, _cycle: bool) -> None:
+        """A notebook saves the plain text too. For a tuple, IPython takes it from this method alone."""
+        printer.text(repr(self._masked().to_frame()))
 
 
 def _for_reading(cell: Any) -> str:

@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import re
 from functools import cache
 from importlib.resources import files
 
@@ -55,6 +56,10 @@ def _environment() -> Environment:
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
     environment.filters.update(
-        amount=amount, percent=percent, series=series, css_length=lambda share: f"{share * 100:.4g}%"
+        amount=amount,
+        percent=percent,
+        series=series,
+        css_length=lambda share: f"{share * 100:.4g}%",
+        has_long_word=lambda cell: re.search(r"\S{27}", str(cell)),
     )
     return environment

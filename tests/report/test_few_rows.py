@@ -1,6 +1,7 @@
 """Real audits of a table with marked values, each held by fewer than 10 rows. None may reach a reader."""
 
 import re
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -42,7 +43,13 @@ def shown(value):
     """All that a notebook would save of a result, and of every list in it."""
     if hasattr(value, "_repr_html_"):
         yield value._repr_html_()
-    if hasattr(value, "_repr_mimebundle_"):
+    if isinstance(value, Records):
+        # As IPython does for a tuple: the nearest class with either method gives the plain text.
+        nearest = next(own for own in type(value).__mro__ if {"_repr_pretty_", "__repr__"} & set(vars(own)))
+        text = []
+        vars(nearest)["_repr_pretty_"](value, SimpleNamespace(text=text.append), False)
+        yield from text
+    elif hasattr(value, "_repr_mimebundle_"):
         yield value._repr_mimebundle_()["text/plain"]
     parts = vars(value).values() if isinstance(value, Record) else value if isinstance(value, Records) else ()
     for part in parts:

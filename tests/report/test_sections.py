@@ -5,6 +5,7 @@ import pytest
 from auditor.errors import InputError
 from auditor.report import build
 from auditor.report.blocks import Table, bold, paragraph
+from auditor.report.build import build_view
 from auditor.report.card import Card, Cards
 from auditor.report.html import notebook_html, to_html
 from auditor.report.view import Section, answer
@@ -44,3 +45,15 @@ def test_settings_may_be_absent_or_unknown(make):
 def test_a_damaged_setting_is_named(make):
     with pytest.raises(InputError, match="setting engine is not valid"):
         make.printed(make.record().model_copy(update={"settings": {"engine": 3}}))
+
+
+def test_a_group_keeps_its_look_from_one_chart_of_a_trend_to_the_next(make):
+    moves = {"leakage": {"Male": 0.9, "Female": 0.7}, "separation": {"Male": 0.55, "Female": 0.8}}
+    series = [
+        {"kind": kind, "protected": "sex", "group": group, "values": (0.5, now)}
+        for kind, own in moves.items()
+        for group, now in own.items()
+    ]
+    audit = make.record(trend={"names": ("jan", "now"), "rows": (1000, 1000), "series": series})
+    first, second = build_view(audit).contents["trend"].blocks[0].blocks
+    assert first.legend == second.legend == {"first": "sex = Male", "second": "sex = Female"}

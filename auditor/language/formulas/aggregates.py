@@ -24,6 +24,12 @@ from auditor.table.table import Table, find, resolve
 
 Function = Literal["count", "share", "sum", "mean"]
 _OF_A_COLUMN = ("sum", "mean")
+_ALL_OR_NONE: dict[tuple[str, float], str] = {
+    ("<", 1): "not all",
+    ("=", 1): "all",
+    (">", 0): "some",
+    ("=", 0): "none of the",
+}
 
 
 @dataclass(frozen=True)
@@ -208,8 +214,9 @@ class Total(Aggregate):
             return condition.phrase
         side = {"<": "under ", ">": "over "}.get(condition.op, "")
         usual = f"{side}{cut * 100:.10g}% of"
-        whole = {("<", 1): "not all", ("=", 1): "all", (">", 0): "some", ("=", 0): "none of the"}
-        return f"{whole.get((condition.op, cut), usual)} {self._linked_phrase} rows have {self._traits}"
+        return (
+            f"{_ALL_OR_NONE.get((condition.op, cut), usual)} {self._linked_phrase} rows have {self._traits}"
+        )
 
     @property
     def _traits(self) -> str:

@@ -100,7 +100,8 @@ def _leading(gap: Gap, model: ModelAudit, context: Context, *, with_rules: bool)
 def _table(gap: Gap, model: ModelAudit, context: Context) -> Table:
     rows = []
     for own in _columns_of(gap, model):
-        rules = [short_rule(context.record.findings[at]) for at in own.findings[:1]]
+        first = [context.record.findings[at] for at in own.findings[:1]]
+        rules = [short_rule(one) + (" (weak)" if one.verdict == "weak" else "") for one in first]
         more = f" (and {len(own.findings) - 1} more)" if len(own.findings) > 1 else ""
         together = f", with {some(own.tested_with, 3)}" if own.tested_with else ""
         rows.append([own.column, _share(own), _verdict(own, model) + together, "".join(rules) + more])
@@ -109,7 +110,7 @@ def _table(gap: Gap, model: ModelAudit, context: Context) -> Table:
         notes.append(f"The shares are of the surrogate's gap, which is {abs(gap.explained):.3g}.")
     if gap.sampled:
         notes.append("The shares come from a sample of the rows.")
-    header = ["Column", "Share", "Verdict", "Reveals the group by"]
+    header = ["Column", "Share", "Verdict", "Rule that tells the two apart"]
     return Table(f"The gap for {_against(gap)}", header, "lrll", rows, notes).without_empty_columns()
 
 

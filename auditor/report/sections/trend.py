@@ -27,9 +27,13 @@ def section(context: Context) -> Section | None:
         return None
     ranked = sorted(trend.series, key=lambda own: -_harm(own))
     kinds = dict.fromkeys((own.kind, own.outcome) for own in ranked)
-    charts: list[Block] = [
-        _chart(trend, [own for own in ranked if (own.kind, own.outcome) == kind]) for kind in kinds
-    ]
+    charts: list[Block] = []
+    looks: dict[str, str] = {}
+    for kind in kinds:
+        series = [own for own in ranked if (own.kind, own.outcome) == kind]
+        shown = _with_looks(series[: len(_LOOKS)], looks)
+        looks = {_name(own): look for look, own in shown.items()} | looks
+        charts.append(_chart(trend, series, shown))
     table = _table(trend, ranked)
     blocks = [Box(charts, "pictures"), table.folded_if_long(_ROWS)]
     return Section("trend", "Trend", blocks, brief=[table.first(_IN_BRIEF)])
@@ -41,6 +45,17 @@ def _harm(series: Series) -> float:
     return values[0] - values[-1] if series.kind == "impact ratio" else values[-1] - values[0]
 
 
+def _name(series: Series) -> str:
+    return group_name(series.protected, series.group)
+
+
+def _with_looks(series: Sequence[Series], earlier: dict[str, str]) -> dict[str, Series]:
+    """By look. A group keeps the one that it has in an earlier chart, as far as the looks go round."""
+    kept = {earlier[_name(own)]: own for own in reversed(series) if _name(own) in earlier}
+    free = iter(sorted((look for look in _LOOKS if look not in kept), key=list(earlier.values()).count))
+    return {earlier[_name(own)] if own in kept.values() else next(free): own for own in series}
+
+
 def _title(series: Series) -> str:
     return _TITLES[series.kind] + (f" by {series.outcome}" if series.outcome else "")
 
@@ -50,7 +65,7 @@ def _table(trend: Trend, ranked: Sequence[Series]) -> Table:
     shown = [0, *range(max(1, count - _AUDITS_LISTED + 1), count)]
     rows = [
         [
-            group_name(own.protected, own.group),
+            _name(own),
             _title(own),
             *("" if (value := own.values[at]) is None else f"{value:.2f}" for at in shown),
         ]
@@ -63,9 +78,9 @@ def _table(trend: Trend, ranked: Sequence[Series]) -> Table:
     return Table("Figures by audit", header, "ll" + "r" * len(shown), rows, notes)
 
 
-def _chart(trend: Trend, series: Sequence[Series]) -> Scatter:
-    shown, count = dict(zip(_LOOKS, series, strict=False)), len(trend.names)
-    legend = {look: group_name(own.protected, own.group) for look, own in shown.items()}
+def _chart(trend: Trend, series: Sequence[Series], shown: dict[str, Series]) -> Scatter:
+    count = len(trend.names)
+    legend = {look: _name(own) for look, own in shown.items()}
     marks = [
         Mark((at, value), look, f"{legend[look]}, {trend.names[at]}: {value:.2f}")
         for look, own in shown.items()
