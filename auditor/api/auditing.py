@@ -11,6 +11,7 @@ from auditor.errors import InputError
 from auditor.files import PathLike
 from auditor.language.rule import Rule
 from auditor.monitoring.coverage import untested
+from auditor.monitoring.inherit import related_beside
 from auditor.monitoring.limits import with_limits
 from auditor.pipeline.audit import from_source
 from auditor.pipeline.check import check as check_rules
@@ -163,6 +164,8 @@ def check(
     if audit is not None:
         earlier = audit if isinstance(audit, AuditRecord) else load(audit)
         saved = [finding.rule for finding in earlier.findings]
+        if "related" not in options and (related := related_beside(table, earlier)):
+            options["related"] = related
         settings: Settings = RetestSettings.after(earlier.settings, options)
     elif given:
         settings = Settings.build(options)

@@ -61,11 +61,14 @@ def choose(dataset: Dataset, columns: Sequence[ColumnInfo], settings: Settings, 
     varied = [name for name in varied if name not in closed]
     formulas += [own for name in varied for own in _pieces(name, shapes[name])]
     wordy = [name for name in varied if _has_words(texts[name], shapes[name])]
-    found = [
-        own
-        for own in (*lists, *vocabularies(dataset, [(name, "word") for name in wordy], run))
-        if len(own.items)
+    built = [
+        name for name in texts if name not in (*varied, *closed) and _may_be_built(texts[name], shapes[name])
     ]
+    words = vocabularies(dataset, [(name, "word") for name in (*wordy, *built)], run)
+    words = [
+        own for own in words if own.column in wordy or len(own.items) < (texts[own.column].distinct or 0)
+    ]
+    found = [own for own in (*lists, *words) if len(own.items)]
     for own in found:
         if own.unit == "option" or shapes[own.column].with_several_words >= RARE:
             formulas += map(own.question, own.commonest(min(_WORDS_A_COLUMN, _WORDS_A_TABLE // len(found))))
@@ -128,6 +131,11 @@ def _is_a_list(options: Vocabulary, column: ColumnInfo, shape: Shape) -> bool:
 def _is_closed(options: Vocabulary) -> bool:
     """A few options say all that its cells do, so that their words and ends would add nothing."""
     return len(options.items) <= _FEW_VALUES and options.unlisted < RARE
+
+
+def _may_be_built(column: ColumnInfo, shape: Shape) -> bool:
+    """Categories such as "head waitress" may be made of fewer words than there are categories."""
+    return (column.distinct or 0) > RARE and 2 * shape.with_several_words > shape.rows
 
 
 def _has_words(column: ColumnInfo, shape: Shape) -> bool:

@@ -8,29 +8,37 @@ import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 
+from auditor.language.formula import formulas_among, sources_of
 from auditor.model.frames import typed_cells
 from auditor.reading.read import read_table
 from auditor.settings import ReadSettings
-from auditor.table.column import Array
+from auditor.table.column import Array, Column
+from auditor.table.table import Table
 
 _MOST_CATEGORIES = 250
 """The trees take no more. Rarer values count as missing."""
 
 
 class _Boosted(BaseEstimator):  # type: ignore[misc]
-    """``ordered`` names the columns of numbers or dates. All others are categories."""
+    """``ordered`` names the columns of numbers or dates. All others are categories.
+
+    ``words`` are formulas such as ``{cv has word chess}``, which it works out from the cells.
+    """
 
     _trees: Any
 
-    def __init__(self, ordered: Sequence[Any] = (), rounds: int = 100, random_state: int = 0) -> None:
+    def __init__(
+        self, ordered: Sequence[Any] = (), rounds: int = 100, random_state: int = 0, words: Sequence[str] = ()
+    ) -> None:
         self.ordered = ordered
+        self.words = words
         self.rounds = rounds
         self.random_state = random_state
 
     def fit(self, X: pd.DataFrame, y: Any, sample_weight: Any = None) -> Self:
         self.columns_ = list(X.columns)
         self.categories_ = {
-            label: pd.Index(list(X[label].value_counts().index[:_MOST_CATEGORIES]), dtype=object)
+            label: pd.Index(list(_hashable(X[label]).value_counts().index[:_MOST_CATEGORIES]), dtype=object)
             for label in X
             if label not in self.ordered
         }
@@ -40,7 +48,7 @@ class _Boosted(BaseEstimator):  # type: ignore[misc]
             max_leaf_nodes=int(np.clip(len(X) // 400, 4, 31)),
             l2_regularization=1.0,
             early_stopping=False,
-            categorical_features=[label in self.categories_ for label in X],
+            categorical_features=[*(label in self.categories_ for label in X), *(False for _ in self.words)],
             random_state=self.random_state,
         )
         numbers = self._numbers(X)
@@ -55,14 +63,16 @@ class _Boosted(BaseEstimator):  # type: ignore[misc]
         columns = []
         for label in self.columns_:
             if label in self.categories_:
-                codes, values = pd.factorize(X[label])
+                codes, values = pd.factorize(_hashable(X[label]))
                 known = np.append(
                     self.categories_[label].get_indexer(pd.Index(list(values), dtype=object)), -1
                 )
                 columns.append(np.where(known[codes] < 0, np.nan, known[codes]))
             else:
                 columns.append(_as_numbers(X[label]))
-        return np.column_stack(columns).astype(float)
+        questions = formulas_among(self.words)
+        texts = Table({name: _as_text(name, X[name]) for name in sources_of(self.words)}, len(X))
+        return np.column_stack([*columns, *(own.compute(texts).codes for own in questions)]).astype(float)
 
 
 class BoostedClassifier(ClassifierMixin, _Boosted):  # type: ignore[misc]
@@ -78,6 +88,19 @@ class BoostedClassifier(ClassifierMixin, _Boosted):  # type: ignore[misc]
 
 class BoostedRegressor(RegressorMixin, _Boosted):  # type: ignore[misc]
     _trees = HistGradientBoostingRegressor
+
+
+def _hashable(cells: pd.Series) -> pd.Series:
+    """A cell that holds a list becomes its items as text."""
+    if cells.dtype != object:
+        return cells
+    return cells.map(lambda cell: ", ".join(map(str, cell)) if pd.api.types.is_list_like(cell) else cell)
+
+
+def _as_text(name: str, cells: pd.Series) -> Column:
+    return Column.of(
+        name, "text", _hashable(cells).astype(object).map(str).to_numpy(object), cells.isna().to_numpy()
+    )
 
 
 def _as_numbers(cells: pd.Series) -> Array:

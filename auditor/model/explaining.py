@@ -5,7 +5,9 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from auditor.evidence.roles import Target
-from auditor.language.formula import sources_of
+from auditor.evidence.stats import Z95
+from auditor.language.formulas.aggregates import aggregates_among
+from auditor.model.measuring import standard_error
 from auditor.model.rows import Comparison, Rows
 from auditor.model.scoring import Scorer
 from auditor.model.shapley import Pairs, steps
@@ -69,7 +71,7 @@ def explain(
         run.report("Splitting the gaps", done, len(pairs))
         paired = Pairs.of(pair.sides(rows), rows.weights, len(scorer.inputs), most, seed)
         each = steps(scorer, frame, paired, run)
-        split[pair] = paired.weights @ each, paired.sampled
+        split[pair] = paired.weights @ each, _errors(each, paired, rows), paired.sampled
         moved |= np.abs(each).max(axis=0) > _ROUNDING * own_scores.std()
 
     # A function is given every column. One that it ignores, such as a later outcome, must not sway the tests.
@@ -77,7 +79,7 @@ def explain(
     targets = dict.fromkeys(pair.target for pair in pairs if rows.label)
     signals = {target.name: signals_for(target, read) for target in targets}
     gaps, columns = [], []
-    for done, (pair, (values, sampled)) in enumerate(split.items()):
+    for done, (pair, (values, errors, sampled)) in enumerate(split.items()):
         run.report("Testing the columns", done, len(pairs))
         sides = pair.sides(rows)
         gap, explained = (
@@ -91,6 +93,9 @@ def explain(
         for at in np.argsort(-shares, kind="stable"):
             name, share = scorer.inputs[at], float(shares[at]) + 0
             verdict, partners = _judged(name, share, signals.get(pair.target.name))
+            # Of a gap that is barely clear, any noise that the model reads can carry a tenth.
+            if verdict == "stands-in" and abs(values[at]) <= Z95 * errors[at]:
+                verdict = None
             columns.append(
                 ModelColumn(
                     protected=pair.target.name,
@@ -106,6 +111,15 @@ def explain(
     return gaps, columns
 
 
+def _errors(each: Array, pairs: Pairs, rows: Rows) -> list[float]:
+    """Each column's standard error. Pairs that share a member or a row of the reference move together."""
+    errors = []
+    for own in (pairs.weights[:, None] * (each - pairs.weights @ each)).T:
+        sides = [standard_error(own, rows.people[side]) ** 2 for side in (pairs.members, pairs.others)]
+        errors.append(float(np.sqrt(max(*sides, sum(sides) - own @ own))))
+    return errors
+
+
 def _judged(name: str, share: float, signals: Signals | None) -> tuple[ColumnVerdict | None, tuple[str, ...]]:
     if signals is None or not signals.testable:
         return None, ()
@@ -115,10 +129,17 @@ def _judged(name: str, share: float, signals: Signals | None) -> tuple[ColumnVer
 def revealing(findings: Sequence[Finding], pair: Comparison, column: str) -> tuple[int, ...]:
     """Positions of the rules on this column that passed the test: the group's, then the reference's."""
     heads = [pair.target.groups[at].parts for at in (pair.group, pair.reference)]
-    read = set(sources_of([column]))
     ranked = [
         (len(finding.columns), heads.index(finding.head), at)
         for at, finding in enumerate(findings)
-        if finding.head in heads and read <= set(finding.columns) and finding.verdict != "unconfirmed"
+        if finding.head in heads and _is_on(finding, column) and finding.verdict != "unconfirmed"
     ]
     return tuple(at for *_, at in sorted(ranked))
+
+
+def _is_on(finding: Finding, column: str) -> bool:
+    """A model's formula on related rows goes with the rules on the same such rows."""
+    for own in aggregates_among([column]):
+        asked = aggregates_among(finding.rule.columns)
+        return any((one.path, one.where, one.sources) == (own.path, own.where, own.sources) for one in asked)
+    return column in finding.columns

@@ -51,6 +51,16 @@ def typed_cells(column: Column) -> pd.Series:
     return cells.reindex(column.codes.astype(np.int64)).reset_index(drop=True)
 
 
+def as_audited(frame: pd.DataFrame, table: Table) -> pd.DataFrame:
+    """With codes as text and dates as dates, as a model knows them that read its file with such options."""
+    changed = frame.copy()
+    for at, name in enumerate(names_of(frame)):
+        kinds = (table[name].kind if name in table.columns else None, frame.dtypes.iloc[at].kind)
+        if kinds in (("text", "i"), ("text", "f"), ("date", "O")):
+            changed.isetitem(at, typed_cells(table[name]).array)
+    return changed
+
+
 def _within(chosen: Array, first: int, rows: int) -> Array:
     start, stop = chosen.searchsorted([first, first + rows])
     return np.asarray(chosen[start:stop] - first)

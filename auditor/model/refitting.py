@@ -15,6 +15,7 @@ from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClas
 from sklearn.pipeline import Pipeline
 from threadpoolctl import threadpool_limits
 
+from auditor.model import libraries
 from auditor.model.recipes import Recipe, answers
 from auditor.model.refitted import Refitted, weight_keyword
 from auditor.model.rows import Comparison, Rows
@@ -44,7 +45,7 @@ class Refitter:
                 if name == "random_state" and value is None:
                     changes[key] = self.seed % 2**31
             unfitted.set_params(**changes)
-            _settle_booster(_last_step(unfitted), _last_step(model))
+            libraries.settle(_last_step(unfitted), _last_step(model))
             return unfitted
 
     @property
@@ -57,7 +58,10 @@ class Refitter:
 
     def fit(self, recipe: Recipe, rows: Rows) -> Refitted:
         truth, weights = answers(recipe, rows, self.behind)
-        unread = {*recipe.dropped, *(() if recipe.family == "baseline" else rows.roles.protected)}
+        assert rows.label is not None
+        # A pipeline that was fitted on the whole frame names the label too, and new rows have none.
+        unread = {rows.label.column, *recipe.dropped}
+        unread.update(() if recipe.family == "baseline" else rows.roles.protected)
         parameters: dict[str, Any] = {}
         if recipe.family == "irm":
             model = self._invariant(unread)
@@ -150,17 +154,3 @@ def _unwrapped(model: Any) -> Any:
 
 def _last_step(model: Any) -> Any:
     return _last_step(model.steps[-1][1]) if isinstance(model, Pipeline) else model
-
-
-def _settle_booster(unfitted: Any, fitted: Any) -> None:
-    """LightGBM and XGBoost stop early only with rows set aside, so a copy takes the rounds that they took."""
-    library = type(unfitted).__module__.partition(".")[0]
-    if library == "lightgbm":
-        stopping = {name: None for name in unfitted.get_params() if name.startswith("early_stopping")}
-        unfitted.set_params(
-            verbose=-1, n_jobs=1, n_estimators=fitted.best_iteration_ or unfitted.n_estimators, **stopping
-        )
-    elif library == "xgboost":
-        unfitted.set_params(n_jobs=1)
-        if unfitted.early_stopping_rounds:
-            unfitted.set_params(early_stopping_rounds=None, n_estimators=fitted.best_iteration + 1)

@@ -11,6 +11,7 @@ import pandas as pd
 from auditor.errors import AuditorError, InputError
 from auditor.evidence.outcome import matching
 from auditor.language.literal import as_text
+from auditor.model import libraries
 from auditor.model.rows import Rows
 from auditor.table.column import Array, to_value
 from auditor.table.table import find
@@ -56,9 +57,9 @@ def require_model(model: Any) -> None:
 def outputs(model: Any, inputs: Any, position: int) -> Array:
     """The chance of the class at ``position``, or whatever comes nearest to it."""
     method = next((name for name in _METHODS if hasattr(model, name)), None)
-    if _is_booster(model, "xgboost"):
+    if libraries.is_booster(model, "xgboost"):
         method = "inplace_predict"
-    values = np.asarray(getattr(model, method)(inputs) if method else model(inputs))
+    values = np.asarray(_in_order(getattr(model, method)(inputs) if method else model(inputs), len(inputs)))
     if method == "predict" and hasattr(model, "classes_"):
         values = values == model.classes_[position]
     if values.ndim == 2 and (method or values.shape[1] <= 2):
@@ -67,7 +68,17 @@ def outputs(model: Any, inputs: Any, position: int) -> Array:
         values = -values
     if values.shape != (len(inputs),):
         raise ModelError(f"The model must give one score a row, and gave the shape {values.shape}.")
+    if isinstance(values[0], str):
+        raise ModelError("The model must give numbers, and gave text. Pass the estimator, or its chances.")
     return values.astype(float)
+
+
+def _in_order(result: Any, rows: int) -> Any:
+    """Our frames number their rows from 0, so a function that sorts them still says whose is which."""
+    is_indexed = isinstance(result, pd.Series | pd.DataFrame) and result.index.dtype.kind == "i"
+    return (
+        result.sort_index() if is_indexed and np.array_equal(np.sort(result.index), range(rows)) else result
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,17 +91,15 @@ class Scorer:
     position: int = -1
     """Of the class whose chance is the score."""
     as_array: bool = False
-    as_categories: bool = False
+    categories: tuple[Any, ...] = ()
+    """The labels of the columns that it takes as pandas categories, which a file of text cannot hold."""
     sign: int = 1
 
     def frame(self, rows: Rows) -> pd.DataFrame:
         frame = pd.concat([rows.cells(name) for name in self.inputs], axis=1).set_axis(
             list(self.labels), axis=1
         )
-        if self.as_categories:
-            text = [label for label in frame if frame[label].dtype.kind == "O"]
-            frame = frame.astype(dict.fromkeys(text, "category"))
-        return frame
+        return frame.astype(dict.fromkeys(self.categories, "category"))
 
     def __call__(self, frame: pd.DataFrame) -> Array:
         """The model gets a copy, so that it cannot change our rows."""
@@ -118,28 +127,36 @@ def scorer_for(model: Any, rows: Rows, unnamed: Sequence[str], positive: Sequenc
     position = _position(model, rows, positive)
     failures = []
     for scorer in _ways(model, rows, unnamed):
-        # Boosting libraries learn from pandas categories, which a file of text cannot hold.
-        learnt_categories = getattr(model, "is_categorical_", None) is not None and any(
-            rows.cells(name).dtype.kind == "O" for name in scorer.inputs
-        )
-        for as_categories in (True, False) if learnt_categories else (False, True):
-            tried = replace(scorer, position=position, as_categories=as_categories)
+        frame = scorer.frame(rows)
+        text = tuple(label for label in frame if frame[label].dtype.kind == "O")
+        errors = []
+        for categories in dict.fromkeys([_learnt_categories(scorer, frame), text]):
+            tried = replace(scorer, position=position, categories=categories)
             try:
                 tried(tried.frame(rows)[:_TRIAL_ROWS])
                 return tried
-            except ModelError as failure:
-                failures.append(failure)
+            except ModelError as error:
+                errors.append(error)
+        failures.append(errors[0])
     # The last way gave it the most columns, so that failure is not for want of one.
-    raise failures[-2] if is_estimator(model) or "KeyError" in str(failures[0]) else failures[0]
+    raise failures[-1] if is_estimator(model) or "KeyError" in str(failures[0]) else failures[0]
+
+
+def _learnt_categories(scorer: Scorer, frame: pd.DataFrame) -> tuple[Any, ...]:
+    """LightGBM would take the code 7 for an unknown one without a word, if it learnt 007."""
+    learnt = {} if scorer.as_array else libraries.categories(scorer.model)
+    for at, known in learnt.items():
+        cells = frame.iloc[:, at].dropna()
+        if known and len(cells) and not cells.isin(known).any():
+            raise ModelError(f"The model knows none of the values of {scorer.inputs[at]}.")
+    return tuple(scorer.labels[at] for at in learnt)
 
 
 def _ways(model: Any, rows: Rows, unnamed: Sequence[str]) -> Iterator[Scorer]:
-    names = list(rows.labels_in_frame)
-    wanted = _column_names(model)
-    # LightGBM makes up names for the columns of an array.
-    if wanted and wanted != [f"Column_{at}" for at in range(len(wanted))]:
+    if wanted := libraries.column_names(model):
         yield _by_name(model, wanted, rows)
         return
+    names = list(rows.labels_in_frame)
     with_protected = {*unnamed, *rows.roles.protected}
     choices = [set(unnamed), set(rows.roles.candidates), with_protected, set(names) - {rows.roles.label}]
     orders = [tuple(name for name in names if name in chosen) for chosen in (*choices, set(names))]
@@ -152,19 +169,6 @@ def _ways(model: Any, rows: Rows, unnamed: Sequence[str]) -> Iterator[Scorer]:
     for inputs in filter(None, dict.fromkeys(orders)):
         labels = tuple(rows.labels_in_frame[name] for name in inputs)
         yield Scorer(model, inputs, labels, as_array=count is not None)
-
-
-def _column_names(model: Any) -> list[str]:
-    """LightGBM's own Booster would take columns in any order without a word, so its names matter too."""
-    if _is_booster(model, "lightgbm"):
-        return list(model.feature_name())
-    if _is_booster(model, "xgboost"):
-        return list(model.feature_names or ())
-    return [str(name) for name in getattr(model, "feature_names_in_", ())]
-
-
-def _is_booster(model: Any, library: str) -> bool:
-    return type(model).__name__ == "Booster" and type(model).__module__.startswith(library)
 
 
 def _by_name(model: Any, wanted: Sequence[str], rows: Rows) -> Scorer:

@@ -5,12 +5,15 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 from scipy.special import expit, logit, ndtri
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LogisticRegression, Ridge
 from threadpoolctl import threadpool_limits
 
 from auditor.evidence.roles import Target
 from auditor.evidence.stats import Z95
+from auditor.language.formula import formulas_among, is_question
+from auditor.language.formulas.splitting import index_of
 from auditor.model.boosted import BoostedClassifier
 from auditor.model.measuring import effective_rows, standard_error
 from auditor.model.rows import Rows
@@ -19,6 +22,8 @@ from auditor.runtime import Run
 from auditor.table.column import Array
 
 _MOST_ROWS, _ROUNDS, _CATEGORIES = 30_000, 60, 20
+_SHRINKAGE = 20
+"""A value or word that so many rows have counts for half of what they say."""
 _MATTERS, _NEGLIGIBLE = 0.001, 0.005
 """Gains in log loss, as shares of the label's entropy: a signal's least, and a stand-in's most."""
 _ENOUGH_EVIDENCE = 3
@@ -147,7 +152,7 @@ class Signals:
         """Held-out log-odds of a logistic regression on these log-odds, the group and the columns' terms."""
         rows = self.rows
         groups = self.groups[:, None] == np.unique(self.groups)
-        x = np.hstack([logits[:, None], groups, *map(self._terms, names)])
+        x = np.hstack([logits[:, None], groups, *map(self._terms, names), *map(self._learnt, names)])
         result = np.empty(len(rows))
         for fold in set(self.folds):
             test = self.folds == fold
@@ -178,6 +183,27 @@ class Signals:
                 terms = column.codes[:, None] == np.argsort(-counts, kind="stable")[:_CATEGORIES]
             self._known_terms[name] = self._within_groups(terms)
         return self._known_terms[name]
+
+    def _learnt(self, name: str) -> Array:
+        """What a column's rarer values, words and other parts say of the label, as the other folds tell.
+
+        The terms and the trees see none of these, and would call a text that predicts well a stand-in.
+        """
+        rows, column = self.rows, self.rows.table[name]
+        parts = [own.name for own in formulas_among(rows.table.columns) if own.sources == (name,)]
+        coded = [rows.table[own] for own in parts if not is_question(own)]
+        if not coded and (column.ordered or len(column.values) <= _CATEGORIES):
+            return np.zeros((len(rows), 0))
+        flags = [sparse.eye_array(len(own.counts), format="csr")[own.codes] for own in (column, *coded)]
+        if not column.ordered:
+            words = index_of(column, "word").matrix
+            flags.append(sparse.vstack([words, sparse.csr_array((1, words.shape[1]))]).tocsr()[column.codes])
+        x, truth = sparse.hstack(flags).tocsr(), self._within_groups(rows.truth[:, None])[:, 0]
+        said = np.empty(len(rows))
+        for fold in set(self.folds):
+            test = self.folds == fold
+            said[test] = Ridge(_SHRINKAGE).fit(x[~test], truth[~test], rows.weights[~test]).predict(x[test])
+        return self._within_groups(said[:, None] / (said.std() or 1))
 
     def _within_groups(self, values: Array) -> Array:
         frame = pd.DataFrame(values, dtype=float)

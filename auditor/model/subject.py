@@ -7,8 +7,11 @@ from typing import Any
 import numpy as np
 
 from auditor.errors import InputError
+from auditor.language.formula import formulas_among, sources_of
+from auditor.language.formulas.words import Has
 from auditor.language.literal import as_text
 from auditor.model.boosted import BoostedClassifier, BoostedRegressor
+from auditor.model.frames import as_audited
 from auditor.model.rows import LEAST_OF_A_CLASS, TRAINING, Rows
 from auditor.model.scoring import ModelError, Scorer, scorer_for
 from auditor.table.column import Array, to_value
@@ -31,7 +34,14 @@ class Subject:
 
 
 def given(model: Any, rows: Rows, unnamed: Sequence[str], positive: Sequence[str], seed: int) -> Subject:
-    scorer = scorer_for(model, rows, unnamed, positive)
+    try:
+        scorer = scorer_for(model, rows, unnamed, positive)
+    except ModelError as failure:
+        rows = replace(rows, frame=as_audited(rows.frame, rows.table))
+        try:
+            scorer = scorer_for(model, rows, unnamed, positive)
+        except ModelError:
+            raise failure from failure.__cause__
     frame = scorer.frame(rows)
     scores = scorer(frame)
     if not np.isfinite(scores).any():
@@ -87,10 +97,13 @@ def _with_surrogate(subject: Subject, seed: int) -> Subject:
 
 
 def _fitted(model: BoostedClassifier | BoostedRegressor, rows: Rows, answers: Array) -> Scorer:
-    inputs = tuple(name for name in rows.roles.candidates if name in rows.labels_in_frame)
+    words = [own.name for own in formulas_among(rows.roles.candidates) if isinstance(own, Has)]
+    # A text whose cells never repeat is no candidate itself.
+    read = dict.fromkeys([*rows.roles.candidates, *sources_of(words)])
+    inputs = tuple(name for name in read if name in rows.labels_in_frame)
     if not inputs:
         raise ModelError("No column is left for a model to learn from.")
     scorer = Scorer(model, inputs, inputs, position=1)
-    model.set_params(ordered=[name for name in inputs if rows.table[name].ordered])
+    model.set_params(ordered=[name for name in inputs if rows.table[name].ordered], words=words)
     model.fit(scorer.frame(rows), answers, None if rows.roles.weight is None else rows.weights)
     return scorer

@@ -10,8 +10,9 @@ from auditor.monitoring.outcomes import signed_outcomes
 from auditor.record.audit import AuditRecord, GroupRecord
 from auditor.record.finding import columns_of
 from auditor.record.monitor import ENOUGH_ROWS, Baseline, Gate, GroupChange, Uncompared
+from auditor.table.links import whole
 from auditor.table.table import find
-from auditor.wording import counted, series
+from auditor.wording import counted, percent, series
 
 _NEVER_BY_CHANCE = 1e-6
 """So small a chance that failing on it adds nothing to alpha."""
@@ -45,10 +46,28 @@ def lost_columns(pair: Pair, unfit: Mapping[str, str], dropped: Sequence[str]) -
             what = unfit[name]
         else:
             continue
-        if not find(name, dropped):
+        if not find(name, dropped) and not find(whole(old.reading.table or name), dropped):
             text = f"The signed column {name} {what}, so {lost}."
             yield Uncompared(
                 text=text + (_advice(pair, name) if now is None else ""), fails=True, columns=(name,)
+            )
+
+
+def lost_rows(pair: Pair, dropped: Sequence[str]) -> Iterator[Uncompared]:
+    """A related table that was cut short reveals less, and would seem to have improved."""
+    signed = {(link.tables, link.keys): link for link in pair.signed.links}
+    for link in pair.audit.links:
+        old, name = signed.get((link.tables, link.keys)), whole(link.tables[1])
+        if old is None or find(name, dropped):
+            continue
+        then, now = (1 - own.unmatched[0] / own.rows[0] for own in (old, link))
+        if 2 * now < then and then * min(old.rows[0], link.rows[0]) > 3 * ENOUGH_ROWS:
+            yield Uncompared(
+                text=f"Only {percent(now)} of the rows of {link.tables[0] or 'the main table'} have a row in "
+                f"{link.tables[1]}, against {percent(then)} when it was signed. If that is right, pass "
+                f"--dropped '{name}'.",
+                fails=True,
+                columns=(name,),
             )
 
 
@@ -164,6 +183,11 @@ def lacking(pair: Pair) -> Iterator[Uncompared]:
         texts.append(
             "This table has fewer rows than the baseline. A model learns less from them, which can hide a "
             "small rise in leakage."
+        )
+    if signed.model and signed.model.kind != "score":
+        texts.append(
+            "The signed model is not run again, so its impact ratios are not compared. To gate on them, save "
+            "its scores in the table, and sign an audit with that column as --prediction."
         )
     if not signed.outcomes and audit.outcomes:
         texts.append("Impact ratios are not compared: the baseline has none.")

@@ -49,6 +49,7 @@ def compare(
         finished=not audit.problems,
         uncompared=(
             *coverage.lost_columns(pair, remeasured.unfit, settings.dropped),
+            *coverage.lost_rows(pair, settings.dropped),
             *coverage.too_small(pair),
             *coverage.lacking(pair),
         ),
@@ -88,8 +89,19 @@ def _one_for_each_proxy(rules: Sequence[Comparison]) -> list[Comparison]:
 
 
 def _worst_first(worse: Sequence[Comparison]) -> tuple[Comparison, ...]:
-    """Leakage comes last where a rule for its protected column is worse too: the rule names the cause."""
+    """Leakage comes last where a rule for its protected column is worse too: the rule names the cause.
+
+    A signed proxy that grew leads the new ones on its columns, which are mostly its mirror in other groups.
+    """
     explained = {one.protected for one in worse if one.finding}
-    return tuple(
-        sorted(worse, key=lambda one: (one.kind == "leakage" and one.protected in explained, -one.harm))
-    )
+
+    def place(one: Comparison) -> tuple[bool, float, bool, float]:
+        alike = [
+            own
+            for own in worse
+            if own.finding and (own.protected, own.columns) == (one.protected, one.columns)
+        ]
+        harm = max(own.harm for own in alike) if one.finding else one.harm
+        return one.kind == "leakage" and one.protected in explained, -harm, one.kind == "new proxy", -one.harm
+
+    return tuple(sorted(worse, key=place))

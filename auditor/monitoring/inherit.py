@@ -1,7 +1,7 @@
 """The settings with which a table is audited again: those of the signed audit."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -50,7 +50,7 @@ def settings_after(signed: AuditRecord, given: Mapping[str, Any], table: Any) ->
     left_out += _OWN_IN_FORMAT_1 if signed.judged_by == "gain" else ()
     left_out += ("cutoff", "approval_rate") if {"cutoff", "approval_rate"} & set(given) else ()
     carried = {name: value for name, value in carried.items() if name not in left_out}
-    carried["related"] = () if "related" in given else _related_beside(table, carried.get("related") or ())
+    carried["related"] = () if "related" in given else related_beside(table, signed)
     _refuse_changes(carried, given, signed)
 
     own = {name: value for name, value in given.items() if not (name in _FIXED and carried.get(name))}
@@ -89,10 +89,10 @@ def with_signed_bands(signed: AuditRecord, settings: Settings) -> list[str]:
     ]
 
 
-def _related_beside(table: Any, signed: Sequence[str]) -> list[str]:
+def related_beside(table: Any, signed: AuditRecord) -> list[str]:
     """An audit saves the names of its related files without their folder. They are taken from the table's."""
     entries = []
-    for name, _, file in (entry.partition("=") for entry in signed):
+    for name, _, file in (entry.partition("=") for entry in signed.settings.get("related") or ()):
         beside = (
             Path(table).expanduser().parent / Path(file).name
             if isinstance(table, str | os.PathLike)
@@ -100,7 +100,7 @@ def _related_beside(table: Any, signed: Sequence[str]) -> list[str]:
         )
         if beside is None or not beside.exists():
             raise InputError(
-                f"The baseline has the related table {name!r}, and no file of the same name lies beside "
+                f"The saved audit has the related table {name!r}, and no file of the same name lies beside "
                 f"this table. Give each related table, as in --related {name}=TABLE."
             )
         entries.append(f"{name}={beside}")
@@ -142,11 +142,14 @@ def _folded(value: Any) -> set[str]:
 def _as_decided(signed: AuditRecord, settings: Settings) -> dict[str, Any]:
     """What the signed audit decided from its own rows, and other rows might decide otherwise."""
     decided: dict[str, Any] = {"bands": with_signed_bands(signed, settings)}
-    outcomes = {own.column: own for own in signed.outcomes}
-    kept = [entry for entry in settings.positive if not find(entry.partition("=")[0], outcomes)]
+    # The scores of a signed model are no column of the table.
+    columns = [own.reading.name for own in signed.columns]
+    outcomes = {own.column: own for own in signed.outcomes if own.column in columns}
+    named = [own.column for own in signed.outcomes]
+    kept = [entry for entry in settings.positive if not find(entry.partition("=")[0], named)]
     unsigned = any(name and not find(name, outcomes) for name in (settings.label, settings.prediction))
     decided["positive"] = [*(kept if unsigned else ()), *map(_favourable, outcomes.values())]
-    scores = [own for own in signed.outcomes if own.score]
+    scores = [own for own in signed.outcomes if own.score and own.column in columns]
     chosen_anew = settings.approval_rate not in (None, signed.settings.get("approval_rate"))
     if scores and settings.cutoff is None and not chosen_anew:
         # The share that was reached, not the one that was asked: between two steps of a coarse score, the

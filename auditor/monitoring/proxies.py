@@ -159,11 +159,22 @@ class Proxies:
                 yield rise(1, most, not missed)
         elif not accepted:
             yield rise(penalty, 0.0, not missed)
+            if self._was_no_giveaway(finding):
+                passes = self._would_have_passed(finding, now, then, GIVEAWAY_RECALL, z)
+                yield rise(self.penalties[2], 0.0, passes)
         elif not ceilings:
             allowed = _PASSED_OVER if is_list or formulas_among(finding.rule.columns) else 1
             yield rise(
                 1, min(1, allowed * accepted[0].separation), not missed and rise(penalty, 0).result == "worse"
             )
+
+    def _was_no_giveaway(self, finding: Finding) -> bool:
+        """Then the baseline would have confirmed a very strong rule like this one on far fewer members."""
+        if self.by_gain or self.limits.paper or finding.held_out or len(finding.conditions) > 1:
+            return False
+        return len(finding.columns) == 1 and not any(
+            old.confirmed for old in self.pair.signed_findings(finding)
+        )
 
     def _separation_of_a_model(self, finding: Finding) -> float | None:
         """A rule's AUC is half of one plus its separation."""

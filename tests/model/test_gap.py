@@ -125,3 +125,35 @@ def test_loan_to_value_leads_on_the_mortgages(lending, reference):
     )
     first = next(own for own in result.model.columns if own.group == "Black")
     assert (first.column, first.verdict) == ("loan_to_value", "own-signal")
+
+
+def with_cvs(frame, telling):
+    rng = np.random.default_rng(0)
+    words = [" ".join(f"w{own}" for own in rng.integers(0, 300, 6)) for _ in range(len(frame))]
+    return frame.assign(cv=np.char.add(words, np.where(telling, " chess", "")))
+
+
+@pytest.mark.parametrize(("follows", "verdict"), [("skill", "own-signal"), ("district", "stands-in")])
+def test_a_text_is_judged_by_its_words(lending, follows, verdict):
+    frame = lending.applicants()
+    frame = with_cvs(frame, frame.skill > 0 if follows == "skill" else frame.district == 0)
+    result = lending.audit(frame[["cv", "group", "repaid"]], lambda rows: rows.cv.str.contains("chess"))
+    assert (result.model.columns[0].column, result.model.columns[0].verdict) == ("cv", verdict)
+
+
+@pytest.mark.parametrize("as_lists", [False, True])
+def test_a_surrogate_reads_words_and_lists(lending, as_lists):
+    frame = lending.applicants(1000)
+    frame = with_cvs(frame, frame.district == 0).assign(score=frame.noise - 2 * frame.district)
+    frame["cv"] = frame.cv.str.split() if as_lists else frame.cv
+    model = lending.audit(frame.drop(columns="district"), score="score", label=None).model
+    assert model.surrogate_fit > 0.95
+    assert (model.columns[0].column, model.columns[0].gap_share) == ("cv", pytest.approx(1, abs=0.1))
+
+
+def test_noise_that_carries_a_share_by_chance_is_no_stand_in(lending):
+    frame = lending.applicants()
+    frame["noise"] -= frame.groupby("group").noise.transform("mean") + 0.03 * (frame.group == "B")
+    columns = lending.audit(frame, lambda rows: rows.noise + 0.2 * rows.skill).model.columns
+    assert columns[1].gap_share > 0.1
+    assert [own.verdict for own in columns[:2]] == ["own-signal", None]

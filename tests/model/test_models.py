@@ -8,13 +8,14 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.calibration import CalibratedClassifierCV
+from sklearn.compose import make_column_transformer
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier, VotingClassifier
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.model_selection import FixedThresholdClassifier, GridSearchCV
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.svm import LinearSVC
 
 import auditor
@@ -111,6 +112,42 @@ def test_scores_that_depend_on_the_other_rows_are_explained_by_a_surrogate(lendi
     assert result.model.columns[0].gap_share == pytest.approx(1, abs=0.05)
 
 
+@pytest.mark.parametrize("name", ["lightgbm", "xgboost", "pipeline"])
+@pytest.mark.parametrize("codes", [["007", "012"], [7, 12]], ids=["text", "numbers"])
+def test_codes_in_a_file_reach_the_model_as_it_learnt_them(lending, name, codes, tmp_path):
+    frame = lending.applicants(600)
+    frame["district"] = frame.district.map(dict(enumerate(codes)))
+    inputs = frame[lending.inputs].astype({"district": "category"})
+    encoded = make_column_transformer((OneHotEncoder(handle_unknown="ignore"), ["district"]))
+    model = make_pipeline(encoded, LogisticRegression()) if name == "pipeline" else booster(name)
+    scores = model.fit(inputs, frame.repaid == "yes").predict_proba(inputs)[:, 1]
+    frame.to_csv(tmp_path / "t.csv", index=False)
+    result = lending.audit(tmp_path / "t.csv", model, alternatives=False)
+    assert result.outcomes[0].groups[1].mean_score == pytest.approx(scores[frame.group == "B"].mean())
+
+
+def test_a_pipeline_fitted_on_the_whole_frame_is_replaced_by_one_that_needs_no_label(lending):
+    frame = lending.applicants()
+    model = make_pipeline(make_column_transformer(("passthrough", lending.inputs)), LogisticRegression())
+    better = lending.audit(frame, model.fit(frame, frame.repaid), max_loss=0.05).recommended
+    assert list(better.feature_names_in_) == lending.inputs
+    assert better.score(frame[lending.inputs], frame.repaid) > 0.7
+
+
+def test_scores_that_come_back_sorted_go_to_their_own_rows(lending):
+    frame = lending.applicants(600)
+    members = lending.audit(frame, lambda rows: rows.skill.sort_values()).outcomes[0].groups[1]
+    assert members.mean_score == pytest.approx(frame.skill[frame.group == "B"].mean())
+
+
+def test_a_score_that_says_nothing_of_the_label_is_not_turned_round(lending):
+    frame = lending.applicants(600)
+    for sign in (1, -1):
+        result = lending.audit(frame.assign(noise=sign * frame.noise), score="noise")
+        assert result.outcomes[0].score.higher_is_favourable
+        assert "favourable end of noise is a guess" in result.notices[0].text
+
+
 def test_a_label_of_amounts_is_named_as_the_cause(lending):
     result = lending.audit(lending.applicants(600), label="skill")
     assert "skill does not have two values" in result.problems[0]
@@ -142,6 +179,7 @@ def broken(rows):
         (LogisticRegression(), "The model raised NotFittedError"),
         (lambda rows: np.full(len(rows), np.nan), "NaN"),
         (lambda rows: [1.0], "one score a row"),
+        (lambda rows: np.where(rows.skill > 0, "yes", "no"), "gave text"),
         (lambda rows: rows.repaid == "yes", "reads the label"),
         (LogisticRegression().fit(pd.DataFrame({"salary": [0, 1]}), [0, 1]), "the table lacks: salary"),
         (LogisticRegression().fit(np.eye(7)[:2], [0, 1]), "takes 7 columns without names"),

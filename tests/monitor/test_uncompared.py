@@ -97,3 +97,27 @@ def test_check_fails_on_a_renamed_column_but_not_on_following_the_advice(draw, s
     assert command(*check, *(word for name in advised for word in ("--dropped", name))).status == 0
     files(draw(1).drop(columns=advised))
     assert command(*check).status == 0
+
+
+def test_a_signed_model_is_not_run_again_and_the_gate_says_so(draw):
+    signed = auditor.audit_model(
+        draw(0, 800), "sex", model=lambda rows: rows.years, label="hired", max_columns=1
+    )
+    gate = auditor.monitor(draw(1, 800), signed).gate
+    assert gate.passed
+    assert any("model is not run again" in own.text for own in gate.uncompared)
+    assert [own.columns for own in gate.same if own.kind == "impact ratio"] == [("hired",)]
+
+
+def test_a_related_table_that_was_cut_short_fails(draw, sign, tmp_path):
+    people = draw(0, 800).reset_index()
+    people[["index", "sex", "hired"]].to_csv(tmp_path / "people.csv", index=False)
+    people[["index", "job"]].to_csv(tmp_path / "jobs.csv", index=False)
+    tables = {"related": {"jobs": tmp_path / "jobs.csv"}, "link": "index=jobs.index", "engine": "complete"}
+    signed = sign(tmp_path / "people.csv", ["sex"], **tables)
+    assert auditor.check(tmp_path / "people.csv", audit=signed).findings[0].tp == signed.findings[0].tp
+    people[["index", "job"]][:40].to_csv(tmp_path / "jobs.csv", index=False)
+    gate = auditor.monitor(tmp_path / "people.csv", signed).gate
+    assert not gate.passed
+    assert "have a row in jobs" in gate.uncompared[0].text
+    assert auditor.monitor(tmp_path / "people.csv", signed, dropped="jobs.*").gate.passed

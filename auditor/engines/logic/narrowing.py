@@ -1,4 +1,4 @@
-"""Fewer conditions for a learner, where it would take minutes to try every pair on every related row."""
+"""Fewer conditions for a learner, where it would take long to try every pair on every related row."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -15,7 +15,7 @@ from auditor.table.column import Array
 if TYPE_CHECKING:
     from auditor.engines.logic.linked import LinkedSample
 
-MOST_WORK = 5_000_000
+MOST_WORK = 1_000_000
 """Pairs of conditions times rows."""
 _PAIRS_OF_COLUMNS, _PAIRS_ON_EACH = 4, 6
 

@@ -1,16 +1,17 @@
 """Words of a text and options of a list: ``{bio has word nurse}``, ``{clubs has option in {chess, go}}``."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Self, get_args
 
+from auditor.errors import InputError
 from auditor.language.formula import Question
-from auditor.language.formulas.one_column import OnOneColumn
+from auditor.language.formulas.one_column import OnOneColumn, texts
 from auditor.language.formulas.splitting import Unit, index_of
 from auditor.language.literal import quote
 from auditor.language.prolog import Variables, listed, term
 from auditor.language.tokens import Tokens
-from auditor.table.column import Mask
+from auditor.table.column import Column, Kind, Mask
 from auditor.table.table import Table
 from auditor.wording import series
 
@@ -78,6 +79,19 @@ class Has(OnOneColumn, Question):
     @property
     def description(self) -> str:
         return f"{self.unit}s"
+
+    def bound(self, kinds: Mapping[str, Kind]) -> Self:
+        """What no cell could ever have is refused, or the rule would seem to reveal nothing."""
+        possible = self._split(self.items)
+        if wrong := next((item for item in self.items if item not in possible), None):
+            parts = series(list(map(quote, self._split([wrong])))) or "nothing"
+            raise InputError(f"{wrong!r} is not one {self.unit}: a cell that says so has {parts}.")
+        return super().bound(kinds)
+
+    def _split(self, cells: Sequence[str]) -> dict[str, None]:
+        return dict.fromkeys(
+            index_of(Column.of(self.column, "text", texts(cells)), self.unit).items.to_pylist()
+        )
 
     def holds(self, part: Table) -> Mask:
         source = self.source(part)

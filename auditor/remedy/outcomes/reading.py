@@ -28,6 +28,8 @@ from auditor.table.table import Notice, Table
 
 _MOST_CLASSES = 5
 """A prediction with more whole numbers than this, and than the label has, holds scores."""
+_CLEARLY = 2.5
+"""Standard errors between the mean scores of the two sides of the label."""
 _DIRECTIONS = {"high": True, "low": False}
 
 
@@ -159,19 +161,23 @@ def cut_scores(
     name: str, label: Outcome | None, dataset: Dataset, roles: Roles, settings: Settings, run: Run
 ) -> tuple[Score, list[Notice]]:
     """Unless told, the favourable end is the one that goes with the label, and as many are approved."""
-    share, higher, notices = 0.5, True, []
+    share, higher, is_clear, notices = 0.5, True, False, []
     if label is not None:
         totals = dataset.parts.reduce(
             lambda table: _sums(table, name, label, roles), run, "Reading the score"
         )
-        (no, yes), (sum_no, sum_yes) = totals
-        if no and yes:
-            share, higher = yes / (no + yes), bool(sum_yes / yes >= sum_no / no)
+        weights, sums, squares, rows = totals
+        if weights.all():
+            means = sums / weights
+            error = np.sqrt(((squares / weights - means**2).clip(min=0) / rows).sum())
+            # Otherwise a score that says nothing of the label would be turned round in half of the runs.
+            is_clear = bool(abs(means[1] - means[0]) > _CLEARLY * error)
+            share, higher = weights[1] / weights.sum(), bool(means[1] > means[0] or not is_clear)
     if (own := named_for(name, settings.positive)) is not None:
         if fold(own) not in _DIRECTIONS:
             raise InputError(f"{name!r} holds scores, so --positive takes {name}=high or {name}=low.")
         higher = _DIRECTIONS[fold(own)]
-    elif label is None:
+    elif not is_clear:
         text = f"The favourable end of {name} is a guess. If it is the low one, use --positive {name}=low."
         notices.append(Notice(text, name))
     if settings.cutoff is not None:
@@ -183,14 +189,14 @@ def cut_scores(
 
 
 def _sums(table: Table, name: str, label: Outcome, roles: Roles) -> Array:
-    """The weight and the sum of the scores, for each side of the label."""
+    """The weight, the sums of the scores and of their squares, and the rows, for each side of the label."""
     scores = table[name].spread(table[name].values.astype(float), np.nan)
     finite, weights = np.isfinite(scores), roles.weights(table)
     weights = finite * (1.0 if weights is None else weights)
     sides = label.labels(table)
-    return np.array(
-        [np.bincount(sides, own, 3)[:2] for own in (weights, weights * np.where(finite, scores, 0))]
-    )
+    scores = np.where(finite, scores, 0).clip(-1e150, 1e150)
+    terms = (weights, weights * scores, weights * scores**2, weights > 0)
+    return np.array([np.bincount(sides, own, 3)[:2] for own in terms])
 
 
 def _cutoff(scores: Sketch, share: float, higher: bool) -> float:
