@@ -31,7 +31,7 @@ from auditor.settings import Thresholds
 
 _OF_THE_TOLERANCE_FOR_A_GIVEAWAY = 0.2
 _WAYS_TO_TELL = 4
-"""A ceiling for each of three penalties, and that the baseline would have confirmed the rule."""
+"""Three ceilings, and that the baseline would have confirmed the rule; without ceilings, at either bar."""
 _PASSED_OVER = 1.6
 """An audit may show a plain rule although a list or a formula separates this many times as well."""
 
@@ -159,7 +159,7 @@ class Proxies:
                 yield rise(1, most, not missed)
         elif not accepted:
             yield rise(penalty, 0.0, not missed)
-            if self._was_no_giveaway(finding):
+            if not ceilings and self._was_no_giveaway(finding):
                 passes = self._would_have_passed(finding, now, then, GIVEAWAY_RECALL, z)
                 yield rise(self.penalties[2], 0.0, passes)
         elif not ceilings:

@@ -39,6 +39,20 @@ def test_titles_in_names_that_never_repeat(rng, member, table, made_up):
     assert audit.leakage[0].auc > 0.99
 
 
+def test_a_word_that_a_few_dozen_categories_share(rng, member, table):
+    rank, area = rng.choice(["head ", "junior ", "lead "], ROWS), rng.choice(["bar/", "hall/", "deck/"], ROWS)
+    job = np.char.add(
+        np.char.add(rank, area), np.where(member, "waitress", rng.choice(["cook", "waiter"], ROWS))
+    )
+    assert best(table(job=job)).rule.body == "{job has word waitress}"
+
+
+@pytest.mark.parametrize("asked", ["word women's", 'word "chess club"', 'option "a; b"', "word 女子大学"])
+def test_a_word_that_no_cell_could_have_is_refused(table, prose, asked):
+    with pytest.raises(auditor.InputError, match="is not one"):
+        auditor.check(table(cv=prose(ROWS)), f"{{cv has {asked}}} -> g = A")
+
+
 @pytest.mark.parametrize(
     ("phrase", "word"),
     [
