@@ -31,7 +31,7 @@ from auditor.settings import Thresholds
 
 _OF_THE_TOLERANCE_FOR_A_GIVEAWAY = 0.2
 _WAYS_TO_TELL = 4
-"""Three ceilings, and that the baseline would have confirmed the rule; without ceilings, at either bar."""
+"""A ceiling for each of three penalties, and that the baseline would have confirmed the rule."""
 _PASSED_OVER = 1.6
 """An audit may show a plain rule although a list or a formula separates this many times as well."""
 
@@ -159,22 +159,11 @@ class Proxies:
                 yield rise(1, most, not missed)
         elif not accepted:
             yield rise(penalty, 0.0, not missed)
-            if not ceilings and self._was_no_giveaway(finding):
-                passes = self._would_have_passed(finding, now, then, GIVEAWAY_RECALL, z)
-                yield rise(self.penalties[2], 0.0, passes)
         elif not ceilings:
             allowed = _PASSED_OVER if is_list or formulas_among(finding.rule.columns) else 1
             yield rise(
                 1, min(1, allowed * accepted[0].separation), not missed and rise(penalty, 0).result == "worse"
             )
-
-    def _was_no_giveaway(self, finding: Finding) -> bool:
-        """Then the baseline would have confirmed a very strong rule like this one on far fewer members."""
-        if self.by_gain or self.limits.paper or finding.held_out or len(finding.conditions) > 1:
-            return False
-        return len(finding.columns) == 1 and not any(
-            old.confirmed for old in self.pair.signed_findings(finding)
-        )
 
     def _separation_of_a_model(self, finding: Finding) -> float | None:
         """A rule's AUC is half of one plus its separation."""

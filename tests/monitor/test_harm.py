@@ -135,18 +135,10 @@ def test_a_table_that_merely_grew_is_measured_on_as_many_rows_as_were_signed(dra
     assert result.gate.same[0].after != result.leakage[0].auc
 
 
-def test_a_word_that_gives_away_a_fifth_of_a_group_is_new_and_a_signed_one_leads_its_mirror(draw, sign):
-    def with_cvs(seed, share):
-        table, rng = draw(seed, 2000)[["sex", "hired"]], np.random.default_rng(seed)
-        words = [" ".join(f"w{own}" for own in rng.integers(0, 99, 12)) for _ in range(len(table))]
-        return table.assign(
-            cv=np.char.add(words, np.where((table.sex == "F") & chance(table, share), " x", ""))
-        )
+def test_a_signed_proxy_that_grew_is_named_before_its_mirror(draw, sign):
+    def with_nurses(seed, share):
+        table = draw(seed, 1500)[["sex", "hired"]]
+        return table.assign(nurse=(table.sex == "F") & chance(table, share))
 
-    assert first(auditor.monitor(with_cvs(1, 0.2), sign(with_cvs(2, 0), ["sex"]))) == (
-        "new proxy",
-        ("cv",),
-        "F",
-    )
-    signed = sign(with_cvs(2, 0.5), ["sex"])
-    assert first(auditor.monitor(with_cvs(1, 0.9), signed)) == ("signed proxy", ("cv",), "F")
+    result = auditor.monitor(with_nurses(1, 0.95), sign(with_nurses(2, 0.5), ["sex"]))
+    assert first(result) == ("signed proxy", ("nurse",), "F")
