@@ -1,8 +1,16 @@
 """The errors that users are meant to see. Each message is one line: the cause, then the way out."""
 
+import re
+
+_PASSWORD = re.compile(r"(\w:/{1,2}[^\s:/@]{0,200}):\S{0,500}@")
+
 
 class AuditorError(Exception):
     """Base class of every error that the auditor raises on purpose."""
+
+    def __init__(self, message: str = "") -> None:
+        # A database's URL that is mistyped, or given in the wrong place, is quoted as a file's name would be.
+        super().__init__(_PASSWORD.sub(r"\1@", message))
 
 
 class InputError(AuditorError, ValueError):

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from auditor.evidence.counts import ratio
 from auditor.monitoring.groups import Pair, rows_of
 from auditor.monitoring.leakage import LIKE_SIZE
-from auditor.monitoring.outcomes import signed_outcomes
+from auditor.monitoring.outcomes import shares_in, signed_outcomes
 from auditor.record.audit import AuditRecord, GroupRecord
 from auditor.record.finding import columns_of
 from auditor.record.monitor import ENOUGH_ROWS, Baseline, Gate, GroupChange, Uncompared
@@ -202,6 +202,27 @@ def lacking(pair: Pair) -> Iterator[Uncompared]:
         if not any(g.impact_ratio for own in audit.outcomes if own.column == name for g in own.groups):
             text = f"Impact ratios by {name} cannot be compared: no reference group has a favourable outcome."
             yield Uncompared(text=text, fails=True, columns=(name,))
+    yield from _without_outcomes(pair)
+
+
+def _without_outcomes(pair: Pair) -> Iterator[Uncompared]:
+    """Groups that are still there, but whose label or prediction is now mostly missing."""
+    for new in pair.audit.outcomes:
+        old = signed_outcomes(pair, new)
+        then, now = shares_in(old) if old else {}, shares_in(new)
+        lost = 0
+        for group in (own for own in pair.audit.groups if own.protected == new.protected):
+            signed = pair.signed_group(group.protected, group.group)
+            if signed and signed.group in then:
+                expected = then[signed.group].size * ratio(group.rows, signed.rows)
+                left = now[group.group].size if group.group in now else 0
+                lost += left < ENOUGH_ROWS and expected > 3 * ENOUGH_ROWS
+        if lost:
+            text = (
+                f"{new.column} is missing for nearly all of {counted(lost, 'group')} of {new.protected}, so "
+                "impact ratios by it cannot be compared."
+            )
+            yield Uncompared(text=text, fails=True, columns=(new.column,))
 
 
 def _not_new(pair: Pair) -> Iterator[str]:

@@ -39,6 +39,12 @@ def test_titles_in_names_that_never_repeat(rng, member, table, made_up):
     assert audit.leakage[0].auc > 0.99
 
 
+@pytest.mark.parametrize("kind", [list, tuple, set, np.array])
+def test_the_items_of_any_kind_of_list(rng, member, table, kind):
+    clubs = [kind([*rng.choice(list("abcdef"), 2), *["hot yoga"][: int(own)]]) for own in member]
+    assert best(table(clubs=clubs)).rule.body == '{clubs has option "hot yoga"}'
+
+
 def test_a_word_that_a_few_dozen_categories_share(rng, member, table):
     rank, area = rng.choice(["head ", "junior ", "lead "], ROWS), rng.choice(["bar/", "hall/", "deck/"], ROWS)
     job = np.char.add(

@@ -122,6 +122,13 @@ def test_no_error_holds_the_password(postgres, template):
     assert "Xyzzy" not in "".join(traceback.format_exception(caught.value))
 
 
+@pytest.mark.parametrize("url", ["jdbc:postgresql://me:Xyzzy@host/bank", "postgresql:/me:Xyzzy@host/bank"])
+def test_a_url_that_is_taken_for_a_file_is_quoted_without_its_password(url):
+    for read in (auditor.inspect, auditor.load):
+        with pytest.raises(InputError, match="me@host/bank"):
+            read(url)
+
+
 @pytest.mark.parametrize(
     "url", ["db://u:p@h/n", "db://u:p?a/c@h/n", "db://u@h/n?password=p", "db://u:p@h/n?password=p%40q&b=c"]
 )

@@ -121,3 +121,11 @@ def test_a_related_table_that_was_cut_short_fails(draw, sign, tmp_path):
     assert not gate.passed
     assert "have a row in jobs" in gate.uncompared[0].text
     assert auditor.monitor(tmp_path / "people.csv", signed, dropped="jobs.*").gate.passed
+
+
+def test_a_label_that_a_group_no_longer_has_fails(draw, signed):
+    now = draw(1)
+    gate = auditor.monitor(now.assign(hired=now.hired.mask(now.race == "black")), signed).gate
+    assert [own.text.partition(",")[0] for own in gate.uncompared if own.fails] == [
+        "hired is missing for nearly all of 1 group of race"
+    ]

@@ -141,7 +141,7 @@ def _read_only_url(source: str | os.PathLike[str]) -> "URL":
     try:
         url = sql.make_url(str(source)) if is_url(source) else sql.URL.create("sqlite", database=str(source))
     except (sql.exc.ArgumentError, ValueError):
-        raise InputError("The database's URL must look like postgresql://user:password@host/name.") from None
+        raise InputError("The database's URL must look like postgresql://user@host/name.") from None
     if url.get_backend_name() == "sqlite":
         # Opened as usual, SQLite would create a file that is missing.
         path = Path(url.database or "").expanduser().absolute()

@@ -100,6 +100,9 @@ def cell_text(cell: Any) -> str:
         return cell.decode(errors="backslashreplace")
     if cell is None or (pd.api.types.is_scalar(cell) and pd.isna(cell)):
         return ""
+    if isinstance(cell, list | tuple | set | frozenset) or (isinstance(cell, np.ndarray) and cell.ndim):
+        items = sorted(cell, key=str) if isinstance(cell, set | frozenset) else cell
+        return str([item.item() if isinstance(item, np.generic) else item for item in items])
     if isinstance(cell, pd.Period):
         return str(cell.start_time)
     return str(to_value(cell.total_seconds())) if isinstance(cell, datetime.timedelta) else str(cell)
