@@ -8,30 +8,32 @@ import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 
-from auditor.language.formula import formulas_among, sources_of
+from auditor.language.formulas.splitting import index_of
 from auditor.model.frames import typed_cells
 from auditor.reading.read import read_table
 from auditor.settings import ReadSettings
 from auditor.table.column import Array, Column
-from auditor.table.table import Table
+from auditor.table.table import RARE
 
 _MOST_CATEGORIES = 250
 """The trees take no more. Rarer values count as missing."""
+_MOST_WORDS, _CLEAR = 32, 3.5
+"""For each text, and in standard errors."""
 
 
 class _Boosted(BaseEstimator):  # type: ignore[misc]
     """``ordered`` names the columns of numbers or dates. All others are categories.
 
-    ``words`` are formulas such as ``{cv has word chess}``, which it works out from the cells.
+    Of the columns named in ``texts`` it also reads the words that go most clearly with the answer.
     """
 
     _trees: Any
 
     def __init__(
-        self, ordered: Sequence[Any] = (), rounds: int = 100, random_state: int = 0, words: Sequence[str] = ()
+        self, ordered: Sequence[Any] = (), rounds: int = 100, random_state: int = 0, texts: Sequence[Any] = ()
     ) -> None:
         self.ordered = ordered
-        self.words = words
+        self.texts = texts
         self.rounds = rounds
         self.random_state = random_state
 
@@ -42,16 +44,17 @@ class _Boosted(BaseEstimator):  # type: ignore[misc]
             for label in X
             if label not in self.ordered
         }
+        self.words_ = {label: _telling_words(X[label], np.asarray(y, dtype=float)) for label in self.texts}
+        numbers = self._numbers(X)
         # A small table cannot fill large trees, and a constant column cannot be split.
         self.trees_ = self._trees(
             max_iter=self.rounds,
             max_leaf_nodes=int(np.clip(len(X) // 400, 4, 31)),
             l2_regularization=1.0,
             early_stopping=False,
-            categorical_features=[*(label in self.categories_ for label in X), *(False for _ in self.words)],
+            categorical_features=[at for at, label in enumerate(X) if label in self.categories_] or None,
             random_state=self.random_state,
         )
-        numbers = self._numbers(X)
         numbers[:, np.isnan(numbers).all(axis=0)] = 0
         self.trees_.fit(numbers, y, sample_weight=sample_weight)
         return self
@@ -70,9 +73,8 @@ class _Boosted(BaseEstimator):  # type: ignore[misc]
                 columns.append(np.where(known[codes] < 0, np.nan, known[codes]))
             else:
                 columns.append(_as_numbers(X[label]))
-        questions = formulas_among(self.words)
-        texts = Table({name: _as_text(name, X[name]) for name in sources_of(self.words)}, len(X))
-        return np.column_stack([*columns, *(own.compute(texts).codes for own in questions)]).astype(float)
+        columns += [_having(X[label], words)[1].toarray() for label, words in self.words_.items() if words]
+        return np.column_stack(columns).astype(float)
 
 
 class BoostedClassifier(ClassifierMixin, _Boosted):  # type: ignore[misc]
@@ -97,10 +99,21 @@ def _hashable(cells: pd.Series) -> pd.Series:
     return cells.map(lambda cell: ", ".join(map(str, cell)) if pd.api.types.is_list_like(cell) else cell)
 
 
-def _as_text(name: str, cells: pd.Series) -> Column:
-    return Column.of(
-        name, "text", _hashable(cells).astype(object).map(str).to_numpy(object), cells.isna().to_numpy()
-    )
+def _having(cells: pd.Series, words: Sequence[str] | None = None) -> tuple[list[str], Any]:
+    """These words, or all, and a sparse matrix that says which rows have each."""
+    texts = _hashable(cells).astype(object).fillna("").map(str)
+    column = Column.of("cells", "text", texts.to_numpy(object))
+    index = index_of(column, "word")
+    words = index.items.to_pylist() if words is None else list(words)
+    return words, index.of(words).tocsr()[column.codes]
+
+
+def _telling_words(cells: pd.Series, answers: Array) -> list[str]:
+    words, having = _having(cells)
+    rows = np.ones(len(cells)) @ having
+    spread = answers.std() * np.sqrt(rows * (1 - rows / len(cells)))
+    clearness = (rows >= RARE) * np.abs((answers - answers.mean()) @ having) / np.maximum(spread, 1e-9)
+    return [words[at] for at in np.argsort(-clearness, kind="stable")[:_MOST_WORDS] if clearness[at] > _CLEAR]
 
 
 def _as_numbers(cells: pd.Series) -> Array:

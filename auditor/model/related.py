@@ -1,4 +1,4 @@
-"""The columns that stand for related tables and for words in a model."""
+"""The columns that stand for related tables in a model."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -6,20 +6,12 @@ from typing import Any
 
 import pandas as pd
 
-from auditor.language.formula import formulas_among, selected
+from auditor.language.formula import selected
 from auditor.language.formulas.aggregates import aggregates_among
-from auditor.language.formulas.words import Has
 from auditor.links.summaries import as_cells, summaries
 from auditor.model.rows import Rows
 from auditor.record.finding import Finding
 from auditor.table.links import Linked
-
-
-def with_words(rows: Rows, findings: Sequence[Finding]) -> Rows:
-    """Our models read a text's commonest words, which are candidates, and those that a finding names."""
-    named = formulas_among(name for own in findings if own.confirmed for name in own.rule.columns)
-    words = [own.name for own in named if isinstance(own, Has) and len(own.items) == 1]
-    return replace(rows, roles=replace(rows.roles, candidates=(*rows.roles.candidates, *words)))
 
 
 def with_related(rows: Rows, linked: Linked | None, model: Any, findings: Sequence[Finding]) -> Rows:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from auditor.errors import InputError
-from auditor.language.formula import formulas_among, sources_of
+from auditor.language.formula import formulas_among
 from auditor.language.formulas.words import Has
 from auditor.language.literal import as_text
 from auditor.model.boosted import BoostedClassifier, BoostedRegressor
@@ -97,13 +97,13 @@ def _with_surrogate(subject: Subject, seed: int) -> Subject:
 
 
 def _fitted(model: BoostedClassifier | BoostedRegressor, rows: Rows, answers: Array) -> Scorer:
-    words = [own.name for own in formulas_among(rows.roles.candidates) if isinstance(own, Has)]
+    texts = [own.column for own in formulas_among(rows.roles.candidates) if isinstance(own, Has)]
     # A text whose cells never repeat is no candidate itself.
-    read = dict.fromkeys([*rows.roles.candidates, *sources_of(words)])
+    read = dict.fromkeys([*rows.roles.candidates, *texts])
     inputs = tuple(name for name in read if name in rows.labels_in_frame)
     if not inputs:
         raise ModelError("No column is left for a model to learn from.")
     scorer = Scorer(model, inputs, inputs, position=1)
-    model.set_params(ordered=[name for name in inputs if rows.table[name].ordered], words=words)
+    model.set_params(ordered=[name for name in inputs if rows.table[name].ordered], texts=sorted(set(texts)))
     model.fit(scorer.frame(rows), answers, None if rows.roles.weight is None else rows.weights)
     return scorer

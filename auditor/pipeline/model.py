@@ -17,7 +17,7 @@ from auditor.model import frames, subject
 from auditor.model.explaining import MOST_GAPS, clear_gaps, comparisons, explain
 from auditor.model.measuring import Measured
 from auditor.model.refitted import Refitted
-from auditor.model.related import with_related, with_words
+from auditor.model.related import with_related
 from auditor.model.rows import Comparison, Rows
 from auditor.model.scoring import ModelError, Scorer, is_estimator, require_model
 from auditor.model.search import Search
@@ -170,9 +170,9 @@ class _Stages:
         if self.model is not None:
             audited = subject.given(self.model, rows, unnamed, self.settings.positive, self.settings.seed)
         elif self.parts["kind"] == "score":
-            audited = subject.scored(with_words(rows, self.findings), self.score_name, self.settings.seed)
+            audited = subject.scored(rows, self.score_name, self.settings.seed)
         else:
-            audited = subject.reference(with_words(rows, self.findings), self.settings.seed)
+            audited = subject.reference(rows, self.settings.seed)
         if not audited.is_steady:
             self.notes.append(
                 "The model's score for a row is random or depends on the other rows, so a surrogate was "
