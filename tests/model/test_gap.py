@@ -16,7 +16,9 @@ def explained(lending, frame, model, **options):
 def test_a_linear_models_shares_have_the_closed_form(lending, weighted):
     frame, slopes = lending.applicants(), pd.Series({"skill": 2.0, "district": -1.0, "noise": 0.5})
     frame["w"] = np.random.default_rng(0).lognormal(size=len(frame)) if weighted else 1.0
-    columns = explained(lending, frame, lambda rows: rows[slopes.index] @ slopes, weight="w", label=None)
+    columns = explained(
+        lending, frame, lambda rows: rows[slopes.index] @ slopes, weight="w", label=None, ignore="repaid"
+    )
     b, a = (frame[frame.group == name] for name in "BA")
     expected = slopes * (b.w @ b[slopes.index] / b.w.sum() - a.w @ a[slopes.index] / a.w.sum())
     assert {name: own.contribution for name, own in columns.items()} == pytest.approx(dict(expected))
