@@ -3,14 +3,19 @@
 import re
 
 _PASSWORD = re.compile(r"(\w:/{1,2}[^\s:/@]{0,200}):\S{0,500}@")
+_PASSWORD_IN_A_QUERY = re.compile(r"[?&](password|passwd|pwd)=\S*", re.IGNORECASE)
+
+
+def without_passwords(message: str) -> str:
+    """A database's URL that is mistyped, or given in the wrong place, is quoted as a file's name would be."""
+    return _PASSWORD.sub(r"\1@", _PASSWORD_IN_A_QUERY.sub("", message))
 
 
 class AuditorError(Exception):
     """Base class of every error that the auditor raises on purpose."""
 
     def __init__(self, message: str = "") -> None:
-        # A database's URL that is mistyped, or given in the wrong place, is quoted as a file's name would be.
-        super().__init__(_PASSWORD.sub(r"\1@", message))
+        super().__init__(without_passwords(message))
 
 
 class InputError(AuditorError, ValueError):

@@ -4,9 +4,10 @@ import atexit
 import gc
 import sys
 import time
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from auditor.cli.audit import audit
 from auditor.cli.check import check
@@ -21,6 +22,7 @@ from auditor.cli.status import exit_status
 from auditor.cli.streams import guarded_streams
 from auditor.cli.toxicity import toxicity
 from auditor.cli.train import train
+from auditor.errors import without_passwords
 from auditor.runtime import COMMAND_STARTED
 from auditor.version import __version__
 
@@ -38,7 +40,19 @@ COMMANDS = (
     doctor,
 )
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+
+class _Commands(TyperGroup):
+    def invoke(self, ctx: Any) -> Any:
+        try:
+            return super().invoke(ctx)
+        except Exception as error:
+            # A usage error quotes the argument. Its class is Click's or Typer's own, by the version.
+            if isinstance(message := getattr(error, "message", None), str):
+                vars(error)["message"] = without_passwords(message)
+            raise
+
+
+app = typer.Typer(cls=_Commands, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for command in COMMANDS:
     app.command()(command)
 

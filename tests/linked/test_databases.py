@@ -129,6 +129,14 @@ def test_a_url_that_is_taken_for_a_file_is_quoted_without_its_password(url):
             read(url)
 
 
+@pytest.mark.parametrize("url", ["db://me:Xyzzy@host/bank", "db://me@host/bank?password=Xyzzy"])
+@pytest.mark.parametrize("before", ["", "audit t.csv --protected sex", "audit t.csv --seed", "report"])
+def test_a_url_in_the_wrong_place_is_quoted_without_its_password(command, before, url):
+    done = command(*before.split(), url)
+    assert done.status == 2
+    assert "me@host" in done.err and "Xyzzy" not in done.err
+
+
 @pytest.mark.parametrize(
     "url", ["db://u:p@h/n", "db://u:p?a/c@h/n", "db://u@h/n?password=p", "db://u:p@h/n?password=p%40q&b=c"]
 )
