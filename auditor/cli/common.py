@@ -16,6 +16,7 @@ from auditor.errors import InputError
 from auditor.files import check_outputs, write_file
 from auditor.runtime import Progress
 from auditor.settings.links import related_files
+from auditor.wording import series
 
 if TYPE_CHECKING:
     from auditor.api.result import Audit
@@ -126,6 +127,7 @@ class Outputs:
     def finish(self, audit: "Audit") -> None:
         """Write everything, then exit with the status that the audit calls for."""
         from auditor.api.auditing import load
+        from auditor.monitoring.coverage import only_in
         from auditor.monitoring.gate import worse_findings
 
         signed = None if self.baseline is None else load(self.baseline)
@@ -137,6 +139,8 @@ class Outputs:
                 say(f"  {finding.rule}")
             if stronger := worse_findings(audit, signed, "signed proxy"):
                 say(f"Signed findings that grew stronger, on which 'auditor monitor' fails: {len(stronger)}")
+            if gone := only_in(signed, audit):
+                say(f"Signed columns that are gone, which only 'auditor monitor' gates on: {series(gone)}")
         if audit.problems:
             raise typer.Exit(CUT_SHORT)
         # check is a gate only when it is asked to be one.

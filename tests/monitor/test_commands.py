@@ -87,6 +87,9 @@ def test_the_released_gate_uses_the_signed_quartiles_and_the_same_test(draw, fil
     files(now.assign(retired=now.age > 60))
     done = command(*gate)
     assert (done.status, "retired = " in done.err) == (1, True)
+    files(now.drop(columns="town"))
+    done = command(*gate)
+    assert (done.status, done.err.endswith("'auditor monitor' gates on: town\n")) == (0, True)
 
 
 def test_a_limit_on_the_impact_ratio_needs_no_baseline(draw, files, command):

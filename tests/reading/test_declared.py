@@ -171,7 +171,13 @@ def test_value_labels(read, tmp_path, name):
     [
         ("t.sav", pyreadstat.write_sav),
         ("t.xpt", pyreadstat.write_xport),
-        ("t.sas7bdat", pyreadstat.write_sas7bdat),
+        pytest.param(
+            "t.sas7bdat",
+            getattr(pyreadstat, "write_sas7bdat", None),
+            marks=pytest.mark.skipif(
+                not hasattr(pyreadstat, "write_sas7bdat"), reason="this pyreadstat only reads them"
+            ),
+        ),
     ],
 )
 def test_spss_and_sas_are_known_by_their_content(read, people, tmp_path, name, write):
