@@ -21,7 +21,7 @@ import auditor
 MAX_LOSS = 0.01
 # Fairlearn knows no limit on the loss, so its settings are placed around that limit for each table.
 FOR_ADULT = {"grid_limit": 0.5, "bounds": (0.04, 0.05)}
-FOR_MORTGAGES = {"grid_limit": 0.1, "bounds": (0.002, 0.01)}
+FOR_MORTGAGES = {"grid_limit": 0.1, "bounds": (0.002,)}
 ADULT = Path(auditor.datasets.__file__).with_name("adult.csv.gz")
 
 

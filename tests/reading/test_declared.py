@@ -174,9 +174,7 @@ def test_value_labels(read, tmp_path, name):
         pytest.param(
             "t.sas7bdat",
             getattr(pyreadstat, "write_sas7bdat", None),
-            marks=pytest.mark.skipif(
-                not hasattr(pyreadstat, "write_sas7bdat"), reason="this pyreadstat only reads them"
-            ),
+            marks=pytest.mark.skipif(not hasattr(pyreadstat, "write_sas7bdat"), reason="no writer"),
         ),
     ],
 )
