@@ -46,9 +46,7 @@ def choose(dataset: Dataset, columns: Sequence[ColumnInfo], settings: Settings, 
         return Chosen(formulas, ())
     varied = [name for name, column in texts.items() if _is_varied(column, dataset.info.rows)]
     shapes = dataset.parts.reduce(
-        lambda part: {name: Shape.of(part[name], varied=name in varied) for name in texts},
-        run,
-        "Looking inside cells",
+        lambda part: {name: Shape.of(part[name]) for name in texts}, run, "Looking inside cells"
     )
     categories = {find(name, texts) for name in settings.categorical}
     for name in texts:

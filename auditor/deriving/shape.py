@@ -12,6 +12,8 @@ from auditor.reading.cells import matches
 from auditor.table.column import Column
 
 _SEVERAL_WORDS = f"[{LETTER}][^{LETTER}]+[{LETTER}]|[{UNSPACED}]"
+_SEVERAL_ASCII_WORDS = "[[:alnum:]][^[:alnum:]]+[[:alnum:]]"
+"""The pattern for all scripts takes longer to compile than a column of categories takes to search."""
 
 
 @dataclass(frozen=True)
@@ -23,20 +25,20 @@ class Shape:
     options: int
     """As many as there would be if each cell were a list."""
     with_several_words: int
-    """Counted in varied text alone: its pattern takes longer to compile than a plain column to search."""
     with_an_at_sign: int
     numbers: int
     numbers_with_a_comma: int
 
     @classmethod
-    def of(cls, column: Column, *, varied: bool) -> "Shape":
+    def of(cls, column: Column) -> "Shape":
         cells, counts = as_arrow(column), column.counts[:-1]
         separators = np.sum([pc.count_substring(cells, sign).to_numpy() for sign in SEPARATORS], axis=0)
+        is_ascii = pc.all(pc.string_is_ascii(cells)).as_py()
         by_value = (
             np.ones(len(cells), dtype=bool),
             pc.utf8_length(cells).to_numpy(),
             separators + 1,
-            matches(cells, _SEVERAL_WORDS) if varied else np.zeros(len(cells), dtype=bool),
+            matches(cells, _SEVERAL_ASCII_WORDS if is_ascii else _SEVERAL_WORDS),
             matches(cells, "@"),
             *(~np.isnan(NumberIn(column.name, comma).parse(cells)) for comma in (False, True)),
         )

@@ -218,6 +218,7 @@ def test_a_missing_bridge_gets_one_line(scores, monkeypatch):
 
 
 def test_ctrl_c_ends_a_query_and_leaves_the_session_usable(prolog, scores):
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job starts with it ignored.
     with auditor.PrologSession(scores, auditor.discover(scores, "race"), task_timeout=60) as session:
         threading.Timer(0.3, signal.raise_signal, [signal.SIGINT]).start()
         with pytest.raises(KeyboardInterrupt):

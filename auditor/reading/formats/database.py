@@ -156,7 +156,8 @@ def _read_only_url(source: str | os.PathLike[str]) -> "URL":
 def _reason(error: Exception, url: "URL") -> str:
     """The driver's own words, unless they hold a secret: blanking it out would show where it stood."""
     text = " ".join(str(getattr(error, "orig", error)).split()).rstrip(".")
-    hidden = [own for key, values in url.normalized_query.items() if _is_secret(key) for own in values]
+    secret = [value for key, value in url.query.items() if _is_secret(key)]
+    hidden = [own for value in secret for own in ([value] if isinstance(value, str) else value)]
     return type(error).__name__ if any(own and own in text for own in [url.password, *hidden]) else text
 
 
