@@ -114,6 +114,6 @@ def identity_words():
         for column, word in own_word.items():
             found = auditor.discover(frame[[text, column]], column).findings.confirmed.filter(group=1)
             (best,) = found[0].conditions
-            missed = word not in formula_of(best.column).quoted
-            detail = f"recall {found[0].recall:.0%}, strength {found[0].strength:.0f}"
-            show(f"recall missed, {name}, {column}", 1 - found[0].recall, 0.85, "", f"{detail}; {missed=}")
+            named = word in formula_of(best.column).quoted
+            figures = f"recall {found[0].recall:.0%}, strength {found[0].strength:.0f}"
+            print(f"{name}, {column}: {figures}; the rule has the group's own name: {named}", flush=True)

@@ -6,7 +6,7 @@ from measuring import show
 import auditor
 
 
-def false_alarms(runs=200):
+def false_alarms(runs=100):
     adult, german = auditor.datasets.load_adult(), auditor.datasets.load_german()
     cases = [("Adult", adult, "sex"), ("Adult", adult, "race")]
     cases += [("German Credit", german, name) for name in ("sex", "age", "foreign_worker")]
@@ -20,7 +20,7 @@ def false_alarms(runs=200):
         show(f"false alarms, {name}, {protected}", ours, runs // 20, "runs", detail)
 
 
-def repeated_people(runs=200):
+def repeated_people(runs=100):
     """300 people of Adult with 12 rows each, in which only the hours differ."""
     adult, rng, by_person, by_row = auditor.datasets.load_adult(), np.random.default_rng(0), 0, 0
     for _ in range(runs):

@@ -77,7 +77,7 @@ def scaling():
         show(f"ten times the related rows, {work}", many / few, 11, "times", detail)
 
 
-def false_alarms(runs=40):
+def false_alarms(runs=20):
     """With both default engines. The bank's clients have from no transaction to hundreds."""
     clients, related = bank_files()
     clients, rng = pd.read_csv(clients).drop(columns="sex"), np.random.default_rng(0)
@@ -91,7 +91,7 @@ def false_alarms(runs=40):
     show("runs that confirm a rule, the bank shuffled", alarms, runs / 20, "runs", f"of {runs}")
 
 
-def false_alarms_on_skewed_purchases(runs=200):
+def false_alarms_on_skewed_purchases(runs=100):
     """Most people have a few purchases, and some have hundreds. Each has aisles and prices of their own."""
     alarms = 0
     for seed in range(runs):

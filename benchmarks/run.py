@@ -1,4 +1,4 @@
-"""Print every figure of docs/benchmarks.md, each as a ratio to its target. Or name some sections."""
+"""Print the figures of the manual, each beside the limit that it should stay under. Or name some sections."""
 
 import argparse
 import compileall

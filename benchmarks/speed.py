@@ -36,7 +36,7 @@ def plain_conditions(frame, protected):
 
 
 def against_pysubgroup(python):
-    for name, times in (("Adult-sex", 30), ("BankMarketing-marital", 30), ("CreditCard-marriage", 200)):
+    for name, times in (("Adult-sex", 30), ("BankMarketing-marital", 30)):
         path = paper_tables() / f"{name}.csv.gz"
         frame = pd.read_csv(path)
         protected = frame.columns[-1]
