@@ -36,12 +36,13 @@ lint: setup
 	$(BIN)/lint-imports
 
 # The tests on the lowest versions that pyproject.toml allows. That torch is a download of several GB.
+# The schema's text and the manual's figures are those of the pinned versions, and that safetensors has no float8.
 lowest: setup
 	$(PYTHON) -m venv --clear .tools/lowest
 	$(PYTHON) tools/lowest_versions.py > .tools/lowest/constraints.txt
 	.tools/lowest/bin/python -m pip install --quiet --no-compile --constraint .tools/lowest/constraints.txt \
 		--editable '.[$(EXTRAS),prolog]'
-	.tools/lowest/bin/$(PYTEST) -m 'not slow'
+	.tools/lowest/bin/$(PYTEST) -m 'not slow' -k 'not published_schema and not float8 and not test_examples'
 
 benchmark: setup .tools/pysubgroup.done
 	$(BIN)/python benchmarks/run.py --pysubgroup-python .tools/pysubgroup/bin/python $(ARGS)

@@ -86,11 +86,14 @@ class ProxyDropper(SelectorMixin, BaseEstimator):  # type: ignore[misc]
     def _validated(self, X: Any, **checks: Any) -> Any:
         """A table is left as it is. Anything else becomes a NumPy array, in which any cell is allowed."""
         if isinstance(X, pa.RecordBatch):
-            X = pa.table(X)  # scikit-learn does not see a batch's names.
+            X = pa.table(X)
         try:
-            return validate_data(
-                self, X, skip_check_array=_is_table(X), dtype=None, ensure_all_finite=False, **checks
-            )
+            if not _is_table(X):
+                return validate_data(self, X, dtype=None, ensure_all_finite=False, **checks)
+            # Not every scikit-learn sees the names of every library's tables, but all see those of pandas.
+            names = pd.DataFrame(columns=X.column_names if isinstance(X, pa.Table) else X.columns)
+            validate_data(self, names, skip_check_array=True, **checks)
+            return X
         except ValueError as error:
             raise InputError(str(error)) from error
 
