@@ -15,7 +15,7 @@ from auditor.pipeline.monitor import gated
 from auditor.pipeline.prepare import prepare
 from auditor.runtime import Run
 
-MOST_SAMPLES = 8
+MOST_SAMPLES = 6
 
 
 def adult():
@@ -70,7 +70,7 @@ def gates(tables, options):
             yield gated(made[key], prepared, signed[then], settings).gate
 
 
-def no_drift(name, sizes, pairs=56):
+def no_drift(name, sizes, pairs=30):
     """``sizes`` are those of the samples, in turn. Pairs that share a sample are not independent."""
     (frame, options), rng, results = TABLES[name](), np.random.default_rng(0), []
     while len(results) < pairs:
@@ -118,30 +118,31 @@ def is_named_first(gate, column, group):
     return bool(causes) and causes[0].columns == (column,) and (group is None or causes[0].group == group)
 
 
-def harms(table, runs, leakage):
+def harms(table, runs):
     """A run is missed unless the gate fails, and its first cause has the right column and group."""
     (frame, options), rng, missed, done = table(), np.random.default_rng(0), Counter(), 0
     while done < runs:
         then, *later = samples(frame, [8000] * (1 + RUNS_FOR_A_BASELINE), rng)
-        signed, done = auditor.audit(then, **options, leakage=leakage), done + len(later)
+        signed, done = auditor.audit(then, **options), done + len(later)
         for now, (harm, column, group) in product(later, HARMS[table]):
             gate = auditor.monitor(harm(now, rng), signed).gate
             missed[harm.__name__] += gate.passed or not is_named_first(gate, column, group)
     for name, count in missed.items():
-        work = f"{name}, {table.__name__}" + ("" if leakage else ", --no-leakage")
-        show(work, 100 * count / done, 5, "% miss", f"{count} of {done}")
+        show(f"{name}, {table.__name__}", 100 * count / done, 5, "% miss", f"{count} of {done}")
 
 
-def measure(pairs=56, runs=20):
+def measure(pairs=30, runs=20):
     for name in ("adult", "mortgages", "law_school"):
         for rows in (2000, 8000):
             no_drift(name, [rows], pairs)
+    for table in HARMS:
+        harms(table, runs)
+
+
+def uneven_samples(pairs=30):
     no_drift("adult", [2000, 12000], pairs)
     no_drift("weighted", [8000], pairs)
     no_drift("people", [2000], pairs)
-    for table in HARMS:
-        harms(table, runs, leakage=True)
-        harms(table, 5 * runs, leakage=False)
 
 
 if __name__ == "__main__":

@@ -43,6 +43,7 @@ def main():
         "text": lambda: cells.long_text(scratch),
         "cells": lambda: (cells.tables_without_such_columns(), cells.false_alarms(), cells.identity_words()),
         "gate": gate.measure,
+        "gate-uneven": gate.uneven_samples,
         "paper": paper.compare,
     }
     parser = argparse.ArgumentParser(description=__doc__)
