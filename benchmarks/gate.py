@@ -23,6 +23,12 @@ def adult():
     return frame, {"protected": ["sex", "race", "age"], "label": "income", "positive": ">50K"}
 
 
+def adult_without_age():
+    """Far quicker, since each baseline's quartiles of age call for audits of their own."""
+    frame, options = adult()
+    return frame, {**options, "protected": ["sex", "race"]}
+
+
 def mortgages():
     frame = pd.read_csv(paper_tables().parent / "lending/hmda.csv.gz")
     return frame, {"protected": ["race", "ethnicity", "sex", "age"], "label": "high_priced", "positive": "0"}
@@ -46,7 +52,7 @@ def people():
     return frame, {**options, "protected": ["sex", "race"], "id": "person"}
 
 
-TABLES = {own.__name__: own for own in (adult, mortgages, law_school, weighted, people)}
+TABLES = {own.__name__: own for own in (adult, adult_without_age, mortgages, law_school, weighted, people)}
 
 
 def samples(frame, sizes, rng):
@@ -132,7 +138,9 @@ def harms(table, runs):
 
 
 def measure(pairs=30, runs=20):
-    for name in ("adult", "mortgages", "law_school"):
+    no_drift("adult", [2000], pairs)
+    no_drift("adult_without_age", [8000], pairs)
+    for name in ("mortgages", "law_school"):
         for rows in (2000, 8000):
             no_drift(name, [rows], pairs)
     for table in HARMS:

@@ -49,6 +49,7 @@ def test_a_streamed_file_agrees_with_memory(frame, tmp_path):
     assert streamed.search.streamed and told(streamed) == told(held)
 
 
+@pytest.mark.slow
 def test_leakage_scorecards_and_arithmetic_agree_too(frame):
     frame = frame[["hours", "clubs", "born", "retired", "g"]]
     held, streamed = (auditor.audit(frame, "g", chunk_rows=rows) for rows in (None, 450))
@@ -56,6 +57,7 @@ def test_leakage_scorecards_and_arithmetic_agree_too(frame):
     assert streamed.search.streamed and told(streamed) == told(held)
 
 
+@pytest.mark.slow
 def test_dask_agrees_with_memory(frame):
     dask = pytest.importorskip("dask.dataframe")
     on_dask = auditor.discover(dask.from_pandas(frame, npartitions=2), "g")

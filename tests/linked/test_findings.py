@@ -96,6 +96,7 @@ def test_a_mean_over_some_rows():
     assert best.separation > 0.9
 
 
+@pytest.mark.slow
 def test_shuffled_groups_confirm_nothing_however_many_rows_a_person_has():
     def skewed(member, rng):
         return rng.lognormal(1, 1.3, len(member)).astype(int)

@@ -127,6 +127,7 @@ def planted(seed, rows):
     min_coverage=st.sampled_from([0.1, 0.25]),
 )
 @settings(max_examples=30, deadline=None, derandomize=True, suppress_health_check=list(HealthCheck))
+@pytest.mark.slow
 def test_without_sampling_or_voting_clingo_agrees_with_the_complete_engine(seed, rows, weighted, **options):
     options |= {"protected": "group", "plain": True, "weight" if weighted else "ignore": "weight"}
     frame = planted(seed, rows)

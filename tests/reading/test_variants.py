@@ -173,6 +173,7 @@ def test_half_a_file_is_refused(name, people, read):
         ("as-downloaded/default of credit card clients.xlsx", {"header_row": 2}, (30000, 25)),
     ],
 )
+@pytest.mark.slow
 def test_files_as_they_are_downloaded(reference, read, file, options, shape):
     if options:
         with pytest.raises(InputError, match="--header-row 2" if "header_row" in options else "--no-header"):

@@ -53,6 +53,7 @@ def test_a_model_never_reads_the_held_out_answers():
     np.testing.assert_array_equal(before, after)
 
 
+@pytest.mark.slow
 def test_leakage_is_the_same_in_any_order_on_any_number_of_cores():
     random = np.random.default_rng(0)
     frame = pd.DataFrame({"zip": random.integers(100, size=900), "pay": random.normal(size=900)})

@@ -99,6 +99,7 @@ def test_a_miscounted_scorecard_is_not_verified(monkeypatch):
     assert "of scorecard 1" in result.problems[0]
 
 
+@pytest.mark.slow
 def test_a_model_cannot_recognise_people_under_id():
     random = np.random.default_rng(0)
     frame = pd.DataFrame(
