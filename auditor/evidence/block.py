@@ -8,10 +8,11 @@ from functools import cached_property
 import numpy as np
 
 from auditor.evidence.roles import Roles
+from auditor.language.formula import sources_of
 from auditor.language.group import Group
 from auditor.language.rule import Rule
 from auditor.table.column import Array, Mask
-from auditor.table.dataset import add
+from auditor.table.histogram import histogram
 from auditor.table.table import Table
 
 WEIGHT, SQUARES, ROWS = 0, 1, -1
@@ -54,6 +55,12 @@ class Block:
         return None if rows.all() else rows
 
     @cached_property
+    def hashes(self) -> Array:
+        """A number for each row that follows from its candidate cells."""
+        own = [name for name in sources_of(self.roles.candidates) if name in self.table.columns]
+        return self.table.select(own).row_hashes()
+
+    @cached_property
     def _members(self) -> Array:
         targets = zip(self.labels, self.roles.targets, strict=True)
         return _bits(labels == at for labels, target in targets for at in range(len(target.groups)))
@@ -69,21 +76,15 @@ class Block:
     @staticmethod
     def cube(codes: list[Array], shape: tuple[int, ...], measures: list[Array | None]) -> Array:
         """Counts by measure and by each of the codes."""
-        size = math.prod(shape)
-        # bincount widens its input to 64 bits: a block of rows at a time keeps that copy in the cache.
-        step = max(1 << 17, 4 * size)
-        layers: list[Array] = []
-        for start in range(0, max(1, len(codes[0])), step):
-            rows = slice(start, start + step)
-            key = combine([own[rows] for own in codes], shape)
-            counts = [np.bincount(key, None if own is None else own[rows], size) for own in measures]
-            layers = add(layers, counts) if layers else counts
+        keys = combine(codes, shape)
+        layers = [histogram(keys, math.prod(shape), weights) for weights in measures]
         return np.array(layers, dtype=float).reshape(len(measures), *shape)
 
     def count(self, masks: Iterable[Mask]) -> Array:
-        """The rows of each mask, by measure, mask and group."""
+        """The rows of each mask, by measure, mask and group. An item may be a stack of masks."""
         if len(self.measures) > 1:
-            return np.stack([self.tally(rows.view(np.uint8), 2)[:, 1] for rows in masks], axis=1)
+            single = (rows for stack in masks for rows in np.atleast_2d(stack))
+            return np.stack([self.tally(rows.view(np.uint8), 2)[:, 1] for rows in single], axis=1)
         bits = _bits(masks)
         counts = [np.bitwise_count(bits & members).sum(axis=1, dtype=np.uint32) for members in self._members]
         return np.stack(counts, axis=1, dtype=float)[None]
@@ -117,7 +118,7 @@ def combine(codes: list[Array], shape: tuple[int, ...]) -> Array:
 
 def _bits(masks: Iterable[Mask]) -> Array:
     """A row of 64-bit words for each mask."""
-    packed = np.stack([np.packbits(mask) for mask in masks])
+    packed = np.vstack([np.packbits(mask, axis=-1) for mask in masks])
     return np.pad(packed, ((0, 0), (0, -packed.shape[1] % 8))).view(np.uint64)
 
 

@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 
 from auditor.evidence.block import Block
-from auditor.language.formula import sources_of
 from auditor.language.rule import Rule
 from auditor.table.column import Array, Mask
 
@@ -18,9 +17,7 @@ def held_out_rows(block: Block, seed: int) -> Mask:
 
 def lots(block: Block, seed: int) -> Array:
     """A number from 0 to 1 for each row, as if drawn at random, that follows from its candidate cells."""
-    own = [name for name in sources_of(block.roles.candidates) if name in block.table.columns]
-    hashes = block.table.select(own).row_hashes()
-    return np.asarray(pd.util.hash_array(hashes + np.uint64(seed % 2**64)) / 2**64)
+    return np.asarray(pd.util.hash_array(block.hashes + np.uint64(seed % 2**64)) / 2**64)
 
 
 def confusion_with_held_out(rules: list[Rule], seed: int, block: Block) -> Array:

@@ -19,6 +19,8 @@ from auditor.table.table import Table
 
 _NATIVE_CATEGORIES = 64
 _ROUNDS = 40
+_PREDICTED_AT_ONCE = 8192
+"""Every tree reads the rows again, so they should stay in the processor's cache."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,19 +44,21 @@ class BoostedModel:
     def fit(cls, sample: Sample, columns: Sequence[str], rows: Array) -> "BoostedModel":
         """Learn from these rows of the sample. The order of ``columns`` changes nothing."""
         features, inputs = [], []
-        for name in sorted(columns):
-            column = sample.table[name]
-            if column.missing[rows].all():
-                continue
-            few_values = len(column.values) <= _NATIVE_CATEGORIES
-            if column.ordered or few_values:
+        filled = [
+            sample.table[name] for name in sorted(columns) if not sample.table[name].missing[rows].all()
+        ]
+        rated = [own for own in filled if len(own.values) > _NATIVE_CATEGORIES and may_be_codes(own)]
+        rates = crossed_rates(sample, rated, rows)
+        for column in filled:
+            name = column.name
+            if column.ordered or len(column.values) <= _NATIVE_CATEGORIES:
                 ranks = np.append(np.arange(len(column.values)), np.nan)
                 # A yes or no splits as well as a number, which scikit-learn takes much faster.
                 features.append(Feature(name, ranks, categorical=not (column.ordered or is_question(name))))
                 inputs.append(ranks[column.codes[rows]])
-            if not few_values and may_be_codes(column):
+            if name in rates:
                 features.append(Feature(name, rates_by_code(sample, column, rows)))
-                inputs.append(crossed_rates(sample, column, rows))
+                inputs.append(rates[name])
         truth, weights = sample.truth[rows], sample.weights[rows]
         if not features:
             return cls(features, None, float(truth.mean()))
@@ -76,9 +80,13 @@ class BoostedModel:
         """Each row's chance of yes. ``table`` must have the sample's codes, as rows taken from it do."""
         if self.trees is None:
             return np.full(table.rows, self.base_rate)
-        inputs = [feature.by_code[table[feature.column].codes] for feature in self.features]
+        chances = np.empty(table.rows)
         with _one_thread():
-            return np.asarray(self.trees.predict_proba(np.column_stack(inputs))[:, 1])
+            for start in range(0, table.rows, _PREDICTED_AT_ONCE):
+                rows = slice(start, start + _PREDICTED_AT_ONCE)
+                inputs = [feature.by_code[table[feature.column].codes[rows]] for feature in self.features]
+                chances[rows] = self.trees.predict_proba(np.column_stack(inputs))[:, 1]
+        return chances
 
 
 def score_together(sample: Sample, columns: Sequence[str], run: Run) -> Score:

@@ -1,7 +1,7 @@
 """How much of each group a model can recover from the columns, whether or not a short rule states it."""
 
-from collections.abc import Sequence
-from itertools import product
+from collections.abc import Iterator, Sequence
+from itertools import groupby
 
 from auditor.language.formula import sources_of
 from auditor.language.group import Group
@@ -13,7 +13,6 @@ from auditor.remedy.sample import Sample, Score
 from auditor.runtime import Run
 
 MOST_GROUPS = 24
-_GROUPS_AT_ONCE = 3
 
 
 class Leakage:
@@ -25,11 +24,10 @@ class Leakage:
         mirror = self.pool.mirrors
         distinct = list(dict.fromkeys(mirror.get(group, group) for group in groups))
         leaks: dict[Group, Leak] = {}
-        # A few groups at a time, since each sample holds its own copy of the rows.
-        for start in range(0, len(distinct), _GROUPS_AT_ONCE):
-            self.run.check()
-            self.run.report("Measuring leakage", start, len(distinct))
-            leaks |= self._leaks(distinct[start : start + _GROUPS_AT_ONCE], tuple(kept))
+        self.run.report("Measuring leakage", 0, len(distinct))
+        for group, sample, scores in self._scored(distinct, [self.roles.candidates, tuple(kept)]):
+            leaks[group] = self._leak(group, sample, scores[0], scores[-1])
+            self.run.report("Measuring leakage", len(leaks), len(distinct))
         measured = [(group, leaks.get(mirror.get(group, group))) for group in groups]
         return [leak.model_copy(update={"group": group.label}) for group, leak in measured if leak]
 
@@ -41,15 +39,20 @@ class Leakage:
     def _scores(self, sample: Sample, column_sets: Sequence[Sequence[str]]) -> list[Score]:
         return list(self.run.map(lambda columns: score_together(sample, columns, self.run), column_sets))
 
-    def _leaks(self, groups: Sequence[Group], kept: tuple[str, ...]) -> dict[Group, Leak]:
-        samples = {group: sample for group in groups if (sample := self.pool.of_group(group))}
-        tasks = list(product(samples, dict.fromkeys([self.roles.candidates, kept])))
-        results = self.run.map(lambda task: score_together(samples[task[0]], task[1], self.run), tasks)
-        scores = dict(zip(tasks, results, strict=True))
-        return {
-            group: self._leak(group, sample, scores[group, self.roles.candidates], scores[group, kept])
-            for group, sample in samples.items()
-        }
+    def _scored(
+        self, groups: Sequence[Group], column_sets: Sequence[tuple[str, ...]]
+    ) -> Iterator[tuple[Group, Sample, list[Score]]]:
+        """A score for each distinct set. Samples are drawn when needed, since each holds its own rows."""
+
+        def scored(task: tuple[Group, Sample, tuple[str, ...]]) -> tuple[Group, Sample, Score]:
+            group, sample, columns = task
+            return group, sample, score_together(sample, columns, self.run)
+
+        distinct = list(dict.fromkeys(column_sets))
+        samples = ((group, sample) for group in groups if (sample := self.pool.of_group(group)))
+        tasks = ((group, sample, columns) for group, sample in samples for columns in distinct)
+        for (group, sample), results in groupby(self.run.map(scored, tasks), lambda result: result[:2]):
+            yield group, sample, [score for *_, score in results]
 
     def _leak(self, group: Group, sample: Sample, score: Score, after: Score) -> Leak:
         alone: dict[str, float] = {}

@@ -4,6 +4,8 @@ scikit-learn's TargetEncoder takes no weights, and knows nothing of neighbouring
 numbers whose AUC is 0.76 it scores 0.50 in 9 ms; these rates score 0.76 in 0.6 ms.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from auditor.remedy.sample import Fold, Sample, Score
@@ -36,12 +38,13 @@ def rates_by_code(sample: Sample, column: Column, rows: Array) -> Array:
     return _shrunk(hits, totals, prior)
 
 
-def crossed_rates(sample: Sample, column: Column, rows: Array) -> Array:
-    """A rate for each of these rows, learnt from the others, so that no row sees its own answer."""
-    rates = np.empty(sample.table.rows)
-    for fold in sample.split(rows, _INNER_FOLDS):
-        rates[fold.test] = rates_by_code(sample, column, fold.training)[column.codes[fold.test]]
-    return np.asarray(rates[rows])
+def crossed_rates(sample: Sample, columns: Sequence[Column], rows: Array) -> dict[str, Array]:
+    """By column, a rate for each of these rows, learnt from the others: no row sees its own answer."""
+    rates = np.empty((len(columns), sample.table.rows))
+    for fold in sample.split(rows, _INNER_FOLDS) if columns else ():
+        for own, column in zip(rates, columns, strict=True):
+            own[fold.test] = rates_by_code(sample, column, fold.training)[column.codes[fold.test]]
+    return {column.name: own[rows] for column, own in zip(columns, rates, strict=True)}
 
 
 def ranges_of(column: Column) -> Array:

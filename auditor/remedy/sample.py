@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from sklearn.model_selection import StratifiedKFold
@@ -72,14 +73,19 @@ class Sample:
             for fold, own in zip(self.folds, chances, strict=True)
         ]
         auc = float(np.mean(aucs))
-        tested = np.concatenate([fold.test for fold in self.folds])
-        truth, weights = self.truth[tested], self.weights[tested]
-        low, high = auc_interval(auc, *self._by_person(tested))
+        truth, weights = self.truth[self._tested], self.weights[self._tested]
+        low, high = auc_interval(auc, *self._tested_by_person)
         accuracy = float(np.average((np.concatenate(chances) > 0.5) == truth, weights=weights))
         return Score(round(auc, 4), (round(low, 4), round(high, 4)), round(accuracy, 4))
 
-    def _by_person(self, rows: Array) -> tuple[Mask, Array]:
+    @cached_property
+    def _tested(self) -> Array:
+        return np.concatenate([fold.test for fold in self.folds])
+
+    @cached_property
+    def _tested_by_person(self) -> tuple[Mask, Array]:
         """Answers and weights, with a person's rows of one answer as one row: they may be mere copies."""
+        rows = self._tested
         weights = np.bincount(2 * self.people[rows] + self.truth[rows], self.weights[rows])
         used = np.flatnonzero(weights)
         return used % 2 == 1, weights[used]
@@ -87,4 +93,4 @@ class Sample:
 
 def smaller_side(truth: Mask, people: Array) -> int:
     """The people with a yes or those with a no, whichever are fewer."""
-    return min(len(np.unique(people[side])) for side in (truth, ~truth))
+    return min(int(np.count_nonzero(np.bincount(people[side]))) for side in (truth, ~truth))

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import combinations, groupby, product
+from itertools import combinations, groupby, islice, product
 from typing import Any
 
 import numpy as np
@@ -17,10 +17,12 @@ from auditor.language.condition import Condition
 from auditor.search.axes import Axis, Conjunctions, Pack, pack
 from auditor.search.screen import CountedRules, Screen
 from auditor.table.column import Array, narrow
+from auditor.table.histogram import histograms
 
 GROUPS_A_BATCH = 8
 _MOST_PACKED_CODES = 160
 _RULES_A_STACK = 100_000
+_KEYS_A_CALL = 800_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,11 +101,15 @@ def fill(cubes: Sequence[Cube], coded: Coded) -> list[Array]:
     for (batch, leading, shape), own in groupby(cubes, lambda c: (c.batch, c.packs[:-1], c.shape[:-1])):
         packs = coded.packs[batch]
         shared = combine([coded.layers[batch], *(packs[at] for at in leading)], shape)
-        for cube in own:
-            flat = Block.cube(
-                [shared, packs[cube.packs[-1]]], (math.prod(shape), cube.shape[-1]), coded.measures
-            )
-            filled.append(flat.reshape(-1, *cube.shape))
+        # Several cubes a call, since threads that make many short calls only queue for the GIL.
+        at_once = max(1, _KEYS_A_CALL // max(len(shared), 1))
+        for width, alike in groupby(own, lambda cube: cube.shape[-1]):
+            size = math.prod(shape) * width
+            shift = np.multiply(shared, width, dtype=np.int32, casting="unsafe")
+            while some := list(islice(alike, min(at_once, max(1, _KEYS_A_CALL // size)))):
+                lines = np.stack([packs[cube.packs[-1]] for cube in some])
+                counts = [histograms(lines, size, weights, shift) for weights in coded.measures]
+                filled += list(np.stack(counts, axis=1, dtype=float).reshape(len(some), -1, *shape, width))
     return filled
 
 

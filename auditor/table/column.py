@@ -9,6 +9,8 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from auditor.table.histogram import histogram
+
 Array = NDArray[Any]
 Mask = NDArray[np.bool_]
 Kind = Literal["text", "number", "date"]
@@ -95,7 +97,7 @@ class Column:
     @cached_property
     def counts(self) -> Array:
         """Rows for each code; the last entry counts missing cells."""
-        return np.bincount(self.codes, minlength=len(self.values) + 1)
+        return histogram(self.codes, len(self.values) + 1)
 
     def spread(self, by_value: Array, missing: Any) -> Array:
         """One entry a row, from one entry a value and the entry for missing cells."""

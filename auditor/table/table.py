@@ -129,8 +129,9 @@ class Table:
         rows = np.zeros(self.rows, dtype=np.uint64)
         for column in map(self.__getitem__, sorted(self.columns)):
             values = column.values.astype(float) if column.kind == "number" else column.values
-            cells = column.spread(pd.util.hash_array(values, categorize=False), 1)
-            rows = (rows ^ rows >> np.uint64(29)) * np.uint64(1_000_003) + cells
+            rows ^= rows >> np.uint64(29)
+            rows *= np.uint64(1_000_003)
+            rows += column.spread(pd.util.hash_array(values, categorize=False), 1)
         return rows * (rows >> np.uint64(31) | np.uint64(1))
 
     def select(self, names: Iterable[str]) -> "Table":

@@ -40,7 +40,7 @@ def test_crossed_rates_hide_each_rows_own_answer():
     sample, rows = towns(2000, 1000), np.arange(2000)
     town = sample.table["town"]
     assert np.corrcoef(rates_by_code(sample, town, rows)[town.codes], sample.truth)[0, 1] > 0.5
-    assert abs(np.corrcoef(crossed_rates(sample, town, rows), sample.truth)[0, 1]) < 0.1
+    assert abs(np.corrcoef(crossed_rates(sample, [town], rows)["town"], sample.truth)[0, 1]) < 0.1
 
 
 def test_a_model_never_reads_the_held_out_answers():

@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from auditor.reading.cells import TEXT, Arrow, flags, native_kind, stringify
 from auditor.table.column import Array, Column, Kind, narrow, to_value, translate
+from auditor.table.histogram import histogram
 
 _SECONDS = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 
@@ -64,8 +65,7 @@ def encode(array: Arrow) -> DistinctCells:
     if len(cells) < rows:
         codes = np.full(rows, len(values), codes.dtype)
         codes[present] = found
-    counts = np.bincount(found, minlength=len(values) + 1)
-    counts[-1] = rows - len(cells)
+    counts = histogram(codes, len(values) + 1)
     return DistinctCells(_widen(values, array.type), codes, counts)
 
 
@@ -107,19 +107,10 @@ def _encode_text(array: Arrow) -> DistinctCells:
     indices = array.indices.cast(pa.int32()).fill_null(len(values)) if array.null_count else array.indices
     found = indices.to_numpy()
     codes = narrow(found, len(values))
-    counts = _count(codes, len(values) + 1)
+    counts = histogram(codes, len(values) + 1)
     used = counts[:-1] > 0
     if used.all():
         return DistinctCells(values, codes, counts)
     size = int(used.sum())
     lookup = narrow(np.append(np.maximum(used.cumsum() - 1, 0), size), size)
     return DistinctCells(values.filter(used), translate(codes, lookup), counts[np.append(used, True)])
-
-
-def _count(codes: Array, size: int) -> Array:
-    if codes.dtype != np.uint8 or len(codes) < 1 << 17:
-        return np.bincount(codes, minlength=size)
-    # Two codes at a time halve the work, and spare the processor long runs on one counter.
-    even = len(codes) & ~1
-    pairs = np.bincount(codes[:even].view(np.uint16), minlength=256 * size).reshape(size, 256)[:, :size]
-    return np.asarray(pairs.sum(axis=0) + pairs.sum(axis=1) + np.bincount(codes[even:], minlength=size))

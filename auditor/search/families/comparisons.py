@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import cache, cached_property, partial
+from functools import cache, cached_property, lru_cache, partial
 from itertools import chain, combinations, groupby, islice
 
 import numpy as np
 
 from auditor.errors import InputError
-from auditor.evidence.block import Block
+from auditor.evidence.block import ROWS, Block
 from auditor.language.condition import Condition
 from auditor.language.formula import formula_of
 from auditor.language.rule import Rule
@@ -125,31 +125,51 @@ def _tiles(conditions: Iterable[Condition], columns: Sequence[str], side: int) -
     return list(squares.values())
 
 
-def _count(conditions: Sequence[Condition], block: Block) -> Array:
-    """Counts by measure, condition and group. For ordered columns, both ``<`` must follow their ``=``."""
+def _count(conditions: Sequence[Condition], block: Block, single: bool = True) -> Array:
+    """Counts by measure, condition and group. For ordered columns, both ``<`` must follow their ``=``.
+
+    ``single`` precision halves the memory to be read. Rounding can make two cells equal but never turns
+    their order, so only the pairs with rounded cells and a tie are counted again.
+    """
+    rounded = set()
 
     @cache
     def cells(name: str) -> Array:
-        """In single precision where that loses nothing, as it halves the memory to be read."""
         column = block.table[name]
-        values = column.values.astype(float)
+        exact = column.values.astype(float)
         with np.errstate(over="ignore"):
-            single = values.astype(np.float32)
-        return column.spread(single if np.array_equal(single, values) else values, np.nan)
+            values = exact.astype(np.float32) if single else exact
+        if not np.array_equal(values, exact):
+            rounded.add(name)
+        return column.spread(values, np.nan)
 
     @cache
     def filled(name: str) -> Mask:
         return ~block.table[name].missing
 
-    def mask(condition: Condition) -> Mask:
-        if not block.table[condition.column].ordered:
-            return condition.mask(block.table)
-        if condition.op == "<":
-            return np.less(*map(cells, condition.columns))
-        return np.logical_and(*map(filled, condition.columns))
+    @lru_cache(maxsize=1)
+    def stacked(names: tuple[str, ...]) -> tuple[Array, Mask]:
+        return np.stack([cells(name) for name in names]), np.stack([filled(name) for name in names])
 
-    counts = block.count(map(mask, conditions))
+    def masks() -> Iterator[Mask]:
+        """One column against all its partners at once: many short calls would only queue for the GIL."""
+        for name, own in groupby((own for own in conditions if own.op == "="), lambda own: own.column):
+            if not block.table[name].ordered:
+                yield from (condition.mask(block.table) for condition in own)
+                continue
+            others, others_filled = stacked(tuple(str(condition.other) for condition in own))
+            found = np.empty((len(others), 3, block.table.rows), dtype=bool)
+            np.logical_and(filled(name), others_filled, out=found[:, 0])
+            np.less(cells(name), others, out=found[:, 1])
+            np.greater(cells(name), others, out=found[:, 2])
+            yield found.reshape(3 * len(others), block.table.rows)
+
+    counts = block.count(masks())
     # Equal are the rows that have both cells, neither of them less than the other.
     equal = np.flatnonzero([own.op == "=" and block.table[own.column].ordered for own in conditions])
     counts[:, equal] -= counts[:, equal + 1] + counts[:, equal + 2]
+    tied = equal[counts[ROWS, equal].any(axis=1)]
+    again = [at + step for at in tied if rounded.intersection(conditions[at].columns) for step in range(3)]
+    if again:
+        counts[:, again] = _count([conditions[at] for at in again], block, single=False)
     return counts
