@@ -18,8 +18,13 @@ def area_under_curve(truth: Mask, scores: Array, weights: Array | None = None) -
 
 
 def auc_interval(auc: float, truth: Mask, weights: Array) -> tuple[float, float]:
-    """The 95% interval of an AUC that was measured on these rows, by Hanley and McNeil's standard error."""
-    yes, no = (effective_size(side.sum(), (side**2).sum()) for side in (weights[truth], weights[~truth]))
+    """The 95% interval of an AUC that was measured on these rows, by Hanley and McNeil's standard error.
+
+    Their formula takes the yeses to spread more widely than the noes, which makes it far too narrow where the
+    noes are few. So the smaller side always stands for the yeses; swapping sides leaves an AUC as it is.
+    """
+    sides = (weights[truth], weights[~truth])
+    yes, no = sorted(effective_size(side.sum(), (side**2).sum()) for side in sides)
     two_yes_above_one_no = auc / (2 - auc)
     one_yes_above_two_no = 2 * auc**2 / (1 + auc)
     variance = (

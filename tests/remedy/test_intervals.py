@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.stats import rankdata
+from scipy.stats import norm, rankdata
 from sklearn.metrics import roc_auc_score
 
 import auditor
@@ -25,7 +25,7 @@ def test_the_auc_is_the_weighted_share_of_pairs_in_order():
     assert area_under_curve(truth, scores, weights) == pytest.approx(expected)
 
 
-@pytest.mark.parametrize(("share", "shift"), [(0.5, 0), (0.5, 1), (0.2, 0.5), (0.5, 2)])
+@pytest.mark.parametrize(("share", "shift"), [(0.5, 0), (0.5, 1), (0.2, 0.5), (0.8, 0.5), (0.5, 2)])
 def test_the_aucs_interval_is_as_wide_as_delongs(share, shift):
     random = np.random.default_rng(0)
     truth = random.random(3000) < share
@@ -34,6 +34,14 @@ def test_the_aucs_interval_is_as_wide_as_delongs(share, shift):
     low, high = auc_interval(auc, truth, np.ones(3000))
     half = delong_half_width(truth, scores)
     assert (auc - low, high - auc) == pytest.approx((half, half), rel=0.12)
+
+
+@pytest.mark.parametrize("share", [0.1, 0.9])
+def test_the_aucs_interval_covers_the_truth_whichever_side_is_small(share):
+    random, truth = np.random.default_rng(0), np.arange(1000) < 1000 * share
+    aucs = [area_under_curve(truth, random.normal(1.5 * truth)) for _ in range(400)]
+    intervals = [auc_interval(auc, truth, np.ones(1000)) for auc in aucs]
+    assert np.mean([low < norm.cdf(1.5 / np.sqrt(2)) < high for low, high in intervals]) > 0.94
 
 
 def test_the_aucs_interval_with_weights_is_as_wide_as_a_bootstraps():
