@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from auditor.api.result import Audit
 
 _SECONDS_BETWEEN_LINES = 10
+_SECONDS_TO_ESTIMATE = 2
 _NOTICES = 4
 
 
@@ -56,7 +57,8 @@ class _LogLines:
         now = time.monotonic()
         if step != self.step or done < self.first:
             self.step, self.started, self.first = step, now, done
-        if now - self.printed >= _SECONDS_BETWEEN_LINES and self.first < done < total:
+        due = now - self.printed >= _SECONDS_BETWEEN_LINES and now - self.started >= _SECONDS_TO_ESTIMATE
+        if due and self.first < done < total:
             left = (now - self.started) * (total - done) / (done - self.first)
             say(f"{step}: {done / total:.0%}, about {left:.0f} s left")
             self.printed = now
@@ -120,7 +122,8 @@ class Outputs:
         console = Console(stderr="-" in dict(renderers))
         written = [f"Wrote {path}" for path in dict(renderers) if path not in (None, "-")]
         taken = sum(math.ceil(len(line) / console.width) for line in (*notices, *written))
-        console.print(summary(audit, full=self.full, lines=SCREEN - min(taken, SCREEN // 4)))
+        lines = SCREEN - min(taken, SCREEN // 4)
+        console.print(summary(audit, full=self.full, lines=lines, has_report=self.html is not None))
         for line in written:
             say(line)
 

@@ -54,7 +54,7 @@ def toxicity(table: TableArgument, out: _OutOption = None, config: str | None = 
     console = Console()
     for identity, result in results.items():
         console.rule(identity)
-        console.print(summary(result))
+        console.print(summary(result, has_report=folder is not None))
     if folder is not None:
         say(f"Wrote JSON and HTML for {len(results)} identities to {out}")
     if any(result.problems for result in results.values()):

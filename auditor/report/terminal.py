@@ -39,9 +39,11 @@ class _Detail:
     other_rules: int
 
 
-def summary(record: AuditRecord, *, full: bool = False, lines: int = SCREEN) -> RenderableType:
+def summary(
+    record: AuditRecord, *, full: bool = False, lines: int = SCREEN, has_report: bool = False
+) -> RenderableType:
     """The first screen in ``lines`` lines, or with ``full`` the whole report. No text is read as markup."""
-    return _Screen(build_view(record), len(record.groups), full, lines)
+    return _Screen(build_view(record), len(record.groups), full, lines, has_report)
 
 
 def to_text(record: AuditRecord, *, full: bool = False) -> str:
@@ -56,6 +58,7 @@ class _Screen:
     groups: int
     full: bool
     lines: int
+    has_report: bool
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         options = options.update_width(min(options.max_width, _WIDEST))
@@ -89,7 +92,8 @@ class _Screen:
         for section in self.view.sections:
             yield from _blocks(section.brief)
         if self.view.checked is None:
-            yield [_text("--html FILE writes the report with the evidence; --full prints it here.", "dim")]
+            where = "The report has" if self.has_report else "--html FILE writes the report with"
+            yield [_text(f"{where} the evidence; --full prints it here.", "dim")]
 
 
 def _lines(passages: Sequence[Passage], console: Console, options: ConsoleOptions) -> Iterator[list[Segment]]:

@@ -30,6 +30,11 @@ def test_json_alone_goes_to_standard_output(command):
     assert "job" in saved["remedy"]["drop"]
 
 
+def test_the_summary_offers_a_report_only_if_none_was_written(command):
+    assert "--html FILE" in command(*AUDIT).out
+    assert "--html FILE" not in command(*AUDIT, "--html", "a.html").out
+
+
 def test_a_report_from_saved_json_equals_the_direct_one(command):
     assert command(*AUDIT, "--json", "a.json", "--html", "a.html", "--csv", "a.csv").status == 0
     assert command("report", "a.json", "--html", "b.html", "--csv", "b.csv").status == 0
