@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from auditor.cli.common import Outputs, progress_display
+from auditor.cli.common import Outputs
 from auditor.cli.options import (
     BaselineOption,
     CsvOption,
@@ -13,6 +13,7 @@ from auditor.cli.options import (
     TableArgument,
     with_settings,
 )
+from auditor.cli.progress import progress_display
 from auditor.settings.gate import AuditSettings
 
 

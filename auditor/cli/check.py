@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 import typer
 
-from auditor.cli.common import Outputs, progress_display
+from auditor.cli.common import Outputs
 from auditor.cli.options import (
     CsvOption,
     FailOption,
@@ -14,6 +14,7 @@ from auditor.cli.options import (
     TableArgument,
     with_settings,
 )
+from auditor.cli.progress import progress_display
 from auditor.settings import LogicSettings, Settings
 from auditor.settings.gate import Dropped
 

@@ -1,10 +1,7 @@
-"""What the commands share: the progress display and the outputs."""
+"""What the commands share: where an audit goes, and the status that it calls for."""
 
 import math
-import sys
-import time
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -14,54 +11,13 @@ from auditor.cli.status import CUT_SHORT, GateFailed
 from auditor.cli.streams import print_file, say
 from auditor.errors import InputError
 from auditor.files import check_outputs, write_file
-from auditor.runtime import Progress
 from auditor.settings.links import related_files
 from auditor.wording import series
 
 if TYPE_CHECKING:
     from auditor.api.result import Audit
 
-_SECONDS_BETWEEN_LINES = 10
-_SECONDS_TO_ESTIMATE = 2
 _NOTICES = 4
-
-
-@contextmanager
-def progress_display() -> Iterator[Progress]:
-    """A bar with the time left on a terminal; in a log, a line every ten seconds."""
-    if not sys.stderr.isatty():
-        yield _LogLines()
-        return
-    from rich import progress
-    from rich.console import Console
-
-    columns = (progress.TextColumn("{task.description}", markup=False), progress.BarColumn())
-    columns += (progress.TaskProgressColumn(), progress.TimeRemainingColumn())  # type: ignore[assignment]
-    with progress.Progress(*columns, console=Console(stderr=True), transient=True) as bar:
-        task = bar.add_task("Starting", total=None)
-
-        def show(step: str, done: float, total: float) -> None:
-            if step != bar.tasks[0].description:
-                bar.reset(task, description=step)
-            bar.update(task, completed=done, total=total)
-
-        yield show
-
-
-class _LogLines:
-    def __init__(self) -> None:
-        self.step, self.first = "", 0.0
-        self.started = self.printed = time.monotonic()
-
-    def __call__(self, step: str, done: float, total: float) -> None:
-        now = time.monotonic()
-        if step != self.step or done < self.first:
-            self.step, self.started, self.first = step, now, done
-        due = now - self.printed >= _SECONDS_BETWEEN_LINES and now - self.started >= _SECONDS_TO_ESTIMATE
-        if due and self.first < done < total:
-            left = (now - self.started) * (total - done) / (done - self.first)
-            say(f"{step}: {done / total:.0%}, about {left:.0f} s left")
-            self.printed = now
 
 
 @dataclass(frozen=True)

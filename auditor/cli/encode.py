@@ -4,8 +4,8 @@ from typing import Annotated, Any
 
 import typer
 
-from auditor.cli.common import progress_display
 from auditor.cli.options import TableArgument, with_settings
+from auditor.cli.progress import progress_display
 from auditor.settings import Settings
 
 _UNUSED = "engine plain sweep leakage keep cost runs popper_python verify positive alpha"

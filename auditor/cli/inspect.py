@@ -4,8 +4,8 @@ import json
 import unicodedata
 from typing import Any
 
-from auditor.cli.common import progress_display
 from auditor.cli.options import TableArgument, with_settings
+from auditor.cli.progress import progress_display
 from auditor.cli.streams import say
 from auditor.settings import Settings
 from auditor.settings.links import LinkSettings

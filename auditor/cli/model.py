@@ -7,8 +7,9 @@ from typing import Annotated, Any
 
 import typer
 
-from auditor.cli.common import Outputs, progress_display
+from auditor.cli.common import Outputs
 from auditor.cli.options import CsvOption, FullOption, HtmlOption, JsonOption, TableArgument, with_settings
+from auditor.cli.progress import progress_display
 from auditor.cli.streams import say
 from auditor.errors import InputError
 from auditor.files import check_outputs, write_file

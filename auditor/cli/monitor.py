@@ -4,8 +4,9 @@ from typing import Annotated, Any
 
 import typer
 
-from auditor.cli.common import Outputs, progress_display
+from auditor.cli.common import Outputs
 from auditor.cli.options import CsvOption, FullOption, HtmlOption, JsonOption, TableArgument, with_settings
+from auditor.cli.progress import progress_display
 from auditor.errors import InputError
 from auditor.settings import Settings
 from auditor.settings.gate import GateSettings, Limits

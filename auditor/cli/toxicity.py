@@ -4,8 +4,8 @@ from typing import Annotated, Any
 
 import typer
 
-from auditor.cli.common import progress_display
 from auditor.cli.options import TableArgument, with_settings
+from auditor.cli.progress import progress_display
 from auditor.cli.status import CUT_SHORT
 from auditor.cli.streams import say
 from auditor.errors import InputError

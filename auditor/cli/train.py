@@ -4,7 +4,7 @@ from typing import Annotated, Any, get_args
 
 import typer
 
-from auditor.cli.common import Outputs, progress_display
+from auditor.cli.common import Outputs
 from auditor.cli.options import (
     BaselineOption,
     CsvOption,
@@ -15,6 +15,7 @@ from auditor.cli.options import (
     TableArgument,
     with_settings,
 )
+from auditor.cli.progress import progress_display
 from auditor.cli.streams import say
 from auditor.files import check_outputs
 from auditor.settings import Settings
