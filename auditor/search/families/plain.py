@@ -25,7 +25,8 @@ MOST_BYTES = 1400 * 2**20
 _BYTES_A_COUNT = {np.float32: 22, np.float64: 56}
 """At the peak, as measured."""
 _WAY_OUT = "Lower --max-columns, raise --min-recall or leave columns out with --ignore"
-_CELLS_A_PASS = 4 * 10**6
+_COUNTS_A_PASS = 12 * 10**6
+"""Of a streamed table, whose rows are read again for each pass."""
 
 
 class Plain(SearchedFamily):
@@ -132,7 +133,7 @@ def _count_cubes(
     if coded.in_memory:
         lots = _in_lots(jobs, lambda job: survey.rows + 10 * job.rules + 10**5, WORK_A_TASK)
     else:
-        lots = _in_lots(jobs, lambda job: math.prod(job.cube.shape), _CELLS_A_PASS)
+        lots = _in_lots(jobs, lambda job: len(survey.totals) * math.prod(job.cube.shape), _COUNTS_A_PASS)
     done, total = 0, sum(batch.rules(length) for batch in batches)
     # Cubes of three axes are large enough for BLAS to start threads of its own beside ours.
     with threadpool_limits(1, "blas") if length > 2 else nullcontext():
