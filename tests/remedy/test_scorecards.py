@@ -150,4 +150,19 @@ def test_a_costly_drop_is_called_costly_and_its_effect_comes_first():
     assert change.after.value == pytest.approx(1, abs=0.1)
     said = " ".join(result.to_text().split())
     assert "What should be dropped? The drop is costly: a boosted model's AUC on paid goes from 1.000" in said
-    assert "Drop job" not in said and "accuracy" not in said
+    assert "Drop job" not in said and "accuracy" not in said and "lowers" not in said
+
+
+def test_the_advice_says_when_the_drop_leaves_a_group_further_behind():
+    """Women are paid for their job and men for their hours, so without the job few women are approved."""
+    random = np.random.default_rng(0)
+    woman = random.random(4000) < 0.3
+    nurse = woman & (random.random(4000) < 0.4)
+    hours = random.normal(size=4000) - woman
+    frame = pd.DataFrame({"sex": np.where(woman, "F", "M"), "nurse": nurse, "hours": hours})
+    result = auditor.audit(frame.assign(paid=nurse | (hours > 0)), "sex", label="paid", keep="hours")
+    (change,) = result.remedy.label_cost.impact
+    assert result.remedy.drop == ("nurse",) and change.after.value < 0.8 < change.before.value
+    advice = " ".join(result.to_text().split("What to do next")[1].split()).split(" 2. ")[0]
+    figures = f"from {change.before.value:.2f} to {change.after.value:.2f}."
+    assert advice.endswith(f"It also lowers a model's impact ratio for sex = F {figures}")

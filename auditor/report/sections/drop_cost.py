@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from auditor.record.remedy import ImpactChange, LabelCost, Rate
+from auditor.record.remedy import FOUR_FIFTHS, ImpactChange, LabelCost, Rate
 from auditor.report.blocks import Line, Table, bold, paragraph
 from auditor.report.names import group_name
 from auditor.wording import percent, series
@@ -14,7 +14,23 @@ _UNTOLD, _UNSURE = "The drop's cost cannot be told", "The drop may be costly"
 
 def in_short(cost: LabelCost) -> str:
     figures = f"AUC on {cost.column} goes from {cost.auc_before:.3f} to {cost.auc_after:.3f}"
-    return f"{_verdict(cost)}: {figures}."
+    verdict = _verdict(cost)
+    return f"{verdict}: {figures}.{'' if verdict == _UNTOLD else _harm(cost)}"
+
+
+def _harm(cost: LabelCost) -> str:
+    """The group that the drop clearly leaves furthest behind: neither ratio is in the other's interval."""
+    harmed = [
+        (own.after.value, own.before.value, _name(own))
+        for own in cost.impact
+        if own.before and own.after and own.rows >= _LEAST_ROWS
+        if own.after.value < min(own.before.interval[0], own.before.value - _A_CHANGE, FOUR_FIFTHS)
+        if own.before.value > own.after.interval[1]
+    ]
+    if not harmed:
+        return ""
+    after, before, name = min(harmed)
+    return f" It also lowers a model's impact ratio for {name} from {before:.2f} to {after:.2f}."
 
 
 def _verdict(cost: LabelCost) -> str:
