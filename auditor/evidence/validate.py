@@ -27,6 +27,7 @@ from auditor.evidence.verdicts import (
 )
 from auditor.language.formula import NO, formulas_among, is_question
 from auditor.language.formulas.aggregates import Total, aggregates_among
+from auditor.language.formulas.pieces import Characters
 from auditor.language.group import Group
 from auditor.language.rule import Rule
 from auditor.runtime import Run
@@ -61,7 +62,9 @@ class Judged:
         conditions = self.rule.conditions
         figures = (-self.counts.separation, self.grade, len(self.rule.columns), -self.counts.tp)
         form = sorted(condition.plainness for condition in conditions)
-        return (*figures, len(conditions), form, _ENGINES.index(self.engines[0]), str(self.rule))
+        # A whole word reads better than some characters of it.
+        fragments = sum(isinstance(formula, Characters) for formula in formulas_among(self.rule.columns))
+        return (*figures, len(conditions), form, fragments, _ENGINES.index(self.engines[0]), str(self.rule))
 
 
 def validate(proposals: Sequence[Proposal], survey: Survey, limits: Thresholds, run: Run) -> list[Judged]:

@@ -25,7 +25,7 @@ from auditor.language.formula import (
     name_text,
     read_name,
 )
-from auditor.language.literal import among, as_text, literal, span, typed
+from auditor.language.literal import among, as_text, in_a_sentence, literal, span, typed
 from auditor.language.prolog import Variables, cell, listed, negation, term
 from auditor.language.tokens import Tokens
 from auditor.table.column import Array, Kind, Mask, Value, to_value
@@ -175,7 +175,7 @@ class Equals(ConditionKind):
         return f"{name_text(condition.column)} = {literal(condition.values[0])}"
 
     def phrase(self, condition: Condition) -> str:
-        return f"{name_phrase(condition.column)} is {as_text(condition.values[0])}"
+        return f"{name_phrase(condition.column)} is {in_a_sentence(condition.values[0])}"
 
     def goals(self, condition: Condition, variables: Variables) -> list[str]:
         column, value = condition.column, term(condition.values[0])
@@ -275,7 +275,7 @@ class OneOf(ConditionKind):
         return f"{name_text(condition.column)} in {{{', '.join(map(literal, condition.values))}}}"
 
     def phrase(self, condition: Condition) -> str:
-        column, shown = name_phrase(condition.column), [as_text(value) for value in condition.values]
+        column, shown = name_phrase(condition.column), [in_a_sentence(value) for value in condition.values]
         if len(shown) > _LISTED_IN_A_SENTENCE:
             return f"{column} is one of {len(shown):,} values ({', '.join(shown[:3])} and others)"
         return f"{column} is {series(shown, 'or')}"

@@ -35,6 +35,12 @@ def as_text(value: Value) -> str:
     return str(value)
 
 
+def in_a_sentence(value: Value) -> str:
+    """Bare, unless a space at either end would go unseen."""
+    text = as_text(value)
+    return text if text == text.strip() else f'"{text}"'
+
+
 def quote(text: str) -> str:
     """A name or text value as rule text: bare where that reads back the same, else a JSON string."""
     if _BARE.fullmatch(text) and text[0] != "'" and text.lower() not in _KEYWORDS and text[-1] != "-":

@@ -39,6 +39,19 @@ def test_titles_in_names_that_never_repeat(rng, member, table, made_up):
     assert audit.leakage[0].auc > 0.99
 
 
+def test_a_whole_word_is_shown_before_characters_that_pick_the_same_rows(member, table, made_up):
+    audit = auditor.audit(table(name=np.where(member, "Mrs ", "Mr ").astype(object) + made_up(ROWS)), "g")
+    assert {finding.rule.phrase for finding in audit.findings} == {
+        "the first word of name is mr",
+        "the first word of name is mrs",
+    }
+
+
+def test_a_sentence_shows_the_space_that_ends_a_piece():
+    rule = auditor.Rule.parse('{first 3 of postcode} = "n1 " -> g = a')
+    assert rule.phrase == 'the 3-character start of postcode is "n1 "'
+
+
 @pytest.mark.parametrize("kind", [list, tuple, set, np.array])
 def test_the_items_of_any_kind_of_list(rng, member, table, kind):
     clubs = [kind([*rng.choice(list("abcdef"), 2), *["hot yoga"][: int(own)]]) for own in member]
