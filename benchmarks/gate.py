@@ -141,8 +141,8 @@ def measure(pairs=30, runs=20):
     no_drift("adult", [2000], pairs)
     no_drift("adult_without_age", [8000], pairs)
     for name in ("mortgages", "law_school"):
-        for rows in (2000, 8000):
-            no_drift(name, [rows], pairs)
+        no_drift(name, [2000], 4 * pairs)
+        no_drift(name, [8000], pairs)
     for table in HARMS:
         harms(table, runs)
 
