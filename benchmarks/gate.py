@@ -139,7 +139,7 @@ def harms(table, runs):
 
 def measure(pairs=30, runs=20):
     no_drift("adult", [2000], pairs)
-    no_drift("adult_without_age", [8000], pairs)
+    no_drift("adult_without_age", [8000], 4 * pairs)
     for name in ("mortgages", "law_school"):
         no_drift(name, [2000], 4 * pairs)
         no_drift(name, [8000], pairs)
