@@ -16,7 +16,7 @@ from auditor.settings.training import TrainSettings
 
 _MOST_LEVELS = 10
 # tomllib's memory grows with the square of a dotted key's parts: 400 MB for 10,000, in a file of 20 kB.
-_LONG_KEY = re.compile(r"""(?:\.[ \t]*(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*){100}""")
+_LONG_KEY = re.compile(r"""(?:\.[ \t]*(?:[\w-]++|"(?>[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*){100}""")
 
 
 def with_config(config: PathLike | None, given: Mapping[str, Any], *kinds: type[Options]) -> dict[str, Any]:

@@ -19,7 +19,7 @@ from auditor.wording import counted
 BATCH_CHARACTERS = 1 << 23
 LONGEST_ROW = 1 << 26
 _SAMPLE_LINES, _SAMPLE_SIZE = 50, 20_000
-_QUOTED_CELL = re.compile(r'(?<![^,;\t|\n])"(?:[^"]++|"")*+(?:"|\Z)')
+_QUOTED_CELL = re.compile(r'(?<![^,;\t|\n])"(?>[^"]++|"")*+(?:"|\Z)')
 _MOST_REMARKS = 1000
 _SEARCHED_ROWS = 100_000
 

@@ -23,12 +23,13 @@ class Dialect:
     def __init__(self, separator: str, quote: str | None) -> None:
         self.separator, self.quote = separator, quote
         between, mark = re.escape(separator), re.escape(quote) if quote else r"\n"
-        unclosed = rf"{mark}(?:[^{mark}]++|{mark}{mark})*+" if quote else "(?!)"
-        cell = rf" *+(?:{unclosed}{mark}|[^{mark}{between}\n][^{between}\n]*+)?+"
+        # Each group under *+ or ?+ is atomic: before 3.11.5, re keeps what a plain one took before it failed.
+        unclosed = rf"{mark}(?>[^{mark}]++|{mark}{mark})*+" if quote else "(?!)"
+        cell = rf" *+(?>{unclosed}{mark}|[^{mark}{between}\n][^{between}\n]*+)?+"
         cell_start = rf"(?<![^{between}\n])"
-        self._row = re.compile(rf"{cell}(?:{between}{cell})*+\n")
-        self._rows = re.compile(rf"(?:{self._row.pattern})*+")
-        self._unclosed_row = re.compile(rf"(?:{cell}{between})*+ *{unclosed}")
+        self._row = re.compile(rf"{cell}(?>{between}{cell})*+\n")
+        self._rows = re.compile(rf"(?>{self._row.pattern})*+")
+        self._unclosed_row = re.compile(rf"(?>{cell}{between})*+ *{unclosed}")
         self._quoted_cell = re.compile(rf"{cell_start}{unclosed}{mark}")
         trailing = r"| +(?=\n)" if separator == " " else ""
         self._padding = re.compile(rf"{cell_start}(?: *({unclosed}{mark})| +){trailing}")
