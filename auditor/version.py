@@ -1,4 +1,4 @@
 """The version of the package and of the audit format that it writes."""
 
-__version__ = "0.2.0"
-FORMAT = 2
+__version__ = "0.3.0"
+FORMAT = 3

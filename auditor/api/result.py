@@ -10,7 +10,7 @@ from auditor.record.finding import Findings
 from auditor.record.lists import Records, with_lists
 from auditor.record.remedy import Leak, Outcomes
 from auditor.record.scorecard import Scorecard
-from auditor.table.table import LinkInfo, Notice
+from auditor.table.table import Doubt, LinkInfo, Notice
 
 
 class Audit(AuditRecord):
@@ -22,6 +22,7 @@ class Audit(AuditRecord):
         columns: Records[ColumnRecord]
         links: Records[LinkInfo]
         notices: Records[Notice]
+        doubts: Records[Doubt]
         engine_runs: Records[EngineRun]
         sweep: Records[SweepLevel]
         leakage: Records[Leak] | None

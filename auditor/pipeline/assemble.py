@@ -14,7 +14,7 @@ from auditor.record.finding import Findings
 from auditor.record.remedy import Leak, Outcomes, Remedy
 from auditor.record.scorecard import Scorecard
 from auditor.settings import Settings
-from auditor.table.table import Notice
+from auditor.table.table import Doubt, Notice
 
 Command = Literal["audit", "discover", "check", "train", "model", "monitor"]
 
@@ -43,6 +43,7 @@ def assemble(
     if found.search:
         with late.during("Listing what could not be tested"):
             little = little_tested(prepared)
+    notices = (*prepared.notices, *found.notices, *notices)
     return AuditRecord(
         command=command,
         rows=info.rows,
@@ -55,7 +56,8 @@ def assemble(
         left_out=describe.left_out(prepared) if found.groups else {},
         columns=describe.columns(prepared, little),
         links=info.links,
-        notices=(*prepared.notices, *found.notices, *notices),
+        notices=tuple(notice for notice in notices if not isinstance(notice, Doubt)),
+        doubts=tuple(notice for notice in notices if isinstance(notice, Doubt)),
         repeats=repeats,
         search=found.search,
         engine_runs=found.engine_runs,

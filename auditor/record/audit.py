@@ -15,7 +15,7 @@ from auditor.record.remedy import Leak, Outcomes, Remedy
 from auditor.record.scorecard import Scorecard
 from auditor.record.text import GroupLabel, Name, TextKind, Words
 from auditor.record.training import Training
-from auditor.table.table import ColumnInfo, LinkInfo, Notice
+from auditor.table.table import ColumnInfo, Doubt, LinkInfo, Notice
 from auditor.version import FORMAT, __version__
 
 Role = Literal["candidate", "protected", "label", "prediction", "weight", "id", "key", "ignored", "set aside"]
@@ -122,6 +122,8 @@ class AuditRecord(Record):
     columns: tuple[ColumnRecord, ...]
     links: tuple[LinkInfo, ...] = ()
     notices: tuple[Notice, ...] = ()
+    doubts: tuple[Doubt, ...] = ()
+    """What was not checked, and could change a conclusion."""
     repeats: RepeatsRecord | None = None
     search: Search | None = None
     """None for ``check``."""

@@ -13,7 +13,12 @@ def _from_format_1(audit: Json) -> Json:
     return {**audit, "judged_by": "gain"}
 
 
-_STEPS: dict[int, Callable[[Json], Json]] = {1: _from_format_1}
+def _from_format_2(audit: Json) -> Json:
+    """Format 3 only adds fields, and lets some hold more."""
+    return audit
+
+
+_STEPS: dict[int, Callable[[Json], Json]] = {1: _from_format_1, 2: _from_format_2}
 
 
 def migrated(audit: Json) -> Json:

@@ -15,7 +15,7 @@ from auditor.language.formula import formula_of
 from auditor.language.literal import as_text
 from auditor.record.base import Record
 from auditor.table.column import Value
-from auditor.table.table import ColumnInfo, LinkInfo, Notice
+from auditor.table.table import ColumnInfo, Doubt, LinkInfo, Notice
 
 
 class TextKind(Enum):
@@ -53,6 +53,7 @@ Quote = Annotated[str, TextKind.QUOTE]
 _DECLARED_HERE: dict[type, dict[str, Any]] = {
     Condition: {"column": Name, "value": Cell, "other": Name},
     Notice: {"text": Words, "column": Name, "examples": Quote},
+    Doubt: {"text": Words, "column": Name, "examples": Quote, "way_out": Words},
     ColumnInfo: {"name": Name, "read_as": Words, "set_aside": Words, "derived_from": Name, "table": Name},
     LinkInfo: {"tables": Name, "keys": Name, "cardinality": Words, "sha256": Name},
 }

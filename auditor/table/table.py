@@ -3,7 +3,7 @@
 import difflib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 import pandas as pd
@@ -20,7 +20,7 @@ RARE = 10
 
 @dataclass(frozen=True)
 class Notice:
-    """Something that the reader of an audit should know.
+    """Something that the reader of an audit should know, and that changes no conclusion.
 
     ``text`` never quotes a cell. Cells go in ``examples``, which the HTML report leaves out.
     """
@@ -31,6 +31,40 @@ class Notice:
 
     def __str__(self) -> str:
         return self.text + (f" ({'; '.join(self.examples)})" if self.examples else "")
+
+
+Conclusion = Literal["proxies", "leakage", "outcomes"]
+DoubtKind = Literal["direction", "outcome", "group", "rows", "table", "column", "rule", "leakage"]
+_AT_STAKE: dict[DoubtKind, tuple[Conclusion, ...]] = {
+    "direction": ("outcomes",),
+    "outcome": ("outcomes",),
+    "group": ("proxies", "leakage", "outcomes"),
+    "rows": ("proxies", "leakage", "outcomes"),
+    "table": ("proxies", "leakage"),
+    "column": ("proxies", "leakage"),
+    "rule": ("proxies",),
+    "leakage": ("leakage",),
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Doubt(Notice):
+    """Something that was not checked, and could change a conclusion. No headline or gate passes it over.
+
+    It travels among the notices, and the record lists it apart. ``text`` is a short clause without a full
+    stop, fit for a report's first sentence. ``way_out`` is another, which names the option that settles it.
+    """
+
+    kind: DoubtKind
+    way_out: str = ""
+    asks: bool = False
+    """Only the user's answer is missing, so a gate exits with 2. Otherwise the data is at fault: 1."""
+
+    def puts_in_doubt(self, *conclusions: Conclusion) -> bool:
+        return any(conclusion in _AT_STAKE[self.kind] for conclusion in conclusions)
+
+    def __str__(self) -> str:
+        return f"{self.text}: {self.way_out}." if self.way_out else f"{self.text}."
 
 
 @dataclass(frozen=True)

@@ -24,7 +24,7 @@ def folder(staff, tmp_path, monkeypatch):
 def test_json_alone_goes_to_standard_output(command):
     done = command(*AUDIT, "--json", "-", "--min-recall", "20%")
     saved = json.loads(done.out)
-    assert (done.status, saved["format"], saved["rows"], saved["complete"]) == (0, 2, 600, True)
+    assert (done.status, saved["format"], saved["rows"], saved["complete"]) == (0, 3, 600, True)
     assert saved["settings"]["min_recall"] == 0.2
     assert {"column": "job", "op": "=", "value": "nurse"} in [f["conditions"][0] for f in saved["findings"]]
     assert "job" in saved["remedy"]["drop"]

@@ -18,7 +18,7 @@ from auditor.record.remedy import Leak, Outcomes, Remedy
 from auditor.record.training import METHOD_NAMES, Training
 from auditor.report.terminal import summary
 from auditor.settings import Settings
-from auditor.table.table import ColumnInfo, Notice
+from auditor.table.table import ColumnInfo, Doubt, Notice
 
 SPACE = "all rules on up to 2 of 3 columns"
 
@@ -169,6 +169,7 @@ def everything(word="nurse", name="job", member="Male", members=600, **fields):
         groups=(group(member, members, nearest_miss=weak), group("Female", 400)),
         columns=(*map(column, (name, "hours", "town")), column("sex", "protected")),
         notices=(Notice("Some cells are not numbers.", "hours", (word,)),),
+        doubts=(Doubt("Some cells were not read", "hours", (word,), kind="column"),),
         engine_runs=(
             EngineRun(engine="clingo", protected="sex", finished=True, inexpressible=(word,), **run),
         ),

@@ -64,7 +64,7 @@ def test_awkward_rules_come_back_from_strict_json(make, rule):
         ("[1]", "no format number"),
         ('{"format": "1"}', "no format number"),
         ('{"format": 1}', "command: Field required"),
-        ('{"format": 3, "findings": "changed"}', "format 3, which is newer .* Upgrade"),
+        ('{"format": 4, "findings": "changed"}', "format 4, which is newer .* Upgrade"),
     ],
 )
 def test_what_is_no_audit_gets_one_line(text, message):

@@ -28,7 +28,7 @@ def signed_table():
 
 def test_it_keeps_its_own_verdicts():
     saved, baseline = json.loads(BASELINE.read_text()), auditor.load(BASELINE)
-    assert (saved["format"], baseline.format, baseline.judged_by) == (1, 2, "gain")
+    assert (saved["format"], baseline.format, baseline.judged_by) == (1, 3, "gain")
     assert [f.verdict for f in baseline.findings] == [f["verdict"] for f in saved["findings"]]
     assert (baseline.findings[0].verdict, baseline.findings[0].strength) == ("proxy", 1.5)
 
