@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from auditor.evidence.effective import p_value_of
-from auditor.evidence.stats import effective_size, wilson
+from auditor.stats import effective_size, wilson
 from auditor.table.column import Array
 
 Count = int | float

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from auditor.evidence.stats import fisher, fisher_floor
+from auditor.stats import fisher, fisher_floor
 from auditor.table.column import Array
 
 _SAME_RULE_SIDE, _SAME_GROUP_SIDE = np.array([1, 0, 3, 2]), np.array([2, 3, 0, 1])

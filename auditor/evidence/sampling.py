@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from auditor.evidence.counts import Counts, ratio
 from auditor.evidence.rivals import RAISE, Rival
-from auditor.evidence.stats import effective_size
+from auditor.stats import effective_size
 from auditor.table.column import Array
 
 

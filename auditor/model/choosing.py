@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import NormalDist
 
-from auditor.evidence.stats import Z95
 from auditor.model.measuring import Measured, effective_rows
 from auditor.model.recipes import Recipe
 from auditor.model.refitted import Refitted
 from auditor.model.rows import Comparison
 from auditor.record.model import Conclusion, GroupChange, Objection, Performance
 from auditor.remedy.outcomes.reference import LEAST_ROWS
+from auditor.stats import Z95
 from auditor.table.table import RARE
 
 _STEADY = 0.05

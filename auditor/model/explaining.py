@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from auditor.evidence.roles import Target
-from auditor.evidence.stats import Z95
 from auditor.language.formulas.aggregates import aggregates_among
 from auditor.model.measuring import standard_error
 from auditor.model.rows import Comparison, Rows
@@ -16,6 +15,7 @@ from auditor.record.finding import Finding
 from auditor.record.model import LEADING_SHARE, ColumnVerdict, Gap, ModelColumn
 from auditor.record.remedy import Outcomes
 from auditor.runtime import Run
+from auditor.stats import Z95
 from auditor.table.column import Array
 from auditor.table.table import RARE
 

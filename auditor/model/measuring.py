@@ -9,10 +9,10 @@ from functools import cached_property
 
 import numpy as np
 
-from auditor.evidence.stats import Z95, wilson
 from auditor.model.rows import Comparison, Rows
 from auditor.record.remedy import Rate
 from auditor.remedy.outcomes.figures import impact_ratio
+from auditor.stats import Z95, wilson
 from auditor.table.column import Array, Mask
 
 _NEAR_THE_CUTOFF = 0.05

@@ -11,7 +11,6 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from threadpoolctl import threadpool_limits
 
 from auditor.evidence.roles import Target
-from auditor.evidence.stats import Z95
 from auditor.language.formula import formulas_among, is_question
 from auditor.language.formulas.splitting import index_of
 from auditor.model.boosted import BoostedClassifier
@@ -19,6 +18,7 @@ from auditor.model.measuring import effective_rows, standard_error
 from auditor.model.rows import Rows
 from auditor.record.model import ColumnVerdict
 from auditor.runtime import Run
+from auditor.stats import Z95
 from auditor.table.column import Array
 
 _MOST_ROWS, _ROUNDS, _CATEGORIES = 30_000, 60, 20

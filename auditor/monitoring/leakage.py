@@ -3,13 +3,13 @@
 import math
 from collections.abc import Sequence
 
-from auditor.evidence.stats import Z95
 from auditor.language.formula import sources_of
 from auditor.monitoring.groups import Pair
 from auditor.monitoring.margins import KINDS_OF_TEST, result_of, z_for
 from auditor.record.audit import AuditRecord
 from auditor.record.monitor import Comparison
 from auditor.record.remedy import Leak
+from auditor.stats import Z95
 
 LIKE_SIZE = 1.2
 """A model learns more from more rows, so AUCs compare only if one table has at most this many times more."""

@@ -4,9 +4,9 @@ import math
 from dataclasses import dataclass
 from statistics import NormalDist
 
-from auditor.evidence.stats import Z95, wilson
 from auditor.record.monitor import Result
 from auditor.record.remedy import Rate
+from auditor.stats import Z95, wilson
 
 KINDS_OF_TEST = 4
 """Alpha goes in equal parts to this table's findings, signed rules, leakage and impact ratios."""

@@ -10,12 +10,12 @@ from dataclasses import replace
 import numpy as np
 from scipy.stats.contingency import association, crosstab
 
-from auditor.evidence.auc import area_under_curve
 from auditor.record.remedy import Leak, NeededColumn
 from auditor.remedy.boosting import BoostedModel, score_together
 from auditor.remedy.rates import ranges_of
 from auditor.remedy.sample import Sample
 from auditor.runtime import Run
+from auditor.stats import area_under_curve
 
 _WORTH_TRACING, _BEYOND_CHANCE = 0.65, 0.55
 _EXPLAINED = 0.6

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from sklearn.model_selection import StratifiedKFold
 
-from auditor.evidence.auc import area_under_curve, auc_interval
+from auditor.stats import area_under_curve, auc_interval
 from auditor.table.column import Array, Mask
 from auditor.table.table import Table
 

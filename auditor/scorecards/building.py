@@ -8,7 +8,6 @@ import numpy as np
 
 from auditor.evidence.counts import tidy
 from auditor.evidence.roles import Roles
-from auditor.evidence.stats import Z95
 from auditor.language.cuts import with_short_cuts
 from auditor.language.group import Group
 from auditor.language.rule import Rule
@@ -18,6 +17,7 @@ from auditor.remedy.sample import Fold, Sample, Score
 from auditor.runtime import Run
 from auditor.scorecards.bins import common_values
 from auditor.scorecards.learning import Draft, learn
+from auditor.stats import Z95
 from auditor.table.column import Array
 from auditor.table.dataset import Dataset
 from auditor.table.table import Table

@@ -8,12 +8,12 @@ import numpy as np
 from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 
-from auditor.evidence.stats import effective_size
 from auditor.record.scorecard import POINTS_TO_DOUBLE
 from auditor.remedy.sample import Sample
 from auditor.runtime import Run
 from auditor.scorecards.bins import Bins
 from auditor.scorecards.proposing import Body, Proposer, matches
+from auditor.stats import effective_size
 from auditor.table.column import Array, Mask
 from auditor.table.table import Table
 

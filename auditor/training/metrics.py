@@ -8,9 +8,8 @@ from typing import Literal
 import numpy as np
 from scipy.stats import rankdata
 
-from auditor.evidence.auc import area_under_curve
-from auditor.evidence.stats import Z95
 from auditor.record.training import Spread
+from auditor.stats import Z95, area_under_curve
 from auditor.table.column import Array, Mask
 from auditor.training.network import cross_entropy
 

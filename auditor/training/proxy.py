@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 
 from auditor.errors import InputError
-from auditor.evidence.auc import area_under_curve
 from auditor.evidence.roles import Roles, Target
 from auditor.language.group import Group
 from auditor.language.literal import as_text
 from auditor.language.rule import Rule
 from auditor.record.finding import Finding, Findings
 from auditor.settings.training import TrainSettings
+from auditor.stats import area_under_curve
 from auditor.table.column import Array, Column, Mask, fold
 from auditor.table.table import Table
 from auditor.wording import counted, series

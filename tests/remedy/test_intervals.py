@@ -7,7 +7,7 @@ from scipy.stats import norm, rankdata
 from sklearn.metrics import roc_auc_score
 
 import auditor
-from auditor.evidence.auc import area_under_curve, auc_interval
+from auditor.stats import area_under_curve, auc_interval
 
 
 def delong_half_width(truth, scores):

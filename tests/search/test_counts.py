@@ -3,9 +3,9 @@ import pytest
 from scipy import stats
 
 from auditor.evidence.counts import Counts
-from auditor.evidence.stats import fisher, fisher_floor, wilson
 from auditor.evidence.verdicts import after_test, grade_of, verdict_of
 from auditor.settings import Thresholds
+from auditor.stats import fisher, fisher_floor, wilson
 
 
 def test_fisher_equals_scipys():

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from fairlearn.metrics import demographic_parity_difference, equalized_odds_difference
 
-from auditor.evidence.auc import area_under_curve
+from auditor.stats import area_under_curve
 from auditor.training import metrics
 from auditor.training.metrics import change_interval, figure, has_collapsed, spread
 

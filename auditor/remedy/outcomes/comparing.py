@@ -9,7 +9,6 @@ from auditor.evidence.counts import tidy, unweighted
 from auditor.evidence.outcome import Score
 from auditor.evidence.roles import Outcome, Roles, Target
 from auditor.evidence.sampling import share_and_size
-from auditor.evidence.stats import effective_size
 from auditor.record.remedy import FOUR_FIFTHS, GroupOutcome, Outcomes, ScoreCut
 from auditor.remedy.outcomes.figures import (
     Spread,
@@ -21,6 +20,7 @@ from auditor.remedy.outcomes.figures import (
 )
 from auditor.remedy.outcomes.reference import best_treated, named_references
 from auditor.runtime import Run
+from auditor.stats import effective_size
 from auditor.table.column import Array
 from auditor.table.dataset import Parts
 

@@ -7,12 +7,12 @@ import numpy as np
 
 from auditor.evidence.block import Block
 from auditor.evidence.roles import Outcome, Roles
-from auditor.evidence.stats import Z95
 from auditor.evidence.validate import over_rules
 from auditor.language.rule import Rule
 from auditor.record.finding import Effect, Finding
 from auditor.remedy.outcomes.figures import share_of_yes
 from auditor.runtime import Run
+from auditor.stats import Z95
 from auditor.table.column import Array
 from auditor.table.dataset import Parts
 

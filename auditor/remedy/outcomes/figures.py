@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from auditor.evidence.block import SQUARES, WEIGHT
-from auditor.evidence.stats import Z95, effective_size, wilson
 from auditor.record.remedy import Rate
+from auditor.stats import Z95, effective_size, wilson
 from auditor.table.column import Array
 
 
