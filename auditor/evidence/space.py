@@ -80,7 +80,7 @@ class Family(ABC):
         return False
 
     def in_words(self) -> list[str]:
-        """Its conditions, for the statement of completeness."""
+        """Its conditions, for the statement of what was searched."""
         return []
 
     def factor(self, length: int, base_rate: float) -> float:

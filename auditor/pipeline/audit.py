@@ -1,15 +1,12 @@
 """The stages of ``discover`` and ``audit``, in order."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, Literal
 
 from auditor.errors import OutOfTimeError
-from auditor.evidence.roles import Outcome
 from auditor.pipeline import describe
 from auditor.pipeline.assemble import assemble, unread
-from auditor.pipeline.find import Found, confirmed, find, sweep
-from auditor.pipeline.further import with_arithmetic, with_what_was_found
+from auditor.pipeline.find import Found, confirmed, find, sweep, with_what_was_found
 from auditor.pipeline.overlap import with_duplicates_marked
 from auditor.pipeline.prepare import Prepared, prepare
 from auditor.pipeline.problems import Problems
@@ -23,7 +20,6 @@ from auditor.remedy.drop import Prices
 from auditor.remedy.outcomes import by_group, read_outcomes, with_effects
 from auditor.runtime import Run
 from auditor.settings import Settings
-from auditor.table.table import Notice
 
 
 def from_source(
@@ -55,20 +51,7 @@ def audit(prepared: Prepared) -> AuditRecord:
     levels = _swept(prepared, problems)
     if not found.groups:
         return assemble("audit", prepared, found, problems=problems, notices=notices)
-    record = _followed_up(prepared, found, outcomes, notices)
-    with problems.during("Trying differences, ratios and sums"):
-        if more := with_arithmetic(prepared, found, record):
-            if more.findings != found.findings:
-                record = _followed_up(prepared, more, outcomes, notices)
-            added = (notice for notice in more.notices if notice not in record.notices)
-            record = record.model_copy(update={"search": more.search, "notices": (*record.notices, *added)})
-    return record.model_copy(update={"sweep": levels, "problems": (*record.problems, *problems)})
-
-
-def _followed_up(
-    prepared: Prepared, found: Found, outcomes: Sequence[Outcome], notices: Sequence[Notice]
-) -> AuditRecord:
-    roles, settings, run, problems = prepared.roles, prepared.settings, prepared.run, Problems()
+    roles, settings, run = prepared.roles, prepared.settings, prepared.run
     verified = recounted(prepared, found.findings, problems)
     findings, source = found.findings, None
     compared: tuple[Outcomes, ...] = ()
@@ -110,6 +93,7 @@ def _followed_up(
         problems=problems,
         notices=notices,
         verified=verified,
+        sweep=levels,
         outcomes=compared,
         remedy=remedy,
         leakage=leakage,

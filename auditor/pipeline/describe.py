@@ -115,6 +115,7 @@ def search(prepared: Prepared, reach: Reach | None) -> Search:
     """``reach`` is None when every engine sampled."""
     space, settings, columns = prepared.survey.space, prepared.settings, len(prepared.roles.candidates)
     families = [family for family in space.families if family.complete]
+    sampled = [family for family in space.families if reach and not family.complete]
     return Search(
         description=_space_in_words(prepared),
         rules=sum(
@@ -127,7 +128,7 @@ def search(prepared: Prepared, reach: Reach | None) -> Search:
         finished=reach.finished if reach else 0,
         finished_description=reach.in_words if reach and not reach.complete else None,
         value_sets=reach is not None and any(column.takes_sets for column in space.columns.values()),
-        also_tried=tuple(dict.fromkeys(f"sets of {own.unit}s" for own in prepared.vocabularies if reach)),
+        also_tried=tuple(kind for family in sampled for kind in family.in_words()),
         streamed=not prepared.dataset.parts.in_memory,
     )
 
@@ -140,7 +141,7 @@ def _space_in_words(prepared: Prepared) -> str:
         named = ", ".join(dict.fromkeys(formula.description for formula in derived))
         columns += f" and {len(derived):,} derived from them ({named})"
     kinds, alone, on_paths = [], [], []
-    for family in prepared.survey.space.families:
+    for family in (family for family in prepared.survey.space.families if family.complete):
         if family.on_paths:
             on_paths += family.in_words()
         elif family.beyond_candidates:

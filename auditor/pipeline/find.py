@@ -10,6 +10,8 @@ from auditor.errors import InputError, OutOfTimeError
 from auditor.evidence.proposal import Proposal
 from auditor.evidence.validate import Judged, select, validate
 from auditor.language.cuts import with_short_cuts
+from auditor.language.formula import Formula, formulas_among
+from auditor.language.formulas.aggregates import Aggregate
 from auditor.language.rule import Rule
 from auditor.pipeline import describe
 from auditor.pipeline.prepare import Prepared
@@ -18,6 +20,8 @@ from auditor.record.audit import Figures, GroupRecord, Search, SweepLevel, Sweep
 from auditor.record.engine_run import EngineRun
 from auditor.record.finding import Findings
 from auditor.search.engine import search
+from auditor.search.families.words import telling_words
+from auditor.search.telling_rows import telling_rows
 from auditor.table.table import Notice
 
 SWEEP = ((0.20, 0.90, 0.15), (0.15, 0.85, 0.10), (0.10, 0.80, 0.05), (0.05, 0.80, 0.025))
@@ -35,8 +39,6 @@ class Found:
     engine_runs: tuple[EngineRun, ...] = ()
     notices: tuple[Notice, ...] = ()
     problems: tuple[str, ...] = ()
-    proposed: Sequence[engines.Proposed] = ()
-    """Not in the record: what the engines gave, so that further rules can be judged beside it."""
 
 
 def find(prepared: Prepared) -> Found:
@@ -57,10 +59,6 @@ def _find(prepared: Prepared) -> Found:
         engine.propose(prepared.dataset, prepared.survey, prepared.settings, prepared.run)
         for engine in engines.chosen(prepared.settings)
     ]
-    return judged_together(prepared, results)
-
-
-def judged_together(prepared: Prepared, results: Sequence[engines.Proposed]) -> Found:
     proposals = [proposal for result in results for proposal in result.proposals]
     nearest = [proposal for result in results for proposal in result.nearest]
     problems = [problem for result in results for problem in result.problems]
@@ -87,7 +85,6 @@ def judged_together(prepared: Prepared, results: Sequence[engines.Proposed]) -> 
         engine_runs=tuple(run for result in results for run in result.runs),
         notices=tuple(dict.fromkeys(notice for result in results for notice in result.notices)),
         problems=tuple(problems),
-        proposed=results,
     )
 
 
@@ -109,6 +106,23 @@ def confirmed(prepared: Prepared, columns: Sequence[str] | None = None) -> list[
     return [one for one in findings if one.grade.confirmed]
 
 
+def with_what_was_found(prepared: Prepared, found: Found) -> Prepared:
+    """For leakage and scorecards: with the formulas that passed a test, though they were no candidates.
+
+    Sets of words stay out. They were chosen on half of the rows, and would flatter a model there.
+    """
+    formulas = formulas_among(name for f in found.findings if f.confirmed for name in f.rule.columns)
+    passed: list[Formula] = [
+        formula for formula in formulas if len(formula.quoted) <= 1 or isinstance(formula, Aggregate)
+    ]
+    passed += telling_rows(prepared.survey, prepared.settings.alpha, prepared.run)
+    blamed = {column for finding in found.findings for column in finding.columns}
+    for vocabulary in prepared.vocabularies:
+        if vocabulary.column in blamed:
+            passed += telling_words(prepared.survey, vocabulary, prepared.settings.alpha, prepared.run)
+    return prepared.with_formulas(list(dict.fromkeys(passed)))
+
+
 def sweep(prepared: Prepared) -> tuple[SweepLevel, ...]:
     levels = []
     for recall, precision, coverage in SWEEP:
@@ -116,8 +130,8 @@ def sweep(prepared: Prepared) -> tuple[SweepLevel, ...]:
         levels.append(
             SweepLevel(
                 thresholds=Figures(recall=recall, precision=precision, coverage=coverage),
-                paper=_summed_up(confirmed(replace(prepared, settings=replace(limits, paper=True)))),
-                tested=_summed_up(confirmed(replace(prepared, settings=replace(limits, paper=False)))),
+                paper=_summed_up(confirmed(prepared.judged_by(replace(limits, paper=True)))),
+                tested=_summed_up(confirmed(prepared.judged_by(replace(limits, paper=False)))),
             )
         )
     return tuple(levels)

@@ -15,7 +15,7 @@ from auditor.evidence.assign import assign, named_columns
 from auditor.evidence.block import Block
 from auditor.evidence.roles import Roles
 from auditor.evidence.survey import Survey
-from auditor.language.formula import Formula, sources_of
+from auditor.language.formula import Formula, formula_of, sources_of
 from auditor.language.formulas.aggregates import aggregates_among
 from auditor.links.summaries import summaries
 from auditor.prolog_bridge import bridge
@@ -51,7 +51,7 @@ class Prepared:
                 "the main table without it and the others with --related."
             )
         prepared = cls(dataset, roles, settings, run, (*dataset.info.notices, *notices))
-        if settings.plain or settings.paper:
+        if not settings.derives:
             return prepared
         named = named_columns(dataset.info, settings)
         free = [c for c in dataset.info.columns if c.name not in named and not c.derived_from]
@@ -78,6 +78,13 @@ class Prepared:
         """With the columns that stand for the related tables in a model."""
         linked = self.dataset.linked
         return self.with_formulas(summaries(linked, self.roles.related)) if linked else self
+
+    def judged_by(self, settings: Settings) -> "Prepared":
+        """The same table under other thresholds, without its formulas if those search none."""
+        if settings.derives:
+            return replace(self, settings=settings)
+        roles = replace(self.roles, candidates=tuple(c for c in self.roles.candidates if not formula_of(c)))
+        return replace(self, settings=settings, roles=roles, vocabularies=())
 
     def on(self, table: Table) -> "Prepared":
         """The same roles on some of the rows."""

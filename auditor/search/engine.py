@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from auditor.errors import OutOfTimeError
 from auditor.evidence.proposal import Proposal
 from auditor.evidence.survey import Survey
-from auditor.language.formula import formula_of
 from auditor.runtime import Run
 from auditor.search.along_paths import count_along_paths
 from auditor.search.families.base import ActiveSearch, SearchedFamily
@@ -28,8 +27,6 @@ def search(survey: Survey, settings: Settings, run: Run, columns: Sequence[str] 
     """Search the survey's space, or its rules on ``columns`` under the correction for all of it."""
     wanted = survey.roles.candidates + survey.roles.related if columns is None else columns
     columns = [name for name in wanted if name in survey.tallies]
-    if settings.paper:
-        columns = [name for name in columns if not formula_of(name)]
     # A group that cannot pass the test can still be `unconfirmed` if it can reach the coverage.
     groups = [
         group

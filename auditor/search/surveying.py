@@ -16,6 +16,7 @@ from auditor.evidence.tally import Tally, slots
 from auditor.evidence.verdicts import GIVEAWAY_ROWS, least_recall
 from auditor.runtime import Run
 from auditor.search.families import FAMILIES, WORD_FAMILIES
+from auditor.search.families.arithmetic import OnArithmetic
 from auditor.search.families.paths import families_on_paths
 from auditor.settings import Settings, Thresholds
 from auditor.table.column import Array, Kind, Mask, Value, to_value
@@ -76,7 +77,7 @@ def take_survey(
     recall = least_recall(1, settings)
     firsts = by_column(lambda block, name: _first_pass(block, name, recall), "Finding cut points")
     extras = not settings.plain
-    plans = {name: _Tracking(g, extras, extras and not settings.paper) for name, g in firsts.items()}
+    plans = {name: _Tracking(g, extras, settings.derives) for name, g in firsts.items()}
     tracked = {name: plan.named(plan.tracked) for name, plan in plans.items()}
     counts = by_column(lambda block, name: _count(block, name, tracked[name]), "Counting values")
     held_out: dict[str, Array] = {}
@@ -90,6 +91,7 @@ def take_survey(
     # The families on paths share out all of alpha again, so with them everyone pays twice.
     groups = len(roles.groups) * (2 if linked else 1)
     families: list[Family] = [family(columns, sketches, groups, settings) for family in FAMILIES]
+    families.append(OnArithmetic(columns, sketches, groups, settings))
     families += [family(vocabularies, columns, groups, settings) for family in WORD_FAMILIES]
     families += families_on_paths(linked, roles.related, groups) if linked else ()
     space = Space(columns, tuple(families))

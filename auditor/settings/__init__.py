@@ -27,3 +27,8 @@ class Settings(
     RoleSettings,
 ):
     """All settings of ``audit`` and ``discover``. The last group is shown and stored first."""
+
+    @property
+    def derives(self) -> bool:
+        """Whether formulas are searched: what is inside cells, and arithmetic."""
+        return not (self.plain or self.paper)

@@ -232,6 +232,21 @@ def test_arithmetic_on_two_columns(rng, member, table, formula, second):
     assert {own.column for own in audit.leakage[0].columns} == {"a", "b", "other", "floor"}
 
 
+@pytest.mark.parametrize("gaps", [0, 0.3])
+def test_every_command_finds_a_formula_in_the_last_of_many_columns(rng, member, table, gaps):
+    born = rng.integers(1940, 1990, ROWS)
+    retired = np.where(rng.random(ROWS) < gaps, np.nan, born + rng.integers(58, 63, ROWS) + 5 * member)
+    born[:5] = 99999
+    noise = {f"n{n}": rng.integers(0, 6, ROWS) for n in range(70)}
+    frame = table(**noise, year_born=born, year_retired=retired)
+    found = [
+        [str(finding.rule) for finding in audit.findings]
+        for audit in (auditor.discover(frame, "g"), auditor.audit(frame, "g", leakage=False))
+    ]
+    assert found[0] == found[1]
+    assert found[0][0].startswith("{year_retired - year_born}")
+
+
 def test_a_ratio_must_beat_each_of_its_columns(rng, member, table):
     frame = table(pay=rng.normal(100 + 30 * member, 10), noise=rng.normal(100, 1, ROWS))
     (finding,) = auditor.check(frame, "{pay / noise} > 1.15 -> g = A").findings

@@ -62,7 +62,7 @@ class OnVocabularies(SearchedFamily):
     def count_inside(self, search: ActiveSearch) -> None:
         searched = sources_of(search.columns)
         for vocabulary in self.vocabularies:
-            if vocabulary.column in searched and not search.screen.settings.paper:
+            if vocabulary.column in searched:
                 search.run.check()
                 self.count_items(search, vocabulary)
 
@@ -124,6 +124,9 @@ class WordSets(OnVocabularies):
     def holds(self, rule: Rule) -> bool:
         """As with value sets, none is in the family by its form."""
         return False
+
+    def in_words(self) -> list[str]:
+        return list(dict.fromkeys(f"sets of {vocabulary.unit}s" for vocabulary in self.vocabularies))
 
     def count_items(self, search: ActiveSearch, vocabulary: Vocabulary) -> None:
         survey, seed, step = search.survey, self.settings.seed, "Trying sets of words"
