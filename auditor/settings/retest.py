@@ -13,7 +13,7 @@ _PRICES = ("keep", "cost")
 # How a file is laid out is not carried over: the new one may differ, and a wrong layout is refused aloud.
 _CARRIED_OVER = (
     *("protected", "weight", "bands", "intersect", "plain", "positive", "keep_case", "decimal", "date_order"),
-    *("id", "pool", "link", "main_table"),
+    *("id", "no_id", "pool", "link", "main_table"),
     *_ABOUT_COLUMNS,
     *OutcomeSettings.declared(),
     *Thresholds.declared(),

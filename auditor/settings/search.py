@@ -21,6 +21,7 @@ class RoleSettings(Options):
     ignore: tuple[str, ...] = option((), "Leave this column out.", "COL")
     feature: tuple[str, ...] = option((), "Audit only the columns that are named this way.", "COL")
     id: str | None = option(None, "Says whose row it is, where a person fills many.", "COL")
+    no_id: bool = option(False, "Take each row for a person, even where people seem to repeat.")
     weight: str | None = option(None, "Survey weights.", "COL")
     bands: tuple[str, ...] = option((), "Cut an ordered protected column, as in age=25,40.", "COL=CUTS")
     pool: tuple[str, ...] = option((), "Audit these groups as one, as in 'age=65-74,>74'.", "COL=A,B")
