@@ -1,7 +1,7 @@
 """A table as a sequence of parts, so that one piece of counting code serves memory, files and clusters."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
@@ -60,10 +60,18 @@ class Dataset:
     """Call when done: it lets go of a cluster connection or temporary files."""
     linked: Linked | None = None
     """What hangs on all the rows. Each part has the same for its own."""
+    without: "Callable[[Dataset, Array], Dataset] | None" = None
+    """Given this table and some rows of its source: the table as it would be read if it never had them."""
+    absent: Array = field(default_factory=lambda: np.zeros(0, np.int64))
+    """The rows of the source that this table is without, in order."""
 
     @classmethod
     def of(cls, table: Table, info: TableInfo) -> "Dataset":
         return cls(info, Whole(table), linked=table.linked)
+
+    def in_source(self, rows: Array) -> Array:
+        """Where these rows stand in the file or frame."""
+        return rows + (self.absent - np.arange(len(self.absent))).searchsorted(rows, side="right")
 
     def sample(self, size: int, seed: int, run: Run) -> Table:
         """At most ``size`` rows, in their order. The draw does not depend on how the table is split."""
