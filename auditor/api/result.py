@@ -8,7 +8,8 @@ from auditor.record.audit import AuditRecord, ColumnRecord, GroupRecord, SweepLe
 from auditor.record.engine_run import EngineRun
 from auditor.record.finding import Findings
 from auditor.record.lists import Records, with_lists
-from auditor.record.remedy import Leak, Outcomes
+from auditor.record.outcomes import Outcomes
+from auditor.record.remedy import Leak
 from auditor.record.scorecard import Scorecard
 from auditor.table.table import Doubt, LinkInfo, Notice
 

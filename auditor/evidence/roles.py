@@ -6,10 +6,9 @@ import numpy as np
 
 from auditor.errors import InputError
 from auditor.evidence.people import People
-from auditor.language.condition import Condition
 from auditor.language.group import Group, Membership
-from auditor.language.literal import among, span, typed
-from auditor.table.column import Array, Column, Value, narrow
+from auditor.language.literal import among, span
+from auditor.table.column import Array, Column, narrow
 from auditor.table.table import Table
 
 
@@ -63,20 +62,6 @@ class Target:
                 position
             )
         return np.asarray(lookup[tuple(labels)])
-
-
-@dataclass(frozen=True)
-class Outcome:
-    """A label or prediction column, read as yes or no."""
-
-    column: str
-    positive: Value
-
-    def labels(self, table: Table) -> Array:
-        """1 for the positive value, 0 for any other, 2 where the cell is missing."""
-        column = table[self.column]
-        positive = Condition(self.column, "=", typed(self.positive, column.kind, self.column))
-        return column.spread(positive.holds_for(column.values, column.kind).astype(np.uint8), 2)
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,8 @@ from auditor.model.measuring import Measured, effective_rows
 from auditor.model.recipes import Recipe
 from auditor.model.refitted import Refitted
 from auditor.model.rows import Comparison
+from auditor.outcomes.groups import LEAST_ROWS
 from auditor.record.model import Conclusion, GroupChange, Objection, Performance
-from auditor.remedy.outcomes.reference import LEAST_ROWS
 from auditor.stats import Z95
 from auditor.table.table import RARE
 

@@ -13,7 +13,7 @@ from auditor.model.shapley import Pairs, steps
 from auditor.model.signal import Signals
 from auditor.record.finding import Finding
 from auditor.record.model import LEADING_SHARE, ColumnVerdict, Gap, ModelColumn
-from auditor.record.remedy import Outcomes
+from auditor.record.outcomes import Outcomes
 from auditor.runtime import Run
 from auditor.stats import Z95
 from auditor.table.column import Array

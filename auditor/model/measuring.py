@@ -10,9 +10,9 @@ from functools import cached_property
 import numpy as np
 
 from auditor.model.rows import Comparison, Rows
-from auditor.record.remedy import Rate
-from auditor.remedy.outcomes.figures import impact_ratio
-from auditor.stats import Z95, wilson
+from auditor.outcomes.shares import Share
+from auditor.record.outcomes import Rate
+from auditor.stats import Z95
 from auditor.table.column import Array, Mask
 
 _NEAR_THE_CUTOFF = 0.05
@@ -88,12 +88,14 @@ class Measured:
 
     def ratio_with_interval(self, pair: Comparison) -> Rate:
         """With the interval that the outcomes have, which also holds where hardly anyone is approved."""
-        rates = []
-        for side in pair.sides(self.rows):
-            share = min(1.0, self._approval(side).value)
-            size = effective_rows(self.rows.weights[side], self.rows.people[side])
-            rates.append(Rate(value=share, interval=wilson(share, size)))
-        return impact_ratio(*rates) or Rate(value=0, interval=(0, 0))
+        member, reference = (
+            Share(
+                min(1.0, self._approval(side).value),
+                effective_rows(self.rows.weights[side], self.rows.people[side]),
+            )
+            for side in pair.sides(self.rows)
+        )
+        return member.over(reference) or Rate(value=0, interval=(0, 0))
 
     def _approval(self, side: Mask) -> Figure:
         weights = self.rows.weights

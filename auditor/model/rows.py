@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from auditor.evidence.roles import Outcome, Roles, Target
+from auditor.evidence.roles import Roles, Target
+from auditor.outcomes.kinds import Decision
 from auditor.table.column import Array, Mask
 from auditor.table.table import Table
 
@@ -24,7 +25,7 @@ class Rows:
     labels_in_frame: dict[str, object]
     table: Table
     roles: Roles
-    label: Outcome | None
+    label: Decision | None
     people: Array
     """Each row's person. Without --id every row is one."""
     part: Array
@@ -37,7 +38,7 @@ class Rows:
         names: list[str],
         table: Table,
         roles: Roles,
-        label: Outcome | None,
+        label: Decision | None,
         seed: int,
     ) -> "Rows":
         numbers = np.arange(table.rows) if roles.people is None else roles.people.numbers(table)

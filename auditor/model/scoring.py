@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 
 from auditor.errors import AuditorError, InputError
-from auditor.evidence.outcome import matching
 from auditor.language.literal import as_text
 from auditor.model import libraries
 from auditor.model.rows import Rows
+from auditor.outcomes.reading import Cells
 from auditor.table.column import Array, to_value
 from auditor.table.table import find
 from auditor.wording import counted, series
@@ -190,9 +190,10 @@ def _by_name(model: Any, wanted: Sequence[str], rows: Rows) -> Scorer:
 def _position(model: Any, rows: Rows, positive: Sequence[str]) -> int:
     """Of the favourable class, where the model has a class of that name; else of the last."""
     classes = [as_text(to_value(own)) for own in getattr(model, "classes_", ())]
-    for wanted in [as_text(rows.label.positive)] if rows.label else positive:
-        if (found := matching(wanted, "text", classes)) is not None:
-            return classes.index(str(found))
+    wanted = map(as_text, rows.label.values) if rows.label else positive
+    found = set(map(Cells("", "text", classes).meant_by, wanted)) - {None}
+    if len(found) == 1:
+        return classes.index(str(found.pop()))
     if len(classes) > 2:
         raise ModelError(f"The model has {len(classes)} classes. Name the favourable one with --positive.")
     return 1

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,7 @@ from auditor.errors import InputError
 from auditor.language.literal import as_text
 from auditor.monitoring.groups import cuts_in
 from auditor.record.audit import AuditRecord
-from auditor.record.remedy import Outcomes
+from auditor.record.outcomes import Outcomes
 from auditor.settings import Settings, Thresholds
 from auditor.settings.gate import AuditSettings, GateSettings
 from auditor.settings.retest import RetestSettings
@@ -144,11 +145,13 @@ def _as_decided(signed: AuditRecord, settings: Settings) -> dict[str, Any]:
     decided: dict[str, Any] = {"bands": with_signed_bands(signed, settings)}
     # The scores of a signed model are no column of the table.
     columns = [own.reading.name for own in signed.columns]
-    outcomes = {own.column: own for own in signed.outcomes if own.column in columns}
-    named = [own.column for own in signed.outcomes]
+    outcomes = {
+        own.column: own for own in signed.outcomes if own.column in columns and own.positive is not None
+    }
+    named = [own.column for own in signed.outcomes if own.positive is not None]
     kept = [entry for entry in settings.positive if not find(entry.partition("=")[0], named)]
     unsigned = any(name and not find(name, outcomes) for name in (settings.label, settings.prediction))
-    decided["positive"] = [*(kept if unsigned else ()), *map(_favourable, outcomes.values())]
+    decided["positive"] = [*(kept if unsigned else ()), *chain(*map(_favourable, outcomes.values()))]
     scores = [own for own in signed.outcomes if own.score and own.column in columns]
     chosen_anew = settings.approval_rate not in (None, signed.settings.get("approval_rate"))
     if scores and settings.cutoff is None and not chosen_anew:
@@ -175,10 +178,10 @@ def _as_read(signed: AuditRecord, settings: Settings) -> dict[str, Any]:
     }
 
 
-def _favourable(outcomes: Outcomes) -> str:
+def _favourable(outcomes: Outcomes) -> list[str]:
     if outcomes.score:
-        return f"{outcomes.column}={'high' if outcomes.score.higher_is_favourable else 'low'}"
-    return f"{outcomes.column}={as_text(outcomes.positive)}"
+        return [f"{outcomes.column}={'high' if outcomes.score.higher_is_favourable else 'low'}"]
+    return [f"{outcomes.column}={as_text(value)}" for value in outcomes.counted]
 
 
 def _approved(outcomes: Outcomes) -> float:

@@ -4,9 +4,8 @@ import math
 from dataclasses import dataclass
 from statistics import NormalDist
 
+from auditor.outcomes.shares import Share
 from auditor.record.monitor import Result
-from auditor.record.remedy import Rate
-from auditor.stats import Z95, wilson
 
 KINDS_OF_TEST = 4
 """Alpha goes in equal parts to this table's findings, signed rules, leakage and impact ratios."""
@@ -21,30 +20,6 @@ def result_of(harm: float, beyond_margin: bool, tolerance: float) -> Result:
     if not beyond_margin or not harm or round(abs(harm), 9) < tolerance:
         return "same"
     return "worse" if harm > 0 else "better"
-
-
-@dataclass(frozen=True)
-class Share:
-    """A share of ``size`` effective rows."""
-
-    value: float
-    size: float
-
-    @classmethod
-    def behind(cls, rate: Rate) -> "Share":
-        """A rate of format 1, whose Wilson interval tells its effective rows."""
-        far = max(rate.interval, key=lambda end: abs(end - rate.value))
-        gap = far - rate.value
-        return cls(rate.value, Z95**2 * far * (1 - far) / gap**2 if gap else 0.0)
-
-    def rate(self, z: float) -> Rate:
-        return Rate(value=self.value, interval=wilson(self.value, self.size, z))
-
-    def below(self, z: float) -> float:
-        return self.value - wilson(self.value, self.size, z)[0]
-
-    def above(self, z: float) -> float:
-        return wilson(self.value, self.size, z)[1] - self.value
 
 
 @dataclass(frozen=True)

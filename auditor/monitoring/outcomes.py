@@ -4,11 +4,11 @@ import math
 from collections.abc import Iterator
 
 from auditor.monitoring.groups import Pair
-from auditor.monitoring.margins import KINDS_OF_TEST, Share, result_of, z_for
+from auditor.monitoring.margins import KINDS_OF_TEST, result_of, z_for
+from auditor.outcomes.groups import best_treated
+from auditor.outcomes.shares import Share
 from auditor.record.monitor import Comparison
-from auditor.record.remedy import Outcomes
-from auditor.remedy.outcomes.figures import impact_ratio
-from auditor.remedy.outcomes.reference import best_treated
+from auditor.record.outcomes import Outcomes
 from auditor.table.column import Value
 
 Rates = dict[Value, tuple[Share, Share]]
@@ -42,7 +42,7 @@ def signed_outcomes(pair: Pair, new: Outcomes) -> Outcomes | None:
 
 def shares_in(outcomes: Outcomes) -> dict[Value, Share]:
     return {
-        own.group: Share(rate.value, own.effective_rows) if own.effective_rows else Share.behind(rate)
+        own.group: Share(rate.value, own.effective_rows or own.rows)
         for own in outcomes.groups
         if (rate := own.selection_rate)
     }
@@ -51,9 +51,9 @@ def shares_in(outcomes: Outcomes) -> dict[Value, Share]:
 def reference_in(outcomes: Outcomes) -> Value | None:
     """Format 1 names none, and gets the one that an audit would choose."""
     shares = shares_in(outcomes)
-    if outcomes.reference is not None or not shares:
+    if outcomes.reference is not None or outcomes.positive is None or not shares:
         return outcomes.reference
-    at = best_treated([own.value for own in shares.values()], [own.size for own in shares.values()])
+    at = best_treated(list(shares.values()))
     return list(shares)[at]
 
 
@@ -75,10 +75,7 @@ def _against(
     for reference, z in references.items():
         if reference is None or reference == group or reference not in rates:
             continue
-        before, after = (
-            impact_ratio(own.rate(z), base.rate(z))
-            for own, base in zip(rates[group], rates[reference], strict=True)
-        )
+        before, after = (own.over(base, z) for own, base in zip(rates[group], rates[reference], strict=True))
         if before is None or after is None:
             continue
         higher, lower = (before, after) if before.value >= after.value else (after, before)

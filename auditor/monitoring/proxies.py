@@ -18,12 +18,12 @@ from auditor.monitoring.groups import Pair, is_about, own_group, rows_of, sizes
 from auditor.monitoring.margins import (
     KINDS_OF_TEST,
     Matches,
-    Share,
     ceiling_margin,
     net_margin,
     result_of,
     z_for,
 )
+from auditor.outcomes.shares import Share
 from auditor.record.audit import AuditRecord
 from auditor.record.finding import Finding
 from auditor.record.monitor import Comparison, Result

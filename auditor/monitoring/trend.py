@@ -9,7 +9,7 @@ from auditor.monitoring.leakage import without_mirrors
 from auditor.monitoring.outcomes import reference_in, shares_in, signed_outcomes
 from auditor.record.audit import AuditRecord, GroupRecord
 from auditor.record.monitor import ENOUGH_ROWS, Series, Trend
-from auditor.record.remedy import Outcomes
+from auditor.record.outcomes import Outcomes
 
 
 def trend_of(audits: Sequence[tuple[str, AuditRecord]]) -> Trend:

@@ -1,9 +1,10 @@
 """The last stage: what the others returned becomes the record."""
 
 from collections.abc import Sequence
-from typing import Literal
+from typing import Any, Literal, get_args
 
 from auditor.evidence.repeats import find_repeats
+from auditor.outcomes.missing import without_group, without_outcome
 from auditor.pipeline import describe
 from auditor.pipeline.coverage import little_tested
 from auditor.pipeline.find import Found
@@ -11,10 +12,11 @@ from auditor.pipeline.prepare import Prepared
 from auditor.pipeline.problems import Problems
 from auditor.record.audit import AuditRecord, RepeatsRecord, Source, SweepLevel
 from auditor.record.finding import Findings
-from auditor.record.remedy import Leak, Outcomes, Remedy
+from auditor.record.outcomes import Outcomes
+from auditor.record.remedy import Leak, Remedy
 from auditor.record.scorecard import Scorecard
 from auditor.settings import Settings
-from auditor.table.table import Doubt, Notice
+from auditor.table.table import Doubt, DoubtKind, Notice
 
 Command = Literal["audit", "discover", "check", "train", "model", "monitor"]
 
@@ -43,7 +45,9 @@ def assemble(
     if found.search:
         with late.during("Listing what could not be tested"):
             little = little_tested(prepared)
-    notices = (*prepared.notices, *found.notices, *notices)
+    left_out = describe.left_out(prepared) if found.groups else {}
+    lacking = {name: left_out.get(name, 0) for name in prepared.roles.protected}
+    missing = [*without_outcome(outcomes), *without_group(lacking, info.rows, outcomes)]
     return AuditRecord(
         command=command,
         rows=info.rows,
@@ -53,11 +57,10 @@ def assemble(
         settings=prepared.settings.stored(),
         findings=found.findings,
         groups=found.groups,
-        left_out=describe.left_out(prepared) if found.groups else {},
+        left_out=left_out,
         columns=describe.columns(prepared, little),
         links=info.links,
-        notices=tuple(notice for notice in notices if not isinstance(notice, Doubt)),
-        doubts=tuple(notice for notice in notices if isinstance(notice, Doubt)),
+        **doubts_apart([*missing, *prepared.notices, *found.notices, *notices]),
         repeats=repeats,
         search=found.search,
         engine_runs=found.engine_runs,
@@ -69,6 +72,15 @@ def assemble(
         remedy=remedy,
         outcomes=outcomes,
     )
+
+
+def doubts_apart(notices: Sequence[Notice]) -> dict[str, Any]:
+    """The record's two fields. Doubts come in the order of their kinds, the gravest first."""
+    doubts = [notice for notice in notices if isinstance(notice, Doubt)]
+    return {
+        "notices": tuple(notice for notice in notices if not isinstance(notice, Doubt)),
+        "doubts": tuple(sorted(doubts, key=lambda doubt: get_args(DoubtKind).index(doubt.kind))),
+    }
 
 
 def _repeats(prepared: Prepared) -> RepeatsRecord | None:

@@ -4,6 +4,9 @@ from dataclasses import replace
 from typing import Any, Literal
 
 from auditor.errors import OutOfTimeError
+from auditor.outcomes.effects import with_effects
+from auditor.outcomes.groups import by_group
+from auditor.outcomes.reading import read_outcomes, require_direction
 from auditor.pipeline import describe
 from auditor.pipeline.assemble import assemble, unread
 from auditor.pipeline.find import Found, confirmed, find, sweep, with_what_was_found
@@ -13,13 +16,14 @@ from auditor.pipeline.problems import Problems
 from auditor.prolog_bridge.verify import verify, verify_scorecards
 from auditor.record.audit import AuditRecord, SweepLevel
 from auditor.record.finding import Findings
-from auditor.record.remedy import Leak, Outcomes, Remedy
+from auditor.record.outcomes import Outcomes
+from auditor.record.remedy import Leak, Remedy
 from auditor.record.scorecard import Scorecard
 from auditor.remedy.advice import Adviser
 from auditor.remedy.drop import Prices
-from auditor.remedy.outcomes import by_group, read_outcomes, with_effects
 from auditor.runtime import Run
 from auditor.settings import Settings
+from auditor.settings.gate import Limits
 
 
 def from_source(
@@ -45,13 +49,15 @@ def discover(prepared: Prepared) -> AuditRecord:
 def audit(prepared: Prepared) -> AuditRecord:
     """The search, then what follows from it. Settings that cannot be used are refused first."""
     Prices.of(prepared.dataset.info, prepared.settings)
-    outcomes, notices = read_outcomes(prepared.dataset, prepared.roles, prepared.settings, prepared.run)
+    roles, settings, run = prepared.roles, prepared.settings, prepared.run
+    outcomes, notices = read_outcomes(prepared.dataset, roles, settings, run)
+    if isinstance(settings, Limits) and settings.min_impact_ratio is not None:
+        require_direction(notices, roles.prediction or roles.label, "--min-impact-ratio")
 
     found, problems = find(prepared), Problems()
     levels = _swept(prepared, problems)
     if not found.groups:
         return assemble("audit", prepared, found, problems=problems, notices=notices)
-    roles, settings, run = prepared.roles, prepared.settings, prepared.run
     verified = recounted(prepared, found.findings, problems)
     findings, source = found.findings, None
     compared: tuple[Outcomes, ...] = ()

@@ -9,6 +9,8 @@ from auditor.evidence.validate import Judged, validate_given
 from auditor.language.bind import bands_of, bind, pools_of, respelt
 from auditor.language.formula import formula_of
 from auditor.language.rule import Rule
+from auditor.outcomes.effects import with_effects
+from auditor.outcomes.reading import read_outcomes
 from auditor.pipeline import describe
 from auditor.pipeline.assemble import assemble
 from auditor.pipeline.audit import recounted
@@ -17,7 +19,6 @@ from auditor.pipeline.prepare import Prepared, opened
 from auditor.pipeline.problems import Problems
 from auditor.record.audit import AuditRecord
 from auditor.record.finding import Findings
-from auditor.remedy.outcomes import read_outcomes, with_effects
 from auditor.runtime import Run
 from auditor.settings import Settings
 from auditor.table.dataset import Dataset

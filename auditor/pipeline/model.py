@@ -10,8 +10,6 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from auditor.errors import InputError, OutOfTimeError
-from auditor.evidence.outcome import Score, matching, split_entry
-from auditor.evidence.roles import Outcome
 from auditor.language.literal import as_text
 from auditor.model import frames, subject
 from auditor.model.explaining import MOST_GAPS, clear_gaps, comparisons, explain
@@ -22,8 +20,13 @@ from auditor.model.rows import Comparison, Rows
 from auditor.model.scoring import ModelError, Scorer, is_estimator, require_model
 from auditor.model.search import Search
 from auditor.model.signal import Signals
+from auditor.outcomes.effects import with_effects
+from auditor.outcomes.groups import by_group
+from auditor.outcomes.kinds import Decision, Score
+from auditor.outcomes.missing import without_outcome
+from auditor.outcomes.reading import Cells, Reader, open_direction, read_outcomes, require_direction
 from auditor.pipeline import describe
-from auditor.pipeline.assemble import unread
+from auditor.pipeline.assemble import doubts_apart, unread
 from auditor.pipeline.audit import discover
 from auditor.pipeline.find import find
 from auditor.pipeline.overlap import with_duplicates_marked
@@ -32,12 +35,11 @@ from auditor.pipeline.problems import Problems
 from auditor.record.audit import AuditRecord
 from auditor.record.finding import Findings
 from auditor.record.model import ModelAudit
-from auditor.record.remedy import Outcomes
-from auditor.remedy.outcomes import by_group, cut_scores, read_outcomes, with_effects
+from auditor.record.outcomes import Outcomes
 from auditor.runtime import Run
 from auditor.settings.model import ModelAuditSettings
 from auditor.table.column import Column, to_value
-from auditor.table.table import Notice, resolve
+from auditor.table.table import Notice, resolve, split_entry
 from auditor.wording import counted, series
 
 
@@ -90,10 +92,14 @@ class _Stages:
         labels, self.notices = read_outcomes(
             prepared.dataset, replace(roles, prediction=None), replace(settings, positive=for_label), self.run
         )
-        self.label: Outcome | None = labels[0] if labels else None
+        self.label = next((label for label in labels if isinstance(label, Decision)), None)
+        can_refit = self.parts["kind"] in ("estimator", "reference")
+        if settings.alternatives and self.label and can_refit:
+            require_direction(self.notices, roles.label, "A search for alternatives")
+        self.is_chance_of_good = can_refit and (self.label.directed if self.label else bool(for_label))
         classes = [as_text(to_value(own)) for own in getattr(model, "classes_", ())]
         for entry in for_label if roles.label is None else ():
-            if matching(entry, "text", classes) is None:
+            if not Cells("", "text", classes).has(entry):
                 raise InputError(
                     f"--positive {entry!r} is no class of the model, and there is no label. For scores, "
                     f"write --positive {self.score_name}=high or {self.score_name}=low."
@@ -122,7 +128,9 @@ class _Stages:
                 "outcomes": tuple(self.outcomes),
                 "model": ModelAudit(**self.parts, notes=tuple(self.notes), untried=tuple(self.untried)),
                 "problems": (*table.problems, *self.problems),
-                "notices": (*table.notices, *self.notices),
+                **doubts_apart(
+                    [*self.notices, *without_outcome(self.outcomes), *table.doubts, *table.notices]
+                ),
             }
         )
 
@@ -154,6 +162,9 @@ class _Stages:
         rate = self._approval_rate(cut, scored, scores)
         if (labelled := scored.take(scored.labelled)).has_both_classes:
             self.parts["auc"] = Measured(labelled, scores[scored.labelled], rate).auc.as_rate(0, 1)
+        if not cut.directed:
+            self.untried.append("No alternative was sought: the favourable outcome is not known.")
+            return
         if audited.scorer is None:
             self.notes.append("The gap was not split: too few rows, or scores, to fit a surrogate.")
             return
@@ -207,12 +218,14 @@ class _Stages:
         name, table = self.score_name, audited.rows.table
         table = replace(table, columns={**table.columns, name: Column.of(name, "number", audited.scores)})
         scored = self.prepared.on(table)
-        cut, notices = cut_scores(name, self.label, scored.dataset, scored.roles, self.settings, self.run)
+        reader = Reader(scored.dataset, scored.roles, self.settings, self.run)
+        cut = reader.score(name, self.label, self.is_chance_of_good)
         outcomes = [cut, *filter(None, [self.label])]
         both = by_group(outcomes, scored.blocks, scored.roles, self.settings.reference, self.run)
         compared = both[: len(scored.roles.targets)]
         self.outcomes = [*compared, *self.outcomes]
-        self.notices += notices
+        if not cut.directed and (self.label is None or self.label.directed):
+            self.notices.append(open_direction(cut))
         self.parts |= {"score": name, "score_meaning": audited.meaning}
         return cut, compared
 

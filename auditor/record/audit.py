@@ -11,7 +11,8 @@ from auditor.record.engine_run import EngineRun
 from auditor.record.finding import Finding, Findings
 from auditor.record.model import ModelAudit
 from auditor.record.monitor import Gate, Trend
-from auditor.record.remedy import Leak, Outcomes, Remedy
+from auditor.record.outcomes import Outcomes
+from auditor.record.remedy import Leak, Remedy
 from auditor.record.scorecard import Scorecard
 from auditor.record.text import GroupLabel, Name, TextKind, Words
 from auditor.record.training import Training

@@ -14,8 +14,8 @@ def _from_format_1(audit: Json) -> Json:
 
 
 def _from_format_2(audit: Json) -> Json:
-    """Format 3 only adds fields, and lets some hold more."""
-    return audit
+    """Its outcomes always had one favourable value."""
+    return {**audit, "outcomes": [{"counted": [one["positive"]], **one} for one in audit.get("outcomes", ())]}
 
 
 _STEPS: dict[int, Callable[[Json], Json]] = {1: _from_format_1, 2: _from_format_2}

@@ -3,7 +3,7 @@
 from typing import Literal
 
 from auditor.record.base import Record
-from auditor.record.remedy import Rate
+from auditor.record.outcomes import Rate
 from auditor.record.text import GroupLabel, Name, Quote, Words
 
 LEADING_SHARE = 0.10

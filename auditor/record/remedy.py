@@ -2,14 +2,13 @@
 
 from auditor.evidence.counts import Count
 from auditor.record.base import Record
-from auditor.record.text import GroupLabel, GroupName, Name, Positive
+from auditor.record.outcomes import Rate
+from auditor.record.text import GroupLabel, GroupName, Name
 
 HIGH_LEAKAGE = 0.75
 """The AUC from which leakage is called high."""
 COSTLY = 0.02
 """The loss of AUC on the label from which a drop is called costly."""
-FOUR_FIFTHS = 0.8
-"""The impact ratio under which reviewers mark a group."""
 
 
 class ColumnLeak(Record):
@@ -74,13 +73,6 @@ class DropStep(Record):
     """Leakage of ``remedy.order_group``; for the first steps and the last, when the drop takes most."""
 
 
-class Rate(Record):
-    """A share, a ratio or a difference, with its 95% interval."""
-
-    value: float
-    interval: tuple[float, float]
-
-
 class ImpactChange(Record):
     """A group's approval rate over that of the reference, under the models before and after the drop."""
 
@@ -131,48 +123,3 @@ class Remedy(Record):
     order: tuple[DropStep, ...]
     order_group: GroupName | None = None
     label_cost: LabelCost | None = None
-
-
-class GroupOutcome(Record):
-    group: GroupLabel
-    rows: Count
-    selection_rate: Rate | None
-    impact_ratio: Rate | None
-    """The selection rate over that of the reference."""
-    below_four_fifths: bool | None = None
-    """Of the ratio itself. Its interval says how sure that is."""
-    mean_score: float | None = None
-    standardised_difference: Rate | None = None
-    """The gap to the reference in mean score, in pooled standard deviations. Below zero is worse."""
-    true_positive_rate: Rate | None = None
-    false_positive_rate: Rate | None = None
-    effective_rows: float | None = None
-    """Behind the selection rate. None in format 1."""
-    unweighted: tuple[int, int] | None = None
-    """With weights, the rows that have the favourable outcome, and those that do not."""
-
-
-class ScoreCut(Record):
-    """How scores became decisions. A score equal to the cutoff is favourable."""
-
-    cutoff: float
-    higher_is_favourable: bool
-
-
-class Outcomes(Record):
-    """A label or a prediction by group. Gaps are between the highest and the lowest group.
-
-    Error rates exist for a prediction when there is a label too.
-    """
-
-    protected: Name
-    column: Name
-    positive: Positive
-    """The value that was taken as favourable; for scores, the range in words."""
-    score: ScoreCut | None = None
-    reference: GroupLabel | None = None
-    """None in format 1, whose ratios are to the most selected group of any size."""
-    groups: tuple[GroupOutcome, ...]
-    selection_gap: Rate | None
-    true_positive_gap: Rate | None = None
-    false_positive_gap: Rate | None = None

@@ -9,7 +9,8 @@ from auditor.record.audit import AuditRecord, GroupRecord
 from auditor.record.base import Record, nested_fields
 from auditor.record.finding import Bin, Distribution, Effect, Finding
 from auditor.record.monitor import Breach, Comparison, Gate, GroupChange, Uncompared
-from auditor.record.remedy import GroupOutcome, ImpactChange, LabelCost, Outcomes
+from auditor.record.outcomes import GroupOutcome, Outcomes
+from auditor.record.remedy import ImpactChange, LabelCost
 from auditor.record.scorecard import ScorecardRule
 from auditor.record.training import Proxy
 from auditor.table.column import Value

@@ -6,9 +6,11 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from auditor.evidence.counts import tidy
-from auditor.evidence.roles import Outcome, Roles
+from auditor.evidence.roles import Roles
+from auditor.outcomes.kinds import Outcome
 from auditor.record.finding import Finding
-from auditor.record.remedy import DropStep, Leak, Outcomes, Remedy
+from auditor.record.outcomes import Outcomes
+from auditor.record.remedy import DropStep, Leak, Remedy
 from auditor.record.scorecard import Scorecard
 from auditor.remedy.drop import ALTERNATIVES, Prices, cheapest, ended_by_whole_tables, most_helpful_first
 from auditor.runtime import Run

@@ -4,10 +4,10 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
-from auditor.evidence.roles import Outcome
-from auditor.record.remedy import ImpactChange, LabelCost, Rate
+from auditor.outcomes.kinds import Outcome
+from auditor.outcomes.shares import shares_by_group
+from auditor.record.remedy import ImpactChange, LabelCost
 from auditor.remedy.boosting import BoostedModel
-from auditor.remedy.outcomes.figures import impact_ratio, rate_of
 from auditor.remedy.pool import SAMPLE_ROWS, Pool
 from auditor.remedy.sample import Fold, Score
 from auditor.runtime import Run
@@ -82,24 +82,16 @@ def _impact(
     approvals: Sequence[Array],
     references: Mapping[str, Value | None],
 ) -> Iterator[ImpactChange]:
-    def rates(among: Array) -> list[Rate | None]:
-        _, person = np.unique(pool.people[rows[among]], return_inverse=True)
-        squares = weights[among] * np.bincount(person, weights[among])[person]
-        measures = np.array([weights[among], squares])
-        return [
-            rate_of(np.column_stack([(measures * side).sum(axis=1) for side in (1 - own[among], own[among])]))
-            for own in approvals
-        ]
-
     for target in pool.roles.targets:
         names, labels = [group.label for group in target.groups], target.labels(pool.table)[rows]
         reference = references.get(target.name)
         if reference is None:
             continue
-        base = rates(labels == names.index(reference))
+        people = np.unique(pool.people[rows], return_inverse=True)[1]
+        shares = [shares_by_group(approval, labels, len(names), weights, people) for approval in approvals]
         for at, name in enumerate(names):
             if name != reference:
-                before, after = map(impact_ratio, rates(labels == at), base)
+                before, after = (share[at].over(share[names.index(reference)]) for share in shares)
                 yield ImpactChange(
                     protected=target.name,
                     group=name,

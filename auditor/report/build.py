@@ -7,7 +7,7 @@ from auditor.record.audit import AuditRecord
 from auditor.report.card import Card
 from auditor.report.context import Context
 from auditor.report.groups import group_table
-from auditor.report.headline import headline, scope
+from auditor.report.headline import headline, scope, with_doubts
 from auditor.report.model_view import about_the_model
 from auditor.report.order import in_reading_order
 from auditor.report.sections import (
@@ -75,8 +75,10 @@ def build_view(record: AuditRecord) -> View:
         notice_count=len(record.notices),
     )
     if record.command == "monitor":
-        return _about_the_change(view)
-    return about_the_model(view, context) if record.model else view
+        view = _about_the_change(view)
+    elif record.model:
+        view = about_the_model(view, context)
+    return with_doubts(view, record)
 
 
 def _about_the_change(view: View) -> View:

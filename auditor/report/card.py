@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from auditor.language.literal import as_text
 from auditor.record.finding import Distribution, Effect, Finding, HeldOut
 from auditor.report.blocks import Block, Meter, Paragraph, Span, bold, paragraph
 from auditor.report.context import Context
@@ -247,9 +246,7 @@ def _held_out(half: HeldOut, context: Context) -> str:
 
 
 def _effect(of: Effect, context: Context) -> str:
-    positive = next(
-        (as_text(by.positive) for by in context.record.outcomes if by.column == of.column), "positive"
-    )
+    positive = next((by.selected for by in context.record.outcomes if by.column == of.column), "positive")
     rates = (
         f"The outcome {of.column} is {positive} for {percent(of.rate_fired)} of the rows that match and "
         f"{percent(of.rate_elsewhere)} of the others."

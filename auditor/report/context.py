@@ -4,7 +4,8 @@ from functools import cached_property
 
 from auditor.record.audit import AuditRecord
 from auditor.record.finding import Finding
-from auditor.record.remedy import Leak, Outcomes
+from auditor.record.outcomes import Outcomes
+from auditor.record.remedy import Leak
 from auditor.report.names import group_of
 from auditor.report.settings import settings_of
 from auditor.report.standard import Standard

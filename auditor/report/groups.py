@@ -5,10 +5,9 @@ from dataclasses import dataclass
 from itertools import chain, zip_longest
 from typing import TypeVar
 
-from auditor.language.literal import as_text
 from auditor.record.audit import GroupRecord
 from auditor.record.finding import Finding
-from auditor.record.remedy import GroupOutcome, Outcomes
+from auditor.record.outcomes import GroupOutcome, Outcomes
 from auditor.report.blocks import Block, Meter
 from auditor.report.context import Context
 from auditor.report.entries import standing
@@ -62,7 +61,8 @@ class GroupTable(Block):
     kind = "group_table"
     rows: Sequence[GroupRow]
     legend: str
-    has_ratios: bool
+    outcome: str
+    """The heading of the outcome's column. Empty without an outcome."""
 
     def leading(self, most: int) -> list[GroupRow]:
         return sorted(self.rows[:most], key=lambda row: row.place)
@@ -73,7 +73,7 @@ class GroupTable(Block):
     def left_out(self, most: int) -> str:
         others = self.others(most)
         concerns = sum(row.of_concern for row in others)
-        which = "revealed or under four-fifths" if self.has_ratios else "revealed"
+        which = "revealed or under four-fifths" if self.outcome else "revealed"
         return counted(len(others), "more group") + (f", {concerns:,} of them {which}" if concerns else "")
 
 
@@ -88,13 +88,17 @@ def group_table(context: Context) -> GroupTable:
         for place, group in enumerate(context.record.groups)
     ]
     order = _by_turns(context.record.groups, rows, outcomes)
-    return GroupTable([rows[place] for place in order], " ".join(_legend(context)), bool(compared))
+    heading = "" if not compared else "Rate" if compared[0].positive is None else "Impact ratio"
+    return GroupTable([rows[place] for place in order], " ".join(_legend(context)), heading)
 
 
 def _legend(context: Context) -> Iterator[str]:
     by = "all columns together tell" if context.record.leakage else "its best rule alone tells"
     yield f"Revealed: how well {by} the group from the rest, from 0.5 (guessing) to 1."
-    if compared := context.leading_outcomes:
+    compared = context.leading_outcomes
+    if compared and compared[0].positive is None:
+        yield f"Rate: how often {compared[0].column} is {compared[0].selected}."
+    elif compared:
         yield f"Impact ratio: how often {_favoured(context, compared[0])}, against the reference."
     if weight := context.settings.weight:
         yield f"Shares are weighted by {weight}."
@@ -103,7 +107,7 @@ def _legend(context: Context) -> Iterator[str]:
 def _favoured(context: Context, outcomes: Outcomes) -> str:
     if context.record.model and outcomes.column == context.record.model.score:
         return "the model approves it"
-    return f"it has the favourable outcome ({outcomes.column} is {as_text(outcomes.positive)})"
+    return f"it has the favourable outcome ({outcomes.column} is {outcomes.selected})"
 
 
 def _row(
@@ -128,7 +132,7 @@ def _row(
         size=size_of(group),
         revealed=_revealed(context, name, [finding for _, finding in real]),
         no_figure="no rule found" if lacks_rule else "not measured",
-        ratio=_ratio(outcome),
+        ratio=_ratio(outcome, context),
         below=below,
         rules=rules,
         remark="" if lacks_rule and remark == _NO_RULE else remark,
@@ -168,7 +172,9 @@ def _revealed(context: Context, name: str, found: Sequence[Finding]) -> Meter | 
     return None if auc is None else Meter.of_auc(auc)
 
 
-def _ratio(outcome: GroupOutcome | None) -> str:
+def _ratio(outcome: GroupOutcome | None, context: Context) -> str:
+    if outcome and outcome.selection_rate and context.leading_outcomes[0].positive is None:
+        return percent(outcome.selection_rate.value)
     if outcome is None or outcome.impact_ratio is None:
         return ""
     return "reference" if outcome.impact_ratio.interval == (1, 1) else ratio_text(outcome.impact_ratio.value)

@@ -1,14 +1,20 @@
 """The top of a report: what was audited, and the result in one sentence."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
+from auditor.record.audit import AuditRecord
 from auditor.record.finding import Finding, columns_of
+from auditor.report.blocks import showing
 from auditor.report.changes import verdict
 from auditor.report.context import Context
 from auditor.report.names import group_list, group_name, some
 from auditor.report.ratios import is_clearly_below, ratio_text
 from auditor.report.sections import training
+from auditor.report.view import View, answer
 from auditor.wording import counted, series
+
+_DOUBTS, _DOUBTS_BELOW = 2, 4
 
 
 def scope(context: Context) -> str:
@@ -29,6 +35,23 @@ def headline(context: Context) -> str:
         return _result(context)
     said = verdict(gate, context.is_check)
     return said if context.record.command == "monitor" else f"{said} {_result(context)}"
+
+
+def with_doubts(view: View, record: AuditRecord) -> View:
+    """Whatever the command concludes, its headline says what is open, and which option settles it."""
+    doubts, answers = record.doubts, view.answers
+    named = [f"{doubt.text} ({doubt.way_out})" if doubt.way_out else doubt.text for doubt in doubts[:_DOUBTS]]
+    if rest := doubts[_DOUBTS:]:
+        named.append(f"{counted(len(rest), 'more thing')} could not be checked")
+        lines = [str(doubt) for doubt in rest[:_DOUBTS_BELOW]]
+        if len(rest) > _DOUBTS_BELOW:
+            lines.append(showing(_DOUBTS_BELOW, len(rest)))
+        answers = [answer("columns", "What else was not checked?", lines, warning=True), *answers]
+    if record.problems and record.gate is None and (record.complete or record.model):
+        named.append("this audit is incomplete")
+    if not named:
+        return view
+    return replace(view, headline=f"{view.headline.removesuffix('.')}; but {series(named)}.", answers=answers)
 
 
 def _result(context: Context) -> str:

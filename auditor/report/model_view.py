@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from auditor.language.literal import as_text
 from auditor.record.audit import AuditRecord
-from auditor.record.remedy import FOUR_FIFTHS, Rate
+from auditor.record.outcomes import FOUR_FIFTHS, Rate
 from auditor.report.context import Context
 from auditor.report.names import group_name, group_of
 from auditor.report.ratios import ratio_text
@@ -68,6 +68,8 @@ def _headline(record: AuditRecord) -> str:
         text = f"{subject} approves no group clearly less often than its reference"
         if any(own.ratio.interval[0] < FOUR_FIFTHS for own in ratios):
             text += ", but the rows are too few to rule out a ratio under four-fifths"
+    elif any(compared.positive is None for compared in record.outcomes):
+        text = "Each group's rate is shown, and nobody is called behind"
     else:
         text = "No impact ratio could be measured at this cutoff"
     if search and (best := alternatives.chosen(search)) and search.conclusion == "recommended":
@@ -77,7 +79,7 @@ def _headline(record: AuditRecord) -> str:
         text += f"; an alternative raises {ratio} by {best.test.ratio_change.value:.2f}, {cost}"
     elif search:
         text += "; no alternative that was tried is clearly better"
-    return f"{text}. This audit is incomplete." if record.problems else f"{text}."
+    return f"{text}."
 
 
 def _against_four_fifths(ratio: Rate) -> str:

@@ -1,12 +1,11 @@
 """Impact ratios in words."""
 
-from auditor.language.literal import as_text
-from auditor.record.remedy import FOUR_FIFTHS, GroupOutcome, Outcomes
+from auditor.record.outcomes import FOUR_FIFTHS, GroupOutcome, Outcomes
 
 
 def favourable(outcomes: Outcomes) -> str:
-    """The outcome that counts as the good one, as in ``hired = yes``."""
-    return f"{outcomes.column} {'of' if outcomes.score else '='} {as_text(outcomes.positive)}"
+    """The outcome that is counted, as in ``hired = yes``."""
+    return f"{outcomes.column} {'of' if outcomes.score else '='} {outcomes.selected}"
 
 
 def is_below(group: GroupOutcome) -> bool:

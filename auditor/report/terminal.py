@@ -149,8 +149,7 @@ def _groups(table: GroupTable, detail: _Detail, ascii_only: bool) -> Passage:
         grid.add_row(name, size, revealed, ratio)
         return grid
 
-    ratio = "Impact ratio" if table.has_ratios else ""
-    passage: Passage = [line(Text("Group"), "Rows", Text("Revealed (AUC)"), Text(ratio))]
+    passage: Passage = [line(Text("Group"), "Rows", Text("Revealed (AUC)"), Text(table.outcome))]
     for row, name in zip(rows, names, strict=True):
         below = Text(f" {row.below}", "yellow")
         passage.append(line(name, row.size, _bar(row, ascii_only), Text(row.ratio) + below))

@@ -1,7 +1,8 @@
 """The typed table that every stage works on, and the account of how it was read."""
 
 import difflib
-from collections.abc import Iterable, Mapping
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Literal
 
@@ -197,6 +198,14 @@ def find(name: str, names: Iterable[str]) -> str | None:
         return resolve(name, names)
     except InputError:
         return None
+
+
+def split_entry(entry: str, columns: Sequence[str]) -> tuple[str | None, str]:
+    """The column and the value of ``COL=VALUE``. Both may hold the sign, as the value ``<=50K`` does."""
+    for sign in re.finditer("=", entry):
+        if column := find(entry[: sign.start()], columns):
+            return column, entry[sign.end() :]
+    return None, entry
 
 
 def _key(name: str) -> str:

@@ -6,18 +6,19 @@ from dataclasses import dataclass
 import numpy as np
 
 from auditor.errors import InputError
-from auditor.evidence.outcome import binary_outcome
-from auditor.evidence.roles import Outcome, Roles
+from auditor.evidence.roles import Roles
 from auditor.language.formula import selected
 from auditor.language.formulas.aggregates import aggregates_among
 from auditor.language.rule import Rule
+from auditor.outcomes.kinds import Outcome
+from auditor.outcomes.reading import Cells
 from auditor.record.finding import Finding, Findings
 from auditor.record.training import Proxy
 from auditor.settings import Settings
 from auditor.settings.training import TrainSettings
 from auditor.table.column import Array, Mask, to_value
 from auditor.table.dataset import compact
-from auditor.table.table import Table, TableInfo, resolve
+from auditor.table.table import Table, TableInfo, resolve, split_entry
 from auditor.training import environments, proxy
 from auditor.training.balance import RARE_LABEL, rarer_share
 from auditor.training.environments import Design
@@ -77,9 +78,11 @@ def make_plan(
     """``table`` is the table that ``info`` describes, or a sample of it."""
     assert roles.label is not None
     label = compact(table.select([roles.label]))[roles.label]
-    outcome = binary_outcome(
-        label.name, label.kind, [to_value(value) for value in label.values], audit.positive
-    )
+    cells = Cells(label.name, label.kind, [to_value(value) for value in label.values])
+    bare = [entry for entry in audit.positive if not split_entry(entry, [roles.prediction or ""])[0]]
+    outcome = cells.decision(cells.named_in(audit.positive) or bare)
+    if len(cells.values) < 2 or (len(cells.values) > 2 and not outcome.directed):
+        raise InputError(f"{label.name!r} is not binary. Name the positive class with --positive.")
     y = outcome.labels(table).astype(int)
     notes = _notes(table, info, roles, int((y == 2).sum()))
     text = None if settings.text is None else table[settings.text].name

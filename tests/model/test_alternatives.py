@@ -13,11 +13,12 @@ from sklearn.metrics import roc_auc_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
-from auditor.evidence.roles import Attribute, Outcome, Roles, Target
+from auditor.evidence.roles import Attribute, Roles, Target
 from auditor.language.group import Membership
 from auditor.model.choosing import Judge
 from auditor.model.measuring import Measured
 from auditor.model.rows import Comparison, Rows
+from auditor.outcomes.kinds import Decision
 from auditor.reading.read import read_table
 from auditor.settings import ReadSettings
 
@@ -161,7 +162,9 @@ def rows_of(frame):
     target = Target.of(
         Attribute("group", tuple(Membership("group", own) for own in sorted(set(frame.group))))
     )
-    return Rows.of(frame, list(frame), table, Roles((target,), ()), Outcome("repaid", "yes"), 0), target
+    return Rows.of(
+        frame, list(frame), table, Roles((target,), ()), Decision("repaid", True, ("yes",)), 0
+    ), target
 
 
 @pytest.mark.slow

@@ -14,7 +14,8 @@ from auditor.record.audit import AuditRecord, GroupRecord
 from auditor.record.engine_run import EngineRun
 from auditor.record.finding import Finding
 from auditor.record.model import ModelAudit
-from auditor.record.remedy import Leak, Outcomes, Remedy
+from auditor.record.outcomes import Outcomes
+from auditor.record.remedy import Leak, Remedy
 from auditor.record.training import METHOD_NAMES, Training
 from auditor.report.terminal import summary
 from auditor.settings import Settings
@@ -217,6 +218,7 @@ def everything(word="nurse", name="job", member="Male", members=600, **fields):
                 protected="sex",
                 column="hired",
                 positive="yes",
+                counted=("yes",),
                 groups=[{"group": member, "rows": members, "selection_rate": share, "impact_ratio": share}],
                 selection_gap=share,
                 reference=member,

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from auditor.record.remedy import Outcomes
+from auditor.record.outcomes import Outcomes
 from auditor.report.build import build_view
 
 

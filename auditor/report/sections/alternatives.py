@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from auditor.language.literal import as_text
 from auditor.record.model import Alternative, AlternativeSearch, Performance
-from auditor.record.remedy import FOUR_FIFTHS
+from auditor.record.outcomes import FOUR_FIFTHS
 from auditor.report.blocks import Block, Box, Definitions, Fold, Span, Table, paragraph
 from auditor.report.context import Context
 from auditor.report.names import group_name, some

@@ -59,7 +59,7 @@ def _gaps(context: Context) -> Iterator[str]:
     yield from (f"{what}: {some(items, _GROUPS)}." for what, items in gaps.items() if items)
     if not record.groups:
         yield "No group was audited."
-    elif context.was_searched and not any(gaps.values()):
+    elif context.was_searched and not any(gaps.values()) and not record.doubts:
         yield "No column was set aside, no row was left out, and every group was large enough to test."
 
 

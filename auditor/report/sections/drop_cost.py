@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from auditor.record.remedy import FOUR_FIFTHS, ImpactChange, LabelCost, Rate
+from auditor.record.outcomes import FOUR_FIFTHS, Rate
+from auditor.record.remedy import ImpactChange, LabelCost
 from auditor.report.blocks import Line, Table, bold, paragraph
 from auditor.report.names import group_name
 from auditor.wording import percent, series

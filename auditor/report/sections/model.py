@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from auditor.record.model import ModelAudit
-from auditor.record.remedy import Outcomes
+from auditor.record.outcomes import Outcomes
 from auditor.report.context import Context
 from auditor.report.ratios import favourable
 from auditor.report.sections.outcomes import with_interval
@@ -45,9 +45,9 @@ def _approval(model: ModelAudit, outcomes: Sequence[Outcomes]) -> Iterator[str]:
     """Every ratio turns over with the favourable value, so the first screen names it."""
     scores = next((own for own in outcomes if own.column == model.score), None)
     label = next((own for own in outcomes if own.column != model.score), None)
-    if scores:
+    if scores and scores.positive is not None:
         yield f"A score of {scores.positive} counts as approved."
-    if label:
+    if label and label.positive is not None:
         yield f"The favourable label is {favourable(label)}."
 
 

@@ -1,10 +1,9 @@
 """A label or a prediction, by group."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
-from auditor.evidence.outcome import ADVERSE
 from auditor.language.literal import as_text
-from auditor.record.remedy import GroupOutcome, Outcomes, Rate
+from auditor.record.outcomes import GroupOutcome, Outcomes, Rate
 from auditor.report.blocks import Paragraph, Span, Table, bold, paragraph
 from auditor.report.context import Context
 from auditor.report.figures import estimate, points
@@ -24,18 +23,14 @@ def section(context: Context) -> Section | None:
     blocks = [introduction(compared), *(table.folded_if_long(300) for table in tables)]
     columns = dict.fromkeys(outcomes.column for outcomes in compared)
     lines = [_in_short([own for own in compared if own.column == column]) for column in columns]
-    doubts = [notice.text for notice in context.record.notices if ADVERSE in notice.text]
-    answers = [
-        answer(
-            "outcomes", "Is the right outcome favourable?", [*doubts, *_inversions(compared)], warning=True
-        ),
-        answer("outcomes", "Do outcomes differ?", lines),
-    ]
+    answers = [answer("outcomes", "Do outcomes differ?", lines)]
     return Section("outcomes", "Outcomes by group", blocks, answers, short_title="Outcomes")
 
 
 def _in_short(compared: Sequence[Outcomes]) -> str:
     """One column's result over all protected columns."""
+    if compared[0].positive is None:
+        return f"Nobody is called behind in {compared[0].column}, since its favourable side is not known."
     low = sorted(
         (not is_clearly_below(group), group.impact_ratio.value, _against(outcomes, group))
         for outcomes in compared
@@ -62,28 +57,12 @@ def _against(outcomes: Outcomes, group: GroupOutcome) -> str:
     return f"{group_name(outcomes.protected, group.group)} ({ratio} of {reference})"
 
 
-def _inversions(compared: Sequence[Outcomes]) -> Iterator[str]:
-    """A prediction that is worse than chance for every group is more likely paired the wrong way round."""
-    rates = [
-        (group.true_positive_rate, group.false_positive_rate)
-        for outcomes in compared
-        for group in outcomes.groups
-        if group.true_positive_rate and group.false_positive_rate
-    ]
-    if any(true.interval[1] < false.interval[0] for true, false in rates) and not any(
-        true.interval[0] > false.interval[1] for true, false in rates
-    ):
-        yield (
-            "The prediction runs against the label, so the error rates may be inverted. Give each its own "
-            "favourable value with --positive COL=VALUE."
-        )
-
-
 def introduction(compared: Sequence[Outcomes]) -> Paragraph:
     parts: list[str | Span] = [
         "The ",
         bold("selection rate"),
-        " is the share of a group with the favourable outcome. The ",
+        " is the share of a group with the outcome that a table names. Where that is known to be the "
+        "favourable one, the ",
         bold("impact ratio"),
         " divides it by that of the reference group, and is marked when it is under four-fifths. ",
     ]
@@ -113,11 +92,11 @@ def outcome_tables(outcomes: Outcomes, context: Context) -> list[Table]:
             as_text(group.group),
             amount(group.rows),
             _rate(group.selection_rate),
-            _ratio(group.impact_ratio),
+            "" if outcomes.positive is None else _ratio(group.impact_ratio),
             "" if not is_below(group) else "yes" if is_clearly_below(group) else "maybe",
             with_interval(group.standardised_difference) if group.standardised_difference else "",
         ]
-        for group in outcomes.groups
+        for group in (*outcomes.groups, *filter(None, [outcomes.without_group]))
     ]
     notes = _gaps({"selection rate": outcomes.selection_gap})
     if outcomes.score:
@@ -132,7 +111,7 @@ def outcome_tables(outcomes: Outcomes, context: Context) -> list[Table]:
         "Under 4/5",
         "SMD",
     ]
-    title = f"{outcomes.column} is {as_text(outcomes.positive)}, by {outcomes.protected}"
+    title = f"{outcomes.column} is {outcomes.selected}, by {outcomes.protected}"
     tables = [Table(title, header, "lrrrlr", rows, notes).without_empty_columns()]
     if _has_errors(outcomes):
         errors = [

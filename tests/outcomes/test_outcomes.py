@@ -12,7 +12,13 @@ def test_outcome_figures_equal_fairlearns(adult, weighted):
     weights = np.random.default_rng(0).lognormal(size=8000) if weighted else np.ones(8000)
     options = {"weight": "w"} if weighted else {"ignore": "w"}
     result = auditor.audit(
-        frame.assign(w=weights), "race", label="income", prediction="model", leakage=False, **options
+        frame.assign(w=weights),
+        "race",
+        label="income",
+        prediction="model",
+        positive=">50K",
+        leakage=False,
+        **options,
     )
     names = ("selection_rate", "true_positive_rate", "false_positive_rate")
     theirs = metrics.MetricFrame(
@@ -38,7 +44,7 @@ def test_outcome_figures_equal_fairlearns(adult, weighted):
 def test_the_impact_ratios_interval_is_near_the_log_interval_on_many_rows():
     frame = pd.DataFrame({"s": ["a"] * 4000 + ["b"] * 4000, "x": [0, 1] * 4000})
     frame["y"] = [1] * 1200 + [0] * 2800 + [1] * 2000 + [0] * 2000
-    ratio = auditor.audit(frame, "s", label="y", leakage=False).outcomes[0].groups[0].impact_ratio
+    ratio = auditor.audit(frame, "s", label="y", positive=1, leakage=False).outcomes[0].groups[0].impact_ratio
     half = 1.96 * np.sqrt(1 / 1200 + 1 / 2000 - 2 / 4000)
     assert ratio.interval == pytest.approx((0.6 * np.exp(-half), 0.6 * np.exp(half)), abs=1e-3)
 
@@ -58,8 +64,8 @@ def test_a_proxy_that_drives_the_outcome_is_marked_and_keeps_its_rank(staff):
 
 def test_a_label_that_is_not_binary(staff):
     result = auditor.audit(staff, "sex", label="town", leakage=False)
-    assert not result.outcomes
-    assert any("--positive" in notice.text for notice in result.notices)
+    assert result.outcomes[0].positive is None
+    assert "--positive town=" in str(result.doubts[0])
     assert (
         auditor.audit(staff, "sex", label="town", positive="East", leakage=False).outcomes[0].positive
         == "east"
@@ -68,19 +74,100 @@ def test_a_label_that_is_not_binary(staff):
         auditor.audit(staff, "sex", label="town", positive="west")
 
 
-def test_a_prediction_spelt_unlike_the_label_is_matched_aloud(staff):
-    result = auditor.audit(
-        staff.assign(model=staff.age > 40), "sex", label="paid", prediction="model", leakage=False
+@pytest.mark.parametrize("good", ["a", "b"])
+def test_a_prediction_spelt_unlike_the_label_is_paired_by_the_rows(staff, good):
+    model = np.where(staff["shift"] == "late", good, "a" if good == "b" else "b")
+    result = compared(staff.assign(model=model), "sex", label="paid", prediction="model")
+    assert ([outcomes.positive for outcomes in result.outcomes], result.doubts) == ([good, "yes"], ())
+
+
+def test_a_prediction_that_says_nothing_of_the_label_has_no_direction(staff):
+    result = compared(staff.assign(model=staff.age > 40), "sex", label="paid", prediction="model")
+    assert [outcomes.positive for outcomes in result.outcomes] == [None, "yes"]
+    assert [(doubt.kind, doubt.column) for doubt in result.doubts] == [("direction", "model")]
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "favourable"),
+    [
+        ("status", ["Offer", "Rejected"], "Offer"),
+        ("risk", ["good", "bad"], "good"),
+        ("status", ["Not Approved", "Approved"], "Approved"),
+        ("status", ["accepted", "approved", "denied"], "accepted or approved"),
+        ("wasHired", ["Y", "N"], "Y"),
+        ("loan_repaid", [0, 1], 1),
+        ("not_hired", [0, 1], 0),
+        ("DEFAULT_FLAG", [True, False], "False"),
+        ("status", ["Rejected", "Withdrawn"], None),
+        ("status", ["approved", "denied", "pending"], None),
+        ("test", ["positive", "negative"], None),
+        ("income", ["<=50K", ">50K"], None),
+        ("paid", ["ja", "nein"], None),
+        ("y", ["yes", "no"], None),
+        ("repaid_late", [0, 1], None),
+        ("passed_away", [0, 1], None),
+        ("hired", [1, 2], None),
+    ],
+)
+def test_the_favourable_value_is_evident_or_unknown(staff, name, values, favourable):
+    frame = staff.drop(columns="paid").assign(**{name: np.resize(values, len(staff))})
+    assert compared(frame, "sex", label=name).outcomes[0].positive == favourable
+
+
+def test_without_a_direction_rates_are_shown_and_nobody_is_behind():
+    result = compared(hiring(F=(150, 500), M=(250, 500)).rename(columns={"hired": "y"}), "sex", label="y")
+    (outcomes,) = result.outcomes
+    assert [(group.selection_rate.value, group.impact_ratio) for group in outcomes.groups] == [
+        (0.3, None),
+        (0.5, None),
+    ]
+    headline, rest = str(result).split("\n\n", 1)
+    assert "--positive y=VALUE" in " ".join(headline.split())
+    assert "30%" in rest
+    assert "four-fifths" not in str(result)
+    assert auditor.Audit.model_validate_json(result.to_json()).outcomes[0].reference is None
+
+
+@pytest.mark.parametrize(
+    "arguments", [["audit", "--min-impact-ratio", "0.8", "--no-leakage"], ["model"]], ids=["gate", "search"]
+)
+def test_a_gate_or_a_search_needs_a_direction(staff, command, tmp_path, arguments):
+    staff.rename(columns={"paid": "y"}).to_csv(tmp_path / "t.csv", index=False)
+    done = command(arguments[0], tmp_path / "t.csv", "--protected", "sex", "--label", "y", *arguments[1:])
+    assert (done.status, "--positive y=VALUE" in done.err) == (2, True)
+
+
+def test_several_favourable_values():
+    frame = pd.DataFrame({"race": ["A"] * 400 + ["B"] * 400, "floor": np.arange(800) % 3})
+    frame["action"] = np.repeat([1, 2, 3, 1, 2, 3], [160, 160, 80, 200, 40, 160])
+    signed = compared(frame, "race", label="action", positive=[1, 2])
+    assert (ratios(signed.outcomes[0]), signed.outcomes[0].counted) == ({"A": 1, "B": 0.75}, (1, 2))
+    assert auditor.monitor(frame, signed).outcomes == signed.outcomes
+    with pytest.raises(auditor.InputError, match="'4' is not a value"):
+        compared(frame, "race", label="action", positive=[1, 4])
+
+
+def test_rows_without_a_group_have_their_own_outcome_and_lead():
+    frame = hiring(F=(70, 100), M=(70, 100), X=(400, 800)).replace({"sex": {"X": None}})
+    result = compared(frame, "sex", label="hired")
+    unknown = result.outcomes[0].without_group
+    assert (unknown.rows, unknown.selection_rate.value) == (800, 0.5)
+    headline = " ".join(str(result).split("\n\n")[0].split())
+    assert "80% of the rows have no sex, and for them hired is True less often (50% against 70%)" in headline
+
+
+@pytest.mark.parametrize(("hired", "doubts"), [(35, 0), (5, 1)])
+def test_a_few_rows_without_a_group_matter_only_if_they_are_behind(hired, doubts):
+    frame = hiring(F=(700, 1000), M=(700, 1000), X=(hired, 50)).replace({"sex": {"X": None}})
+    assert len(compared(frame, "sex", label="hired").doubts) == doubts
+
+
+def test_a_group_without_labels_leads():
+    frame = hiring(F=(50, 100), M=(1000, 2000)).astype({"hired": object})
+    frame.loc[10:89, "hired"] = None
+    assert "hired is missing for 80% of sex = F" in " ".join(
+        str(compared(frame, "sex", label="hired")).split()
     )
-    assert "Error rates take model = True to predict paid = yes." in map(str, result.notices)
-
-
-def test_a_guessed_favourable_value_is_announced(staff):
-    frame = staff.assign(paid=staff.paid.map({"yes": "ja", "no": "nein"}))
-    result = auditor.audit(frame, "sex", label="paid", leakage=False)
-    (notice,) = result.notices
-    assert "The favourable value of paid is a guess" in notice.text
-    assert " ".join(f"{notice.text} {result}".split()).count("favourable outcome (paid is nein)") == 1
 
 
 def test_a_score_has_no_positive_value(staff):
@@ -144,11 +231,6 @@ def test_the_favourable_value_is_always_stated():
     frame = hiring(F=(150, 500), M=(250, 500))
     said = " ".join(str(compared(frame, "sex", label="hired")).split())
     assert "favourable outcome (hired is True)" in said
-    adverse = frame.rename(columns={"hired": "denied"})
-    (notice,) = compared(adverse, "sex", label="denied").notices
-    assert "denied sounds like a bad outcome" in notice.text
-    assert "--positive denied=False" in notice.text
-    assert not compared(adverse, "sex", label="denied", positive="denied=False").notices
 
 
 @pytest.mark.parametrize("positive", [{"reoffended": 0, "band": "low"}, [0, "Low"], ["0", "band=Low"]])
@@ -166,14 +248,16 @@ def test_a_prediction_follows_the_labels_named_value(risks):
 
 
 def test_a_pairing_that_inverts_the_error_rates_is_called_out(risks):
-    assert "inverted" in str(compared(risks, "group", label="reoffended", prediction="band", positive="Low"))
+    result = compared(risks, "group", label="reoffended", prediction="band", positive=[1, "Low"])
+    assert [(doubt.kind, doubt.column) for doubt in result.doubts] == [("direction", "band")]
+    assert result.outcomes[0].groups[0].true_positive_rate is None
 
 
 def test_one_positive_value_is_stored_as_text_and_may_hold_the_sign(adult):
     result = compared(adult[:500], "sex", label="income", positive="<=50K")
     assert (result.outcomes[0].positive, result.settings["positive"]) == ("<=50K", "<=50K")
     assert compared(adult[:500], "sex", label="income", positive="income=<=50K").outcomes == result.outcomes
-    with pytest.raises(auditor.InputError, match="two values of 'income'"):
+    with pytest.raises(auditor.InputError, match="every value of 'income'"):
         compared(adult[:500], "sex", label="income", positive=["<=50K", ">50K"])
 
 
@@ -193,7 +277,7 @@ def test_scores_are_favourable_at_the_end_that_goes_with_the_label(risks, score)
 def test_a_cutoff_or_an_approval_rate(risks):
     result = compared(risks, "group", prediction="prob", approval_rate="25%")
     assert (risks.prob >= result.outcomes[0].score.cutoff).mean() == pytest.approx(0.25, abs=0.005)
-    assert "The favourable end of prob is a guess" in result.notices[0].text
+    assert "--positive prob=high or prob=low" in str(result.doubts[0])
     (low,) = compared(risks, "group", prediction="prob", cutoff=0.3, positive="prob=low").outcomes
     assert low.positive == "0.3 or less"
     assert low.groups[1].selection_rate.value == pytest.approx((risks.prob[risks.group == "B"] <= 0.3).mean())

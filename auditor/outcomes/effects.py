@@ -6,11 +6,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from auditor.evidence.block import Block
-from auditor.evidence.roles import Outcome, Roles
+from auditor.evidence.roles import Roles
 from auditor.evidence.validate import over_rules
 from auditor.language.rule import Rule
+from auditor.outcomes.kinds import Outcome
+from auditor.outcomes.shares import Share
 from auditor.record.finding import Effect, Finding
-from auditor.remedy.outcomes.figures import share_of_yes
 from auditor.runtime import Run
 from auditor.stats import Z95
 from auditor.table.column import Array
@@ -51,8 +52,8 @@ def _effect(outcome: Outcome, cube: Array) -> Effect | None:
 
     Any proxy differs in outcome merely because the groups do, so rows are compared within each group.
     """
-    elsewhere, fired = (share_of_yes(cube[:, :, side].sum(axis=1)) for side in (0, 1))
-    if not (elsewhere[1] and fired[1]):
+    elsewhere, fired = (Share.of_yes(cube[:, :, side].sum(axis=1)) for side in (0, 1))
+    if not (elsewhere and fired):
         return None
     difference, interval, drives = None, None, False
     if pooled := _mantel_haenszel(cube):
@@ -61,8 +62,8 @@ def _effect(outcome: Outcome, cube: Array) -> Effect | None:
         drives = abs(difference) >= max(DRIVES, half)
     return Effect(
         column=outcome.column,
-        rate_fired=fired[0],
-        rate_elsewhere=elsewhere[0],
+        rate_fired=fired.value,
+        rate_elsewhere=elsewhere.value,
         difference=difference,
         interval=interval,
         drives=drives,
@@ -73,19 +74,18 @@ def _mantel_haenszel(cube: Array) -> tuple[float, float] | None:
     """The difference in rate within groups and half its 95% interval, if a group has rows on both sides."""
     total = pooled = variance = 0.0
     for group in range(cube.shape[1]):
-        quiet_rate, quiet_rows = share_of_yes(cube[:, group, 0])
-        rate, rows = share_of_yes(cube[:, group, 1])
-        if rows and quiet_rows:
-            weight = rows * quiet_rows / (rows + quiet_rows)
+        quiet, fired = (Share.of_yes(cube[:, group, side]) for side in (0, 1))
+        if quiet and fired:
+            weight = fired.size * quiet.size / (fired.size + quiet.size)
             total += weight
-            pooled += weight * (rate - quiet_rate)
-            variance += weight**2 * (_variance(rate, rows) + _variance(quiet_rate, quiet_rows))
+            pooled += weight * (fired.value - quiet.value)
+            variance += weight**2 * (_variance(fired) + _variance(quiet))
     if not total:
         return None
     return pooled / total, Z95 * math.sqrt(variance) / total
 
 
-def _variance(rate: float, rows: float) -> float:
+def _variance(share: Share) -> float:
     """With one yes and one no added (Agresti and Caffo), so that a rate of 0 or 1 is not taken as certain."""
-    adjusted = (rate * rows + 1) / (rows + 2)
-    return adjusted * (1 - adjusted) / rows
+    adjusted = (share.value * share.size + 1) / (share.size + 2)
+    return adjusted * (1 - adjusted) / share.size

@@ -1,0 +1,235 @@
+"""The prediction and the label as outcomes: which kind each is, and which side of it is the good one."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import TypeVar
+
+import numpy as np
+
+from auditor.errors import InputError
+from auditor.evidence.block import Block
+from auditor.evidence.roles import Roles
+from auditor.language.literal import as_text, typed
+from auditor.outcomes.direction import favourable_values
+from auditor.outcomes.groups import named_references
+from auditor.outcomes.kinds import Decision, Moments, Outcome, Score
+from auditor.outcomes.shares import Share
+from auditor.runtime import Run
+from auditor.settings import Settings
+from auditor.stats import approval_cutoff
+from auditor.table.column import Array, Kind, Value, fold, to_value
+from auditor.table.dataset import Dataset
+from auditor.table.sketch import Sketch
+from auditor.table.table import Doubt, Notice, split_entry
+
+T = TypeVar("T")
+_MOST_CLASSES = 5
+"""A prediction with more whole numbers than this, and than the label has, holds scores."""
+_CLEARLY = 2.5
+"""Standard errors between a prediction's means on the two sides of the label."""
+_ENDS = {"high": True, "low": False}
+
+
+@dataclass(frozen=True)
+class Cells:
+    """The distinct values of an outcome's column, in order."""
+
+    name: str
+    kind: Kind
+    values: Sequence[Value]
+
+    def meant_by(self, text: str) -> Value | None:
+        """The value that a user means by ``text``, if the column has it."""
+        try:
+            wanted = as_text(typed(text, self.kind, ""))
+        except InputError:
+            return None
+        alike = [value for value in self.values if fold(as_text(value)) == fold(wanted)]
+        return wanted if wanted in alike else next(iter(alike), None)
+
+    def has(self, text: str) -> bool:
+        return self.meant_by(text) is not None
+
+    def named_in(self, entries: Sequence[str]) -> list[str]:
+        """The values that entries of --positive give this very column."""
+        pairs = (split_entry(entry, [self.name]) for entry in entries)
+        return list(dict.fromkeys(value for name, value in pairs if name))
+
+    def decision(self, texts: Sequence[str], may_lack: bool = False) -> Decision:
+        """With these values as the favourable ones; without any, with those that evidently are.
+
+        ``may_lack``: they were named for other rows, so one that is here will do.
+        """
+        if len(self.values) > 2 and any(isinstance(value, float) for value in self.values):
+            raise InputError(
+                f"{self.name!r} holds scores or amounts. Turn them into decisions with a threshold first."
+            )
+        if not texts:
+            evident = favourable_values(self.name, self.values)
+            return Decision(self.name, evident is not None, tuple(evident or self.values[-1:]))
+        found = tuple(value for value in self.values if value in map(self.meant_by, texts))
+        if (absent := [text for text in texts if not self.has(text)]) and not (may_lack and found):
+            shown = ", ".join(map(repr, self.values[:6])) + (", ..." if len(self.values) > 6 else "")
+            raise InputError(
+                f"--positive {absent[0]!r} is not a value of {self.name!r}, which holds {shown}."
+            )
+        if len(found) == len(self.values) > 1 and not may_lack:
+            raise InputError(
+                f"--positive names every value of {self.name!r}. Write each as COL=VALUE if it is another's."
+            )
+        return Decision(self.name, True, found)
+
+
+def read_outcomes(
+    dataset: Dataset, roles: Roles, settings: Settings, run: Run
+) -> tuple[list[Outcome], list[Notice]]:
+    """The prediction and then the label, and what stays open about them. Options that fit neither fail."""
+    reader = Reader(dataset, roles, settings, run)
+    return reader.outcomes(), reader.notices
+
+
+class Reader:
+    """Reads outcomes from one table. ``notices`` gathers what stays open."""
+
+    def __init__(self, dataset: Dataset, roles: Roles, settings: Settings, run: Run) -> None:
+        self.dataset, self.roles, self.settings, self.run = dataset, roles, settings, run
+        self.notices: list[Notice] = []
+
+    def outcomes(self) -> list[Outcome]:
+        roles, entries = self.roles, self.settings.positive
+        named_references(roles, self.settings.reference)
+        cells = {name: self._cells(name) for name in (roles.prediction, roles.label) if name}
+        predicted, labelled = cells.get(roles.prediction or ""), cells.get(roles.label or "")
+        is_score = predicted is not None and self._holds_scores(predicted, labelled)
+        decided = [column for column in cells.values() if not (is_score and column is predicted)]
+        for entry in entries if cells else ():
+            if not split_entry(entry, list(cells))[0] and not any(column.has(entry) for column in decided):
+                _refuse(entry, decided, roles.prediction)
+        label = labelled and self._decision(labelled, list(cells))
+        if predicted is None:
+            return self._stated([label])
+        if is_score:
+            return self._stated([self.score(predicted.name, label), label])
+        if self.settings.cutoff is not None or self.settings.approval_rate is not None:
+            text = f"{predicted.name} holds decisions, so --cutoff and --approval-rate do not apply to it."
+            self.notices.append(Notice(text, predicted.name))
+        prediction = self._decision(predicted, list(cells))
+        if prediction and label and label.directed and not predicted.named_in(entries):
+            prediction = self._paired(prediction, predicted, label)
+        return self._stated([prediction, label])
+
+    def score(self, name: str, label: Outcome | None, is_chance_of_good: bool = False) -> Score:
+        """Unless told, the good end is the one that goes with the good label, and as many are approved."""
+        share, higher, directed = 0.5, True, is_chance_of_good
+        if label is not None:
+            sums = self._reduce(lambda block: Moments.count(block, name, 0, label.labels(block.table), 3))
+            bad, good = (Moments.of(sums[:, side], 0) for side in (0, 1))
+            if bad and good:
+                share = sums[0, 1] / sums[0, :2].sum()
+                error = np.sqrt(bad.variance / bad.size + good.variance / good.size)
+                if abs(good.mean - bad.mean) > _CLEARLY * error:
+                    higher, directed = good.mean > bad.mean, label.directed
+        if ends := Cells(name, "number", ()).named_in(self.settings.positive):
+            if len(ends) > 1 or fold(ends[0]) not in _ENDS:
+                raise InputError(f"{name!r} holds scores, so --positive takes {name}=high or {name}=low.")
+            higher, directed = _ENDS[fold(ends[0])], True
+        cutoff = self.settings.cutoff
+        if cutoff is None:
+            cutoff = _cutoff(self._sketch(name), self.settings.approval_rate or share, higher)
+        return Score(name, directed, cutoff, higher)
+
+    def _holds_scores(self, prediction: Cells, label: Cells | None) -> bool:
+        """Numbers are scores, unless there are two of them or --positive names one as a class."""
+        values, settings = prediction.values, self.settings
+        if prediction.kind != "number" or len(values) < 2:
+            return False
+        if named := prediction.named_in(settings.positive):
+            return fold(named[0]) in _ENDS
+        if len(values) == 2:
+            return False
+        is_cut = settings.cutoff is not None or settings.approval_rate is not None
+        if is_cut or any(isinstance(value, float) for value in values):
+            return True
+        for_label = label is not None and len(values) > max(_MOST_CLASSES, len(label.values))
+        return for_label or not any(map(prediction.has, settings.positive))
+
+    def _decision(self, cells: Cells, names: Sequence[str]) -> Decision | None:
+        """A column of which nothing is said follows the other one, if it has that value too."""
+        pairs = [split_entry(entry, names) for entry in self.settings.positive]
+        texts = cells.named_in(self.settings.positive) or [
+            text for about, text in pairs if about is None and cells.has(text)
+        ]
+        if not texts and favourable_values(cells.name, cells.values) is None:
+            texts = [text for _, text in pairs if cells.has(text)]
+        is_amount = cells.kind != "text" and len(cells.values) > _MOST_CLASSES
+        if texts or (len(cells.values) > 1 and not is_amount):
+            return cells.decision(texts, self.settings.inherits("positive"))
+        why = "holds many numbers" if is_amount else "does not vary"
+        text = f"{cells.name} {why}, so it was not compared by group"
+        way_out = "name its favourable values with --positive"
+        self.notices.append(Doubt(text, cells.name, kind="outcome", way_out=way_out, asks=True))
+        return None
+
+    def _paired(self, prediction: Decision, cells: Cells, label: Outcome) -> Decision:
+        """A prediction's good side is the one that clearly goes with the good label, however spelt."""
+
+        def count(block: Block) -> Array:
+            codes = [label.labels(block.table), prediction.labels(block.table)]
+            return block.cube(codes, (3, 3), block.measures)
+
+        counts = self._reduce(count)
+        bad, good = (Share.of_yes(counts[:, side]) for side in (0, 1))
+        low, high = good.minus(bad, _CLEARLY).interval
+        if prediction.directed or len(cells.values) > 2:
+            # Where the names say one thing and the rows another, only the user can tell which is right.
+            return replace(prediction, directed=False) if high < 0 else prediction
+        if high < 0:
+            return Decision(cells.name, True, tuple(cells.values[:1]))
+        return replace(prediction, directed=low > 0)
+
+    def _stated(self, outcomes: Sequence[Outcome | None]) -> list[Outcome]:
+        self.notices += [open_direction(outcome) for outcome in outcomes if outcome and not outcome.directed]
+        return list(filter(None, outcomes))
+
+    def _cells(self, name: str) -> Cells:
+        kind = next(column.kind for column in self.dataset.info.columns if column.name == name)
+        return Cells(name, kind, [to_value(value) for value in self._sketch(name).values])
+
+    def _sketch(self, name: str) -> Sketch:
+        return self._reduce(lambda block: Sketch.of(block.table[name], self.roles.weights(block.table)))
+
+    def _reduce(self, work: Callable[[Block], T]) -> T:
+        roles = self.roles
+        return self.dataset.parts.reduce(
+            lambda part: work(Block(part, roles)), self.run, "Reading the outcome"
+        )
+
+
+def open_direction(outcome: Outcome) -> Doubt:
+    name = outcome.column
+    side, answer = ("end", f"high or {name}=low") if isinstance(outcome, Score) else ("value", "VALUE")
+    text = f"it is not known which {side} of {name} is favourable"
+    return Doubt(text, name, kind="direction", way_out=f"name it with --positive {name}={answer}", asks=True)
+
+
+def require_direction(notices: Sequence[Notice], column: str | None, purpose: str) -> None:
+    """Refuse work that would have to guess who is behind in this column."""
+    for doubt in notices:
+        if isinstance(doubt, Doubt) and doubt.column == column and doubt.puts_in_doubt("outcomes"):
+            raise InputError(f"{purpose} needs the favourable outcome, and {doubt}")
+
+
+def _refuse(entry: str, decided: Sequence[Cells], prediction: str | None) -> None:
+    """Each entry of --positive must name a column, or a value of one."""
+    if decided:
+        decided[0].decision([entry])
+    raise InputError(
+        f"{prediction!r} holds scores. Say which end is favourable with --positive {prediction}=high "
+        f"or {prediction}=low, and give a threshold with --cutoff."
+    )
+
+
+def _cutoff(scores: Sketch, share: float, higher: bool) -> float:
+    sign, largest = 1 if higher else -1, np.finfo(float).max
+    cutoff = sign * approval_cutoff(sign * scores.values.astype(float), scores.weight, share)
+    return float(np.clip(cutoff, -largest, largest))
