@@ -16,15 +16,7 @@ from auditor.evidence.rivals import Rival, joined_columns, shorter_rules
 from auditor.evidence.sampling import Sampling
 from auditor.evidence.space import LEARNED_SHARE
 from auditor.evidence.survey import Survey
-from auditor.evidence.verdicts import (
-    Grade,
-    Verdict,
-    after_test,
-    grade_of,
-    holds_up,
-    least_strength,
-    verdict_of,
-)
+from auditor.evidence.verdicts import Criteria, Grade, Verdict, least_strength
 from auditor.language.formula import NO, formulas_among, is_question
 from auditor.language.formulas.aggregates import Total, aggregates_among
 from auditor.language.formulas.pieces import Characters
@@ -127,14 +119,12 @@ def judge(
     tested = held_out or counts
     p_value = min(1.0, tested.p_value * factor)
     length = max(len(proposal.rule.columns), len(proposal.rule.sources))
-    grade = after_test(grade_of(counts, length, limits), counts, p_value, limits)
-    unbeaten = []
-    if not limits.paper:
-        cells, level = tested.cells[:, :, None], limits.alpha / factor
-        unbeaten = [rival.columns for rival in rivals if not rival.is_beaten(cells, level)]
-        if unbeaten or (held_out and held_out.rows and not holds_up(grade, held_out, limits)):
-            grade = Grade.NONE
-    verdict, engines = verdict_of(grade, counts, limits), (proposal.engine,)
+    criteria, cells, level = Criteria.of(limits), tested.cells[:, :, None], limits.alpha / factor
+    grade = criteria.after_test(criteria.grade_of(counts, length), counts, p_value, held_out)
+    unbeaten = [rival.columns for rival in criteria.to_beat(rivals) if not rival.is_beaten(cells, level)]
+    if unbeaten:
+        grade = Grade.NONE
+    verdict, engines = criteria.verdict(grade, counts), (proposal.engine,)
     sampling = Sampling.of(counts, tested, rivals, factor) if verdict else None
     return Judged(
         proposal.rule, counts, grade, verdict, p_value, engines, held_out, tuple(unbeaten), sampling
@@ -142,7 +132,8 @@ def judge(
 
 
 def select(judged: Iterable[Judged], limits: Thresholds) -> list[Judged]:
-    """The findings, best first: the sets of the user's columns whose grade beats that of each proper subset.
+    """The findings, best first: on each set of the user's columns, the best rule that reaches the bar which
+    the findings on its subsets set. Beside a plain rule may stand one with a formula that outdoes it.
 
     A giveaway stands apart. It hides nothing, and gives way only to a broad rule as sure as itself.
     A finding is credited to every engine that reached its grade on its columns.
@@ -152,14 +143,27 @@ def select(judged: Iterable[Judged], limits: Thresholds) -> list[Judged]:
     for one in judged:
         if one.grade != Grade.NONE:
             (giveaways if one.grade == Grade.GIVEAWAY else broad)[one.rule.head, one.rule.sources].append(one)
-    best = {key: _best(own) for key, own in broad.items()}
-    findings = [
-        one
-        for (head, columns), one in best.items()
-        if all(one.grade < best[head, part].grade for part in proper_subsets(columns) if (head, part) in best)
-    ]
+    criteria = Criteria.of(limits)
+    listed: dict[tuple[Group, tuple[str, ...]], list[Judged]] = defaultdict(list)
+    for head, columns in sorted(broad, key=lambda key: len(key[1])):
+        simpler = (one for part in proper_subsets(columns) for one in listed[head, part])
+        bar = criteria.bar((one.grade, one.counts) for one in simpler)
+        rules = [one for one in broad[head, columns] if bar.admits(one.grade, one.counts)]
+        if not rules:
+            continue
+        best = _best(rules)
+        listed[head, columns].append(best)
+        if not formulas_among(best.rule.columns):
+            bar, derived = criteria.bar([(best.grade, best.counts)]), _with_formulas(rules)
+            if better := [one for one in derived if bar.admits(one.grade, one.counts)]:
+                listed[head, columns].append(_best(better))
+    findings = [one for own in listed.values() for one in own]
     sure = least_strength(Grade.GIVEAWAY, limits)
-    covered = {key for key, one in best.items() if one.grade == Grade.STRONG and one.counts.strength > sure}
+    covered = {
+        (one.rule.head, one.rule.sources)
+        for one in findings
+        if one.grade == Grade.STRONG and one.counts.strength > sure
+    }
     findings += [_best(own) for key, own in giveaways.items() if key not in covered]
     return sorted(findings, key=lambda one: one.standing)
 
@@ -205,11 +209,14 @@ def _unseen(proposal: Proposal, counts: Mapping[Rule, Counts], survey: Survey) -
 
 def _best(rules: Sequence[Judged]) -> Judged:
     """Of rules on the same columns of the user's. One with a formula has to be clearly the better."""
-    derived = [one for one in rules if formulas_among(one.rule.columns)]
     own = [one for one in rules if not formulas_among(one.rule.columns)]
     best_own = sorted(own, key=lambda one: (one.grade, one.standing))[:1]
-    best = min(best_own + derived, key=lambda one: (one.grade, -_merit(one), one.standing))
+    best = min(best_own + _with_formulas(rules), key=lambda one: (one.grade, -_merit(one), one.standing))
     return _credited(best, rules)
+
+
+def _with_formulas(rules: Sequence[Judged]) -> list[Judged]:
+    return [one for one in rules if formulas_among(one.rule.columns)]
 
 
 def _merit(one: Judged) -> float:

@@ -16,7 +16,7 @@ from auditor.evidence.space import Family
 from auditor.evidence.survey import Survey
 from auditor.evidence.tally import Tally
 from auditor.evidence.validate import proper_subsets
-from auditor.evidence.verdicts import Grade, best_of, least_precision, least_recall
+from auditor.evidence.verdicts import Bar, Criteria, Grade
 from auditor.language.condition import Condition
 from auditor.language.rule import Rule
 from auditor.settings import Settings
@@ -61,10 +61,10 @@ class Screen:
     _lock: Lock = field(default_factory=Lock)
 
     def __post_init__(self) -> None:
-        self.groups = self.survey.roles.groups
+        self.groups, self.criteria = self.survey.roles.groups, Criteria.of(self.settings)
         self.least_hits = self.survey.totals[WEIGHT] * self.settings.min_recall * _SLACK
         self._floors = {
-            grade: [least_precision(grade, rate, self.settings) * _SLACK for rate in self.survey.base_rates]
+            grade: [self.criteria.least_precision(grade, rate) * _SLACK for rate in self.survey.base_rates]
             for grade in Grade
         }
 
@@ -80,13 +80,15 @@ class Screen:
         return top_precision > min(self._floors[Grade.WEAK][group], self._nearest_floor(group))
 
     def examine(self, rules: CountedRules, group: int, hits: Array, precision: Array) -> None:
-        shorter = [grade for own in proper_subsets(rules.columns) for grade, _ in self.kept_on(group, own)]
-        bar = min((grade for grade in shorter if grade != Grade.GIVEAWAY), default=Grade.NONE)
-        if bar == Grade.STRONG:
+        bar = self._bar(group, rules.columns)
+        if bar.is_out_of_reach:
             return
         top = float(precision.max())
-        if top > (floor := self._floors[Grade.STRONG if bar == Grade.WEAK else Grade.WEAK][group]):
+        if top > (floor := self._floors[Grade.STRONG if bar.grade <= Grade.WEAK else Grade.WEAK][group]):
             chosen = np.flatnonzero(precision > floor)
+            if bar.grade == Grade.STRONG:  # Few outdo a confirmed rule, so rivals are found for those alone.
+                tp, fp, fn, tn = self._cells(rules, group, hits[:1], chosen)[WEIGHT]
+                chosen = chosen[bar.is_outdone_by(tp / (tp + fn), fp / (fp + tn))]
             for start in range(0, len(chosen), _JUDGED_AT_ONCE):
                 self._keep_the_best(rules, group, hits, chosen[start : start + _JUDGED_AT_ONCE], bar)
         if top > self._nearest_floor(group):
@@ -142,19 +144,24 @@ class Screen:
     def kept_on(self, group: int, columns: tuple[str, ...]) -> Sequence[tuple[Grade, Counts]]:
         return tuple(self._kept.get((group, columns), ()))
 
+    def _bar(self, group: int, columns: tuple[str, ...]) -> Bar:
+        """Of the rules that were kept on a subset, only the best stands for it."""
+        kept = (self.kept_on(group, subset) for subset in proper_subsets(columns))
+        return self.criteria.bar(min(own, key=_rank) for own in kept if own)
+
     def _keep_the_best(
-        self, rules: CountedRules, group: int, hits: Array, positions: Array, bar: Grade
+        self, rules: CountedRules, group: int, hits: Array, positions: Array, bar: Bar
     ) -> None:
         cells, length = self._cells(rules, group, hits, positions), len(rules.columns)
         factor = rules.family.factor_on(rules.columns, self.survey.base_rates[group])
-        for grade, at in best_of(cells, length, rules.rivals(group, positions, cells), factor, self.settings):
-            if grade < bar:
-                self.keep(self._proposal(rules, group, positions[at], cells[:, :, at]), group, grade)
+        rivals = rules.rivals(group, positions, cells)
+        for grade, at in self.criteria.best_of(cells, length, rivals, factor, bar):
+            self.keep(self._proposal(rules, group, positions[at], cells[:, :, at]), group, grade)
 
     def _listed_precision(self, group: int, length: int, hits: Array, fired: Array) -> Array:
         """As ``precision``, but a rule that may be a giveaway needs less recall."""
         precision = hits / np.maximum(fired, np.finfo(hits.dtype).tiny)
-        least = self.survey.totals[WEIGHT, group] * least_recall(length, self.settings) * _SLACK
+        least = self.survey.totals[WEIGHT, group] * self.criteria.least_recall(length) * _SLACK
         giveaway = (hits > least) & (precision > self._floors[Grade.GIVEAWAY][group])
         return np.asarray(precision * ((hits > self.least_hits[group]) | giveaway))
 
@@ -183,7 +190,7 @@ class Screen:
     def _cells(self, rules: CountedRules, group: int, hits: Array, positions: Array) -> Array:
         """The confusion matrices of the rules at these flat positions, by measure, cell and rule."""
         chosen: tuple[Any, ...] = np.unravel_index(positions, hits.shape[1:])
-        tp, fired = hits[:, *chosen].astype(float), rules.fired[:, *chosen].astype(float)
+        tp, fired = hits[:, *chosen].astype(float), rules.fired[: len(hits), *chosen].astype(float)
         members, everyone = (
             own[: len(tp), group, None] for own in (self.survey.totals, self.survey.everyone)
         )
@@ -195,3 +202,8 @@ class Screen:
         # The form of a rule on a path does not show whether its cuts are the family's.
         family = rules.family if rules.family.on_paths else None
         return Proposal(rule, "complete", counts=Counts.of(cells), family=family, rivals=rivals)
+
+
+def _rank(kept: tuple[Grade, Counts]) -> tuple[bool, Grade, float, float]:
+    grade, counts = kept
+    return grade == Grade.GIVEAWAY, grade, -counts.separation, -counts.tp

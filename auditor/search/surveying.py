@@ -13,7 +13,7 @@ from auditor.evidence.simpler import SimplerTotals
 from auditor.evidence.space import ColumnSpace, Family, Space
 from auditor.evidence.survey import CUTS, FINE_CUTS, INTERVAL_CUTS, TAIL, Survey
 from auditor.evidence.tally import Tally, slots
-from auditor.evidence.verdicts import GIVEAWAY_ROWS, least_recall
+from auditor.evidence.verdicts import GIVEAWAY_ROWS, Criteria
 from auditor.runtime import Run
 from auditor.search.families import FAMILIES, WORD_FAMILIES
 from auditor.search.families.arithmetic import OnArithmetic
@@ -74,7 +74,7 @@ def take_survey(
         lambda b: b.count([np.ones(b.table.rows, dtype=bool)])[:, 0], run, "Counting the groups", add
     )
     seed = settings.seed
-    recall = least_recall(1, settings)
+    recall = Criteria.of(settings).least_recall(1)
     firsts = by_column(lambda block, name: _first_pass(block, name, recall), "Finding cut points")
     extras = not settings.plain
     plans = {name: _Tracking(g, extras, settings.derives) for name, g in firsts.items()}
@@ -180,7 +180,8 @@ class _Tracking:
     ) -> Tally:
         """Values that were frequent only in some part are pooled again, so the parts leave no trace."""
         hits, members = counts[:, 1:-1:2], totals[WEIGHT] * (1 - 1e-9)
-        giveaway = (hits[WEIGHT] > least_recall(1, limits) * members) & (hits[ROWS] >= GIVEAWAY_ROWS)
+        recall = Criteria.of(limits).least_recall(1)
+        giveaway = (hits[WEIGHT] > recall * members) & (hits[ROWS] >= GIVEAWAY_ROWS)
         kept = np.asarray(((hits[WEIGHT] > limits.min_recall * members) | giveaway).any(axis=1))
         kept[self.certain] = True
         tracked, own = self.tracked[kept], 2 * np.flatnonzero(kept) + 1

@@ -206,23 +206,34 @@ class Oracle:
             return found
         return (UNCONFIRMED, "unconfirmed") if proxy and found[0] == STRONG else (NONE, None)
 
+    def rates(self, tp, fp):
+        """Separation, and whether the strength passes 20."""
+        members, others, *_ = self.sides(self.table.rows)
+        recall, false_rate = Fraction(tp, members), Fraction(fp, others)
+        return recall - false_rate, recall > 20 * false_rate
+
+    def stands_beside(self, grade, tp, fp, simpler):
+        if grade != STRONG or simpler[0] != STRONG or self.limits["paper"]:
+            return grade < simpler[0]
+        (separation, sure), (before, was_sure) = self.rates(tp, fp), self.rates(*simpler[1:])
+        return separation - before >= Fraction(1, 10) or (sure and not was_sure)
+
     def findings(self, most):
-        best = {}
+        listed = {}
         for length in range(1, most + 1):
             for names in combinations(sorted(self.table.columns), length):
+                subsets = [found for own, found in listed.items() if set(own) < set(names)]
                 scored = [(NONE, 0, 0, 0, None)]
                 for fires, factor, shorter in set(self.rules(names)):
-                    (tp, fp, *_), (grade, verdict) = (
-                        self.sides(fires),
-                        self.judged(names, fires, factor, shorter),
-                    )
-                    if verdict:
+                    tp, fp, *_ = self.sides(fires)
+                    grade, verdict = self.judged(names, fires, factor, shorter)
+                    if verdict and all(self.stands_beside(grade, tp, fp, own) for own in subsets):
                         scored.append((grade, self.share * (tp + fp) - tp, -tp, fp, verdict))
-                best[names], _, minus_tp, fp, verdict = min(own for own in scored if own[0] != GIVEAWAY)
-                subsets = [best[own] for size in range(1, length) for own in combinations(names, size)]
-                if best[names] < min([NONE, *subsets]):
+                grade, _, minus_tp, fp, verdict = min(own for own in scored if own[0] != GIVEAWAY)
+                if verdict:
+                    listed[names] = (grade, -minus_tp, fp)
                     yield names, verdict, -minus_tp, fp
-                sure = best[names] == STRONG and -minus_tp * (1 - self.share) > 20 * fp * self.share
+                sure = grade == STRONG and self.rates(-minus_tp, fp)[1]
                 if not sure and (giveaways := [own for own in scored if own[0] == GIVEAWAY]):
                     _, _, minus_tp, fp, verdict = min(giveaways)
                     yield names, verdict, -minus_tp, fp

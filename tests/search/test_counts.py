@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 
 from auditor.evidence.counts import Counts
-from auditor.evidence.verdicts import after_test, grade_of, verdict_of
+from auditor.evidence.verdicts import Criteria
 from auditor.settings import Thresholds
 from auditor.stats import fisher, fisher_floor, wilson
 
@@ -51,8 +51,6 @@ def test_figures():
     ],
 )
 def test_verdicts(cells, p_value, verdict):
-    counts, limits = Counts(*cells), Thresholds()
-    assert (
-        verdict_of(after_test(grade_of(counts, 1, limits), counts, p_value, limits), counts, limits)
-        == verdict
-    )
+    counts, criteria = Counts(*cells), Criteria(Thresholds())
+    grade = criteria.after_test(criteria.grade_of(counts, 1), counts, p_value, None)
+    assert criteria.verdict(grade, counts) == verdict

@@ -197,3 +197,44 @@ def test_a_cut_keeps_its_distance_from_rows_without_a_group():
         {"x": [0.1, 1.01] * 40 + [7.5, 9.5] * 40 + [1.015], "s": ["out"] * 80 + ["in"] * 80 + [None]}
     )
     assert verdicts(frame, plain=True) == {"x > 1.01": "proxy"}
+
+
+@pytest.mark.parametrize("engine", ["complete", "clingo"])
+def test_a_barely_confirmed_column_hides_no_sure_pair(rng, engine):
+    member = np.arange(1200) < 600
+    a = chance(rng, member, 0.5, 0.15)
+    frame = with_group(member, a=a, b=np.where(a, member, rng.random(1200) < 0.5))
+    found = verdicts(frame, engine=engine, sample_rows=0)
+    assert {"a = True", "a = True and b = True"} <= set(found)
+    assert list(verdicts(frame, paper=True, min_precision=0.7)) == ["a = True"]
+
+
+@pytest.mark.parametrize(("errors", "listed"), [(100, True), (101, False)])
+def test_a_pair_is_listed_when_it_separates_better_by_a_tenth(errors, listed):
+    row = np.arange(2000)
+    a = (row < 800) | (row >= 1800)
+    b = (row < 800) | (row >= 2000 - errors) | ((row >= 1000) & (row < 1600))
+    found = verdicts(with_group(row < 1000, a=a, b=b))
+    assert "a = True" in found
+    assert ("a = True and b = True" in found) == listed
+
+
+def test_a_confirmed_cut_hides_no_perfect_difference(rng):
+    member, born = np.arange(2000) < 1000, rng.integers(1950, 1970, 2000)
+    frame = with_group(member, born=born, retired=born + np.where(member, 58, 64) + rng.integers(0, 3, 2000))
+    found = auditor.discover(frame, "s").findings.confirmed.filter(group="in")
+    assert [(f.columns, f.separation == 1) for f in found] == [
+        (("born", "retired"), True),
+        (("retired",), False),
+    ]
+
+
+def test_a_surer_formula_stands_beside_the_plain_rule_on_its_column(rng):
+    member = np.arange(3000) < 1500
+    pay = np.where(chance(rng, member, 0.6, 0.1), 2000, 1000) + rng.integers(0, 90, 3000) * 10
+    last = np.where(chance(rng, member, 0.25, 0), 7, rng.integers(0, 7, 3000))
+    found = auditor.discover(with_group(member, code=10_000 + pay + last), "s").findings.filter(group="in")
+    assert [(f.rule.columns, f.strength > 20) for f in found if f.verdict != "giveaway"] == [
+        (("code",), False),
+        (("{last 1 of code}",), True),
+    ]

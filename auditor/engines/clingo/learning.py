@@ -9,11 +9,12 @@ import numpy as np
 from auditor.engines.clingo.solver import Learner
 from auditor.engines.logic.sample import Sample
 from auditor.engines.logic.task import FEW_HITS, Learned, relations, with_parts
+from auditor.evidence.counts import Counts
 from auditor.evidence.effective import effective_rows, tables_to_test
 from auditor.evidence.rivals import Rival
 from auditor.evidence.space import Space
 from auditor.evidence.validate import proper_subsets
-from auditor.evidence.verdicts import Grade, best_of, grades
+from auditor.evidence.verdicts import Criteria, Grade
 from auditor.language.rule import Rule
 from auditor.runtime import Run
 from auditor.settings import Settings
@@ -31,7 +32,8 @@ def learn(sample: Sample, group: int, space: Space, settings: Settings, run: Run
     eased = settings if sample.exact else eased_for_a_sample(settings)
     rules: list[Rule] = []
     settled: list[tuple[str, ...]] = []
-    reached: dict[tuple[str, ...], Grade] = {}
+    reached: dict[tuple[str, ...], tuple[Grade, Counts]] = {}
+    criteria = Criteria.of(settings)
     for length in range(1, settings.max_columns + 1):
         if run.expired or stop.is_set():
             return Learned(rules, "the time ran out")
@@ -46,19 +48,21 @@ def learn(sample: Sample, group: int, space: Space, settings: Settings, run: Run
         for names, among in _by_columns(learner, found):
             factor = space.plain.factor_on(names, sample.base_rate(group))
             known, sampled = among[certain[among]], among[~certain[among]]
-            bar = min((reached.get(part, Grade.NONE) for part in proper_subsets(names)), default=Grade.NONE)
-            for grade, at in best_of(cells[:, :, known], length, _rivals(shorter, known), factor, settings):
-                if grade < bar:
-                    chosen.append(known[at])
-                    if grade != Grade.GIVEAWAY:
-                        reached[names] = grade
-            if shorter and not settings.paper:
-                beats = [rival.is_clearly_weaker(cells[:, :, sampled]) for rival in _rivals(shorter, sampled)]
-                sampled = sampled[np.all(beats, axis=0)]
+            bar = criteria.bar(reached[part] for part in proper_subsets(names) if part in reached)
+            for grade, at in criteria.best_of(
+                cells[:, :, known], length, _rivals(shorter, known), factor, bar
+            ):
+                chosen.append(known[at])
+                if grade != Grade.GIVEAWAY:
+                    reached[names] = grade, Counts.of(cells[:, :, known[at]])
+            if rivals := criteria.to_beat(_rivals(shorter, sampled)):
+                sampled = sampled[
+                    np.all([one.is_clearly_weaker(cells[:, :, sampled]) for one in rivals], axis=0)
+                ]
             if likeliest := _likeliest(sampled, cells, length, settings, eased):
                 shortlist.append(likeliest)
             surely_strong = not sample.exact and likeliest and likeliest[0][0] == Grade.STRONG
-            if reached.get(names) == Grade.STRONG or surely_strong:
+            if surely_strong or (names in reached and criteria.bar([reached[names]]).is_out_of_reach):
                 settled.append(names)
         chosen += [at for likeliest in sorted(shortlist)[:_SHORTLIST] for *_, at in likeliest]
         for at in chosen:
@@ -127,10 +131,11 @@ def _likeliest(
     wary = np.stack([tp - doubt, fp + doubt, fn + doubt, (tn - doubt).clip(min=0)])
     shrunk = np.stack([tp - lost, fp * (tp - lost) / tp, fn + lost, tn + fp * lost / tp])
     may_give_away = length == 1 and effective_rows(cells[:, 0, among]) >= FEW_HITS
-    grade = grades(own, settings, may_give_away)
-    sure = np.maximum(grades(wary, settings, may_give_away), grades(shrunk, settings, may_give_away))
+    grades = Criteria.of(settings).grades
+    grade = grades(own, may_give_away)
+    sure = np.maximum(grades(wary, may_give_away), grades(shrunk, may_give_away))
     excess = tp * tn - fp * fn
-    near = grades(own, eased, may_give_away)
+    near = Criteria.of(eased).grades(own, may_give_away)
     picks = set()
     for equal in (
         np.flatnonzero(by == level) for by in (grade, near) for level in np.unique(by[by < Grade.NONE])

@@ -15,7 +15,7 @@ from auditor.engines.logic.operators import LT, Operator, named
 from auditor.engines.logic.sample import Sample
 from auditor.engines.logic.task import Relation, ground
 from auditor.engines.popper.translate import satisfying
-from auditor.evidence.verdicts import Grade, least_precision, least_recall
+from auditor.evidence.verdicts import Criteria, Grade
 from auditor.language.condition import Condition
 from auditor.runtime import Run
 from auditor.settings import Settings
@@ -64,16 +64,16 @@ class Learner:
 
     def _bias(self, length: int, settled: list[tuple[str, ...]]) -> Iterator[str]:
         """Every rounding here favours the rule, so that none that passes is lost."""
-        limits, members = self.settings, self.sample.labels == self.group
+        criteria, members = Criteria.of(self.settings), self.sample.labels == self.group
         weights = self.sample.weights * (_TOTAL_WEIGHT / self.sample.weights.sum())
         for row, (member, weight) in enumerate(zip(members, weights, strict=True)):
             yield f"pos({row},{math.ceil(weight)})." if member else f"neg({row},{math.floor(weight)})."
         base_rate = self.sample.base_rate(self.group)
-        share = max(least_recall(length, limits) * base_rate, limits.min_coverage if limits.paper else 0)
+        share = criteria.least_coverage(length, base_rate)
         yield f"size({length}). hits({max(1, math.floor(share * _TOTAL_WEIGHT))})."
         # On a sample, nearly any pair of conditions looks weak by chance.
         lowest = Grade.WEAK if length == 1 or self.sample.exact else Grade.STRONG
-        yield f"precision({math.floor(1000 * least_precision(lowest, base_rate, limits))})."
+        yield f"precision({math.floor(1000 * criteria.least_precision(lowest, base_rate))})."
         for name, relation in self.columns.items():
             yield from (f"settled({at},{name})." for at, own in enumerate(settled) if relation.column in own)
 

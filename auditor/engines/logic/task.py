@@ -11,7 +11,7 @@ from auditor.engines.logic.sample import Sample
 from auditor.errors import InputError
 from auditor.evidence.effective import effective_rows
 from auditor.evidence.space import Space
-from auditor.evidence.verdicts import Grade, least_recall, least_strength
+from auditor.evidence.verdicts import Criteria, Grade, least_strength
 from auditor.language.literal import span
 from auditor.language.rule import Rule
 from auditor.settings import Settings, Thresholds
@@ -101,7 +101,7 @@ def _promising(column: Column, sample: Sample, group: int, limits: Thresholds) -
     strong = recall > least_strength(Grade.GIVEAWAY, limits) * others / others.sum()
     giveaway = (
         strong
-        & (recall > least_recall(1, limits))
+        & (recall > Criteria.of(limits).least_recall(1))
         & (effective_rows(np.stack([members, squares])) >= FEW_HITS)
     )
     return np.asarray((recall > limits.min_recall) | giveaway)

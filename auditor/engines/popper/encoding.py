@@ -10,7 +10,7 @@ from auditor.engines.logic.operators import LT, Operator, named
 from auditor.engines.logic.sample import Sample
 from auditor.engines.logic.task import Relation, ground, relations
 from auditor.evidence.space import Space
-from auditor.evidence.verdicts import Grade, least_precision
+from auditor.evidence.verdicts import Criteria, Grade
 from auditor.language.condition import Condition
 from auditor.language.group import Group
 from auditor.language.literal import literal, quote
@@ -198,7 +198,7 @@ def _repeats(sample: Sample, group: int, settings: Settings) -> np.ndarray:
     Popper minimises errors. When a negative costs p / (1 - p) positives, a clause pays off from precision p.
     """
     members = sample.labels == group
-    precision = least_precision(Grade.STRONG, sample.base_rate(group), settings)
+    precision = Criteria.of(settings).least_precision(Grade.STRONG, sample.base_rate(group))
     cost = np.clip(precision / max(1 - precision, 1e-9), 1 / _MOST_REPEATS, _MOST_REPEATS)
     repeats = sample.weights * np.where(members, 1, cost)
     drawn = np.bincount(sample.target.labels(sample.seen), minlength=group + 1)[group]

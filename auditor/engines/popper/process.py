@@ -81,7 +81,7 @@ def learn(program: Program, popper: Installation, settings: Settings, run: Run, 
 
 
 def _allowed(rule: Rule, settings: Settings) -> bool:
-    if formulas_among(rule.columns) and (settings.plain or settings.paper):
+    if formulas_among(rule.columns) and not settings.derives:
         return False
     return len(rule.sources) <= settings.max_columns
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from auditor.evidence.verdicts import least_recall
+from auditor.evidence.verdicts import Criteria
 from auditor.record.audit import AuditRecord
 from auditor.report.blocks import (
     SEE_JSON,
@@ -93,7 +93,7 @@ def _floors(context: Context) -> str:
     """A complete search says nothing of rules that reach fewer members than this."""
     if not context.by_strength:
         return ""
-    broad, single = (limit(least_recall(length, context.thresholds)) for length in (2, 1))
+    broad, single = (limit(Criteria.of(context.thresholds).least_recall(length)) for length in (2, 1))
     giveaway = f" ({single} for a giveaway)" if single != broad else ""
     return f" A finding needs recall above {broad}{giveaway}."
 

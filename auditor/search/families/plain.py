@@ -13,7 +13,7 @@ from auditor.errors import InputError
 from auditor.evidence.ordered import as_thresholds
 from auditor.evidence.space import ColumnSpace, conjunctions
 from auditor.evidence.survey import CUTS, FINE_CUTS
-from auditor.evidence.verdicts import GIVEAWAY_ROWS, least_recall
+from auditor.evidence.verdicts import GIVEAWAY_ROWS, Criteria
 from auditor.language.rule import Rule
 from auditor.search.cubes import Batch, Coded, CubeJob, CubeJobs, batches_of, fill, read
 from auditor.search.families.base import WORK_A_TASK, ActiveSearch, SearchedFamily
@@ -64,9 +64,8 @@ class Plain(SearchedFamily):
         sketch = self.sketches[column.name]
         # An entry of an inexact sketch may pool several values.
         repeated = (sketch.rows >= GIVEAWAY_ROWS if sketch.exact else sketch.rows // GIVEAWAY_ROWS).sum()
-        return min(
-            reaching(self.settings.min_recall) + int(repeated), reaching(least_recall(length, self.settings))
-        )
+        least_recall = Criteria.of(self.settings).least_recall(length)
+        return min(reaching(self.settings.min_recall) + int(repeated), reaching(least_recall))
 
     def factor(self, length: int, base_rate: float) -> float:
         # Never less than for a shorter rule, or a condition that is always true could buy a verdict.

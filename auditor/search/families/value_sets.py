@@ -8,7 +8,7 @@ from auditor.evidence.proposal import Proposal
 from auditor.evidence.survey import Survey
 from auditor.evidence.tally import Tally
 from auditor.evidence.validate import CLEARLY_BETTER, Judged, judge
-from auditor.evidence.verdicts import Grade, grade_of
+from auditor.evidence.verdicts import Criteria, Grade
 from auditor.language.condition import Condition
 from auditor.language.rule import Rule
 from auditor.search.families.base import ActiveSearch, SearchedFamily
@@ -56,7 +56,7 @@ class ValueSets(SearchedFamily):
         for floor in _FLOORS:
             inside = np.append(strength > max(1, floor * self.settings.min_strength), False)
             whole = _counts(cells, inside)
-            if inside.sum() > 1 and grade_of(whole, 1, self.settings) != Grade.NONE:
+            if inside.sum() > 1 and Criteria.of(self.settings).grade_of(whole, 1) != Grade.NONE:
                 values = tuple(to_value(value) for value in tally.tracked[eligible[inside[:-1]]])
                 rule = Rule((Condition(tally.name, "in", values),), survey.roles.groups[group])
                 tested = _counts(held_out, inside)
