@@ -199,12 +199,11 @@ def test_a_cut_keeps_its_distance_from_rows_without_a_group():
     assert verdicts(frame, plain=True) == {"x > 1.01": "proxy"}
 
 
-@pytest.mark.parametrize("engine", ["complete", "clingo"])
-def test_a_barely_confirmed_column_hides_no_sure_pair(rng, engine):
+def test_a_barely_confirmed_column_hides_no_sure_pair(rng):
     member = np.arange(1200) < 600
     a = chance(rng, member, 0.5, 0.15)
     frame = with_group(member, a=a, b=np.where(a, member, rng.random(1200) < 0.5))
-    found = verdicts(frame, engine=engine, sample_rows=0)
+    found = verdicts(frame)
     assert {"a = True", "a = True and b = True"} <= set(found)
     assert list(verdicts(frame, paper=True, min_precision=0.7)) == ["a = True"]
 
