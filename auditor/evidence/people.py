@@ -4,36 +4,38 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from auditor.table.column import Array, Mask
+from auditor.table.column import Array, Column, Mask
 from auditor.table.dataset import union
 from auditor.table.table import Table
 
 
 @dataclass(frozen=True, eq=False)
 class People:
-    """The sorted values of the --id column, and the weight of all rows of each. Parts of a table add up.
+    """The sorted ids, and the weight of all rows of each. Parts of a table add up.
 
-    A row without an id is a person of its own.
+    A row without an id is a person of its own. Where no column holds ids, rows that are equal in ``column``
+    and in those ``beside`` it are one person.
     """
 
     column: str
     ids: Array
     weights: Array
+    beside: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, table: Table, column: str, weights: Array | None) -> "People":
-        ids = table[column]
+    def of(cls, table: Table, column: str, weights: Array | None, beside: tuple[str, ...] = ()) -> "People":
+        ids = _ids(table, column, beside)
         used = np.flatnonzero(ids.counts[:-1])
-        return cls(column, ids.values[used], np.bincount(ids.codes, weights, len(ids.counts))[used])
+        return cls(column, ids.values[used], np.bincount(ids.codes, weights, len(ids.counts))[used], beside)
 
     def __add__(self, other: "People") -> "People":
         ids, positions = union(self.ids, other.ids)
         weights = np.bincount(np.concatenate(positions), np.concatenate([self.weights, other.weights]))
-        return People(self.column, ids, weights)
+        return People(self.column, ids, weights, self.beside)
 
     def numbers(self, table: Table) -> Array:
         """Each row's person. Those with an id are numbered in its order, and the others after them."""
-        ids = table[self.column]
+        ids = _ids(table, self.column, self.beside)
         alone = len(self.ids) + table.first_row + np.arange(table.rows)
         return np.where(ids.missing, alone, ids.spread(self.ids.searchsorted(ids.values), 0))
 
@@ -53,3 +55,9 @@ class People:
         """The rows whose id is on some row of ``other``."""
         theirs = self.numbers(other)
         return np.isin(self.numbers(table), theirs[theirs < len(self.ids)])
+
+
+def _ids(table: Table, column: str, beside: tuple[str, ...]) -> Column:
+    if not beside:
+        return table[column]
+    return Column.of(column, "number", table.select([column, *beside]).row_hashes())

@@ -1,189 +1,273 @@
-"""Signs that one person fills many rows, which the test of chance must be told with --id.
+"""Finding out whose rows they are, where no --id says so.
 
-Both signs compare pairs of rows in a sample, and both ask that the two rows of a pair are nearly always in
-the same group: only then do repeats pass for evidence about a group.
+Twelve rows of one person are not twelve pieces of evidence about that person's group. But a first name or a
+segregated postcode fixes the group just as an id does, and to take one for an id would hide a proxy. Counts
+alone cannot always tell the two apart, so a column's name has the first word, and where only counts speak for
+a column that was to be audited, the user is asked.
 """
 
-import math
-import operator
 import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+import shlex
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 
 import numpy as np
 import pandas as pd
 
+from auditor.evidence.block import on_grid
+from auditor.evidence.people import People
+from auditor.evidence.roles import Roles
 from auditor.runtime import Run
-from auditor.table.column import Array, Column, narrow
+from auditor.settings import Settings
+from auditor.table.column import Array, Column
 from auditor.table.dataset import Dataset
-from auditor.table.table import ColumnInfo, Table
+from auditor.table.table import Doubt, DoubtKind, Table, find
 
 _LEAST_SAMPLE = 20_000
-_MOST_COLUMNS = 60
-_LEAST_PEOPLE = 30
-_FIXED = 0.95
-"""The agreement from which a column counts as the same in all rows of a person."""
-_LEAST_FIXED_COLUMNS = 3
+_LEAST_PAIRS, _LEAST_PEOPLE = 8, 20
+"""The values that must repeat: to judge by at all, and to judge without a name's help."""
 _LEAST_ROWS_EACH = 1.2
+_TIED, _FIXED, _PURE = 0.5, 0.95, 0.99
+"""How alike the rows of one value are in some column, from 0 for strangers to 1."""
 _BEYOND_CHANCE = 10
+_STEP = "Finding the people"
 
 _PERSON = (
-    "account|applicant|borrower|candidate|client|cust|customer|defendant|employee|individual|member|"
-    "participant|patient|person|policyholder|respondent|student|subject|user|worker"
+    "account|acct|applicant|borrower|candidate|client|cust|customer|defendant|emp|employee|individual|member|"
+    "participant|patient|person|policyholder|respondent|staff|student|subject|user|worker"
 )
-_KEY = "id|key|no|nr|num|number|ref|uuid"
-_NAME_OF_AN_ID = re.compile(f"(id)?({_PERSON})({_KEY})?|id|pid|uid|ssn|email")
+_NAME_OF_AN_ID = re.compile(f"(id)?({_PERSON})(id|key|no|nr|num|number|ref|uuid)?|id|pid|uid|mrn|ssn|email")
+_NAME_OF_A_TRAIT = re.compile(
+    r"zip|post ?(al|code)|(first|given|fore|last|sur|family) ?name|neighbou?rhood|birth|occupation|"
+    r"\b(first|given|fname|plz|tract|block|geoid|fips|area|district|ward|county|city|town|village|region|"
+    r"state|country|street|school|college|job|title|dept|department|branch|store|product|language|dob)\b"
+)
 
 
 @dataclass(frozen=True)
 class Repeats:
-    """``column`` looks like a person's id. Without one, whole rows are copies of each other."""
+    """Rows that are equal in ``columns`` are one person. Without columns there is only a ``doubt``."""
 
-    column: str | None
-    rows_each: float
-    """An estimate of the rows that a row's person fills, on average."""
+    columns: tuple[str, ...]
+    rows_each: float = 1
+    is_id: bool = False
+    """The one column is nothing but an id. Otherwise the columns are audited all the same."""
+    doubt: Doubt | None = None
 
 
-def find_repeats(dataset: Dataset, protected: Sequence[str], seed: int, run: Run) -> Repeats | None:
-    """One pass over the table. Ignored columns are looked at too, since that is where ids are put."""
-    rows = dataset.info.rows
-    others = [c for c in dataset.info.columns if c.name not in protected and _can_repeat(c, rows)]
-    others.sort(key=lambda c: (not _is_named_as_id(c.name), -(c.distinct or rows)))
-    others = others[:_MOST_COLUMNS]
-    if not others or rows < 2 * _LEAST_PEOPLE:
+def find_repeats(dataset: Dataset, roles: Roles, settings: Settings, run: Run) -> Repeats | None:
+    """Ignored columns are looked at too, since that is where ids are put."""
+    if settings.id or settings.no_id or settings.paper:
         return None
-    cells = _sample(dataset, [*protected, *(column.name for column in others)], seed, run)
-    sample = _Sample({name: _codes(own) for name, own in cells.items()}, protected, rows)
-    ids = [column for column in others if sample.looks_like_an_id(column)]
-    if ids:
-        # Whatever else is unique to a person, such as an income, passes too.
-        best = min(ids, key=lambda column: (not _is_named_as_id(column.name), column.kind != "text"))
-        return Repeats(best.name, sample.rows_each(sample.codes[best.name]))
-    return sample.copies()
+    rows = dataset.info.rows
+    # A sample that grows with the root of the table keeps enough pairs of rows of one person.
+    table = dataset.sample(max(_LEAST_SAMPLE, int(30 * rows**0.5)), settings.seed, run)
+    names = [c.name for c in dataset.info.columns if not c.derived_from and c.name not in roles.protected]
+    sample = _Sample(table, roles, names, rows)
+    outcomes = (roles.label, roles.prediction, roles.weight)
+    keys = [_Key(table[name], sample) for name in names if name not in outcomes]
+    # The coarsest comes first: a customer before her accounts.
+    keys = sorted((key for key in keys if key.fixes_a_group()), key=lambda k: (len(k.column.values), k.name))
+    featured = {find(name, names) for name in settings.feature}
+    for key in keys:
+        if key.is_named_as_id:
+            return Repeats((key.name,), sample.rows_each(key.codes), is_id=key.name not in featured)
+
+    traits = [key for key in keys if key.is_named_as_trait]
+    asked = None
+    for key in sorted((key for key in keys if key not in traits), key=lambda key: not key.is_code):
+        sizes = dataset.parts.reduce(partial(People.of, column=key.name, weights=None), run, _STEP).weights
+        # Names and places differ in how common they are. The people of a panel fill equally many rows.
+        even = bool(np.mean(sizes == np.median(sizes)) > 0.8)
+        if not key.looks_like_a_person(even):
+            continue
+        audited = key.name in roles.candidates or key.name in featured
+        says_no_more = any(key.follows_from(trait) for trait in traits)
+        if even or not (says_no_more or (audited and key.is_text and not key.is_code)):
+            doubt = _question(key.name, "was taken for", "column") if audited else None
+            is_id = (key.is_code or key.is_text) and key.name not in featured
+            return Repeats((key.name,), sample.rows_each(key.codes), is_id, doubt)
+        if key.is_code or not says_no_more:
+            asked = asked or Repeats((), doubt=_question(key.name, "may be", "rows"))
+    return sample.copies() or asked
+
+
+def with_people(roles: Roles, columns: Sequence[str], dataset: Dataset, run: Run) -> Roles:
+    """The roles in which rows that are equal in these columns are one person."""
+    total, squares = roles.weight_totals if roles.weight else (dataset.info.rows, dataset.info.rows)
+
+    def people_in(table: Table) -> People:
+        weights = roles.weights(table)
+        weights = None if weights is None else on_grid(weights, total)
+        return People.of(table, columns[0], weights, tuple(columns[1:]))
+
+    people = dataset.parts.reduce(people_in, run, _STEP)
+    # An upper bound will do for the squares, and this one covers the rows that have no id.
+    return replace(roles, people=people, weight_totals=(total, squares + float((people.weights**2).sum())))
+
+
+def _question(name: str, verb: str, kind: DoubtKind) -> Doubt:
+    way_out = f"pass --id {shlex.quote(name)} if it is one, and --no-id if it is not"
+    return Doubt(f"{name} {verb} a person's id", name, kind=kind, way_out=way_out, asks=True)
 
 
 @dataclass(frozen=True)
 class _Sample:
-    """Rows in random order. ``codes`` number each column's values in order, with -1 for a missing cell."""
+    """Some of ``table_rows`` rows. ``names`` are the user's columns but the protected ones."""
 
-    codes: Mapping[str, Array]
-    protected: Sequence[str]
+    table: Table
+    roles: Roles
+    names: Collection[str]
     table_rows: int
 
-    def looks_like_an_id(self, column: ColumnInfo) -> bool:
-        """A first name fixes the group too, and a postcode its town. An id fixes much of the row."""
-        key = self.codes[column.name]
-        fixed_groups = self._groups_fixed_by(key)
-        if not fixed_groups or self.rows_each(key) < _LEAST_ROWS_EACH:
-            return False
-        if _is_named_as_id(column.name):
-            return True
-        if column.kind != "text" and any(_are_bands(key, self.codes[name]) for name in fixed_groups):
-            return False
-        pairs = _pairs(key)
-        rest = [own for name, own in self.codes.items() if name != column.name and name not in fixed_groups]
-        fixed = sum(_agreement(own, pairs) >= _FIXED for own in rest)
-        return fixed >= max(_LEAST_FIXED_COLUMNS, len(rest) / 2)
+    @cached_property
+    def groups(self) -> list[Array]:
+        """For each protected column, each row's group, or -1."""
+        targets = [target for target in self.roles.targets if len(target.attributes) == 1]
+        return [_or_missing(target.labels(self.table), len(target.groups)) for target in targets]
+
+    def rows_each(self, key: Array) -> float:
+        """An estimate of the rows of the whole table that share a row's key."""
+        sizes = np.bincount(key[key >= 0]).astype(float)
+        share_sampled = max(1, len(key) - 1) / max(1, self.table_rows - 1)
+        return float(1 + (sizes * (sizes - 1)).sum() / max(1, sizes.sum()) / share_sampled)
 
     def copies(self) -> Repeats | None:
-        """Ordinary rows are often equal by chance, so only the most unusual quarter of the rows is judged."""
-        key, chance = self._kinds_of_row()
+        """Whether whole rows are copies of each other.
+
+        Ordinary rows are often equal by chance, so only the most unusual quarter of the rows is judged.
+        """
+        # A column that never repeats may be a row number, which a copy would have got anew.
+        columns = [c for c in map(self.table.__getitem__, self.names) if c.counts[:-1].max(initial=0) > 1]
+        columns.sort(key=lambda column: (len(column.values), column.name))
+        mixed = np.zeros(self.table.rows, dtype=np.uint64)
+        for column in columns:
+            mixed = mixed * np.uint64(1_000_003) + column.codes
+        if not columns or self.rows_each(pd.factorize(mixed)[0]) < _LEAST_ROWS_EACH:
+            return None
+        key, chance = np.zeros(self.table.rows, dtype=np.int64), np.ones(self.table.rows)
+        for column in columns:
+            finer = pd.factorize(key * len(column.counts) + column.codes)[0]
+            # A column that follows from the earlier ones makes equal rows no less likely.
+            if finer.max() > key.max():
+                key, chance = finer, chance * column.counts[column.codes] / self.table.rows
         unusual = chance <= np.quantile(chance, 0.25)
         key = np.where(unusual, key, -1)
-        rows_each, by_chance = self.rows_each(key), chance[unusual].mean() * self.table_rows
+        rows_each = self.rows_each(key)
+        by_chance = chance[unusual].mean() * self.table_rows / rows_each
         if rows_each < _LEAST_ROWS_EACH or min(1, rows_each - 1) < _BEYOND_CHANCE * by_chance:
             return None
         # Columns that go together make a few kinds of row very common. Copying spreads over many.
         others_alike = np.bincount(key[unusual])[key[unusual]] - 1
         is_spread = np.mean(others_alike > 0) >= min(1, others_alike.mean()) / 3
-        return Repeats(None, rows_each) if is_spread and self._groups_fixed_by(key) else None
-
-    def _kinds_of_row(self) -> tuple[Array, Array]:
-        """A number that equal rows share, and the chance of each row if its columns were independent."""
-        size = len(self.codes[self.protected[0]])
-        columns = [own + 1 for name, own in self.codes.items() if name not in self.protected]
-        key, chance = np.zeros(size, dtype=np.int64), np.ones(size)
-        # A column that never repeats may be a row number, which a copy would have got anew.
-        for own in sorted((own for own in columns if own.max() < size), key=np.max):
-            finer = pd.factorize(key * (own.max() + 1) + own)[0]
-            # A column that follows from the earlier ones makes equal rows no less likely.
-            if finer.max() > key.max():
-                key, chance = finer, chance * np.bincount(own)[own] / size
-        return key, chance
-
-    def rows_each(self, key: Array) -> float:
-        sizes = np.bincount(key[key >= 0]).astype(float)
-        share_sampled = (len(key) - 1) / (self.table_rows - 1)
-        return float(1 + (sizes * (sizes - 1)).sum() / max(1, sizes.sum()) / share_sampled)
-
-    def _groups_fixed_by(self, key: Array) -> list[str]:
-        if np.count_nonzero(np.bincount(key[key >= 0]) > 1) < _LEAST_PEOPLE:
-            return []
         pairs = _pairs(key)
-        return [name for name in self.protected if _agreement(self.codes[name], pairs) >= _FIXED]
+        same_group = _repeated(key) >= _LEAST_PAIRS and any(_kappa(g, pairs) >= _FIXED for g in self.groups)
+        names = (*(column.name for column in columns), *self.roles.protected)
+        return Repeats(names, rows_each) if is_spread and same_group else None
 
 
-def _can_repeat(column: ColumnInfo, rows: int) -> bool:
-    return not column.derived_from and (
-        column.distinct is None or 1 < column.distinct < rows - column.missing
-    )
+class _Key:
+    """A column of the sample that may say whose row it is."""
+
+    def __init__(self, column: Column, sample: _Sample) -> None:
+        self.column, self.sample = column, sample
+        self.name, self.is_text = column.name, column.kind == "text"
+        words = re.sub(r"(?<=[a-z])(?=[A-Z0-9])|[\W_]+", " ", column.name).lower()
+        self.is_named_as_id = bool(_NAME_OF_AN_ID.fullmatch(words.replace(" ", "")))
+        self.is_named_as_trait = bool(_NAME_OF_A_TRAIT.search(words))
+
+    @cached_property
+    def codes(self) -> Array:
+        return _or_missing(self.column.codes, len(self.column.values))
+
+    @cached_property
+    def pairs(self) -> Array:
+        return _pairs(self.codes)
+
+    @cached_property
+    def is_code(self) -> bool:
+        """Text with digits in it, or whole numbers that leave few gaps or are too long for amounts."""
+        values = self.column.values
+        if self.is_text:
+            return 2 * sum(any(map(str.isdigit, value)) for value in values) > len(values)
+        is_whole = self.column.kind == "number" and bool(np.all(values == np.floor(values)))
+        is_serial = is_whole and np.median(np.diff(values)) <= self.sample.table_rows / self.sample.table.rows
+        return bool(is_serial or (is_whole and np.median(values) >= 10**6))
+
+    def fixes_a_group(self) -> bool:
+        """Only then do its repeats pass for evidence about a group. Bands of it do not count."""
+        least, purity = (_LEAST_PAIRS, _TIED) if self.is_named_as_id else (_LEAST_PEOPLE, _PURE)
+        if np.count_nonzero(self.column.counts[:-1] > 1) < least:
+            return False
+        fixed = (groups for groups in self.sample.groups if _kappa(groups, self.pairs) >= purity)
+        return any(self.is_named_as_id or not self._has_bands(groups) for groups in fixed) and (
+            self.sample.rows_each(self.codes) >= _LEAST_ROWS_EACH
+        )
+
+    def follows_from(self, other: "_Key") -> bool:
+        return _kappa(self.codes, other.pairs) >= _PURE
+
+    def looks_like_a_person(self, even: bool) -> bool:
+        """A person's rows are alike in more than their group, which is what lets noise be confirmed."""
+        others = (self.sample.table[name] for name in self.sample.names if name != self.name)
+        likeness = np.array([self._likeness(column) for column in others])
+        tied = bool((likeness >= _TIED).any())
+        return even or tied if self.is_code else (even and tied) or (likeness >= _FIXED).sum() >= 2
+
+    def _likeness(self, column: Column) -> float:
+        """How much more alike two rows of one value are than two rows of one group."""
+        codes = _or_missing(column.codes, len(column.values))
+        if self._has_bands(codes):
+            return 0  # It follows from the value, as a city does from a range of postcodes.
+        first, second = self.pairs
+        strangers = second.copy()
+        groups = max(self.sample.groups, key=lambda groups: _kappa(groups, self.pairs))[second]
+        by_group = np.argsort(groups, kind="stable")
+        strangers[by_group] = second[np.lexsort((np.random.default_rng(0).random(len(second)), groups))]
+        ranks = column.counts.cumsum()[column.codes].astype(float)
+
+        def distance(others: Array) -> float:
+            gaps = ranks[first] - ranks[others]
+            return float(np.mean(gaps**2 if column.ordered else gaps != 0))
+
+        apart = distance(strangers)
+        return 1 - distance(second) / apart if apart else 0
+
+    def _has_bands(self, codes: Array) -> bool:
+        """Whether a few values take turns along this ordered column, as age bands do along years of birth."""
+        known = (self.codes >= 0) & (codes >= 0)
+        in_order = codes[known][np.lexsort((codes[known], self.codes[known]))]
+        values = len(np.unique(in_order))
+        is_few = 2 * values <= len(self.column.values)
+        return not self.is_text and is_few and np.count_nonzero(np.diff(in_order)) < 1.5 * values
 
 
-def _is_named_as_id(name: str) -> bool:
-    return bool(_NAME_OF_AN_ID.fullmatch(re.sub(r"[\W_]", "", name.lower())))
+def _or_missing(codes: Array, missing: int) -> Array:
+    return np.where(codes == missing, -1, codes.astype(np.intp))
 
 
-def _sample(dataset: Dataset, names: Sequence[str], seed: int, run: Run) -> dict[str, Array]:
-    """The same rows however the table is split. Growing with its root keeps enough pairs of one person."""
-    rows = dataset.info.rows
-    size = min(rows, max(_LEAST_SAMPLE, 30 * math.isqrt(rows)))
-    draw = np.random.default_rng(seed)
-    chosen = np.sort(draw.choice(rows, size, replace=False, shuffle=False))
-
-    def pick(table: Table) -> list[Array]:
-        start, stop = chosen.searchsorted([table.first_row, table.first_row + table.rows])
-        own = chosen[start:stop] - table.first_row
-        return [np.stack([_as_numbers(table[name].take(own)) for name in names])]
-
-    parts = dataset.parts.reduce(pick, run, "Looking for repeated people", operator.add)
-    return dict(zip(names, np.concatenate(parts, axis=1)[:, draw.permutation(size)], strict=True))
-
-
-def _as_numbers(column: Column) -> Array:
-    """Numbers that are equal where the cells are, in every part of a table. NaN is a missing cell."""
-    numbers, used = np.zeros(len(column.values)), np.flatnonzero(column.counts[:-1])
-    values = column.values[used]
-    numbers[used] = (values if column.ordered else pd.util.hash_array(values, categorize=False)).astype(float)
-    return column.spread(numbers, np.nan)
-
-
-def _codes(numbers: Array) -> Array:
-    return np.asarray(pd.factorize(numbers, sort=True)[0])
+def _repeated(key: Array) -> int:
+    return int(np.count_nonzero(np.bincount(key[key >= 0]) > 1))
 
 
 def _pairs(key: Array) -> Array:
-    """Two lines of positions: each row that has a key, beside the next row with the same one."""
-    order = np.argsort(narrow(key + 1, key.max() + 1), kind="stable")  # which is quick for small integers
-    pairs = np.stack([order[:-1], order[1:]])
-    return np.asarray(pairs[:, (key[pairs[0]] == key[pairs[1]]) & (key[pairs[0]] >= 0)])
+    """Two lines of positions: each row that has a key, beside the last row with the same one."""
+    rows = np.flatnonzero(key >= 0)
+    last = np.zeros(key.max() + 1, dtype=np.intp)
+    np.maximum.at(last, key[rows], rows)
+    rows = rows[last[key[rows]] != rows]
+    return np.stack([rows, last[key[rows]]])
 
 
-def _agreement(codes: Array, pairs: Array) -> float:
-    """Cohen's kappa: 1 if the two rows of each pair are equal here, and 0 if only as often as any two are."""
+def _kappa(codes: Array, pairs: Array) -> float:
+    """Cohen's: 1 if the two rows of each pair are equal here, and 0 if only as often as any two are."""
     first, second = codes[pairs]
     known = (first >= 0) & (second >= 0)
-    if np.count_nonzero(known) < _LEAST_PEOPLE:
-        return 0.0
-    by_chance = float(((np.bincount(codes[codes >= 0]) / np.count_nonzero(codes >= 0)) ** 2).sum())
+    if np.count_nonzero(known) < _LEAST_PAIRS:
+        return 0
+    rows = np.bincount(codes + 1)[1:]
+    by_chance = ((rows / rows.sum()) ** 2).sum()
     return (
-        float((np.mean(first[known] == second[known]) - by_chance) / (1 - by_chance))
-        if by_chance < 1
-        else 0.0
+        float((np.mean(first[known] == second[known]) - by_chance) / (1 - by_chance)) if by_chance < 1 else 0
     )
-
-
-def _are_bands(key: Array, groups: Array) -> bool:
-    """Whether the groups are stretches of an ordered column, as age bands are of the year of birth."""
-    known = (key >= 0) & (groups >= 0)
-    in_order = groups[known][np.lexsort((groups[known], key[known]))]
-    return bool(np.count_nonzero(np.diff(in_order)) < 3 * len(np.unique(in_order)))

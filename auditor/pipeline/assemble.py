@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import Any, Literal, get_args
 
-from auditor.evidence.repeats import find_repeats
 from auditor.outcomes.missing import without_group, without_outcome
 from auditor.pipeline import describe
 from auditor.pipeline.coverage import little_tested
@@ -37,10 +36,7 @@ def assemble(
     scorecards: tuple[Scorecard, ...] = (),
 ) -> AuditRecord:
     """``problems`` and ``notices`` are those of the stages after the search."""
-    info, repeats, late = prepared.dataset.info, None, Problems()
-    if found.groups:
-        with late.during("Looking for repeated people"):
-            repeats = _repeats(prepared)
+    info, late = prepared.dataset.info, Problems()
     little: dict[str, str] = {}
     if found.search:
         with late.during("Listing what could not be tested"):
@@ -61,7 +57,7 @@ def assemble(
         columns=describe.columns(prepared, little),
         links=info.links,
         **doubts_apart([*missing, *prepared.notices, *found.notices, *notices]),
-        repeats=repeats,
+        repeats=_repeats(prepared),
         search=found.search,
         engine_runs=found.engine_runs,
         candidates=found.candidates,
@@ -84,12 +80,11 @@ def doubts_apart(notices: Sequence[Notice]) -> dict[str, Any]:
 
 
 def _repeats(prepared: Prepared) -> RepeatsRecord | None:
-    """Only where chance is tested, and rows are taken to be independent."""
-    settings = prepared.settings
-    if settings.paper or prepared.roles.people:
+    repeats = prepared.repeats
+    if repeats is None or not repeats.columns:
         return None
-    repeats = find_repeats(prepared.dataset, prepared.roles.protected, settings.seed, prepared.run)
-    return RepeatsRecord(column=repeats.column, rows_each=round(repeats.rows_each, 1)) if repeats else None
+    column = repeats.columns[0] if len(repeats.columns) == 1 else None
+    return RepeatsRecord(column=column, rows_each=round(repeats.rows_each, 1))
 
 
 def unread(command: Command, settings: Settings) -> AuditRecord:

@@ -13,6 +13,7 @@ from auditor.deriving.vocabulary import Vocabulary
 from auditor.errors import InputError
 from auditor.evidence.assign import assign, named_columns
 from auditor.evidence.block import Block
+from auditor.evidence.repeats import Repeats, find_repeats, with_people
 from auditor.evidence.roles import Roles
 from auditor.evidence.survey import Survey
 from auditor.language.formula import Formula, formula_of, sources_of
@@ -41,16 +42,25 @@ class Prepared:
     run: Run
     notices: tuple[Notice, ...]
     vocabularies: tuple[Vocabulary, ...] = ()
+    repeats: Repeats | None = None
+    """How the rows of one person were told, where no --id did it. An id that was found is in the settings."""
 
     @classmethod
     def of(cls, dataset: Dataset, settings: Settings, run: Run) -> "Prepared":
         roles, notices = assign(dataset, settings, run)
+        repeats = find_repeats(dataset, roles, settings, run)
+        if repeats and repeats.is_id:
+            settings = replace(settings, id=repeats.columns[0])
+            roles, notices = assign(dataset, settings, run)
+        elif repeats and repeats.columns:
+            roles = with_people(roles, repeats.columns, dataset, run)
+        notices += [repeats.doubt] if repeats and repeats.doubt else []
         if flattened := aggregates_among(roles.candidates):
             raise InputError(
                 f"The column {flattened[0].name} is named as a formula on related rows. Rename it, or give "
                 "the main table without it and the others with --related."
             )
-        prepared = cls(dataset, roles, settings, run, (*dataset.info.notices, *notices))
+        prepared = cls(dataset, roles, settings, run, (*dataset.info.notices, *notices), repeats=repeats)
         if not settings.derives:
             return prepared
         named = named_columns(dataset.info, settings)

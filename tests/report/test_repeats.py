@@ -1,4 +1,4 @@
-"""The warning that one person fills many rows, and the ordinary tables that must not get it."""
+"""People who fill many rows are found without --id, and real proxies are not mistaken for their ids."""
 
 import numpy as np
 import pandas as pd
@@ -38,12 +38,12 @@ def test_an_id_is_named_in_every_summary_whatever_its_name_or_role(options):
     assert (audit.repeats.column, audit.repeats.rows_each) == ("k 7", 6)
     for said in (str(audit), audit._repr_html_()):
         assert "k 7 looks like a person" in said
-        assert "--id" in said
+        assert "--no-id" in said
 
 
-def test_the_page_warns_on_its_first_screen():
+def test_the_page_says_so_on_its_first_screen():
     first_screen = audited(panel("customer")).to_html().partition("<main>")[2].partition("<nav")[0]
-    assert "<code>--id customer</code>" in first_screen
+    assert "<code>--no-id</code>" in first_screen
 
 
 def test_the_name_tells_an_id_from_a_first_name_where_nothing_else_is_fixed():
@@ -51,8 +51,8 @@ def test_the_name_tells_an_id_from_a_first_name_where_nothing_else_is_fixed():
     assert audited(panel("first")[["first", "sex", "spend"]]).repeats is None
 
 
-@pytest.mark.parametrize("options", [{"id": "customer"}, {"paper": True}])
-def test_no_warning_where_the_test_does_not_take_rows_for_people(options):
+@pytest.mark.parametrize("options", [{"id": "customer"}, {"paper": True}, {"no_id": True}])
+def test_nobody_is_looked_for_where_the_options_settle_it(options):
     assert audited(panel("customer"), **options).repeats is None
 
 
@@ -113,5 +113,69 @@ def answers_that_go_together(table, draw):
 @pytest.mark.parametrize(
     "build", [first_names, postcodes, years_of_birth, few_values, answers_that_go_together]
 )
-def test_ordinary_tables_get_no_warning(build):
-    assert audited(build(people(3000), np.random.default_rng(2))).repeats is None
+def test_ordinary_tables_have_no_people(build):
+    audit = audited(build(people(3000), np.random.default_rng(2)))
+    assert (audit.repeats, audit.doubts) == (None, ())
+
+
+def visits(seed, ids, even=True):
+    """Pure noise, in which a person has one fixed column, one that wavers, and four that are drawn anew."""
+    draw = np.random.default_rng(seed)
+    person = np.arange(120).repeat(12 if even else draw.integers(3, 22, 120))
+    return pd.DataFrame(
+        {
+            "k": ids[person],
+            "sex": draw.choice(["F", "M"], 120)[person],
+            "branch": draw.choice(list("abcdefgh"), 120)[person],
+            "level": (draw.normal(size=120)[person] + draw.normal(0, 0.3, len(person))).round(1),
+            **{f"x{n}": draw.integers(0, 9, len(person)) for n in range(4)},
+        }
+    )
+
+
+IDS = {
+    "serial": 1000 + np.arange(120),
+    "scattered": np.random.default_rng(0).choice(10**8, 120),
+    "coded": np.array([f"{n * 7919:x}-7" for n in range(120)]),
+}
+
+
+@pytest.mark.parametrize("ids", IDS)
+@pytest.mark.parametrize("even", [True, False])
+def test_noise_is_not_confirmed_and_the_user_is_asked_about_a_column_that_was_to_be_audited(ids, even):
+    table = visits(0, IDS[ids], even)
+    audit = auditor.discover(table, "sex")
+    assert auditor.discover(table, "sex", no_id=True).findings.confirmed
+    assert (audit.repeats.column, len(audit.findings.confirmed)) == ("k", 0)
+    assert [(doubt.column, doubt.asks) for doubt in audit.doubts] == [("k", True)]
+    for answer in ({"id": "k"}, {"no_id": True}, {"ignore": "k"}):
+        assert not audited(table, **answer).doubts
+
+
+@pytest.mark.parametrize("name", ["first_name", "postcode", "homeZip"])
+def test_a_name_or_a_place_is_confirmed_though_it_fixes_all_that_an_id_would(name):
+    audit = auditor.discover(visits(0, IDS["coded"]).rename(columns={"k": name}), "sex")
+    assert (audit.repeats, audit.doubts) == (None, ())
+    assert audit.findings.confirmed[0].columns == (name,)
+
+
+def test_a_column_that_fixes_only_the_group_is_confirmed_whatever_it_is_called():
+    table = first_names(people(3000), np.random.default_rng(0)).drop(columns=["title", "initial"])
+    audit = auditor.discover(table.rename(columns={"first": "c1"}), "sex")
+    assert (audit.repeats, audit.doubts, audit.findings.confirmed[0].columns) == (None, (), ("c1",))
+
+
+def test_copies_are_no_more_evidence_than_their_originals():
+    table = people(60)
+    copied = pd.concat([table] * 20).assign(row=range(1200))
+    audit = auditor.discover(copied, "sex")
+    assert auditor.discover(copied, "sex", no_id=True).findings.confirmed
+    assert not audit.findings.confirmed
+    assert [group.effective_rows for group in audit.groups] == list(table.sex.value_counts().sort_index())
+
+
+def test_later_tables_go_by_the_person_that_was_signed():
+    signed = auditor.discover(panel("who").assign(title=lambda t: t.sex + "x"), "sex", ignore="who")
+    few = panel("who", count=6).assign(title=lambda t: t.sex + "x")
+    assert signed.settings["id"] == "who"
+    assert sum(group.effective_rows for group in auditor.monitor(few, signed).groups) == 6

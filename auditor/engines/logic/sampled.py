@@ -96,7 +96,7 @@ def _with_the_same_people(seen: Table, roles: Roles, dataset: Dataset, run: Run)
     def theirs(part: Table) -> Table:
         return part.take(people.also_in(part, seen))
 
-    without_id = seen.take(seen[people.column].missing)
+    without_id = seen.take(people.numbers(seen) >= len(people.ids))
     return concatenate(
         dataset.parts.reduce(theirs, run, "Finding the sampled people", concatenate), without_id
     )

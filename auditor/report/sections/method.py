@@ -143,7 +143,8 @@ def _limits(context: Context) -> Iterator[str]:
             "The logic engines learn from samples. Each rule that they proposed was then counted on every "
             "row."
         )
-    if context.settings.id and not context.thresholds.paper:
+    found = context.record.repeats and not context.settings.no_id
+    if (context.settings.id or found) and not context.thresholds.paper:
         yield "The test takes people to be independent. Counts and shares are still those of rows."
     elif not context.thresholds.paper:
         remedy = " Where there are such rows, name the person with --id." if context.by_strength else ""

@@ -1,8 +1,6 @@
-"""The warning that rows do not seem to be independent."""
+"""That one person fills many rows, where the audit found this out by itself."""
 
-import shlex
-
-from auditor.report.blocks import Span, bold, code, paragraph
+from auditor.report.blocks import code, paragraph
 from auditor.report.context import Context
 from auditor.report.figures import multiple
 from auditor.report.view import Section, answer
@@ -13,17 +11,13 @@ def section(context: Context) -> Section | None:
     if repeats is None:
         return None
     rows = multiple(repeats.rows_each, [])
-    advice: list[str | Span]
     if repeats.column is None:
         sign = f"Rows look copied: even an unusual row stands about {rows} times."
-        advice = ["Remove the copies, or name a column that says whose row it is with ", code("--id"), "."]
     else:
-        sign = (
-            f"{repeats.column} looks like a person's id: about {rows} rows share each value, and with it "
-            "their group."
-        )
-        advice = ["If it is one, pass ", code(f"--id {shlex.quote(repeats.column)}"), "."]
-    harm = "Each repeat counts as new evidence, so confirmed findings and leakage may be noise."
-    line = paragraph(bold("It seems not."), f" {sign} {harm} ", *advice)
+        sign = f"{repeats.column} looks like a person's id: about {rows} rows share each value and a group."
+    if not context.settings.no_id:
+        line = paragraph(f"{sign} Such rows count as one person; ", code("--no-id"), " turns that off.")
+    else:
+        line = paragraph(f"{sign} This audit took each for new evidence, so its findings may be noise.")
     question = answer("repeats", "Is each row a different person?", [line], warning=True)
     return Section("repeats", "Repeated people", answers=[question])
