@@ -7,6 +7,7 @@ use, so that the command starts quickly and optional parts cost nothing.
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from auditor import pickles as pickles
 from auditor.errors import AuditorError as AuditorError
 from auditor.errors import EngineError as EngineError
 from auditor.errors import InputError as InputError

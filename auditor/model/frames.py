@@ -1,14 +1,14 @@
 """A table's cells as a model expects them: a frame as it is, and a file as pandas reads it."""
 
-import io
 import os
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from pyarrow.csv import ConvertOptions
 
 from auditor.reading.column_types.options import missing_words
 from auditor.reading.formats.opening import Opener
@@ -17,21 +17,18 @@ from auditor.reading.read import is_dask
 from auditor.runtime import Run
 from auditor.settings import Settings
 from auditor.table.column import Array, Column
-from auditor.table.dataset import Dataset, compact, concatenate
+from auditor.table.dataset import Dataset
 from auditor.table.table import Table
+
+_MISSING = [*ConvertOptions().null_values, "<NA>", "None"]
+_BOOLEANS = {"true": True, "false": False}
 
 
 def sample(
     source: Any, dataset: Dataset, size: int, settings: Settings, run: Run
 ) -> tuple[pd.DataFrame, Table]:
     """At most ``size`` rows, as a frame of our own and as the typed table."""
-    total = dataset.info.rows
-    chosen = np.sort(np.random.default_rng(settings.seed).choice(total, min(size, total), replace=False))
-
-    def pick(table: Table) -> Table:
-        return compact(table.take(_within(chosen, table.first_row, table.rows)))
-
-    table = dataset.parts.reduce(pick, run, "Sampling", concatenate)
+    chosen, table = dataset.drawn(size, settings.seed), dataset.sample(size, settings.seed, run)
     if isinstance(source, pd.DataFrame):
         frame = source.iloc[chosen]
     elif _can_be_read_again(source):
@@ -87,8 +84,7 @@ def _reread(source: Any, chosen: Array, table: Table, settings: Settings, run: R
     # Only a file of text has no types of its own.
     if any(pa.types.is_integer(kind) or pa.types.is_floating(kind) for kind in raw.types):
         return frame
-    text = io.StringIO(frame.to_csv(index=False))
-    frame = pd.read_csv(text, skip_blank_lines=False, low_memory=False).set_axis(raw.names, axis=1)
+    frame = frame.apply(_as_pandas_reads)
     named, usual = missing_words(raw.names, settings.missing), missing_words(raw.names, ())
     for name in set(raw.names) & set(table.columns):
         column, is_number = table[name], pd.api.types.is_numeric_dtype(frame[name])
@@ -97,3 +93,14 @@ def _reread(source: Any, chosen: Array, table: Table, settings: Settings, run: R
         elif named[name] != usual[name]:
             frame[name] = frame[name].mask(column.missing)
     return frame
+
+
+def _as_pandas_reads(cells: pd.Series) -> pd.Series:
+    """Text that is all numbers or all booleans, but for pandas' words for a missing cell, becomes those."""
+    if pd.api.types.infer_dtype(cells) not in ("string", "empty"):
+        return cells
+    cells = cells.mask(cells.isna() | cells.isin(_MISSING))
+    with suppress(ValueError):
+        return pd.to_numeric(cells.astype(object))
+    booleans = cells.str.lower().map(_BOOLEANS)
+    return booleans if booleans.count() == cells.count() else cells

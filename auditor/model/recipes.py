@@ -3,13 +3,17 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from importlib.util import find_spec
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from auditor.language.condition import Condition
 from auditor.language.formula import sources_of
-from auditor.model.refitted import Merge
-from auditor.model.rows import Comparison, Rows
+from auditor.learn.comparing import Contrast
+from auditor.learn.weights import reweighing
+from auditor.model.rows import Rows
+from auditor.pickles import Pickled
 from auditor.record.finding import Finding
 from auditor.record.model import LEADING_SHARE, Family, ModelColumn
 from auditor.table.column import Array
@@ -18,6 +22,28 @@ from auditor.wording import series
 _LEADING, _MERGED, _ENVIRONMENT_RULES = 4, 3, 2
 _HEAVIEST = 50.0
 """A weight is at most this many times the usual one, so that a handful of rows cannot take over."""
+
+
+@dataclass(frozen=True)
+class Merge(Pickled):
+    """Cells among ``values``, or else those outside ``low`` to ``high``, become one."""
+
+    column: Any
+    values: tuple[Any, ...] = ()
+    into: Any = None
+    low: Any = None
+    high: Any = None
+
+    def __str__(self) -> str:
+        if self.values:
+            return f"{self.column}: {series([str(value) for value in self.values])} become {self.into}."
+        bound = f"least {self.low}" if self.high is None else f"most {self.high}"
+        return f"{self.column} is made at {bound}."
+
+    def apply(self, cells: pd.Series) -> pd.Series:
+        if self.values:
+            return cells.mask(cells.isin(self.values), self.into)
+        return cells.clip(self.low, self.high)
 
 
 @dataclass(frozen=True)
@@ -48,16 +74,19 @@ def drops(columns: Sequence[ModelColumn], findings: Sequence[Finding], free: Seq
 
     ``columns`` are those of one gap, and ``free`` the model's columns that may go.
     """
-    leading = [own for own in columns if own.gap_share >= LEADING_SHARE][:_LEADING]
-    teams = [{own.column, *own.tested_with} for own in leading]
+    leading = [column for column in columns if column.gap_share >= LEADING_SHARE][:_LEADING]
+    teams = [{column.column, *column.tested_with} for column in leading]
+    stand_ins = [team for team, column in zip(teams, leading, strict=True) if column.verdict == "stands-in"]
     sets = [*teams, *(set().union(*teams[:count]) for count in range(2, len(teams) + 1))]
-    sets.append(
-        {name for own in leading if own.verdict == "stands-in" for name in (own.column, *own.tested_with)}
-    )
+    sets.append(set().union(*stand_ins))
     blamed = {name for finding in findings if finding.confirmed for name in finding.columns}
     sets.append({name for name in free if blamed.intersection(sources_of([name]))})
-    ordered = dict.fromkeys(tuple(name for name in free if name in own) for own in sets)
-    return [Recipe("drop", f"drop {_listed(own)}", own) for own in ordered if own and len(own) < len(columns)]
+    ordered = dict.fromkeys(tuple(name for name in free if name in names) for names in sets)
+    return [
+        Recipe("drop", f"drop {_listed(names)}", names)
+        for names in ordered
+        if names and len(names) < len(columns)
+    ]
 
 
 def merges(rows: Rows, findings: Sequence[Finding], names: Sequence[str]) -> list[Recipe]:
@@ -90,9 +119,7 @@ def _merge(rows: Rows, name: str, conditions: Sequence[Condition]) -> Merge | No
     common = list(cells.dropna().astype(object).value_counts().index)
     named: list[object] = []
     # The narrowest first. Values that would leave nothing to tell apart are passed over: that is a drop.
-    for condition in sorted(
-        (own for own in conditions if own.op in ("=", "in")), key=lambda own: len(own.values)
-    ):
+    for condition in sorted((c for c in conditions if c.op in ("=", "in")), key=lambda c: len(c.values)):
         wider = {*named, *cells[condition.mask(rows.table)].dropna().unique()}
         if len(wider) < len(common):
             named = [value for value in common if value in wider]
@@ -109,7 +136,7 @@ def invariant(findings: Sequence[Finding]) -> Iterator[Recipe]:
         yield Recipe("irm", "logistic IRM", environments=leading[:_ENVIRONMENT_RULES])
 
 
-def answers(recipe: Recipe, rows: Rows, behind: Sequence[Comparison]) -> tuple[Array, Array]:
+def answers(recipe: Recipe, rows: Rows, behind: Sequence[Contrast]) -> tuple[Array, Array]:
     """What a model learns for each row, 1 being favourable, and with which weight."""
     truth, weights = rows.truth, np.ones(len(rows))
     if recipe.family == "weights":
@@ -122,32 +149,29 @@ def answers(recipe: Recipe, rows: Rows, behind: Sequence[Comparison]) -> tuple[A
     return truth, weights / weights.mean()
 
 
-def _reweighing(rows: Rows, behind: Sequence[Comparison]) -> Array:
-    """Kamiran and Calders' weights, under which these groups and their references have one label rate."""
+def _reweighing(rows: Rows, behind: Sequence[Contrast]) -> Array:
+    """Weights under which these groups and their references have one label rate."""
     weights = np.ones(len(rows))
-    for target in dict.fromkeys(pair.target for pair in behind):
-        groups = rows.groups[target.name]
-        named = {at for pair in behind if pair.target == target for at in (pair.group, pair.reference)}
-        counts = np.ones((len(target.groups) + 1, 2))
-        np.add.at(counts, (groups, rows.truth), rows.weights * weights)
-        overall = counts[sorted(named)].sum(axis=0)
-        factors = (overall / overall.sum()) / (counts / counts.sum(axis=1, keepdims=True))
-        weights = weights * np.where(np.isin(groups, list(named)), factors[groups, rows.truth], 1)
+    for target in dict.fromkeys(contrast.target for contrast in behind):
+        compared = [at for c in behind if c.target == target for at in (c.group, c.reference)]
+        among = np.isin(rows.groups[target], compared)
+        so_far = (rows.weights * weights)[among]
+        weights[among] *= reweighing(rows.groups[target][among], rows.truth[among], so_far)
     return weights
 
 
-def _bonus(rows: Rows, behind: Sequence[Comparison]) -> Array:
+def _bonus(rows: Rows, behind: Sequence[Contrast]) -> Array:
     """What approving a row adds to closing the gaps, as in the reductions of Agarwal and others.
 
     At strength 1, a model that knew the groups would see no gap in the label, or none of a twentieth.
     """
     bonus = np.zeros(len(rows))
-    for pair in behind:
-        sides = pair.sides(rows)
-        own, reference = (rows.weights[side].sum() for side in sides)
+    for contrast in behind:
+        sides = contrast.sides(rows)
+        members, reference = (rows.weights[side].sum() for side in sides)
         rates = [np.average(rows.truth[side], weights=rows.weights[side]) for side in sides]
         gap = max(0.05, rates[1] - rates[0])
-        bonus += gap * (sides[0] * reference - sides[1] * own) / (own + reference)
+        bonus += gap * (sides[0] * reference - sides[1] * members) / (members + reference)
     return bonus
 
 

@@ -161,7 +161,7 @@ def _ways(model: Any, rows: Rows, unnamed: Sequence[str]) -> Iterator[Scorer]:
     choices = [set(unnamed), set(rows.roles.candidates), with_protected, set(names) - {rows.roles.label}]
     orders = [tuple(name for name in names if name in chosen) for chosen in (*choices, set(names))]
     count = getattr(model, "n_features_in_", None)
-    if count is not None and not (orders := [own for own in orders[:3] if len(own) == count]):
+    if count is not None and not (orders := [order for order in orders[:3] if len(order) == count]):
         raise ModelError(
             f"The model takes {counted(count, 'column')} without names, and the table has {len(unnamed)} "
             "besides those named in the options. Leave the others out with --ignore."
@@ -176,20 +176,22 @@ def _by_name(model: Any, wanted: Sequence[str], rows: Rows) -> Scorer:
     # LightGBM writes the spaces in a name as underscores.
     respelt = {name.replace(" ", "_"): name for name in names}
     found = [find(name, names) or respelt.get(name) for name in wanted]
-    if absent := [name for name, own in zip(wanted, found, strict=True) if own is None]:
+    if absent := [name for name, match in zip(wanted, found, strict=True) if match is None]:
         more = [f"{len(absent) - 5} more"] if len(absent) > 5 else []
         raise ModelError(
             f"The model wants columns that the table lacks: {series([*absent[:5], *more])}. If they are "
             "made from the table's, pass the pipeline that makes them."
         )
     inputs = tuple(filter(None, found))
-    labels = [name if respelt.get(own) == name else own for name, own in zip(inputs, wanted, strict=True)]
+    labels = [
+        name if respelt.get(match) == name else match for name, match in zip(inputs, wanted, strict=True)
+    ]
     return Scorer(model, inputs, tuple(labels))
 
 
 def _position(model: Any, rows: Rows, positive: Sequence[str]) -> int:
     """Of the favourable class, where the model has a class of that name; else of the last."""
-    classes = [as_text(to_value(own)) for own in getattr(model, "classes_", ())]
+    classes = [as_text(to_value(value)) for value in getattr(model, "classes_", ())]
     wanted = map(as_text, rows.label.values) if rows.label else positive
     found = set(map(Cells("", "text", classes).meant_by, wanted)) - {None}
     if len(found) == 1:

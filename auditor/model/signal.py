@@ -8,17 +8,17 @@ import pandas as pd
 from scipy import sparse
 from scipy.special import expit, logit, ndtri
 from sklearn.linear_model import LogisticRegression, Ridge
-from threadpoolctl import threadpool_limits
 
 from auditor.evidence.roles import Target
 from auditor.language.formula import formulas_among, is_question
 from auditor.language.formulas.splitting import index_of
-from auditor.model.boosted import BoostedClassifier
-from auditor.model.measuring import effective_rows, standard_error
+from auditor.learn.boosting import BoostedModel, Effort
+from auditor.learn.sample import Sample
+from auditor.learn.splits import deal
 from auditor.model.rows import Rows
 from auditor.record.model import ColumnVerdict
 from auditor.runtime import Run
-from auditor.stats import Z95
+from auditor.stats import Z95, Estimate, effective_people
 from auditor.table.column import Array
 
 _MOST_ROWS, _ROUNDS, _CATEGORIES = 30_000, 60, 20
@@ -35,17 +35,23 @@ class Signals:
     """Tests of the ``columns`` of a model, on the rows that have a label and a group of ``target``."""
 
     def __init__(self, rows: Rows, target: Target, columns: Sequence[str], seed: int, run: Run) -> None:
-        known = rows.labelled & (rows.groups[target.name] < len(target.groups)) & (rows.weights > 0)
+        known = rows.labelled & (rows.groups[target] < len(target.groups)) & (rows.weights > 0)
         rng = np.random.default_rng(seed)
-        self.rows = rows.take(np.sort(rng.permutation(np.flatnonzero(known))[:_MOST_ROWS]))
+        chosen = np.sort(rng.permutation(np.flatnonzero(known))[:_MOST_ROWS])
+        self.rows, self.seed = rows.take(chosen), seed
         self.protected = [attribute.column for attribute in target.attributes]
         self.columns = [name for name in columns if name not in self.protected and name in rows.table.columns]
-        self.groups = self.rows.groups[target.name]
+        self.groups = self.rows.groups[target]
         folds = 2 if len(self.rows) > _MOST_ROWS / 3 else 4
-        self.folds = (rng.permutation(rows.people.max() + 1) % folds)[self.rows.people]
+        self.folds = deal(rows.people, folds, rng)[chosen]
         self.run = run
         self._logits: dict[frozenset[str], Array] = {}
         self._known_terms: dict[str, Array] = {}
+
+    @cached_property
+    def sample(self) -> Sample:
+        rows = self.rows
+        return Sample(rows.table, rows.truth == 1, rows.weights, self.seed, rows.people)
 
     @cached_property
     def testable(self) -> bool:
@@ -68,18 +74,17 @@ class Signals:
         by_trees = self._gain(without, self._boosted(frozenset()))
         by_terms = self._gain(self._with_terms(without, ()), self._with_terms(without, sorted(tested)))
 
-        def is_clear(gain: float, error: float) -> bool:
-            return bool(gain > max(Z95 * error, _MATTERS * entropy))
+        def is_clear(gain: Estimate) -> bool:
+            return bool(gain.value > max(Z95 * gain.error, _MATTERS * entropy))
 
-        if is_clear(*by_trees) or is_clear(*by_terms):
+        if is_clear(by_trees) or is_clear(by_terms):
             return "own-signal", partners
         # One of many noisy measures of a skill predicts alone, yet adds little. It gets the stricter bar.
         nothing = np.zeros(len(rows))
         alone = self._gain(self._with_terms(nothing, ()), self._with_terms(nothing, [name]))
-        bar = (_MATTERS if is_clear(*alone) else _NEGLIGIBLE) * entropy
-        gain, error = by_terms
-        enough = effective_rows(rows.weights, rows.people) * bar >= _ENOUGH_EVIDENCE
-        return "stands-in" if enough and gain + Z95 * error < bar else None, partners
+        bar = (_MATTERS if is_clear(alone) else _NEGLIGIBLE) * entropy
+        enough = effective_people(rows.weights, rows.people) * bar >= _ENOUGH_EVIDENCE
+        return "stands-in" if enough and by_terms.interval[1] < bar else None, partners
 
     def partners(self, name: str) -> tuple[str, ...]:
         """The columns that, alone or a few together, reproduce half of what this one says within groups.
@@ -104,11 +109,11 @@ class Signals:
             return float(1 - (said - others @ weights).var() / said.var() - others.shape[1] / len(said))
 
         # Every one must go: a third copy would stand in for the two that were left out.
-        alone = {own: reproduced([own]) for own in self.columns if own != name}
+        alone = {other: reproduced([other]) for other in self.columns if other != name}
         ranked = sorted(alone, key=alone.__getitem__, reverse=True)
-        partners = [own for own in ranked if alone[own] >= _REPLACED]
+        partners = [other for other in ranked if alone[other] >= _REPLACED]
         for _ in range(_TEAMS):
-            team = self._team([own for own in ranked if own not in partners], reproduced)
+            team = self._team([other for other in ranked if other not in partners], reproduced)
             if not team:
                 break
             partners += team
@@ -120,7 +125,7 @@ class Signals:
         best = reproduced(team) if team else 0
         while best >= _WORTH_A_PARTNER and len(team) < _TEAM:
             self.run.check()
-            tried = {own: reproduced([*team, own]) for own in ranked if own not in team}
+            tried = {other: reproduced([*team, other]) for other in ranked if other not in team}
             if not tried or max(tried.values()) < best + _WORTH_A_PARTNER:
                 break
             team.append(max(tried, key=tried.__getitem__))
@@ -132,17 +137,13 @@ class Signals:
         if without not in self._logits:
             rows = self.rows
             names = [name for name in (*self.protected, *self.columns) if name not in without]
-            frame = pd.DataFrame({name: rows.table[name].codes for name in names}, dtype=float)
-            frame = frame.mask(np.column_stack([rows.table[name].missing for name in names]))
             logits = np.empty(len(rows))
 
             def fill(test: Array) -> None:
                 self.run.check()
-                model = BoostedClassifier([name for name in names if rows.table[name].ordered], _ROUNDS)
-                weights = None if rows.roles.weight is None else rows.weights[~test]
-                with threadpool_limits(1, "openmp"):
-                    model.fit(frame[~test], rows.truth[~test], weights)
-                    logits[test] = logit(model.predict_proba(frame[test])[:, 1].clip(1e-6, 1 - 1e-6))
+                training = np.flatnonzero(~test)
+                model = BoostedModel.fit(self.sample, names, training, Effort.careful(len(training), _ROUNDS))
+                logits[test] = logit(model.predict(rows.table.select(names).take(test)).clip(1e-6, 1 - 1e-6))
 
             list(self.run.map(fill, (self.folds == fold for fold in set(self.folds))))
             self._logits[without] = logits
@@ -150,25 +151,22 @@ class Signals:
 
     def _with_terms(self, logits: Array, names: Sequence[str]) -> Array:
         """Held-out log-odds of a logistic regression on these log-odds, the group and the columns' terms."""
-        rows = self.rows
+        rows, weights = self.rows, self.sample.weights
         groups = self.groups[:, None] == np.unique(self.groups)
         x = np.hstack([logits[:, None], groups, *map(self._terms, names), *map(self._learnt, names)])
         result = np.empty(len(rows))
         for fold in set(self.folds):
             test = self.folds == fold
             model = LogisticRegression(solver="newton-cholesky")
-            result[test] = model.fit(x[~test], rows.truth[~test], rows.weights[~test]).decision_function(
-                x[test]
-            )
+            result[test] = model.fit(x[~test], rows.truth[~test], weights[~test]).decision_function(x[test])
         return result
 
-    def _gain(self, before: Array, after: Array) -> tuple[float, float]:
-        """The fall in log loss, and its standard error."""
+    def _gain(self, before: Array, after: Array) -> Estimate:
+        """The fall in log loss."""
         rows = self.rows
         signs = 2 * rows.truth - 1
         gains = np.log(expit(signs * after)) - np.log(expit(signs * before))
-        gain = float(np.average(gains, weights=rows.weights))
-        return gain, standard_error((gains - gain) * rows.weights / rows.weights.sum(), rows.people)
+        return Estimate.mean(gains, rows.weights, rows.people)
 
     def _terms(self, name: str) -> Array:
         """A column as a few numbers: its normal score and that squared, or a flag for each common value."""
@@ -189,12 +187,12 @@ class Signals:
 
         The terms and the trees see none of these, and would call a text that predicts well a stand-in.
         """
-        rows, column = self.rows, self.rows.table[name]
-        parts = [own.name for own in formulas_among(rows.table.columns) if own.sources == (name,)]
-        coded = [rows.table[own] for own in parts if not is_question(own)]
+        rows, column, weights = self.rows, self.rows.table[name], self.sample.weights
+        parts = [formula.name for formula in formulas_among(rows.table.columns) if formula.sources == (name,)]
+        coded = [rows.table[part] for part in parts if not is_question(part)]
         if not coded and (column.ordered or len(column.values) <= _CATEGORIES):
             return np.zeros((len(rows), 0))
-        flags = [sparse.eye_array(len(own.counts), format="csr")[own.codes] for own in (column, *coded)]
+        flags = [sparse.eye_array(len(part.counts), format="csr")[part.codes] for part in (column, *coded)]
         if not column.ordered:
             words = index_of(column, "word").matrix
             flags.append(sparse.vstack([words, sparse.csr_array((1, words.shape[1]))]).tocsr()[column.codes])
@@ -202,7 +200,7 @@ class Signals:
         said = np.empty(len(rows))
         for fold in set(self.folds):
             test = self.folds == fold
-            said[test] = Ridge(_SHRINKAGE).fit(x[~test], truth[~test], rows.weights[~test]).predict(x[test])
+            said[test] = Ridge(_SHRINKAGE).fit(x[~test], truth[~test], weights[~test]).predict(x[test])
         return self._within_groups(said[:, None] / (said.std() or 1))
 
     def _within_groups(self, values: Array) -> Array:

@@ -10,9 +10,10 @@ from auditor.errors import InputError
 from auditor.language.formula import formulas_among
 from auditor.language.formulas.words import Has
 from auditor.language.literal import as_text
-from auditor.model.boosted import BoostedClassifier, BoostedRegressor
+from auditor.learn.sample import LEAST_OF_A_CLASS
 from auditor.model.frames import as_audited
-from auditor.model.rows import LEAST_OF_A_CLASS, TRAINING, Rows
+from auditor.model.reference import BoostedClassifier, BoostedRegressor
+from auditor.model.rows import TRAINING, Rows
 from auditor.model.scoring import ModelError, Scorer, scorer_for
 from auditor.table.column import Array, to_value
 
@@ -97,7 +98,7 @@ def _with_surrogate(subject: Subject, seed: int) -> Subject:
 
 
 def _fitted(model: BoostedClassifier | BoostedRegressor, rows: Rows, answers: Array) -> Scorer:
-    texts = [own.column for own in formulas_among(rows.roles.candidates) if isinstance(own, Has)]
+    texts = [formula.column for formula in formulas_among(rows.roles.candidates) if isinstance(formula, Has)]
     # A text whose cells never repeat is no candidate itself.
     read = dict.fromkeys([*rows.roles.candidates, *texts])
     inputs = tuple(name for name in read if name in rows.labels_in_frame)

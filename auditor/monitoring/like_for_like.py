@@ -12,12 +12,12 @@ from auditor.evidence.counts import ratio
 from auditor.evidence.roles import Roles
 from auditor.language.formula import formula_of
 from auditor.language.group import Group
+from auditor.leakage.recovery import Leakage
+from auditor.learn.sample import POOL_ROWS, SAMPLE_ROWS, Pool
 from auditor.monitoring.groups import Pair
 from auditor.monitoring.leakage import LIKE_SIZE, without_mirrors
 from auditor.record.audit import AuditRecord, GroupRecord
 from auditor.record.remedy import Leak
-from auditor.remedy.leakage import Leakage
-from auditor.remedy.pool import POOL_ROWS, SAMPLE_ROWS, Pool
 from auditor.runtime import Run
 from auditor.table.dataset import Dataset
 

@@ -1,11 +1,15 @@
 """The stages of ``discover`` and ``audit``, in order."""
 
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Any, Literal
 
+from auditor.drop.cheapest import Prices, advise
 from auditor.errors import OutOfTimeError
 from auditor.outcomes.effects import with_effects
 from auditor.outcomes.groups import by_group
+from auditor.outcomes.kinds import Outcome
 from auditor.outcomes.reading import read_outcomes, require_direction
 from auditor.pipeline import describe
 from auditor.pipeline.assemble import assemble, unread
@@ -19,11 +23,10 @@ from auditor.record.finding import Findings
 from auditor.record.outcomes import Outcomes
 from auditor.record.remedy import Leak, Remedy
 from auditor.record.scorecard import Scorecard
-from auditor.remedy.advice import Adviser
-from auditor.remedy.drop import Prices
 from auditor.runtime import Run
 from auditor.settings import Settings
 from auditor.settings.gate import Limits
+from auditor.table.table import Doubt
 
 
 def from_source(
@@ -48,7 +51,7 @@ def discover(prepared: Prepared) -> AuditRecord:
 
 def audit(prepared: Prepared) -> AuditRecord:
     """The search, then what follows from it. Settings that cannot be used are refused first."""
-    Prices.of(prepared.dataset.info, prepared.settings)
+    prices = Prices.of(prepared.dataset.info, prepared.settings)
     roles, settings, run = prepared.roles, prepared.settings, prepared.run
     outcomes, notices = read_outcomes(prepared.dataset, roles, settings, run)
     if isinstance(settings, Limits) and settings.min_impact_ratio is not None:
@@ -71,45 +74,74 @@ def audit(prepared: Prepared) -> AuditRecord:
     with problems.during("Hashing the table"):
         source = describe.source(prepared)
 
-    adviser = _adviser(prepared)
-    remedy = adviser.remedy(findings)
+    remedy = advise(findings, roles, prices, run)
     with problems.during("Checking the drop"):
-        remedy = _checked(remedy, adviser, prepared, found)
-    leakage: tuple[Leak, ...] | None = None
-    cards: tuple[Scorecard, ...] = ()
+        remedy = _checked(remedy, prices, prepared, found)
+    learnt = _Learnt(remedy)
     if settings.leakage:
+        label = next((outcome for outcome in outcomes if outcome.column == roles.label), None)
         with problems.during("Measuring leakage"):
             run.check()
-            adviser = _adviser(with_what_was_found(prepared.with_summaries(), found))
-            remedy, leaks, unmeasured = adviser.leakage(remedy, [g.rows for g in found.groups])
-            leakage, notices = tuple(leaks), [*notices, *unmeasured]
-        label = next((outcome for outcome in outcomes if outcome.column == roles.label), None)
-        if label and remedy.drop:
-            with problems.during("Measuring what the drop costs"):
-                remedy = adviser.costed(remedy, label, compared, settings.approval_rate)
-        with problems.during("Making the scorecards"):
-            cards = _scorecards(adviser, found)
-            leakage = leakage and adviser.with_needed_columns(leakage, cards)
-        verified = verified and _scorecards_recounted(prepared, cards, problems)
+            learnt.fill(
+                with_what_was_found(prepared.with_summaries(), found), found, label, compared, problems
+            )
+        verified = verified and _scorecards_recounted(prepared, learnt.cards, problems)
     return assemble(
         "audit",
         prepared,
         found,
         source=source,
         problems=problems,
-        notices=notices,
+        notices=[*notices, *learnt.doubts],
         verified=verified,
         sweep=levels,
         outcomes=compared,
-        remedy=remedy,
-        leakage=leakage,
-        scorecards=cards,
+        remedy=learnt.remedy,
+        leakage=learnt.leaks,
+        scorecards=learnt.cards,
     )
 
 
-def _adviser(prepared: Prepared) -> Adviser:
-    prices = Prices.of(prepared.dataset.info, prepared.settings)
-    return Adviser(prepared.dataset, prepared.roles, prices, prepared.settings.seed, prepared.run)
+@dataclass
+class _Learnt:
+    """What models add to an audit. If the time runs out, what they have added by then stays."""
+
+    remedy: Remedy
+    leaks: tuple[Leak, ...] | None = None
+    cards: tuple[Scorecard, ...] = ()
+    doubts: Sequence[Doubt] = ()
+
+    def fill(
+        self,
+        prepared: Prepared,
+        found: Found,
+        label: Outcome | None,
+        compared: Sequence[Outcomes],
+        problems: Problems,
+    ) -> None:
+        # Imported late, since scikit-learn is slow to load.
+        from auditor.drop.cost import label_cost
+        from auditor.leakage.recovery import Leakage, unmeasured
+        from auditor.leakage.scorecards import scorecards
+        from auditor.leakage.tracing import with_needed_columns, with_tables
+        from auditor.learn.sample import Pool
+
+        dataset, roles, settings, run = prepared.dataset, prepared.roles, prepared.settings, prepared.run
+        prices, pool = Prices.of(dataset.info, settings), Pool.of(dataset, roles, settings.seed, run)
+        leakage, kept = Leakage(pool, run), prices.kept(roles.candidates, self.remedy.drop)
+        testable = list(compress(roles.groups, (group.testable for group in found.groups)))
+        leaks = leakage.measure(roles.groups, kept)
+        if dataset.linked:
+            leaks = with_tables(leaks, leakage, dataset.linked, prices)
+        self.leaks, self.doubts = tuple(leaks), unmeasured(testable, leaks)
+        self.remedy = leakage.along(self.remedy, leaks, prices)
+        if label and self.remedy.drop:
+            with problems.during("Measuring what the drop costs"):
+                cost = label_cost(pool, label, kept, compared, settings.approval_rate, run)
+                self.remedy = self.remedy.model_copy(update={"label_cost": cost})
+        with problems.during("Making the scorecards"):
+            self.cards = scorecards(testable, pool, dataset, run)
+            self.leaks = tuple(with_needed_columns(leaks, self.cards, leakage, prices.sources))
 
 
 def recounted(prepared: Prepared, findings: Findings, problems: Problems) -> bool:
@@ -119,14 +151,6 @@ def recounted(prepared: Prepared, findings: Findings, problems: Problems) -> boo
             verify(findings, prepared.dataset, prepared.roles, prepared.run)
             return True
     return False
-
-
-def _scorecards(adviser: Adviser, found: Found) -> tuple[Scorecard, ...]:
-    adviser.run.check()
-    from auditor.scorecards.building import scorecards
-
-    testable = [group for group, own in zip(adviser.roles.groups, found.groups, strict=True) if own.testable]
-    return scorecards(testable, adviser.pool, adviser.dataset, adviser.run)
 
 
 def _scorecards_recounted(prepared: Prepared, cards: tuple[Scorecard, ...], problems: Problems) -> bool:
@@ -143,7 +167,7 @@ def _swept(prepared: Prepared, problems: Problems) -> tuple[SweepLevel, ...]:
     return ()
 
 
-def _checked(remedy: Remedy, adviser: Adviser, prepared: Prepared, found: Found) -> Remedy:
+def _checked(remedy: Remedy, prices: Prices, prepared: Prepared, found: Found) -> Remedy:
     """The remedy with the number of findings that a search without its columns still confirms.
 
     In one table, each confirmed rule that is no finding has all the columns of one that is. So after a
@@ -155,5 +179,5 @@ def _checked(remedy: Remedy, adviser: Adviser, prepared: Prepared, found: Found)
         remaining = 0
     else:
         related = [name for name in prepared.roles.related if name not in remedy.drop]
-        remaining = len(confirmed(prepared, [*adviser.kept(remedy.drop), *related]))
+        remaining = len(confirmed(prepared, [*prices.kept(prepared.roles.candidates, remedy.drop), *related]))
     return remedy.model_copy(update={"remaining": remaining})

@@ -11,14 +11,14 @@ from threadpoolctl import threadpool_limits
 
 from auditor.errors import InputError, OutOfTimeError
 from auditor.language.literal import as_text
+from auditor.learn.comparing import Contrast, Predictions
 from auditor.model import frames, subject
-from auditor.model.explaining import MOST_GAPS, clear_gaps, comparisons, explain
-from auditor.model.measuring import Measured
-from auditor.model.refitted import Refitted
+from auditor.model.alternatives import Search
+from auditor.model.attribution import MOST_GAPS, clear_gaps, explain
+from auditor.model.refit import Refitted
 from auditor.model.related import with_related
-from auditor.model.rows import Comparison, Rows
+from auditor.model.rows import Rows
 from auditor.model.scoring import ModelError, Scorer, is_estimator, require_model
-from auditor.model.search import Search
 from auditor.model.signal import Signals
 from auditor.outcomes.effects import with_effects
 from auditor.outcomes.groups import by_group
@@ -34,11 +34,11 @@ from auditor.pipeline.prepare import Prepared, prepare
 from auditor.pipeline.problems import Problems
 from auditor.record.audit import AuditRecord
 from auditor.record.finding import Findings
-from auditor.record.model import ModelAudit
-from auditor.record.outcomes import Outcomes
+from auditor.record.model import AlternativeSearch, Gap, ModelAudit, ModelColumn, ModelKind
+from auditor.record.outcomes import Outcomes, Rate
 from auditor.runtime import Run
 from auditor.settings.model import ModelAuditSettings
-from auditor.table.column import Column, to_value
+from auditor.table.column import Array, Column, to_value
 from auditor.table.table import Notice, resolve, split_entry
 from auditor.wording import counted, series
 
@@ -67,12 +67,20 @@ def audit_model(
 
 
 class _Stages:
-    """Each stage adds to the record's parts. One that fails leaves a sentence, and the earlier parts stay."""
+    """Each stage sets some of these. One that fails leaves a sentence, and what came before it stays."""
+
+    audited: subject.Subject | None = None
+    protected_inputs: tuple[str, ...] = ()
+    is_compared = False
+    auc: Rate | None = None
+    gaps: Sequence[Gap] = ()
+    columns: Sequence[ModelColumn] = ()
+    search: AlternativeSearch | None = None
+    recommended: Refitted | None = None
 
     def __init__(self, prepared: Prepared, model: Any, settings: ModelAuditSettings) -> None:
         self.prepared, self.model, self.settings, self.run = prepared, model, settings, prepared.run
         self.problems, self.notes, self.untried = Problems(), list[str](), list[str]()
-        self.recommended: Refitted | None = None
         self.outcomes: list[Outcomes] = []
         self.findings = Findings()
         roles = prepared.roles
@@ -80,24 +88,23 @@ class _Stages:
         for name in settings.keep:
             resolve(name, names)
         self.score_name = "score" if "score" not in names else "model score"
-        self.parts: dict[str, Any] = {"kind": "reference", "name": "boosted trees"}
+        self.kind: ModelKind = "reference"
+        self.name = "boosted trees"
         if model is not None:
-            kind = "estimator" if is_estimator(model) else "function"
-            self.parts = {"kind": kind, "name": _name_of(model)}
+            self.kind, self.name = "estimator" if is_estimator(model) else "function", _name_of(model)
         elif roles.prediction:
-            self.score_name = roles.prediction
-            self.parts = {"kind": "score", "name": roles.prediction}
+            self.kind, self.name, self.score_name = "score", roles.prediction, roles.prediction
         about = [self.score_name, *filter(None, [roles.prediction])]
         for_label = tuple(entry for entry in settings.positive if not split_entry(entry, about)[0])
         labels, self.notices = read_outcomes(
             prepared.dataset, replace(roles, prediction=None), replace(settings, positive=for_label), self.run
         )
         self.label = next((label for label in labels if isinstance(label, Decision)), None)
-        can_refit = self.parts["kind"] in ("estimator", "reference")
+        can_refit = self.kind in ("estimator", "reference")
         if settings.alternatives and self.label and can_refit:
             require_direction(self.notices, roles.label, "A search for alternatives")
         self.is_chance_of_good = can_refit and (self.label.directed if self.label else bool(for_label))
-        classes = [as_text(to_value(own)) for own in getattr(model, "classes_", ())]
+        classes = [as_text(to_value(value)) for value in getattr(model, "classes_", ())]
         for entry in for_label if roles.label is None else ():
             if not Cells("", "text", classes).has(entry):
                 raise InputError(
@@ -117,21 +124,39 @@ class _Stages:
                 self.outcomes = by_group(label, blocks, roles, self.settings.reference, run)
                 self.findings = Findings(with_effects(self.findings, label, blocks, roles, run))
         with self._during("Auditing the model"):
-            self._audit(
-                source, [own.reading.name for own in table.columns if own.role in ("candidate", "set aside")]
-            )
+            unnamed = [column for column in table.columns if column.role in ("candidate", "set aside")]
+            self._audit(source, [column.reading.name for column in unnamed])
         return table.model_copy(
             update={
                 "command": "model",
                 "source": hashed,
                 "findings": self.findings,
                 "outcomes": tuple(self.outcomes),
-                "model": ModelAudit(**self.parts, notes=tuple(self.notes), untried=tuple(self.untried)),
+                "model": self._account(),
                 "problems": (*table.problems, *self.problems),
                 **doubts_apart(
                     [*self.notices, *without_outcome(self.outcomes), *table.doubts, *table.notices]
                 ),
             }
+        )
+
+    def _account(self) -> ModelAudit:
+        audited = self.audited
+        return ModelAudit(
+            kind=self.kind,
+            name=self.name,
+            inputs=audited.scorer.inputs if audited and audited.scorer else (),
+            protected_inputs=self.protected_inputs,
+            score=self.score_name if self.is_compared else None,
+            score_meaning=audited.meaning if audited and self.is_compared else None,
+            rows=len(audited.rows) if audited else 0,
+            auc=self.auc,
+            surrogate_fit=audited and audited.surrogate_fit,
+            gaps=tuple(self.gaps),
+            columns=tuple(self.columns),
+            search=self.search,
+            notes=tuple(self.notes),
+            untried=tuple(self.untried),
         )
 
     @contextmanager
@@ -155,35 +180,42 @@ class _Stages:
         rows = with_related(rows, dataset.linked, self.model, self.findings)
         if len(rows) < dataset.info.rows:
             self.notes.append(f"The model was audited on a sample of {len(rows):,} rows. See --max-rows.")
-        audited = self._subject(rows, unnamed)
-        cut, compared = self._compare(audited)
+        scored_or_not = self._subject(rows, unnamed)
+        audited = self.audited = self._checked(scored_or_not)
+        cut, compared = self._compare(scored_or_not)
         sign = 1 if cut.higher else -1
         scored, scores = audited.rows, sign * audited.scores
         rate = self._approval_rate(cut, scored, scores)
         if (labelled := scored.take(scored.labelled)).has_both_classes:
-            self.parts["auc"] = Measured(labelled, scores[scored.labelled], rate).auc.as_rate(0, 1)
+            self.auc = Predictions.at_rate(labelled, scores[scored.labelled], rate).reported_auc
         if not cut.directed:
             self.untried.append("No alternative was sought: the favourable outcome is not known.")
             return
         if audited.scorer is None:
             self.notes.append("The gap was not split: too few rows, or scores, to fit a surrogate.")
             return
-        scorer, pairs = replace(audited.scorer, sign=sign), comparisons(scored, compared)
+        scorer = replace(audited.scorer, sign=sign)
+        contrasts = [
+            contrast
+            for target, outcomes in zip(rows.roles.targets, compared, strict=True)
+            for contrast in Contrast.against(target, outcomes.reference)
+        ]
         # A reference model's own rows are half of them, and the tests and the search can use all.
-        everyone = rows if self.parts["kind"] == "reference" else scored
+        everyone = rows if self.kind == "reference" else scored
         with self._during("Splitting the gap"):
-            self._explain(scorer, scored, scores, clear_gaps(pairs, compared, scored), everyone)
+            self._explain(scorer, scored, scores, clear_gaps(contrasts, compared, scored), everyone)
         with self._during("The search for alternatives"):
-            self._search(scorer, everyone, pairs, rate)
+            self._search(scorer, everyone, contrasts, rate)
 
     def _subject(self, rows: Rows, unnamed: Sequence[str]) -> subject.Subject:
-        """The model with the rows that it scores."""
         if self.model is not None:
-            audited = subject.given(self.model, rows, unnamed, self.settings.positive, self.settings.seed)
-        elif self.parts["kind"] == "score":
-            audited = subject.scored(rows, self.score_name, self.settings.seed)
-        else:
-            audited = subject.reference(rows, self.settings.seed)
+            return subject.given(self.model, rows, unnamed, self.settings.positive, self.settings.seed)
+        if self.kind == "score":
+            return subject.scored(rows, self.score_name, self.settings.seed)
+        return subject.reference(rows, self.settings.seed)
+
+    def _checked(self, audited: subject.Subject) -> subject.Subject:
+        """The model with only the rows that it scores."""
         if not audited.is_steady:
             self.notes.append(
                 "The model's score for a row is random or depends on the other rows, so a surrogate was "
@@ -196,17 +228,13 @@ class _Stages:
             text = f"Left out: {counted(lacking, 'row')} whose score is missing, NaN or infinite."
             (self.notes if self.model is None else self.problems).append(text)
             audited = replace(audited, rows=audited.rows.take(finite), scores=audited.scores[finite])
-        self.parts |= {"rows": len(audited.rows), "surrogate_fit": audited.surrogate_fit}
         if scorer := audited.scorer:
-            roles, frame = rows.roles, scorer.frame(audited.rows)
-            read = [
-                own
-                for own in scorer.inputs
-                if own in (*roles.protected, roles.label) and scorer.reads(own, frame)
-            ]
+            roles, frame = audited.rows.roles, scorer.frame(audited.rows)
+            watched = (*roles.protected, roles.label)
+            read = tuple(name for name in scorer.inputs if name in watched and scorer.reads(name, frame))
             if roles.label in read:
                 raise ModelError(f"The model reads the label, {roles.label}, so its scores predict nothing.")
-            self.parts |= {"inputs": scorer.inputs, "protected_inputs": tuple(read)}
+            self.protected_inputs = read
             if scorer.as_array:
                 self.notes.append(
                     f"The model names no columns, so it was given {series(scorer.inputs)}, in order."
@@ -214,10 +242,10 @@ class _Stages:
         return audited
 
     def _compare(self, audited: subject.Subject) -> tuple[Score, list[Outcomes]]:
-        """The scores' outcomes, counted as those of any prediction are."""
+        """The scores' outcomes, counted as those of any prediction are. So are the rows that lack one."""
         name, table = self.score_name, audited.rows.table
-        table = replace(table, columns={**table.columns, name: Column.of(name, "number", audited.scores)})
-        scored = self.prepared.on(table)
+        scores = Column.of(name, "number", audited.scores, ~np.isfinite(audited.scores))
+        scored = self.prepared.on(replace(table, columns={**table.columns, name: scores}))
         reader = Reader(scored.dataset, scored.roles, self.settings, self.run)
         cut = reader.score(name, self.label, self.is_chance_of_good)
         outcomes = [cut, *filter(None, [self.label])]
@@ -226,36 +254,37 @@ class _Stages:
         self.outcomes = [*compared, *self.outcomes]
         if not cut.directed and (self.label is None or self.label.directed):
             self.notices.append(open_direction(cut))
-        self.parts |= {"score": name, "score_meaning": audited.meaning}
+        self.is_compared = True
         return cut, compared
 
-    def _approval_rate(self, cut: Score, rows: Rows, scores: Any) -> float:
+    def _approval_rate(self, cut: Score, rows: Rows, scores: Array) -> float:
         if self.settings.approval_rate is not None:
             return self.settings.approval_rate
         approved = scores >= (cut.cutoff if cut.higher else -cut.cutoff)
         return float(np.average(approved, weights=rows.weights))
 
     def _explain(
-        self, scorer: Scorer, rows: Rows, scores: Any, pairs: list[Comparison], everyone: Rows
+        self, scorer: Scorer, rows: Rows, scores: Array, contrasts: list[Contrast], everyone: Rows
     ) -> None:
-        if len(pairs) > MOST_GAPS:
-            self.notes.append(f"Of {len(pairs):,} clear gaps, the {MOST_GAPS} clearest were split.")
-        pairs, seed = pairs[:MOST_GAPS], self.settings.seed
+        if len(contrasts) > MOST_GAPS:
+            self.notes.append(f"Of {len(contrasts):,} clear gaps, the {MOST_GAPS} clearest were split.")
+        contrasts, seed = contrasts[:MOST_GAPS], self.settings.seed
         signals = partial(Signals, everyone, seed=seed, run=self.run)
-        gaps, columns = explain(scorer, rows, scores, pairs, signals, self.findings, seed, self.run)
-        if unsplit := len(pairs) - len(gaps):
+        self.gaps, self.columns = explain(
+            scorer, rows, scores, contrasts, signals, self.findings, seed, self.run
+        )
+        if unsplit := len(contrasts) - len(self.gaps):
             self.notes.append(f"{counted(unsplit, 'gap')} could not be traced to the columns.")
-        self.parts |= {"gaps": tuple(gaps), "columns": tuple(columns)}
 
-    def _search(self, scorer: Scorer, rows: Rows, pairs: Sequence[Comparison], rate: float) -> None:
+    def _search(self, scorer: Scorer, rows: Rows, contrasts: Sequence[Contrast], rate: float) -> None:
         if obstacle := self._obstacle(rate):
             self.untried.append(f"No alternative was sought: {obstacle}.")
             return
         search = Search(scorer, rows, rate, self.settings, self.run)
         try:
-            self.parts["search"] = search.result(
-                pairs,
-                self.parts.get("columns", ()),
+            self.search = search.result(
+                contrasts,
+                self.columns,
                 self.findings,
                 lambda table: find(self.prepared.on(table)).findings,
                 given=self.model is not None,
@@ -278,7 +307,7 @@ class _Stages:
         if self.label is None:
             return "refitting needs a --label with two values"
         can_refit = self.model is None or hasattr(self.model, "get_params")
-        if self.parts["surrogate_fit"] is not None or not can_refit:
+        if (self.audited and self.audited.surrogate_fit is not None) or not can_refit:
             return (
                 "only a scikit-learn-style estimator can be refitted. Give one, or the label alone to search "
                 "around a reference model"

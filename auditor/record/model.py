@@ -10,6 +10,7 @@ LEADING_SHARE = 0.10
 """The share of a gap from which a column is more than minor."""
 
 ColumnVerdict = Literal["stands-in", "own-signal", "minor"]
+ModelKind = Literal["estimator", "function", "score", "reference"]
 Family = Literal["baseline", "drop", "merge", "weights", "costs", "irm"]
 Objection = Literal["loses too much", "no clear gain", "harms others", "near the limit", "less even"]
 Conclusion = Literal["recommended", "none within the loss", "no clear gain", "harms others", "not confirmed"]
@@ -114,7 +115,7 @@ class AlternativeSearch(Record):
 
 
 class ModelAudit(Record):
-    kind: Literal["estimator", "function", "score", "reference"]
+    kind: ModelKind
     name: Name
     """Its class, its function or its column."""
     inputs: tuple[Name, ...] = ()

@@ -120,7 +120,7 @@ class Leaning(Record):
     dp_change: float | None = None
     """The parity distance on natural rows without the proxy's columns, minus that with them."""
     dp_interval: tuple[float, float] | None = None
-    """95%, from resampling the test rows and the seeds."""
+    """95%, from the standard error on the test rows and the spread over the seeds."""
     accuracy_change: float | None = None
     accuracy_interval: tuple[float, float] | None = None
     auc_change: float | None = None

@@ -73,12 +73,18 @@ class Dataset:
         """Where these rows stand in the file or frame."""
         return rows + (self.absent - np.arange(len(self.absent))).searchsorted(rows, side="right")
 
+    def drawn(self, size: int, seed: int) -> Array:
+        """The positions of the rows of that ``sample``."""
+        rows = self.info.rows
+        return np.sort(
+            np.random.default_rng(seed).choice(rows, min(size, rows), replace=False, shuffle=False)
+        )
+
     def sample(self, size: int, seed: int, run: Run) -> Table:
         """At most ``size`` rows, in their order. The draw does not depend on how the table is split."""
-        rows = self.info.rows
-        if rows <= size:
+        if self.info.rows <= size:
             return self.parts.reduce(lambda table: table.select(table.columns), run, "Sampling", concatenate)
-        chosen = np.sort(np.random.default_rng(seed).choice(rows, size, replace=False, shuffle=False))
+        chosen = self.drawn(size, seed)
 
         def pick(table: Table) -> Table:
             start, stop = chosen.searchsorted([table.first_row, table.first_row + table.rows])

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from auditor.learn.comparing import Cases
 from auditor.record.training import METHOD_NAMES, Collapse, Leaning, Method, Result, Split, Winner
-from auditor.training.balance import RARE_LABEL, rarer_share
-from auditor.training.metrics import Figure, auc_change_interval, change_interval
-from auditor.training.plan import Plan
+from auditor.training.metrics import Figure, change_interval
+from auditor.training.plan import RARE_LABEL, Plan
 from auditor.training.reduction import ROWS_A_FEATURE, Reduction
 from auditor.training.repeat import Repeat
 from auditor.wording import counted, percent, series
@@ -35,13 +35,8 @@ class Change:
     def of(
         cls, name: Figure, first: Method, second: Method, split: Split, repeats: Sequence[Repeat]
     ) -> "Change":
-        interval = change_interval(
-            name,
-            [
-                (one.tests[split], one.logits[first, split] > 0, one.logits[second, split] > 0)
-                for one in repeats
-            ],
-        )
+        seeds = [(one.predictions(first, split), one.predictions(second, split)) for one in repeats]
+        interval = change_interval(name, seeds)
         return cls(name, _mean(name, first, split, repeats), _mean(name, second, split, repeats), interval)
 
     @property
@@ -54,7 +49,7 @@ class Change:
 
     @property
     def better(self) -> bool:
-        return (self.size > 0) == (self.name == "accuracy")
+        return (self.size > 0) == (self.name in ("accuracy", "auc"))
 
     def __str__(self) -> str:
         return f"{_FIGURE_NAMES[self.name]} from {self.before:.1%} to {self.after:.1%}"
@@ -67,7 +62,7 @@ def leaning(plan: Plan, repeats: Sequence[Repeat]) -> Leaning:
     parity, accuracy = (
         Change.of(name, "erm-natural", "erm-natural-dropped", "natural", repeats) for name in _MATTERS
     )
-    scale = min(1, rarer_share(plan.y[plan.training]) / RARE_LABEL)
+    scale = min(1, plan.rarer_share / RARE_LABEL)
     # A model that does better without a column was not leaning on it.
     sizes = [(parity, abs(parity.size)), (accuracy, -accuracy.size)]
     large = [change for change, size in sizes if size >= _MATTERS[change.name] * scale]
@@ -76,25 +71,14 @@ def leaning(plan: Plan, repeats: Sequence[Repeat]) -> Leaning:
         f"on {counted(len(plan.design.natural), 'natural test row')}, dropping {series(plan.proxy.columns)} "
         f"takes its {f'{parity} and its ' if measured else ''}{accuracy}"
     )
-    with_proxy, without = _auc("erm-natural", repeats), _auc("erm-natural-dropped", repeats)
-    if not np.isnan(with_proxy):
-        facts += f" (AUC {with_proxy:.3f} to {without:.3f})"
-    auc_interval = auc_change_interval(
-        [
-            (
-                one.tests["natural"],
-                one.logits["erm-natural", "natural"],
-                one.logits["erm-natural-dropped", "natural"],
-            )
-            for one in repeats
-        ]
-    )
-    loses_auc = plan.rare_label and with_proxy - without >= _AUC_MATTERS
-    surely_loses_auc = loses_auc and auc_interval is not None and auc_interval[1] < 0
+    auc = Change.of("auc", "erm-natural", "erm-natural-dropped", "natural", repeats)
+    if auc.interval is not None:
+        facts += f" (AUC {auc.before:.3f} to {auc.after:.3f})"
+    loses_auc = plan.rare_label and -auc.size >= _AUC_MATTERS
     leans: bool | None
     if _collapsed("erm-natural", repeats):
         leans, sentence = None, f"{unknown}: it learnt next to nothing about {plan.outcome.column}."
-    elif surely_loses_auc or any(change.sure for change in large):
+    elif (loses_auc and auc.sure) or any(change.sure for change in large):
         leans, sentence = True, f"An ordinary model leans on the proxy: {facts}."
     elif loses_auc or large:
         leans, sentence = None, f"{unknown}: {facts}, which chance could explain."
@@ -109,8 +93,8 @@ def leaning(plan: Plan, repeats: Sequence[Repeat]) -> Leaning:
         dp_interval=parity.interval,
         accuracy_change=round(accuracy.size, 6),
         accuracy_interval=accuracy.interval,
-        auc_change=None if auc_interval is None else round(without - with_proxy, 6),
-        auc_interval=auc_interval,
+        auc_change=None if auc.interval is None else round(auc.size, 6),
+        auc_interval=auc.interval,
         sentence=sentence,
     )
 
@@ -146,8 +130,8 @@ def winner(plan: Plan, repeats: Sequence[Repeat]) -> Winner:
         price = f"{-100 * cost.size:.1f} points of" if cost.size <= -0.0005 else "no"
         text += f" That cost {price} {home} accuracy ({cost.before:.1%} to {cost.after:.1%})."
     if shift:
-        own, usual = (_mean("accuracy", method, "natural", repeats) for method in (best, "erm-natural"))
-        text += f" On natural rows it is {own:.1%} accurate, and ordinary ERM {usual:.1%}."
+        reached, usual = (_mean("accuracy", method, "natural", repeats) for method in (best, "erm-natural"))
+        text += f" On natural rows it is {reached:.1%} accurate, and ordinary ERM {usual:.1%}."
     # A partition's ordinary models are its ERMs over again.
     ordinary = [method for method in repeats[0].networks if shift and method not in _CONTENDERS]
     text += _parity(best, [*sound, *(m for m in ordinary if not _collapsed(m, repeats))], split, repeats)
@@ -247,8 +231,7 @@ def notes(
             f"The equalized-odds distance is undefined on the {series(undefined)} rows, "
             f"where a group of {plan.proxy.protected} lacks a label."
         )
-    sizes = {split: tested.counts().sum(axis=1)[:-1] for split, tested in repeats[0].tests.items()}
-    if thin := [split for split, rows in sizes.items() if ((rows > 0) & (rows < _FEW_ROWS)).any()]:
+    if thin := [split for split, cases in repeats[0].tests.items() if _has_few_rows(cases)]:
         texts.append(
             f"A group has fewer than {_FEW_ROWS} of the {series(thin)} test rows, "
             "so distances there are mostly noise."
@@ -267,16 +250,19 @@ def notes(
     return texts
 
 
+def _has_few_rows(cases: Cases) -> bool:
+    """Whether some group is too small for its rate to mean much."""
+    ((target, groups),) = cases.groups.items()
+    rows = np.bincount(groups)[: len(target.groups)]
+    return bool(((rows > 0) & (rows < _FEW_ROWS)).any())
+
+
 def _mean(name: Figure, method: Method, split: Split, repeats: Sequence[Repeat]) -> float:
     return float(np.mean([one.figure(name, method, split) for one in repeats]))
 
 
 def _collapsed(method: Method, repeats: Sequence[Repeat]) -> bool:
     return any(method in one.collapsed for one in repeats)
-
-
-def _auc(method: Method, repeats: Sequence[Repeat]) -> float:
-    return float(np.mean([one.auc(method, "natural") for one in repeats]))
 
 
 def _capital(text: str) -> str:

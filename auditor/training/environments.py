@@ -75,12 +75,6 @@ def draw(quotas: Sequence[Quota], random: np.random.Generator) -> list[Array]:
     return drawn
 
 
-def hold_back(people: Array, share: float, random: np.random.Generator) -> Mask:
-    """All rows of this share of the people. ``people`` has each row's person."""
-    shuffled = random.permutation(np.unique(people))
-    return np.isin(people, shuffled[: round(len(shuffled) * share)])
-
-
 def by_cell(rows: Array, z: Mask, y: Array) -> list[Array]:
     return [rows[2 * z[rows] + y[rows] == cell] for cell in range(4)]
 
@@ -94,15 +88,6 @@ def share_of(name: str, rows: Array, z: Mask, y: Array) -> Quota:
     pools = by_cell(rows, z, y)
     cells = cells_of([math.ceil(len(pool) * TRAINING_PART) for pool in pools])
     return Quota(Environment(name=name, use="training", switch=None, cells=cells), pools)
-
-
-def independence_weights(z: Mask, y: Array) -> Array:
-    """Row weights under which Z and the label are independent and keep their shares."""
-    cell = 2 * z + y
-    joint = np.bincount(cell, minlength=4).reshape(2, 2)
-    return np.asarray(
-        np.outer(joint.sum(axis=1), joint.sum(axis=0)).ravel()[cell] / joint.ravel()[cell] / len(y)
-    )
 
 
 def shift(training: Array, test: Array, z: Mask, y: Array, switches: Sequence[float], last: float) -> Design:
@@ -131,8 +116,8 @@ def shift(training: Array, test: Array, z: Mask, y: Array, switches: Sequence[fl
     shares = [_exact(last), 1 - TRAINING_PART, *(_exact(p) * (1 - TRAINING_PART) for p in switches)]
     unit = math.lcm(*(share.denominator for share in shares))
     half = _largest(lambda half: not shortage(half), len(training) + len(test), unit)
-    own, held = quotas(half)
-    return Design(tuple(own), tuple(held), test)
+    trained, held = quotas(half)
+    return Design(tuple(trained), tuple(held), test)
 
 
 def partition(
@@ -158,16 +143,16 @@ def partition(
             f"The partition gives fewer than two environments of {SMALLEST} training rows. "
             f"Split by another column with --split-by, or {_WAY_OUT}."
         )
-    own = tuple(share_of(name, rows, z, y) for name, rows in parts.values())
+    trained = tuple(share_of(name, rows, z, y) for name, rows in parts.values())
     pools = by_cell(test, z, y)
 
     def shifted(half: int) -> list[Quota]:
         return [_balanced("shifted test", "shifted", half, last, pools)]
 
     if _shortage(shifted(SMALLEST // 2), "test"):
-        return Design(own, (), test, ("The test rows are too few to build a shifted test from them.",))
+        return Design(trained, (), test, ("The test rows are too few to build a shifted test from them.",))
     half = _largest(lambda half: not _shortage(shifted(half), "test"), len(test), _exact(last).denominator)
-    return Design(own, tuple(shifted(half)), test)
+    return Design(trained, tuple(shifted(half)), test)
 
 
 def by_rules(fired: Sequence[Mask]) -> tuple[Array, list[str]]:

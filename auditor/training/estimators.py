@@ -12,18 +12,18 @@ from sklearn.utils.validation import check_is_fitted
 
 from auditor.errors import InputError
 from auditor.files import PathLike
+from auditor.learn.encoding import Encoder
+from auditor.pickles import Pickled
 from auditor.reading.read import read_table
 from auditor.settings import ReadSettings
 from auditor.settings.training import ModelSettings
 from auditor.table.column import Array
 from auditor.training.extras import require
-from auditor.training.features import Encoder
-from auditor.training.metrics import has_collapsed
-from auditor.training.network import HIDDEN_UNITS
+from auditor.training.network import HIDDEN_UNITS, has_collapsed
 from auditor.training.predictor import Predictor, Recipe, cell_options, damaged_file
 
 
-class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+class Classifier(Pickled, ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """What ``ERMClassifier`` and ``IRMClassifier`` share."""
 
     _method: ClassVar[Literal["erm", "irm"]]

@@ -11,6 +11,7 @@ import numpy as np
 import torch
 
 from auditor.errors import OutOfTimeError
+from auditor.learn.encoding import Encoder
 from auditor.record.training import (
     METHOD_NAMES,
     Collapse,
@@ -27,13 +28,12 @@ from auditor.table.column import Array, to_value
 from auditor.training import conclusions, selection
 from auditor.training.descent import torch_threads
 from auditor.training.environments import by_cell, cells_of
-from auditor.training.features import Encoder, embed
 from auditor.training.metrics import spread
 from auditor.training.plan import Plan
 from auditor.training.predictor import Predictor, Recipe, cell_options
 from auditor.training.reduction import Reduction
 from auditor.training.repeat import Repeat, fits_per_repeat, repeat, upper_bound_sizes
-from auditor.training.text import Embedder
+from auditor.training.text import Embedder, embed
 from auditor.training.trainer import Trainer
 
 T = TypeVar("T")
@@ -178,7 +178,7 @@ def _record(
             method=method,
             split=split,
             accuracy=spread([one.figure("accuracy", method, split) for one in repeats]),
-            auc=spread([one.auc(method, split) for one in repeats]),
+            auc=spread([one.figure("auc", method, split) for one in repeats]),
             dp_gap=spread([one.figure("dp_gap", method, split) for one in repeats]),
             eo_gap=spread([one.figure("eo_gap", method, split) for one in repeats]),
         )

@@ -4,13 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from auditor.pickles import Pickled
 from auditor.table.column import Array, Mask
 
 HIDDEN_UNITS = {"logistic": 0, "mlp": 32}
 
 
 @dataclass(frozen=True, eq=False)
-class Network:
+class Network(Pickled):
     """Pairs of weights (outputs by inputs) and biases with ReLU between. One pair is logistic regression."""
 
     layers: tuple[tuple[Array, Array], ...]
@@ -62,3 +63,16 @@ class Network:
 
 def cross_entropy(logits: Array, y: Array, weights: Array | None = None) -> float:
     return float(np.average(np.logaddexp(0, logits) - logits * y, weights=weights))
+
+
+def has_collapsed(logits: Array, y: Array, weights: Array | None = None) -> bool:
+    """Whether, on its own training rows, a model gives nearly one answer or knows little but the base rate.
+
+    Zero logits satisfy IRM's penalty in every environment, and a constant answer has no gap between groups.
+    """
+    rate = float(np.average(y, weights=weights))
+    said = float(np.average(logits > 0, weights=weights))
+    if min(said, 1 - said) <= 0.05 * min(rate, 1 - rate):
+        return True
+    constant = -(rate * np.log(rate) + (1 - rate) * np.log1p(-rate))
+    return bool(cross_entropy(logits, y, weights) > 0.98 * constant)

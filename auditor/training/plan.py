@@ -6,10 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from auditor.errors import InputError
-from auditor.evidence.roles import Roles
+from auditor.evidence.roles import Roles, Target
 from auditor.language.formula import selected
 from auditor.language.formulas.aggregates import aggregates_among
 from auditor.language.rule import Rule
+from auditor.learn.comparing import Cases
+from auditor.learn.splits import hold_back, people_of
 from auditor.outcomes.kinds import Outcome
 from auditor.outcomes.reading import Cells
 from auditor.record.finding import Finding, Findings
@@ -20,11 +22,11 @@ from auditor.table.column import Array, Mask, to_value
 from auditor.table.dataset import compact
 from auditor.table.table import Table, TableInfo, resolve, split_entry
 from auditor.training import environments, proxy
-from auditor.training.balance import RARE_LABEL, rarer_share
 from auditor.training.environments import Design
-from auditor.training.metrics import Tested
 from auditor.wording import counted
 
+RARE_LABEL = 0.2
+"""A label is rare if one of its two classes has a smaller share of the rows."""
 _TEST_SHARES = {"shift": 0.5, "partition": 0.2}
 
 
@@ -45,7 +47,7 @@ class Plan:
     z: Mask
     fires: Mask
     groups: Array
-    group_count: int
+    target: Target
     people: Array
     proxy: Proxy
     training: Array
@@ -55,11 +57,16 @@ class Plan:
     notes: tuple[str, ...]
 
     @property
-    def rare_label(self) -> bool:
-        return rarer_share(self.y[self.training]) < RARE_LABEL
+    def rarer_share(self) -> float:
+        rate = float(self.y[self.training].mean())
+        return min(rate, 1 - rate)
 
-    def tested(self, rows: Array) -> Tested:
-        return Tested(self.y[rows], self.groups[rows], self.group_count, self.people[rows])
+    @property
+    def rare_label(self) -> bool:
+        return self.rarer_share < RARE_LABEL
+
+    def cases(self, rows: Array) -> Cases:
+        return Cases(self.y[rows], np.ones(len(rows)), self.people[rows], {self.target: self.groups[rows]})
 
     def random(self, *purpose: int) -> np.random.Generator:
         return np.random.default_rng([self.audit.seed, 1, *purpose])
@@ -87,7 +94,7 @@ def make_plan(
     notes = _notes(table, info, roles, int((y == 2).sum()))
     text = None if settings.text is None else table[settings.text].name
     _check_columns(table, roles, text, settings.split_by)
-    people = np.arange(table.rows) if roles.people is None else roles.people.numbers(table)
+    people = people_of(table, roles)
     training, test = _split(np.flatnonzero(y < 2), people, roles, audit.seed, settings)
 
     chosen = proxy.choose(compact(table.take(training)), roles, settings, discover, count)
@@ -109,7 +116,9 @@ def make_plan(
     sources = {column.name: column.derived_from for column in info.columns}
     columns = [name for name in roles.candidates if not sources.get(name) and name != text]
     # No column of the main table holds what a rule asks of related rows, so the models are given that too.
-    asked = [own.name for own in aggregates_among(name for f in chosen.rules for name in f.rule.columns)]
+    asked = [
+        formula.name for formula in aggregates_among(name for f in chosen.rules for name in f.rule.columns)
+    ]
     table = selected(table, [*table.columns, *asked])
     columns += asked
     columns += roles.protected if settings.explicit else ()
@@ -146,7 +155,7 @@ def make_plan(
         z=z,
         fires=fires,
         groups=groups,
-        group_count=group_count,
+        target=chosen.target,
         people=people,
         proxy=record,
         training=training,
@@ -175,13 +184,15 @@ def _split(
 ) -> tuple[Array, Array]:
     """The training rows and the test rows. No person is in both."""
     share = settings.test_share or _TEST_SHARES[settings.environments]
-    held = environments.hold_back(people[rows], share, np.random.default_rng([seed, 0]))
+    held = hold_back(people[rows], share, np.random.default_rng([seed, 0]))
     training, test = rows[~held], rows[held]
-    own, others = (len(np.unique(people[part])) for part in (training, test))
-    if min(own, others) < environments.SMALLEST // 2:
-        sizes = f"{counted(own, 'training row')} and {counted(others, 'test row')}"
+    trained, tested = (len(np.unique(people[part])) for part in (training, test))
+    if min(trained, tested) < environments.SMALLEST // 2:
+        sizes = f"{counted(trained, 'training row')} and {counted(tested, 'test row')}"
         if roles.people is not None:
-            sizes = f"{own:,} of the people in {roles.people.column} for training and {others:,} for testing"
+            sizes = (
+                f"{trained:,} of the people in {roles.people.column} for training and {tested:,} for testing"
+            )
         raise environments.TooFewRowsError(f"{sizes} are too few. Use more rows, or change --test-share.")
     return training, test
 
@@ -213,7 +224,9 @@ def _notes(table: Table, info: TableInfo, roles: Roles, unlabelled: int) -> list
     if unlabelled:
         notes.append(f"Rows without a label ({unlabelled:,}) are left out.")
     if roles.people is not None:
-        notes.append(f"Rows are held back and resampled by person, as {roles.people.column} tells them.")
+        notes.append(
+            f"Rows are held back, and intervals worked out, by person, as {roles.people.column} tells them."
+        )
     if roles.weight is not None:
         notes.append(
             f"{roles.weight} weights the search for Z. Training and its figures count each row once."

@@ -4,25 +4,23 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-import numpy as np
-import pandas as pd
-
 from auditor.errors import InputError
 from auditor.evidence.roles import Roles, Target
 from auditor.language.group import Group
 from auditor.language.literal import as_text
 from auditor.language.rule import Rule
+from auditor.learn.boosting import fit_alone
+from auditor.learn.sample import FOLDS, Sample
+from auditor.learn.splits import smaller_side
 from auditor.record.finding import Finding, Findings
 from auditor.settings.training import TrainSettings
-from auditor.stats import area_under_curve
-from auditor.table.column import Array, Column, Mask, fold
+from auditor.table.column import Array, Mask, fold
 from auditor.table.table import Table
 from auditor.wording import counted, series
 
 GIVES_AWAY = 0.75
 """The AUC from which one column is said to give Z away."""
 _PARTITION_RULES = 3
-_BINS = 32
 
 
 @dataclass(frozen=True)
@@ -71,11 +69,10 @@ def choose(
 
 def stand_ins(training: Table, z: Mask, people: Array, columns: Sequence[str]) -> list[str]:
     """The columns that each give Z away alone. Dropping a rule's columns means little while these remain."""
-    # Alternate people need no seed, and take each half evenly from a table that is sorted.
-    order = np.argsort(z, kind="stable")
-    second_half = pd.factorize(people[order])[0] % 2 == 1
-    learn, test = order[~second_half], order[second_half]
-    return [name for name in columns if _auc_alone(training[name], z, learn, test) >= GIVES_AWAY]
+    if smaller_side(z, people) < FOLDS:
+        return []
+    sample = Sample(training, z, None, 0, people)
+    return [name for name in columns if fit_alone(sample, training[name]).auc >= GIVES_AWAY]
 
 
 def describe(chosen: ChosenProxy, columns: Sequence[str], given: bool, flipped: bool) -> str:
@@ -127,18 +124,3 @@ def _named_group(text: str, roles: Roles) -> Group:
     raise InputError(
         f"--proxy-group {text!r} does not name one group. Write one of {', '.join(options[:8])}{more}."
     )
-
-
-def _auc_alone(column: Column, z: Mask, learn: Array, test: Array) -> float:
-    """How well the share of Z by value, learnt on some rows, ranks the others."""
-    codes: Array = column.codes
-    if column.ordered and np.count_nonzero(column.counts) > _BINS:
-        cuts = np.quantile(codes, np.arange(1, _BINS) / _BINS, method="lower")
-        codes = np.where(column.missing, _BINS, cuts.searchsorted(codes))
-    size = int(codes.max()) + 1
-    shares = (np.bincount(codes[learn], z[learn], size) + z.mean()) / (
-        np.bincount(codes[learn], None, size) + 1
-    )
-    if z[test].all() or not z[test].any():
-        return 0.5
-    return area_under_curve(z[test], shares[codes[test]])

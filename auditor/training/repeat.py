@@ -4,11 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from auditor.learn.comparing import Cases, Predictions
+from auditor.learn.weights import reweighing
 from auditor.record.training import Method, Selection, Split
 from auditor.table.column import Array, Mask
 from auditor.training import environments
 from auditor.training.descent import Learner
-from auditor.training.metrics import Figure, Tested, figure
+from auditor.training.metrics import Figure, figure
 from auditor.training.network import Network
 from auditor.training.plan import Plan
 from auditor.training.trainer import Fitted, Trainer
@@ -18,17 +20,18 @@ from auditor.training.trainer import Fitted, Trainer
 class Repeat:
     networks: dict[Method, Network]
     collapsed: set[Method]
-    tests: dict[Split, Tested]
+    tests: dict[Split, Cases]
     logits: dict[tuple[Method, Split], Array]
     slopes: Array
     """ERM's and IRM's, by feature."""
     upper_bound: float | None
 
-    def figure(self, name: Figure, method: Method, split: Split) -> float:
-        return float(figure(name, self.tests[split].counts(self.logits[method, split] > 0)))
+    def predictions(self, method: Method, split: Split) -> Predictions:
+        logits = self.logits[method, split]
+        return Predictions(self.tests[split], logits, (logits > 0).astype(float))
 
-    def auc(self, method: Method, split: Split) -> float:
-        return self.tests[split].auc(self.logits[method, split])
+    def figure(self, name: Figure, method: Method, split: Split) -> float:
+        return figure(name, self.predictions(method, split))
 
 
 def fits_per_repeat(plan: Plan) -> int:
@@ -50,7 +53,7 @@ def repeat(trainer: Trainer, selection: Selection, without_proxy: Mask) -> Repea
         return dict(zip(learners, models, strict=True))
 
     erm, dropped = Learner(selection.erm), Learner(selection.erm, features=without_proxy)
-    reweighted = Learner(selection.erm, weights=environments.independence_weights(plan.z[rows], y[rows]))
+    reweighted = Learner(selection.erm, weights=reweighing(plan.z[rows], y[rows]))
     irm = Learner(selection.irm)
     learners: dict[Method, Learner] = {
         "erm": erm,
@@ -69,11 +72,11 @@ def repeat(trainer: Trainer, selection: Selection, without_proxy: Mask) -> Repea
 
     upper_bound = None
     if sizes := upper_bound_sizes(plan):
-        own, held = (
+        trained, held = (
             np.concatenate([random.choice(pool, size // 2, replace=False) for pool in pools])
             for pools, size in zip(_without_proxy(plan), sizes, strict=True)
         )
-        (model,) = trainer.fit(own, None, [erm], natural=False)
+        (model,) = trainer.fit(trained, None, [erm], natural=False)
         upper_bound = float(np.mean((model.network.logits(x[held]) > 0) == y[held]))
 
     networks = {method: one.network for method, one in fitted.items()}
@@ -81,7 +84,7 @@ def repeat(trainer: Trainer, selection: Selection, without_proxy: Mask) -> Repea
     return Repeat(
         networks,
         {method for method, one in fitted.items() if one.collapsed},
-        {split: plan.tested(part) for split, part in tests.items()},
+        {split: plan.cases(part) for split, part in tests.items()},
         {(method, split): logits[method][part] for split, part in tests.items() for method in networks},
         np.stack([networks["erm"].slopes(x[rows]), networks["irm"].slopes(x[rows])]),
         upper_bound,
@@ -90,8 +93,8 @@ def repeat(trainer: Trainer, selection: Selection, without_proxy: Mask) -> Repea
 
 def upper_bound_sizes(plan: Plan) -> tuple[int, int] | None:
     """The label-balanced training and test rows without the proxy, if there are enough."""
-    own, held = (2 * min(map(len, pools)) for pools in _without_proxy(plan))
-    return (own, held) if min(own, held) >= environments.SMALLEST else None
+    trained, held = (2 * min(map(len, pools)) for pools in _without_proxy(plan))
+    return (trained, held) if min(trained, held) >= environments.SMALLEST else None
 
 
 def _without_proxy(plan: Plan) -> list[list[Array]]:

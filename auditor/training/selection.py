@@ -4,11 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from auditor.learn.splits import hold_back
 from auditor.record.training import Hyperparameters, Method, Selection
 from auditor.settings.training import TrainSettings
 from auditor.table.column import Array
 from auditor.training.descent import Learner, hyperparameters
-from auditor.training.environments import TRAINING_PART, hold_back
+from auditor.training.environments import TRAINING_PART
 from auditor.training.network import Network, cross_entropy
 from auditor.training.plan import Plan
 from auditor.training.trainer import Trainer

@@ -14,9 +14,12 @@ from typing import Any, Literal
 import numpy as np
 
 from auditor.errors import InputError
+from auditor.language.literal import as_text
 from auditor.runtime import Run
 from auditor.settings.training import TrainSettings
-from auditor.table.column import Array
+from auditor.table.column import Array, to_value
+from auditor.table.dataset import compact
+from auditor.table.table import Table
 from auditor.training.extras import require
 
 _WORD = re.compile(r"\w+(?:'\w+)?")
@@ -153,3 +156,9 @@ def _read_vectors(path: str, wanted: set[str]) -> tuple[dict[str, Array], int]:
             f"Cannot read {path}: {error}. A .vec file has a word and its numbers on each line, in UTF-8."
         ) from error
     return vectors, width
+
+
+def embed(table: Table, text: str, embedder: Embedder) -> Array:
+    """One vector a row. Each distinct text is embedded once, and a missing one is the empty text."""
+    column = compact(table.select([text]))[text]
+    return np.asarray(embedder([*(as_text(to_value(value)) for value in column.values), ""])[column.codes])

@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from auditor.learn.weights import balanced
+from auditor.stats import approval_cutoff
 from auditor.table.column import Array
-from auditor.training.balance import balanced, cut_off
 from auditor.training.descent import Learner, descend
-from auditor.training.metrics import has_collapsed
-from auditor.training.network import HIDDEN_UNITS, Network
+from auditor.training.network import HIDDEN_UNITS, Network, has_collapsed
 from auditor.training.plan import Plan
 from auditor.training.reduction import Reduction
 
@@ -36,7 +36,11 @@ class Trainer:
     def fit(
         self, rows: Array, environments: Array | None, learners: Sequence[Learner], *, natural: bool
     ) -> list[Fitted]:
-        """``natural`` rows have the label as often as the table has. Others are half positive."""
+        """``natural`` rows have the label as often as the table has. Others are half positive.
+
+        A plain fit to a rare label gives all rows one answer. Its classes are therefore weighted equally,
+        and the cutoff is set to give each answer as often as it is true.
+        """
         x, y = self.x[rows], self.plan.y[rows]
         rare = natural and self.plan.rare_label
         if rare:
@@ -47,7 +51,7 @@ class Trainer:
             logits = network.logits(x)
             # Judged before the cut-off moves, which would make even noise give both answers.
             collapsed = has_collapsed(logits, y, learner.weights)
-            final = network.cut_at(cut_off(logits, float(y.mean()))) if rare else network
+            final = network.cut_at(threshold(logits, float(y.mean()))) if rare else network
             fitted.append(Fitted(final, collapsed))
         return fitted
 
@@ -84,3 +88,11 @@ class Trainer:
                 tick=lambda share: self.tick(share / len(batches)),
             )
         ]
+
+
+def threshold(logits: Array, rate: float) -> float:
+    """Midway between the approval cutoff and the next logit, so that rounding moves no row across it."""
+    cutoff = approval_cutoff(logits, None, rate)
+    if cutoff == logits.min():
+        return float(cutoff - np.log(rate / (1 - rate)))  # A model that knows nothing gives the base rate.
+    return float(cutoff + logits[logits < cutoff].max()) / 2

@@ -15,9 +15,9 @@ from sklearn.preprocessing import OneHotEncoder
 
 from auditor.evidence.roles import Attribute, Roles, Target
 from auditor.language.group import Membership
-from auditor.model.choosing import Judge
-from auditor.model.measuring import Measured
-from auditor.model.rows import Comparison, Rows
+from auditor.learn.comparing import Contrast, Predictions
+from auditor.model.judge import Judge
+from auditor.model.rows import Rows
 from auditor.outcomes.kinds import Decision
 from auditor.reading.read import read_table
 from auditor.settings import ReadSettings
@@ -174,9 +174,10 @@ def test_standard_errors_match_the_spread_over_fresh_samples(lending):
         frame = lending.applicants(1500, seed)
         rows, target = rows_of(frame)
         one, other = (
-            Measured(rows, own.to_numpy(), 0.4) for own in (frame.skill, frame.skill - frame.district / 2)
+            Predictions.at_rate(rows, own.to_numpy(), 0.4)
+            for own in (frame.skill, frame.skill - frame.district / 2)
         )
-        pair = Comparison(target, 1, 0)
+        pair = Contrast(target, 1, 0)
         figures.append([one.auc, one.auc - other.auc, one.ratio(pair), one.ratio(pair) - other.ratio(pair)])
     assert one.auc.value == pytest.approx(roc_auc_score(frame.repaid, frame.skill))
     for own in zip(*figures, strict=True):
@@ -185,15 +186,19 @@ def test_standard_errors_match_the_spread_over_fresh_samples(lending):
 
 def test_equal_scores_share_the_last_places(lending):
     frame = lending.applicants(1000)
-    assert Measured(rows_of(frame)[0], frame.district.to_numpy(), 0.25).approved.mean() == pytest.approx(0.25)
+    assert Predictions.at_rate(
+        rows_of(frame)[0], frame.district.to_numpy(), 0.25
+    ).approved.mean() == pytest.approx(0.25)
 
 
 def test_a_gain_at_a_third_groups_expense_is_refused(lending):
     frame = lending.applicants(6000)
     frame.loc[(frame.group == "A") & (frame.index % 3 == 0), "group"] = "C"
     rows, target = rows_of(frame)
-    pairs = [Comparison(target, 1, 0), Comparison(target, 2, 0)]
-    judge = Judge(Measured(rows, frame.skill.to_numpy(), 0.4), pairs[:1], pairs, 1)
+    pairs = [Contrast(target, 1, 0), Contrast(target, 2, 0)]
+    judge = Judge(Predictions.at_rate(rows, frame.skill.to_numpy(), 0.4), pairs[:1], pairs, 1)
     lifted = frame.skill + 0.3 * (frame.group == "B")
-    assert judge.confirms(Measured(rows, lifted.to_numpy(), 0.4))
-    assert not judge.confirms(Measured(rows, (lifted - 0.3 * (frame.group == "C")).to_numpy(), 0.4))
+    assert judge.confirms(Predictions.at_rate(rows, lifted.to_numpy(), 0.4))
+    assert not judge.confirms(
+        Predictions.at_rate(rows, (lifted - 0.3 * (frame.group == "C")).to_numpy(), 0.4)
+    )

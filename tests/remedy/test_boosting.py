@@ -4,9 +4,8 @@ import pytest
 from sklearn.preprocessing import TargetEncoder
 
 import auditor
-from auditor.remedy.boosting import BoostedModel
-from auditor.remedy.rates import crossed_rates, rates_by_code
-from auditor.remedy.sample import Sample
+from auditor.learn.boosting import BoostedModel, crossed_rates, rates_by_code
+from auditor.learn.sample import Sample
 from auditor.table.column import Column
 from auditor.table.table import Table
 

@@ -11,10 +11,10 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
 import auditor
+from auditor.drop.cheapest import Prices, cheapest
 from auditor.evidence.counts import Counts
 from auditor.pipeline.find import confirmed
 from auditor.pipeline.prepare import prepare
-from auditor.remedy.drop import Prices, cheapest
 from auditor.runtime import Run
 from auditor.settings import Settings
 

@@ -6,8 +6,8 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 import auditor
-from auditor.remedy.label_cost import approved
-from auditor.remedy.sample import Sample
+from auditor.learn.sample import Sample
+from auditor.stats import approved
 from auditor.table.table import Table
 
 
@@ -93,7 +93,7 @@ def test_prolog_adds_up_the_same_points(tmp_path):
 
 def test_a_miscounted_scorecard_is_not_verified(monkeypatch):
     pytest.importorskip("janus_swi")
-    monkeypatch.setattr("auditor.scorecards.building.tidy", lambda count: int(count) + 1)
+    monkeypatch.setattr("auditor.leakage.scorecards.tidy", lambda count: int(count) + 1)
     result = auditor.audit(people(700), "sex", verify=True)
     assert not result.verified
     assert "of scorecard 1" in result.problems[0]
@@ -134,7 +134,7 @@ def test_leakage_without_a_short_rule_is_traced_to_its_columns_and_their_copies(
 
 def test_rows_that_tie_share_the_approvals_that_are_left():
     chances, weights = np.array([0.5, 0.9, 0.5, 0.1]), np.array([1, 2, 3, 4])
-    assert approved(chances, weights, 0.4).tolist() == [0.5, 1, 0.5, 0]
+    assert approved(chances, weights, 0.4) == pytest.approx([0.5, 1, 0.5, 0])
 
 
 def test_a_costly_drop_is_called_costly_and_its_effect_comes_first():
@@ -144,7 +144,7 @@ def test_a_costly_drop_is_called_costly_and_its_effect_comes_first():
     frame = pd.DataFrame({"sex": np.where(woman, "F", "M"), "job": np.where(miner, "miner", "clerk")})
     frame = frame.assign(shoe=random.normal(size=4000), paid=miner)
     result = auditor.audit(frame, "sex", label="paid")
-    (change,) = result.remedy.label_cost.impact
+    (change,) = result.stats.impact
     assert (change.group, change.reference) == ("F", "M")
     assert change.before.value == pytest.approx(miner[woman].mean() / miner[~woman].mean(), abs=0.02)
     assert change.after.value == pytest.approx(1, abs=0.1)
@@ -161,8 +161,28 @@ def test_the_advice_says_when_the_drop_leaves_a_group_further_behind():
     hours = random.normal(size=4000) - woman
     frame = pd.DataFrame({"sex": np.where(woman, "F", "M"), "nurse": nurse, "hours": hours})
     result = auditor.audit(frame.assign(paid=nurse | (hours > 0)), "sex", label="paid", keep="hours")
-    (change,) = result.remedy.label_cost.impact
+    (change,) = result.stats.impact
     assert result.remedy.drop == ("nurse",) and change.after.value < 0.8 < change.before.value
     advice = " ".join(result.to_text().split("What to do next")[1].split()).split(" 2. ")[0]
     figures = f"from {change.before.value:.2f} to {change.after.value:.2f}."
     assert advice.endswith(f"It also lowers a model's impact ratio for sex = F {figures}")
+
+
+def test_leakage_is_measured_for_the_smallest_of_many_groups():
+    random = np.random.default_rng(0)
+    clan = np.repeat(np.arange(26), [20] * 25 + [16])
+    frame = pd.DataFrame({"clan": [f"c{at}" for at in clan], "x": random.normal(9.0 * (clan == 25))})
+    result = auditor.audit(frame, "clan", jobs=1)
+    aucs = {leak.group: leak.auc for leak in result.leakage}
+    assert len(aucs) == 26
+    assert aucs["c25"] > 0.95
+    assert not result.doubts
+
+
+def test_a_group_too_small_for_a_model_puts_leakage_in_doubt():
+    frame = people(400)
+    frame.loc[:11, "sex"] = "X"
+    (doubt,) = [doubt for doubt in auditor.audit(frame, "sex", jobs=1).doubts if doubt.kind == "leakage"]
+    assert "not measured for 1 group of sex" in doubt.text
+    for way_out in ({"pool": "sex=F,X"}, {"leakage": False}):
+        assert not auditor.audit(frame, "sex", jobs=1, **way_out).doubts

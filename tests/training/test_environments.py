@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from auditor.errors import InputError
+from auditor.learn.weights import reweighing
 from auditor.table.column import Column
 from auditor.training import environments
 
@@ -53,7 +54,7 @@ def test_a_short_cell_is_named_with_a_way_out(zy):
 
 def test_reweighting_makes_z_and_the_label_independent(zy):
     z, y = zy
-    weights = environments.independence_weights(z, y)
+    weights = reweighing(z, y)
     for side in (z, ~z):
         assert np.average(y[side], weights=weights[side]) == pytest.approx(y.mean())
     assert np.average(z, weights=weights) == pytest.approx(z.mean())

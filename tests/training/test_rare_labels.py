@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from auditor.training.balance import balanced, cut_off
-from auditor.training.environments import independence_weights
+from auditor.learn.weights import balanced, reweighing
+from auditor.training.trainer import threshold
 
 CLUB = "club = rugby -> sex = Male"
 
@@ -54,11 +54,11 @@ def test_balancing_keeps_z_and_the_label_independent():
     random = np.random.default_rng(0)
     z = random.random(1000) < 0.3
     y = (random.random(1000) < np.where(z, 0.2, 0.05)).astype(int)
-    weights = balanced(y, independence_weights(z, y))
+    weights = balanced(y, reweighing(z, y))
     assert [np.average(y[side], weights=weights[side]) for side in (z, ~z)] == pytest.approx([0.5, 0.5])
 
 
 def test_the_cut_off_lies_between_scores_and_leaves_both_answers():
-    assert cut_off(np.arange(100.0), 0.1) == 89.5
-    assert cut_off(np.repeat([0.0, 1.0], 50), 0.1) == 0.5
-    assert 0 - cut_off(np.zeros(10), 0.1) == pytest.approx(np.log(0.1 / 0.9))
+    assert threshold(np.arange(100.0), 0.1) == 89.5
+    assert threshold(np.repeat([0.0, 1.0], 50), 0.1) == 0.5
+    assert 0 - threshold(np.zeros(10), 0.1) == pytest.approx(np.log(0.1 / 0.9))

@@ -1,0 +1,1 @@
+"""The cheapest columns to drop, and what that costs a model of the label."""

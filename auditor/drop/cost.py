@@ -1,0 +1,83 @@
+"""What the drop does to a model of the label: how well it predicts, and whom it approves."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from auditor.learn.boosting import BoostedModel
+from auditor.learn.comparing import Cases, Contrast, Predictions
+from auditor.learn.sample import SAMPLE_ROWS, Fit, Fold, Pool
+from auditor.outcomes.kinds import Outcome
+from auditor.record.outcomes import Outcomes
+from auditor.record.remedy import ImpactChange, LabelCost
+from auditor.runtime import Run
+from auditor.stats import approved
+from auditor.table.column import Array
+
+_MORE_ROWS = 50_000
+"""Rows beyond the sample that the models also decide on, since a small group has few in it."""
+
+
+def label_cost(
+    pool: Pool,
+    label: Outcome,
+    kept: Sequence[str],
+    compared: Sequence[Outcomes],
+    approval_rate: float | None,
+    run: Run,
+) -> LabelCost | None:
+    """``compared`` names the references. By default the approval rate is that of the label."""
+    answers, features = label.labels(pool.table), pool.table.select(pool.roles.candidates)
+    labelled = pool.shuffled(answers < 2)
+    rows, weights = pool.draw(labelled, SAMPLE_ROWS)
+    sample = pool.sample(features.take(rows), rows, answers[rows] == 1, weights)
+    if sample is None:
+        return None
+    rate = approval_rate or float(np.average(answers[labelled] == 1, weights=pool.weights[labelled]))
+    decided = {fold: rows[fold.test] for fold in sample.folds}
+    if pool.roles.people is None:  # Under --id, the rows that were not drawn belong to people who were.
+        first = sample.folds[0]
+        decided[first] = np.append(decided[first], labelled[len(rows) :][:_MORE_ROWS])
+    row_weights = pool.weights.astype(float)
+    row_weights[rows] = weights
+    held_out = np.concatenate(list(decided.values()))
+    groups = {target: target.labels(pool.table)[held_out] for target in pool.roles.targets}
+    cases = Cases(answers[held_out], row_weights[held_out], pool.people[held_out], groups)
+
+    def refit(columns: Sequence[str]) -> tuple[Fit, Predictions]:
+        chances, approvals = [], []
+
+        def predict(fold: Fold) -> Array:
+            run.check()
+            model = BoostedModel.fit(sample, columns, fold.training)
+            chances.append(model.predict(features.take(decided[fold])))
+            approvals.append(approved(chances[-1], row_weights[decided[fold]], rate))
+            return chances[-1][: len(fold.test)]
+
+        fit = sample.cross_validate(predict)
+        return fit, Predictions(cases, np.concatenate(chances), np.concatenate(approvals))
+
+    (before, with_all), (after, with_kept) = run.map(refit, [pool.roles.candidates, kept])
+    # A prediction's references come first, and give way to the label's.
+    references = {outcomes.protected: outcomes.reference for outcomes in compared}
+    impact = [
+        ImpactChange(
+            **contrast.names,
+            rows=int(contrast.sides(cases)[0].sum()),
+            before=with_all.reported_ratio(contrast),
+            after=with_kept.reported_ratio(contrast),
+        )
+        for target in pool.roles.targets
+        if references.get(target.name) is not None
+        for contrast in Contrast.against(target, references[target.name])
+    ]
+    return LabelCost(
+        column=label.column,
+        auc_before=before.auc,
+        auc_after=after.auc,
+        accuracy_before=before.accuracy,
+        accuracy_after=after.accuracy,
+        interval_before=before.interval,
+        approval_rate=round(rate, 6),
+        impact=tuple(impact),
+    )

@@ -1,0 +1,1 @@
+"""What all that fit models share: splits, samples, weights, encoding, boosting, and comparing two models."""

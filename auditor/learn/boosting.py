@@ -1,0 +1,189 @@
+"""Gradient boosting that predicts a sample's yes or no from some of its columns."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
+from threadpoolctl import ThreadpoolController
+
+from auditor.language.formula import is_question
+from auditor.learn.sample import Fit, Fold, Sample
+from auditor.runtime import Run
+from auditor.table.column import Array, Column
+from auditor.table.table import Table
+
+_NATIVE_CATEGORIES = 64
+_PREDICTED_AT_ONCE = 8192
+"""Every tree reads the rows again, so they should stay in the processor's cache."""
+_RANGES, _PRIOR_ROWS, _INNER_FOLDS = 32, 5, 5
+
+one_thread = partial(ThreadpoolController().limit, limits=1, user_api="openmp")
+"""Models are fitted side by side, and with one thread each the result is the same on every machine."""
+
+
+@dataclass(frozen=True)
+class Effort:
+    """How many trees are grown, and how large."""
+
+    rounds: int
+    learning_rate: float
+    leaves: int
+    rows_a_leaf: int
+
+    @classmethod
+    def quick(cls, rows: int) -> "Effort":
+        """Where only the order of the rows counts, and there are many models to fit."""
+        return cls(40, 0.2, 16, min(20, max(3, rows // 30)))
+
+    @classmethod
+    def careful(cls, rows: int, rounds: int) -> "Effort":
+        """Where the chances themselves count. A small table cannot fill large trees."""
+        return cls(rounds, 0.1, min(31, max(4, rows // 400)), 20)
+
+    def boost(
+        self,
+        inputs: Array,
+        categorical: Sequence[bool],
+        answers: Array,
+        weights: Array | None,
+        seed: int,
+        amounts: bool = False,
+    ) -> Any:
+        """scikit-learn's fitted trees, for classes or for ``amounts``."""
+        trees = (HistGradientBoostingRegressor if amounts else HistGradientBoostingClassifier)(
+            learning_rate=self.learning_rate,
+            max_iter=self.rounds,
+            max_leaf_nodes=self.leaves,
+            min_samples_leaf=self.rows_a_leaf,
+            l2_regularization=1.0,
+            early_stopping=False,
+            categorical_features=np.array(categorical),
+            random_state=seed,
+        )
+        with one_thread():
+            return trees.fit(inputs, answers, None if weights is None or np.ptp(weights) == 0 else weights)
+
+
+@dataclass(frozen=True, eq=False)
+class Feature:
+    """What the trees read of a column: a number for each of its codes."""
+
+    column: str
+    by_code: Array
+    categorical: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class BoostedModel:
+    """Without a feature there are no trees, and every row gets the base rate."""
+
+    features: Sequence[Feature]
+    trees: Any
+    base_rate: float
+
+    @classmethod
+    def fit(
+        cls, sample: Sample, columns: Sequence[str], rows: Array, effort: Effort | None = None
+    ) -> "BoostedModel":
+        """Learn from these rows of the sample. The order of ``columns`` changes nothing."""
+        features, inputs, effort = [], [], effort or Effort.quick(sample.table.rows)
+        filled = [
+            sample.table[name] for name in sorted(columns) if not sample.table[name].missing[rows].all()
+        ]
+        rated = [
+            column for column in filled if len(column.values) > _NATIVE_CATEGORIES and may_be_codes(column)
+        ]
+        rates = crossed_rates(sample, rated, rows)
+        for column in filled:
+            name = column.name
+            if column.ordered or len(column.values) <= _NATIVE_CATEGORIES:
+                ranks = np.append(np.arange(len(column.values)), np.nan)
+                # A yes or no splits as well as a number, which scikit-learn takes much faster.
+                features.append(Feature(name, ranks, categorical=not (column.ordered or is_question(name))))
+                inputs.append(ranks[column.codes[rows]])
+            if name in rates:
+                features.append(Feature(name, rates_by_code(sample, column, rows)))
+                inputs.append(rates[name])
+        truth, weights = sample.truth[rows], sample.weights[rows]
+        if not features:
+            return cls(features, None, float(truth.mean()))
+        categorical = [feature.categorical for feature in features]
+        trees = effort.boost(np.column_stack(inputs), categorical, truth, weights, sample.seed)
+        return cls(features, trees, float(truth.mean()))
+
+    def predict(self, table: Table) -> Array:
+        """Each row's chance of yes. ``table`` must have the sample's codes, as rows taken from it do."""
+        if self.trees is None:
+            return np.full(table.rows, self.base_rate)
+        chances = np.empty(table.rows)
+        with one_thread():
+            for start in range(0, table.rows, _PREDICTED_AT_ONCE):
+                rows = slice(start, start + _PREDICTED_AT_ONCE)
+                inputs = [feature.by_code[table[feature.column].codes[rows]] for feature in self.features]
+                chances[rows] = self.trees.predict_proba(np.column_stack(inputs))[:, 1]
+        return chances
+
+
+def fit_together(sample: Sample, columns: Sequence[str], run: Run) -> Fit:
+    """How well boosting predicts the held-out rows from these columns."""
+
+    def predict(fold: Fold) -> Array:
+        run.check()
+        return BoostedModel.fit(sample, columns, fold.training).predict(sample.table.take(fold.test))
+
+    return sample.cross_validate(predict)
+
+
+def fit_alone(sample: Sample, column: Column) -> Fit:
+    """How well the rate by value predicts them, which is what boosting learns from one column."""
+    return sample.cross_validate(
+        lambda fold: rates_by_code(sample, column, fold.training)[column.codes[fold.test]]
+    )
+
+
+def may_be_codes(column: Column) -> bool:
+    """Text and whole numbers may be codes, such as postcodes, which no threshold can sort out."""
+    if column.kind == "number":
+        return bool(np.all(column.values == np.floor(column.values)))
+    return column.kind == "text"
+
+
+def rates_by_code(sample: Sample, column: Column, rows: Array) -> Array:
+    """Each code's share of yes in these rows, shrunk towards that of its range, or else of all of them.
+
+    scikit-learn's TargetEncoder takes no weights, and knows nothing of neighbouring numbers. On 24,000
+    distinct numbers whose AUC is 0.76 it scores 0.50 in 9 ms; these rates score 0.76 in 0.6 ms.
+    """
+    codes, weights = column.codes[rows], sample.weights[rows]
+    size = len(column.values) + 1
+    totals = np.bincount(codes, weights, size)
+    hits = np.bincount(codes, weights * sample.truth[rows], size)
+    prior = np.full(size, hits.sum() / totals.sum())
+    if column.ordered:
+        ranges = ranges_of(column)
+        prior = _shrunk(np.bincount(ranges, hits)[ranges], np.bincount(ranges, totals)[ranges], prior)
+    return _shrunk(hits, totals, prior)
+
+
+def crossed_rates(sample: Sample, columns: Sequence[Column], rows: Array) -> dict[str, Array]:
+    """By column, a rate for each of these rows, learnt from the others: no row sees its by_row answer."""
+    rates = np.empty((len(columns), sample.table.rows))
+    for fold in sample.split(rows, _INNER_FOLDS) if columns else ():
+        for by_row, column in zip(rates, columns, strict=True):
+            by_row[fold.test] = rates_by_code(sample, column, fold.training)[column.codes[fold.test]]
+    return {column.name: by_row[rows] for column, by_row in zip(columns, rates, strict=True)}
+
+
+def ranges_of(column: Column) -> Array:
+    """The range of each code. Ranges hold about equally many rows, and missing cells have their by_row."""
+    rows_below = column.counts.cumsum() - column.counts
+    ranges = (rows_below * _RANGES // len(column.codes)).astype(np.intp)
+    ranges[-1] = _RANGES + 1
+    return np.asarray(ranges)
+
+
+def _shrunk(hits: Array, totals: Array, prior: Array) -> Array:
+    return np.asarray((hits + _PRIOR_ROWS * prior) / (totals + _PRIOR_ROWS))

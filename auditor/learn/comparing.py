@@ -1,0 +1,143 @@
+"""Comparing models on rows that none of them learnt from.
+
+Each figure is an ``Estimate``, so ``after.auc - before.auc`` is a change with its own standard error.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from auditor.evidence.roles import Target
+from auditor.language.group import Membership
+from auditor.outcomes.shares import Share, shares_by_group
+from auditor.record.outcomes import Rate
+from auditor.stats import Estimate, approved, auc_estimate, auc_interval
+from auditor.table.column import Array, Mask
+
+_NEAR_THE_CUTOFF = 0.05
+
+
+@dataclass(frozen=True, eq=False)
+class Cases:
+    """What is known of some rows. ``truth`` is 1 for the favourable label, and 0 for another."""
+
+    truth: Array
+    weights: Array
+    people: Array
+    groups: Mapping[Target, Array]
+    """Each row's position among the target's groups. One past the last is no group."""
+
+
+@dataclass(frozen=True)
+class Contrast:
+    """A group and its reference, by their positions among the target's groups."""
+
+    target: Target
+    group: int
+    reference: int
+
+    @classmethod
+    def against(cls, target: Target, reference: object) -> list["Contrast"]:
+        """Every other group of the target with the one of this label."""
+        labels: list[object] = [group.label for group in target.groups]
+        base = labels.index(reference)
+        return [cls(target, at, base) for at in range(len(labels)) if at != base]
+
+    @property
+    def names(self) -> dict[str, Any]:
+        """As the record's fields."""
+        group, reference = (self.target.groups[at].label for at in (self.group, self.reference))
+        return {"protected": self.target.name, "group": group, "reference": reference}
+
+    @property
+    def heads(self) -> list[tuple[Membership, ...]]:
+        """What a rule for the group points to, and one for the reference."""
+        return [self.target.groups[at].parts for at in (self.group, self.reference)]
+
+    def sides(self, cases: Cases) -> tuple[Mask, Mask]:
+        groups, counted = cases.groups[self.target], cases.weights > 0
+        return (groups == self.group) & counted, (groups == self.reference) & counted
+
+
+@dataclass(frozen=True, eq=False)
+class Predictions:
+    """One model's scores for the cases, and whom it approves: 1, 0, or a share of the last places."""
+
+    cases: Cases
+    scores: Array
+    approved: Array
+    rate: float | None = None
+    """The share that is approved, if the cutoff was moved to hold it."""
+
+    @classmethod
+    def at_rate(cls, cases: Cases, scores: Array, rate: float) -> "Predictions":
+        return cls(cases, scores, approved(scores, cases.weights, rate), rate)
+
+    @cached_property
+    def auc(self) -> Estimate:
+        """The cases must hold both labels."""
+        return auc_estimate(self.cases.truth == 1, self.scores, self.cases.weights, self.cases.people)
+
+    @property
+    def reported_auc(self) -> Rate:
+        cases, auc = self.cases, self.auc.value
+        return Rate(value=auc, interval=auc_interval(auc, cases.truth == 1, cases.weights, cases.people))
+
+    @property
+    def accuracy(self) -> Estimate:
+        return Estimate.mean(
+            1 - np.abs(self.cases.truth - self.approved), self.cases.weights, self.cases.people
+        )
+
+    def shares(self, target: Target, among: Mask | bool = True) -> list[Share]:
+        """Each group's approval rate, as the outcomes count it."""
+        cases = self.cases
+        weights = cases.weights * among
+        return shares_by_group(self.approved, cases.groups[target], len(target.groups), weights, cases.people)
+
+    def reported_ratio(self, contrast: Contrast) -> Rate | None:
+        """The impact ratio with the outcomes' interval, which also holds where hardly anyone is approved."""
+        shares = self.shares(contrast.target)
+        return shares[contrast.group].over(shares[contrast.reference])
+
+    def ratio(self, contrast: Contrast) -> Estimate | None:
+        """None if a side has no row, or nobody in the reference is approved."""
+        sides = contrast.sides(self.cases)
+        if not all(side.any() for side in sides):
+            return None
+        group, reference = map(self._approval, sides)
+        return group / reference if reference.value else None
+
+    def gap(self, target: Target, among: Mask | bool = True) -> Estimate | None:
+        """The highest approval rate less the lowest. None unless two groups have rows."""
+        shares = self.shares(target, among)
+        rising = sorted((at for at, share in enumerate(shares) if share), key=lambda at: shares[at].value)
+        if len(rising) < 2:
+            return None
+        low, high = (self._approval((self.cases.groups[target] == rising[at]) & among) for at in (0, -1))
+        return high - low
+
+    def _approval(self, side: Mask) -> Estimate:
+        weights, people = self.cases.weights, self.cases.people
+        share = Estimate.mean(self.approved, side * weights, people)
+        if self.rate is None:
+            return share
+        # The cutoff moves to hold the overall rate, which touches a group as far as it is found near there.
+        near = (side * weights)[self._near].sum() / weights[side].sum() / weights[self._near].sum()
+        return Estimate(share.value, share.influence - near * weights * (self.approved - self.rate), people)
+
+    @cached_property
+    def _near(self) -> Mask:
+        assert self.rate is not None
+        fewer, more = (
+            approved(self.scores, self.cases.weights, self.rate + step)
+            for step in (-_NEAR_THE_CUTOFF, _NEAR_THE_CUTOFF)
+        )
+        return np.asarray(more > fewer)
+
+
+def as_rate(change: Estimate) -> Rate:
+    return Rate(value=change.value, interval=change.interval)

@@ -1,0 +1,286 @@
+"""Fitting a copy of the user's estimator under a recipe, and that alternative as its user holds it."""
+
+from collections.abc import Mapping, Sequence
+from copy import copy
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+from sklearn import config_context
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.ensemble import StackingClassifier, VotingClassifier
+from sklearn.frozen import FrozenEstimator
+from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClassifierCV
+from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import check_is_fitted, has_fit_parameter
+from threadpoolctl import threadpool_limits
+
+from auditor.errors import InputError
+from auditor.learn.comparing import Contrast
+from auditor.model import libraries
+from auditor.model.recipes import Merge, Recipe, answers
+from auditor.model.rows import Rows
+from auditor.model.scoring import Scorer, outputs, users_code
+from auditor.pickles import Pickled
+from auditor.table.column import Array
+from auditor.table.table import find
+
+_IRM_ROWS, _IRM_STEPS = 20_000, 400
+
+
+def weight_keyword(estimator: Any) -> str | None:
+    """How ``fit`` takes row weights, if it does."""
+    if isinstance(estimator, Pipeline):
+        name, last = estimator.steps[-1]
+        inner = weight_keyword(last)
+        return inner and f"{name}__{inner}"
+    if isinstance(estimator, VotingClassifier | StackingClassifier):
+        # Their fit hands the weights on without naming them.
+        members = [member for _, member in estimator.estimators if member != "drop"]
+        return (
+            "sample_weight" if all(weight_keyword(member) == "sample_weight" for member in members) else None
+        )
+    return "sample_weight" if has_fit_parameter(estimator, "sample_weight") else None
+
+
+class Refitted(Pickled, ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """An estimator behind the changes that make it an alternative. It takes raw rows.
+
+    A pipeline names the columns that it expects, so a dropped or protected one is not removed. It is held at
+    one value, its entry in ``constants``, and the rows need not have it. ``columns`` maps each column of the
+    rows to the estimator's name for it, and ``types`` holds the categories that the estimator knows.
+
+    ``classes`` are the label's unfavourable and favourable value, and ``targets`` the same two as the
+    estimator learns them. ``predict`` gives the favourable one from the chance ``cutoff`` on.
+    """
+
+    def __init__(
+        self,
+        estimator: Any,
+        *,
+        columns: Mapping[Any, Any],
+        classes: Sequence[Any],
+        targets: Sequence[Any] = (0, 1),
+        types: Mapping[Any, Any] | None = None,
+        constants: Mapping[Any, Any] | None = None,
+        merges: Sequence[Merge] = (),
+        as_array: bool = False,
+        cutoff: float = 0.5,
+    ) -> None:
+        self.estimator = estimator
+        self.columns = columns
+        self.classes = classes
+        self.targets = targets
+        self.types = types
+        self.constants = constants
+        self.merges = merges
+        self.as_array = as_array
+        self.cutoff = cutoff
+
+    @property
+    def feature_names_in_(self) -> Array:
+        return np.array(
+            [label for label in self.columns if label not in (self.constants or {})], dtype=object
+        )
+
+    @property
+    def n_features_in_(self) -> int:
+        return len(self.feature_names_in_)
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, **parameters: Any) -> Self:
+        """Fit again with the same columns and merges. Weights and costs need the groups, and are not kept."""
+        favourable = np.asarray(y) == self.classes[1]
+        if sample_weight is not None:
+            parameters[weight_keyword(self.estimator) or "sample_weight"] = sample_weight
+        with config_context(enable_metadata_routing=False):
+            targets = np.array(self.targets)[favourable.astype(int)]
+            self.estimator_ = clone(self.estimator).fit(self._inputs(X), targets, **parameters)
+        self.classes_ = np.array(sorted(self.classes))
+        return self
+
+    def chance(self, X: Any) -> Array:
+        """Of the favourable value. An estimator without chances of its own keeps its order of the rows."""
+        check_is_fitted(self, "estimator_")
+        inputs = self._inputs(X)
+        if not hasattr(self.estimator_, "classes_"):
+            middle, step = np.mean(self.targets), self.targets[1] - self.targets[0]
+            return np.asarray(expit(4 * (outputs(self.estimator_, inputs, -1) - middle) / step))
+        values = outputs(self.estimator_, inputs, list(self.estimator_.classes_).index(self.targets[1]))
+        return values if hasattr(self.estimator_, "predict_proba") else np.asarray(expit(values))
+
+    def predict_proba(self, X: Any) -> Array:
+        chance = self.chance(X)
+        return np.column_stack(
+            [chance if value == self.classes[1] else 1 - chance for value in self.classes_]
+        )
+
+    def predict(self, X: Any) -> Array:
+        return np.asarray(np.array(self.classes)[(self.chance(X) >= self.cutoff).astype(int)])
+
+    def _inputs(self, X: Any) -> Any:
+        frame, constants, types = self._named(X), self.constants or {}, self.types or {}
+        inputs = {}
+        for label, its_name in self.columns.items():
+            if label in constants:
+                cells = pd.Series([constants[label]]).repeat(len(frame)).reset_index(drop=True)
+            else:
+                cells = _column(frame, label)
+            if label in types:
+                cells = cells.astype(object).where(cells.isin(types[label].categories)).astype(types[label])
+            for merge in self.merges:
+                if merge.column == label:
+                    cells = merge.apply(cells)
+            inputs[its_name] = cells
+        return pd.DataFrame(inputs).to_numpy() if self.as_array else pd.DataFrame(inputs)
+
+    def _named(self, X: Any) -> pd.DataFrame:
+        if isinstance(X, pd.DataFrame) or hasattr(X, "to_pandas"):
+            return X if isinstance(X, pd.DataFrame) else pd.DataFrame(X.to_pandas())
+        frame = pd.DataFrame(X).infer_objects()
+        for labels in (list(self.columns), list(self.feature_names_in_)):
+            if len(labels) == frame.shape[1]:
+                return frame.set_axis(labels, axis=1)
+        raise InputError(f"X has {frame.shape[1]} columns, and the model takes {self.n_features_in_}.")
+
+
+def _column(frame: pd.DataFrame, label: Any) -> pd.Series:
+    name = label if label in frame else find(str(label), [name for name in frame if isinstance(name, str)])
+    if name is None:
+        raise InputError(f"The model needs the column {label!r}, which these rows lack.")
+    return frame[name].reset_index(drop=True)
+
+
+@dataclass(frozen=True, eq=False)
+class Refitter:
+    """``rows`` all have a label. ``behind`` are the groups that weights and costs are to lift."""
+
+    scorer: Scorer
+    rows: Rows
+    behind: Sequence[Contrast]
+    seed: int
+
+    @cached_property
+    def template(self) -> Any:
+        """An unfitted copy that fits quietly, repeatably and on one thread, as several run side by side."""
+        with users_code("Copying the model"):
+            model = _unwrapped(self.scorer.model)
+            unfitted = clone(model)
+            unseeded = [
+                key
+                for key, value in unfitted.get_params().items()
+                if key.rpartition("__")[2] == "random_state" and value is None
+            ]
+            unfitted.set_params(**dict.fromkeys(unseeded, self.seed % 2**31))
+            libraries.settle(_last_step(unfitted), _last_step(model))
+            return unfitted
+
+    @property
+    def takes_weights(self) -> bool:
+        return weight_keyword(self.template) is not None
+
+    def frame(self, rows: Rows) -> pd.DataFrame:
+        """What an alternative is given: the model's columns under the names that the rows have."""
+        return pd.concat([rows.cells(name) for name in self.scorer.inputs], axis=1)
+
+    def fit(self, recipe: Recipe, rows: Rows) -> Refitted:
+        truth, weights = answers(recipe, rows, self.behind)
+        assert rows.label is not None
+        # A pipeline that was fitted on the whole frame names the label too, and new rows have none.
+        unread = {rows.label.column, *recipe.dropped}
+        unread.update(() if recipe.family == "baseline" else rows.roles.protected)
+        parameters: dict[str, Any] = {}
+        if recipe.family == "irm":
+            model = self._invariant(unread)
+            some = np.random.default_rng(self.seed).permutation(len(rows))[:_IRM_ROWS]
+            rows, truth, weights = rows.take(some), truth[some], weights[some]
+            fired = [finding.rule.fires(rows.table) for finding in recipe.environments]
+            parameters["environments"] = sum(fires * 2**at for at, fires in enumerate(fired))
+        else:
+            model = self._changed(recipe, unread)
+        if np.ptp(weights) and weight_keyword(model.estimator):
+            parameters["sample_weight"] = weights
+        with users_code("Fitting"), threadpool_limits(1, "openmp"):
+            return model.fit(self.frame(rows), np.array(self._classes)[truth], **parameters)
+
+    def scores(self, model: Refitted, frame: pd.DataFrame) -> Array:
+        with users_code("Scoring"), threadpool_limits(1, "openmp"):
+            chances = model.chance(frame)
+            if not np.isfinite(chances).all():
+                raise ValueError("Some scores are not finite.")
+            return chances
+
+    def _changed(self, recipe: Recipe, unread: set[str]) -> Refitted:
+        rows, scorer = self.rows, self.scorer
+        labels = [rows.labels_in_frame[name] for name in scorer.inputs]
+        types = dict(zip(labels, scorer.frame(rows).dtypes, strict=True))
+        return Refitted(
+            self.template,
+            columns=dict(zip(labels, scorer.labels, strict=True)),
+            classes=self._classes,
+            targets=self._targets,
+            types={label: kind for label, kind in types.items() if isinstance(kind, pd.CategoricalDtype)},
+            constants={
+                rows.labels_in_frame[name]: _commonest(rows.cells(name))
+                for name in scorer.inputs
+                if name in unread
+            },
+            merges=recipe.merges,
+            as_array=scorer.as_array,
+        )
+
+    def _invariant(self, unread: set[str]) -> Refitted:
+        from auditor.training.estimators import IRMClassifier
+
+        read = [
+            name for name in self.scorer.inputs if name in self.rows.roles.candidates and name not in unread
+        ]
+        return Refitted(
+            IRMClassifier(steps=_IRM_STEPS, random_state=self.seed % 2**31),
+            columns={self.rows.labels_in_frame[name]: name for name in read},
+            classes=self._classes,
+        )
+
+    @cached_property
+    def _classes(self) -> tuple[Any, Any]:
+        """The label's own cells, unfavourable first. Of several unfavourable values, the commonest."""
+        assert self.rows.label is not None
+        cells = self.rows.cells(self.rows.label.column)
+        return _commonest(cells[self.rows.truth == 0]), _commonest(cells[self.rows.truth == 1])
+
+    @cached_property
+    def _targets(self) -> tuple[Any, Any]:
+        """The estimator's own two classes, so that settings such as class weights keep their meaning."""
+        classes = list(getattr(self.scorer.model, "classes_", (0, 1)))
+        if len(classes) != 2:
+            return 0, 1
+        scored, other = classes[self.scorer.position], classes[self.scorer.position - 1]
+        return (other, scored) if self.scorer.sign > 0 else (scored, other)
+
+
+def _commonest(cells: pd.Series) -> Any:
+    counts = cells.value_counts()
+    return counts.index[0] if len(counts) else np.nan
+
+
+def _unwrapped(model: Any) -> Any:
+    """A search over settings or cutoffs is not run again, and a frozen model would not refit."""
+    if isinstance(model, FrozenEstimator):
+        return _unwrapped(model.estimator)
+    if isinstance(model, FixedThresholdClassifier | TunedThresholdClassifierCV):
+        return _unwrapped(getattr(model, "estimator_", model.estimator))
+    # Calibration keeps the order of the rows, which is all that one approval rate depends on.
+    if isinstance(model, CalibratedClassifierCV) and isinstance(model.estimator, FrozenEstimator):
+        return _unwrapped(model.estimator)
+    if isinstance(model, Pipeline):
+        name, last = model.steps[-1]
+        model = copy(model)
+        model.steps = [*model.steps[:-1], (name, _unwrapped(last))]
+    return getattr(model, "best_estimator_", model)
+
+
+def _last_step(model: Any) -> Any:
+    return _last_step(model.steps[-1][1]) if isinstance(model, Pipeline) else model

@@ -1,1 +1,0 @@
-"""Scorecards: a few rules with points that together recover a group."""
