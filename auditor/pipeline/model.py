@@ -151,7 +151,7 @@ class _Stages:
             score_meaning=audited.meaning if audited and self.is_compared else None,
             rows=len(audited.rows) if audited else 0,
             auc=self.auc,
-            surrogate_fit=audited and audited.surrogate_fit,
+            surrogate_fit=audited.surrogate_fit if audited else None,
             gaps=tuple(self.gaps),
             columns=tuple(self.columns),
             search=self.search,

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
@@ -17,6 +18,7 @@ _MATTERS: dict[Figure, float] = {"dp_gap": 0.02, "accuracy": 0.01}
 """The least change that counts as leaning. It shrinks with the share of a rare label."""
 _CONTENDERS: tuple[Method, ...] = ("erm", "irm", "erm-dropped", "erm-reweighted")
 _FIGURE_NAMES = {"accuracy": "accuracy", "dp_gap": "parity distance", "eo_gap": "equalized-odds distance"}
+_Ranked = Literal["accuracy", "dp_gap", "eo_gap"]
 _FEW_ROWS = 30
 _AUC_MATTERS = 0.01
 """The least loss of AUC that counts as leaning where the label is rare, since accuracy then hides it."""
@@ -104,7 +106,7 @@ def winner(plan: Plan, repeats: Sequence[Repeat]) -> Winner:
     methods = [method for method in _CONTENDERS if method in repeats[0].networks]
     shift = plan.settings.environments == "shift"
     split: Split = "shifted" if shift else "natural"
-    ranked: list[Figure] = ["accuracy", "eo_gap", "dp_gap"] if shift else ["eo_gap", "dp_gap", "accuracy"]
+    ranked: list[_Ranked] = ["accuracy", "eo_gap", "dp_gap"] if shift else ["eo_gap", "dp_gap", "accuracy"]
     figures = [name for name in ranked if not np.isnan(_mean(name, "erm", split, repeats))]
     name = figures[0]
     # Giving one answer to all closes every gap, and beats a model that is worse than chance.

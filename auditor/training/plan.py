@@ -107,8 +107,8 @@ def make_plan(
     if len(roles.targets) > 1:
         notes.append(f"Distances are measured for {chosen.target.name} alone, the column that Z points to.")
     fires = chosen.z(table)
-    cells = [len(pool) for pool in environments.by_cell(training, fires, y)]
-    flipped = cells[0] * cells[3] < cells[1] * cells[2]
+    sizes = [len(pool) for pool in environments.by_cell(training, fires, y)]
+    flipped = sizes[0] * sizes[3] < sizes[1] * sizes[2]
     z = fires ^ flipped
     design = _design(table, training, test, z, y, chosen, settings)
 

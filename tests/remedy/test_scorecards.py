@@ -144,7 +144,7 @@ def test_a_costly_drop_is_called_costly_and_its_effect_comes_first():
     frame = pd.DataFrame({"sex": np.where(woman, "F", "M"), "job": np.where(miner, "miner", "clerk")})
     frame = frame.assign(shoe=random.normal(size=4000), paid=miner)
     result = auditor.audit(frame, "sex", label="paid")
-    (change,) = result.stats.impact
+    (change,) = result.remedy.label_cost.impact
     assert (change.group, change.reference) == ("F", "M")
     assert change.before.value == pytest.approx(miner[woman].mean() / miner[~woman].mean(), abs=0.02)
     assert change.after.value == pytest.approx(1, abs=0.1)
@@ -161,7 +161,7 @@ def test_the_advice_says_when_the_drop_leaves_a_group_further_behind():
     hours = random.normal(size=4000) - woman
     frame = pd.DataFrame({"sex": np.where(woman, "F", "M"), "nurse": nurse, "hours": hours})
     result = auditor.audit(frame.assign(paid=nurse | (hours > 0)), "sex", label="paid", keep="hours")
-    (change,) = result.stats.impact
+    (change,) = result.remedy.label_cost.impact
     assert result.remedy.drop == ("nurse",) and change.after.value < 0.8 < change.before.value
     advice = " ".join(result.to_text().split("What to do next")[1].split()).split(" 2. ")[0]
     figures = f"from {change.before.value:.2f} to {change.after.value:.2f}."
