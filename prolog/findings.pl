@@ -46,11 +46,16 @@ member_goal(Row, Column, Group, Before, (Before, Goal)) :-
 known_goal(Row, Column, Before, (Before, cell(Row, Column, _))).
 
 % Standard order compares numbers by value and ISO dates by time.
-within(under(High), Value) :- !, Value @< High.
-within(at_least(Low), Value) :- !, Value @>= Low.
-within(band(Low, High), Value) :- !, Value @>= Low, Value @< High.
+within(under(High), Value) :- !, on_scale(High, Value, Place), Place @< High.
+within(at_least(Low), Value) :- !, on_scale(Low, Value, Place), Place @>= Low.
+within(band(Low, High), Value) :- !, on_scale(Low, Value, Place), Place @>= Low, Place @< High.
 within(one_of(Groups), Value) :- !, memberchk(Value, Groups).
 within(Group, Value) :- Group == Value.
+
+% Beside words, which lie in no band, numbers are atoms too.
+on_scale(_, Value, Value) :- number(Value), !.
+on_scale(Edge, Value, Place) :- number(Edge), !, atom_number(Value, Place).
+on_scale(_, Date, Date) :- sub_atom(Date, 4, 1, _, -), sub_atom(Date, 7, 1, _, -).
 
 %!  recount(+Module, +Number, +Weights, -Counts) is det.
 %

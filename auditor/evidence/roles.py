@@ -7,32 +7,30 @@ import numpy as np
 from auditor.errors import InputError
 from auditor.evidence.people import People
 from auditor.language.group import Group, Membership
-from auditor.language.literal import among, span
-from auditor.table.column import Array, Column, narrow
+from auditor.language.literal import as_text
+from auditor.table.column import Array, narrow
 from auditor.table.table import Table
 
 
 @dataclass(frozen=True)
 class Attribute:
-    """A protected column and its groups, which are all values or all bands, in order."""
+    """A protected column and its groups: the bands in order, then the values."""
 
     column: str
     parts: tuple[Membership, ...]
+
+    @property
+    def cuts(self) -> tuple[str, ...]:
+        edges = (edge for part in self.parts for edge in (part.low, part.high) if edge is not None)
+        return tuple(dict.fromkeys(map(as_text, edges)))
 
     def labels(self, table: Table) -> Array:
         """Each row's position in ``parts``, or ``len(parts)`` where it belongs to none."""
         column = table[self.column]
         by_value = narrow(np.full(len(column.values), len(self.parts)), len(self.parts))
         for position, part in enumerate(self.parts):
-            by_value[_members(part, column)] = position
+            by_value[part.holds_for(column)] = position
         return column.spread(by_value, len(self.parts))
-
-
-def _members(part: Membership, column: Column) -> Array | slice:
-    if part.value is not None:
-        return among(column.values, part.values)
-    start, stop = (None if edge is None else span(column.values, edge)[0] for edge in (part.low, part.high))
-    return slice(start, stop)
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,8 @@ from functools import partial
 from auditor.errors import InputError
 from auditor.language.condition import Condition
 from auditor.language.formula import formulas_among
-from auditor.language.group import Group
-from auditor.language.literal import as_text, typed
+from auditor.language.group import Group, Membership
+from auditor.language.literal import as_text, held_as, typed
 from auditor.language.rule import Rule, Spelling, spellings
 from auditor.runtime import Run
 from auditor.table.column import Kind
@@ -20,16 +20,19 @@ def bind(rule: Rule, info: TableInfo) -> Rule:
     """The rule with the table's spelling of each column, and each value in its column's type."""
     kinds = {column.name: column.kind for column in info.all_columns}
     conditions = [_bound(condition, kinds) for condition in rule.conditions]
-    parts = []
-    for part in rule.head.parts:
-        column = resolve(part.column, kinds)
-        parts.append(
-            replace(part, column=column).map_values(partial(typed, kind=kinds[column], column=column))
-        )
-    bound = Rule(tuple(conditions), Group(tuple(parts)))
+    bound = Rule(tuple(conditions), Group(tuple(_bound_group(part, kinds) for part in rule.head.parts)))
     if both := sorted(set(bound.sources) & set(bound.head.columns)):
         raise InputError(f"{both[0]!r} is on both sides of the rule {str(rule)!r}.")
     return bound
+
+
+def _bound_group(part: Membership, kinds: Mapping[str, Kind]) -> Membership:
+    """A band's edges stay numbers among words. A word stays a word among numbers: that group is empty."""
+    column = resolve(part.column, kinds)
+    part, kind = replace(part, column=column), kinds[column]
+    if part.value is None:
+        return part if kind == "text" else part.map_values(partial(typed, kind=kind, column=column))
+    return part.map_values(lambda value: value if (held := held_as(value, kind)) is None else held)
 
 
 def _bound(condition: Condition, kinds: Mapping[str, Kind]) -> Condition:

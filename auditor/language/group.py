@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from auditor.language.condition import Condition
-from auditor.language.literal import as_text, literal, quote
+from auditor.language.literal import among, as_text, held_as, literal, places_on_scale, quote
 from auditor.language.prolog import atom, cell, is_predicate, listed, term
 from auditor.language.tokens import Tokens
-from auditor.table.column import Mask, Value
+from auditor.table.column import Column, Kind, Mask, Value
 from auditor.table.table import Table
 from auditor.wording import series
 
@@ -22,7 +22,8 @@ _FIELDS = {"=": "value", ">=": "low", "<": "high"}
 class Membership:
     """One protected column has ``value`` or, where that is None, lies in the band ``low <= x < high``.
 
-    For pooled groups, ``value`` is a tuple of their values.
+    For pooled groups, ``value`` is a tuple of their values. In text, a band holds the numbers or dates
+    that stand among its words.
     """
 
     column: str
@@ -73,13 +74,25 @@ class Membership:
         return f"{name}({', '.join(term(edge) for edge in (self.low, self.high) if edge is not None)})"
 
     def mask(self, table: Table) -> Mask:
+        column = table[self.column]
+        return column.spread(self.holds_for(column), False)
+
+    def holds_for(self, column: Column) -> Mask:
+        """Which of the column's values its members have."""
         if self.value is not None:
-            return Condition(self.column, "in", self.values).mask(table)
-        inside = ~table[self.column].missing
+            held = (held_as(value, column.kind) for value in self.values)
+            return among(column.values, [value for value in held if value is not None])
+        if column.kind == "text":
+            kind: Kind = "date" if isinstance(self.high if self.low is None else self.low, str) else "number"
+            inside, places = places_on_scale(column.values, kind)
+            ranked = Column.of(self.column, kind, places)
+            inside[inside] = ranked.spread(self.holds_for(ranked), False)
+            return inside
+        inside = np.ones(len(column.values), dtype=bool)
         if self.low is not None:
-            inside &= ~Condition(self.column, "<", self.low).mask(table)
+            inside &= ~Condition(self.column, "<", self.low).holds_for(column.values, column.kind)
         if self.high is not None:
-            inside &= Condition(self.column, "<", self.high).mask(table)
+            inside &= Condition(self.column, "<", self.high).holds_for(column.values, column.kind)
         return inside
 
 

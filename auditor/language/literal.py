@@ -72,6 +72,21 @@ def typed(value: Value, kind: Kind, column: str) -> Value:
     raise InputError(f"{column!r} holds dates, and {value!r} is not one. Write it as 2024-01-31.")
 
 
+def held_as(value: Value, kind: Kind) -> Value | None:
+    """``typed``, or None for a value that no column of this kind holds."""
+    try:
+        return typed(value, kind, "")
+    except InputError:
+        return None
+
+
+def places_on_scale(texts: Array, kind: Kind) -> tuple[Mask, Array]:
+    """Which of these texts are numbers or dates, and those values."""
+    held = [held_as(text, kind) for text in texts]
+    values = np.array([value for value in held if value is not None], "M8[us]" if kind == "date" else float)
+    return np.array([value is not None for value in held], dtype=bool), values
+
+
 def span(values: Array, value: Value) -> tuple[int, int]:
     """How many of the sorted numbers or dates lie below ``value``, and how many at or below it."""
     if values.dtype.kind == "M":

@@ -1,6 +1,5 @@
 """Which groups of two audits are the same, and how many rows stand behind each."""
 
-import re
 from functools import cached_property
 
 from auditor.evidence.counts import ratio
@@ -12,19 +11,11 @@ from auditor.table.column import Value, fold
 from auditor.table.table import find
 
 Key = tuple[tuple[str, str], ...]
-_BAND = re.compile(r"under (?P<first>.+)|.+ to under (?P<cut>.+)|.+ and over")
-_LOW_EDGE = re.compile(r"(.+?) (?:to under .+|and over)")
 
 
-def cuts_in(audit: AuditRecord) -> dict[str, list[str]]:
+def cuts_in(audit: AuditRecord) -> dict[str, tuple[str, ...]]:
     """Where each banded column was cut, whether by --bands or into quartiles."""
-    ordered = [c.reading.name for c in audit.columns if c.role == "protected" and c.reading.kind != "text"]
-    cuts = {}
-    for name in ordered:
-        labels = [str(group.group) for group in audit.groups if group.protected == name]
-        if labels and all(map(_BAND.fullmatch, labels)):
-            cuts[name] = [found[1] for found in map(_LOW_EDGE.fullmatch, labels) if found]
-    return cuts
+    return {column.reading.name: column.cuts for column in audit.columns if column.cuts}
 
 
 def key_of(protected: str, label: Value) -> Key:

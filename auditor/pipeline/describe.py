@@ -40,11 +40,13 @@ def columns(prepared: Prepared, little_tested: Mapping[str, str]) -> tuple[Colum
         **dict.fromkeys(sources_of(prepared.roles.candidates + prepared.roles.related), "candidate"),
         **named,
     }
+    cuts = {a.column: a.cuts for target in prepared.roles.targets for a in target.attributes}
     return tuple(
         ColumnRecord(
             role=cast(Role, roles.get(c.name, "set aside")),
             reading=c,
             little_tested=little_tested.get(c.name),
+            cuts=cuts.get(c.name, ()),
         )
         for c in info.all_columns
         if not formula_of(c.name)

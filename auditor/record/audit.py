@@ -34,6 +34,8 @@ class ColumnRecord(Record):
     reading: ColumnInfo
     little_tested: Words | None = None
     """For a candidate of which the search could test little: why."""
+    cuts: tuple[Name, ...] = ()
+    """For a protected column in bands: their edges in order, each as --bands takes it."""
 
 
 class GroupRecord(Record):

@@ -192,6 +192,7 @@ class Finding(Record):
             raise InputError(
                 "Rows are picked from a pandas DataFrame. Read or convert the table into one first."
             )
+        reading = {"protected": self.rule.head.columns, **reading}
         table = read_for(frame, (*self.rule.columns, *self.rule.head.columns), reading)
         rule = self.rule.spelt_for(table, reading)
         return frame.loc[pick(rule.fires(table), rule.head.mask(table)) & rule.head.known(table)]

@@ -1,11 +1,19 @@
 """Bringing the JSON of an earlier format up to the present one. No step loses or changes a figure."""
 
+import re
 from collections.abc import Callable
 from typing import Any
 
 from auditor.version import FORMAT
 
 Json = dict[str, Any]
+_BAND = re.compile(r"under (.+)|(.+) to under (.+)|(.+) and over")
+_NOTATIONS = {
+    "number, decimal comma": "comma",
+    "date, day first": "day-first",
+    "date, month first": "month-first",
+    "text, keeping": "digits",
+}
 
 
 def _from_format_1(audit: Json) -> Json:
@@ -14,8 +22,21 @@ def _from_format_1(audit: Json) -> Json:
 
 
 def _from_format_2(audit: Json) -> Json:
-    """Its outcomes always had one favourable value."""
-    return {**audit, "outcomes": [{"counted": [one["positive"]], **one} for one in audit.get("outcomes", ())]}
+    """Its outcomes always had one favourable value. Cuts and notations stood in its words alone."""
+    return {
+        **audit,
+        "outcomes": [{"counted": [one["positive"]], **one} for one in audit.get("outcomes", ())],
+        "columns": [_typed_column(column, audit["groups"]) for column in audit["columns"]],
+    }
+
+
+def _typed_column(column: Json, groups: list[Json]) -> Json:
+    reading = column["reading"]
+    notation = next((one for words, one in _NOTATIONS.items() if reading["read_as"].startswith(words)), None)
+    labels = [str(group["group"]) for group in groups if group["protected"] == reading["name"]]
+    bands = filter(None, map(_BAND.fullmatch, labels)) if reading["kind"] != "text" else ()
+    cuts = dict.fromkeys(edge for band in bands for edge in band.groups() if edge)
+    return {**column, "reading": {**reading, "notation": notation}, "cuts": list(cuts)}
 
 
 _STEPS: dict[int, Callable[[Json], Json]] = {1: _from_format_1, 2: _from_format_2}

@@ -90,7 +90,7 @@ def _walk(value: Any, kind: TextKind | None, owners: Owners, change: Change) -> 
     for name, own_kind in _fields_to_walk(value.__class__):
         old = getattr(value, name)
         new = _walk(old, own_kind, owners, change)
-        if new != old:
+        if new is not old:  # Equal notices may differ in their examples.
             changes[name] = new
     if not changes:
         return value
