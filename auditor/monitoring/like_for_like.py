@@ -56,7 +56,7 @@ def _sides(audit: AuditRecord, group: GroupRecord) -> tuple[float, float]:
     """The members and the others in the rows that an audit's models draw from. Under --id, people."""
 
     def size(own: GroupRecord) -> float:
-        people = own.effective_rows if audit.settings.get("id") else None
+        people = own.effective_rows if audit.settings.get("id") or audit.repeats else None
         return (people or own.rows) * min(1, POOL_ROWS / audit.rows)
 
     return size(group), sum(size(own) for own in audit.groups if own.protected == group.protected) - size(

@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 import auditor
 from auditor.evidence.space import ARITHMETIC_SHARE, FORMULA_SHARE, LEARNED_SHARE, OWN_SHARE
 from auditor.search.families import FAMILIES, WORD_FAMILIES, ValueSets
+from auditor.search.families.arithmetic import OnArithmetic
 
 enumerate_findings = runpy.run_path(str(Path(__file__).with_name("oracle.py")))["enumerate_findings"]
 
@@ -123,7 +124,8 @@ def compare_with_the_oracle(table, most, limits, plain, heaviest):
     if heaviest:
         weights = np.random.default_rng(len(frame)).choice([1, 1, heaviest], len(frame)).tolist()
         frame["w"], options["weight"] = weights, "w"
-    with mock.patch.object(ValueSets, "count_one"):  # They lie outside the claim of completeness.
+    # These two families lie outside the claim of completeness.
+    with mock.patch.object(ValueSets, "count_one"), mock.patch.object(OnArithmetic, "count_several"):
         result = auditor.discover(frame, "s", max_columns=most, plain=plain, **options)
     findings, nearest = enumerate_findings(columns, protected, most, limits, plain, weights)
     assert result.complete
