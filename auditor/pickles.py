@@ -24,7 +24,7 @@ _KINDS = {
     "Encoder": "learn.encoding",
     "ColumnEncoding": "learn.encoding",
 }
-_NAMED_BY_OLDER_FILES = ("model.refitted", "model.boosted")
+_NAMED_BY_OLDER_FILES = ("model.refitted", "model.boosted", "training.features")
 """Files of version 0.2 name each class by its module. For those that are gone, this one answers."""
 
 

@@ -5,12 +5,15 @@ import numpy as np
 from auditor.table.column import Array
 
 
-def reweighing(groups: Array, truth: Array, weights: Array | None = None) -> Array:
-    """Kamiran and Calders' factors, under which groups and label are independent and keep their shares."""
-    groups = groups.astype(np.intp)
-    cells = 2 * groups + truth
-    by_group, by_label, by_cell = (np.bincount(codes, weights)[codes] for codes in (groups, truth, cells))
-    return np.asarray(by_group * by_label / by_cell / (len(truth) if weights is None else weights.sum()))
+def reweighing(groups: Array, truth: Array, weights: Array | None = None, prior: float = 0) -> Array:
+    """Kamiran and Calders' factors, under which groups and label are independent and keep their shares.
+
+    ``prior`` rows are added to each label of each group, which tempers the factors of a small one.
+    """
+    distinct, group = np.unique(groups, return_inverse=True)
+    counts = prior + np.bincount(2 * group + truth, weights, 2 * len(distinct)).reshape(-1, 2)
+    expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / counts.sum()
+    return np.asarray(expected[group, truth] / counts[group, truth])
 
 
 def balanced(truth: Array, weights: Array | None) -> Array:

@@ -156,7 +156,7 @@ def _reweighing(rows: Rows, behind: Sequence[Contrast]) -> Array:
         compared = [at for c in behind if c.target == target for at in (c.group, c.reference)]
         among = np.isin(rows.groups[target], compared)
         so_far = (rows.weights * weights)[among]
-        weights[among] *= reweighing(rows.groups[target][among], rows.truth[among], so_far)
+        weights[among] *= reweighing(rows.groups[target][among], rows.truth[among], so_far, prior=1)
     return weights
 
 

@@ -13,6 +13,8 @@ import pandas as pd
 from auditor.errors import InputError
 from auditor.files import PathLike, write_file
 from auditor.language.formulas.aggregates import aggregates_among
+from auditor.learn.encoding import Encoder
+from auditor.pickles import Pickled
 from auditor.reading.cells import ALWAYS_MISSING
 from auditor.reading.column_types.options import missing_words
 from auditor.reading.read import read_table
@@ -21,9 +23,8 @@ from auditor.settings import ReadSettings
 from auditor.table.column import Array
 from auditor.table.table import TableInfo, resolve
 from auditor.training.extras import require
-from auditor.training.features import Encoder, embed
 from auditor.training.network import Network
-from auditor.training.text import Embedder
+from auditor.training.text import Embedder, embed
 
 MODEL_FORMAT = 1
 _KEY = "proxy-auditor"
@@ -35,7 +36,7 @@ class _Version(Record):
     format: int
 
 
-class Recipe(Record):
+class Recipe(Pickled, Record):
     """All of a model but its weights."""
 
     format: int = MODEL_FORMAT
@@ -74,7 +75,7 @@ def damaged_file(path: PathLike) -> InputError:
 
 
 @dataclass(frozen=True, eq=False)
-class Predictor:
+class Predictor(Pickled):
     recipe: Recipe
     network: Network
 
@@ -84,18 +85,18 @@ class Predictor:
         if not encoder.encodings or not len(frame):
             return self.network.logits(np.zeros((len(frame), len(encoder.features))))
         names = [str(name) for name in frame.columns]
-        if lacking := [own for own in aggregates_among(encoder.columns) if own.name not in names]:
+        if lacking := [asked for asked in aggregates_among(encoder.columns) if asked.name not in names]:
             raise InputError(
                 f"The model needs {lacking[0].name} from the related tables. Add its columns with "
                 "auditor.flatten(frame, model.feature_names_in_, related=..., link=...)."
             )
-        own = frame.iloc[:, [names.index(resolve(name, names)) for name in encoder.columns]]
+        cells = frame.iloc[:, [names.index(resolve(name, names)) for name in encoder.columns]]
         kinds = {
             "categorical": [one.column for one in encoder.encodings if one.kind in ("text", "embedding")],
             "numeric": [one.column for one in encoder.encodings if one.kind == "number"],
         }
         reading = ReadSettings.build({**self.recipe.reading, **kinds})
-        table = read_table(own.set_axis(list(encoder.columns), axis="columns"), reading)[0]
+        table = read_table(cells.set_axis(list(encoder.columns), axis="columns"), reading)[0]
         vectors = None if encoder.text is None else embed(table, encoder.text, self._embedder)
         # In single precision, a row's last digits would depend on where in the frame it stands.
         return self.network.logits(encoder.transform(table, vectors).astype(float))
