@@ -9,8 +9,7 @@ from auditor.api.keywords import options_in
 from auditor.errors import InputError
 from auditor.files import PathLike
 from auditor.language.condition import Condition
-from auditor.language.formula import column_of, read_name
-from auditor.language.formulas.aggregates import aggregates_among
+from auditor.language.formula import column_of, formula_of, read_name
 from auditor.language.group import Group
 from auditor.language.rule import Rule, read_for
 from auditor.language.tokens import Tokens
@@ -43,9 +42,9 @@ def flatten(
         if text in frame.columns:
             continue
         name = read_name(Tokens(text)) if text.startswith("{") else text
-        if not aggregates_among([name]):
+        if name not in table.columns and not formula_of(name):
             raise InputError(
-                f"{text!r} is no column of the frame, and no formula such as {{count of trans}}."
+                f"{text!r} is no column of the frame or a lookup, and no formula such as {{has card}}."
             )
         rule = Rule((Condition(name, "missing"),), Group(())).spelt_for(table, reading)
         added[name] = as_cells(column_of(table, rule.columns[0]))

@@ -63,7 +63,7 @@ def assign(dataset: Dataset, settings: Settings, run: Run) -> tuple[Roles, list[
     protected = [column for column, role in named.items() if role == "protected"]
     free = [column for column in info.all_columns if column.name not in named]
     notices = [Notice(f"{c.name} is not audited: {c.set_aside}.", c.name) for c in free if c.set_aside]
-    candidates = tuple(column.name for column in free if not column.set_aside and not column.table)
+    candidates = tuple(c.name for c in info.columns if c.name not in named and not c.set_aside)
     roles = Roles((), candidates, single.get("label"), single.get("prediction"), single.get("weight"))
     roles = replace(roles, related=tuple(c.name for c in free if c.table and not c.set_aside))
 

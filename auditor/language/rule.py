@@ -169,8 +169,10 @@ def read_for(frame: Any, columns: Iterable[str], reading: dict[str, Any]) -> Tab
     """Type a frame for some columns or formulas: what is ambiguous in others raises no question."""
     names = column_names(frame.columns)[0] if isinstance(frame, pd.DataFrame) else []
     own = sources_of(name for name in columns if not aggregates_among([name]))
-    others = set(names) - {resolve(column, names) for column in own if names}
-    tables = [name for name in Settings.build(reading).ignore if name.endswith(".*")]
+    given = Settings.build(reading)
+    # With related tables, a name that the frame lacks may be a lookup's.
+    others = set(names) - {(find if given.related else resolve)(column, names) for column in own if names}
+    tables = [name for name in given.ignore if name.endswith(".*")]
     settings = Settings.build({**reading, "ignore": others.union(tables)})
     if not settings.related and settings.main_table is None:
         return read_table(frame, settings)[0]

@@ -4,7 +4,7 @@ Nothing here knows who is in which group, so the number of rules to pay for is f
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -139,15 +139,17 @@ class RelatedColumn:
 
 
 def columns_along(linked: Linked, path: Path, names: Sequence[str]) -> list[RelatedColumn]:
-    """Those of the named columns that the path's tables have."""
-    tables = [linked.tables[table] for table in path.tables]
-    return [RelatedColumn(linked, path, name) for table in tables for name in names if name in table.columns]
+    """Those of the named columns that the path's tables have, but for its lookups."""
+    stages = (Path(path.steps[:length]) for length in range(1, len(path.steps) + 1))
+    return [
+        replace(column, path=path) for stage in stages for column in columns_at_the_end(linked, stage, names)
+    ]
 
 
 def columns_at_the_end(linked: Linked, path: Path, names: Sequence[str]) -> list[RelatedColumn]:
-    return [
-        RelatedColumn(linked, path, name) for name in names if name in linked.tables[path.tables[-1]].columns
-    ]
+    """A lookup has none: they are searched with the main table's."""
+    own = () if path.name in linked.lookups else linked.tables[path.tables[-1]].columns
+    return [RelatedColumn(linked, path, name) for name in names if name in own]
 
 
 def amounts_along(linked: Linked, path: Path, names: Sequence[str]) -> list[RelatedColumn]:

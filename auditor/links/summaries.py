@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from auditor.language.formula import YES
+from auditor.language.formula import YES, is_question
 from auditor.language.formulas.aggregates import Aggregate, HasRow, Total
 from auditor.links.selections import RelatedColumn, amounts_along, columns_at_the_end
 from auditor.table.column import Array, Column
@@ -21,7 +21,8 @@ def summaries(linked: Linked, names: Sequence[str]) -> list[Aggregate]:
     others: list[RelatedColumn] = []
     for path in linked.paths.values():
         amounts = {column.name for column in amounts_along(linked, path, names)}
-        found.append(Total(path.name) if path.rows_by_owner.max() > 1 else HasRow(path.name))
+        if path.sound:
+            found.append(Total(path.name) if path.rows_by_owner.max() > 1 else HasRow(path.name))
         for column in columns_at_the_end(linked, path, names):
             if column.name in amounts:
                 found.append(Total(path.name, (), "mean", column.name))
@@ -35,9 +36,11 @@ def summaries(linked: Linked, names: Sequence[str]) -> list[Aggregate]:
 
 
 def as_cells(column: Column) -> Array:
-    """A formula's column as a model takes it: Booleans, or numbers with NaN."""
-    if column.kind == "text":
+    """A formula's or a lookup's column as a model takes it."""
+    if is_question(column.name):
         return column.spread(column.values == YES, False)
+    if column.kind != "number":
+        return column.spread(column.values, None)
     return column.spread(column.values.astype(float), np.nan)
 
 

@@ -3,6 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
+import numpy as np
+
 from auditor.deriving.vocabulary import Vocabulary
 from auditor.evidence.block import ROWS
 from auditor.evidence.tally import Tally
@@ -77,10 +79,16 @@ def _unread(prepared: Prepared, columns: list[ColumnInfo]) -> Iterator[tuple[str
 
 def _in_related_tables(prepared: Prepared) -> Iterator[tuple[str, str]]:
     linked = prepared.dataset.linked
-    for table in linked.tables.values() if linked else ():
-        for name, column in table.columns.items():
-            if column.kind == "text" and name in prepared.roles.related:
-                rows = column.counts[:-1]
+    if linked is None:
+        return
+    for table, cells in linked.tables.items():
+        for name, column in cells.columns.items():
+            if (
+                column.kind == "text"
+                and name in prepared.roles.related
+                and name not in prepared.roles.candidates
+            ):
+                rows = np.bincount(column.codes, linked.main_rows(table), len(column.values) + 1)[:-1]
                 if reason := _mostly_rare(_common(rows), rows.sum()):
                     yield name, reason
 

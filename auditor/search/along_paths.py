@@ -34,7 +34,9 @@ def count_along_paths(search: ActiveSearch, names: Collection[str]) -> None:
     for done, own in enumerate(paths):
         search.run.report(_STEP, done, len(paths))
         columns, amounts = ([c for c in some if c.name in names] for some in (own.columns, own.amounts))
-        for kind, counted in rules_on(PathColumns(own.path, columns, amounts), search.survey, search.run):
+        for kind, counted in rules_on(
+            replace(own, columns=columns, amounts=amounts), search.survey, search.run
+        ):
             search.run.check()
             _examine(search, families[kind], counted)
     search.run.report(_STEP, len(paths), len(paths))
@@ -57,9 +59,10 @@ def rules_on(own: PathColumns, survey: Survey, run: Run) -> Iterator[tuple[type[
         for amount in [None, *own.amounts] if own.takes_totals and len(selected.owner) else ():
             yield from ((Totals, counted) for counted in counter.totals(selected, amount))
 
-    every_row = Selected.every_row(own.path)
-    yield Existence, counter.has(every_row)
-    yield from totals(every_row)
+    if own.bare:
+        every_row = Selected.every_row(own.path)
+        yield Existence, counter.has(every_row)
+        yield from totals(every_row)
     for column in own.columns:
         if len(column.common):
             by_value = column.by_value()

@@ -17,7 +17,7 @@ from auditor.evidence.verdicts import GIVEAWAY_ROWS, Criteria
 from auditor.runtime import Run
 from auditor.search.families import FAMILIES, WORD_FAMILIES
 from auditor.search.families.arithmetic import OnArithmetic
-from auditor.search.families.paths import families_on_paths
+from auditor.search.families.paths import Existence, Totals, searched_paths
 from auditor.settings import Settings, Thresholds
 from auditor.table.column import Array, Kind, Mask, Value, to_value
 from auditor.table.dataset import Parts, add, union
@@ -89,11 +89,12 @@ def take_survey(
     columns = {name: plan.space(name) for name, plan in plans.items()}
     sketches = {name: first.sketch for name, first in firsts.items()}
     # The families on paths share out all of alpha again, so with them everyone pays twice.
-    groups = len(roles.groups) * (2 if linked else 1)
+    paths = searched_paths(linked, roles.related) if linked else []
+    groups = len(roles.groups) * (2 if paths else 1)
     families: list[Family] = [family(columns, sketches, groups, settings) for family in FAMILIES]
     families.append(OnArithmetic(columns, sketches, groups, settings))
     families += [family(vocabularies, columns, groups, settings) for family in WORD_FAMILIES]
-    families += families_on_paths(linked, roles.related, groups) if linked else ()
+    families += (Existence(paths, groups), Totals(paths, groups)) if linked else ()
     space = Space(columns, tuple(families))
     tallies = {
         name: plan.tally(name, counts[name], held_out.get(name), totals, settings)

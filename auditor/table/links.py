@@ -30,6 +30,8 @@ class Step:
     source_keys: Array
     keys: Array
     size: int
+    sound: bool = True
+    """False if many rows break the declared key. Having a row, or none, is then no evidence."""
 
     @cached_property
     def fan_out(self) -> Array:
@@ -76,6 +78,10 @@ class Path:
         """The first step's keys, and one more for the main rows that match nothing."""
         return self.steps[0].size + 1
 
+    @property
+    def sound(self) -> bool:
+        return all(step.sound for step in self.steps)
+
     @cached_property
     def rows_by_owner(self) -> Array:
         """The size of the join, counted without making it."""
@@ -111,6 +117,8 @@ class Linked:
     paths: Mapping[str, Path]
     """By name, the shortest first."""
     rows: Array
+    lookups: frozenset[str] = frozenset()
+    """The paths whose last table's columns are columns of the main table."""
 
     def take(self, rows: Array | slice) -> "Linked":
         return replace(self, rows=self.rows[rows])
@@ -124,6 +132,17 @@ class Linked:
     def owners(self, path: Path) -> Array:
         """For each of ``rows``, its number among the owners of the path's joined rows."""
         return np.asarray(path.steps[0].source_keys[self.rows])
+
+    def main_rows(self, table: str) -> Array:
+        """For each row of a related table, the main rows that reach it along the path that brings most."""
+        size = self.tables[table].rows
+        reached = np.zeros(size)
+        for path in (path for path in self.paths.values() if path.tables[-1] == table):
+            by_owner = np.bincount(self.owners(path), minlength=path.owners)
+            reached = np.maximum(
+                reached, np.bincount(path.join.rows[table], by_owner[path.join.owners], size)
+            )
+        return reached
 
     def joined(self, path: Path, column: str) -> Column:
         """A column of one of the path's tables, with a cell for each joined row."""

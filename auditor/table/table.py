@@ -124,7 +124,7 @@ class TableInfo:
     sha256: str | None = None
     links: tuple[LinkInfo, ...] = ()
     related: tuple[ColumnInfo, ...] = ()
-    """The columns of related tables, which no ``Table`` of main rows holds."""
+    """The columns of related tables. A lookup's are among ``columns`` too, since main rows hold them."""
     written: frozenset[str] = frozenset()
     """The columns of which some part has a ``Column.written``."""
     codes: frozenset[str] = frozenset()
@@ -132,7 +132,7 @@ class TableInfo:
 
     @property
     def all_columns(self) -> tuple[ColumnInfo, ...]:
-        return self.columns + self.related
+        return tuple(dict.fromkeys(self.columns + self.related))
 
     def with_whole_tables(self, names: Iterable[str]) -> set[str]:
         """These columns, where ``trans.*`` brings in all of that table's."""

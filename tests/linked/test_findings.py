@@ -29,6 +29,8 @@ def found(people, bought, run=auditor.discover, **options):
 
 
 def test_a_finding_is_an_ordinary_one(bank, tmp_path):
+    cards = bank["related"]["card"]
+    bank = bank | {"related": bank["related"] | {"card": pd.concat([cards, cards.assign(colour="grey")])}}
     audit = auditor.audit(protected="sex", engine="complete", **bank)
     finding = audit.findings[0]
     assert str(finding.rule) == "{has card where card.colour = rose} -> sex = F"

@@ -10,6 +10,7 @@ import auditor
 from auditor import InputError
 from auditor.reading.related import paths
 from auditor.report.repeat import invocation
+from auditor.table.table import Doubt
 
 PEOPLE = pd.DataFrame({"id": [1, 2, 3, 4], "sex": list("FMFM")})
 
@@ -38,7 +39,7 @@ def test_flags_toml_and_the_repeat_command_agree(files, command, tmp_path):
     common = ["--protected", "sex", "--no-leakage", "--engine", "complete"]
     assert command("audit", *files, *common, "--json", "a.json").status == 0
     audit = auditor.load("a.json")
-    assert str(audit.findings[0].rule) == "{has card where card.colour = rose} -> sex = F"
+    assert str(audit.findings[0].rule) == "card.colour = rose -> sex = F"
     for arguments in (
         ["audit", "clients.csv", "--config", "a.toml", *common],
         shlex.split(invocation(audit))[1:],
@@ -104,10 +105,11 @@ def test_a_key_that_repeats_in_the_main_table_needs_id():
     assert fired(table, "{count of t} > 1", id="id", **given) == (2, 0)
 
 
-def test_keys_that_mostly_miss_get_a_notice():
+def test_keys_that_mostly_miss_are_a_doubt():
     related = {"t": pd.DataFrame({"who": [1, 7, 8, 9]})}
-    (notice,) = auditor.inspect(PEOPLE, related=related, link="id=t.who").notices
-    assert "75% of id and 75% of t.who match nothing" in notice.text
+    (doubt,) = doubts(PEOPLE, related["t"])
+    assert "75% of id and 75% of t.who match nothing" in doubt.text
+    assert not doubts(PEOPLE, related["t"], ignore="t.*")
 
 
 @pytest.mark.parametrize("link", ["id,year=t.who,t.year", ["id=t.who", "t.year=year"]])
@@ -141,3 +143,33 @@ def test_a_fan_out_is_refused_without_being_made():
     assert len(wide) ** 3 > paths.MOST_JOINED_ROWS
     with pytest.raises(InputError, match=r"a/b/c fans out to 8,000,000,000,000 joined rows"):
         auditor.inspect(PEOPLE, related=dict.fromkeys("abc", wide), link=["id=a.k", "a.k=b.k", "b.k=c.k"])
+
+
+def doubts(table, frame, **options):
+    found = auditor.inspect(table, related={"t": frame}, link="id=t.who", **options)
+    return [notice for notice in found.notices if isinstance(notice, Doubt)]
+
+
+def test_a_word_among_numbered_keys_is_a_key():
+    table = pd.DataFrame({"id": ["X20", "NA", *map(str, range(60))], "sex": list("FM") * 31})
+    related = {"t": pd.DataFrame({"who": table.id})}
+    assert fired(table, "{has t}", related=related, link="id=t.who") == (31, 30)
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs", "way_out"),
+    [
+        (["ab", "cd", "ef", "gh"], ["AB", "cd", "ef"], {"keep_case": True}),
+        (["1.1", "1.10", "2", "3"], ["1.1", "2", "3"], {"categorical": ["id", "t.who"]}),
+    ],
+)
+def test_keys_that_may_be_matched_wrongly_are_a_doubt(ours, theirs, way_out):
+    table, frame = PEOPLE.assign(id=ours), pd.DataFrame({"who": theirs})
+    assert len(doubts(table, frame)) == 1
+    assert not doubts(table, frame, **way_out)
+
+
+def test_free_text_in_related_rows_is_a_doubt():
+    frame = pd.DataFrame({"who": [1, 2, 3] * 10, "note": [f"called on day {at}" for at in range(30)]})
+    assert [doubt.column for doubt in doubts(PEOPLE, frame)] == ["t.note"]
+    assert not doubts(PEOPLE, frame, ignore="t.note")

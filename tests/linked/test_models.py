@@ -17,6 +17,7 @@ def lending(bank):
     table, card = bank["table"].drop(columns="age"), bank["related"]["card"]
     chance = 0.45 + 0.15 * table.floor - 0.4 * (card.colour == "rose")
     table = table.assign(lent=np.where(np.random.default_rng(0).random(len(table)) < chance, "yes", "no"))
+    card = pd.concat([card, card[:1].assign(colour="grey")])  # With one card each, it would be a lookup.
     return table, {"related": {"card": card}, "link": "id=card.holder"}
 
 
@@ -40,7 +41,9 @@ def test_a_flattened_table_is_not_mistaken_for_the_main_one(lending):
 def test_a_finding_picks_its_rows(lending):
     table, given = lending
     finding = auditor.discover(table, "sex", engine="complete", **given).findings[0]
-    assert list(finding.hits(table, **given).id) == list(table.id[given["related"]["card"].colour == "rose"])
+    assert list(finding.hits(table, **given).id) == list(
+        given["related"]["card"].query("colour == 'rose'").holder
+    )
 
 
 @pytest.mark.parametrize("own", [True, False])
@@ -49,7 +52,7 @@ def test_a_models_gap_is_traced_to_a_linked_rule(lending, own):
     inputs = auditor.flatten(table, ROSE, **given)[["floor", ROSE]]
     model = LogisticRegression().fit(inputs, table.lent) if own else None
     result = auditor.audit_model(
-        table, "sex", model=model, label="lent", engine="complete", alternatives=own, **given
+        table, "sex", model=model, label="lent", positive="yes", engine="complete", alternatives=own, **given
     )
     leading = result.model.columns[0]
     assert not result.problems
@@ -67,6 +70,7 @@ def test_training_takes_a_linked_rule_as_its_proxy(lending, tmp_path):
         table,
         "sex",
         label="lent",
+        positive="yes",
         engine="complete",
         leakage=False,
         steps=60,

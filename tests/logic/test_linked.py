@@ -22,6 +22,7 @@ def checked(bank):
         "{sum of amount over account/trans where till = x} < 2500 -> age = old",
         "{mean of amount over account/trans where till = x} is missing -> age = old",
         "{count of account/trans where till = y} > 1 -> age = old",
+        "account.plan = b and {has account/trans where till = x} -> age = old",
     ]
     return lambda **options: auditor.check(rules=rules, **bank, **options)
 
@@ -45,7 +46,8 @@ def test_two_conditions_on_one_row_are_learned_and_recounted(bank, engine, prolo
 def test_clingo_runs_by_default_and_joins_the_main_row(bank):
     table, plans = bank["table"], bank["related"]["account"].plan
     table = table.assign(g=np.where((table.floor > 1) == (plans == "a"), "A", "B"))
-    given = {"related": {"account": bank["related"]["account"]}, "link": bank["link"][0]}
+    twice = pd.concat([bank["related"]["account"]] * 2).drop(columns="account_id")  # So it is no lookup.
+    given = {"related": {"account": twice}, "link": bank["link"][0]}
     best = auditor.discover(table, "g", **given).findings.confirmed[0]
     assert (best.columns, best.found_by, best.fp) == (("account.plan", "floor"), ("clingo",), 0)
 

@@ -41,7 +41,7 @@ class LinkedSample(Sample):
 
     path: Path
     names: Sequence[str]
-    """The related columns that are candidates."""
+    """The candidates in the path's tables. A lookup's are the main row's."""
 
     @property
     def linked(self) -> Linked:
@@ -62,7 +62,11 @@ class LinkedSample(Sample):
         return self.hanging.tables[self.path.tables[depth - 1]] if depth else self.rows
 
     def relations(self, group: int, space: Space, settings: Settings) -> list[Relation]:
-        own = {name: column for name, column in space.columns.items() if not formula_of(name)}
+        own = {
+            name: column
+            for name, column in space.columns.items()
+            if not formula_of(name) and name not in self.names
+        }
         main = relations(
             self, group, replace(space, columns=own), replace(settings, ilp_encoding="groups"), 2, _MAIN_CUTS
         )
@@ -142,7 +146,11 @@ class LinkedSample(Sample):
 
 def _longest_paths(linked: Linked) -> list[Path]:
     """A clause need not go to the end of a path, so these cover the others."""
-    paths = [path for path in linked.paths.values() if path.rows_by_owner.any()]
+    paths = [
+        path
+        for path in linked.paths.values()
+        if path.rows_by_owner.any() and path.sound and path.name not in linked.lookups
+    ]
     return [path for path in paths if not any(own.name.startswith(f"{path.name}/") for own in paths)]
 
 
@@ -163,11 +171,10 @@ def linked_samples(table: Table, roles: Roles, settings: Settings) -> Iterator[L
         rows, weights = _draw(table, roles, target, _size(path, linked, settings), settings.seed)
         if len(rows):
             drawn, labels = table.take(rows), target.labels(table)[rows]
+            names = [column.name for column in columns_along(linked, path, roles.related)]
             if settings.sample_rows is None:
                 path = thinned(path, linked.take(rows), MOST_JOINED_ROWS, settings.seed)
-            yield LinkedSample(
-                target, drawn, labels, weights, weights**2, drawn, False, 0, 0, path, roles.related
-            )
+            yield LinkedSample(target, drawn, labels, weights, weights**2, drawn, False, 0, 0, path, names)
 
 
 def thinning_notices(samples: Iterable[Sample]) -> Iterator[Notice]:

@@ -70,8 +70,13 @@ def statistical(path: str, format_: str, encoding: str | None) -> tuple[Any, dic
         # pyreadstat leaves Stata's months as numbers, and pandas does not say which column has which labels.
         frame, about = pd.read_stata(path, convert_categoricals=False), None
         with pd.read_stata(path, iterator=True) as reader:
-            if reader.value_labels():
-                about = pyreadstat.read_dta(path, metadataonly=True, encoding=encoding)[1]
+            labelled = bool(reader.value_labels())
+        if labelled or encoding:
+            decoded, about = pyreadstat.read_dta(path, metadataonly=not encoding, encoding=encoding)
+        if encoding and about:  # pandas takes no encoding.
+            frame.columns = decoded.columns
+            texts = [name for name, kind in about.readstat_variable_types.items() if kind == "string"]
+            frame[texts] = decoded[texts]
         return frame, about.variable_value_labels if about else {}, []
     options = {} if format_ == "por" else {"encoding": encoding}  # A portable file carries its own alphabet.
     frame, about = getattr(pyreadstat, f"read_{format_}")(path, **options)

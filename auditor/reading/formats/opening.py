@@ -31,7 +31,6 @@ from auditor.reading.messages import unreadable
 from auditor.reading.raw import RawTable, check_width, column_names
 from auditor.runtime import Run
 from auditor.settings import ReadSettings
-from auditor.settings.links import is_url
 from auditor.table.table import Notice
 
 HELD_BYTES = 800 * 2**20
@@ -57,10 +56,10 @@ class Opener:
 
     def open(self, source: Any) -> tuple[RawTable, str | None, str | None]:
         """The table, and the name and SHA-256 of its file."""
-        if not isinstance(source, str | os.PathLike) and not hasattr(type(source), "read"):
-            return self._split(from_frame(source, self.settings)).renamed(self.settings), None, None
         if is_database(source):
             return self._database(source)
+        if not isinstance(source, str | os.PathLike) and not hasattr(type(source), "read"):
+            return self._split(from_frame(source, self.settings)).renamed(self.settings), None, None
         name = _name(source)
         try:
             path = self._path(source)
@@ -84,8 +83,7 @@ class Opener:
             columns = database.columns(table)
             check_width(len(columns), self.settings)
             raw = self._gathered(list(columns), self._timed(database.batches(table), lambda _: (0, 1)), [])
-        path = Path(source).expanduser()
-        sha256 = None if is_url(source) else digest(path, members(path), self.run)
+            sha256 = database.sha256(self.run)
         return replace(raw, declared=list(columns.values())).renamed(self.settings), database.name, sha256
 
     def _path(self, source: Any) -> Path:

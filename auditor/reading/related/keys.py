@@ -1,17 +1,22 @@
 """Matching the keys of two tables, and refusing keys that cannot be meant."""
 
 import re
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from auditor.errors import InputError
+from auditor.reading.cells import ALWAYS_MISSING, MARKERS
 from auditor.reading.related.schema import Link
-from auditor.table.column import Array, Column, Mask
+from auditor.settings import Settings
+from auditor.table.column import Array, Column, Mask, fold
 from auditor.table.compare import comparable
-from auditor.table.links import MAIN, Step
-from auditor.table.table import LinkInfo, Table
+from auditor.table.links import MAIN, Step, whole
+from auditor.table.table import RARE, Doubt, LinkInfo, Table, find
+from auditor.wording import counted, percent
 
+_FEW_MATCH = 0.5
 _HOLDS = {"text": "text", "number": "numbers", "date": "dates"}
 _NAME_OF_AN_ID = re.compile(r"(?i:(^|[\W_])id($|[\W_]))|[a-z](Id|ID)$")
 
@@ -23,28 +28,40 @@ class Match:
     link: Link
     keys: tuple[Array, Array]
     size: int
+    orphans: tuple[int, int] = (0, 0)
+    """On each side, the rows that a declared key should match and does not."""
 
     @classmethod
-    def of(cls, link: Link, near: Table, far: Table) -> "Match":
+    def of(cls, link: Link, near: Table, far: Table, settings: Settings) -> "Match":
+        """By the cells as they were read."""
+        missing = {fold(word) for entry in settings.missing for word in entry.rpartition("=")[2].split(",")}
         numbers: Array = np.zeros(near.rows + far.rows, dtype=np.int64)
         known: Mask = np.ones(len(numbers), dtype=bool)
         for left, right in zip(link[0].names, link[1].names, strict=True):
-            ranks = _ranks(near[left], far[right])
-            known &= ~np.append(near[left].missing, far[right].missing)
+            ranks = _ranks(near[left], far[right], missing | MARKERS | ALWAYS_MISSING)
+            known &= ranks >= 0
             if numbers.any():
-                ranks = np.unique(numbers * (ranks.max() + 1) + ranks, return_inverse=True)[1]
+                ranks = np.unique(numbers * (ranks.max() + 2) + ranks, return_inverse=True)[1]
             numbers = ranks
-        sides = np.split(np.where(known, numbers + 1, 0), [near.rows])
-        shared = np.logical_and(*(np.bincount(side, minlength=numbers.max() + 2) for side in sides))
-        shared[0] = False
-        size = int(shared.sum())
-        if not size:
+        near_keys, far_keys = np.split(np.where(known, numbers + 1, 0), [near.rows])
+        match = cls.of_numbers(link, near_keys, far_keys)
+        if not match.size:
             raise InputError(
                 f"No value of {link[0]} is a value of {link[1]}. Check that the link names the right "
                 "columns, and that both tables write the key alike."
             )
+        return match
+
+    @classmethod
+    def of_numbers(cls, link: Link, near: Array, far: Array) -> "Match":
+        """Equal keys share a number above 0. No key is 0, and an orphan's is below."""
+        orphans = int((near < 0).sum()), int((far < 0).sum())
+        near, far, most = near.clip(min=0), far.clip(min=0), max(near.max(), far.max(), 0)
+        shared = np.logical_and(*(np.bincount(side, minlength=most + 1) for side in (near, far)))
+        shared[0] = False
+        size = int(shared.sum())
         renumbered = np.where(shared, shared.cumsum() - 1, size).astype(np.int32)
-        return cls(link, (renumbered[sides[0]], renumbered[sides[1]]), size)
+        return cls(link, (renumbered[near], renumbered[far]), size, orphans)
 
     def repeats(self, side: int) -> bool:
         return int((self.keys[side] < self.size).sum()) > self.size
@@ -52,7 +69,8 @@ class Match:
     def step(self, backwards: bool, name: str) -> Step:
         start, end = (1, 0) if backwards else (0, 1)
         source, target = self.link[start], self.link[end]
-        return Step(name, source.table, target.table, self.keys[start], self.keys[end], self.size)
+        sound = max(self.orphans) < RARE
+        return Step(name, source.table, target.table, self.keys[start], self.keys[end], self.size, sound)
 
     @property
     def info(self) -> LinkInfo:
@@ -66,12 +84,64 @@ class Match:
         )
 
 
+def doubts_of_orphans(match: Match) -> Iterator[Doubt]:
+    near, far = match.link
+    for child, parent, rows in zip((near, far), (far, near), match.orphans, strict=True):
+        if rows:
+            yield Doubt(
+                text=f"the declared key {child} matches no {parent} in {counted(rows, 'row')}",
+                kind="table",
+                way_out=f"mend the keys, or pass --link {near}={far} if such rows belong to nothing",
+            )
+
+
+def doubts_of_spelling(match: Match, near: Table, far: Table, settings: Settings) -> Iterator[Doubt]:
+    """Where only the cells say which keys match, a row that seems to have no partner may well have one."""
+    link = "=".join(map(str, match.link))
+    shares = [lost / rows for lost, rows in zip(match.info.unmatched, match.info.rows, strict=True)]
+    # Many clients have no loan, and many loans may be of other clients. Both at once suggests a fault.
+    if min(shares) > _FEW_MATCH:
+        yield Doubt(
+            text=f"{percent(shares[0])} of {match.link[0]} and {percent(shares[1])} of {match.link[1]} match "
+            "nothing on the other side",
+            kind="table",
+            way_out="write the key alike in both tables, take out the rows that belong to nobody, or pass "
+            f"--ignore '{whole(match.link[1].table)}'",
+        )
+    for names in zip(match.link[0].names, match.link[1].names, strict=True):
+        left, right = near[names[0]], far[names[1]]
+        if not settings.keep_case and (_differ_in_case(left, right) or _differ_in_case(right, left)):
+            yield Doubt(
+                text=f"some keys of {link} differ only in letter case, and were not matched",
+                kind="table",
+                way_out="write them alike, or pass --keep-case if they are different keys",
+                asks=True,
+            )
+        fractions = left.values.dtype.kind == "f" and np.any(left.values != np.floor(left.values))
+        if fractions and not any(find(name, names) for name in settings.numeric):
+            yield Doubt(
+                text=f"the keys of {link} were matched as numbers, so that 1.1 is 1.10",
+                kind="table",
+                way_out=f"pass --categorical {names[0]} --categorical {names[1]}, or --numeric {names[0]}",
+                asks=True,
+            )
+
+
+def _differ_in_case(ours: Column, theirs: Column) -> bool:
+    """One of our keys has no partner but for its case. If they have both ab and AB, case is meant."""
+    if not ours.kind == theirs.kind == "text":
+        return False
+    lone = set(map(fold, set(ours.values) - set(theirs.values)))
+    folded = set(map(fold, theirs.values)) if lone else set()
+    return len(folded) == len(theirs.values) and bool(lone & folded)
+
+
 def is_named_like_an_id(column: str) -> bool:
     return _NAME_OF_AN_ID.search(column) is not None
 
 
-def _ranks(left: Column, right: Column) -> Array:
-    """For the rows of both columns in turn, a number that equal cells share. Letter case tells keys apart."""
+def _ranks(left: Column, right: Column, missing: Collection[str]) -> Array:
+    """For the rows of both columns in turn, a number that equal cells share, or -1. Letter case matters."""
     if left.kind != right.kind and len(left.values) and len(right.values):
         text, other = (left, right) if left.kind == "text" else (right, left)
         raise InputError(
@@ -79,11 +149,16 @@ def _ranks(left: Column, right: Column) -> Array:
             f"they cannot match. If 007 is the same key as 7, pass --numeric {text.name}; "
             f"if not, pass --categorical {other.name}."
         )
-    if left.kind == right.kind != "text":
-        return np.concatenate(comparable(left, right)).astype(np.int64)
     numbers: dict[object, int] = {}
-    ranks = [
-        own.spread(np.array([numbers.setdefault(cell, len(numbers)) for cell in own.values], np.int64), 0)
-        for own in (left, right)
-    ]
-    return np.concatenate(ranks)
+
+    def numbered(column: Column) -> Array:
+        return column.spread(np.array([numbers.setdefault(v, len(numbers)) for v in column.values], int), -1)
+
+    if left.kind == "text" or right.kind == "text":
+        return np.concatenate([numbered(left), numbered(right)])
+    ranks = np.concatenate(comparable(left, right)).astype(np.int64)
+    # An X20 among numbers is read as missing, and is a key all the same.
+    words = np.concatenate([numbered(left.as_written), numbered(right.as_written)])
+    is_key = np.array([*(fold(str(word)) not in missing for word in numbers), False])[words]
+    gaps = np.append(left.missing, right.missing)
+    return np.where(gaps, np.where(is_key, ranks.max() + 1 + words, -1), ranks)

@@ -2,17 +2,18 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from auditor.errors import InputError
-from auditor.reading.formats.database import connect, is_database
+from auditor.reading.formats.database import Database, ForeignKey
 from auditor.settings import Settings
 from auditor.table.links import MAIN, qualified, table_of, whole
-from auditor.table.table import Notice
-from auditor.wording import series
+from auditor.table.table import Doubt, Notice
+from auditor.wording import counted, series
 
 MOST_STEPS = 3
+_TABLES_NAMED = 5
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,10 @@ class Schema:
 
     sources: Mapping[str, Any]
     links: Sequence[Link]
+    declared: Mapping[frozenset[Side], ForeignKey]
+    """The links that the database declares, and therefore matches."""
+    given: Collection[frozenset[Side]]
+    """Those that --link names."""
     primary_keys: Mapping[str, Sequence[str]]
     left_out: Sequence[str]
     """Tables that --ignore names as a whole."""
@@ -50,25 +55,28 @@ class Schema:
         )
 
 
-@dataclass(frozen=True)
-class _Declared:
-    main: str | None = None
-    tables: Sequence[str] = ()
-    links: Sequence[Link] = ()
-    primary_keys: Mapping[str, Sequence[str]] = field(default_factory=dict)
-    empty: Sequence[str] = ()
-
-
-def schema_of(source: Any, settings: Settings) -> Schema:
-    declared = _declared(source, settings)
-    related = {entry.name: entry.source for entry in settings.related}
-    if len(related) < len(settings.related):
-        raise InputError("Two --related tables have the same name. Give each its own.")
-    sources = dict.fromkeys(declared.tables, source) | related
-    given = _composed([_parsed(text, sources, declared.main) for text in settings.link])
+def schema_of(source: Any, related: Mapping[str, Any], settings: Settings) -> Schema:
+    database = source if isinstance(source, Database) else None
+    if database is None and settings.main_table is not None and not settings.inherits("main_table"):
+        raise InputError("--main-table needs a database: a SQLite file that is not compressed, or a URL.")
+    main = database.table(settings.main_table) if database else None
+    keys = database.foreign_keys if database else []
+    sources = {table: source for table in (database.tables if database else ()) if table != main} | dict(
+        related
+    )
     left_out = {table for table in sources if whole(table) in settings.ignore}
-    links = [link for link in (*given, *declared.links) if left_out.isdisjoint(side.table for side in link)]
-    distances = _distances(links)
+
+    def side(table: str, columns: tuple[str, ...]) -> Side:
+        return Side(MAIN if table == main else table, columns)
+
+    given = list(_composed([_parsed(text, sources, main) for text in settings.link]))
+    declared = {(side(k.referred_table, k.referred_columns), side(k.table, k.columns)): k for k in keys}
+    links = [link for link in (*given, *declared) if left_out.isdisjoint(side.table for side in link)]
+    if database:
+        links = [
+            link for link in links if link not in declared or _is_used(declared[link], database, related)
+        ]
+    distances = _distances(links, MOST_STEPS)
     for name in sorted(related.keys() - distances.keys() - left_out):
         raise InputError(
             f"No --link leads to {name!r} within {MOST_STEPS} steps of the main table. "
@@ -79,47 +87,73 @@ def schema_of(source: Any, settings: Settings) -> Schema:
             raise InputError(
                 f"Rules cannot name a table with / or [. Rename {name!r}, or --ignore '{name}.*'."
             )
-    notices = []
-    if unread := sorted(sources.keys() - distances.keys() - left_out):
-        notices.append(
-            Notice(f"Not audited, as no {MOST_STEPS} links lead there: the tables {series(unread)}.")
-        )
-    if declared.empty:
-        notices.append(Notice(f"Not audited, as they have no rows: the tables {series(declared.empty)}."))
+    notices: list[Notice] = []
+    if database and main:
+        unread = sorted(sources.keys() - distances.keys() - left_out)
+        notices += _unread(unread, database, main, list(declared), links, settings)
     usable: dict[frozenset[Side], Link] = {}
     for link in links:
-        if link[0].table == link[1].table:
-            notices.append(Notice(f"The link {link[0]}={link[1]} stays in one table, and is not followed."))
-        elif all(side.table in distances for side in link):
+        if all(side.table in distances for side in link):
             near, far = sorted(link, key=lambda side: distances[side.table])
-            usable.setdefault(frozenset(link), (near, far))
-    ordered = sorted(usable.values(), key=lambda link: (distances[link[0].table], link[1].table, str(link)))
+            if near.table == far.table:
+                notices.append(
+                    Notice(f"The link {near}={far} stays in one table, so {far} is a plain column.")
+                )
+            else:
+                usable.setdefault(frozenset(link), (near, far))
     read = {table: sources[table] for table in distances if table != MAIN}
-    return Schema(read, ordered, declared.primary_keys, sorted(left_out), notices)
+    in_database = [table for table in distances if table not in related]
+    return Schema(
+        read,
+        sorted(usable.values(), key=lambda link: (distances[link[0].table], link[1].table, str(link))),
+        {frozenset(link): key for link, key in declared.items() if all(s.table in in_database for s in link)},
+        set(map(frozenset, given)),
+        {table: database.primary_key(table or main) for table in in_database} if database and main else {},
+        sorted(left_out),
+        notices,
+    )
 
 
-def _declared(source: Any, settings: Settings) -> _Declared:
-    if not is_database(source):
-        if settings.main_table is not None and not settings.inherits("main_table"):
-            raise InputError("--main-table needs a database: a SQLite file that is not compressed, or a URL.")
-        return _Declared()
-    with connect(source) as database:
-        main = database.table(settings.main_table)
-        keys = list(database.foreign_keys())
-        linked = {table for key in keys for table in (key.table, key.referred_table)} - {main}
-        empty = [
-            table
-            for table in sorted(linked)
-            if whole(table) not in settings.ignore and database.is_empty(table)
-        ]
-        names = {table: MAIN if table == main else table for table in database.tables if table not in empty}
-        links = [
-            (Side(names[key.referred_table], key.referred_columns), Side(names[key.table], key.columns))
-            for key in keys
-            if key.table in names and key.referred_table in names
-        ]
-        primary_keys = {names[table]: database.primary_key(table) for table in names}
-    return _Declared(main, [table for table in names.values() if table != MAIN], links, primary_keys, empty)
+def _is_used(key: ForeignKey, database: Database, replaced: Collection[str]) -> bool:
+    """A key that is NULL in every row links nothing."""
+    return key.table in replaced or database.has_rows(key.table, key.columns)
+
+
+def _unread(
+    tables: Sequence[str],
+    database: Database,
+    main: str,
+    declared: Sequence[Link],
+    followed: Sequence[Link],
+    settings: Settings,
+) -> Iterator[Notice]:
+    """A table that is not read may hold a proxy, unless the database says that no main row reaches it."""
+    if settings.feature:
+        wanted = {table_of(name, tables) for name in settings.feature}
+        tables = [table for table in tables if table in wanted]
+    tied, reached = (_distances(links, len(links)) for links in ([*declared, *followed], followed))
+    unused = [table for table in tables if table in tied and table not in reached]
+    beside = [
+        table for table in tables if table not in tied and database.schema(table) == database.schema(main)
+    ]
+    views = [table for table in beside if table in database.views]
+    unlinked = [table for table in beside if table not in views and database.has_rows(table)]
+    unused += [table for table in beside if table not in (*views, *unlinked)]
+    if unused:
+        yield Notice(f"Not audited, as no main row has a row there: the tables {series(sorted(unused))}.")
+    if views:
+        yield Notice(f"Not audited, as they only show what tables hold: the views {series(views)}.")
+    too_far = [table for table in tables if table in reached]
+    for names, why in ((unlinked, "no link leads there"), (too_far, f"over {MOST_STEPS} links lead there")):
+        if names:
+            listed = series(names) if len(names) <= _TABLES_NAMED else counted(len(names), "table")
+            ignore = " ".join(f"--ignore '{whole(name)}'" for name in names)
+            yield Doubt(
+                text=f"{listed} went unread, as {why}",
+                kind="table",
+                way_out=f"add a --link, or pass {ignore}",
+                asks=True,
+            )
 
 
 def _parsed(text: str, tables: Collection[str], main: str | None) -> Link:
@@ -151,9 +185,9 @@ def _composed(links: Sequence[Link]) -> Iterator[Link]:
             yield Side(tables[0], first), Side(tables[1], second)
 
 
-def _distances(links: Sequence[Link]) -> dict[str, int]:
+def _distances(links: Sequence[Link], most: int) -> dict[str, int]:
     distances = {MAIN: 0}
-    for distance in range(1, MOST_STEPS + 1):
+    for distance in range(1, most + 1):
         ends = {side.table for link in links if any(own.table in distances for own in link) for side in link}
         distances |= dict.fromkeys(sorted(ends - distances.keys()), distance)
     return distances

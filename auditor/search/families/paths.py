@@ -22,10 +22,18 @@ class PathColumns:
     path: Path
     columns: Sequence[RelatedColumn]
     amounts: Sequence[RelatedColumn]
+    bare: bool
+    """Whether its rows are counted without a condition too."""
 
     @classmethod
     def of(cls, linked: Linked, path: Path, names: Sequence[str]) -> "PathColumns":
-        return cls(path, columns_at_the_end(linked, path, names), amounts_along(linked, path, names))
+        # A lookup's column that has no gaps of its own is missing just where there is no row.
+        filled = (name for name, own in linked.tables[path.tables[-1]].columns.items() if not own.counts[-1])
+        told = path.name in linked.lookups and (
+            any(name in names for name in filled) or path.rows_by_owner[linked.owners(path)].all()
+        )
+        columns, amounts = columns_at_the_end(linked, path, names), amounts_along(linked, path, names)
+        return cls(path, columns, amounts, bare=path.sound and not told)
 
     @property
     def takes_totals(self) -> bool:
@@ -120,12 +128,12 @@ class Totals(OnPaths):
         ]
 
 
-def families_on_paths(linked: Linked, names: Sequence[str], groups: int) -> tuple[Family, ...]:
-    """Their shares add up to all of alpha but the learned rules' part, as those of the other families do."""
-    paths = [
+def searched_paths(linked: Linked, names: Sequence[str]) -> list[PathColumns]:
+    """Those that have any rules."""
+    paths = (
         PathColumns.of(linked, path, names) for path in linked.paths.values() if path.rows_by_owner.any()
-    ]
-    return Existence(paths, groups), Totals(paths, groups)
+    )
+    return [own for own in paths if own.bare or own.columns or own.takes_totals]
 
 
 def _lone_has(rule: Rule) -> HasRow | None:
