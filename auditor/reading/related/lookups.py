@@ -53,12 +53,12 @@ def lookups_among(linked: Linked, settings: Settings) -> dict[str, str]:
 
 
 def _is_a_lookup(path: Path, linked: Linked) -> bool:
-    """A row that few have, and that is theirs alone, is something that they hold: a card, or a loan."""
+    """A row that few have, and that they hardly share, is something that they hold: a card, or a loan."""
     if not path.sound or path.rows_by_owner.max() != 1:
         return False
     owners = linked.owners(path)
     reaching = int(path.rows_by_owner[owners].sum())
-    return 2 * reaching >= len(owners) or reaching > len(np.unique(path.join.rows[path.tables[-1]]))
+    return 2 * reaching >= len(owners) or reaching >= 2 * len(np.unique(path.join.rows[path.tables[-1]]))
 
 
 def with_lookups(
