@@ -27,8 +27,6 @@ def repeated_people(runs=100):
         people = adult.sample(300, random_state=rng).reset_index(drop=True)
         people = people.assign(sex=rng.permutation(people.sex), person=range(300))
         rows = people.loc[people.index.repeat(12)].assign(**{"hours-per-week": rng.integers(20, 60, 3600)})
-        by_person += bool(auditor.discover(rows, "sex", id="person").findings.confirmed)
-        by_row += bool(auditor.discover(rows, "sex", ignore="person").findings.confirmed)
-    show(
-        "false alarms, repeated people, --id", by_person, runs // 20, "runs", f"of {runs}; without: {by_row}"
-    )
+        by_person += bool(auditor.discover(rows, "sex").findings.confirmed)
+        by_row += bool(auditor.discover(rows, "sex", ignore="person", no_id=True).findings.confirmed)
+    show("false alarms, repeated people", by_person, runs // 20, "runs", f"of {runs}; --no-id: {by_row}")

@@ -13,7 +13,7 @@
 %   size(N)                        conditions in a rule, one a column
 %   hits(Weight)                   the least weight of members that a rule covers
 %   precision(PerMille)            the least share of members in what it covers
-%   settled(Set, Column)           sets of columns that already make a proxy, so need no longer rule
+%   settled(Set, Column)           sets of columns whose proxy leaves no room for a longer rule
 
 #defined missing/2.  #defined point/2.  #defined cut/2.
 #defined holds/3.    #defined holds/4.  #defined settled/2.

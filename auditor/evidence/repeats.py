@@ -24,7 +24,7 @@ from auditor.table.column import Array, Column
 from auditor.table.dataset import Dataset
 from auditor.table.table import Doubt, DoubtKind, Table, find
 
-_LEAST_SAMPLE = 20_000
+_LEAST_SAMPLE = 10_000
 _LEAST_PAIRS, _LEAST_PEOPLE = 8, 20
 """The values that must repeat: to judge by at all, and to judge without a name's help."""
 _LEAST_ROWS_EACH = 1.2

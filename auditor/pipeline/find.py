@@ -20,9 +20,9 @@ from auditor.record.audit import Figures, GroupRecord, Search, SweepLevel, Sweep
 from auditor.record.engine_run import EngineRun
 from auditor.record.finding import Findings
 from auditor.search.engine import search
-from auditor.search.families.words import telling_words
+from auditor.search.families.words import telling_words, untried_words
 from auditor.search.telling_rows import telling_rows
-from auditor.table.table import Notice
+from auditor.table.table import Doubt, Notice
 
 SWEEP = ((0.20, 0.90, 0.15), (0.15, 0.85, 0.10), (0.10, 0.80, 0.05), (0.05, 0.80, 0.025))
 
@@ -63,6 +63,10 @@ def _find(prepared: Prepared) -> Found:
     nearest = [proposal for result in results for proposal in result.nearest]
     problems = [problem for result in results for problem in result.problems]
     reach = next((result.reach for result in results if result.reach), None)
+    notices = [notice for result in results for notice in result.notices]
+    notices += untried_words(prepared.survey, prepared.vocabularies, prepared.settings)
+    if reach is None:
+        notices.append(Doubt("only samples were searched", kind="rule", way_out="add --engine complete"))
 
     judged = _validate(prepared, [*proposals, *nearest])
     findings = select(judged, prepared.settings)
@@ -83,7 +87,7 @@ def _find(prepared: Prepared) -> Found:
         search=describe.search(prepared, reach),
         complete=reach is not None and reach.complete,
         engine_runs=tuple(run for result in results for run in result.runs),
-        notices=tuple(dict.fromkeys(notice for result in results for notice in result.notices)),
+        notices=tuple(dict.fromkeys(notices)),
         problems=tuple(problems),
     )
 

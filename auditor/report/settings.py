@@ -14,8 +14,7 @@ class ReportSettings(Record):
     prediction: str | None = None
     weight: str | None = None
     id: str | None = None
-    no_id: bool = True
-    """Audits that lack this setting never went by a person whom --id did not name."""
+    no_id: bool = False
     engine: tuple[str, ...] = ("complete",)
     cost: tuple[str, ...] = ()
     seed: int | None = None

@@ -107,3 +107,17 @@ def test_no_word_or_piece_of_under_ten_rows_reaches_the_page(rng, member, table,
     page = re.sub(r"base64,[\w+/=]+", "", (tmp_path / "page.html").read_text())
     assert "withheld" in page
     assert re.findall(r"\bzq\w*", page) == []
+
+
+def test_words_too_rare_for_a_large_table_are_a_doubt_where_a_group_is_small(table, prose, monkeypatch):
+    frame = table(cv=prose(ROWS))
+    assert not auditor.discover(frame, "g", max_columns=1).doubts
+    monkeypatch.setattr("auditor.deriving.vocabulary.ONE_IN", 20)
+    (doubt,) = auditor.discover(frame, "g", max_columns=1).doubts
+    assert doubt.text == "words of cv that fewer than 30 rows have were not tried"
+
+
+def test_a_search_of_samples_alone_is_a_doubt(table):
+    (doubt,) = auditor.discover(table(), "g", engine="clingo", runs=1).doubts
+    assert doubt.way_out == "add --engine complete"
+    assert not auditor.discover(table(), "g", engine=["clingo", "complete"], runs=1).doubts

@@ -26,6 +26,8 @@ from auditor.table.column import Array, Mask, to_value
 _LEAST_VALUES = 5
 _SHORTLIST, _TESTED = 18, 3
 """For each group, the formulas that are scanned, and the pairs of columns that go on to the test."""
+_LEAST_GAIN = 0.01
+"""A formula that seems to add less separation to its columns' is not worth a scan."""
 _ROWS_A_SIDE = 1500
 """So many of a group's members choose, and as many others."""
 _STEP = "Trying differences, ratios and sums"
@@ -147,7 +149,7 @@ def _shortlist(cells: Array, shares: Array) -> list[tuple[int, str, int]]:
         gains["/"] = _gains(np.log(np.abs(cells)), shares)[0]
     by_sign = np.nan_to_num([gains[sign][left, right] for sign in SIGNS], nan=-1).round(6)
     best = np.sort(np.argsort(-by_sign, axis=None, kind="stable")[:_SHORTLIST])
-    signs, pairs = np.unravel_index(best, by_sign.shape)
+    signs, pairs = np.unravel_index(best[by_sign.flat[best] > _LEAST_GAIN], by_sign.shape)
     return [(left[pair], list(SIGNS)[sign], right[pair]) for sign, pair in zip(signs, pairs, strict=True)]
 
 

@@ -4,13 +4,13 @@ Only the commonest words are candidates. These families count all the others wit
 """
 
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from itertools import product
 
 import numpy as np
 
-from auditor.deriving.vocabulary import LEAST_ROWS, Vocabulary
+from auditor.deriving.vocabulary import LEAST_ROWS, ONE_IN, Vocabulary
 from auditor.evidence.block import ROWS, Block
 from auditor.evidence.counts import Counts
 from auditor.evidence.effective import p_value_of
@@ -19,7 +19,7 @@ from auditor.evidence.proposal import Proposal
 from auditor.evidence.space import ColumnSpace, Family
 from auditor.evidence.survey import Survey
 from auditor.evidence.validate import judge
-from auditor.evidence.verdicts import Grade
+from auditor.evidence.verdicts import Criteria, Grade
 from auditor.language.condition import Condition
 from auditor.language.formula import YES, formula_of, formulas_among, sources_of
 from auditor.language.formulas.splitting import index_of
@@ -30,7 +30,7 @@ from auditor.search.families.base import ActiveSearch, SearchedFamily
 from auditor.search.families.value_sets import best_sets, strengths
 from auditor.settings import Settings
 from auditor.table.column import Array, Mask
-from auditor.table.table import RARE
+from auditor.table.table import RARE, Doubt
 from auditor.wording import series
 
 _FLOORS = (4, 2, 1, 2 / 3)
@@ -172,6 +172,18 @@ class WordSets(OnVocabularies):
             for items in sorted(sets, key=lambda own: (len(own), own))
             if len(items) > 1
         ]
+
+
+def untried_words(survey: Survey, vocabularies: Sequence[Vocabulary], settings: Settings) -> Iterator[Doubt]:
+    """In a very large table a word needs more rows to be listed than it takes to give a small group away."""
+    sizes = (rows for at, rows in enumerate(survey.totals[ROWS]) if survey.testable(at, settings.alpha))
+    long_tailed = [own for own in vocabularies if own.unlisted and own.least_rows > RARE]
+    enough = Criteria.of(settings).least_recall(1) * min(sizes, default=np.inf) if long_tailed else np.inf
+    for own in long_tailed:
+        if own.least_rows > enough:
+            text = f"{own.unit}s of {own.column} that fewer than {own.least_rows:,} rows have were not tried"
+            way_out = f"audit a sample of {RARE * ONE_IN:,} rows that keeps small groups whole, with --weight"
+            yield Doubt(text, own.column, kind="rule", way_out=way_out)
 
 
 def telling_words(survey: Survey, vocabulary: Vocabulary, alpha: float, run: Run) -> list[Has]:
