@@ -34,9 +34,8 @@ class Inspection(TableInfo):
         """One row a column."""
         rows = [asdict(column) | {"examples": self.examples[column.name]} for column in self.all_columns]
         frame = pd.DataFrame(rows).astype({"distinct": "Int64"})
-        return frame.drop(columns=["derived_from", *([] if self.links else ["table", "key"])]).set_index(
-            "name"
-        )
+        unshown = ["derived_from", "notation", "beside_words", *([] if self.links else ["table", "key"])]
+        return frame.drop(columns=unshown).set_index("name")
 
     def __repr__(self) -> str:
         size = f"{self.rows:,} rows, {len(self.columns):,} columns"

@@ -9,7 +9,7 @@ from auditor.language.formula import Formula
 from auditor.language.formulas.dates import PARTS, DatePart
 from auditor.language.formulas.numbers import NumberIn
 from auditor.language.formulas.pieces import ENDS, Characters, Domain, OuterWord
-from auditor.language.formulas.written import TextIn, UnitOf, ZoneOf
+from auditor.language.formulas.written import CaseOf, TextIn, UnitOf, ZoneOf
 from auditor.runtime import Run
 from auditor.settings import Settings
 from auditor.table.dataset import Dataset
@@ -75,7 +75,9 @@ def choose(dataset: Dataset, columns: Sequence[ColumnInfo], settings: Settings, 
 
 def _written(dataset: Dataset, columns: Sequence[ColumnInfo], run: Run) -> list[Formula]:
     """Those on which enough cells differ. Where all gaps say N/A, "is missing" says as much."""
-    possible = [kind(c.name) for c in columns for kind in (TextIn, UnitOf, ZoneOf) if c.kind in kind.takes]
+    possible = [
+        kind(c.name) for c in columns for kind in (TextIn, UnitOf, ZoneOf, CaseOf) if c.kind in kind.takes
+    ]
     if not possible:
         return []
     sketches = dataset.parts.reduce(

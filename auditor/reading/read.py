@@ -12,13 +12,13 @@ from auditor.reading.column_types.convert import convert
 from auditor.reading.column_types.decide import Conversion, decide
 from auditor.reading.column_types.distinct import DistinctCells, encode
 from auditor.reading.column_types.options import ColumnOptions
-from auditor.reading.column_types.profile import Profile, profile_of
+from auditor.reading.column_types.profile import Profile, needs_profile, profile_of
 from auditor.reading.column_types.summary import ValueCounts, describe
 from auditor.reading.formats.opening import Opener
 from auditor.reading.raw import HeldPart, RawTable
 from auditor.runtime import Run
 from auditor.settings import ReadSettings
-from auditor.table.column import Column, Kind
+from auditor.table.column import Column
 from auditor.table.table import ColumnInfo, Table, TableInfo
 
 T = TypeVar("T")
@@ -59,24 +59,21 @@ def type_whole(raw: RawTable, settings: ReadSettings, run: Run) -> tuple[Table, 
                 run.report(step, len(results), len(positions))
         return results
 
-    def look(position: int) -> Profile | Kind:
-        cells[position] = found = encode(_whole_column(raw, position))
-        if found.is_text:
-            return profile_of(found, options.missing[raw.names[position]])
-        return native_kind(raw.types[position])
+    def look(position: int) -> Profile:
+        name, kind = raw.names[position], native_kind(raw.types[position])
+        cells[position] = encode(_whole_column(raw, position))
+        if needs_profile(name, kind):
+            return profile_of(name, cells[position], options.missing[name])
+        return Profile(stored_as=kind)
 
     def finish(position: int) -> tuple[Conversion, ColumnInfo, Column]:
         conversion, found = conversions[position], cells.pop(position)
         if conversion.kind == "text":
             found = found.as_text()
-            conversion, info = describe(
-                conversion, ValueCounts.of_text(found, conversion), rows, settings.keeps_case(conversion.name)
-            )
+            conversion, info = describe(conversion, ValueCounts.of_text(found, conversion), rows, options)
             return conversion, info, convert(found, conversion)
         column = convert(found, conversion)
-        return *describe(
-            conversion, ValueCounts.of_ordered(column, streamed=False), rows, settings.keep_case
-        ), column
+        return *describe(conversion, ValueCounts.of_ordered(column, streamed=False), rows, options), column
 
     conversions = decide(dict(zip(raw.names, each(look, "Reading"), strict=True)), options, raw.has_floats)
     done = each(finish, "Typing")

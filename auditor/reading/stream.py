@@ -11,7 +11,7 @@ from auditor.reading.column_types.convert import convert
 from auditor.reading.column_types.decide import Conversion, decide
 from auditor.reading.column_types.distinct import DistinctCells, encode
 from auditor.reading.column_types.options import ColumnOptions
-from auditor.reading.column_types.profile import Profile, profile_of
+from auditor.reading.column_types.profile import Profile, needs_profile, profile_of
 from auditor.reading.column_types.summary import ValueCounts, describe
 from auditor.reading.raw import RawPart, RawTable
 from auditor.reading.read import table_info
@@ -101,22 +101,25 @@ def type_parts(raw: RawTable, parts: Parts[Numbered], settings: ReadSettings, ru
     """One pass for the profiles of text columns and one for each column's values; no part decides alone."""
     names, options = raw.names, ColumnOptions.of(raw, settings)
     kinds = dict(zip(names, map(native_kind, raw.types), strict=True))
-    text = {name: (at, options.missing[name]) for at, name in enumerate(names) if kinds[name] == "text"}
+    profiled = {name: at for at, name in enumerate(names) if needs_profile(name, kinds[name])}
 
     def look(numbered: Numbered) -> tuple[list[int], dict[str, Profile]]:
         part = numbered[1]
-        return [part.rows], {name: profile_of(_cells(part, at), words) for name, (at, words) in text.items()}
+        return [part.rows], {
+            name: profile_of(name, _cells(part, at), options.missing[name]) for name, at in profiled.items()
+        }
 
     sizes, profiles = parts.reduce(look, run, "Reading", lambda a, b: (a[0] + b[0], add(a[1], b[1])))
     starts = [0, *itertools.accumulate(sizes)]
     raw.check_size(starts[-1])
-    conversions = decide({name: profiles.get(name, kinds[name]) for name in names}, options, raw.has_floats)
+    profiles = {name: profiles.get(name, Profile(stored_as=kinds[name])) for name in names}
+    conversions = decide(profiles, options, raw.has_floats)
 
     def count(numbered: Numbered) -> list[ValueCounts]:
         return [_value_counts(numbered[1], at, conversion) for at, conversion in enumerate(conversions)]
 
     described = [
-        describe(conversion, found, starts[-1], settings.keeps_case(conversion.name))
+        describe(conversion, found, starts[-1], options)
         for conversion, found in zip(conversions, parts.reduce(count, run, "Typing"), strict=True)
     ]
     final = {conversion.name: (at, conversion) for at, (conversion, _) in enumerate(described)}

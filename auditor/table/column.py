@@ -1,6 +1,7 @@
 """A typed column, coded as small integers."""
 
 import math
+import re
 import unicodedata
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -23,6 +24,11 @@ MOST_ORDERED = 1000
 def fold(text: str) -> str:
     """The form in which two spellings that differ only in case or spacing are equal."""
     return " ".join(unicodedata.normalize("NFC", text).split()).casefold()
+
+
+def name_words(name: str) -> str:
+    """A column's name as words in lower case: ``birthDate`` and ``BIRTH_DATE`` give "birth date"."""
+    return " ".join(re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()))
 
 
 def to_value(cell: Any) -> Value:
@@ -60,7 +66,7 @@ class Column:
     hold values that no row has. ``order`` lists text from lowest to highest, where its source declares that.
 
     ``written`` keeps what reading dropped, if it dropped anything: the text of a cell that counts as missing,
-    a number's currency or percent sign, or a time's offset from UTC.
+    a number's currency or percent sign, a time's offset from UTC, or the case of text that was respelt.
     """
 
     name: str

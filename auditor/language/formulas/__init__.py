@@ -7,7 +7,7 @@ from auditor.language.formulas.dates import DatePart
 from auditor.language.formulas.numbers import NumberIn
 from auditor.language.formulas.pieces import Characters, Domain, OuterWord
 from auditor.language.formulas.words import Has
-from auditor.language.formulas.written import TextIn, UnitOf, ZoneOf
+from auditor.language.formulas.written import CaseOf, TextIn, UnitOf, ZoneOf
 
 KINDS: tuple[type[Formula], ...] = (
     DatePart,
@@ -18,6 +18,7 @@ KINDS: tuple[type[Formula], ...] = (
     TextIn,
     UnitOf,
     ZoneOf,
+    CaseOf,
     Has,
     Arithmetic,
     HasRow,

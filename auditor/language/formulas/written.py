@@ -1,4 +1,4 @@
-"""How a cell was written: ``{text in hours}``, ``{unit of pay}``, ``{zone of login}``."""
+"""How a cell was written: ``{text in hours}``, ``{unit of pay}``, ``{zone of login}``, ``{case of job}``."""
 
 from dataclasses import dataclass
 from typing import ClassVar, Self
@@ -74,6 +74,14 @@ class UnitOf(Written):
 
     words = ("unit", "of")
     takes = ("number",)
+
+
+@dataclass(frozen=True)
+class CaseOf(Written):
+    """Whether text was in upper, lower or mixed case, where reading merged such spellings."""
+
+    words = ("case", "of")
+    takes = ("text",)
 
 
 @dataclass(frozen=True)

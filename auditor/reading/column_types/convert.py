@@ -1,19 +1,21 @@
 """Applying a conversion to the distinct cells of a column, or of a part of one."""
 
 import contextlib
+import re
 from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from auditor.reading.cells import ALWAYS_MISSING, MARKERS, TEXT, Arrow, flags, select, trim
+from auditor.reading.cells import ALWAYS_MISSING, MARKERS, TEXT, Arrow, any_match, flags, select, trim
 from auditor.reading.column_types import dates, numbers
 from auditor.reading.column_types.decide import Conversion
-from auditor.reading.column_types.distinct import DistinctCells, distinct, with_counts
+from auditor.reading.column_types.distinct import DistinctCells, distinct, texts, with_counts
 from auditor.reading.column_types.spelling import among, rank, tidy
-from auditor.reading.column_types.written import written, zones
 from auditor.table.column import Array, Column, Mask
+
+_ZONE = r"(?i):\d\d(?:[.,]\d+)? ?(?:[ap]m)? ?(?P<zone>z|utc|gmt|[+-]\d\d:?(?:\d\d)?)$"
 
 
 def convert(cells: DistinctCells, conversion: Conversion) -> Column:
@@ -23,10 +25,16 @@ def convert(cells: DistinctCells, conversion: Conversion) -> Column:
         spelt, present = spellings(cells, conversion)
         ranked, found = rank(_respell(tidy(spelt), conversion))
         values = ranked.to_numpy(zero_copy_only=False)
+        marks = _cases(cells.values) if conversion.respell else None
     else:
         parsed, present = cells.values, np.ones(len(cells.values), dtype=bool)
         if cells.is_text:
             parsed, present, marks = _parse(cells.values, conversion)
+        elif conversion.date_numbers:
+            parsed = dates.from_numbers(cells.values.astype(float))
+            present = ~np.isnat(parsed)
+            present &= ~np.isin(cells.values, numbers.among_words(conversion.missing, cells.values.dtype))
+            parsed = parsed[present]
         if conversion.missing != ALWAYS_MISSING:
             kept = ~np.isin(parsed, _as_values(conversion.missing, parsed.dtype))
             parsed, present[present] = parsed[kept], kept
@@ -55,6 +63,10 @@ def spellings(cells: DistinctCells, conversion: Conversion) -> tuple[Arrow, Mask
     elif conversion.style == "whole":
         values = numbers.whole(trimmed)
         present &= ~among(values, conversion.missing)
+    elif conversion.beside_words:
+        parsed, fits, _ = _parse(values, conversion)
+        values = pc.replace_with_mask(trimmed, pa.array(fits), texts(parsed).cast(trimmed.type))
+        present &= ~among(values, conversion.missing | MARKERS)
     return select(values, present), present
 
 
@@ -75,11 +87,13 @@ def _parse(raw: Arrow, conversion: Conversion) -> tuple[Array, Mask, Arrow | Non
             return parsed[known], filled, None
     cells = trim(raw)
     present = ~among(cells, conversion.missing)
-    if conversion.kind == "date":
+    if conversion.style in ("day-first", "month-first"):
         day_first, month_first, _ = dates.parse(cells, conversion.first_year)
         parsed = month_first if conversion.style == "month-first" else day_first
+        if conversion.date_numbers:
+            parsed = np.where(np.isnat(parsed), dates.from_numbers(dates.numbers_in(cells)), parsed)
         present &= ~np.isnat(parsed)
-        return parsed[present], present, zones(cells)
+        return parsed[present], present, _zones(cells)
     decimal: numbers.Decimal = "comma" if conversion.style == "comma" else "point"
     bare, units = numbers.undress(cells)
     present &= numbers.fits(bare, decimal)
@@ -87,13 +101,44 @@ def _parse(raw: Arrow, conversion: Conversion) -> tuple[Array, Mask, Arrow | Non
 
 
 def _as_values(words: frozenset[str], dtype: np.dtype[np.generic]) -> Array:
-    """The words that are values of this type, so that --missing -999 also covers -999.0."""
-    cells = pa.array(words, TEXT)
-    if dtype.kind == "M":
-        day_first, month_first, _ = dates.parse(cells)
-        return np.asarray(day_first[day_first == month_first])
-    values = []
-    for word in numbers.whole(cells).to_pylist():
-        with contextlib.suppress(ValueError, OverflowError):
-            values.append(np.array(float(word) if dtype.kind == "f" else int(word), dtype))
-    return np.array(values, dtype)
+    if dtype.kind != "M":
+        return numbers.among_words(words, dtype)
+    day_first, month_first, _ = dates.parse(pa.array(words, TEXT))
+    return np.asarray(day_first[day_first == month_first])
+
+
+def written(name: str, cells: DistinctCells, present: Mask, marks: Arrow | None = None) -> Column | None:
+    """``Column.written``. ``present`` cells have a value. ``marks`` has the signs, zones or cases."""
+    if marks is None and present.all():
+        return None
+    at = np.flatnonzero(~present)
+    gaps = cells.values.take(at) if cells.is_text else texts(cells.values[at])
+    said = numbers.whole(trim(gaps)).cast(TEXT)  # A file's -999.0 is a frame's -999.
+    if marks is not None:
+        at = np.append(at, np.flatnonzero(present))
+        said = pa.concat_arrays([said, marks.filter(present).cast(TEXT)])
+    filled = flags(pc.not_equal(said, ""))
+    if not filled.any():
+        return None
+    values, found = rank(said.filter(filled))
+    positions = np.full(len(present), len(values))
+    positions[at[filled]] = found
+    return cells.column(name, "text", values.to_numpy(zero_copy_only=False), positions)
+
+
+def _cases(cells: Arrow) -> Arrow:
+    return pc.if_else(pc.utf8_is_upper(cells), "upper", pc.if_else(pc.utf8_is_lower(cells), "lower", "mixed"))
+
+
+def _zones(cells: Arrow) -> Arrow | None:
+    """Each time's offset from UTC in the form +05:30, or an empty text. None if no cell has one."""
+    if not any_match(cells, _ZONE):
+        return None
+    found = pc.dictionary_encode(pc.struct_field(pc.extract_regex(cells, _ZONE), 0).fill_null(""))
+    return pa.array(map(_offset, found.dictionary.to_pylist()), TEXT).take(found.indices)
+
+
+def _offset(zone: str) -> str:
+    digits = re.sub(r"\D", "", zone).ljust(4, "0")
+    sign = "-" if zone.startswith("-") and int(digits) else "+"
+    return f"{sign}{digits[:2]}:{digits[2:]}" if zone else ""

@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from auditor.reading.cells import TEXT, Arrow, any_match, flags, matches
-from auditor.table.column import Array
+from auditor.table.column import Array, Mask, name_words
 
 _ISO = r"^[1-9]\d{3}-\d\d-\d\d(?:[ T]\d\d:\d\d(?::\d\d(?:\.\d{1,6})?)?)?$"
 """Arrow reads these as they are."""
@@ -46,11 +46,65 @@ FIRST_YEAR = 1950
 _BIRTH = re.compile(r"birth|geb(urt|oort)|naissance|nacim|nasci|(?<![a-z])(dob|born|bday)(?![a-z])")
 _AHEAD = re.compile(r"matur|expir|retire|payoff|(?<![a-z])(due|end|until)(?![a-z])")
 _NEAR = 5
+_DATE_WORD = (
+    r"(?!\w*(?:candi|vali|man|accommo|soli|liqui|se|up)date\b)\w*(?:date|datum)|dates|dt|fecha|datetime"
+    r"|timestamp|dob|born|birthday"
+)
+_DATE_NAME = re.compile(rf"\b(?:{_DATE_WORD})\b")
+_EVENT_NAME = re.compile(r"\b(?:time|day|at|on|\w{3,}ed|update|start|end|since)$")
+_AMOUNT_NAME = re.compile(
+    r"\b(?:count|diff|total|sum|amount|gap|days|hours|minutes|seconds)$|^(?:days|n|num|number|count)\b"
+    r"|\w (?:since|until|before|after|to|at|on|by|per) \w"
+)
+_DAY_ZERO = np.datetime64("1899-12-30", "us")
+_DAYS, _DIGITS, _UNIX_SECONDS = (2200, 73051), (19000101, 21001232), (10**8, 4 * 10**9)
+"""Where numbers can be dates. Lower day numbers would be taken for years."""
+_DAY_OF_1970 = 25569
+
+
+def named_as_dates(name: str) -> bool:
+    """As ``shift_date`` and ``created_at`` are, and ``days_since_date`` and ``paid_to_date`` are not."""
+    words = name_words(name)
+    return bool(_DATE_NAME.search(words) or _EVENT_NAME.search(words)) and not _AMOUNT_NAME.search(words)
+
+
+def from_numbers(numbers: Array) -> Array:
+    """A spreadsheet's day numbers, 20240131 and Unix seconds as dates. NaT for any other number."""
+    found = np.full(len(numbers), np.datetime64("NaT", "us"))
+    days, digits, seconds = (_inside(numbers, *span) for span in (_DAYS, _DIGITS, _UNIX_SECONDS))
+    # To the second, since no fraction of a day is exactly 8:00.
+    found[days] = _DAY_ZERO + np.rint(numbers[days] * 86_400).astype("m8[s]")
+    found[seconds] = np.rint(numbers[seconds] * 10**6).astype("M8[us]")
+    if digits.any():
+        whole = numbers[digits].astype(np.int64)
+        month, day = (pa.array(part % 100).cast(TEXT) for part in (whole // 100, whole))
+        found[digits] = _date(whole // 10_000, month, day, "%m")
+    return found
+
+
+def likely_dates(name: str, found: Array, numbers: Array) -> Mask:
+    """Which of ``from_numbers`` are dates that such a column would hold. A vague name needs recent ones."""
+    words = name_words(name)
+    if _DATE_NAME.search(words):
+        return np.asarray(~np.isnat(found) & (numbers >= (0 if _BIRTH.search(words) else _DAY_OF_1970)))
+    return np.asarray((found >= np.datetime64("1990")) & (found < np.datetime64("2050")))
+
+
+def numbers_in(cells: Arrow) -> Array:
+    """The number in each cell that could stand for a date, else NaN. 45,322 is an amount."""
+    fits = matches(cells, r"^[1-9]\d{3,9}(?:[.,]\d+)?$")
+    numbers = np.full(len(cells), np.nan)
+    numbers[fits] = pc.replace_substring(cells.filter(fits), ",", ".").cast(pa.float64()).to_numpy()
+    return numbers
+
+
+def _inside(numbers: Array, low: int, high: int) -> Mask:
+    return np.asarray((numbers >= low) & (numbers < high))
 
 
 def first_year(name: str, short_years: frozenset[int]) -> int:
     """The earliest year that the two-digit years of this column stand for."""
-    words = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()
+    words = name_words(name)
     if _BIRTH.search(words):
         return datetime.date.today().year - 99  # Nobody is born in the future.
     seam = FIRST_YEAR % 100

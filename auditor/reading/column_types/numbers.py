@@ -1,5 +1,6 @@
 """Numbers as people write them: 1,234.5 or 1.234,5, with a currency or percent sign."""
 
+import contextlib
 from typing import Literal
 
 import numpy as np
@@ -93,3 +94,12 @@ def parse(numbers: Arrow, dtype: str) -> Array:
     if dtype == "float64":
         return np.asarray(numbers.cast(pa.float64()).to_numpy() + 0.0)
     return np.asarray(whole(numbers).cast(TEXT).cast(dtype).to_numpy())
+
+
+def among_words(words: frozenset[str], dtype: np.dtype[np.generic]) -> Array:
+    """The words that are numbers of this type, so that --missing -999 also covers -999.0."""
+    values = []
+    for word in whole(pa.array(words, TEXT)).to_pylist():
+        with contextlib.suppress(ValueError, OverflowError):
+            values.append(np.array(float(word) if dtype.kind == "f" else int(word), dtype))
+    return np.array(values, dtype)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from typing import Literal
 
 from auditor.errors import InputError
 from auditor.reading.cells import ALWAYS_MISSING
@@ -9,6 +10,8 @@ from auditor.reading.raw import Declared, RawTable
 from auditor.settings import ReadSettings
 from auditor.table.column import fold
 from auditor.table.table import find, resolve
+
+Role = Literal["protected", "outcome", "weight", "id"]
 
 
 @dataclass(frozen=True)
@@ -19,7 +22,7 @@ class ColumnOptions:
     categorical: frozenset[str]
     numeric: frozenset[str]
     ignored: frozenset[str]
-    protected: frozenset[str]
+    roles: Mapping[str, Role]
     missing: Mapping[str, frozenset[str]]
     declared: Mapping[str, Declared]
 
@@ -31,17 +34,20 @@ class ColumnOptions:
         numeric = frozenset(resolve(name, names) for name in settings.numeric)
         if both := categorical & numeric:
             raise InputError(f"{min(both)!r} is both --categorical and --numeric. Choose one.")
-        ignored, protected = (
-            frozenset(filter(None, (find(name, names) for name in given)))
-            for given in (settings.ignore, settings.protected)
-        )
+
+        def present(*given: str | None) -> frozenset[str]:
+            return frozenset(filter(None, (find(name, names) for name in given if name)))
+
+        roles: dict[str, Role] = dict.fromkeys(present(settings.id), "id")
+        roles |= dict.fromkeys(present(settings.weight), "weight")
+        roles |= dict.fromkeys(present(settings.label, settings.prediction), "outcome")
+        roles |= dict.fromkeys(present(*settings.protected), "protected")
+        ignored = present(*settings.ignore)
         if settings.feature:
-            roles = (settings.label, settings.prediction, settings.weight, settings.id)
-            used = {find(name, names) for name in (*settings.feature, *filter(None, roles))}
-            ignored |= set(names) - protected - used
+            ignored |= set(names) - set(roles) - present(*settings.feature)
         categorical |= {name for name in names if declared[name].categories} - numeric
         missing = missing_words(names, settings.missing)
-        return cls(settings, categorical, numeric, ignored, protected, missing, declared)
+        return cls(settings, categorical, numeric, ignored, roles, missing, declared)
 
 
 def missing_words(names: list[str], entries: Iterable[str]) -> dict[str, frozenset[str]]:

@@ -1,7 +1,7 @@
 """What the cells of a text column look like. It adds up over parts, in any order, in little space."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pyarrow.compute as pc
@@ -10,7 +10,7 @@ from auditor.reading.cells import MARKERS, Arrow, any_match, flags, select, trim
 from auditor.reading.column_types import dates, numbers
 from auditor.reading.column_types.distinct import DistinctCells
 from auditor.reading.column_types.spelling import FEW, among
-from auditor.table.column import Array, Mask
+from auditor.table.column import Array, Kind, Mask
 
 EXAMPLES = 3
 MANY_VALUES = 20
@@ -23,7 +23,7 @@ def _first(cells: Arrow) -> tuple[str, ...]:
     return _merge(cells.to_pylist())
 
 
-def _merge(cells: Iterable[str], size: int = EXAMPLES) -> tuple[str, ...]:
+def _merge(cells: Iterable[str], size: int = MANY_VALUES) -> tuple[str, ...]:
     return tuple(sorted(set(cells))[:size])
 
 
@@ -58,7 +58,7 @@ class Rivals:
             (self.fits[0] + other.fits[0], self.fits[1] + other.fits[1]),
             self.rows + other.rows,
             _merge(self.unclear + other.unclear),
-            _merge(self.some + other.some, MANY_VALUES),
+            _merge(self.some + other.some),
         )
 
 
@@ -76,6 +76,11 @@ class Profile:
     units: frozenset[str] = frozenset()
     leading_zero: bool = False
     short_years: frozenset[int] = frozenset()
+    date_numbers: int = 0
+    """Under a date's name, the rows whose number could stand for a date."""
+    likely_date_numbers: int = 0
+    stored_as: Kind = "text"
+    """Of a column that is not stored as text, only the numbers that could be dates are profiled."""
 
     def __add__(self, other: "Profile") -> "Profile":
         return Profile(
@@ -87,13 +92,35 @@ class Profile:
             self.units | other.units,
             self.leading_zero or other.leading_zero,
             self.short_years | other.short_years,
+            self.date_numbers + other.date_numbers,
+            self.likely_date_numbers + other.likely_date_numbers,
+            self.stored_as,
         )
 
 
-def profile_of(raw: DistinctCells, missing: frozenset[str]) -> Profile:
-    cells = trim(raw.values)
-    present = ~among(cells, missing | MARKERS)
-    cells, counts = select(cells, present), raw.counts[:-1][present]
+def needs_profile(name: str, stored_as: Kind) -> bool:
+    return stored_as == "text" or (stored_as == "number" and dates.named_as_dates(name))
+
+
+def profile_of(name: str, raw: DistinctCells, missing: frozenset[str]) -> Profile:
+    if raw.is_text:
+        cells = trim(raw.values)
+        present = ~among(cells, missing | MARKERS)
+        cells, counts = select(cells, present), raw.counts[:-1][present]
+        profile = _of_text(cells, counts)
+        if not dates.named_as_dates(name):
+            return profile
+        values = dates.numbers_in(cells)
+    else:
+        present = ~np.isin(raw.values, numbers.among_words(missing, raw.values.dtype))
+        values, counts = raw.values[present].astype(float), raw.counts[:-1][present]
+        profile = Profile(int(counts.sum()), stored_as="number")
+    found = dates.from_numbers(values)
+    possible, likely = counts[~np.isnat(found)], counts[dates.likely_dates(name, found, values)]
+    return replace(profile, date_numbers=int(possible.sum()), likely_date_numbers=int(likely.sum()))
+
+
+def _of_text(cells: Arrow, counts: Array) -> Profile:
     if not len(cells):
         return Profile()
     rows, longest = int(counts.sum()), pc.max(pc.utf8_length(cells)).as_py()
@@ -114,6 +141,8 @@ def profile_of(raw: DistinctCells, missing: frozenset[str]) -> Profile:
     with_point = numbers.traits(numbers.plain(select(bare, point), "point"))
     alike = not len(unclear) and np.array_equal(point, comma)
     traits = with_point, with_point if alike else numbers.traits(numbers.plain(select(bare, comma), "comma"))
+    if any_match(both, r"^-?[1-9]\d\d$"):
+        traits = (traits[0] | {"hundreds"}, traits[1] | {"hundreds"})
     as_numbers = _rivals(cells, counts, (point, comma), traits, unclear)
     signs = frozenset(pc.unique(units.filter(point | comma)).to_pylist() if units else [])
     if as_numbers.rows and not units:
@@ -136,4 +165,4 @@ def _rivals(
     second = Matching(int(counts[fitting[1]].sum()), strays, frozenset(traits[1]))
     either = fitting[0] | fitting[1]
     some = cells.take(np.flatnonzero(either)[: 5 * MANY_VALUES]).to_pylist()
-    return Rivals((first, second), int(counts[either].sum()), _first(unclear), _merge(some, MANY_VALUES))
+    return Rivals((first, second), int(counts[either].sum()), _first(unclear), _merge(some))

@@ -60,13 +60,19 @@ def total(cells: Arrow, counts: Array) -> tuple[Arrow, Array]:
     return hashed.dictionary, np.bincount(hashed.indices.to_numpy(), counts).astype(np.int64)
 
 
-def merges(raw: Arrow, counts: Array, keep_case: bool) -> tuple[int, dict[str, list[str]]]:
+def loose_key(cell: str) -> str:
+    """``fold``, despite a final full stop and the form of a letter too."""
+    return fold(unicodedata.normalize("NFKC", cell)).rstrip(".")
+
+
+def merges(raw: Arrow, counts: Array, keep_case: bool, loosely: bool) -> tuple[int, dict[str, list[str]]]:
     """How many values these distinct cells spell, and the cells of each value that has several.
 
     A value takes its commonest spelling, or the first in order of the commonest, whatever the row order.
     """
     cells = tidy(raw)
-    hashed = pc.dictionary_encode(keys(cells, keep_case))
+    compared = pa.array(map(loose_key, cells.to_pylist()), TEXT) if loosely else keys(cells, keep_case)
+    hashed = pc.dictionary_encode(compared)
     if len(hashed.dictionary) == len(raw):
         return len(raw), {}
     value = hashed.indices.to_numpy()

@@ -1,6 +1,5 @@
 """The values of a column over all its parts, and the account of the column that follows from them."""
 
-import unicodedata
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -8,12 +7,12 @@ import numpy as np
 import pyarrow as pa
 
 from auditor.reading.cells import TEXT, Arrow, trim
-from auditor.reading.column_types.convert import spellings
+from auditor.reading.column_types.convert import spellings, written
 from auditor.reading.column_types.decide import Conversion
 from auditor.reading.column_types.distinct import DistinctCells
+from auditor.reading.column_types.options import ColumnOptions
 from auditor.reading.column_types.profile import EXAMPLES
-from auditor.reading.column_types.spelling import merges, tidy, total
-from auditor.reading.column_types.written import written
+from auditor.reading.column_types.spelling import loose_key, merges, tidy, total
 from auditor.reading.messages import quoted
 from auditor.table.column import Array, Column, fold
 from auditor.table.table import RARE, ColumnInfo, Notice
@@ -89,15 +88,18 @@ def _are_codes(ends: frozenset[int]) -> bool:
 
 
 def describe(
-    conversion: Conversion, found: ValueCounts, rows: int, keep_case: bool
+    conversion: Conversion, found: ValueCounts, rows: int, options: ColumnOptions
 ) -> tuple[Conversion, ColumnInfo]:
     """The conversion completed with the spellings to merge, and what the user is told of the column."""
     conversion = replace(conversion, written=found.written, is_code=_are_codes(found.ends))
     distinct = None if found.values is None else len(found.values)
     if found.counts is not None:
-        distinct, merged = merges(found.values, found.counts, keep_case)
+        keep_case = options.settings.keeps_case(conversion.name)
+        # A group or an outcome in two spellings would be counted as two, and could hide a gap.
+        loosely = options.roles.get(conversion.name) in ("protected", "outcome") and not keep_case
+        distinct, merged = merges(found.values, found.counts, keep_case, loosely)
         conversion = _merging(conversion, merged) if merged else conversion
-        if len(found.values) <= _CATEGORIES:
+        if len(found.values) <= _CATEGORIES and not loosely:
             conversion = replace(
                 conversion, notices=conversion.notices + _lookalikes(conversion.name, found.values)
             )
@@ -112,7 +114,14 @@ def describe(
     elif conversion.kind == "text" and distinct == rows - found.missing > 1 and found.missing < RARE:
         reason = "its values never repeat"
     return conversion, ColumnInfo(
-        conversion.name, conversion.kind, distinct, found.missing, conversion.read_as, reason
+        conversion.name,
+        conversion.kind,
+        distinct,
+        found.missing,
+        conversion.read_as,
+        reason,
+        notation=conversion.notation,
+        beside_words=conversion.beside_words,
     )
 
 
@@ -120,7 +129,7 @@ def _lookalikes(name: str, cells: Arrow) -> tuple[Notice, ...]:
     """Male and "Male." are probably one value, but such a merge is the user's to make."""
     spellings: dict[str, dict[str, str]] = {}
     for cell in sorted(trim(cells).to_pylist()):
-        spellings.setdefault(fold(unicodedata.normalize("NFKC", cell)).rstrip("."), {})[fold(cell)] = cell
+        spellings.setdefault(loose_key(cell), {})[fold(cell)] = cell
     examples = [" and ".join(quoted(alike.values())) for alike in spellings.values() if len(alike) > 1]
     why = f"In {name!r}, values that differ only by a final full stop or the form of a letter stay apart."
     return (Notice(why, name, tuple(examples[:EXAMPLES])),) if examples else ()
@@ -130,8 +139,10 @@ def _merging(conversion: Conversion, merged: dict[str, list[str]]) -> Conversion
     pairs = [(cell, value) for value, cells in merged.items() for cell in cells]
     tidied = tidy(pa.array([cell for cell, _ in pairs], TEXT)).to_pylist()
     respell = {cell: value for cell, (_, value) in zip(tidied, pairs, strict=True) if cell != value}
+    in_form = any(fold(cell) != fold(value) for cell, value in respell.items())
+    differences = "case, spacing, a final full stop or the form of a letter" if in_form else "case or spacing"
     why = (
-        f"In {conversion.name!r}, spellings that differ only in case or spacing are merged for "
+        f"In {conversion.name!r}, spellings that differ only in {differences} are merged for "
         f"{counted(len(merged), 'value')}."
     )
     if any(cell.split() != value.split() for cell, value in respell.items()):
@@ -140,6 +151,5 @@ def _merging(conversion: Conversion, merged: dict[str, list[str]]) -> Conversion
         ", ".join(quoted([cell for cell in cells if cell != value][:EXAMPLES])) + " as " + quoted([value])[0]
         for value, cells in list(merged.items())[:EXAMPLES]
     )
-    return replace(
-        conversion, respell=respell, notices=(*conversion.notices, Notice(why, conversion.name, examples))
-    )
+    notices = (*conversion.notices, Notice(why, conversion.name, examples))
+    return replace(conversion, respell=respell, written=conversion.written or bool(respell), notices=notices)
