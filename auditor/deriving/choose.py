@@ -1,17 +1,23 @@
 """The formulas that join the candidates, and the words that are searched besides."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 
-from auditor.deriving.shape import Shape
+import numpy as np
+import pyarrow.compute as pc
+
 from auditor.deriving.vocabulary import Vocabulary, vocabularies
 from auditor.language.formula import Formula
 from auditor.language.formulas.dates import PARTS, DatePart
 from auditor.language.formulas.numbers import NumberIn
+from auditor.language.formulas.one_column import as_arrow
 from auditor.language.formulas.pieces import ENDS, Characters, Domain, OuterWord
+from auditor.language.formulas.splitting import LETTER, SEPARATORS, UNSPACED
 from auditor.language.formulas.written import CaseOf, TextIn, UnitOf, ZoneOf
+from auditor.reading.cells import matches
 from auditor.runtime import Run
 from auditor.settings import Settings
+from auditor.table.column import Column
 from auditor.table.dataset import Dataset
 from auditor.table.sketch import Sketch
 from auditor.table.table import RARE, ColumnInfo, find
@@ -27,6 +33,41 @@ _SOME_NUMBERS = 0.1
 """The share of numbers from which they are searched in varied text. In other text it takes half."""
 _WORDS_A_COLUMN, _WORDS_A_TABLE = 64, 256
 """So many of the commonest words become candidates. The others are tried alone and in sets."""
+_SEVERAL_WORDS = f"[{LETTER}][^{LETTER}]+[{LETTER}]|[{UNSPACED}]"
+_SEVERAL_ASCII_WORDS = "[[:alnum:]][^[:alnum:]]+[[:alnum:]]"
+"""The pattern for all scripts takes longer to compile than a column of categories takes to search."""
+
+
+@dataclass(frozen=True)
+class Shape:
+    """What the cells of a text column look like, as sums over the rows that have a value."""
+
+    rows: int
+    characters: int
+    options: int
+    """As many as there would be if each cell were a list."""
+    with_several_words: int
+    with_an_at_sign: int
+    numbers: int
+    numbers_with_a_comma: int
+
+    @classmethod
+    def of(cls, column: Column) -> "Shape":
+        cells, counts = as_arrow(column), column.counts[:-1]
+        separators = np.sum([pc.count_substring(cells, sign).to_numpy() for sign in SEPARATORS], axis=0)
+        is_ascii = pc.all(pc.string_is_ascii(cells)).as_py()
+        by_value = (
+            np.ones(len(cells), dtype=bool),
+            pc.utf8_length(cells).to_numpy(),
+            separators + 1,
+            matches(cells, _SEVERAL_ASCII_WORDS if is_ascii else _SEVERAL_WORDS),
+            matches(cells, "@"),
+            *(~np.isnan(NumberIn(column.name, comma).parse(cells)) for comma in (False, True)),
+        )
+        return cls(*(int(counts @ figure) for figure in by_value))
+
+    def __add__(self, other: "Shape") -> "Shape":
+        return Shape(*map(sum, zip(astuple(self), astuple(other), strict=True)))
 
 
 @dataclass(frozen=True)
@@ -54,22 +95,25 @@ def choose(dataset: Dataset, columns: Sequence[ColumnInfo], settings: Settings, 
             formulas += _numbers(name, shapes[name], _SOME_NUMBERS if name in varied else 0.5)
 
     listed = vocabularies(dataset, [(name, "option") for name in texts if _may_be_a_list(shapes[name])], run)
-    lists = [own for own in listed if _is_a_list(own, texts[own.column], shapes[own.column])]
-    closed = {own.column for own in lists if _is_closed(own)}
+    lists = [
+        options for options in listed if _is_a_list(options, texts[options.column], shapes[options.column])
+    ]
+    closed = {options.column for options in lists if _is_closed(options)}
     varied = [name for name in varied if name not in closed]
-    formulas += [own for name in varied for own in _pieces(name, shapes[name])]
+    formulas += [piece for name in varied for piece in _pieces(name, shapes[name])]
     wordy = [name for name in varied if _has_words(texts[name], shapes[name])]
     built = [
         name for name in texts if name not in (*varied, *closed) and _may_be_built(texts[name], shapes[name])
     ]
-    words = vocabularies(dataset, [(name, "word") for name in (*wordy, *built)], run)
-    words = [
-        own for own in words if own.column in wordy or len(own.items) < (texts[own.column].distinct or 0)
-    ]
-    found = [own for own in (*lists, *words) if len(own.items)]
-    for own in found:
-        if own.unit == "option" or shapes[own.column].with_several_words >= RARE:
-            formulas += map(own.question, own.commonest(min(_WORDS_A_COLUMN, _WORDS_A_TABLE // len(found))))
+    found = lists
+    for words in vocabularies(dataset, [(name, "word") for name in (*wordy, *built)], run):
+        if words.column in wordy or len(words.items) < (texts[words.column].distinct or 0):
+            found.append(words)
+    found = [vocabulary for vocabulary in found if len(vocabulary.items)]
+    for vocabulary in found:
+        if vocabulary.unit == "option" or shapes[vocabulary.column].with_several_words >= RARE:
+            most = min(_WORDS_A_COLUMN, _WORDS_A_TABLE // len(found))
+            formulas += map(vocabulary.question, vocabulary.commonest(most))
     return Chosen(formulas, tuple(found))
 
 
@@ -81,7 +125,7 @@ def _written(dataset: Dataset, columns: Sequence[ColumnInfo], run: Run) -> list[
     if not possible:
         return []
     sketches = dataset.parts.reduce(
-        lambda part: [Sketch.of(own.compute(part)) for own in possible],
+        lambda part: [Sketch.of(formula.compute(part)) for formula in possible],
         run,
         "Looking at how cells are written",
     )

@@ -68,7 +68,7 @@ def vocabularies(dataset: Dataset, wanted: Sequence[tuple[str, Unit]], run: Run)
     def merge(left: list[Arrow], right: list[Arrow]) -> list[Arrow]:
         return [pc.unique(pa.concat_arrays(both)) for both in zip(left, right, strict=True)]
 
-    listed = [own.sort() for own in dataset.parts.reduce(frequent, run, "Listing words", merge)]
+    listed = [items.sort() for items in dataset.parts.reduce(frequent, run, "Listing words", merge)]
 
     def count(part: Table) -> list[Array]:
         """The rows with each listed item, and last the sum over all items."""
@@ -80,8 +80,8 @@ def vocabularies(dataset: Dataset, wanted: Sequence[tuple[str, Unit]], run: Run)
         return counts
 
     found, counts = [], dataset.parts.reduce(count, run, "Counting words")
-    for (name, unit), items, own in zip(wanted, listed, counts, strict=True):
-        enough = own[:-1] >= least
-        kept, kept_rows = items.filter(enough).to_numpy(zero_copy_only=False), own[:-1][enough]
-        found.append(Vocabulary(name, unit, kept, kept_rows, least, int(own[-1] - kept_rows.sum())))
+    for (name, unit), items, by_item in zip(wanted, listed, counts, strict=True):
+        enough = by_item[:-1] >= least
+        kept, kept_rows = items.filter(enough).to_numpy(zero_copy_only=False), by_item[:-1][enough]
+        found.append(Vocabulary(name, unit, kept, kept_rows, least, int(by_item[-1] - kept_rows.sum())))
     return found

@@ -46,16 +46,16 @@ def shortened(cut: Condition, around: Array) -> Condition:
     """The shortest cut that parts the two values ``around`` it as this one does."""
     if len(around) < 2:
         return cut
-    own, dates = cut.values[0], around.dtype.kind == "M"
+    given, dates = cut.values[0], around.dtype.kind == "M"
     others = (
         _coarser_dates(around[1])
         if dates
-        else _rounder_numbers(own, float(np.abs(around.astype(float)).max()))
+        else _rounder_numbers(given, float(np.abs(around.astype(float)).max()))
     )
     wanted = cut.holds_for(around, "date" if dates else "number").tolist()
     same_rows = [
         condition
-        for value in (own, *others)
+        for value in (given, *others)
         for condition in [Condition(cut.column, cut.op, value)]
         if condition.holds_for(around, "date" if dates else "number").tolist() == wanted
     ]

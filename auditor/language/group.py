@@ -117,11 +117,11 @@ class Group:
             column = tokens.name()
             pooled = tokens.accept("in", "{")
             field = "value" if pooled else _FIELDS[tokens.expect(*_FIELDS)]
-            own = bounds.setdefault(column, {})
-            if field in own or (own and "value" in (field, *own)):
+            fields = bounds.setdefault(column, {})
+            if field in fields or (fields and "value" in (field, *fields)):
                 tokens.fail(f"one group of {column!r}")
-            own[field] = tokens.values() if pooled else tokens.value()
-        return cls(tuple(Membership(column, **own) for column, own in bounds.items()))
+            fields[field] = tokens.values() if pooled else tokens.value()
+        return cls(tuple(Membership(column, **fields) for column, fields in bounds.items()))
 
     @property
     def columns(self) -> tuple[str, ...]:

@@ -75,8 +75,8 @@ class RawTable:
         if not settings.columns:
             return self
         names = column_names(given_names(settings, len(self.names)))[0]
-        own, given = list(map(fold, self.names)), list(map(fold, names))
-        if own != given and sorted(own) == sorted(given):
+        present, given = list(map(fold, self.names)), list(map(fold, names))
+        if present != given and sorted(present) == sorted(given):
             raise InputError(
                 "--columns names the columns from left to right, but gives the table's own names in another "
                 "order. Leave it out."
@@ -128,17 +128,17 @@ def column_names(labels: Iterable[Any]) -> tuple[list[str], list[Notice]]:
     taken, seen = set(given), Counter[str]()
     names, notices = [], []
     for name in given:
-        own = name
-        while seen[name] and own in taken:
-            own = f"{name}.{seen[name]}"
-            seen[name] += own in taken
-        if own != name:
+        unique = name
+        while seen[name] and unique in taken:
+            unique = f"{name}.{seen[name]}"
+            seen[name] += unique in taken
+        if unique != name:
             notices.append(
-                Notice(f"The name {name!r} is repeated, so a later column is called {own!r}.", own)
+                Notice(f"The name {name!r} is repeated, so a later column is called {unique!r}.", unique)
             )
         seen[name] += 1
-        taken.add(own)
-        names.append(own)
+        taken.add(unique)
+        names.append(unique)
     return names, notices
 
 

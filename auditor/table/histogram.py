@@ -32,8 +32,8 @@ def histograms(
         keys = lines[:, rows]
         worth_it = keys.size >= _MANY_KEYS and keys.shape[1] >= _ROWS_A_COUNTER * size
         count = _by_sparse_rows if worth_it else _by_bincount
-        own = count(keys, size, *(None if each is None else each[rows] for each in (weights, shift)))
-        counts = own if counts is None else counts + own
+        added = count(keys, size, *(None if each is None else each[rows] for each in (weights, shift)))
+        counts = added if counts is None else counts + added
     return np.asarray(counts)
 
 

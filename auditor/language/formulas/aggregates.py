@@ -81,8 +81,8 @@ class Aggregate(Formula):
         ]
 
     def bound(self, kinds: Mapping[str, Kind]) -> Self:
-        own = (replace(condition, column=self._column(condition.column, kinds)) for condition in self.where)
-        return replace(self, where=tuple(condition.kind.bound(condition, kinds) for condition in own))
+        where = (replace(condition, column=self._column(condition.column, kinds)) for condition in self.where)
+        return replace(self, where=tuple(condition.kind.bound(condition, kinds) for condition in where))
 
     def for_rows(self, linked: Linked) -> Array:
         return np.asarray(self.by_owner(linked)[linked.owners(linked.path(self.path))])
@@ -108,7 +108,7 @@ class Aggregate(Formula):
 
     def _column(self, name: str, kinds: Mapping[str, Kind]) -> str:
         """A name without its table means the last table on the path that has such a column."""
-        on_path = [own for own in kinds if table_of(own, self.tables) and not own.endswith(".*")]
+        on_path = [name for name in kinds if table_of(name, self.tables) and not name.endswith(".*")]
         if not on_path:
             raise InputError(f"{self.name} needs the table {self.tables[-1]!r}. Give it with --related.")
         guesses = (find(qualified(table, name), on_path) for table in reversed(self.tables))
@@ -187,7 +187,7 @@ class Total(Aggregate):
 
     @classmethod
     def read(cls, tokens: Tokens) -> Self | None:
-        function = next((own for own in get_args(Function) if tokens.accept(own, "of")), None)
+        function = next((word for word in get_args(Function) if tokens.accept(word, "of")), None)
         if function is None or not tokens.tokens:
             return None
         column = _one_name(tokens) if function in _OF_A_COLUMN else None

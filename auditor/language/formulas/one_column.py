@@ -59,7 +59,7 @@ class OnOneColumn(Formula):
 
 def require_kind(formula: Formula, column: str, kind: Kind, takes: Sequence[Kind]) -> None:
     if kind not in takes:
-        wanted = " or ".join(_HOLDS[own] for own in takes)
+        wanted = " or ".join(_HOLDS[taken] for taken in takes)
         raise InputError(f"{formula.name} needs {wanted}, and {column!r} holds {_HOLDS[kind]}.")
 
 
@@ -71,7 +71,7 @@ def as_arrow(column: Column) -> Arrow:
     """A column's values as text."""
     if column.values.dtype.kind in "iu":
         return pa.array(column.values).cast(pa.large_string())
-    values = column.values if column.kind == "text" else [as_text(to_value(own)) for own in column.values]
+    values = column.values if column.kind == "text" else [as_text(to_value(value)) for value in column.values]
     return pa.array(values, pa.large_string())
 
 

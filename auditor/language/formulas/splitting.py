@@ -69,11 +69,13 @@ def _index(cells: Arrow, unit: Unit) -> Index:
 
     step = max(1, len(cells) * _BYTES_AT_ONCE // max(1, cells.nbytes))
     batches = [_split(cells[start : start + step], unit) for start in range(0, max(1, len(cells)), step)]
-    items = pc.dictionary_encode(pa.concat_arrays([own for own, _ in batches]))
-    numbers = np.split(items.indices.to_numpy(), np.cumsum([len(own) for own, _ in batches])[:-1])
+    items = pc.dictionary_encode(pa.concat_arrays([pieces for pieces, _ in batches]))
+    numbers = np.split(items.indices.to_numpy(), np.cumsum([len(pieces) for pieces, _ in batches])[:-1])
     blocks = [
-        sparse.csr_array((own.data, number[own.indices], own.indptr), (own.shape[0], len(items.dictionary)))
-        for (_, own), number in zip(batches, numbers, strict=True)
+        sparse.csr_array(
+            (block.data, number[block.indices], block.indptr), (block.shape[0], len(items.dictionary))
+        )
+        for (_, block), number in zip(batches, numbers, strict=True)
     ]
     return Index(items.dictionary, sparse.vstack(blocks).tocsc())
 

@@ -94,9 +94,11 @@ def find_layout(head: Iterable[Row], settings: ReadSettings, unit: str = "line")
         text = f"Skipped {units} {lines} above the data, as a title or a heading."
         notices.append(Notice(text, None, quoted(tuple(" ".join(row.cells).strip() for row in skipped[:3]))))
 
-    own = _fit(header.cells, width, data) if header else None
-    labels = given or own or []
-    return Layout(labels, data[0].line, own if own and len(own) == len(labels) else None, tuple(notices))
+    names = _fit(header.cells, width, data) if header else None
+    labels = given or names or []
+    return Layout(
+        labels, data[0].line, names if names and len(names) == len(labels) else None, tuple(notices)
+    )
 
 
 def _find_header(rows: list[Row], regular: list[Row], unit: str, notices: list[Notice]) -> Row:
