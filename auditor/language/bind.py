@@ -39,9 +39,8 @@ def _bound(condition: Condition, kinds: Mapping[str, Kind]) -> Condition:
     formulas = {formula.name: formula.bound(kinds) for formula in formulas_among(condition.columns)}
     column, *other = (formulas[name].name if name in formulas else name for name in condition.columns)
     condition = Condition(column, condition.op, condition.value, *other)
-    return condition.kind.bound(
-        condition, {**kinds, **{formula.name: formula.kind for formula in formulas.values()}}
-    )
+    derived = {formula.name: formula.kind for formula in formulas.values()}
+    return condition.kind.bound(condition, {**kinds, **derived})
 
 
 def respelt(rules: Sequence[Rule], dataset: Dataset, run: Run) -> list[Rule]:

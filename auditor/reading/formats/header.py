@@ -96,9 +96,8 @@ def find_layout(head: Iterable[Row], settings: ReadSettings, unit: str = "line")
 
     names = _fit(header.cells, width, data) if header else None
     labels = given or names or []
-    return Layout(
-        labels, data[0].line, names if names and len(names) == len(labels) else None, tuple(notices)
-    )
+    fitting = names if names and len(names) == len(labels) else None
+    return Layout(labels, data[0].line, fitting, tuple(notices))
 
 
 def _find_header(rows: list[Row], regular: list[Row], unit: str, notices: list[Notice]) -> Row:
