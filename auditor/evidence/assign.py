@@ -8,7 +8,7 @@ import numpy as np
 
 from auditor.errors import InputError
 from auditor.evidence.block import on_grid
-from auditor.evidence.grouping import MOST_GROUPS, attribute_of, read_bands, read_pools
+from auditor.evidence.grouping import MOST_GROUPS, attributes_of
 from auditor.evidence.people import People
 from auditor.evidence.roles import Attribute, Roles, Target
 from auditor.language.group import Group
@@ -73,21 +73,15 @@ def assign(dataset: Dataset, settings: Settings, run: Run) -> tuple[Roles, list[
         return [totals, *(Sketch.of(table[name], weights) for name in protected)]
 
     totals: Array
+    sketches: list[Sketch]
     totals, *sketches = dataset.parts.reduce(first_look, run, "Finding the groups")  # type: ignore[assignment]
-    kinds = {column.name: column.kind for column in info.columns}
-    bands, pools = read_bands(settings.bands, protected, kinds), read_pools(settings.pool, protected, kinds)
-    targets = []
-    for name, sketch in zip(protected, sketches, strict=True):
-        assert isinstance(sketch, Sketch)
-        attribute, own = attribute_of(
-            name, kinds[name], sketch, bands.get(name), pools.get(name, ()), settings.inherits("pool")
-        )
-        targets.append(Target.of(attribute))
-        notices += own
+    attributes, about_groups = attributes_of(
+        info.columns, dict(zip(protected, sketches, strict=True)), settings
+    )
+    notices += about_groups
+    targets = list(map(Target.of, attributes))
     if settings.intersect:
-        targets += _intersections(
-            sorted((t.attributes[0] for t in targets), key=lambda a: a.column), dataset, run
-        )
+        targets += _intersections(sorted(attributes, key=lambda a: a.column), dataset, run)
     roles = replace(roles, targets=tuple(targets), weight_totals=(float(totals[0]), float(totals[1])))
     if "id" in single:
         roles = _with_people(roles, single["id"], dataset, run)

@@ -3,11 +3,12 @@
 import difflib
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Literal
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import numpy as np
 import pandas as pd
+from pydantic import Field
 
 from auditor.errors import InputError
 from auditor.table.column import Array, Column, Kind, fold
@@ -23,12 +24,13 @@ RARE = 10
 class Notice:
     """Something that the reader of an audit should know, and that changes no conclusion.
 
-    ``text`` never quotes a cell. Cells go in ``examples``, which the HTML report leaves out.
+    ``text`` never quotes a cell. Cells go in ``examples``, which are for the terminal: the HTML report
+    and the JSON leave them out.
     """
 
     text: str
     column: str | None = None
-    examples: tuple[str, ...] = ()
+    examples: Annotated[tuple[str, ...], Field(exclude=True)] = field(default=(), compare=False)
 
     def __str__(self) -> str:
         return self.text + (f" ({'; '.join(self.examples)})" if self.examples else "")
@@ -68,6 +70,9 @@ class Doubt(Notice):
         return f"{self.text}: {self.way_out}." if self.way_out else f"{self.text}."
 
 
+Notation = Literal["comma", "day-first", "month-first", "digits"]
+
+
 @dataclass(frozen=True)
 class ColumnInfo:
     """How one column was read. No field quotes a cell.
@@ -87,6 +92,10 @@ class ColumnInfo:
     table: str | None = None
     """The related table that has it; None for the main one."""
     key: bool = False
+    notation: Notation | None = None
+    """What its cells made plain: a decimal comma, the order of its dates, or digits that must stay text."""
+    beside_words: Kind | None = None
+    """For protected text that is numbers or dates with some words among them: which of the two."""
 
 
 @dataclass(frozen=True)
