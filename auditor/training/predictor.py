@@ -55,17 +55,17 @@ class Recipe(Pickled, Record):
 def cell_options(settings: ReadSettings, info: TableInfo, columns: Collection[str]) -> dict[str, Any]:
     """Options under which these columns read as they did in training, even in a frame of one row."""
     names = [column.name for column in info.all_columns]
-    read_as = " ".join(column.read_as for column in info.columns if column.name in columns)
+    notations = {column.notation for column in info.columns if column.name in columns}
 
     def applies(entry: str) -> bool:
         missing = missing_words(names, [entry])
         return any(missing[name] != ALWAYS_MISSING for name in columns if name in missing)
 
-    orders = [order for order in ("day-first", "month-first") if order.replace("-", " ") in read_as]
+    orders = [order for order in ("day-first", "month-first") if order in notations]
     return {
         "missing": list(filter(applies, settings.missing)),
         "keep_case": settings.keep_case,
-        "decimal": settings.decimal or ("comma" if "decimal comma" in read_as else "point"),
+        "decimal": settings.decimal or ("comma" if "comma" in notations else "point"),
         "date_order": settings.date_order or (orders[0] if len(orders) == 1 else None),
     }
 
