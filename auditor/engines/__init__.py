@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from importlib import import_module
 from typing import Protocol, get_args
 
-from auditor.evidence.proposal import Proposal
 from auditor.evidence.survey import Survey
+from auditor.evidence.validate import Proposal
 from auditor.record.engine_run import EngineRun
 from auditor.runtime import Run
 from auditor.search.reach import Reach

@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
-from auditor.language.condition import Condition, Equals, Missing, Threshold
+from auditor.language.condition import Condition, Equals, Missing, OneOf, Threshold
 from auditor.language.formula import formulas_among
 from auditor.language.formulas.aggregates import aggregates_among
 from auditor.language.rule import Rule
@@ -142,3 +142,23 @@ def conjunctions(conditions: list[int], length: int) -> int:
         for size in range(length, 0, -1):
             by_length[size] += by_length[size - 1] * own
     return by_length[length]
+
+
+def as_thresholds(condition: Condition, column: ColumnSpace) -> Sequence[Condition]:
+    """The one or two cuts that select a run of neighbouring categories. Any other condition is its own.
+
+    Categories with a declared order are cut as numbers are, but a rule lists those that it selects:
+    ``grade in {A, B}`` needs no knowledge of the order to be read, parsed or recounted in Prolog.
+    """
+    order = column.fine_cuts  # Every category is a fine cut.
+    if column.kind != "text" or not isinstance(condition.kind, OneOf):
+        return [condition]
+    ranks = [rank for rank, category in enumerate(order) if category in condition.values]
+    if len(ranks) != len(condition.values) or ranks[-1] - ranks[0] >= len(ranks):
+        return [condition]
+    cuts = []
+    if ranks[0] > 0:
+        cuts.append(Condition(column.name, ">", order[ranks[0] - 1]))
+    if ranks[-1] < len(order) - 1:
+        cuts.append(Condition(column.name, "<", order[ranks[-1] + 1]))
+    return cuts or [condition]

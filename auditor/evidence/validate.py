@@ -11,10 +11,9 @@ from typing import Any, get_args
 from auditor.errors import OutOfTimeError
 from auditor.evidence.block import Block
 from auditor.evidence.counts import Counts
-from auditor.evidence.proposal import Proposal
 from auditor.evidence.rivals import Rival, joined_columns, shorter_rules
 from auditor.evidence.sampling import Sampling
-from auditor.evidence.space import LEARNED_SHARE
+from auditor.evidence.space import LEARNED_SHARE, Family
 from auditor.evidence.survey import Survey
 from auditor.evidence.verdicts import Criteria, Grade, Verdict, least_strength
 from auditor.language.formula import NO, formulas_among, is_question
@@ -26,6 +25,7 @@ from auditor.runtime import Run
 from auditor.settings import Thresholds
 from auditor.settings.search import Engine
 from auditor.table.dataset import Parts
+from auditor.table.table import Table
 
 CLEARLY_BETTER = 1.2
 """The separation of a rule that is harder to read must be this many times that of a plainer one."""
@@ -33,6 +33,25 @@ _A_LIST, _A_DENIAL = 1.25, 1.5
 """A formula weighs 1: a prefix comes before the codes that have it, and "Mrs or Miss" before "not Mr"."""
 _RULES_A_PASS = 500
 _ENGINES = (*get_args(Engine), "check")
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """A rule that an engine thinks worth counting.
+
+    A sampled engine gives the rows that it has ``seen``, before voting and with every column: a rule
+    from outside the space is tested on the others. A rule that was chosen on a part of the rows, as a
+    value set is, names its ``family`` and brings its ``held_out`` counts. ``counts`` and ``rivals`` from
+    a cube stand in only when no time is left for another pass over the rows.
+    """
+
+    rule: Rule
+    engine: str
+    seen: Table | None = None
+    held_out: Counts | None = None
+    counts: Counts | None = None
+    family: Family | None = None
+    rivals: Sequence[Rival] = ()
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,7 @@ from statistics import fmean
 
 from auditor import engines
 from auditor.errors import InputError, OutOfTimeError
-from auditor.evidence.proposal import Proposal
-from auditor.evidence.validate import Judged, select, validate
+from auditor.evidence.validate import Judged, Proposal, select, validate
 from auditor.language.cuts import with_short_cuts
 from auditor.language.formula import Formula, formulas_among
 from auditor.language.formulas.aggregates import Aggregate

@@ -23,6 +23,8 @@ def _from_format_1(audit: Json) -> Json:
 
 def _from_format_2(audit: Json) -> Json:
     """Its outcomes always had one favourable value. Cuts and notations stood in its words alone."""
+    if audit.get("repeats"):  # It warned of people who repeat, and took each row for a person all the same.
+        audit = {**audit, "settings": {**audit["settings"], "no_id": True}}
     return {
         **audit,
         "outcomes": [{"counted": [one["positive"]], **one} for one in audit.get("outcomes", ())],

@@ -5,8 +5,8 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from auditor.errors import OutOfTimeError
-from auditor.evidence.proposal import Proposal
 from auditor.evidence.survey import Survey
+from auditor.evidence.validate import Proposal
 from auditor.runtime import Run
 from auditor.search.along_paths import count_along_paths
 from auditor.search.families.base import ActiveSearch, SearchedFamily

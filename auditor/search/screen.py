@@ -10,12 +10,11 @@ import numpy as np
 
 from auditor.evidence.block import WEIGHT
 from auditor.evidence.counts import Counts
-from auditor.evidence.proposal import Proposal
 from auditor.evidence.rivals import Rival
 from auditor.evidence.space import Family
 from auditor.evidence.survey import Survey
 from auditor.evidence.tally import Tally
-from auditor.evidence.validate import proper_subsets
+from auditor.evidence.validate import Proposal, proper_subsets
 from auditor.evidence.verdicts import Bar, Criteria, Grade
 from auditor.language.condition import Condition
 from auditor.language.rule import Rule

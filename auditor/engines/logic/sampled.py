@@ -9,10 +9,10 @@ from auditor.engines import Proposed
 from auditor.engines.logic.linked import LinkedSample, linked_samples, thinning_notices
 from auditor.engines.logic.sample import Sample, draw, rows_to_draw_from
 from auditor.engines.logic.task import Learned
-from auditor.evidence.proposal import Proposal
 from auditor.evidence.roles import Roles
 from auditor.evidence.space import Space
 from auditor.evidence.survey import Survey
+from auditor.evidence.validate import Proposal
 from auditor.language.rule import Rule
 from auditor.record.engine_run import EngineRun
 from auditor.runtime import Run

@@ -2,8 +2,7 @@
 
 from auditor.search.families.base import SearchedFamily
 from auditor.search.families.comparisons import Comparisons
-from auditor.search.families.intervals import Intervals
-from auditor.search.families.plain import Plain
+from auditor.search.families.plain import Intervals, Plain
 from auditor.search.families.value_sets import ValueSets
 from auditor.search.families.words import OnVocabularies, Words, WordSets
 

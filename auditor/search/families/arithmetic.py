@@ -9,13 +9,11 @@ from functools import partial
 
 import numpy as np
 
-from auditor.evidence.block import ROWS, WEIGHT, Block
+from auditor.evidence.block import ROWS, WEIGHT, Block, confusion_with_held_out, held_out_rows, lots
 from auditor.evidence.counts import Counts
-from auditor.evidence.halves import confusion_with_held_out, held_out_rows, lots
-from auditor.evidence.proposal import Proposal
 from auditor.evidence.rivals import RAISE
 from auditor.evidence.space import ARITHMETIC_SHARE
-from auditor.evidence.validate import judge
+from auditor.evidence.validate import Proposal, judge
 from auditor.language.condition import Condition, Op
 from auditor.language.formula import formula_of
 from auditor.language.formulas.arithmetic import SIGNS, Arithmetic, numbers

@@ -1,4 +1,4 @@
-"""Rules with one plain condition on each column: a value, a threshold, or that the cell is missing."""
+"""Rules with one plain condition on each column: a value, a threshold or a missing cell; and intervals."""
 
 import math
 from collections.abc import Callable, Iterable, Iterator
@@ -10,14 +10,12 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from auditor.errors import InputError
-from auditor.evidence.ordered import as_thresholds
-from auditor.evidence.space import ColumnSpace, conjunctions
-from auditor.evidence.survey import CUTS, FINE_CUTS
+from auditor.evidence.space import ColumnSpace, as_thresholds, conjunctions
+from auditor.evidence.survey import CUTS, FINE_CUTS, INTERVAL_CUTS, TAIL
 from auditor.evidence.verdicts import GIVEAWAY_ROWS, Criteria
 from auditor.language.rule import Rule
 from auditor.search.cubes import Batch, Coded, CubeJob, CubeJobs, batches_of, fill, read
 from auditor.search.families.base import WORK_A_TASK, ActiveSearch, SearchedFamily
-from auditor.search.families.intervals import is_interval
 
 MOST_RULES = 10**12
 MOST_BYTES = 1400 * 2**20
@@ -108,6 +106,38 @@ class Plain(SearchedFamily):
             )
         jobs = min(search.run.jobs, MOST_BYTES // max(1, largest))
         return _count_cubes(replace(search, run=replace(search.run, jobs=jobs)), batches, length, dtype)
+
+
+class Intervals(SearchedFamily):
+    """Rules such as ``age > 20 and age < 36``."""
+
+    share = 0.05
+
+    def size(self, length: int, base_rate: float) -> int:
+        return sum(math.comb(len(column.interval_cuts), 2) for column in self.columns.values())
+
+    def holds(self, rule: Rule) -> bool:
+        column = self.columns[rule.columns[0]]
+        bounds = [own for condition in rule.conditions for own in as_thresholds(condition, column)]
+        if len(rule.columns) > 1 or [bound.op for bound in bounds] != [">", "<"]:
+            return False
+        return all(bound.value in column.interval_cuts for bound in bounds)
+
+    def resembles(self, rule: Rule) -> bool:
+        return len(rule.conditions) > len(rule.columns)
+
+    def in_words(self) -> list[str]:
+        cuts = f"up to {INTERVAL_CUTS} quantiles, outside the {TAIL:.0%} tails"
+        return [f"an interval on one column ({cuts})"] if self.lengths else []
+
+    def count_one(self, search: ActiveSearch, column: str) -> None:
+        tally = search.survey.tallies[column]
+        ranges = tally.interval_ranges()
+        search.screen.examine_column(search.groups, self, tally, ranges)
+
+
+def is_interval(rule: Rule) -> bool:
+    return len(rule.columns) == 1 and [condition.op for condition in rule.conditions] == [">", "<"]
 
 
 def _count_cubes(

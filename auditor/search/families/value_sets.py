@@ -4,10 +4,9 @@ import numpy as np
 
 from auditor.evidence.block import ROWS
 from auditor.evidence.counts import Counts
-from auditor.evidence.proposal import Proposal
 from auditor.evidence.survey import Survey
 from auditor.evidence.tally import Tally
-from auditor.evidence.validate import CLEARLY_BETTER, Judged, judge
+from auditor.evidence.validate import CLEARLY_BETTER, Judged, Proposal, judge
 from auditor.evidence.verdicts import Criteria, Grade
 from auditor.language.condition import Condition
 from auditor.language.rule import Rule

@@ -11,14 +11,12 @@ from itertools import product
 import numpy as np
 
 from auditor.deriving.vocabulary import LEAST_ROWS, ONE_IN, Vocabulary
-from auditor.evidence.block import ROWS, Block
+from auditor.evidence.block import ROWS, Block, confusion_with_held_out, held_out_rows
 from auditor.evidence.counts import Counts
 from auditor.evidence.effective import p_value_of
-from auditor.evidence.halves import confusion_with_held_out, held_out_rows
-from auditor.evidence.proposal import Proposal
 from auditor.evidence.space import ColumnSpace, Family
 from auditor.evidence.survey import Survey
-from auditor.evidence.validate import judge
+from auditor.evidence.validate import Proposal, judge
 from auditor.evidence.verdicts import Criteria, Grade
 from auditor.language.condition import Condition
 from auditor.language.formula import YES, formula_of, formulas_among, sources_of
