@@ -9,9 +9,9 @@ import pandas as pd
 from measuring import paper_tables, show
 
 import auditor
-from auditor.monitoring.inherit import settings_after
+from auditor.monitoring.inherit import MonitorSettings, settings_after
 from auditor.pipeline.audit import audit
-from auditor.pipeline.monitor import gated
+from auditor.pipeline.monitor import against
 from auditor.pipeline.prepare import prepare
 from auditor.runtime import Run
 
@@ -66,14 +66,14 @@ def gates(tables, options):
     """``auditor.monitor`` of each table against each other one. Audits that would be equal are made once."""
     signed, made = [auditor.audit(table, **options) for table in tables], {}
     for now, then in permutations(range(len(tables)), 2):
-        settings = settings_after(signed[then], {}, tables[now])
+        settings = settings_after(signed[then], {}, tables[now], MonitorSettings)
         with prepare(tables[now], settings, Run.start(None, None, None)) as prepared:
             if (key := (now, prepared.roles.groups)) not in made:
                 same = [(own.protected, own.group) for own in signed[now].groups] == [
                     (own.protected, own.label) for own in prepared.roles.groups
                 ]
                 made[key] = signed[now] if same else audit(prepared)
-            yield gated(made[key], prepared, signed[then], settings).gate
+            yield against(made[key], prepared, signed[then], settings).gate
 
 
 def no_drift(name, sizes, pairs=30):

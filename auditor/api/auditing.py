@@ -1,26 +1,27 @@
 """Auditing a table, checking given rules, and reopening a saved audit."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 from auditor.api.keywords import UNSET, ByColumn, OneOrMore, Protected, Share, options_in
-from auditor.api.result import Audit
+from auditor.api.result import Audit, as_baseline
 from auditor.api.series import with_series
 from auditor.errors import InputError
 from auditor.files import PathLike
 from auditor.language.rule import Rule
-from auditor.monitoring.coverage import untested
-from auditor.monitoring.inherit import related_beside
-from auditor.monitoring.limits import with_limits
+from auditor.monitoring.gate import Terms, gated
+from auditor.monitoring.inherit import require_same_thresholds, settings_after, with_signed_bands
 from auditor.pipeline.audit import from_source
 from auditor.pipeline.check import check as check_rules
 from auditor.record.audit import AuditRecord
 from auditor.record.finding import Finding
 from auditor.runtime import Progress, Run
 from auditor.settings import Settings
-from auditor.settings.gate import AuditSettings, Dropped
+from auditor.settings.gate import AuditSettings, GateSettings
 from auditor.settings.retest import RetestSettings
+
+S = TypeVar("S", bound=Settings)
 
 
 def discover(
@@ -95,6 +96,8 @@ def audit(
     cost: ByColumn = UNSET,
     max_leakage: Share | None = UNSET,
     min_impact_ratio: Share | None = UNSET,
+    fail_on_proxy: bool = False,
+    baseline: AuditRecord | PathLike | None = None,
     seed: int = UNSET,
     timeout: float | None = UNSET,
     jobs: int | None = UNSET,
@@ -104,7 +107,7 @@ def audit(
 ) -> Audit:
     """``discover``, and what follows from it: leakage, the columns to drop, and outcomes by group.
 
-    With ``max_leakage`` or ``min_impact_ratio``, ``gate.passed`` says whether every group is within them.
+    With ``max_leakage``, ``min_impact_ratio`` or ``fail_on_proxy``, ``gate.passed`` says whether it passes.
 
     Example::
 
@@ -113,8 +116,8 @@ def audit(
         print(audit.remedy.drop)
     """
     table, protected = with_series(table, protected)
-    settings = AuditSettings.build(options_in(locals(), AuditSettings))
-    return Audit.of(with_limits(_run("audit", table, settings, progress), settings))
+    settings, terms = with_terms(AuditSettings, options_in(locals(), AuditSettings), fail_on_proxy, baseline)
+    return Audit.of(gated(_run("audit", table, settings, progress), terms))
 
 
 def check(
@@ -123,6 +126,7 @@ def check(
     *,
     audit: AuditRecord | PathLike | None = None,
     dropped: OneOrMore = (),
+    fail_on_proxy: bool = False,
     protected: OneOrMore = UNSET,
     label: str | None = UNSET,
     weight: str | None = UNSET,
@@ -164,18 +168,14 @@ def check(
     if audit is not None:
         earlier = audit if isinstance(audit, AuditRecord) else load(audit)
         saved = [finding.rule for finding in earlier.findings]
-        if "related" not in options and (related := related_beside(table, earlier)):
-            options["related"] = related
-        settings: Settings = RetestSettings.after(earlier.settings, options)
+        settings: Settings = settings_after(earlier, options, table, RetestSettings)
     elif given:
         settings = Settings.build(options)
     else:
         raise InputError("Give a rule with --rule, or a saved audit with --audit.")
     run = Run.start(settings.timeout, settings.jobs, progress)
     record = check_rules(table, given, saved, settings, run)
-    return Audit.of(
-        record, gate=earlier and untested(record, earlier, Dropped.build({"dropped": dropped}).dropped)
-    )
+    return Audit.of(gated(record, Terms(GateSettings.build({"dropped": dropped}), fail_on_proxy, earlier)))
 
 
 def load(path: PathLike) -> Audit:
@@ -187,6 +187,20 @@ def load(path: PathLike) -> Audit:
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
     return Audit.of(from_json(saved, str(path)))
+
+
+def with_terms(
+    kind: type[S], options: Mapping[str, Any], fail_on_proxy: bool, baseline: AuditRecord | PathLike | None
+) -> tuple[S, Terms]:
+    """The settings of an audit, and what its gate holds it to. A baseline supplies its bands."""
+    settings, signed = kind.build(options), None
+    if baseline is not None:
+        if not fail_on_proxy:
+            raise InputError("--baseline only changes what --fail-on-proxy fails on. Give both.")
+        signed = as_baseline(baseline if isinstance(baseline, AuditRecord) else load(baseline))
+        require_same_thresholds(settings, signed)
+        settings = kind.build({**options, "bands": with_signed_bands(signed, settings)})
+    return settings, Terms(GateSettings.among(settings.stored()), fail_on_proxy, signed)
 
 
 def _run(

@@ -7,7 +7,7 @@ from typing import Any
 
 from auditor.api.auditing import load
 from auditor.api.keywords import UNSET, OneOrMore, Share, options_in
-from auditor.api.result import Audit
+from auditor.api.result import Audit, as_baseline
 from auditor.files import PathLike
 from auditor.monitoring.inherit import MonitorSettings, settings_after
 from auditor.monitoring.trend import trend_of
@@ -51,10 +51,10 @@ def monitor(
     given = options_in(locals(), MonitorSettings)
     saved = [baseline, *([history] if isinstance(history, AuditRecord | str | os.PathLike) else history)]
     earlier = [named(own, f"audit {number}") for number, own in enumerate(saved, 1)]
-    signed = earlier[0][1]
+    signed = as_baseline(earlier[0][1])
     if len(earlier) > 1:
         trend_of(earlier)  # Audits that make no trend are refused before the work starts.
-    settings = settings_after(signed, given, table)
+    settings = settings_after(signed, given, table, MonitorSettings)
     record = compare_with(table, signed, settings, Run.start(settings.timeout, settings.jobs, progress))
     return Audit.of(record, trend=trend_of([*earlier, ("now", record)]) if len(earlier) > 1 else None)
 

@@ -2,8 +2,10 @@
 
 from typing import TYPE_CHECKING, Any, Self
 
+from auditor.errors import InputError
 from auditor.files import PathLike, write_file
-from auditor.monitoring.gate import worse_findings
+from auditor.monitoring.gate import Terms, gated
+from auditor.monitoring.inherit import OF_FORMAT_1, require_same_thresholds
 from auditor.record.audit import AuditRecord, ColumnRecord, GroupRecord, SweepLevel
 from auditor.record.engine_run import EngineRun
 from auditor.record.finding import Findings
@@ -11,6 +13,7 @@ from auditor.record.lists import Records, with_lists
 from auditor.record.outcomes import Outcomes
 from auditor.record.remedy import Leak
 from auditor.record.scorecard import Scorecard
+from auditor.settings import Thresholds
 from auditor.table.table import Doubt, LinkInfo, Notice
 
 
@@ -62,7 +65,11 @@ class Audit(AuditRecord):
 
     def new_since(self, baseline: AuditRecord) -> Findings:
         """Confirmed findings that the baseline lacks, by more than sampling explains."""
-        return worse_findings(self, baseline, "new proxy")
+        require_same_thresholds(Thresholds.among(self.settings), as_baseline(baseline))
+        searched = self.model_copy(update={"command": "audit"})
+        gate = gated(searched, Terms(fail_on_proxy=True, signed=baseline)).gate
+        new = {one.finding.rule for one in gate.worse if one.finding} if gate else set()
+        return self.findings.filter(lambda finding: finding.rule in new)
 
     def __repr__(self) -> str:
         state = "complete" if self.complete else "not complete"
@@ -81,6 +88,23 @@ class Audit(AuditRecord):
         from auditor.report.html import notebook_html
 
         return notebook_html(self)
+
+
+def as_baseline(signed: AuditRecord) -> AuditRecord:
+    """Refuse an audit that no gate can rest on."""
+    if not signed.groups:
+        raise InputError("The baseline was cut short before it counted anything. Sign a complete audit.")
+    if signed.judged_by == "gain":
+        from auditor.report.repeat import invocation
+
+        settings = {name: value for name, value in signed.settings.items() if name not in OF_FORMAT_1}
+        again = invocation(signed.model_copy(update={"settings": settings}))
+        save = '.to_json("signed.json")' if again.startswith("auditor.") else " --json signed.json"
+        raise InputError(
+            "The baseline is of format 1, whose verdicts ask too much of small groups to gate on. Sign its "
+            f"table again: {again}{save}"
+        )
+    return signed
 
 
 def _saved(text: str, path: PathLike | None) -> str:

@@ -6,11 +6,13 @@ from typing import Any, Literal
 
 from pydantic import PrivateAttr
 
+from auditor.api.auditing import with_terms
 from auditor.api.keywords import UNSET, ByColumn, OneOrMore, Protected, options_in
 from auditor.api.result import Audit
 from auditor.api.series import with_series
 from auditor.errors import InputError
 from auditor.files import PathLike
+from auditor.monitoring.gate import Terms, gated
 from auditor.pipeline.train import AllSettings
 from auditor.pipeline.train import train as train_on
 from auditor.record.training import Method
@@ -58,6 +60,8 @@ def train(
     text: str | None = UNSET,
     device: str = UNSET,
     leakage: bool = UNSET,
+    fail_on_proxy: bool = False,
+    baseline: Audit | PathLike | None = None,
     seed: int = UNSET,
     timeout: float | None = UNSET,
     jobs: int | None = UNSET,
@@ -76,13 +80,13 @@ def train(
         print(result.training.leaning.sentence)
     """
     table, protected = with_series(table, protected)
-    settings = AllSettings.build(options_in(locals(), AllSettings))
-    return run_training(table, settings, Run.start(settings.timeout, settings.jobs, progress))
+    settings, terms = with_terms(AllSettings, options_in(locals(), AllSettings), fail_on_proxy, baseline)
+    return run_training(table, settings, Run.start(settings.timeout, settings.jobs, progress), terms)
 
 
-def run_training(source: Any, settings: AllSettings, run: Run) -> TrainedAudit:
+def run_training(source: Any, settings: AllSettings, run: Run, terms: Terms | None = None) -> TrainedAudit:
     record, predictors = train_on(source, settings, run)
-    result = TrainedAudit.of(record)
+    result = TrainedAudit.of(gated(record, terms or Terms()))
     result._models = {method: fitted(predictor) for method, predictor in predictors.items()}
     return result
 

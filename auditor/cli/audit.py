@@ -30,10 +30,12 @@ def audit(
     **options: Any,
 ) -> None:
     """Find the columns that reveal protected groups, and say what to drop."""
-    outputs = Outputs(json, html, csv, fail_on_proxy, baseline, full=full)
-    outputs.check(table, config, options=options)
+    outputs = Outputs(json, html, csv, full=full)
+    outputs.check(table, config, baseline, options=options)
     from auditor.api import auditing
 
     with progress_display() as progress:
-        result = auditing.audit(table, progress=progress, **outputs.with_bands(options))
+        result = auditing.audit(
+            table, fail_on_proxy=fail_on_proxy, baseline=baseline, progress=progress, **options
+        )
     outputs.finish(result)

@@ -43,10 +43,12 @@ def check(
     **options: Any,
 ) -> None:
     """Count given rules, or a saved audit's, on every row of a table."""
-    outputs = Outputs(json, html, csv, fail_on_proxy, full=full)
+    outputs = Outputs(json, html, csv, full=full)
     outputs.check(table, audit, config, options=options)
     from auditor.api import auditing
 
     with progress_display() as progress:
-        result = auditing.check(table, rule or (), audit=audit, progress=progress, **options)
+        result = auditing.check(
+            table, rule or (), audit=audit, fail_on_proxy=fail_on_proxy, progress=progress, **options
+        )
     outputs.finish(result)

@@ -12,7 +12,6 @@ from auditor.cli.streams import print_file, say
 from auditor.errors import InputError
 from auditor.files import check_outputs, write_file
 from auditor.settings.links import related_files
-from auditor.wording import series
 
 if TYPE_CHECKING:
     from auditor.api.result import Audit
@@ -22,13 +21,11 @@ _NOTICES = 4
 
 @dataclass(frozen=True)
 class Outputs:
-    """Where a command's audit goes, and what makes it fail."""
+    """Where a command's audit goes."""
 
     json: str | None = None
     html: str | None = None
     csv: str | None = None
-    fail_on_proxy: bool = False
-    baseline: str | None = None
     full: bool = False
 
     def check(self, *inputs: str | None, options: Mapping[str, Any] | None = None) -> None:
@@ -38,25 +35,7 @@ class Outputs:
             raise InputError("Only one output can go to standard output (-).")
         given = options or {}
         related = related_files(given["related"]) if given.get("related") else []
-        check_outputs(paths, (*inputs, *related, self.baseline, given.get("background")))
-        if self.baseline is not None:
-            from auditor.api.auditing import load
-            from auditor.monitoring.inherit import require_same_thresholds
-            from auditor.settings import Thresholds
-
-            if not self.fail_on_proxy:
-                raise InputError("--baseline only changes what --fail-on-proxy fails on. Give both.")
-            require_same_thresholds(Thresholds.among(options or {}), load(self.baseline))
-
-    def with_bands(self, options: Mapping[str, Any]) -> Mapping[str, Any]:
-        """The options with the baseline's quartiles: cut afresh, they would make other groups."""
-        if self.baseline is None:
-            return options
-        from auditor.api.auditing import load
-        from auditor.monitoring.inherit import with_signed_bands
-        from auditor.settings import Settings
-
-        return {**options, "bands": with_signed_bands(load(self.baseline), Settings.among(options))}
+        check_outputs(paths, (*inputs, *related, given.get("background")))
 
     def write(self, audit: "Audit") -> None:
         """The files first, so that a closed pipe loses none of them; then the summary."""
@@ -85,24 +64,13 @@ class Outputs:
 
     def finish(self, audit: "Audit") -> None:
         """Write everything, then exit with the status that the audit calls for."""
-        from auditor.api.auditing import load
-        from auditor.monitoring.coverage import only_in
-        from auditor.monitoring.gate import worse_findings
-
-        signed = None if self.baseline is None else load(self.baseline)
-        failing = audit.findings.confirmed if signed is None else audit.new_since(signed)
         self.write(audit)
-        if signed is not None:
-            say(f"Confirmed findings that the baseline lacks, by more than sampling explains: {len(failing)}")
-            for finding in failing:
-                say(f"  {finding.rule}")
-            if stronger := worse_findings(audit, signed, "signed proxy"):
-                say(f"Signed findings that grew stronger, on which 'auditor monitor' fails: {len(stronger)}")
-            if gone := only_in(signed, audit):
-                say(f"Signed columns that are gone, which only 'auditor monitor' gates on: {series(gone)}")
         if audit.problems:
             raise typer.Exit(CUT_SHORT)
+        gate = audit.gate
         # check is a gate only when it is asked to be one.
-        gated = audit.gate is not None and (self.fail_on_proxy or audit.command != "check")
-        if (self.fail_on_proxy and failing) or (gated and audit.gate and not audit.gate.passed):
+        if gate is None or gate.passed or (audit.command == "check" and not gate.fail_on_proxy):
+            return
+        if gate.failed:
             raise GateFailed
+        raise InputError(f"The gate cannot decide, since {gate.doubts[0]}")

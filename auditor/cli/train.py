@@ -41,8 +41,8 @@ def train(
     **options: Any,
 ) -> None:
     """Audit, then test whether a model leans on a proxy and whether IRM stops it."""
-    outputs = Outputs(json, html, csv, fail_on_proxy, baseline, full=full)
-    inputs = (table, config, options.get("embedding"))
+    outputs = Outputs(json, html, csv, full=full)
+    inputs = (table, config, baseline, options.get("embedding"))
     from auditor.api import training
     from auditor.record.training import Method
 
@@ -52,7 +52,9 @@ def train(
         check_outputs([*models, json, html, csv], inputs)
     outputs.check(*inputs, options=options)
     with progress_display() as progress:
-        result = training.train(table, progress=progress, **outputs.with_bands(options))
+        result = training.train(
+            table, fail_on_proxy=fail_on_proxy, baseline=baseline, progress=progress, **options
+        )
     if save_models is not None and result.models:
         result.save_models(save_models)
         say(f"Wrote {len(result.models)} models to {save_models}")

@@ -2,16 +2,18 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 from auditor.evidence.counts import ratio
 from auditor.monitoring.groups import Pair, rows_of
 from auditor.monitoring.leakage import LIKE_SIZE
 from auditor.monitoring.outcomes import shares_in, signed_outcomes
+from auditor.outcomes.missing import MANY, without_group, without_outcome
 from auditor.record.audit import AuditRecord, GroupRecord
 from auditor.record.finding import columns_of
-from auditor.record.monitor import ENOUGH_ROWS, Baseline, Gate, GroupChange, Uncompared
+from auditor.record.monitor import ENOUGH_ROWS, GroupChange, Uncompared
 from auditor.table.links import whole
-from auditor.table.table import find
+from auditor.table.table import Doubt, find
 from auditor.wording import counted, percent, series
 
 _NEVER_BY_CHANCE = 1e-6
@@ -71,9 +73,9 @@ def lost_rows(pair: Pair, dropped: Sequence[str]) -> Iterator[Uncompared]:
             )
 
 
-def untested(checked: AuditRecord, signed: AuditRecord, dropped: Sequence[str]) -> Gate | None:
-    """For ``check``: a failed gate if confirmed rules lost their column or their group."""
-    pair, confirmed = Pair(checked, signed), signed.findings.confirmed
+def untested(pair: Pair, dropped: Sequence[str]) -> dict[str, Any]:
+    """The gate's fields for ``check``: confirmed rules that lost their column or their group."""
+    checked, signed, confirmed = pair.audit, pair.signed, pair.signed.findings.confirmed
     gone = set(only_in(signed, checked)) & columns_of(confirmed)
     if signed.remedy and not only_in(checked, signed):
         # With no new column, none was renamed: these went as the audit advised.
@@ -83,13 +85,26 @@ def untested(checked: AuditRecord, signed: AuditRecord, dropped: Sequence[str]) 
     went = [
         one for one in group_changes(pair) if one.state == "went" and (one.protected, one.group) in revealed
     ]
-    if not lost and not any(one.fails for one in went):
-        return None
-    return Gate(baseline=baseline_of(signed), uncompared=tuple(lost), groups=tuple(went))
+    return {"uncompared": tuple(lost), "groups": tuple(went)}
 
 
-def baseline_of(signed: AuditRecord) -> Baseline:
-    return Baseline(name=signed.source.name, sha256=signed.source.sha256, rows=signed.rows)
+def was_signed(doubt: Doubt, signed: AuditRecord) -> bool:
+    """Whether the signed audit had it too. Thresholds are halved, lest sampling make an old doubt new."""
+    if doubt.kind in ("group", "leakage"):
+        return True  # Which groups are small turns on the sample, so their sizes are compared instead.
+    earlier = [
+        *signed.doubts,
+        *without_group(signed.left_out, signed.rows, signed.outcomes, MANY / 2),
+        *without_outcome(signed.outcomes, MANY / 2),
+    ]
+    if doubt.kind != "direction" and (doubt.kind, doubt.column) in {
+        (one.kind, one.column) for one in earlier
+    }:
+        return True
+    # That release had notices in the place of doubts.
+    noted = [notice.column for notice in signed.notices]
+    noted += [column.reading.name for column in signed.columns if column.little_tested]
+    return signed.version == "0.2.0" and doubt.kind in ("column", "table", "rule") and doubt.column in noted
 
 
 def _advice(pair: Pair, gone: str) -> str:
@@ -167,12 +182,6 @@ def lacking(pair: Pair) -> Iterator[Uncompared]:
     """Comparisons for which one of the audits holds nothing."""
     audit, signed = pair.audit, pair.signed
     texts = []
-    if signed.judged_by == "gain":
-        texts.append(
-            "The baseline is of format 1, and lacks what each column revealed short of a finding. On its "
-            "columns, a proxy is new only if that format would have confirmed it: no giveaway, no formula "
-            "and few rules for small groups. Sign a new audit to gate on those."
-        )
     if not signed.complete:
         texts.append("The baseline's search was not complete, so a rule that it missed may count as new.")
     if signed.leakage is None:
@@ -198,7 +207,9 @@ def lacking(pair: Pair) -> Iterator[Uncompared]:
     yield from (Uncompared(text=text, fails=False) for text in texts)
     if signed.leakage is not None and audit.leakage is not None:
         yield from _unmeasured(pair)
-    for name in dict.fromkeys(own.column for own in audit.outcomes if signed_outcomes(pair, own)):
+    for name in dict.fromkeys(
+        own.column for own in audit.outcomes if own.positive is not None and signed_outcomes(pair, own)
+    ):
         if not any(g.impact_ratio for own in audit.outcomes if own.column == name for g in own.groups):
             text = f"Impact ratios by {name} cannot be compared: no reference group has a favourable outcome."
             yield Uncompared(text=text, fails=True, columns=(name,))

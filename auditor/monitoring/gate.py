@@ -1,20 +1,22 @@
-"""All comparisons of an audit with a signed one, in the order in which they should be read."""
+"""The one gate: what an audit is held to, and all that keeps it from passing, in reading order."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from auditor.monitoring import coverage
 from auditor.monitoring.groups import Pair
-from auditor.monitoring.inherit import require_same_thresholds
 from auditor.monitoring.leakage import compare_leakage
+from auditor.monitoring.limits import beyond_limits
 from auditor.monitoring.outcomes import compare_outcomes
 from auditor.monitoring.proxies import Proxies
 from auditor.record.audit import AuditRecord
-from auditor.record.finding import Finding, Findings
-from auditor.record.monitor import Comparison, Gate
+from auditor.record.finding import Finding
+from auditor.record.monitor import Baseline, Comparison, Gate, Uncompared
 from auditor.record.remedy import Leak
 from auditor.settings import Thresholds
-from auditor.settings.gate import GateSettings, Tolerances
+from auditor.settings.gate import GateSettings
+from auditor.table.table import Doubt, find
 
 
 @dataclass(frozen=True)
@@ -28,51 +30,100 @@ class Remeasured:
     leaks: Sequence[Leak] = ()
 
 
-def compare(
-    audit: AuditRecord, signed: AuditRecord, remeasured: Remeasured, settings: GateSettings, alpha: float
-) -> Gate:
-    baseline = coverage.baseline_of(signed)
-    if not audit.groups:
-        return Gate(baseline=baseline, alpha=alpha, finished=False)
-    pair = Pair(audit, signed)
+@dataclass(frozen=True)
+class Terms:
+    """What an audit is held to. With ``signed``, only what is new or worse since then fails."""
+
+    settings: GateSettings = field(default_factory=GateSettings)
+    fail_on_proxy: bool = False
+    signed: AuditRecord | None = None
+
+
+def gated(audit: AuditRecord, terms: Terms, remeasured: Remeasured | None = None) -> AuditRecord:
+    """The audit with its gate, if it is held to anything. ``monitor`` has ``remeasured`` the signed audit."""
+    settings, signed = terms.settings, terms.signed
+    gate = Gate(
+        baseline=signed and Baseline(name=signed.source.name, sha256=signed.source.sha256, rows=signed.rows),
+        finished=bool(audit.groups) and not audit.problems,
+        fail_on_proxy=terms.fail_on_proxy,
+        max_leakage=settings.max_leakage,
+        min_impact_ratio=settings.min_impact_ratio,
+    )
+    is_compared = signed is not None and audit.command != "check"
+    if signed and audit.groups:
+        pair = Pair(audit, signed)
+        if is_compared:
+            gate = gate.model_copy(update=_compared(pair, settings, remeasured))
+        else:
+            gate = gate.model_copy(update=coverage.untested(pair, settings.dropped))
+    breaches, unlimited = beyond_limits(audit, settings)
+    failing = audit.findings.confirmed if terms.fail_on_proxy and not is_compared else ()
+    changes = {
+        "proxies": len(failing),
+        "breaches": breaches,
+        "doubts": tuple(_open_doubts(audit, terms, remeasured is not None)),
+        "uncompared": tuple(sorted([*gate.uncompared, *unlimited], key=lambda one: not one.fails)),
+    }
+    gate = gate.model_copy(update=changes)
+    is_asked = is_compared or terms.fail_on_proxy or gate.max_leakage or gate.min_impact_ratio is not None
+    # Unasked, a check still says that saved rules could not be tested.
+    is_blind = signed is not None and gate.finished and not gate.passed
+    return audit.model_copy(update={"gate": gate}) if is_asked or is_blind else audit
+
+
+def _compared(pair: Pair, settings: GateSettings, remeasured: Remeasured | None) -> dict[str, Any]:
+    """The gate's fields for a baseline. Without ``remeasured`` figures, only a new proxy can be worse."""
+    audit, alpha = pair.audit, Thresholds.among(pair.audit.settings).alpha
     proxies = Proxies(pair, alpha, settings.proxy_tolerance)
-    rules = [proxies.recounted(old, new) for old, new in remeasured.rules]
-    rules += filter(None, map(proxies.found, audit.findings.confirmed))
-    compared = [
-        *_one_for_each_proxy(rules),
-        *compare_outcomes(pair, alpha, settings.impact_tolerance),
-        *compare_leakage(pair, remeasured.leaks, alpha, settings.leakage_tolerance),
-    ]
-    return Gate(
-        baseline=baseline,
-        alpha=alpha,
-        finished=not audit.problems,
-        uncompared=(
+    found = list(filter(None, map(proxies.found, audit.findings.confirmed)))
+    fields: dict[str, Any] = {
+        "alpha": alpha,
+        "columns_came": coverage.only_in(audit, pair.signed),
+        "columns_went": coverage.only_in(pair.signed, audit),
+    }
+    if remeasured is None:
+        compared = [one for one in found if one.kind == "new proxy"]
+        if stronger := sum(one.result == "worse" for one in found if one.kind == "signed proxy"):
+            text = f"Signed findings that grew stronger, on which only 'auditor monitor' fails: {stronger:,}."
+            fields["uncompared"] = (Uncompared(text=text, fails=False),)
+    else:
+        compared = [
+            *_one_for_each_proxy([*(proxies.recounted(old, new) for old, new in remeasured.rules), *found]),
+            *compare_outcomes(pair, alpha, settings.impact_tolerance),
+            *compare_leakage(pair, remeasured.leaks, alpha, settings.leakage_tolerance),
+        ]
+        fields["groups"] = tuple(coverage.group_changes(pair))
+        fields["uncompared"] = (
             *coverage.lost_columns(pair, remeasured.unfit, settings.dropped),
             *coverage.lost_rows(pair, settings.dropped),
             *coverage.too_small(pair),
             *coverage.lacking(pair),
+        )
+    return fields | {
+        "worse": _worst_first([one for one in compared if one.result == "worse"]),
+        "better": tuple(
+            sorted((one for one in compared if one.result == "better"), key=lambda one: one.harm)
         ),
-        worse=_worst_first([one for one in compared if one.result == "worse"]),
-        better=tuple(sorted((one for one in compared if one.result == "better"), key=lambda one: one.harm)),
-        same=tuple(sorted((one for one in compared if one.result == "same"), key=lambda one: -one.harm)),
-        columns_came=coverage.only_in(audit, signed),
-        columns_went=coverage.only_in(signed, audit),
-        groups=tuple(coverage.group_changes(pair)),
-    )
+        "same": tuple(sorted((one for one in compared if one.result == "same"), key=lambda one: -one.harm)),
+    }
 
 
-def worse_findings(audit: AuditRecord, signed: AuditRecord, kind: str) -> Findings:
-    """The confirmed findings that are a ``new proxy``, or a ``signed proxy`` that is clearly stronger."""
-    limits = Thresholds.among(audit.settings)
-    require_same_thresholds(limits, signed)
-    proxies = Proxies(Pair(audit, signed), limits.alpha, Tolerances().proxy_tolerance)
-    findings = audit.findings.confirmed
-    if signed.judged_by == "gain":
-        # A table that passed this gate under format 1 must still pass it, new columns and all.
-        findings = findings.filter(proxies.would_fail_format_1)
-    compared = ((finding, proxies.found(finding)) for finding in findings)
-    return Findings(finding for finding, one in compared if one and (one.kind, one.result) == (kind, "worse"))
+def _open_doubts(audit: AuditRecord, terms: Terms, compares_all: bool) -> Iterator[Doubt]:
+    """Those that touch what is gated. Against a baseline, not those that were signed with it."""
+    settings, signed = terms.settings, terms.signed
+    if terms.fail_on_proxy and audit.search and not audit.complete and not audit.problems:
+        text, way_out = "the engines saw only samples of the rows", "add --engine complete"
+        yield Doubt(text, kind="rule", way_out=way_out, asks=True)
+    leading = audit.settings.get("prediction") or audit.settings.get("label") or ""
+    for doubt in audit.doubts:
+        # A limit is on the prediction alone, where there is one.
+        is_limited = doubt.puts_in_doubt("proxies") or find(leading, [doubt.column or ""])
+        for_a_limit = (settings.max_leakage is not None and doubt.puts_in_doubt("leakage")) or (
+            settings.min_impact_ratio is not None and doubt.puts_in_doubt("outcomes") and is_limited
+        )
+        is_gated = compares_all or for_a_limit or (terms.fail_on_proxy and doubt.puts_in_doubt("proxies"))
+        if is_gated and not (signed and coverage.was_signed(doubt, signed)):
+            yield doubt
 
 
 def _one_for_each_proxy(rules: Sequence[Comparison]) -> list[Comparison]:

@@ -56,10 +56,8 @@ class Pair:
         """The baseline's members and others, each as a multiple of this table's."""
         group = self.signed_group(finding.protected, finding.group)
         assert group is not None
-        # Format 1 saved no effective rows. Its weights are taken to be as uneven as these.
-        effective = all(g.effective_rows is not None for g in (*self.audit.groups, *self.signed.groups))
-        then = sizes(self.signed, group, effective)
-        now = sizes(self.audit, own_group(self.audit, finding), effective)
+        then = sizes(self.signed, group)
+        now = sizes(self.audit, own_group(self.audit, finding))
         return ratio(then[0], now[0]), ratio(then[1], now[1])
 
     @cached_property
@@ -103,12 +101,12 @@ def own_group(audit: AuditRecord, finding: Finding) -> GroupRecord:
     return next((group for group in audit.groups if is_about(finding, group)), unlisted)
 
 
-def rows_of(group: GroupRecord, effective: bool = True) -> float:
-    return group.effective_rows if effective and group.effective_rows is not None else group.rows
+def rows_of(group: GroupRecord) -> float:
+    return group.effective_rows if group.effective_rows is not None else group.rows
 
 
-def sizes(audit: AuditRecord, group: GroupRecord, effective: bool = True) -> tuple[float, float]:
+def sizes(audit: AuditRecord, group: GroupRecord) -> tuple[float, float]:
     """The rows of a group and of everyone else. Effective rows do not add up, but their variances do."""
     peers = [own for own in audit.groups if own.protected == group.protected and own.group != group.group]
-    variance = sum(ratio(own.share**2, rows_of(own, effective)) for own in peers)
-    return rows_of(group, effective), ratio(sum(own.share for own in peers) ** 2, variance)
+    variance = sum(ratio(own.share**2, rows_of(own)) for own in peers)
+    return rows_of(group), ratio(sum(own.share for own in peers) ** 2, variance)

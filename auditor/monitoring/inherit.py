@@ -2,28 +2,31 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from auditor.errors import InputError
 from auditor.language.literal import as_text
 from auditor.monitoring.groups import cuts_in
+from auditor.outcomes.direction import favourable_values
 from auditor.record.audit import AuditRecord
 from auditor.record.outcomes import Outcomes
 from auditor.settings import Settings, Thresholds
 from auditor.settings.gate import AuditSettings, GateSettings
 from auditor.settings.retest import RetestSettings
-from auditor.table.table import find
+from auditor.table.column import fold
+from auditor.table.table import find, split_entry
 
+S = TypeVar("S", bound=RetestSettings)
 _OF_ONE_RUN = ("timeout", "sweep", "verify", "dropped", "background")
 """A background file is code. Only the user may say that it is to run, not a JSON file."""
 _LAYOUT = ("header", "columns", "header_row", "sheet", "separator", "quote", "encoding")
-_OWN_IN_FORMAT_1 = ("min_strength", "min_gain", "min_lift")
-"""A baseline that was judged by gain brings these with it, so the audit's need not match."""
+OF_FORMAT_1 = ("min_gain", "min_lift")
+"""The thresholds by which format 1 judged. They would make today's verdicts milder."""
 _FIXED = (
-    *("protected", "weight", "id", "bands", "pool", "intersect", "label", "prediction", "positive"),
+    *("protected", "weight", "id", "bands", "pool", "intersect", "label", "prediction"),
     *("max_columns", "plain"),
 )
 """With any of these changed, a figure would no longer mean what the signed one means."""
@@ -36,42 +39,44 @@ class MonitorSettings(GateSettings, AuditSettings, RetestSettings):
     """All settings of ``monitor``."""
 
 
-def settings_after(signed: AuditRecord, given: Mapping[str, Any], table: Any) -> MonitorSettings:
-    """``given`` are the user's own, which may add to the signed ones but not redefine what is compared."""
-    if not signed.groups:
-        raise InputError("The baseline was cut short before it counted anything. Sign a complete audit.")
+def settings_after(signed: AuditRecord, given: Mapping[str, Any], table: Any, kind: type[S]) -> S:
+    """``given`` are the user's own. For ``monitor`` they may not redefine what is compared."""
     if signed.settings.get("background") and not given.get("background"):
         raise InputError(
             f"The baseline ran the Prolog code in {signed.settings['background']}. Name that file with "
             "--background: code never runs on a baseline's word alone."
         )
-    known = MonitorSettings.declared()
-    carried = {name: value for name, value in signed.settings.items() if name in known and known[name].stored}
+    known = kind.declared()
     left_out = [*_OF_ONE_RUN, *(() if _same_kind_of_file(table, signed) else _LAYOUT)]
-    left_out += _OWN_IN_FORMAT_1 if signed.judged_by == "gain" else ()
+    left_out += OF_FORMAT_1 if signed.judged_by == "gain" else ()
     left_out += ("cutoff", "approval_rate") if {"cutoff", "approval_rate"} & set(given) else ()
-    carried = {name: value for name, value in carried.items() if name not in left_out}
+    carried = {
+        name: value
+        for name, value in signed.settings.items()
+        if name in known and known[name].stored and name not in left_out
+    }
     carried["related"] = () if "related" in given else related_beside(table, signed)
-    _refuse_changes(carried, given, signed)
+    said = dict(given)
+    if kind is MonitorSettings:
+        _refuse_changes(carried, given, signed)
+        said = {name: value for name, value in given.items() if not (name in _FIXED and carried.get(name))}
 
-    own = {name: value for name, value in given.items() if not (name in _FIXED and carried.get(name))}
-    merged = {**carried, **own}
-    said = MonitorSettings.build(merged)
+    merged = {**carried, **said}
+    settings = kind.build(merged)
     for name in _ADDED_TO:
         if carried.get(name):
-            merged[name] = list(dict.fromkeys([*carried[name], *getattr(said, name)]))
-            own.pop(name, None)
-    settings = MonitorSettings.build(merged)
-    merged |= _as_decided(signed, settings) | _as_read(signed, settings)
-    return MonitorSettings.build({**merged, "inherited": [name for name in merged if name not in own]})
+            merged[name] = list(dict.fromkeys([*carried[name], *getattr(settings, name)]))
+            said.pop(name, None)
+    settings = kind.build(merged)
+    merged |= _as_decided(signed, settings, "positive" in said) | _as_read(signed, settings)
+    return kind.build({**merged, "inherited": [name for name in merged if name not in said]})
 
 
 def require_same_thresholds(limits: Thresholds, baseline: AuditRecord) -> None:
-    theirs = Thresholds.among(baseline.settings).stored()
-    for name, value in limits.stored().items():
-        if value != theirs[name] and not (baseline.judged_by == "gain" and name in _OWN_IN_FORMAT_1):
+    for name, signed in Thresholds.among(baseline.settings).stored().items():
+        if (value := getattr(limits, name)) != signed:
             raise InputError(
-                f"The baseline was made with {Thresholds.flag(name)} {theirs[name]}, and this "
+                f"The baseline was made with {Thresholds.flag(name)} {signed}, and this "
                 f"audit has {value}. Use the same thresholds, or make a new baseline."
             )
 
@@ -125,10 +130,10 @@ def _same_kind_of_file(table: Any, signed: AuditRecord) -> bool:
 def _refuse_changes(carried: Mapping[str, Any], given: Mapping[str, Any], signed: AuditRecord) -> None:
     then, now = MonitorSettings.build(carried), MonitorSettings.build({**carried, **given})
     # Alpha is also the gate's own, so it may be chosen anew.
-    require_same_thresholds(Thresholds.among({**now.stored(), "alpha": then.alpha}), signed)
+    require_same_thresholds(replace(now, alpha=then.alpha), signed)
     for name in _FIXED:
         old, new = getattr(then, name), getattr(now, name)
-        may_be_added = name in ("label", "prediction", "positive", "bands") and not old
+        may_be_added = name in ("label", "prediction", "bands") and not old
         if _folded(old) != _folded(new) and not may_be_added:
             raise InputError(
                 f"{Settings.flag(name)} differs from the baseline's, so their figures would not compare. "
@@ -140,18 +145,25 @@ def _folded(value: Any) -> set[str]:
     return {str(item).casefold() for item in (value if isinstance(value, tuple) else [value])}
 
 
-def _as_decided(signed: AuditRecord, settings: Settings) -> dict[str, Any]:
+def _as_decided(signed: AuditRecord, settings: Settings, is_positive_said: bool) -> dict[str, Any]:
     """What the signed audit decided from its own rows, and other rows might decide otherwise."""
     decided: dict[str, Any] = {"bands": with_signed_bands(signed, settings)}
     # The scores of a signed model are no column of the table.
-    columns = [own.reading.name for own in signed.columns]
-    outcomes = {
-        own.column: own for own in signed.outcomes if own.column in columns and own.positive is not None
-    }
-    named = [own.column for own in signed.outcomes if own.positive is not None]
-    kept = [entry for entry in settings.positive if not find(entry.partition("=")[0], named)]
-    unsigned = any(name and not find(name, outcomes) for name in (settings.label, settings.prediction))
-    decided["positive"] = [*(kept if unsigned else ()), *chain(*map(_favourable, outcomes.values()))]
+    columns = [column.reading.name for column in signed.columns]
+    roles = [name for name in (settings.label, settings.prediction) if name]
+    known = {name: one for name, one in _with_known_direction(signed).items() if find(name, roles)}
+    if not is_positive_said:
+        named = [outcomes.column for outcomes in signed.outcomes]
+        bare = [entry for entry in settings.positive if not split_entry(entry, named)[0]]
+        decided["positive"] = bare if len(known) < len(roles) else []
+    entries = decided.get("positive", settings.positive)
+    said = {split_entry(entry, list(known))[0] for entry in entries}
+    # A bare value that is said anew is for a column of decisions, and so stands in for the signed one.
+    said |= {name for name, one in known.items() if is_positive_said and None in said and not one.score}
+    decided["positive"] = [
+        *entries,
+        *chain(*(_favourable(known[name]) for name in known if name not in said)),
+    ]
     scores = [own for own in signed.outcomes if own.score and own.column in columns]
     chosen_anew = settings.approval_rate not in (None, signed.settings.get("approval_rate"))
     if scores and settings.cutoff is None and not chosen_anew:
@@ -176,6 +188,20 @@ def _as_read(signed: AuditRecord, settings: Settings) -> dict[str, Any]:
         "decimal": settings.decimal or ("comma" if with_comma else None),
         "categorical": [*settings.categorical, *(name for name in codes if not find(name, said))],
     }
+
+
+def _with_known_direction(signed: AuditRecord) -> dict[str, Outcomes]:
+    """By column. Before format 3 an audit guessed the favourable side, and no guess is taken over."""
+    said, known = Settings.among({"positive": signed.settings.get("positive")}).positive, {}
+    for outcomes in reversed(signed.outcomes):
+        name, values = outcomes.column, outcomes.counted
+        named = (split_entry(entry, [one.column for one in signed.outcomes]) for entry in said)
+        is_said = any(about == name or fold(text) in map(fold, map(as_text, values)) for about, text in named)
+        # The label comes first here, and a prediction's side follows from it.
+        follows = any(column != name for column in known)
+        if outcomes.positive is not None and (is_said or follows or favourable_values(name, values)):
+            known[name] = outcomes
+    return known
 
 
 def _favourable(outcomes: Outcomes) -> list[str]:

@@ -1,48 +1,33 @@
 """Figures against fixed limits, for which no baseline is needed."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from auditor.monitoring.groups import rows_of
 from auditor.monitoring.leakage import without_mirrors
 from auditor.record.audit import AuditRecord
-from auditor.record.monitor import ENOUGH_ROWS, Breach, Gate, Uncompared
+from auditor.record.monitor import ENOUGH_ROWS, Breach, Uncompared
 from auditor.settings.gate import Limits
-from auditor.wording import counted
 
 
-def with_limits(audit: AuditRecord, limits: Limits) -> AuditRecord:
-    """A small group's figure is mostly noise, so it breaches a limit only with its whole interval."""
-    if limits.max_leakage is None and limits.min_impact_ratio is None:
-        return audit
-    gate = audit.gate or Gate()
-    large = {(g.protected, g.group) for g in audit.groups if rows_of(g) >= ENOUGH_ROWS}
-    breaches, uncompared = [], list(gate.uncompared)
+def beyond_limits(audit: AuditRecord, limits: Limits) -> tuple[tuple[Breach, ...], list[Uncompared]]:
+    """The breaches, worst first, and the limits that could not be applied."""
+    large = {(group.protected, group.group) for group in audit.groups if rows_of(group) >= ENOUGH_ROWS}
+    breaches, uncompared = [], []
     for name, figures in (("max_leakage", _leakage), ("min_impact_ratio", _ratios)):
         if (limit := getattr(limits, name)) is None:
             continue
-        measured = [(one, (one.protected, one.group) in large) for one in figures(audit, limit)]
-        beyond = [(one, sure) for one, sure in measured if _beyond(one, [one.value]) > 0]
-        own = [one for one, sure in beyond if sure or _beyond(one, one.interval) > 0]
-        breaches += own
-        if not own and not any(sure for _, sure in measured):
+        measured = list(figures(audit, limit))
+        beyond = [figure for figure in measured if _beyond(figure) > 0]
+        breaches += beyond
+        if not beyond and not any((figure.protected, figure.group) in large for figure in measured):
             text = f"{Limits.flag(name)} cannot be applied: no group with {ENOUGH_ROWS} rows has that figure."
             uncompared.append(Uncompared(text=text, fails=True))
-        elif doubtful := len(beyond) - len(own):
-            text = f"Beyond {Limits.flag(name)}, but on too few rows to tell: {counted(doubtful, 'group')}."
-            uncompared.append(Uncompared(text=text, fails=False))
-    changes = {
-        "finished": not audit.problems,
-        "breaches": tuple(sorted(breaches, key=lambda one: -_beyond(one, [one.value]))),
-        "uncompared": tuple(sorted(uncompared, key=lambda one: not one.fails)),
-        "max_leakage": limits.max_leakage,
-        "min_impact_ratio": limits.min_impact_ratio,
-    }
-    return audit.model_copy(update={"gate": gate.model_copy(update=changes)})
+    return tuple(sorted(breaches, key=lambda figure: -_beyond(figure))), uncompared
 
 
-def _beyond(figure: Breach, values: Sequence[float]) -> float:
+def _beyond(figure: Breach) -> float:
     """Rounded, so that 40% against 50% meets a limit of 0.8."""
-    return round(min(values) - figure.limit if figure.kind == "leakage" else figure.limit - max(values), 12)
+    return round((figure.value - figure.limit) * (1 if figure.kind == "leakage" else -1), 12)
 
 
 def _leakage(audit: AuditRecord, limit: float) -> Iterator[Breach]:

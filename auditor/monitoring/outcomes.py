@@ -3,13 +3,15 @@
 import math
 from collections.abc import Iterator
 
+from auditor.errors import InputError
+from auditor.language.literal import as_text
 from auditor.monitoring.groups import Pair
 from auditor.monitoring.margins import KINDS_OF_TEST, result_of, z_for
 from auditor.outcomes.groups import best_treated
 from auditor.outcomes.shares import Share
 from auditor.record.monitor import Comparison
 from auditor.record.outcomes import Outcomes
-from auditor.table.column import Value
+from auditor.table.column import Value, fold
 
 Rates = dict[Value, tuple[Share, Share]]
 """Each group's selection rate, before and after."""
@@ -18,6 +20,13 @@ Rates = dict[Value, tuple[Share, Share]]
 def compare_outcomes(pair: Pair, alpha: float, tolerance: float) -> list[Comparison]:
     """Against the signed reference, and against this table's: the signed one may be the group that lost."""
     both = [(old, new) for new in pair.audit.outcomes if (old := signed_outcomes(pair, new))]
+    for old, new in both:
+        if new.positive is not None and _side(old) != _side(new):
+            raise InputError(
+                f"The baseline counted {old.column} of {old.selected}, and this audit counts {new.selected}, "
+                "so their figures would not compare. Sign a new audit with the right --positive."
+            )
+    both = [(old, new) for old, new in both if new.positive is not None]
     # Half of alpha goes to each reference, and this table's might have been any group.
     tests = 2 * sum(len(new.groups) - 1 for _, new in both)
     compared = []
@@ -31,6 +40,14 @@ def compare_outcomes(pair: Pair, alpha: float, tolerance: float) -> list[Compari
             usual = [one for one in own if signed_reference is None or one.reference == signed_reference]
             compared += sorted(worse, key=lambda one: -one.harm)[:1] or usual
     return compared
+
+
+def _side(outcomes: Outcomes) -> object:
+    return (
+        outcomes.score.higher_is_favourable
+        if outcomes.score
+        else {fold(as_text(x)) for x in outcomes.counted}
+    )
 
 
 def signed_outcomes(pair: Pair, new: Outcomes) -> Outcomes | None:
@@ -49,9 +66,9 @@ def shares_in(outcomes: Outcomes) -> dict[Value, Share]:
 
 
 def reference_in(outcomes: Outcomes) -> Value | None:
-    """Format 1 names none, and gets the one that an audit would choose."""
+    """Where it names none, the one that an audit would choose."""
     shares = shares_in(outcomes)
-    if outcomes.reference is not None or outcomes.positive is None or not shares:
+    if outcomes.reference is not None or not shares:
         return outcomes.reference
     at = best_treated(list(shares.values()))
     return list(shares)[at]

@@ -50,14 +50,11 @@ class Proxies:
         self.pair, self.alpha, self.tolerance = pair, alpha / KINDS_OF_TEST, tolerance
         self.limits = Thresholds.among(pair.signed.settings)
         self.penalties = penalties(self.limits)
-        self.by_gain = pair.signed.judged_by == "gain"
 
     def recounted(self, signed: Finding, now: Finding) -> Comparison:
         """A signed rule against its own count on this table."""
         sampling = _sampling(self.pair.signed, signed)
         before, after = _matches(self.pair.signed, signed), _matches(self.pair.audit, now)
-        if signed.sampling is None:
-            before = after.scaled(*self.pair.scale(now)).with_rates(signed.recall, before.false_rate.value)
         # Values that were merely recoded silence the signed rule, and give this table another as good.
         instead = [
             _matches(self.pair.audit, own)
@@ -88,8 +85,6 @@ class Proxies:
             accepted, sure = [], self.limits.paper or finding.p_value < self.alpha
             result = result_of(finding.separation, sure, self._tolerance(finding))
             rises = [_Rise(1, 0, finding.separation, 0, result)]
-        elif self.by_gain and not _counts_in_format_1(finding, self.limits):
-            return None
         elif any(len(old.columns) < len(finding.columns) for old in accepted):
             return None  # The baseline hid the rules that are longer than a confirmed one.
         elif self.pair.signed_group(finding.protected, finding.group):
@@ -100,10 +95,6 @@ class Proxies:
             return None
         kind = "signed proxy" if accepted else "new proxy"
         return _comparison(kind, _clearest(rises), self._tolerance(finding), finding, next(iter(alike), None))
-
-    def would_fail_format_1(self, finding: Finding) -> bool:
-        covered = any(old.confirmed for old in self.pair.signed_findings(finding))
-        return not covered and _counts_in_format_1(finding, self.limits)
 
     def _tolerance(self, finding: Finding) -> float:
         return self.tolerance * (_OF_THE_TOLERANCE_FOR_A_GIVEAWAY if finding.verdict == "giveaway" else 1)
@@ -186,18 +177,11 @@ class Proxies:
         limits = self.limits
         if finding.verdict == "giveaway":
             return self.penalties[2], GIVEAWAY_RECALL
-        if not (self.by_gain or limits.paper):
+        if not limits.paper:
             return self.penalties[1], limits.min_recall
         group = self.pair.signed_group(finding.protected, finding.group)
         share = group.share if group else finding.base_rate
-        if limits.paper:
-            precision, recall = (
-                limits.min_precision,
-                max(limits.min_recall, ratio(limits.min_coverage, share)),
-            )
-        else:
-            dense = min(limits.min_precision, limits.min_lift * share)
-            precision, recall = max(dense, share + limits.min_gain * (1 - share)), limits.min_recall
+        precision, recall = limits.min_precision, max(limits.min_recall, ratio(limits.min_coverage, share))
         return max(1, ratio(precision * (1 - share), (1 - precision) * share)), recall
 
     def _would_have_passed(
@@ -223,20 +207,8 @@ def _may_be_overlooked(finding: Finding) -> bool:
     return "complete" not in finding.found_by or any(isinstance(own, Arithmetic) for own in formulas)
 
 
-def _counts_in_format_1(finding: Finding, limits: Thresholds) -> bool:
-    """It searched no formulas and ordered no text, and asked for gain, and for precision or lift."""
-    ranked_text = finding.held_out is None and any(own.op == "in" for own in finding.conditions)
-    if formulas_among(finding.rule.columns) or ranked_text:
-        return False
-    if limits.paper:
-        return True
-    gain = min(finding.gain, finding.held_out.gain) if finding.held_out else finding.gain
-    dense = finding.precision > limits.min_precision or finding.lift > limits.min_lift
-    return finding.recall > limits.min_recall and gain > limits.min_gain and dense
-
-
 def _sampling(audit: AuditRecord, finding: Finding) -> Sampling:
-    """A rule without a verdict has none of its own, nor has one of format 1."""
+    """A rule without a verdict has none of its own."""
     if finding.sampling:
         return finding.sampling
     counts = Counts(finding.tp, finding.fp, finding.fn, finding.tn)

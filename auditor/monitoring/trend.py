@@ -57,7 +57,7 @@ def _auc(audit: AuditRecord, group: GroupRecord) -> float | None:
 def _ratio(outcomes: Outcomes | None, group: GroupRecord) -> float | None:
     """To that audit's own reference, as it reported it."""
     rates = {label: share.value for label, share in shares_in(outcomes).items()} if outcomes else {}
-    reference = reference_in(outcomes) if outcomes else None
+    reference = reference_in(outcomes) if outcomes and outcomes.positive is not None else None
     if group.group not in rates or reference is None or not rates.get(reference):
         return None
     return round(rates[group.group] / rates[reference], 4)

@@ -12,13 +12,15 @@ MANY = 0.10
 _GROUPS_NAMED = 2
 
 
-def without_group(left_out: Mapping[str, float], rows: int, outcomes: Sequence[Outcomes]) -> Iterator[Doubt]:
+def without_group(
+    left_out: Mapping[str, float], rows: int, outcomes: Sequence[Outcomes], many: float = MANY
+) -> Iterator[Doubt]:
     """``left_out`` has the rows without each protected column. A few matter too if they are far behind."""
     for name, missing in left_out.items():
         compared = next((one for one in outcomes if one.protected == name), None)
         unknown = compared.without_group if compared else None
         is_behind = unknown and unknown.impact_ratio and unknown.impact_ratio.interval[1] < FOUR_FIFTHS
-        if missing >= RARE and (missing >= MANY * rows or is_behind):
+        if missing >= RARE and (missing >= many * rows or is_behind):
             rates = _rates(compared, unknown) if compared and unknown else ""
             yield Doubt(f"{percent(missing / rows)} of the rows have no {name}{rates}", name, kind="rows")
 
@@ -35,7 +37,7 @@ def _rates(compared: Outcomes, unknown: GroupOutcome) -> str:
     return f", and for them {how} ({percent(unknown.selection_rate.value)} against {percent(rest)})"
 
 
-def without_outcome(outcomes: Sequence[Outcomes]) -> Iterator[Doubt]:
+def without_outcome(outcomes: Sequence[Outcomes], many: float = MANY) -> Iterator[Doubt]:
     """For each label or prediction, the groups of which many rows lack it, those that lack it most first."""
     for column in dict.fromkeys(compared.column for compared in outcomes):
         lacking = sorted(
@@ -43,7 +45,7 @@ def without_outcome(outcomes: Sequence[Outcomes]) -> Iterator[Doubt]:
             for compared in outcomes
             if compared.column == column
             for group in compared.groups
-            if group.without_outcome >= RARE and (share := _share_lacking(group)) >= MANY
+            if group.without_outcome >= RARE and (share := _share_lacking(group)) >= many
         )
         named = [f"{percent(-share)} of {name}" for share, name in lacking[:_GROUPS_NAMED]]
         if more := len(lacking) - len(named):

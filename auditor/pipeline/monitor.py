@@ -6,10 +6,9 @@ from auditor.errors import InputError, OutOfTimeError
 from auditor.language.bind import bind, respelt
 from auditor.language.formula import formula_of, formulas_among
 from auditor.language.rule import Rule
-from auditor.monitoring.gate import Remeasured, compare
+from auditor.monitoring.gate import Remeasured, Terms, gated
 from auditor.monitoring.groups import Pair
 from auditor.monitoring.inherit import MonitorSettings
-from auditor.monitoring.limits import with_limits
 from auditor.pipeline import describe
 from auditor.pipeline.assemble import unread
 from auditor.pipeline.audit import audit
@@ -26,17 +25,14 @@ from auditor.table.table import find
 def monitor(source: Any, signed: AuditRecord, settings: MonitorSettings, run: Run) -> AuditRecord:
     try:
         with prepare(source, settings, run) as prepared:
-            return gated(audit(prepared), prepared, signed, settings)
+            return against(audit(prepared), prepared, signed, settings)
     except OutOfTimeError:
         if not run.expired:
             raise
-        record = unread("monitor", settings)
-        return record.model_copy(
-            update={"gate": compare(record, signed, Remeasured(), settings, settings.alpha)}
-        )
+        return gated(unread("monitor", settings), Terms(settings, signed=signed), Remeasured())
 
 
-def gated(
+def against(
     record: AuditRecord, prepared: Prepared, signed: AuditRecord, settings: MonitorSettings
 ) -> AuditRecord:
     """``record``, which is the audit of ``prepared``, with its gate."""
@@ -46,8 +42,7 @@ def gated(
             rules, unfit = _recounted(prepared, signed)
             remeasured = Remeasured(rules, unfit, _leaks(prepared, Pair(record, signed)))
     record = record.model_copy(update={"command": "monitor", "problems": tuple(problems)})
-    gate = compare(record, signed, remeasured, settings, settings.alpha)
-    return with_limits(record.model_copy(update={"gate": gate}), settings)
+    return gated(record, Terms(settings, signed=signed), remeasured)
 
 
 def _recounted(

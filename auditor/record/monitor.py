@@ -7,6 +7,7 @@ from pydantic import computed_field
 from auditor.record.base import Record
 from auditor.record.finding import Finding
 from auditor.record.text import GroupLabel, Name, Words
+from auditor.table.table import Doubt
 
 ENOUGH_ROWS = 50
 """With fewer effective rows in a group, sampling hides all but a total change."""
@@ -90,13 +91,18 @@ class Baseline(Record):
 
 
 class Gate(Record):
-    """Without a ``baseline``, only limits were applied."""
+    """What an audit was held to, and all that keeps it from passing."""
 
     baseline: Baseline | None = None
     alpha: float | None = None
     """The accepted chance that any comparison is worse although nothing changed."""
     finished: bool = True
     """False if part of the audit was cut short or failed."""
+    fail_on_proxy: bool = False
+    proxies: int = 0
+    """The confirmed findings on which it fails for that. Against a baseline the new ones are ``worse``."""
+    doubts: tuple[Doubt, ...] = ()
+    """Those of the audit on which it cannot pass."""
     uncompared: tuple[Uncompared, ...] = ()
     worse: tuple[Comparison, ...] = ()
     """Worst first."""
@@ -112,8 +118,14 @@ class Gate(Record):
     @computed_field  # type: ignore[prop-decorator]
     @property
     def passed(self) -> bool:
+        return self.finished and not self.failed and not self.doubts
+
+    @property
+    def failed(self) -> bool:
+        """Whatever the user may yet say. A gate that neither passed nor failed waits for an answer."""
         blind = any(one.fails for one in self.uncompared) or any(one.fails for one in self.groups)
-        return self.finished and not (self.worse or self.breaches or blind)
+        is_open = any(not doubt.asks for doubt in self.doubts)
+        return bool(self.proxies or self.worse or self.breaches or blind or is_open)
 
 
 class Series(Record):

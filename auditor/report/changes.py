@@ -7,6 +7,7 @@ from auditor.record.monitor import Breach, Comparison, Gate, GroupChange
 from auditor.report.figures import beside
 from auditor.report.names import group_name, some
 from auditor.report.phrases import short_rule
+from auditor.table.table import Doubt
 from auditor.wording import counted, percent, series
 
 _COLUMNS_NAMED = 6
@@ -14,22 +15,39 @@ _COLUMNS_NAMED = 6
 
 def verdict(gate: Gate, is_check: bool) -> str:
     """Passed or failed, with the leading cause."""
-    causes = [
+    reasons = causes(gate)
+    if is_check and reasons:
+        return f"Not every saved rule could be tested, so this check clears nothing. {reasons[0]}."
+    if reasons:
+        more = f" It fails for {counted(len(reasons) - 1, 'more reason')}." if len(reasons) > 1 else ""
+        return f"The gate failed. {reasons[0]}.{more}"
+    if gate.proxies:
+        return "The gate failed."
+    if not gate.finished:
+        return "The gate did not pass: part of the audit was cut short or failed."
+    if gate.doubts:
+        return f"The gate {'failed' if gate.failed else 'cannot decide'}, since {clause(gate.doubts[0])}."
+    if gate.baseline and not gate.fail_on_proxy:
+        return "The gate passed: nothing is worse than what was signed, beyond sampling and the tolerances."
+    held = []
+    if gate.fail_on_proxy:
+        held.append("no proxy is new, beyond sampling" if gate.alpha else "no rule is confirmed")
+    if gate.max_leakage is not None or gate.min_impact_ratio is not None:
+        held.append("no group is beyond its limits")
+    return f"The gate passed: {series(held)}."
+
+
+def causes(gate: Gate) -> list[str]:
+    return [
         *(one.text.partition(". ")[0].rstrip(".") for one in gate.uncompared if one.fails),
         *(group_change(one).rstrip(".") for one in gate.groups if one.fails),
         *map(cause, distinct(gate.worse)),
         *(breach(one).rstrip(".") for one in gate.breaches),
     ]
-    if is_check:
-        return f"Not every saved rule could be tested, so this check clears nothing. {causes[0]}."
-    if causes:
-        more = f" It fails for {counted(len(causes) - 1, 'more reason')}." if len(causes) > 1 else ""
-        return f"The gate failed. {causes[0]}.{more}"
-    if not gate.finished:
-        return "The gate did not pass: part of the audit was cut short or failed."
-    if gate.baseline is None:
-        return "The gate passed: no group is beyond its limits."
-    return "The gate passed: nothing is worse than what was signed, beyond sampling and the tolerances."
+
+
+def clause(doubt: Doubt) -> str:
+    return f"{doubt.text} ({doubt.way_out})" if doubt.way_out else doubt.text
 
 
 def distinct(compared: Sequence[Comparison]) -> list[Comparison]:

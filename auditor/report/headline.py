@@ -6,7 +6,7 @@ from dataclasses import replace
 from auditor.record.audit import AuditRecord
 from auditor.record.finding import Finding, columns_of
 from auditor.report.blocks import showing
-from auditor.report.changes import verdict
+from auditor.report.changes import causes, clause, verdict
 from auditor.report.context import Context
 from auditor.report.names import group_list, group_name, some
 from auditor.report.ratios import is_clearly_below, ratio_text
@@ -39,8 +39,10 @@ def headline(context: Context) -> str:
 
 def with_doubts(view: View, record: AuditRecord) -> View:
     """Whatever the command concludes, its headline says what is open, and which option settles it."""
-    doubts, answers = record.doubts, view.answers
-    named = [f"{doubt.text} ({doubt.way_out})" if doubt.way_out else doubt.text for doubt in doubts[:_DOUBTS]]
+    gate, answers = record.gate, view.answers
+    is_cause = gate and gate.doubts and not causes(gate) and not gate.proxies and gate.finished
+    doubts = [doubt for doubt in record.doubts if not (gate and is_cause and doubt == gate.doubts[0])]
+    named = [clause(doubt) for doubt in doubts[:_DOUBTS]]
     if rest := doubts[_DOUBTS:]:
         named.append(f"{counted(len(rest), 'more thing')} could not be checked")
         lines = [str(doubt) for doubt in rest[:_DOUBTS_BELOW]]

@@ -31,7 +31,7 @@ def steps(context: Context) -> Iterator[Paragraph]:
 def _after_the_gate(gate: Gate) -> Paragraph:
     if gate.passed:
         return paragraph(bold("Keep this run"), " as JSON. Later runs draw a trend from it.")
-    if not gate.finished:
+    if not gate.finished or not gate.failed:
         return paragraph(bold("Run it again"), " once the cause above is mended.")
     return paragraph(
         bold("Find the cause"), " and undo it, or audit this table in full and sign that as the new baseline."

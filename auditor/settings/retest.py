@@ -1,33 +1,19 @@
 """The settings with which a saved audit's rules are counted on new data."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
-from auditor.settings import Settings, Thresholds
+from auditor.settings import Settings
 from auditor.settings.option import option
-from auditor.settings.outcomes import OutcomeSettings
 
 _ABOUT_COLUMNS = ("ignore", "feature", "categorical", "numeric", "missing", "label", "prediction")
 _PRICES = ("keep", "cost")
-# How a file is laid out is not carried over: the new one may differ, and a wrong layout is refused aloud.
-_CARRIED_OVER = (
-    *("protected", "weight", "bands", "intersect", "plain", "positive", "keep_case", "decimal", "date_order"),
-    *("id", "no_id", "pool", "link", "main_table"),
-    *_ABOUT_COLUMNS,
-    *OutcomeSettings.declared(),
-    *Thresholds.declared(),
-)
 
 
 @dataclass(frozen=True, kw_only=True)
 class RetestSettings(Settings):
     inherited: tuple[str, ...] = option((), "The settings that the saved audit supplied.", stored=False)
-
-    @classmethod
-    def after(cls, earlier: Mapping[str, Any], given: Mapping[str, Any]) -> Self:
-        carried = {name: earlier[name] for name in _CARRIED_OVER if name in earlier and name not in given}
-        return cls.build({**carried, **given, "inherited": list(carried)})
 
     def inherits(self, name: str) -> bool:
         return name in self.inherited

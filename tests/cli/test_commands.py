@@ -125,7 +125,7 @@ def test_the_gate(command, staff):
     assert "--min-recall" in command(*gate, "--min-recall", "0.2").err
     staff.assign(title=staff.sex.map({"Male": "Mr", "Female": "Ms"})).to_csv("staff.csv", index=False)
     done = command(*gate)
-    assert (done.status, "title = Mr -> sex = Male" in done.err) == (1, True)
+    assert (done.status, "A new proxy, title" in done.out) == (1, True)
 
 
 def test_a_saved_audit_is_tested_on_new_data(command, staff):

@@ -1,6 +1,7 @@
 """The gate as a CI job and its reader meet it."""
 
 import json
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -86,10 +87,10 @@ def test_the_released_gate_uses_the_signed_quartiles_and_the_same_test(draw, fil
     assert command(*gate).status == 0
     files(now.assign(retired=now.age > 60))
     done = command(*gate)
-    assert (done.status, "retired = " in done.err) == (1, True)
+    assert (done.status, "A new proxy, retired" in done.out) == (1, True)
     files(now.drop(columns="town"))
     done = command(*gate)
-    assert (done.status, done.err.endswith("'auditor monitor' gates on: town\n")) == (0, True)
+    assert (done.status, "Columns that are gone: town" in done.out) == (0, True)
 
 
 def test_a_limit_on_the_impact_ratio_needs_no_baseline(draw, files, command):
@@ -132,3 +133,50 @@ def test_audits_of_other_groups_make_no_trend(draw, sign, files, command):
     sign(draw(1), ["town"]).to_json("other.json")
     done = command("report", "other.json", "signed.json")
     assert (done.status, "no trend" in done.err) == (2, True)
+
+
+def test_the_result_of_every_gate_is_in_the_record(draw, files, command):
+    command(
+        "audit", files(draw(1)), "--protected", "sex", "--no-leakage", "--fail-on-proxy", "--json", "a.json"
+    )
+    saved = auditor.load("a.json")
+    assert (saved.gate.passed, saved.gate.proxies) == (False, len(saved.findings.confirmed))
+    assert "The gate failed." in saved.to_html()
+
+
+@pytest.mark.parametrize("gate", [["--fail-on-proxy"], ["--min-impact-ratio", 0.5, "--label", "hired"]])
+def test_no_gate_passes_on_rows_that_were_not_checked(draw, files, command, gate):
+    table = draw(1)[["town", "sex", "hired"]]
+    audit = ("audit", "now.csv", "--protected", "sex", "--no-leakage", *gate)
+    files(table)
+    assert command(*audit).status == 0
+    files(table.assign(sex=table.sex.mask(table.index % 2 == 0)))
+    done = command(*audit)
+    assert (done.status, "The gate failed, since 50% of the rows have no sex" in done.out) == (1, True)
+
+
+def test_a_doubt_fails_a_baselines_gate_unless_it_was_signed(draw, sign):
+    def gappy(seed):
+        table = draw(seed)
+        return table.assign(sex=table.sex.mask(table.index % 4 == 0))
+
+    assert auditor.monitor(gappy(1), sign(gappy(0), ["sex"])).gate.passed
+    assert [doubt.kind for doubt in auditor.monitor(gappy(1), sign(draw(0), ["sex"])).gate.doubts] == ["rows"]
+
+
+def test_a_gate_on_a_sampled_search_asks_for_the_complete_one(draw, files, command):
+    table = files(draw(1, 300)[["town", "sex"]])
+    done = command(
+        "audit", table, "--protected", "sex", "--no-leakage", "--engine", "clingo", "--fail-on-proxy"
+    )
+    assert (done.status, "--engine complete" in done.err) == (2, True)
+
+
+def test_a_guessed_direction_is_not_inherited(draw, sign, files, command):
+    table = draw(1).rename(columns={"hired": "y"})
+    guessed = json.loads(sign(table, ["race"], label="y", positive="yes").to_json())
+    guessed["settings"]["positive"] = None
+    Path("signed.json").write_text(json.dumps(guessed))
+    files(table)
+    assert [command(*MONITOR, *more).status for more in ([], ["--positive", "yes"])] == [2, 0]
+    assert "Sign a new audit" in command(*MONITOR, "--positive", "no").err

@@ -1,4 +1,4 @@
-"""A baseline of format 1 gates by its own thresholds and kinds of rule."""
+"""An audit of format 1 keeps its verdicts, and is signed again before anything is gated on it."""
 
 import json
 from pathlib import Path
@@ -33,23 +33,22 @@ def test_it_keeps_its_own_verdicts():
     assert (baseline.findings[0].verdict, baseline.findings[0].strength) == ("proxy", 1.5)
 
 
-def test_the_signed_table_still_passes(command, tmp_path):
+@pytest.mark.parametrize("gate", [["monitor"], ["audit", "--protected", "race", "--fail-on-proxy"]])
+def test_a_gate_refuses_it_and_gives_the_command_that_signs_again(command, tmp_path, gate):
     signed_table().to_csv(tmp_path / "t.csv", index=False)
-    options = ("audit", tmp_path / "t.csv", "--protected", "race", "--no-leakage", "--fail-on-proxy")
-    assert command(*options).status == 1
-    assert command(*options, "--baseline", BASELINE).status == 0
+    done = command(gate[0], tmp_path / "t.csv", *gate[1:], "--baseline", BASELINE)
+    assert done.status == 2
+    again = done.err.partition("again: ")[2]
+    assert "race" in again
+    assert "signed.json" in again
+    assert "gain" not in again
 
 
-def test_what_format_1_would_have_confirmed_is_new():
-    table = signed_table()
-    audit = auditor.discover(table.assign(copy=table.race == "small"), "race")
-    assert {column for f in audit.findings.confirmed for column in f.columns} == {"copy", "district", "club"}
-    assert {f.columns for f in audit.new_since(auditor.load(BASELINE))} == {("copy",)}
-
-
-def test_other_thresholds_must_still_match():
-    with pytest.raises(auditor.InputError, match="--min-recall"):
-        auditor.discover(signed_table(), "race", min_recall=0.3).new_since(auditor.load(BASELINE))
+def test_its_rules_are_still_counted_on_new_rows():
+    baseline = auditor.load(BASELINE)
+    assert [f.tp for f in auditor.check(signed_table(), audit=baseline).findings] == [
+        f.tp for f in baseline.findings
+    ]
 
 
 def test_an_accepted_giveaway_does_not_accept_a_broad_rule_on_its_column():
@@ -57,22 +56,4 @@ def test_an_accepted_giveaway_does_not_accept_a_broad_rule_on_its_column():
     grown = auditor.discover(table.assign(club=table.race == "small"), "race")
     assert ("club",) in {
         f.columns for f in grown.new_since(auditor.discover(table, "race")).filter(group="small")
-    }
-
-
-def test_monitor_passes_the_signed_table_and_says_what_the_baseline_lacks():
-    gate = auditor.monitor(signed_table(), BASELINE).gate
-    assert gate.passed
-    assert [one.kind for one in gate.same if one.signed] == ["signed proxy"] * len(
-        auditor.load(BASELINE).findings.confirmed
-    )
-    assert "format 1" in gate.uncompared[0].text
-
-
-def test_monitor_fails_on_a_signed_proxy_that_grew_and_on_a_new_column():
-    table = signed_table()
-    gate = auditor.monitor(table.assign(long_hours=table.race == "large", guild=table.club), BASELINE).gate
-    assert {(one.kind, one.columns) for one in gate.worse} >= {
-        ("signed proxy", ("long_hours",)),
-        ("new proxy", ("guild",)),
     }

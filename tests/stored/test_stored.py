@@ -24,11 +24,10 @@ def test_an_audit_loses_nothing():
     assert "personal_status" in audit.to_html()
 
 
-def test_settings_and_the_gate():
+def test_settings_are_taken():
     audit = auditor.discover(auditor.datasets.load_german(), config=STORED / "settings.toml")
     assert (audit.settings["min_recall"], audit.settings["cost"]) == (0.2, ["amount=2"])
     assert audit.findings.confirmed
-    assert not audit.new_since(auditor.load(STORED / "audit.json"))
 
 
 def test_a_model_predicts_as_it_did():

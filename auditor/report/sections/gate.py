@@ -32,7 +32,7 @@ def section(context: Context) -> Section | None:
         answer("gate", "What got worse?", _first(worse), warning=True),
         answer("gate", "What is beyond a limit?", _first(breaches), warning=True),
         answer("gate", "What got better?", _first(better, _LINES_OF_GOOD_NEWS)),
-        answer("gate", "What came or went?", changes.came_and_went(gate)),
+        answer("gate", "What came or went?", changes.came_and_went(gate), leads=True),
         answer("gate", "How much could the gate see?", _reach(gate, same)),
     ]
     blocks: list[Block] = []
