@@ -9,7 +9,7 @@ import pandas as pd
 from measuring import paper_tables, show
 
 import auditor
-from auditor.monitoring.inherit import MonitorSettings, settings_after
+from auditor.gate.inherit import MonitorSettings, settings_after
 from auditor.pipeline.audit import audit
 from auditor.pipeline.monitor import against
 from auditor.pipeline.prepare import prepare

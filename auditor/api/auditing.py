@@ -9,9 +9,9 @@ from auditor.api.result import Audit, as_baseline
 from auditor.api.series import with_series
 from auditor.errors import InputError
 from auditor.files import PathLike
+from auditor.gate.decision import Terms, gated
+from auditor.gate.inherit import require_same_thresholds, settings_after, with_signed_bands
 from auditor.language.rule import Rule
-from auditor.monitoring.gate import Terms, gated
-from auditor.monitoring.inherit import require_same_thresholds, settings_after, with_signed_bands
 from auditor.pipeline.audit import from_source
 from auditor.pipeline.check import check as check_rules
 from auditor.record.audit import AuditRecord

@@ -9,8 +9,8 @@ from auditor.api.auditing import load
 from auditor.api.keywords import UNSET, OneOrMore, Share, options_in
 from auditor.api.result import Audit, as_baseline
 from auditor.files import PathLike
-from auditor.monitoring.inherit import MonitorSettings, settings_after
-from auditor.monitoring.trend import trend_of
+from auditor.gate.inherit import MonitorSettings, settings_after
+from auditor.gate.trend import trend_of
 from auditor.pipeline.monitor import monitor as compare_with
 from auditor.record.audit import AuditRecord
 from auditor.runtime import Progress, Run

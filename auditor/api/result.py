@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING, Any, Self
 
 from auditor.errors import InputError
 from auditor.files import PathLike, write_file
-from auditor.monitoring.gate import Terms, gated
-from auditor.monitoring.inherit import OF_FORMAT_1, require_same_thresholds
+from auditor.gate.decision import Terms, gated
+from auditor.gate.inherit import OF_FORMAT_1, require_same_thresholds
 from auditor.record.audit import AuditRecord, ColumnRecord, GroupRecord, SweepLevel
 from auditor.record.engine_run import EngineRun
 from auditor.record.finding import Findings

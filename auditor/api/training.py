@@ -12,7 +12,7 @@ from auditor.api.result import Audit
 from auditor.api.series import with_series
 from auditor.errors import InputError
 from auditor.files import PathLike
-from auditor.monitoring.gate import Terms, gated
+from auditor.gate.decision import Terms, gated
 from auditor.pipeline.train import AllSettings
 from auditor.pipeline.train import train as train_on
 from auditor.record.training import Method

@@ -23,7 +23,7 @@ def report(
     outputs.check(*saved)
     from auditor.api.monitoring import named
     from auditor.api.result import Audit
-    from auditor.monitoring.trend import trend_of
+    from auditor.gate.trend import trend_of
 
     audits = [named(path) for path in saved]
     last = audits[-1][1]

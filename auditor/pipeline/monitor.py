@@ -3,12 +3,12 @@
 from typing import Any
 
 from auditor.errors import InputError, OutOfTimeError
+from auditor.gate.baseline import Pair
+from auditor.gate.decision import Remeasured, Terms, gated
+from auditor.gate.inherit import MonitorSettings
 from auditor.language.bind import bind, respelt
 from auditor.language.formula import formula_of, formulas_among
 from auditor.language.rule import Rule
-from auditor.monitoring.gate import Remeasured, Terms, gated
-from auditor.monitoring.groups import Pair
-from auditor.monitoring.inherit import MonitorSettings
 from auditor.pipeline import describe
 from auditor.pipeline.assemble import unread
 from auditor.pipeline.audit import audit
@@ -89,7 +89,7 @@ def _leaks(prepared: Prepared, pair: Pair) -> list[Leak]:
     if not pair.audit.leakage or not pair.signed.leakage:
         return []
     # Imported late, as is all that needs scikit-learn.
-    from auditor.monitoring.like_for_like import leaks_like_the_signed
+    from auditor.gate.like_for_like import leaks_like_the_signed
 
     def used(audit: AuditRecord) -> set[str]:
         return {own.column for leak in audit.leakage or () for own in leak.columns}

@@ -3,19 +3,17 @@
 A model learns more from more rows, so a table that merely grew would seem to leak more.
 """
 
-from dataclasses import replace
 from functools import cache
 
 import numpy as np
 
 from auditor.evidence.counts import ratio
 from auditor.evidence.roles import Roles
-from auditor.language.formula import formula_of
+from auditor.gate.baseline import Pair
+from auditor.gate.leakage import LIKE_SIZE, without_mirrors
 from auditor.language.group import Group
 from auditor.leakage.recovery import Leakage
 from auditor.learn.sample import POOL_ROWS, SAMPLE_ROWS, Pool
-from auditor.monitoring.groups import Pair
-from auditor.monitoring.leakage import LIKE_SIZE, without_mirrors
 from auditor.record.audit import AuditRecord, GroupRecord
 from auditor.record.remedy import Leak
 from auditor.runtime import Run
@@ -28,10 +26,8 @@ def leaks_like_the_signed(pair: Pair, dataset: Dataset, roles: Roles, seed: int,
         (leak.protected, leak.group): leak for leak in without_mirrors(pair.audit.leakage or (), pair.audit)
     }
     signed = {(leak.protected, leak.group): leak for leak in pair.signed.leakage or ()}
-    # Format 1 derived no columns.
-    plain = pair.signed.judged_by == "gain"
-    columns = tuple(name for name in roles.candidates if not (plain and formula_of(name)))
-    pool = cache(lambda: Pool(dataset.sample(POOL_ROWS, seed, run), replace(roles, candidates=columns), seed))
+    columns = roles.candidates
+    pool = cache(lambda: Pool(dataset.sample(POOL_ROWS, seed, run), roles, seed))
     leaks: list[Leak] = []
     for group, record in zip(roles.groups, pair.audit.groups, strict=True):
         leak, old = (

@@ -12,10 +12,8 @@ from auditor.evidence.ceilings import penalties
 from auditor.evidence.counts import Counts, ratio
 from auditor.evidence.sampling import Sampling
 from auditor.evidence.verdicts import GIVEAWAY_RECALL
-from auditor.language.formula import formulas_among
-from auditor.language.formulas.arithmetic import Arithmetic
-from auditor.monitoring.groups import Pair, is_about, own_group, rows_of, sizes
-from auditor.monitoring.margins import (
+from auditor.gate.baseline import Pair, is_about, own_group, rows_of, sizes
+from auditor.gate.margins import (
     KINDS_OF_TEST,
     Matches,
     ceiling_margin,
@@ -23,6 +21,8 @@ from auditor.monitoring.margins import (
     result_of,
     z_for,
 )
+from auditor.language.formula import formulas_among
+from auditor.language.formulas.arithmetic import Arithmetic
 from auditor.outcomes.shares import Share
 from auditor.record.audit import AuditRecord
 from auditor.record.finding import Finding

@@ -4,12 +4,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from auditor.monitoring import coverage
-from auditor.monitoring.groups import Pair
-from auditor.monitoring.leakage import compare_leakage
-from auditor.monitoring.limits import beyond_limits
-from auditor.monitoring.outcomes import compare_outcomes
-from auditor.monitoring.proxies import Proxies
+from auditor.gate import coverage
+from auditor.gate.baseline import Pair
+from auditor.gate.leakage import compare_leakage
+from auditor.gate.limits import beyond_limits
+from auditor.gate.outcomes import compare_outcomes
+from auditor.gate.proxies import Proxies
 from auditor.record.audit import AuditRecord
 from auditor.record.finding import Finding
 from auditor.record.monitor import Baseline, Comparison, Gate, Uncompared
@@ -111,9 +111,6 @@ def _compared(pair: Pair, settings: GateSettings, remeasured: Remeasured | None)
 def _open_doubts(audit: AuditRecord, terms: Terms, compares_all: bool) -> Iterator[Doubt]:
     """Those that touch what is gated. Against a baseline, not those that were signed with it."""
     settings, signed = terms.settings, terms.signed
-    if terms.fail_on_proxy and audit.search and not audit.complete and not audit.problems:
-        text, way_out = "the engines saw only samples of the rows", "add --engine complete"
-        yield Doubt(text, kind="rule", way_out=way_out, asks=True)
     leading = audit.settings.get("prediction") or audit.settings.get("label") or ""
     for doubt in audit.doubts:
         # A limit is on the prediction alone, where there is one.

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from auditor.evidence.counts import ratio
-from auditor.monitoring.groups import Pair, rows_of
-from auditor.monitoring.leakage import LIKE_SIZE
-from auditor.monitoring.outcomes import shares_in, signed_outcomes
+from auditor.gate.baseline import Pair, rows_of
+from auditor.gate.leakage import LIKE_SIZE
+from auditor.gate.outcomes import shares_in, signed_outcomes
 from auditor.outcomes.missing import MANY, without_group, without_outcome
 from auditor.record.audit import AuditRecord, GroupRecord
 from auditor.record.finding import columns_of
@@ -90,7 +90,7 @@ def untested(pair: Pair, dropped: Sequence[str]) -> dict[str, Any]:
 
 def was_signed(doubt: Doubt, signed: AuditRecord) -> bool:
     """Whether the signed audit had it too. Thresholds are halved, lest sampling make an old doubt new."""
-    if doubt.kind in ("group", "leakage"):
+    if doubt.kind in ("group", "leakage") and not doubt.asks:
         return True  # Which groups are small turns on the sample, so their sizes are compared instead.
     earlier = [
         *signed.doubts,
@@ -104,7 +104,7 @@ def was_signed(doubt: Doubt, signed: AuditRecord) -> bool:
     # That release had notices in the place of doubts.
     noted = [notice.column for notice in signed.notices]
     noted += [column.reading.name for column in signed.columns if column.little_tested]
-    return signed.version == "0.2.0" and doubt.kind in ("column", "table", "rule") and doubt.column in noted
+    return signed.version == "0.2.0" and doubt.kind != "direction" and doubt.column in noted
 
 
 def _advice(pair: Pair, gone: str) -> str:

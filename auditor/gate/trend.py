@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from auditor.errors import InputError
-from auditor.monitoring.groups import Pair, is_about, rows_of
-from auditor.monitoring.leakage import without_mirrors
-from auditor.monitoring.outcomes import reference_in, shares_in, signed_outcomes
+from auditor.gate.baseline import Pair, is_about, rows_of
+from auditor.gate.leakage import without_mirrors
+from auditor.gate.outcomes import reference_in, shares_in, signed_outcomes
 from auditor.record.audit import AuditRecord, GroupRecord
 from auditor.record.monitor import ENOUGH_ROWS, Series, Trend
 from auditor.record.outcomes import Outcomes

@@ -3,9 +3,9 @@
 import math
 from collections.abc import Sequence
 
+from auditor.gate.baseline import Pair
+from auditor.gate.margins import KINDS_OF_TEST, result_of, z_for
 from auditor.language.formula import sources_of
-from auditor.monitoring.groups import Pair
-from auditor.monitoring.margins import KINDS_OF_TEST, result_of, z_for
 from auditor.record.audit import AuditRecord
 from auditor.record.monitor import Comparison
 from auditor.record.remedy import Leak

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from auditor.errors import InputError
+from auditor.gate.baseline import cuts_in
 from auditor.language.literal import as_text
-from auditor.monitoring.groups import cuts_in
 from auditor.outcomes.direction import favourable_values
 from auditor.record.audit import AuditRecord
 from auditor.record.outcomes import Outcomes

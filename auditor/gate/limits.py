@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from auditor.monitoring.groups import rows_of
-from auditor.monitoring.leakage import without_mirrors
+from auditor.gate.baseline import rows_of
+from auditor.gate.leakage import without_mirrors
 from auditor.record.audit import AuditRecord
 from auditor.record.monitor import ENOUGH_ROWS, Breach, Uncompared
 from auditor.settings.gate import Limits

@@ -1,1 +1,0 @@
-"""Whether an audit is worse than a signed one, by more than sampling explains."""
