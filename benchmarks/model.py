@@ -27,6 +27,7 @@ ADULT = Path(auditor.datasets.__file__).with_name("adult.csv.gz")
 
 def speed():
     roles = ["--protected", "sex", "--protected", "race", "--label", "income", "--approval-rate", "25%"]
+    roles += ["--positive", ">50K"]
     elapsed, peak = process(AUDITOR, "model", ADULT, *roles)
     show("auditor model, Adult, sex and race", elapsed, 60, "s", f"{peak:.2f} GB")
 
@@ -134,7 +135,9 @@ def shuffled(runs=40):
         changes = 0
         for seed in range(runs):
             table = numbers.assign(income=frame.income, group=rng.permutation(frame[protected]))
-            result = auditor.audit_model(table, "group", model=model, label="income", seed=seed)
+            result = auditor.audit_model(
+                table, "group", model=model, label="income", positive=">50K", seed=seed
+            )
             changes += result.recommended is not None
         show(f"changes advised, {protected} shuffled", changes, runs / 20, "runs", f"of {runs}")
 

@@ -86,7 +86,18 @@ def commands(scratch):
     show("auditor --help", min(process(AUDITOR, "--help")[0] for _ in range(3)), 0.5, "s")
     for path, protected in ((ADULT, ["sex"]), (paper_tables() / "KDD.csv.gz", ["sex", "race"])):
         roles = [word for name in protected for word in ("--protected", name)]
-        audit = (AUDITOR, "audit", path, *roles, "--label", "income", "--html", scratch / "a.html")
+        audit = (
+            AUDITOR,
+            "audit",
+            path,
+            *roles,
+            "--label",
+            "income",
+            "--positive",
+            ">50K",
+            "--html",
+            scratch / "a.html",
+        )
         read = (sys.executable, "-c", f"import pandas; pandas.read_csv({str(path)!r})")
         ours, theirs = np.min([[process(*own)[0] for own in (audit, read)] for _ in range(5)], axis=0)
         detail = f"{ours:.3g} s against {theirs:.3g} s for a new Python that reads it with pandas"

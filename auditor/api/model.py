@@ -66,7 +66,7 @@ def audit_model(
     Example::
 
         adult = auditor.datasets.load_adult()[:6000]
-        result = auditor.audit_model(adult, "sex", label="income", approval_rate="25%", alternatives=False)
+        result = auditor.audit_model(adult, "sex", label="income", positive=">50K", alternatives=False)
         print(result.model.columns[0].column, result.recommended)
     """
     table, protected = with_series(table, protected)

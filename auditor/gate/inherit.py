@@ -11,6 +11,7 @@ from auditor.errors import InputError
 from auditor.gate.baseline import cuts_in
 from auditor.language.literal import as_text
 from auditor.outcomes.direction import favourable_values
+from auditor.reading.column_types.dates import named_as_dates
 from auditor.record.audit import AuditRecord
 from auditor.record.outcomes import Outcomes
 from auditor.settings import Settings, Thresholds
@@ -176,17 +177,17 @@ def _as_decided(signed: AuditRecord, settings: Settings, is_positive_said: bool)
 
 def _as_read(signed: AuditRecord, settings: Settings) -> dict[str, Any]:
     """What the signed cells made plain and these may not, as when no date here is past the 12th."""
-    ways = {column.reading.name: column.reading.read_as for column in signed.columns}
-    orders = [
-        own for own in ("day-first", "month-first") if f"date, {own.replace('-', ' ')}" in ways.values()
-    ]
-    codes = [name for name, way in ways.items() if way.startswith("text, keeping")]
-    with_comma = any("decimal comma" in way for way in ways.values())
+    columns = [column.reading for column in signed.columns]
+    notations = {column.notation for column in columns}
+    orders = notations & {"day-first", "month-first"}
     said = (*settings.categorical, *settings.numeric)
+    unsaid = [column for column in columns if not find(column.name, said)]
+    amounts = [c.name for c in unsaid if c.kind == "number" and named_as_dates(c.name) and not c.derived_from]
     return {
-        "date_order": settings.date_order or (orders[0] if len(orders) == 1 else None),
-        "decimal": settings.decimal or ("comma" if with_comma else None),
-        "categorical": [*settings.categorical, *(name for name in codes if not find(name, said))],
+        "date_order": settings.date_order or (orders.pop() if len(orders) == 1 else None),
+        "decimal": settings.decimal or ("comma" if "comma" in notations else None),
+        "categorical": [*settings.categorical, *(c.name for c in unsaid if c.notation == "digits")],
+        "numeric": [*settings.numeric, *amounts],
     }
 
 
