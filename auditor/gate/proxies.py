@@ -85,10 +85,10 @@ class Proxies:
             accepted, sure = [], self.limits.paper or finding.p_value < self.alpha
             result = result_of(finding.separation, sure, self._tolerance(finding))
             rises = [_Rise(1, 0, finding.separation, 0, result)]
-        elif any(len(old.columns) < len(finding.columns) for old in accepted):
-            return None  # The baseline hid the rules that are longer than a confirmed one.
         elif self.pair.signed_group(finding.protected, finding.group):
-            rises = list(self._rises(finding, accepted))
+            shorter = [old for old in accepted if len(old.columns) < len(finding.columns)]
+            accepted = [old for old in accepted if old not in shorter]
+            rises = list(self._rises(finding, accepted, shorter))
         else:
             rises = []
         if not rises:
@@ -119,7 +119,8 @@ class Proxies:
         audited = any(group.protected == pair.signed_name(finding.protected) for group in pair.signed.groups)
         return not audited or math.exp(-expected) < self.alpha / len(pair.audit.groups)
 
-    def _rises(self, finding: Finding, accepted: list[Finding]) -> Iterator[_Rise]:
+    def _rises(self, finding: Finding, accepted: list[Finding], shorter: list[Finding]) -> Iterator[_Rise]:
+        """``accepted`` are signed rules on the same columns, and ``shorter`` those on some of them."""
         now = _matches(self.pair.audit, finding)
         then = now.scaled(*self.pair.scale(finding))
         if held_out := finding.held_out:
@@ -144,7 +145,7 @@ class Proxies:
                 return  # A smaller baseline may have seen its values too rarely to list them.
         penalty, least_recall = self._bar(finding)
         missed = not self._would_have_passed(finding, now, then, least_recall, z)
-        if not accepted and _may_be_overlooked(finding):
+        if not accepted and (_may_be_overlooked(finding) or shorter):
             # The baseline's silence says little, but no rule separates better than a model of all columns.
             if (most := self._separation_of_a_model(finding)) is not None:
                 yield rise(1, most, not missed)
@@ -202,7 +203,7 @@ def _accepts(old: Finding, new: Finding) -> bool:
 
 
 def _may_be_overlooked(finding: Finding) -> bool:
-    """Learners see a sample, and arithmetic is tried only where leakage gives cause."""
+    """Learners see a sample, and only a shortlist of arithmetic is tested."""
     formulas = formulas_among(finding.rule.columns)
     return "complete" not in finding.found_by or any(isinstance(own, Arithmetic) for own in formulas)
 

@@ -3,6 +3,7 @@
 from itertools import permutations
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import auditor
@@ -142,3 +143,19 @@ def test_a_signed_proxy_that_grew_is_named_before_its_mirror(draw, sign):
 
     result = auditor.monitor(with_nurses(1, 0.95), sign(with_nurses(2, 0.5), ["sex"]))
     assert first(result) == ("signed proxy", ("nurse",), "F")
+
+
+def beside_a_column(seed, sure):
+    """``a`` is barely confirmed. If ``sure``, ``b`` tells exactly who is a woman among those who have it."""
+    rng = np.random.default_rng(seed)
+    woman = rng.random(4000) < 0.5
+    a = rng.random(4000) < np.where(woman, 0.7, 0.2)
+    b = np.where(a & sure, woman, rng.random(4000) < 0.5)
+    return pd.DataFrame({"sex": np.where(woman, "F", "M"), "a": a, "b": b})
+
+
+def test_a_pair_that_comes_to_outdo_a_signed_column_is_new():
+    signed = auditor.audit(beside_a_column(0, False), "sex", plain=True)
+    assert auditor.monitor(beside_a_column(1, False), signed).gate.passed
+    worse = auditor.monitor(beside_a_column(1, True), signed).gate.worse
+    assert ("new proxy", ("a", "b")) in [(one.kind, one.columns) for one in worse]

@@ -59,7 +59,7 @@ def test_whole_weights_give_the_counts_of_repeated_rows(adult):
     frame = adult[:6000].assign(w=np.random.default_rng(0).integers(0, 4, 6000))
     weighted = auditor.discover(frame, "sex", weight="w", plain=True, max_columns=1)
     repeated = auditor.discover(
-        frame.loc[frame.index.repeat(frame.w)], "sex", ignore="w", plain=True, max_columns=1
+        frame.loc[frame.index.repeat(frame.w)], "sex", ignore="w", no_id=True, plain=True, max_columns=1
     )
     assert counts(weighted) == counts(repeated) != {}
     low, high = weighted.findings[1].precision_interval
