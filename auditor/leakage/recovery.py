@@ -7,10 +7,7 @@ from itertools import groupby
 from auditor.drop.cheapest import Prices
 from auditor.language.formula import sources_of
 from auditor.language.group import Group
-from auditor.learn.boosting import (
-    fit_alone,
-    fit_together,
-)
+from auditor.learn.boosting import fit_alone, fit_together
 from auditor.learn.sample import LEAST_OF_A_CLASS, Fit, Pool, Sample
 from auditor.record.remedy import ColumnLeak, Leak, Remedy
 from auditor.runtime import Run

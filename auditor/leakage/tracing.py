@@ -13,11 +13,7 @@ from scipy.stats.contingency import association, crosstab
 
 from auditor.drop.cheapest import Prices
 from auditor.leakage.recovery import Leakage
-from auditor.learn.boosting import (
-    BoostedModel,
-    fit_together,
-    ranges_of,
-)
+from auditor.learn.boosting import BoostedModel, fit_together, ranges_of
 from auditor.learn.sample import Sample
 from auditor.record.remedy import Leak, NeededColumn, TableLeak
 from auditor.record.scorecard import Scorecard
