@@ -164,6 +164,8 @@ def test_value_labels(read, tmp_path, name):
     assert "89 is '89 or older'" in found.notices
     assert "same label" in found.notices
     assert read(tmp_path / name, numeric="sex").cells["sex"] == [1, 2, 8, 9, 1]
+    assert read(tmp_path / name, protected="age").cells["age"] == ["25", "31", "47", "89 or older", "52"]
+    assert read(tmp_path / name, protected="age", missing="age=89").cells["age"] == [25, 31, 47, None, 52]
 
 
 @pytest.mark.parametrize(

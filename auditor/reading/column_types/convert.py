@@ -25,7 +25,7 @@ def convert(cells: DistinctCells, conversion: Conversion) -> Column:
         spelt, present = spellings(cells, conversion)
         ranked, found = rank(_respell(tidy(spelt), conversion))
         values = ranked.to_numpy(zero_copy_only=False)
-        marks = _cases(cells.values) if conversion.respell else None
+        marks = _cases(cells.values) if conversion.cased else None
     else:
         parsed, present = cells.values, np.ones(len(cells.values), dtype=bool)
         if cells.is_text:

@@ -51,7 +51,9 @@ _DATE_WORD = (
     r"|timestamp|dob|born|birthday"
 )
 _DATE_NAME = re.compile(rf"\b(?:{_DATE_WORD})\b")
-_EVENT_NAME = re.compile(r"\b(?:time|day|at|on|\w{3,}ed|update|start|end|since)$")
+_EVENT_NAME = re.compile(
+    r"\b(?:time|day|at|on|start|update|(?:creat|updat|modifi|open|clos|hir|join|appli|register)ed)$"
+)
 _AMOUNT_NAME = re.compile(
     r"\b(?:count|diff|total|sum|amount|gap|days|hours|minutes|seconds)$|^(?:days|n|num|number|count)\b"
     r"|\w (?:since|until|before|after|to|at|on|by|per) \w"

@@ -47,6 +47,8 @@ class Conversion:
     beside_words: Kind | None = None
     """A protected column is text in which the numbers or dates, of this kind, each have one spelling."""
     date_numbers: bool = False
+    cased: bool = False
+    """Merging spellings drops a habit of upper or lower case."""
 
 
 def decide(profiles: Mapping[str, Profile], options: ColumnOptions, floats: bool) -> list[Conversion]:

@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from auditor.reading.cells import TEXT, Arrow, trim
 from auditor.reading.column_types.convert import spellings, written
-from auditor.reading.column_types.decide import Conversion
+from auditor.reading.column_types.decide import STRAY_SHARE, Conversion
 from auditor.reading.column_types.distinct import DistinctCells
 from auditor.reading.column_types.options import ColumnOptions
 from auditor.reading.column_types.profile import EXAMPLES
@@ -98,7 +98,7 @@ def describe(
         # A group or an outcome in two spellings would be counted as two, and could hide a gap.
         loosely = options.roles.get(conversion.name) in ("protected", "outcome") and not keep_case
         distinct, merged = merges(found.values, found.counts, keep_case, loosely)
-        conversion = _merging(conversion, merged) if merged else conversion
+        conversion = _merging(conversion, merged, distinct) if merged else conversion
         if len(found.values) <= _CATEGORIES and not loosely:
             conversion = replace(
                 conversion, notices=conversion.notices + _lookalikes(conversion.name, found.values)
@@ -135,7 +135,7 @@ def _lookalikes(name: str, cells: Arrow) -> tuple[Notice, ...]:
     return (Notice(why, name, tuple(examples[:EXAMPLES])),) if examples else ()
 
 
-def _merging(conversion: Conversion, merged: dict[str, list[str]]) -> Conversion:
+def _merging(conversion: Conversion, merged: dict[str, list[str]], distinct: int) -> Conversion:
     pairs = [(cell, value) for value, cells in merged.items() for cell in cells]
     tidied = tidy(pa.array([cell for cell, _ in pairs], TEXT)).to_pylist()
     respell = {cell: value for cell, (_, value) in zip(tidied, pairs, strict=True) if cell != value}
@@ -145,11 +145,15 @@ def _merging(conversion: Conversion, merged: dict[str, list[str]]) -> Conversion
         f"In {conversion.name!r}, spellings that differ only in {differences} are merged for "
         f"{counted(len(merged), 'value')}."
     )
-    if any(cell.split() != value.split() for cell, value in respell.items()):
+    in_case = any(cell.split() != value.split() for cell, value in respell.items())
+    if in_case:
         why += " Pass --keep-case if case matters."
     examples = tuple(
         ", ".join(quoted([cell for cell in cells if cell != value][:EXAMPLES])) + " as " + quoted([value])[0]
         for value, cells in list(merged.items())[:EXAMPLES]
     )
     notices = (*conversion.notices, Notice(why, conversion.name, examples))
-    return replace(conversion, respell=respell, written=conversion.written or bool(respell), notices=notices)
+    # Among many different texts, a few meet by chance.
+    cased = in_case and (distinct <= _CATEGORIES or len(merged) > STRAY_SHARE * distinct)
+    worded = conversion.written or cased
+    return replace(conversion, respell=respell, cased=cased, written=worded, notices=notices)

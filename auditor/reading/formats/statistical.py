@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from auditor.reading.column_types.options import missing_words
 from auditor.reading.formats.file import File
 from auditor.reading.formats.frames import cell_text, from_frame
 from auditor.reading.formats.isolated import read_isolated
@@ -37,26 +38,43 @@ def read_statistical(file: File, run: Run) -> RawTable:
     )
     as_codes = {find(name, frame.columns) for name in settings.numeric}
     notices: list[Notice] = []
-    labelled = {
-        name: _labelled(name, series, labels[name], name in ordinal, notices)
-        for name, series in frame.items()
-        if name in labels and name not in as_codes
-    }
-    for name, series in labelled.items():
-        frame[name] = series
+    protected = {find(name, frame.columns) for name in settings.protected}
+    for name in [name for name in frame if name in labels and name not in as_codes]:
+        if name in protected and _is_a_scale(frame[name], labels[name]):
+            frame[name] = _with_words(
+                frame[name], labels[name], missing_words(list(frame), settings.missing)[name]
+            )
+        else:
+            frame[name] = _labelled(name, frame[name], labels[name], name in ordinal, notices)
     raw = from_frame(frame, settings)
     return replace(raw, notices=(*raw.notices, *notices))
+
+
+def _is_a_scale(series: "pd.Series[Any]", labels: dict[Any, str]) -> bool:
+    """Few of its numbers have a label. Those mark its ends, or no answer."""
+    codes = series.dropna().unique()
+    return series.dtype.kind in "iuf" and 0 < 2 * sum(bool(labels.get(code)) for code in codes) <= len(codes)
+
+
+def _with_words(
+    series: "pd.Series[Any]", labels: dict[Any, str], missing: frozenset[str]
+) -> "pd.Series[Any]":
+    """So that 99 for "refused" is a group, and not among the oldest. --missing still names it by its code."""
+    texts = {code: cell_text(code) for code in series.dropna().unique()}
+    return series.map(
+        {code: text if text in missing else labels.get(code) or text for code, text in texts.items()}
+    )
 
 
 def _labelled(
     name: str, series: "pd.Series[Any]", labels: dict[Any, str], ordinal: bool, notices: list[Notice]
 ) -> "pd.Series[Any]":
-    """The labels where most codes have one. Where few do, they mark a scale's ends, or no answer."""
+    """The labels where most codes have one."""
     codes = sorted(series.dropna().unique())
     named = {code: labels[code] for code in codes if labels.get(code)}
     if not named:
         return series
-    if 2 * len(named) <= len(codes) and series.dtype.kind in "iuf":
+    if _is_a_scale(series, labels):
         why = (
             f"Only some values of {name!r} have a label, so it is read as numbers. Pass --missing for any "
             "that means no answer."
