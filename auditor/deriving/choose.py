@@ -8,12 +8,18 @@ import pyarrow.compute as pc
 
 from auditor.deriving.vocabulary import Vocabulary, vocabularies
 from auditor.language.formula import Formula
-from auditor.language.formulas.dates import PARTS, DatePart
-from auditor.language.formulas.numbers import NumberIn
-from auditor.language.formulas.one_column import as_arrow
+from auditor.language.formulas.one_column import (
+    PARTS,
+    CaseOf,
+    DatePart,
+    NumberIn,
+    TextIn,
+    UnitOf,
+    ZoneOf,
+    as_arrow,
+)
 from auditor.language.formulas.pieces import ENDS, Characters, Domain, OuterWord
 from auditor.language.formulas.splitting import LETTER, SEPARATORS, UNSPACED
-from auditor.language.formulas.written import CaseOf, TextIn, UnitOf, ZoneOf
 from auditor.reading.cells import matches
 from auditor.runtime import Run
 from auditor.settings import Settings

@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 
 from auditor.evidence.roles import Roles
-from auditor.language.formula import sources_of
 from auditor.language.group import Group
 from auditor.language.rule import Rule
 from auditor.table.column import Array, Mask
@@ -58,7 +57,7 @@ class Block:
     @cached_property
     def hashes(self) -> Array:
         """A number for each row that follows from its candidate cells."""
-        own = [name for name in sources_of(self.roles.candidates) if name in self.table.columns]
+        own = [name for name in self.roles.sources if name in self.table.columns]
         return self.table.select(own).row_hashes()
 
     @cached_property

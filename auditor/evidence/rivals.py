@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from auditor.evidence.effective import p_value_of
-from auditor.language.formulas.aggregates import aggregates_among
 from auditor.language.rule import Rule
 from auditor.table.column import Array, Mask
 
@@ -55,7 +54,7 @@ class Rival:
 
 def joined_columns(rule: Rule) -> tuple[str, ...]:
     """The columns that a rule joins in one test, as a comparison or a ratio does. It must beat each alone."""
-    if len(rule.columns) == 1 and not aggregates_among(rule.columns):
+    if len(rule.columns) == 1 and not rule.aggregates:
         return rule.sources if len(rule.sources) > 1 else ()
     return rule.columns if len(rule.conditions) == 1 < len(rule.columns) else ()
 

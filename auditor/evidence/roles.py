@@ -1,11 +1,13 @@
 """The part that each column plays in an audit, and the groups of the protected ones."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from auditor.errors import InputError
 from auditor.evidence.people import People
+from auditor.language.formula import Formula, formulas_among, sources_of
 from auditor.language.group import Group, Membership
 from auditor.language.literal import as_text
 from auditor.table.column import Array, narrow
@@ -77,6 +79,16 @@ class Roles:
     """Who the rows belong to, under --id."""
     related: tuple[str, ...] = ()
     """The candidates in related tables, and each such table as a whole. Rules reach them through formulas."""
+
+    @cached_property
+    def formulas(self) -> tuple[Formula, ...]:
+        """The candidates that are formulas."""
+        return tuple(formulas_among(self.candidates))
+
+    @cached_property
+    def sources(self) -> tuple[str, ...]:
+        """The user's own columns that the candidates are, or are derived from."""
+        return sources_of(self.candidates)
 
     @property
     def protected(self) -> tuple[str, ...]:

@@ -12,7 +12,7 @@ import numpy as np
 from auditor.evidence.block import WEIGHT, Block
 from auditor.evidence.rivals import Rival
 from auditor.language.condition import Condition
-from auditor.language.formulas.aggregates import Aggregate, Total, aggregates_among
+from auditor.language.formulas.aggregates import Aggregate, Total
 from auditor.language.group import Group
 from auditor.language.rule import Rule
 from auditor.runtime import Run
@@ -51,7 +51,7 @@ class SimplerTotals:
             self.rival(
                 total, rule.head, counts, run, tuple(c for c in rule.conditions if own.name not in c.columns)
             )
-            for own in aggregates_among(rule.columns)
+            for own in rule.aggregates
             for total in simpler_totals(own)
         ]
 

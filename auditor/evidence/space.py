@@ -10,8 +10,7 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from auditor.language.condition import Condition, Equals, Missing, OneOf, Threshold
-from auditor.language.formula import formulas_among
-from auditor.language.formulas.aggregates import aggregates_among
+from auditor.language.formula import Formula, formula_of, formulas_among
 from auditor.language.rule import Rule
 from auditor.table.column import Kind, Value
 
@@ -39,6 +38,10 @@ class ColumnSpace:
     """For longer rules."""
     interval_cuts: tuple[Value, ...] = ()
     takes_sets: bool = False
+
+    @property
+    def formula(self) -> Formula | None:
+        return formula_of(self.name)
 
     def cuts_for(self, length: int) -> tuple[Value, ...]:
         return self.fine_cuts if length == 1 else self.cuts
@@ -116,7 +119,7 @@ class Space:
         return next((family for family in possible if family.holds(rule)), None)
 
     def _open_to(self, rule: Rule) -> list[Family]:
-        on_paths = bool(aggregates_among(rule.columns))
+        on_paths = bool(rule.aggregates)
         return [family for family in self.families if family.on_paths == on_paths]
 
     def factor_for_given(self, rule: Rule, base_rate: float) -> float:

@@ -16,8 +16,7 @@ from auditor.evidence.sampling import Sampling
 from auditor.evidence.space import LEARNED_SHARE, Family
 from auditor.evidence.survey import Survey
 from auditor.evidence.verdicts import Criteria, Grade, Verdict, least_strength
-from auditor.language.formula import NO, formulas_among, is_question
-from auditor.language.formulas.aggregates import Total, aggregates_among
+from auditor.language.formulas.aggregates import Aggregate, Total
 from auditor.language.formulas.pieces import Characters
 from auditor.language.group import Group
 from auditor.language.rule import Rule
@@ -74,7 +73,7 @@ class Judged:
         figures = (-self.counts.separation, self.grade, len(self.rule.columns), -self.counts.tp)
         form = sorted(condition.plainness for condition in conditions)
         # A whole word reads better than some characters of it.
-        fragments = sum(isinstance(formula, Characters) for formula in formulas_among(self.rule.columns))
+        fragments = sum(isinstance(formula, Characters) for formula in self.rule.formulas)
         return (*figures, len(conditions), form, fragments, _ENGINES.index(self.engines[0]), str(self.rule))
 
 
@@ -172,7 +171,7 @@ def select(judged: Iterable[Judged], limits: Thresholds) -> list[Judged]:
             continue
         best = _best(rules)
         listed[head, columns].append(best)
-        if not formulas_among(best.rule.columns):
+        if not best.rule.formulas:
             bar, derived = criteria.bar([(best.grade, best.counts)]), _with_formulas(rules)
             if better := [one for one in derived if bar.admits(one.grade, one.counts)]:
                 listed[head, columns].append(_best(better))
@@ -228,24 +227,22 @@ def _unseen(proposal: Proposal, counts: Mapping[Rule, Counts], survey: Survey) -
 
 def _best(rules: Sequence[Judged]) -> Judged:
     """Of rules on the same columns of the user's. One with a formula has to be clearly the better."""
-    own = [one for one in rules if not formulas_among(one.rule.columns)]
+    own = [one for one in rules if not one.rule.formulas]
     best_own = sorted(own, key=lambda one: (one.grade, one.standing))[:1]
     best = min(best_own + _with_formulas(rules), key=lambda one: (one.grade, -_merit(one), one.standing))
     return _credited(best, rules)
 
 
 def _with_formulas(rules: Sequence[Judged]) -> list[Judged]:
-    return [one for one in rules if formulas_among(one.rule.columns)]
+    return [one for one in rules if one.rule.formulas]
 
 
 def _merit(one: Judged) -> float:
     """Separation, discounted for each thing that makes a rule harder to read."""
-    conditions, formulas = one.rule.conditions, formulas_among(one.rule.columns)
+    conditions, formulas = one.rule.conditions, one.rule.formulas
     lists = sum(c.op == "in" for c in conditions) + sum(len(formula.quoted) > 1 for formula in formulas)
     # Having no such related row is as plain as having one, and plainer than a count below 1.
-    denials = sum(
-        c.value == NO and is_question(c.column) and not aggregates_among([c.column]) for c in conditions
-    )
+    denials = sum(c.denies and not isinstance(c.formula, Aggregate) for c in conditions)
     totals = sum(isinstance(formula, Total) for formula in formulas)
     burden = len(formulas) + totals + _A_LIST * lists + _A_DENIAL * denials
     return float(one.counts.separation / CLEARLY_BETTER**burden)

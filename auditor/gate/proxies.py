@@ -21,7 +21,6 @@ from auditor.gate.margins import (
     result_of,
     z_for,
 )
-from auditor.language.formula import formulas_among
 from auditor.language.formulas.arithmetic import Arithmetic
 from auditor.outcomes.shares import Share
 from auditor.record.audit import AuditRecord
@@ -152,7 +151,7 @@ class Proxies:
         elif not accepted:
             yield rise(penalty, 0.0, not missed)
         elif not ceilings:
-            allowed = _PASSED_OVER if is_list or formulas_among(finding.rule.columns) else 1
+            allowed = _PASSED_OVER if is_list or finding.rule.formulas else 1
             yield rise(
                 1, min(1, allowed * accepted[0].separation), not missed and rise(penalty, 0).result == "worse"
             )
@@ -204,7 +203,7 @@ def _accepts(old: Finding, new: Finding) -> bool:
 
 def _may_be_overlooked(finding: Finding) -> bool:
     """Learners see a sample, and only a shortlist of arithmetic is tested."""
-    formulas = formulas_among(finding.rule.columns)
+    formulas = finding.rule.formulas
     return "complete" not in finding.found_by or any(isinstance(own, Arithmetic) for own in formulas)
 
 

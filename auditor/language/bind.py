@@ -6,7 +6,6 @@ from functools import partial
 
 from auditor.errors import InputError
 from auditor.language.condition import Condition
-from auditor.language.formula import formulas_among
 from auditor.language.group import Group, Membership
 from auditor.language.literal import as_text, held_as, typed
 from auditor.language.rule import Rule, Spelling, spellings
@@ -36,7 +35,7 @@ def _bound_group(part: Membership, kinds: Mapping[str, Kind]) -> Membership:
 
 
 def _bound(condition: Condition, kinds: Mapping[str, Kind]) -> Condition:
-    formulas = {formula.name: formula.bound(kinds) for formula in formulas_among(condition.columns)}
+    formulas = {formula.name: formula.bound(kinds) for formula in condition.formulas}
     column, *other = (formulas[name].name if name in formulas else name for name in condition.columns)
     condition = Condition(column, condition.op, condition.value, *other)
     derived = {formula.name: formula.kind for formula in formulas.values()}

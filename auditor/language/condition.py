@@ -15,6 +15,7 @@ from auditor.errors import InputError
 from auditor.language.formula import (
     NO,
     YES,
+    Formula,
     Question,
     column_of,
     formula_of,
@@ -74,13 +75,27 @@ class Condition:
 
     @property
     def kind(self) -> "ConditionKind":
-        if self.op == "=" and self.value in (NO, YES) and is_question(self.column):
+        if self.op == "=" and self.value in (NO, YES) and isinstance(self.formula, Question):
             return _ANSWER
         return _BY_FORM[self.op, self.other is not None]
 
     @property
     def columns(self) -> tuple[str, ...]:
         return (self.column,) if self.other is None else (self.column, self.other)
+
+    @property
+    def formula(self) -> Formula | None:
+        """What ``column`` stands for, unless it is one of the user's own."""
+        return formula_of(self.column)
+
+    @property
+    def formulas(self) -> list[Formula]:
+        return formulas_among(self.columns)
+
+    @property
+    def denies(self) -> bool:
+        """It says no to a question, as ``not {cv has word x}`` does."""
+        return self.value == NO and isinstance(self.formula, Question)
 
     @property
     def values(self) -> tuple[Value, ...]:
@@ -140,7 +155,7 @@ class ConditionKind(ABC):
 
     def libraries(self, condition: Condition) -> tuple[str, ...]:
         """The files in ``prolog/`` that those goals need."""
-        return tuple(name for formula in formulas_among(condition.columns) for name in formula.libraries)
+        return tuple(name for formula in condition.formulas for name in formula.libraries)
 
     def takes(self, value: object) -> bool:
         return value is not None and not isinstance(value, _COLLECTIONS)
@@ -179,7 +194,7 @@ class Equals(ConditionKind):
 
     def goals(self, condition: Condition, variables: Variables) -> list[str]:
         column, value = condition.column, term(condition.values[0])
-        if formula_of(column):
+        if condition.formula:
             return [*look_up(variables, column), f"{variables[column]} == {value}"]
         return [cell(column, value)]
 
@@ -200,7 +215,7 @@ class Answer(Equals):
         return [negation(goals)] if condition.value == NO else goals
 
     def _question(self, condition: Condition) -> Question:
-        question = formula_of(condition.column)
+        question = condition.formula
         assert isinstance(question, Question)
         return question
 
@@ -219,7 +234,7 @@ class Missing(ConditionKind):
         return f"{name_phrase(condition.column)} is missing"
 
     def goals(self, condition: Condition, variables: Variables) -> list[str]:
-        if formula := formula_of(condition.column):
+        if formula := condition.formula:
             inside = Variables(variables)
             inside[condition.column] = "_"
             return [negation(formula.goals(inside))]

@@ -2,13 +2,13 @@
 
 A formula's name is its definition in braces, as in ``{weekday of opened}``. So a condition on it is a
 ``Condition`` like any other, whose ``column`` is that name, and rule text, JSON and every engine carry
-nothing else. Whoever needs more asks ``formula_of(name)``, ``sources_of(names)`` or ``column_of(table,
-name)``, which computes a column that the table lacks.
+nothing else. A condition, a rule and the roles hand out their ``formulas`` as values. ``formula_of`` reads a
+name that stands alone, and ``column_of`` computes a column that the table lacks.
 
 To add a kind:
 
 1. Write a frozen dataclass in ``formulas/``, a ``Formula`` or, if it says yes or no, a ``Question``, and list
-   it in ``formulas.KINDS``. Rules on it then parse, print, select rows, reopen, and can be checked.
+   it in ``language/__init__.py``. Rules on it then parse, print, select rows, reopen and can be checked.
 2. Put the predicates that its ``goals`` call in a file in ``prolog/``, and import that in ``cells.pl``.
 3. If its name holds cells, define ``quoted``, ``map_quoted`` and ``rows_with_quoted``. The HTML report then
    masks the rare ones, wherever in the record the name stands.
@@ -35,6 +35,8 @@ from auditor.table.column import Column, Kind, Mask
 from auditor.table.table import Table
 
 NO, YES = "False", "True"
+KINDS: list[type["Formula"]] = []
+"""In the order in which they are tried. They are built on this module, so the package lists them."""
 
 
 class Formula(ABC):
@@ -148,8 +150,6 @@ def read_name(tokens: Tokens) -> str:
 
 def _read(tokens: Tokens) -> Formula | None:
     """It takes no token unless it finds a formula."""
-    from auditor.language.formulas import KINDS  # They are built on this module.
-
     start = list(tokens.tokens)
     for kind in KINDS:
         with suppress(InputError):

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from contextlib import closing
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from itertools import pairwise
 from typing import Any
 
@@ -13,8 +13,8 @@ import pandas as pd
 
 from auditor.errors import InputError
 from auditor.language.condition import Condition
-from auditor.language.formula import column_of, formula_of, formulas_among, name_phrase, sources_of
-from auditor.language.formulas.aggregates import aggregates_among
+from auditor.language.formula import Formula, column_of, formula_of, formulas_among, name_phrase, sources_of
+from auditor.language.formulas.aggregates import Aggregate, aggregates_among
 from auditor.language.group import Group, Membership
 from auditor.language.literal import as_text
 from auditor.language.prolog import Variables
@@ -74,6 +74,20 @@ class Rule:
     def columns(self) -> tuple[str, ...]:
         return tuple(sorted({name for condition in self.conditions for name in condition.columns}))
 
+    @cached_property
+    def formulas(self) -> tuple[Formula, ...]:
+        """Those of its ``columns`` that are formulas."""
+        return tuple(formulas_among(self.columns))
+
+    @property
+    def aggregates(self) -> list[Aggregate]:
+        return [formula for formula in self.formulas if isinstance(formula, Aggregate)]
+
+    @property
+    def plain_columns(self) -> list[str]:
+        """Those of its ``columns`` that are no formulas."""
+        return sorted(set(self.columns) - {formula.name for formula in self.formulas})
+
     @property
     def sources(self) -> tuple[str, ...]:
         """The user's own columns that it reads: ``columns``, with each formula's sources in its place."""
@@ -113,16 +127,17 @@ class Rule:
         """The rule with each text value replaced by the one that equals it but for case and spaces."""
 
         def spell(column: str, value: Value) -> Value:
-            own = spelling.get((column, fold(as_text(value))), {value})
-            return value if value in own else min(own)
+            cells = spelling.get((column, fold(as_text(value))), {value})
+            return value if value in cells else min(cells)
 
         def spelt(condition: Condition) -> Condition:
-            for own in aggregates_among([condition.column]):
-                condition = replace(condition, column=replace(own, where=tuple(map(spelt, own.where))).name)
+            if isinstance(formula := condition.formula, Aggregate):
+                formula = replace(formula, where=tuple(map(spelt, formula.where)))
+                condition = replace(condition, column=formula.name)
             return condition.map_values(partial(spell, condition.column))
 
         conditions = map(spelt, self.conditions)
-        parts = (own.map_values(partial(spell, own.column)) for own in self.head.parts)
+        parts = (part.map_values(partial(spell, part.column)) for part in self.head.parts)
         return Rule(tuple(conditions), Group(tuple(parts)))
 
     def spelt_for(self, table: Table, reading: Mapping[str, Any]) -> "Rule":
@@ -137,7 +152,7 @@ def prolog_body(conditions: Iterable[Condition]) -> str:
     """The goals that test the conditions, in an order that binds each variable before it is used."""
 
     def finds_its_rows(condition: Condition) -> bool:
-        return condition.kind.finds_its_rows and not formulas_among(condition.columns)
+        return condition.kind.finds_its_rows and not condition.formulas
 
     ordered, variables = sorted(conditions, key=lambda c: not finds_its_rows(c)), Variables()
     goals = [] if finds_its_rows(ordered[0]) else ["row(Row)"]
@@ -149,14 +164,14 @@ def spellings(rules: Iterable[Rule], table: Table) -> Spelling:
     """How the table spells the text values that the rules name."""
     wanted: dict[str, set[str]] = defaultdict(set)
     for rule in rules:
-        inner = [condition for own in aggregates_among(rule.columns) for condition in own.where]
+        inner = [condition for formula in rule.aggregates for condition in formula.where]
         named: list[Condition | Membership] = [*rule.conditions, *inner, *rule.head.parts]
-        for own in named:
-            wanted[own.column] |= {fold(as_text(value)) for value in own.values}
+        for test in named:
+            wanted[test.column] |= {fold(as_text(value)) for value in test.values}
     tables = [table, *(table.linked.tables.values() if table.linked else ())]
     found: Spelling = {}
     for column, keys in wanted.items():
-        home = next((own for own in tables if formula_of(column) or find(column, own.columns)), None)
+        home = next((each for each in tables if formula_of(column) or find(column, each.columns)), None)
         if keys and home and not aggregates_among([column]):
             cells = column_of(home, column)
             for cell in cells.values if cells.kind == "text" else ():
@@ -168,10 +183,10 @@ def spellings(rules: Iterable[Rule], table: Table) -> Spelling:
 def read_for(frame: Any, columns: Iterable[str], reading: dict[str, Any]) -> Table:
     """Type a frame for some columns or formulas: what is ambiguous in others raises no question."""
     names = column_names(frame.columns)[0] if isinstance(frame, pd.DataFrame) else []
-    own = sources_of(name for name in columns if not aggregates_among([name]))
+    sources = sources_of(name for name in columns if not aggregates_among([name]))
     given = Settings.build(reading)
     # With related tables, a name that the frame lacks may be a lookup's.
-    others = set(names) - {(find if given.related else resolve)(column, names) for column in own if names}
+    others = set(names) - {(find if given.related else resolve)(column, names) for column in sources if names}
     tables = [name for name in given.ignore if name.endswith(".*")]
     settings = Settings.build({**reading, "ignore": others.union(tables)})
     if not settings.related and settings.main_table is None:

@@ -13,7 +13,7 @@ import pandas as pd
 from scipy import sparse
 
 from auditor.language.condition import Condition, Threshold
-from auditor.language.formula import NO, YES, is_question
+from auditor.language.formula import YES
 from auditor.language.literal import span
 from auditor.learn.boosting import may_be_codes, rates_by_code
 from auditor.learn.sample import Sample
@@ -277,7 +277,7 @@ class Proposer:
 
 def _affirmed(body: Body) -> Body:
     """Points for a yes read better than their opposite for a no, and rank the rows alike."""
-    if len(body) == 1 and body[0].value == NO and is_question(body[0].column):
+    if len(body) == 1 and body[0].denies:
         return (Condition(body[0].column, "=", YES),)
     return body
 

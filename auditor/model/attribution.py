@@ -226,7 +226,7 @@ def positions(some: Sequence[Finding], findings: Sequence[Finding]) -> tuple[int
 def _is_on(finding: Finding, column: str) -> bool:
     """A model's formula on related rows goes with the rules on the same such rows."""
     for formula in aggregates_among([column]):
-        asked = aggregates_among(finding.rule.columns)
+        asked = finding.rule.aggregates
         return any(
             (one.path, one.where, one.sources) == (formula.path, formula.where, formula.sources)
             for one in asked

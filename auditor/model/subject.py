@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from auditor.errors import InputError
-from auditor.language.formula import formulas_among
 from auditor.language.formulas.words import Has
 from auditor.language.literal import as_text
 from auditor.learn.sample import LEAST_OF_A_CLASS
@@ -98,7 +97,7 @@ def _with_surrogate(subject: Subject, seed: int) -> Subject:
 
 
 def _fitted(model: BoostedClassifier | BoostedRegressor, rows: Rows, answers: Array) -> Scorer:
-    texts = [formula.column for formula in formulas_among(rows.roles.candidates) if isinstance(formula, Has)]
+    texts = [formula.column for formula in rows.roles.formulas if isinstance(formula, Has)]
     # A text whose cells never repeat is no candidate itself.
     read = dict.fromkeys([*rows.roles.candidates, *texts])
     inputs = tuple(name for name in read if name in rows.labels_in_frame)

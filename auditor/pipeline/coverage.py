@@ -8,9 +8,7 @@ import numpy as np
 from auditor.deriving.vocabulary import Vocabulary
 from auditor.evidence.block import ROWS
 from auditor.evidence.tally import Tally
-from auditor.language.formula import formulas_among, sources_of
-from auditor.language.formulas.numbers import NumberIn
-from auditor.language.formulas.written import TextIn
+from auditor.language.formulas.one_column import NumberIn, TextIn
 from auditor.pipeline.prepare import Prepared
 from auditor.table.column import Array
 from auditor.table.sketch import Sketch
@@ -21,7 +19,7 @@ from auditor.wording import counted, percent, series
 def little_tested(prepared: Prepared) -> dict[str, str]:
     """For each such column of the user's: why, and what was searched all the same."""
     info, inside = prepared.dataset.info, _searched_inside(prepared)
-    searched = set(sources_of(prepared.roles.candidates))
+    searched = set(prepared.roles.sources)
     columns = [column for column in info.columns if column.name in searched]
     reasons = dict(_unread(prepared, columns)) | dict(_in_related_tables(prepared))
     for column in columns:
@@ -101,6 +99,6 @@ def _searched_inside(prepared: Prepared) -> dict[str, list[str]]:
     kinds = defaultdict(list)
     for vocabulary in prepared.vocabularies:
         kinds[vocabulary.column].append(f"{vocabulary.unit}s")
-    for formula in formulas_among(prepared.roles.candidates):
+    for formula in prepared.roles.formulas:
         kinds[formula.sources[0]].extend(formula.description.split(" and "))
     return {name: list(dict.fromkeys(own)) for name, own in kinds.items()}

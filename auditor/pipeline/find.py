@@ -9,7 +9,7 @@ from auditor import engines
 from auditor.errors import InputError, OutOfTimeError
 from auditor.evidence.validate import Judged, Proposal, select, validate
 from auditor.language.cuts import with_short_cuts
-from auditor.language.formula import Formula, formulas_among
+from auditor.language.formula import Formula
 from auditor.language.formulas.aggregates import Aggregate
 from auditor.language.rule import Rule
 from auditor.pipeline import describe
@@ -114,7 +114,7 @@ def with_what_was_found(prepared: Prepared, found: Found) -> Prepared:
 
     Sets of words stay out. They were chosen on half of the rows, and would flatter a model there.
     """
-    formulas = formulas_among(name for f in found.findings if f.confirmed for name in f.rule.columns)
+    formulas = [formula for f in found.findings if f.confirmed for formula in f.rule.formulas]
     passed: list[Formula] = [
         formula for formula in formulas if len(formula.quoted) <= 1 or isinstance(formula, Aggregate)
     ]

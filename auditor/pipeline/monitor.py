@@ -7,7 +7,7 @@ from auditor.gate.baseline import Pair
 from auditor.gate.decision import Remeasured, Terms, gated
 from auditor.gate.inherit import MonitorSettings
 from auditor.language.bind import bind, respelt
-from auditor.language.formula import formula_of, formulas_among
+from auditor.language.formula import formulas_among
 from auditor.language.rule import Rule
 from auditor.pipeline import describe
 from auditor.pipeline.assemble import unread
@@ -61,7 +61,7 @@ def _recounted(
         except InputError:
             unfit |= dict.fromkeys(_retyped(finding, prepared, signed), "holds another kind of value")
             continue
-        if unsearched := [name for name in rule.columns if not formula_of(name) and name not in candidates]:
+        if unsearched := [name for name in rule.plain_columns if name not in candidates]:
             unfit |= dict.fromkeys(unsearched, "is no longer audited")
         else:
             bound.append((finding, rule))

@@ -6,7 +6,6 @@ from typing import Any
 
 from auditor.errors import EngineError, InputError
 from auditor.language.bind import bind, respelt
-from auditor.language.formula import sources_of
 from auditor.language.rule import Rule
 from auditor.pipeline import describe
 from auditor.pipeline.assemble import assemble
@@ -90,9 +89,7 @@ def _counted(prepared: Prepared, rule: Rule) -> Finding:
         raise InputError(
             f"The rule points to {bound.protected!r}, which is not among the --protected columns."
         )
-    if unread := sorted(
-        set(bound.sources) - set(sources_of(prepared.roles.candidates + prepared.roles.related))
-    ):
+    if unread := sorted(set(bound.sources) - {*prepared.roles.sources, *prepared.roles.related}):
         raise InputError(
             f"--proxy cannot read {unread[0]!r}: it is protected, the label, ignored or set aside."
         )

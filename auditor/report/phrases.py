@@ -1,6 +1,6 @@
 """A rule in few words, for places where a long set of values would not fit."""
 
-from auditor.language.formula import formula_of, formulas_among, name_phrase, name_text
+from auditor.language.formula import name_phrase, name_text
 from auditor.language.formulas.aggregates import Total
 from auditor.language.literal import as_text
 from auditor.record.finding import Finding
@@ -15,7 +15,7 @@ def short_rule(finding: Finding) -> str:
         for c in finding.conditions
     ]
     text = f"{' and '.join(body)} -> {finding.rule.head}"
-    for formula in formulas_among(finding.rule.columns):
+    for formula in finding.rule.formulas:
         text = text.replace(formula.name, formula.short_name)
     return text
 
@@ -25,7 +25,7 @@ def short_phrase(finding: Finding) -> str:
     phrase = finding.rule.phrase
     tested = [condition.column for condition in finding.conditions]
     for condition in finding.conditions:
-        if isinstance(total := formula_of(condition.column), Total) and tested.count(condition.column) == 1:
+        if isinstance(total := condition.formula, Total) and tested.count(condition.column) == 1:
             phrase = phrase.replace(condition.phrase, total.share_phrase(condition))
         if len(condition.values) > _VALUES_NAMED + 1:
             values = list(map(as_text, condition.values))

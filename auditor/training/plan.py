@@ -8,7 +8,6 @@ import numpy as np
 from auditor.errors import InputError
 from auditor.evidence.roles import Roles, Target
 from auditor.language.formula import selected
-from auditor.language.formulas.aggregates import aggregates_among
 from auditor.language.rule import Rule
 from auditor.learn.comparing import Cases
 from auditor.learn.splits import hold_back, people_of
@@ -116,9 +115,7 @@ def make_plan(
     sources = {column.name: column.derived_from for column in info.columns}
     columns = [name for name in roles.candidates if not sources.get(name) and name != text]
     # No column of the main table holds what a rule asks of related rows, so the models are given that too.
-    asked = [
-        formula.name for formula in aggregates_among(name for f in chosen.rules for name in f.rule.columns)
-    ]
+    asked = [formula.name for finding in chosen.rules for formula in finding.rule.aggregates]
     table = selected(table, [*table.columns, *asked])
     columns += asked
     columns += roles.protected if settings.explicit else ()

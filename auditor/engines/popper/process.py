@@ -17,7 +17,6 @@ from auditor.engines.popper.encoding import Program
 from auditor.engines.popper.linked import linked_rule
 from auditor.engines.popper.translate import text, to_rule
 from auditor.errors import MissingDependencyError
-from auditor.language.formula import formulas_among
 from auditor.language.rule import Rule
 from auditor.runtime import Run
 from auditor.settings import LogicSettings, Settings
@@ -81,7 +80,7 @@ def learn(program: Program, popper: Installation, settings: Settings, run: Run, 
 
 
 def _allowed(rule: Rule, settings: Settings) -> bool:
-    if formulas_among(rule.columns) and not settings.derives:
+    if rule.formulas and not settings.derives:
         return False
     return len(rule.sources) <= settings.max_columns
 

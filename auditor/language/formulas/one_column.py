@@ -1,4 +1,4 @@
-"""What the formulas on a single column have in common."""
+"""Formulas on one column: ``{weekday of opened}``, ``{number in pay}``, and how a cell was written."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -10,12 +10,20 @@ import pyarrow.compute as pc
 
 from auditor.errors import InputError
 from auditor.language.formula import Formula
-from auditor.language.literal import as_text
-from auditor.reading.cells import Arrow, flags
+from auditor.language.literal import as_text, quote
+from auditor.language.prolog import Variables
+from auditor.language.tokens import Tokens
+from auditor.reading.cells import Arrow, any_match, flags, matches
 from auditor.reading.column_types.spelling import is_ascii, rank
 from auditor.table.column import Array, Column, Kind, narrow, to_value
+from auditor.table.dataset import compact_column
 from auditor.table.table import Table, resolve
 
+PARTS = ("weekday", "month", "hour")
+# NumPy counts days from 1 January 1970, a Thursday.
+_WEEKDAYS = np.array(["Thursday", "Friday", "Saturday", "Sunday", "Monday", "Tuesday", "Wednesday"], object)
+_AROUND = " $€£¥₹%"
+_UNIT = " [A-Za-z]+"
 _HOLDS = {"text": "text", "number": "numbers", "date": "dates"}
 
 
@@ -83,3 +91,173 @@ def casefolded(cells: Arrow) -> Arrow:
     return pa.array([cell.casefold() for cell in coded.dictionary.to_pylist()], cells.type).take(
         coded.indices
     )
+
+
+@dataclass(frozen=True)
+class DatePart(OnOneColumn):
+    """Months run from 1 and hours from 0. A time with a zone is taken in UTC, as it was read."""
+
+    part: str
+
+    takes = ("date",)
+    description = "parts of dates"
+
+    @classmethod
+    def read(cls, tokens: Tokens) -> Self | None:
+        return next((cls(tokens.name(), part) for part in PARTS if tokens.accept(part, "of")), None)
+
+    @property
+    def text(self) -> str:
+        return f"{self.part} of {quote(self.column)}"
+
+    @property
+    def phrase(self) -> str:
+        return f"the {self.part} of {self.column}"
+
+    @property
+    def kind(self) -> Kind:
+        return "text" if self.part == "weekday" else "number"
+
+    def compute(self, part: Table) -> Column:
+        source = self.source(part)
+        unit, cycle = {"weekday": ("D", 7), "month": ("M", 12), "hour": ("h", 24)}[self.part]
+        numbers = source.values.astype(f"M8[{unit}]").astype(np.int64) % cycle
+        # Coded as numbers first, since sorting a text for each date is slow.
+        column = self.by_value(source, numbers + 1 if self.part == "month" else numbers)
+        return self.by_value(column, _WEEKDAYS[column.values]) if self.part == "weekday" else column
+
+    def goals(self, variables: Variables) -> list[str]:
+        looked_up = variables.look_up(self.column)
+        return [*looked_up, f"cell_date({variables[self.column]}, {self.part}, {variables.new(self.name)})"]
+
+
+@dataclass(frozen=True)
+class NumberIn(OnOneColumn):
+    """It is missing where a cell is no number. ``comma`` says that the decimal mark is one."""
+
+    comma: bool = False
+
+    takes = ("text", "number")
+    description = "numbers"
+
+    @classmethod
+    def read(cls, tokens: Tokens) -> Self | None:
+        if not tokens.accept("number", "in"):
+            return None
+        return cls(tokens.name(before=("with",)), tokens.accept("with", "decimal", "comma"))
+
+    @property
+    def text(self) -> str:
+        return f"number in {quote(self.column)}" + (" with decimal comma" if self.comma else "")
+
+    @property
+    def phrase(self) -> str:
+        return f"the number in {self.column}"
+
+    @property
+    def kind(self) -> Kind:
+        return "number"
+
+    def compute(self, part: Table) -> Column:
+        source = self.source(part)
+        numbers = source.values if source.kind == "number" else self.parse(as_arrow(source))
+        return self.by_value(source, numbers, np.isnan(numbers))
+
+    def parse(self, cells: Arrow) -> Array:
+        """NaN for a cell that is no number. A float holds no more than 15 digits exactly."""
+        mark, group = ",." if self.comma else ".,"
+        numbers = np.full(len(cells), np.nan)
+        if not any_match(cells, r"\d"):
+            return numbers
+        cells = pc.utf8_trim(cells, _AROUND)
+        whole, fraction = rf"\d{{1,15}}|\d{{1,3}}([{group} ']\d{{3}}){{1,4}}", rf"[{mark}]\d+"
+        fits = matches(cells, rf"^[+-]?(({whole})({fraction})?|{fraction})([eE][+-]?\d\d?)?({_UNIT})?$")
+        plain = pc.replace_substring_regex(cells.filter(fits), f"{_UNIT}$|[{group} '+]", "")
+        numbers[fits] = pc.replace_substring(plain, mark, ".").cast(pa.float64()).to_numpy() + 0.0
+        return numbers
+
+    def goals(self, variables: Variables) -> list[str]:
+        looked_up, mark = variables.look_up(self.column), "comma" if self.comma else "point"
+        return [*looked_up, f"cell_number({variables[self.column]}, {mark}, {variables.new(self.name)})"]
+
+
+class Written(OnOneColumn):
+    """No typed cell shows it, so Prolog is given its values as facts."""
+
+    words: ClassVar[tuple[str, str]]
+    unwritten: ClassVar[str] = "none"
+    """Its value where the cell said nothing more."""
+    of_gaps: ClassVar[bool] = False
+    """It is defined for the missing cells, and not for the others."""
+
+    libraries = ()
+    description = "written forms"
+
+    @classmethod
+    def read(cls, tokens: Tokens) -> Self | None:
+        return cls(tokens.name()) if tokens.accept(*cls.words) else None
+
+    @property
+    def text(self) -> str:
+        return " ".join([*self.words, quote(self.column)])
+
+    @property
+    def phrase(self) -> str:
+        return " ".join(["the", *self.words, self.column])
+
+    @property
+    def kind(self) -> Kind:
+        return "text"
+
+    def compute(self, part: Table) -> Column:
+        source = self.source(part)
+        written = source.as_written
+        values, positions = np.unique(texts([*written.values, self.unwritten]), return_inverse=True)
+        codes = narrow(positions, len(values)).take(written.codes)
+        codes[source.missing != self.of_gaps] = len(values)
+        return compact_column(Column(self.name, "text", values, codes))
+
+    @property
+    def facts(self) -> tuple[str, ...]:
+        return (self.name,)
+
+    def goals(self, variables: Variables) -> list[str]:
+        return variables.look_up(self.name)
+
+
+@dataclass(frozen=True)
+class TextIn(Written):
+    """What stood in a cell that was read as missing."""
+
+    words = ("text", "in")
+    unwritten = "blank"
+    of_gaps = True
+    takes = ("text", "number", "date")
+
+
+@dataclass(frozen=True)
+class UnitOf(Written):
+    """A number's currency or percent sign."""
+
+    words = ("unit", "of")
+    takes = ("number",)
+
+
+@dataclass(frozen=True)
+class CaseOf(Written):
+    """Whether text was in upper, lower or mixed case, where reading merged such spellings."""
+
+    words = ("case", "of")
+    takes = ("text",)
+
+
+@dataclass(frozen=True)
+class ZoneOf(Written):
+    """A time's offset from UTC."""
+
+    words = ("zone", "of")
+    takes = ("date",)
+
+    @property
+    def phrase(self) -> str:
+        return f"the time zone of {self.column}"

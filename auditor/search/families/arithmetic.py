@@ -15,7 +15,6 @@ from auditor.evidence.rivals import RAISE
 from auditor.evidence.space import ARITHMETIC_SHARE
 from auditor.evidence.validate import Proposal, judge
 from auditor.language.condition import Condition, Op
-from auditor.language.formula import formula_of
 from auditor.language.formulas.arithmetic import SIGNS, Arithmetic, numbers
 from auditor.language.rule import Rule
 from auditor.search.families.base import ActiveSearch, SearchedFamily
@@ -70,7 +69,7 @@ class OnArithmetic(SearchedFamily):
 
     def _amounts(self, names: Sequence[str]) -> list[str]:
         """The user's columns that are worth adding or dividing."""
-        columns = (self.columns[name] for name in sorted(names) if not formula_of(name))
+        columns = (self.columns[name] for name in sorted(names) if not self.columns[name].formula)
         return [c.name for c in columns if c.kind == "number" and c.distinct >= _LEAST_VALUES]
 
     def _chosen(self, search: ActiveSearch) -> list[tuple[int, Rule]]:

@@ -7,7 +7,6 @@ from typing import TypeVar
 
 from auditor.evidence.space import ColumnSpace, Family
 from auditor.evidence.survey import Survey
-from auditor.language.formula import formula_of
 from auditor.runtime import Run
 from auditor.search.screen import Screen
 from auditor.settings import Settings
@@ -54,7 +53,7 @@ class SearchedFamily(Family):
 
     @cached_property
     def on_own_columns(self) -> Family:
-        own = {name: column for name, column in self.columns.items() if not formula_of(name)}
+        own = {name: column for name, column in self.columns.items() if not column.formula}
         if len(own) == len(self.columns):
             return self
         return type(self)(own, {name: self.sketches[name] for name in own}, self.groups, self.settings)

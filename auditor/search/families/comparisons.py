@@ -10,7 +10,6 @@ import numpy as np
 from auditor.errors import InputError
 from auditor.evidence.block import ROWS, Block
 from auditor.language.condition import Condition
-from auditor.language.formula import formula_of
 from auditor.language.rule import Rule
 from auditor.search.families.base import WORK_A_TASK, ActiveSearch, SearchedFamily
 from auditor.table.column import Array, Kind, Mask, fold
@@ -30,7 +29,7 @@ class Comparisons(SearchedFamily):
     def conditions(self) -> frozenset[Condition]:
         if not self.lengths:
             return frozenset()
-        own = (name for name in self.columns if not formula_of(name))
+        own = (name for name, column in self.columns.items() if not column.formula)
         return _like_scale({name: (self.columns[name].kind, self.sketches[name]) for name in own})
 
     def size(self, length: int, base_rate: float) -> int:

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from auditor.evidence.space import Family
-from auditor.language.formula import formula_of
 from auditor.language.formulas.aggregates import HasRow
 from auditor.language.rule import Rule
 from auditor.links.selections import SHARES, RelatedColumn, amounts_along, columns_at_the_end
@@ -137,7 +136,7 @@ def searched_paths(linked: Linked, names: Sequence[str]) -> list[PathColumns]:
 
 
 def _lone_has(rule: Rule) -> HasRow | None:
-    formula = formula_of(rule.columns[0])
+    formula = rule.conditions[0].formula
     return (
         formula if len(rule.columns) == 1 and isinstance(formula, HasRow) and len(formula.where) < 2 else None
     )

@@ -19,7 +19,7 @@ from auditor.evidence.survey import Survey
 from auditor.evidence.validate import Proposal, judge
 from auditor.evidence.verdicts import Criteria, Grade
 from auditor.language.condition import Condition
-from auditor.language.formula import YES, formula_of, formulas_among, sources_of
+from auditor.language.formula import YES, formulas_among, sources_of
 from auditor.language.formulas.splitting import index_of
 from auditor.language.formulas.words import Has
 from auditor.language.rule import Rule
@@ -77,7 +77,7 @@ class Words(OnVocabularies):
 
     def holds(self, rule: Rule) -> bool:
         first, *others = rule.conditions
-        has = formula_of(first.column)
+        has = first.formula
         if others or first.value != YES or not isinstance(has, Has) or len(has.items) > 1:
             return False
         own = (v for v in self.vocabularies if (v.column, v.unit) == (has.column, has.unit))
@@ -91,7 +91,7 @@ class Words(OnVocabularies):
         return [f"any one {units} that {max(RARE, searched[0].least_rows):,} rows have"]
 
     def resembles(self, rule: Rule) -> bool:
-        return any(isinstance(formula, Has) for formula in formulas_among(rule.columns))
+        return any(isinstance(formula, Has) for formula in rule.formulas)
 
     def count_items(self, search: ActiveSearch, vocabulary: Vocabulary) -> None:
         # The plain rules have those that are candidates.
