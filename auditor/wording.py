@@ -1,6 +1,34 @@
 """Figures as sentences show them, the same in every output."""
 
+import math
 from collections.abc import Iterable
+from typing import Self
+
+
+class Bound(float):
+    """Stands in a masked audit for a figure that would give a small count away. It prints with its side."""
+
+    def __format__(self, spec: str) -> str:
+        return f"{type(self).__name__.lower()} {float(self):{spec or '.6g'}}"
+
+    def __repr__(self) -> str:
+        return format(self)
+
+    def __truediv__(self, whole: float) -> Self:
+        return type(self)(float(self) / whole)
+
+
+class Under(Bound):
+    pass
+
+
+class Over(Bound):
+    pass
+
+
+def blurred(count: int) -> float:
+    """A count of rows or cells, for a sentence that reaches the page."""
+    return Under(10) if 0 < count < 10 else count
 
 
 def amount(count: float) -> str:
@@ -10,6 +38,10 @@ def amount(count: float) -> str:
 
 def percent(share: float) -> str:
     """Whole percents, with decimals near the ends so that "almost all" never reads as "all"."""
+    if isinstance(share, Bound):
+        digits = 0 if 0.01 <= share <= 0.99 else 2
+        outwards = math.ceil if isinstance(share, Under) else math.floor
+        return f"{type(share)(outwards(round(share * 100 * 10**digits, 6)) / 10**digits):.{digits}f}%"
     if share in (0, 1) or 0.0995 <= share < 0.99:
         return f"{round(share * 100 + 1e-9)}%"
     for digits in (1, 2):

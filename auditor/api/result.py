@@ -79,6 +79,8 @@ class Audit(AuditRecord):
             state += f", gate {'passed' if self.gate.passed else 'failed'}"
         return f"<Audit of {self.rows:,} rows: {len(self.findings.confirmed)} confirmed findings, {state}>"
 
+    _repr_pretty_ = AuditRecord._repr_pretty_
+
     def __str__(self) -> str:
         from auditor.report.terminal import to_text
 

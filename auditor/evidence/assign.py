@@ -76,7 +76,7 @@ def assign(dataset: Dataset, settings: Settings, run: Run) -> tuple[Roles, list[
     sketches: list[Sketch]
     totals, *sketches = dataset.parts.reduce(first_look, run, "Finding the groups")  # type: ignore[assignment]
     attributes, about_groups = attributes_of(
-        info.columns, dict(zip(protected, sketches, strict=True)), settings
+        info.columns, dict(zip(protected, sketches, strict=True)), settings, reduced=bool(len(dataset.absent))
     )
     notices += about_groups
     targets = list(map(Target.of, attributes))

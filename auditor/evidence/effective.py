@@ -1,5 +1,7 @@
 """The exact test on counts of weighted or repeated rows, which are first shrunk to effective rows."""
 
+from typing import Any
+
 import numpy as np
 
 from auditor.stats import fisher, fisher_floor
@@ -22,6 +24,11 @@ def least_p_values(cells: Array) -> Array:
 def effective_rows(counts: Array) -> Array:
     """Kish's effective rows behind counts that go by measure."""
     return counts[0] if len(counts) == 1 else np.round(_over(counts[0] ** 2, counts[1]), 6)
+
+
+def least_people(counts: Array) -> Any:
+    """For counts by measure and cell, in rows that people share. Effective rows are at most the people."""
+    return tuple(map(int, np.ceil(effective_rows(counts))))
 
 
 def tables_to_test(cells: Array) -> Array:

@@ -32,16 +32,16 @@ _YEARS = (1880, 2100)
 
 
 def attributes_of(
-    columns: Sequence[ColumnInfo], sketches: Mapping[str, Sketch], settings: Settings
+    columns: Sequence[ColumnInfo], sketches: Mapping[str, Sketch], settings: Settings, reduced: bool = False
 ) -> tuple[list[Attribute], list[Notice]]:
-    """``sketches`` holds the values of each protected column."""
+    """``sketches`` holds the values of each protected column. A ``reduced`` table may have one group left."""
     by_name = {column.name: column for column in columns}
     bands = _read_bands(settings.bands, list(sketches), by_name)
     pools = _read_pools(settings.pool, list(sketches), by_name)
     attributes, notices = [], []
     for name, sketch in sketches.items():
         column, cuts = by_name[name], bands.get(name)
-        if len(sketch.values) < 2:
+        if len(sketch.values) < 2 and not reduced:
             held = f"only the value {to_value(sketch.values[0])!r}" if len(sketch.values) else "no value"
             raise InputError(f"The protected column {name!r} has {held}. An audit needs at least two groups.")
         scale = _scale(column, banded=bool(cuts))
@@ -54,10 +54,10 @@ def attributes_of(
             cuts, said = _quartiles(name, ranked, declared=bool(find(name, settings.numeric)))
             notices += said
         unbanded = words if cuts else _values(sketch)
-        groups = _pooled(name, unbanded, pooled, may_lack=settings.inherits("pool"))
+        groups = _pooled(name, unbanded, pooled, may_lack=reduced or settings.inherits("pool"))
         if cuts:
-            groups = (*_occupied_bands(name, ranked.values, cuts, alone=not words), *groups)
-        if len(groups) < 2:
+            groups = (*_occupied_bands(name, ranked.values, cuts, alone=not (words or reduced)), *groups)
+        if len(groups) < 2 and not reduced:
             raise InputError(f"--pool puts every row of {name!r} in one group. An audit needs at least two.")
         attributes.append(Attribute(name, groups))
         notices += _about_spellings(name, groups, declared=bool(find(name, settings.categorical)))

@@ -41,7 +41,8 @@ class Terms:
 
 def gated(audit: AuditRecord, terms: Terms, remeasured: Remeasured | None = None) -> AuditRecord:
     """The audit with its gate, if it is held to anything. ``monitor`` has ``remeasured`` the signed audit."""
-    settings, signed = terms.settings, terms.signed
+    settings, signed, given = terms.settings, terms.signed, audit
+    audit = given.model_copy(update={"outcomes": given.counted_outcomes})
     gate = Gate(
         baseline=signed and Baseline(name=signed.source.name, sha256=signed.source.sha256, rows=signed.rows),
         finished=bool(audit.groups) and not audit.problems,
@@ -68,7 +69,7 @@ def gated(audit: AuditRecord, terms: Terms, remeasured: Remeasured | None = None
     is_asked = is_compared or terms.fail_on_proxy or gate.max_leakage or gate.min_impact_ratio is not None
     # Unasked, a check still says that saved rules could not be tested.
     is_blind = signed is not None and gate.finished and not gate.passed
-    return audit.model_copy(update={"gate": gate}) if is_asked or is_blind else audit
+    return given.model_copy(update={"gate": gate}) if is_asked or is_blind else given
 
 
 def _compared(pair: Pair, settings: GateSettings, remeasured: Remeasured | None) -> dict[str, Any]:

@@ -28,7 +28,8 @@ def sample(
     source: Any, dataset: Dataset, size: int, settings: Settings, run: Run
 ) -> tuple[pd.DataFrame, Table]:
     """At most ``size`` rows, as a frame of our own and as the typed table."""
-    chosen, table = dataset.drawn(size, settings.seed), dataset.sample(size, settings.seed, run)
+    chosen = dataset.in_source(dataset.drawn(size, settings.seed))
+    table = dataset.sample(size, settings.seed, run)
     if isinstance(source, pd.DataFrame):
         frame = source.iloc[chosen]
     elif _can_be_read_again(source):

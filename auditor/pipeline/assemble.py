@@ -1,6 +1,7 @@
 """The last stage: what the others returned becomes the record."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, Literal, get_args
 
 from auditor.outcomes.missing import without_group, without_outcome
@@ -9,13 +10,14 @@ from auditor.pipeline.coverage import little_tested
 from auditor.pipeline.find import Found
 from auditor.pipeline.prepare import Prepared
 from auditor.pipeline.problems import Problems
-from auditor.record.audit import AuditRecord, RepeatsRecord, Source, SweepLevel
+from auditor.record.audit import AuditRecord, RepeatsRecord, Source, SweepLevel, too_small_to_show
 from auditor.record.finding import Findings
 from auditor.record.outcomes import Outcomes
 from auditor.record.remedy import Leak, Remedy
 from auditor.record.scorecard import Scorecard
+from auditor.search.rarity import few_rows
 from auditor.settings import Settings
-from auditor.table.table import Doubt, DoubtKind, Notice
+from auditor.table.table import RARE, Doubt, DoubtKind, Notice
 
 Command = Literal["audit", "discover", "check", "train", "model", "monitor"]
 
@@ -44,15 +46,24 @@ def assemble(
     left_out = describe.left_out(prepared) if found.groups else {}
     lacking = {name: left_out.get(name, 0) for name in prepared.roles.protected}
     missing = [*without_outcome(outcomes), *without_group(lacking, info.rows, outcomes)]
+    order = [target.name for target in prepared.small.roles.targets + prepared.roles.targets]
+    groups = tuple(
+        sorted((*found.groups, *prepared.small.groups), key=lambda group: order.index(group.protected))
+    )
+    small = dict.fromkeys(group.protected for group in groups if (group.people or 0) < RARE)
+    missing += map(too_small_to_show, small)
+    few = few_rows(prepared.survey, replace(prepared.run, deadline=None)) if found.groups else RARE - 1
     return AuditRecord(
         command=command,
-        rows=info.rows,
+        rows=info.rows + len(prepared.dataset.absent),
+        small_group_rows=len(prepared.dataset.absent),
+        few_rows=few,
         complete=found.complete,
         problems=(*found.problems, *problems, *late),
         source=source or Source(name=info.name, sha256=info.sha256),
         settings=prepared.settings.stored(),
         findings=found.findings,
-        groups=found.groups,
+        groups=groups,
         left_out=left_out,
         columns=describe.columns(prepared, little),
         links=info.links,

@@ -86,7 +86,7 @@ def audit(prepared: Prepared) -> AuditRecord:
                 with_what_was_found(prepared.with_summaries(), found), found, label, compared, problems
             )
         verified = verified and _scorecards_recounted(prepared, learnt.cards, problems)
-    return assemble(
+    record = assemble(
         "audit",
         prepared,
         found,
@@ -100,6 +100,7 @@ def audit(prepared: Prepared) -> AuditRecord:
         leakage=learnt.leaks,
         scorecards=learnt.cards,
     )
+    return record.model_copy(update={"outcomes": prepared.small.among(compared, outcomes, run)})
 
 
 @dataclass

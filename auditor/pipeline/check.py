@@ -42,9 +42,12 @@ def check(
         bound = respelt([bind(rule, dataset.info) for rule in (*given, *present)], dataset, run)
         prepared = _prepared_for(bound, dataset, settings, run)
 
-        judged = judge_given(prepared, bound, must_exist=bound[: len(given)])
+        # A rule about a group that was left out is not tested, as the doubt about that group says.
+        small = {part for group in prepared.small.groups for part in group.left_out}
+        asked, bound = bound[: len(given)], [rule for rule in bound if small.isdisjoint(rule.head.parts)]
+        judged = judge_given(prepared, bound, must_exist=[rule for rule in asked if rule in bound])
         findings = describe.findings(prepared, judged)
-        outcomes, notices = read_outcomes(dataset, prepared.roles, settings, run)
+        outcomes, notices = read_outcomes(prepared.dataset, prepared.roles, prepared.settings, run)
         if outcomes:
             findings = Findings(with_effects(findings, outcomes, prepared.blocks, prepared.roles, run))
         notices += _notices(judged, gone, without_members=len(set(bound)) - len(judged))

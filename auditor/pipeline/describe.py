@@ -8,11 +8,12 @@ from auditor.evidence.assign import named_columns
 from auditor.evidence.block import ROWS
 from auditor.evidence.ceilings import ceilings
 from auditor.evidence.counts import Count
-from auditor.evidence.effective import effective_rows
+from auditor.evidence.effective import effective_rows, least_people
 from auditor.evidence.validate import Judged
 from auditor.language.formula import formula_of, formulas_among, sources_of
 from auditor.language.rule import Rule
 from auditor.pipeline.prepare import Prepared
+from auditor.pipeline.small_groups import sizes_of
 from auditor.record.audit import (
     ColumnRecord,
     GroupRecord,
@@ -76,6 +77,7 @@ def findings(
                 held_out=held_out,
                 sampling=one.sampling,
                 no_better_than=tuple(map(sources_of, one.no_better_than)),
+                people=survey.roles.people and least_people(one.counts.cells),
                 rare_values=rare[at],
                 distributions=shown,
             )
@@ -85,6 +87,7 @@ def findings(
 
 def groups(prepared: Prepared, misses: Sequence[Finding] = ()) -> tuple[GroupRecord, ...]:
     survey, settings = prepared.survey, prepared.settings
+    sizes = sizes_of(prepared.dataset, prepared.roles, prepared.run)
     nearest, most = {miss.head: miss for miss in misses}, ceilings(survey, settings)
     testable = [
         survey.testable(at, settings.alpha) or (settings.paper and share > settings.min_coverage)
@@ -95,6 +98,7 @@ def groups(prepared: Prepared, misses: Sequence[Finding] = ()) -> tuple[GroupRec
             protected=group.protected,
             group=group.label,
             rows=int(survey.totals[ROWS, at]),
+            people=sizes[group][1],
             share=survey.base_rates[at],
             testable=testable[at],
             nearest_miss=nearest.get(group.parts),
@@ -161,11 +165,12 @@ def _space_in_words(prepared: Prepared) -> str:
 
 def source(prepared: Prepared) -> Source:
     """A table that came from no one file is known by its cells, whatever their order."""
-    info = prepared.dataset.info
+    whole = prepared.small.whole
+    info = whole.info
     if info.sha256 is not None:
         return Source(name=info.name, sha256=info.sha256)
     names = sorted(column.name for column in info.columns if not formula_of(column.name))
-    parts = prepared.dataset.parts.map(lambda table: table.select(names))
+    parts = whole.parts.map(lambda table: table.select(names))
     total = (
         parts.reduce(lambda table: int(table.row_hashes().sum()), prepared.run, "Hashing the table") % 2**64
     )

@@ -40,7 +40,7 @@ from auditor.runtime import Run
 from auditor.settings.model import ModelAuditSettings
 from auditor.table.column import Array, Column, to_value
 from auditor.table.table import Notice, resolve, split_entry
-from auditor.wording import counted, series
+from auditor.wording import blurred, counted, series
 
 
 def audit_model(
@@ -131,7 +131,7 @@ class _Stages:
                 "command": "model",
                 "source": hashed,
                 "findings": self.findings,
-                "outcomes": tuple(self.outcomes),
+                "outcomes": prepared.small.among(self.outcomes, [self.label] if self.label else [], run),
                 "model": self._account(),
                 "problems": (*table.problems, *self.problems),
                 **doubts_apart(
@@ -225,7 +225,7 @@ class _Stages:
         if not finite.any():
             raise ModelError("No row has a finite score.")
         if lacking := int((~finite).sum()):
-            text = f"Left out: {counted(lacking, 'row')} whose score is missing, NaN or infinite."
+            text = f"Left out: {counted(blurred(lacking), 'row')} whose score is missing, NaN or infinite."
             (self.notes if self.model is None else self.problems).append(text)
             audited = replace(audited, rows=audited.rows.take(finite), scores=audited.scores[finite])
         if scorer := audited.scorer:

@@ -7,6 +7,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
 
+import numpy as np
+
 from auditor import engines
 from auditor.deriving.choose import choose
 from auditor.deriving.vocabulary import Vocabulary
@@ -19,9 +21,11 @@ from auditor.evidence.survey import Survey
 from auditor.language.formula import Formula, formula_of, sources_of
 from auditor.language.formulas.aggregates import aggregates_among
 from auditor.links.summaries import summaries
+from auditor.pipeline.small_groups import SmallGroups, too_small
 from auditor.prolog_bridge import bridge
 from auditor.prolog_bridge.background import with_background
 from auditor.reading.related.opening import open_linked
+from auditor.record.audit import GroupRecord
 from auditor.runtime import Run
 from auditor.search.surveying import take_survey
 from auditor.settings import Settings
@@ -41,12 +45,34 @@ class Prepared:
     settings: Settings
     run: Run
     notices: tuple[Notice, ...]
+    small: SmallGroups
     vocabularies: tuple[Vocabulary, ...] = ()
     repeats: Repeats | None = None
     """How the rows of one person were told, where no --id did it. An id that was found is in the settings."""
 
     @classmethod
     def of(cls, dataset: Dataset, settings: Settings, run: Run) -> "Prepared":
+        """Without the rows of small groups, unless --paper is given or nothing would be left to audit."""
+        whole = prepared = cls._with_roles(dataset, settings, run)
+        left_out: list[GroupRecord] = []
+        # Taking out the rows of one group may leave another too small.
+        while dataset.without and not settings.paper:
+            groups, rows = too_small(prepared.dataset, prepared.roles, run)
+            if rows is None:
+                prepared, left_out = (whole, []) if groups else (prepared, left_out)
+                break
+            left_out += groups
+            kept = dataset.without(
+                dataset, np.union1d(prepared.dataset.absent, prepared.dataset.in_source(rows))
+            )
+            prepared = cls._with_roles(_with_background(kept, settings, run), settings, run)
+        if dataset.parts.in_memory:
+            dataset.close()  # Its cells as they were read are needed no more.
+        small = replace(whole.small, groups=tuple(left_out))
+        return replace(prepared, small=small, settings=small.without_references(prepared.settings))._derived()
+
+    @classmethod
+    def _with_roles(cls, dataset: Dataset, settings: Settings, run: Run) -> "Prepared":
         roles, notices = assign(dataset, settings, run)
         repeats = find_repeats(dataset, roles, settings, run)
         if repeats and repeats.is_id:
@@ -60,17 +86,21 @@ class Prepared:
                 f"The column {flattened[0].name} is named as a formula on related rows. Rename it, or give "
                 "the main table without it and the others with --related."
             )
-        prepared = cls(dataset, roles, settings, run, (*dataset.info.notices, *notices), repeats=repeats)
+        small = SmallGroups((), dataset, roles)
+        return cls(dataset, roles, settings, run, (*dataset.info.notices, *notices), small, repeats=repeats)
+
+    def _derived(self) -> "Prepared":
+        dataset, settings = self.dataset, self.settings
         if not settings.derives:
-            return prepared
+            return self
         named = named_columns(dataset.info, settings)
         free = [c for c in dataset.info.columns if c.name not in named and not c.derived_from]
-        chosen = choose(dataset, free, settings, run)
-        prepared = prepared.with_formulas(chosen.formulas)
+        chosen = choose(dataset, free, settings, self.run)
+        prepared = self.with_formulas(chosen.formulas)
         # A column that was set aside is audited after all if something inside its cells is.
         inside = {c.name for c in free if c.set_aside} & set(sources_of(prepared.roles.candidates))
-        notices = [notice for notice in notices if notice.column not in inside]
-        return replace(prepared, notices=(*dataset.info.notices, *notices), vocabularies=chosen.vocabularies)
+        notices = (one for one in self.notices if one.column not in inside or one in dataset.info.notices)
+        return replace(prepared, notices=tuple(notices), vocabularies=chosen.vocabularies)
 
     def with_formulas(self, formulas: Sequence[Formula]) -> "Prepared":
         """With these among the candidates, except any that is the same in every row."""
@@ -133,7 +163,11 @@ def opened(source: Any, settings: Settings, run: Run) -> Iterator[Dataset]:
     run.report("Reading the table", 0, 1)
     with closing(open_linked(source, settings, run)) as dataset:
         run.report("Reading the table", 1, 1)
-        if settings.background is None:
-            yield dataset
-        else:
-            yield with_background(dataset, named_columns(dataset.info, settings), settings, run)
+        yield _with_background(dataset, settings, run)
+
+
+def _with_background(dataset: Dataset, settings: Settings, run: Run) -> Dataset:
+    if settings.background is None:
+        return dataset
+    derived = with_background(dataset, named_columns(dataset.info, settings), settings, run)
+    return replace(derived, info=replace(derived.info, notices=tuple(dict.fromkeys(derived.info.notices))))

@@ -26,6 +26,7 @@ def open_dataset(source: Any, settings: Settings, run: Run) -> Dataset:
     with ExitStack() as scratch:
         opened = _from_dask if is_dask(source) else _from_local
         cells = opened(source, settings, run, scratch)
+        scratch.callback(cells.release)
         dataset = cells.typed(np.zeros(0, np.int64))
         return replace(dataset, without=partial(cells.without, dataset.info), close=scratch.pop_all().close)
 
@@ -46,7 +47,7 @@ class _Kept:
         return cells.take(np.delete(np.arange(len(cells)), self.absent)) if len(self.absent) else cells
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Cells:
     """A table before its columns have types. Without ``parts`` it is held in memory."""
 
@@ -56,6 +57,9 @@ class _Cells:
     run: Run
     name: str | None = None
     sha256: str | None = None
+
+    def release(self) -> None:
+        self.raw = replace(self.raw, parts=[])
 
     def typed(self, absent: Array) -> Dataset:
         sizes = [part.rows for part in self.raw.parts] if self.parts is None else []

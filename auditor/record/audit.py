@@ -6,9 +6,9 @@ from pydantic import Field
 
 from auditor.evidence.ceilings import Ceiling
 from auditor.evidence.counts import Count
-from auditor.record.base import Record
+from auditor.record.base import Summary
 from auditor.record.engine_run import EngineRun
-from auditor.record.finding import Finding, Findings
+from auditor.record.finding import Finding, Findings, Head
 from auditor.record.model import ModelAudit
 from auditor.record.monitor import Gate, Trend
 from auditor.record.outcomes import Outcomes
@@ -16,20 +16,20 @@ from auditor.record.remedy import Leak, Remedy
 from auditor.record.scorecard import Scorecard
 from auditor.record.text import GroupLabel, Name, TextKind, Words
 from auditor.record.training import Training
-from auditor.table.table import ColumnInfo, Doubt, LinkInfo, Notice
+from auditor.table.table import RARE, ColumnInfo, Doubt, LinkInfo, Notice
 from auditor.version import FORMAT, __version__
 
 Role = Literal["candidate", "protected", "label", "prediction", "weight", "id", "key", "ignored", "set aside"]
 
 
-class Source(Record):
+class Source(Summary):
     name: Name | None
     """The file's name without its folder; None for a frame."""
     sha256: Name | None
     """Of the file's bytes or, for a frame or a database's URL, of the typed cells."""
 
 
-class ColumnRecord(Record):
+class ColumnRecord(Summary):
     role: Role
     reading: ColumnInfo
     little_tested: Words | None = None
@@ -38,7 +38,7 @@ class ColumnRecord(Record):
     """For a protected column in bands: their edges in order, each as --bands takes it."""
 
 
-class GroupRecord(Record):
+class GroupRecord(Summary):
     protected: Name
     group: GroupLabel
     rows: int
@@ -50,11 +50,20 @@ class GroupRecord(Record):
     """For a group without a finding: the most precise rule that reaches the recall threshold."""
     effective_rows: float | None = None
     """Fewer than ``rows`` under --weight or --id. None in format 1."""
-    ceilings: dict[Name, Ceiling] = Field(default_factory=dict)
+    ceilings: Annotated[dict[str, Ceiling], TextKind.PRIVATE] = Field(default_factory=dict)
     """For a testable group, the most that each column reveals. A gate compares later rules with it."""
+    people: int | None = None
+    """The rows, unless a column says whose row it is. None before format 3."""
+    left_out: Head = ()
+    """The value or band of a group of under 10 people, whose rows were taken out. Its share is 0."""
 
 
-class Search(Record):
+def too_small_to_show(protected: str) -> Doubt:
+    text = f"a group of {protected} is too small to show or to check"
+    return Doubt(text, protected, kind="group", way_out="join it to another with --pool or --bands")
+
+
+class Search(Summary):
     """The rule space, and how much of it the complete engine counted."""
 
     description: Words
@@ -73,20 +82,20 @@ class Search(Record):
     streamed: bool = False
 
 
-class Figures(Record):
+class Figures(Summary):
     recall: float
     precision: float
     coverage: float
 
 
-class SweepResult(Record):
+class SweepResult(Summary):
     findings: int
     mean: Figures | None
     best: Figures | None
     """Each figure's highest value among the findings."""
 
 
-class SweepLevel(Record):
+class SweepLevel(Summary):
     thresholds: Figures
     paper: SweepResult
     """Findings by the three thresholds alone."""
@@ -94,7 +103,7 @@ class SweepLevel(Record):
     """Confirmed findings, with strength and the corrected test."""
 
 
-class RepeatsRecord(Record):
+class RepeatsRecord(Summary):
     """A sign that one person fills many rows, although no --id was given. Findings may then be noise."""
 
     column: Name | None
@@ -103,7 +112,7 @@ class RepeatsRecord(Record):
     """An estimate of the rows that a row's person fills, on average."""
 
 
-class AuditRecord(Record):
+class AuditRecord(Summary):
     """An audit of one table."""
 
     format: int = FORMAT
@@ -122,6 +131,10 @@ class AuditRecord(Record):
     groups: tuple[GroupRecord, ...]
     left_out: dict[Name, Count]
     """For each protected column, the rows whose value is missing."""
+    small_group_rows: Annotated[int, TextKind.PRIVATE] = 0
+    """Those of ``rows`` that are in a group that was left out. No other count includes them."""
+    few_rows: Annotated[int, TextKind.PRIVATE] = RARE - 1
+    """The most rows that under 10 people fill."""
     columns: tuple[ColumnRecord, ...]
     links: tuple[LinkInfo, ...] = ()
     notices: tuple[Notice, ...] = ()
@@ -147,3 +160,15 @@ class AuditRecord(Record):
     gate: Gate | None = None
     """The comparison with a signed audit, or with fixed limits."""
     trend: Trend | None = None
+
+    @property
+    def counted_outcomes(self) -> tuple[Outcomes, ...]:
+        """Without the small groups that were left out, on whose outcomes no conclusion may rest."""
+        small = {(group.protected, group.group) for group in self.groups if group.left_out}
+        rows = (
+            [row for row in one.groups if (one.protected, row.group) not in small] for one in self.outcomes
+        )
+        return tuple(
+            one.model_copy(update={"groups": tuple(kept)})
+            for one, kept in zip(self.outcomes, rows, strict=True)
+        )

@@ -1,28 +1,54 @@
 """The base of every value that is saved in an audit's JSON."""
 
-from functools import cache
-from typing import Any, ClassVar, get_args
+from dataclasses import dataclass
+from typing import Any, ClassVar
 
 from pydantic import BaseModel, ConfigDict
 
 
+@dataclass(frozen=True, eq=False)
+class Origin:
+    """Where in its audit a value stands, which is what masking it alone takes. It is no part of the value."""
+
+    audit: Any = None
+    owners: tuple[Any, ...] = ()
+    """The records that hold it, from the outermost to the nearest."""
+    holds: Any = None
+    """For a list, what its field holds."""
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Origin)
+
+    def __hash__(self) -> int:
+        return 0
+
+    def masked(self, value: Any) -> Any:
+        """``value`` as it stands in the masked audit. None if it is withheld."""
+        from auditor.record.masking import masked_part
+
+        return masked_part(value, self)
+
+
 class Record(BaseModel):
-    """Frozen and checked on loading. A figure that is undefined is None, never NaN."""
+    """Frozen and checked on loading. A figure that is undefined is None, never NaN.
+
+    It reaches a page or a notebook only if it has a field of the type ``People``, or is a ``Summary``.
+    """
 
     model_config = ConfigDict(
         frozen=True, defer_build=True, use_attribute_docstrings=True, ser_json_inf_nan="strings"
     )
     withheld: ClassVar[bool] = False
-    """True only in a masked copy, for a record whose figures would describe too few rows."""
+    """True only in a masked copy, for a record whose figures would describe too few people."""
+    _origin: Origin = Origin()
+
+    def _repr_pretty_(self, printer: Any, _cycle: bool) -> None:
+        """What a notebook shows and saves."""
+        shown = self._origin.masked(self)
+        printer.text(
+            f"<{type(self).__name__}: withheld, as too few people>" if shown is None else repr(shown)
+        )
 
 
-@cache
-def nested_fields(kind: type[Record]) -> tuple[str, ...]:
-    """The fields that hold records, singly or in a list."""
-
-    def holds_records(hint: Any) -> bool:
-        if isinstance(hint, type) and issubclass(hint, Record):
-            return True
-        return any(map(holds_records, get_args(hint) or getattr(hint, "__orig_bases__", ())))
-
-    return tuple(name for name, field in kind.model_fields.items() if holds_records(field.annotation))
+class Summary(Record):
+    """Figures on everyone in the table, in the groups that it names, or behind the record that holds it."""

@@ -1,10 +1,10 @@
 """What a logic engine adds to an audit besides its rules."""
 
-from auditor.record.base import Record
-from auditor.record.text import Name, Quote, Words
+from auditor.record.base import Summary
+from auditor.record.text import Name, Quote, Rows, Words
 
 
-class EngineRun(Record):
+class EngineRun(Summary):
     """One engine on one sample for one protected column."""
 
     engine: Name
@@ -13,10 +13,10 @@ class EngineRun(Record):
     path: Name | None = None
     """The path whose related rows the sample held, if any."""
     encoding: Name
-    sampled: int
-    merged: int
+    sampled: Rows
+    merged: Rows
     """Rows that the vote folded into an equal row."""
-    dropped: int
+    dropped: Rows
     """Rows that the vote removed on a tie."""
     proposed: int
     finished: bool

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from html import escape
 from typing import Annotated, Any, Self, TypeVar, cast, overload
 
+import numpy as np
 import pandas as pd
 from pydantic import PlainSerializer, WithJsonSchema, computed_field
 
@@ -16,12 +17,13 @@ from auditor.language.condition import Condition
 from auditor.language.group import Group, Membership
 from auditor.language.literal import as_number, as_text
 from auditor.language.rule import Rule, read_for
-from auditor.record.base import Record
-from auditor.record.lists import NO_MATHEMATICS, Records
+from auditor.reading.raw import column_names
+from auditor.record.base import Record, Summary
+from auditor.record.lists import NO_MATHEMATICS, Records, Row
 from auditor.record.text import CellText, GroupLabel, Name, Quote, TextKind
 from auditor.table.column import Mask, Value, fold
 from auditor.table.table import RARE, find
-from auditor.wording import amount, percent
+from auditor.wording import Bound, Over, amount, percent
 
 T = TypeVar("T")
 Strength = Annotated[float, WithJsonSchema({"anyOf": [{"type": "number"}, {"const": "Infinity"}]})]
@@ -33,7 +35,10 @@ def without_blanks(part: Condition | Membership) -> dict[str, Any]:
     return {**kept, "value": None} if kept.get("op") == "missing" else kept
 
 
-class HeldOut(Record):
+Head = Annotated[tuple[Annotated[Membership, PlainSerializer(without_blanks)], ...], TextKind.HEAD]
+
+
+class HeldOut(Summary):
     """The counts on rows that played no part in choosing the rule. Its p-value comes from these."""
 
     tp: Count
@@ -53,25 +58,27 @@ class HeldOut(Record):
         return Counts(self.tp, self.fp, self.fn, self.tn).recall
 
 
-class Bin(Record):
+class Bin(Summary):
     """Rows of one value or range of a column. ``fires``: they satisfy the rule's condition on it."""
 
     label: CellText
     members: Count
     others: Count
     fires: bool
-    unweighted: tuple[int, int] | None = None
+    unweighted: Annotated[tuple[int, int] | None, TextKind.PRIVATE] = None
     """With weights, the rows behind ``members`` and ``others``."""
+    people: Annotated[tuple[int, int] | None, TextKind.PRIVATE] = None
+    """Where people fill several rows, at least so many stand behind each."""
 
 
-class Distribution(Record):
+class Distribution(Summary):
     """A column's values in the group and outside it. Rare text values are pooled, never named."""
 
     column: Name
     bins: tuple[Bin, ...]
 
 
-class Effect(Record):
+class Effect(Summary):
     """How often the outcome is the positive one where the rule fires, and elsewhere."""
 
     column: Name
@@ -84,7 +91,7 @@ class Effect(Record):
     """The interval excludes zero and the difference is at least five points."""
 
 
-class Finding(Record):
+class Finding(Summary):
     """A rule as counted on every row. ``verdict`` is None for a rule that earned none."""
 
     protected: Name
@@ -94,7 +101,7 @@ class Finding(Record):
     columns: tuple[Name, ...]
     """The user's own, also where a condition is on a column derived from them."""
     conditions: tuple[Annotated[Condition, PlainSerializer(without_blanks)], ...]
-    head: Annotated[tuple[Annotated[Membership, PlainSerializer(without_blanks)], ...], TextKind.HEAD]
+    head: Head
     """The group, exactly: a value or band of each protected column."""
     tp: Count
     fp: Count
@@ -110,15 +117,17 @@ class Finding(Record):
     """One-sided Fisher exact test, corrected for every rule and group that could have been tried."""
     precision_interval: tuple[float, float]
     recall_interval: tuple[float, float]
-    unweighted: tuple[int, int, int, int] | None = None
+    unweighted: Annotated[tuple[int, int, int, int] | None, TextKind.PRIVATE] = None
     """With weights, the rows behind ``tp``, ``fp``, ``fn`` and ``tn``."""
+    people: Annotated[tuple[int, int, int, int] | None, TextKind.PRIVATE] = None
+    """Where people fill several rows, at least so many stand behind each."""
     held_out: HeldOut | None = None
-    sampling: Sampling | None = None
+    sampling: Annotated[Sampling | None, TextKind.PRIVATE] = None
     """For a rule with a verdict: what a gate needs to set it against other rows."""
     no_better_than: tuple[tuple[Name, ...], ...] = ()
     """The columns of each simpler rule that this one does not clearly beat. With any, it has no verdict."""
     rare_values: tuple[Quote, ...] = ()
-    """Text values in the conditions that fewer than 10 rows have. The HTML report masks them."""
+    """Text values in the conditions that fewer than 10 people may have. The HTML report masks them."""
     same_rows_as: int | None = None
     """The position, from 0, of an earlier finding for this group that fires on nearly the same rows."""
     distributions: tuple[Distribution, ...] = ()
@@ -127,9 +136,6 @@ class Finding(Record):
 
     @classmethod
     def of(cls, rule: Rule, counts: Counts, **fields: Any) -> Self:
-        figures = (
-            "tp fp fn tn recall precision coverage base_rate gain lift precision_interval recall_interval"
-        )
         return cls(
             protected=rule.protected,
             group=rule.group,
@@ -137,9 +143,14 @@ class Finding(Record):
             conditions=rule.conditions,
             head=rule.head.parts,
             unweighted=counts.unweighted,
-            **{name: getattr(counts, name) for name in figures.split()},
+            **cls.figures_of(counts),
             **fields,
         )
+
+    @staticmethod
+    def figures_of(counts: Counts) -> dict[str, Any]:
+        names = "tp fp fn tn recall precision coverage base_rate gain lift precision_interval recall_interval"
+        return {name: getattr(counts, name) for name in names.split()}
 
     @computed_field  # type: ignore[prop-decorator]
     @property
@@ -155,7 +166,13 @@ class Finding(Record):
     @property
     def strength(self) -> Strength:
         """How many times as often members match as everyone else; infinite if only members do."""
-        return Counts(self.tp, self.fp, self.fn, self.tn).strength
+        strength = Counts(self.tp, self.fp, self.fn, self.tn).strength
+        return Over(strength) if self.is_bounded and 0 < strength < math.inf else strength
+
+    @property
+    def is_bounded(self) -> bool:
+        """True only in a masked copy, where few errors count as 10 and the figures are bounds."""
+        return isinstance(self.fp, Bound) or isinstance(self.fn, Bound)
 
     @property
     def separation(self) -> float:
@@ -170,6 +187,12 @@ class Finding(Record):
     @property
     def sentence(self) -> str:
         rule = self.rule
+        if self.is_bounded:
+            members, others = amount(self.tp).capitalize(), amount(self.fp) if self.fp else "no"
+            return (
+                f"{members} rows where {rule.phrase} {rule.head.predicate}, and {others} other rows match; "
+                f"the group is {percent(self.base_rate)} of all rows."
+            )
         return (
             f"{amount(self.tp)} of the {amount(self.tp + self.fp)} rows where {rule.phrase} "
             f"{rule.head.predicate}, against {percent(self.base_rate)} of all rows."
@@ -192,10 +215,21 @@ class Finding(Record):
             raise InputError(
                 "Rows are picked from a pandas DataFrame. Read or convert the table into one first."
             )
+        frame = self._audited(frame, reading)
         reading = {"protected": self.rule.head.columns, **reading}
         table = read_for(frame, (*self.rule.columns, *self.rule.head.columns), reading)
         rule = self.rule.spelt_for(table, reading)
         return frame.loc[pick(rule.fires(table), rule.head.mask(table)) & rule.head.known(table)]
+
+    def _audited(self, frame: pd.DataFrame, reading: Any) -> pd.DataFrame:
+        """Without the rows of the small groups that its audit left out."""
+        names, audit = column_names(frame.columns)[0], self._origin.audit
+        parts = [part for group in (audit.groups if audit else ()) for part in group.left_out]
+        if not (parts := [part for part in parts if find(part.column, names)]):
+            return frame
+        columns = sorted({part.column for part in parts})
+        table = read_for(frame, columns, {"protected": columns, **reading})
+        return frame.loc[~np.logical_or.reduce([part.mask(table) for part in parts])]
 
     def __repr__(self) -> str:
         return f"<Finding {self.verdict or 'without verdict'}: {self.rule} ({self._figures})>"
@@ -206,12 +240,14 @@ class Finding(Record):
     @property
     def _figures(self) -> str:
         if self.withheld:
-            return f"withheld, as it describes fewer than {RARE} rows"
-        strength = "infinite" if math.isinf(self.strength) else amount(float(f"{self.strength:.3g}"))
+            return f"withheld, as it may describe fewer than {RARE} people"
+        strength = "infinite" if math.isinf(self.strength) else amount(float(f"{+self.strength:.3g}"))
+        strength = f"over {strength}" if isinstance(self.strength, Over) else strength
         return f"strength {strength}, recall {percent(self.recall)}, precision {percent(self.precision)}"
 
     def _repr_html_(self) -> str:
-        shown = Findings([self])._masked()[0]
+        if (shown := self._origin.masked(self)) is None:
+            return "<p>A rule is withheld, as too few people stand behind it.</p>"
         said = "" if shown.withheld else f": {escape(shown.sentence)}"
         tested = "" if shown.withheld else f", corrected p-value {shown.p_value:.2g}"
         return (
@@ -219,8 +255,8 @@ class Finding(Record):
             f"<p><code>{escape(str(shown.rule))}</code><br>{shown._figures}{tested}</p></div>"
         )
 
-    def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
-        return {"text/plain": repr(Findings([self])._masked()[0])}
+    # IPython prefers a class's own __repr__, which is not masked, to a method that it inherits.
+    _repr_pretty_ = Record._repr_pretty_
 
 
 _FIGURES = "tp fp fn tn recall precision coverage base_rate gain lift p_value"
@@ -294,24 +330,14 @@ class Findings(Records[Finding]):
         key = (lambda finding: getattr(finding, by)) if isinstance(by, str) else by
         return Findings(sorted(self, key=key, reverse=descending))
 
-    def to_frame(self) -> pd.DataFrame:
-        """One row a finding."""
-        rows = [{**vars(own), "rule": str(own.rule), "strength": own.strength} for own in self]
-        for finding, row in zip(self, rows, strict=True):
-            if finding.withheld:
-                row.update(dict.fromkeys([*_FIGURES.split(), "strength"]))
-        return pd.DataFrame(rows, columns=list(_FRAME_COLUMNS))
+    def _rows(self, items: Any) -> tuple[list[tuple[Any, Row]], list[str]]:
+        rows = [(f, {**vars(f), "rule": str(f.rule), "strength": f.strength}) for f in items]
+        return rows, list(_FRAME_COLUMNS)
 
     def __repr__(self) -> str:
         return "Findings([" + "".join(f"\n  {finding!r}," for finding in self) + ("\n])" if self else "])")
 
-    # IPython prefers a class's own __repr__, which is not masked, to a method that it inherits.
     _repr_pretty_ = Records._repr_pretty_
-
-    def _masked(self) -> Records[Finding]:
-        from auditor.record.masking import masked_findings
-
-        return super()._masked() if self._audit else Findings(masked_findings(self))
 
 
 def columns_of(findings: Iterable[Finding]) -> set[str]:

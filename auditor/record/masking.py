@@ -1,141 +1,411 @@
-"""The audit without anything that describes fewer than 10 rows. A page made from this copy cannot leak it."""
+"""The audit without anything that describes fewer than 10 people. A page made from this copy cannot leak it.
 
+One walk makes it. At each record, ``figures`` withholds it or turns its small counts into bounds; then
+each field is masked as its type says.
+"""
+
+import math
 from collections.abc import Sequence
-from typing import Any, Self, TypeVar
+from dataclasses import replace
+from typing import Any
 
+from auditor.evidence.counts import Counts
+from auditor.language.condition import Condition
+from auditor.language.formula import formula_of
 from auditor.language.group import Membership
 from auditor.language.literal import as_text
-from auditor.record.audit import AuditRecord
-from auditor.record.base import Record
-from auditor.record.finding import Finding
-from auditor.record.lists import Path
-from auditor.record.text import Owners, TextKind, group_name, map_text
-from auditor.record.withholding import WITHHELD, GroupKey, Withholding
+from auditor.record.audit import AuditRecord, GroupRecord, too_small_to_show
+from auditor.record.base import Origin, Record, Summary
+from auditor.record.finding import Bin, Distribution, Effect, Finding, HeldOut
+from auditor.record.monitor import Comparison, Gate, GroupChange, Uncompared
+from auditor.record.outcomes import FOUR_FIFTHS, GroupOutcome, Outcomes, Rate
+from auditor.record.remedy import LabelCost, Leak
+from auditor.record.scorecard import Cutoff, Scorecard, ScorecardRule
+from auditor.record.text import TextKind, declared, field_types, group_name
+from auditor.record.training import Proxy, Weight
 from auditor.table.column import Value, fold
+from auditor.table.table import RARE, Doubt
+from auditor.wording import Bound, Over, Under
 
-R = TypeVar("R", bound=Record)
+WITHHELD = "[withheld]"
+_JUST = 1e-6
+Owners = tuple[Any, ...]
+
+
+class WithheldFinding(Finding):
+    """Its verdict, group and columns stand. Its values are gone, and its figures are zero."""
+
+    withheld = True
+
+
+class WithheldGroup(GroupRecord):
+    withheld = True
 
 
 def masked(record: AuditRecord) -> AuditRecord:
-    """Figures of few rows are withheld, and each rare value becomes a numbered stand-in."""
-    masks = _Masks.of(record)
-    hidden = masks.apply(record)
-    return hidden.model_copy(update={"settings": record.settings | _quoting_settings(record, hidden, masks)})
+    hidden: AuditRecord = masked_part(record, Origin())
+    return hidden
 
 
-def masked_findings(findings: Sequence[Finding]) -> list[Finding]:
-    """For findings that are apart from their audit. Each knows how large its group is."""
-    counts = {(f.protected, f.group): f.unweighted or (f.tp, f.fp, f.fn, f.tn) for f in findings}
-    masks = _Masks(Withholding({key: own[0] + own[2] for key, own in counts.items()}))
-    return [masks.apply(finding) for finding in findings]
+def masked_part(value: Any, origin: Origin) -> Any:
+    """What a withheld record holds is withheld with it."""
+    masks, owners = _Masks(value if isinstance(value, AuditRecord) else origin.audit), origin.owners
+    holders = (masks.figures(owners[at], owners[:at]) for at in range(1, len(owners)))
+    if any(holder is None or holder.withheld for holder in holders):
+        return () if isinstance(value, tuple) else None
+    return masks.walk(value, origin.holds, owners)
 
 
-def masked_part(audit: AuditRecord, path: Path, positions: Sequence[int]) -> Sequence[Any]:
-    """Some items of the list at ``path``, as they stand in the masked audit."""
-
-    def only(value: Any, rest: Path) -> Any:
-        """With nothing else in the lists on the way, since masking may take items out of them."""
-        if not rest:
-            return tuple(value[at] for at in positions)
-        if isinstance(step := rest[0], int):
-            return (only(value[step], rest[1:]),)
-        return value.model_copy(update={step: only(getattr(value, step), rest[1:])})
-
-    # These are long, and masking anything else does not depend on them.
-    spared = {name: () for name in ("findings", "candidates", "groups", "scorecards") if name != path[0]}
-    part: Any = _Masks.of(audit).apply(only(audit, path).model_copy(update=spared))
-    for step in path:
-        part = part and (part[0] if isinstance(step, int) else getattr(part, step))
-    return part or ()
-
-
-def _quoting_settings(record: AuditRecord, hidden: AuditRecord, masks: "_Masks") -> dict[str, Any]:
-    """These quote values as the user typed them, so they are rewritten from the masked result."""
-    settings, withholding = record.settings, masks.withholding
-    rewritten: dict[str, Any] = {}
-    if withholding.rare_outcomes and settings.get("positive"):
-        rewritten["positive"] = WITHHELD
-    rare = [fold(as_text(group)) for _, group in withholding.rare_groups]
-    if (named := settings.get("reference")) and isinstance(named, list | tuple):
-        is_rare = [any(f"={fold(str(entry))}".endswith(f"={own}") for own in rare) for entry in named]
-        rewritten["reference"] = [
-            WITHHELD if own else entry for entry, own in zip(named, is_rare, strict=True)
-        ]
-    if record.training and hidden.training:
-        before, after = record.training.proxy, hidden.training.proxy
-        if settings.get("proxy") and (rules := _texts(after.rules)) != _texts(before.rules):
-            rewritten["proxy"] = rules
-        if settings.get("proxy_group") and after.group != before.group:
-            rewritten["proxy_group"] = after.group
-    return rewritten
-
-
-def _texts(findings: Sequence[Finding]) -> list[str]:
-    return [str(finding.rule) for finding in findings]
+def is_few(people: float) -> bool:
+    """Nobody at all gives nobody away."""
+    return 0 < round(people) < RARE
 
 
 class _Masks:
-    def __init__(self, withholding: Withholding) -> None:
-        self.withholding = withholding
-        self.labels: dict[str, str] = {}
-        self.names: dict[str, str] = {}
+    def __init__(self, audit: AuditRecord | None) -> None:
+        settings, groups = (audit.settings, audit.groups) if audit else ({}, ())
+        self.few_rows = audit.few_rows if audit else RARE - 1
+        self.weighted, self.by_person = bool(settings.get("weight")), bool(settings.get("id"))
+        self.groups = {(group.protected, group.group): group for group in groups}
+        self.people = {key: self._people(group) for key, group in self.groups.items()}
+        for change in audit.gate.groups if audit and audit.gate else ():
+            self.people.setdefault((change.protected, change.group), change.signed_rows)
+        self.small = [key for key, people in self.people.items() if people < RARE]
+        self.left_out = {key for key, group in self.groups.items() if group.left_out}
         self.cells: dict[tuple[str, str], str] = {}
-        for number, (protected, group) in enumerate(withholding.rare_groups, 1):
-            name = group_name(protected, group)
-            self.labels[name] = f"[rare group {number}]"
-            self.names[name] = group_name(protected, self.labels[name])
+        outcomes = audit.counted_outcomes if audit else ()
+        # The record has the label's outcomes after the prediction's.
+        self.labels = {(one.protected, row.group): row for one in outcomes for row in one.groups}
+        self.rare_outcomes = {one.column for one in outcomes if self._is_rare(one)}
 
-    @classmethod
-    def of(cls, record: AuditRecord) -> Self:
-        sizes: dict[GroupKey, float] = {(own.protected, own.group): own.rows for own in record.groups}
-        for own in record.gate.groups if record.gate else ():
-            sizes.setdefault((own.protected, own.group), own.signed_rows)
-        return cls(Withholding(sizes, record.outcomes, bool(record.settings.get("weight"))))
+    def _people(self, group: GroupRecord) -> float:
+        """An audit that was saved without them has effective rows, which are at most the people."""
+        return group.people or (self.by_person and group.effective_rows) or group.rows
 
-    def apply(self, record: R) -> R:
-        kept: R = self.withholding.apply(record)
-        return map_text(kept, self._hide)
+    def walk(self, value: Any, holds: TextKind | None, owners: Owners) -> Any:
+        if value is None or isinstance(value, bool):
+            return value
+        if isinstance(value, tuple | list) and holds is not TextKind.HEAD:
+            shown = [self.walk(item, holds, owners) for item in value]
+            return type(value)(
+                new for new, old in zip(shown, value, strict=True) if new is not None or old is None
+            )
+        if isinstance(value, dict) and holds is not TextKind.SETTINGS:
+            return dict(self.walk(list(value.items()), holds, owners))
+        if not field_types(type(value)) or holds is TextKind.HEAD:
+            return self._plain(value, holds, owners)
+        if isinstance(value, Record) and (value := self.figures(value, owners)) is None:
+            return None
+        changes = {
+            name: type(value).model_fields[name].get_default(call_default_factory=True)
+            if kind is TextKind.PRIVATE
+            else self.walk(getattr(value, name), kind, (*owners, value))
+            for name, kind in declared(type(value)).items()
+        }
+        return value.model_copy(update=changes) if isinstance(value, Record) else replace(value, **changes)
 
-    def _hide(self, kind: TextKind, value: Any, owners: Owners) -> Any:
-        match kind:
-            case TextKind.CELL:
-                return self._cell(value, owners)
-            case TextKind.GROUP_LABEL:
-                return self._label(value, owners)
-            case TextKind.GROUP_NAME:
-                return self.names.get(value, value)
-            case TextKind.HEAD:
-                return self._head(value, owners)
-            case TextKind.POSITIVE:
+    def _plain(self, value: Any, holds: TextKind | None, owners: Owners) -> Any:
+        match holds, value:
+            case TextKind.GROUP_LABEL, _:
+                return self._label(_nearest("protected", owners), value)
+            case TextKind.GROUP_NAME, _:
+                small = (key for key in self.small if group_name(*key) == value)
+                return next((group_name(key[0], self._label(*key)) for key in small), value)
+            case TextKind.HEAD, _:
+                protected, group = owners[-1].protected, owners[-1].group
+                label = self._label(protected, group)
+                return (Membership(protected, label),) if value and label != group else value
+            case TextKind.POSITIVE, _:
                 column = _nearest("column", owners) or _nearest("label", owners)
-                return WITHHELD if column in self.withholding.rare_outcomes else value
-            case TextKind.SETTINGS:
-                return value
-            case _:
+                return WITHHELD if column in self.rare_outcomes else value
+            case TextKind.SETTINGS, _:
+                return self._settings(owners[-1])
+            case TextKind.ROWS, int() if is_few(value):
+                return Under(RARE)
+            case TextKind.SAFE, str():
+                formula = formula_of(value)
+                return formula.map_quoted(lambda cell: self._cell(cell, owners)).name if formula else value
+            case TextKind.CELL, str():
+                return self._cell(value, owners)
+            case TextKind.QUOTE | TextKind.UNDECLARED, str():
                 return ""
+        return value
 
     def _cell(self, cell: str, owners: Owners) -> str:
         rare = _nearest("rare_values", owners)
         # Where no record lists the rare values, nothing shows that this one is common.
         if rare is not None and cell not in rare:
             return cell
-        key = (_nearest("column", owners), cell)
-        return self.cells.setdefault(key, f"[rare value {len(self.cells) + 1}]")
+        return self.cells.setdefault(
+            (_nearest("column", owners), cell), f"[rare value {len(self.cells) + 1}]"
+        )
 
-    def _label(self, label: Value, owners: Owners) -> Value:
-        protected = _nearest("protected", owners)
-        if protected is None:
-            return "[group]"
-        return self.labels.get(group_name(protected, label), label)
+    def _label(self, protected: str | None, group: Value) -> Value:
+        if (protected, group) in self.small:
+            return f"[rare group {self.small.index((protected, group)) + 1}]"
+        return "[group]" if protected is None else group
 
-    def _head(self, head: tuple[Membership, ...], owners: Owners) -> tuple[Membership, ...]:
-        owner = owners[-1]
-        label = self._label(owner.group, owners)
-        return head if label == owner.group else (Membership(owner.protected, label),)
+    def _settings(self, audit: AuditRecord) -> dict[str, Any]:
+        """A few quote values as the user typed them."""
+        settings = dict(audit.settings)
+        if self.rare_outcomes and settings.get("positive"):
+            settings["positive"] = WITHHELD
+        small = tuple(f"={fold(as_text(group))}" for _, group in self.small)
+        if isinstance(named := settings.get("reference"), list | tuple):
+            hidden = [WITHHELD if f"={fold(str(entry))}".endswith(small) else entry for entry in named]
+            settings["reference"] = type(named)(hidden)
+        if audit.training:
+            proxy = self.walk(audit.training.proxy, None, ())
+            rules = [str(finding.rule) for finding in proxy.rules]
+            if settings.get("proxy") and rules != [
+                str(finding.rule) for finding in audit.training.proxy.rules
+            ]:
+                settings["proxy"] = rules
+            if settings.get("proxy_group") and proxy.group != audit.training.proxy.group:
+                settings["proxy_group"] = proxy.group
+        return settings
+
+    def figures(self, record: Record, owners: Owners) -> Record | None:
+        """Most records go by what they declare. These few say more with the rest of them left standing."""
+        match record:
+            case AuditRecord():
+                return self._audit(record)
+            case GroupRecord():
+                return self._group(record)
+            case Finding():
+                return self._finding(record)
+            case HeldOut():
+                return None if any(map(is_few, _cells(record))) else record
+            case Cutoff():
+                return record if self.weighted else _with_bounds(record, _cells(record))
+            case Distribution():
+                shown = filter(None, (self._bin(one, owners) for one in record.bins))
+                members = sum(one.members for one in shown if not isinstance(one.members, Bound))
+                return record if 2 * members >= sum(one.members for one in record.bins) else None
+            case Bin():
+                return self._bin(record, owners)
+            case ScorecardRule() if (
+                record.points > 0 and 0 < record.members <= self.few_rows and not self.weighted
+            ):
+                return record.model_copy(update={"conditions": _blank(record.columns)})
+            case Weight() if self.few_rows >= RARE:
+                return record.model_copy(update={"feature": record.column})
+            case Outcomes():
+                return self._outcomes(record)
+            case GroupOutcome():
+                return self._outcome(record, _nearest("protected", owners))
+            case Gate():
+                return self._gate(record)
+            case GroupChange() | Proxy():
+                return record
+        return record if self._may_show(record, owners) else None
+
+    def _may_show(self, record: Record, owners: Owners = ()) -> bool:
+        fields = declared(type(record)).items()
+        people = [getattr(record, name) for name, holds in fields if holds is TextKind.PEOPLE]
+        says_who = isinstance(record, Summary) or bool(people)
+        if not says_who or any(count < RARE for count in people) or self._names_small(record, owners):
+            return False
+        match record:
+            case Leak() | Scorecard():
+                # What tells a group from the rest describes the rest.
+                rest = (g for g in self.groups.values() if g.protected == record.protected and not g.left_out)
+                return not is_few(sum(self._people(group) for group in rest if group.group != record.group))
+            case Effect() | LabelCost():
+                return record.column not in self.rare_outcomes
+            case Comparison() if any(
+                self._finding(one).withheld for one in (record.finding, record.signed) if one
+            ):
+                return False
+        outcomes = (
+            record.columns if vars(record).get("kind") == "impact ratio" else [vars(record).get("outcome")]
+        )  # type: ignore[attr-defined]
+        return self.rare_outcomes.isdisjoint(outcomes)
+
+    def _names_small(self, record: Record, owners: Owners = ()) -> bool:
+        protected = _nearest("protected", (*owners, record))
+        named = (name for name, holds in declared(type(record)).items() if holds is TextKind.GROUP_LABEL)
+        return any((protected, getattr(record, name)) in self.small for name in named)
+
+    def _audit(self, audit: AuditRecord) -> AuditRecord:
+        gone = [one for one in audit.counted_outcomes if self._outcomes(one) is None]
+        doubts = [
+            *audit.doubts,
+            *(
+                too_small_to_show(protected)
+                for protected, group in self.groups
+                if (protected, group) in self.small
+            ),
+            *(
+                Doubt(f"the outcomes of {one.column} by {one.protected} are withheld here", kind="outcome")
+                for one in gone
+            ),
+        ]
+        # A notice about an outcome may name its values.
+        compared = {one.column for one in audit.outcomes} if gone else set()
+        changes = {
+            "rows": audit.rows - audit.small_group_rows,
+            "left_out": {
+                name: Under(RARE) if is_few(rows) else rows for name, rows in audit.left_out.items()
+            },
+            "doubts": tuple(dict.fromkeys(doubts)),
+            "notices": tuple(notice for notice in audit.notices if notice.column not in compared),
+            "candidates": type(audit.candidates)(
+                f for f in audit.candidates if not self._finding(f).withheld
+            ),
+        }
+        return audit.model_copy(update=changes)
+
+    def _group(self, group: GroupRecord) -> GroupRecord:
+        if self._names_small(group):
+            kept: dict[str, Any] = {name: getattr(group, name) for name in ("protected", "group", "left_out")}
+            return WithheldGroup.model_construct(rows=Under(RARE), share=0, testable=False, **kept)
+        if group.nearest_miss and self._finding(group.nearest_miss).withheld:
+            return group.model_copy(update={"nearest_miss": None})
+        return group
+
+    def _rows_a_unit(self, finding: Finding) -> float:
+        """For an audit that was saved without the rows or the people behind its counts: the group's mean."""
+        people, members = self.people.get((finding.protected, finding.group)), finding.tp + finding.fn
+        return people / members if (self.weighted or self.by_person) and people and members else 1
+
+    def _finding(self, finding: Finding) -> Finding:
+        estimate = [count * self._rows_a_unit(finding) for count in _cells(finding)]
+        rows = finding.unweighted or (estimate if self.weighted else _cells(finding))
+        tp, fp, fn, tn = finding.people or finding.unweighted or estimate
+        if is_few(tp + fn) and (finding.protected, finding.group) not in self.people:
+            self.people[finding.protected, finding.group] = tp + fn
+            self.small.append((finding.protected, finding.group))
+        singles_out = self._names_small(finding) or any(map(is_few, (tp, tp + fp, fn + tn, fp + tn, rows[3])))
+        bounded = None if singles_out else _with_bounds(finding, rows)
+        if bounded is None:
+            kept = ("protected", "group", "verdict", "found_by", "columns", "head")
+            shown = {"conditions": _blank(finding.columns), **{name: getattr(finding, name) for name in kept}}
+            return WithheldFinding(**shown, **Finding.figures_of(Counts(0, 0, 0, 0)), p_value=0)
+        if not bounded.is_bounded:
+            return finding
+        figures = Finding.figures_of(Counts(*_cells(bounded)))
+        lower = ("recall", "precision", "coverage", "gain", "lift")
+        figures |= {name: Over(figures[name]) for name in lower if figures[name] != getattr(finding, name)}
+        figures["p_value"] = Under(10 ** math.ceil(math.log10(max(finding.p_value, 1e-9))))
+        return finding.model_copy(update=figures)
+
+    def _bin(self, one: Bin, owners: Owners) -> Bin | None:
+        unit = next((self._rows_a_unit(owner) for owner in owners if isinstance(owner, Finding)), 1)
+        people = one.people or one.unweighted or (one.members * unit, one.others * unit)
+        few = [side for side, count in zip(("members", "others"), people, strict=True) if is_few(count)]
+        return one.model_copy(update=dict.fromkeys(few, Under(RARE))) if round(sum(people)) >= RARE else None
+
+    def _sides(self, protected: str, row: GroupOutcome) -> tuple[float, float]:
+        """A group's rows with the favourable outcome, and without it."""
+        group = self.groups.get((protected, row.group))
+        rows = group.rows if self.weighted and group else row.rows
+        rate = row.selection_rate.value if row.selection_rate else 0
+        return row.unweighted or (rows * rate, rows * (1 - rate))
+
+    def _is_rare(self, outcomes: Outcomes) -> bool:
+        sides = [self._sides(outcomes.protected, row) for row in outcomes.groups]
+        return any(is_few(sum(side)) for side in zip(*sides, strict=True))
+
+    def _outcomes(self, outcomes: Outcomes) -> Outcomes | None:
+        rows = [
+            (row, self._outcome(row, outcomes.protected))
+            for row in outcomes.groups
+            if (outcomes.protected, row.group) not in self.left_out
+        ]
+        # Each ratio would give the reference's rate away.
+        lost = [row.impact_ratio for row, shown in rows if shown is None]
+        if outcomes.column in self.rare_outcomes or len(lost) == len(rows) or any(map(_is_reference, lost)):
+            return None
+        gaps = {
+            f"{name}_gap": None
+            for name in ("selection", "true_positive", "false_positive")
+            if any(
+                getattr(row, f"{name}_rate") != getattr(shown, f"{name}_rate", None) for row, shown in rows
+            )
+        }
+        return outcomes.model_copy(update=gaps)
+
+    def _outcome(self, row: GroupOutcome, protected: str) -> GroupOutcome | None:
+        key, (yes, no) = (protected, row.group), self._sides(protected, row)
+        unlisted = key not in self.people and self.few_rows >= RARE and (row.effective_rows or 0) < RARE
+        if key in self.small or unlisted or is_few(yes + no):
+            return None
+        rate = _bounded_share(row.selection_rate, yes, no)
+        changes: dict[str, Any] = {"selection_rate": rate}
+        if row.impact_ratio and row.selection_rate and rate is not row.selection_rate:
+            changes["impact_ratio"] = _bounded_ratio(row.impact_ratio, row.selection_rate, rate)
+        label = self._sides(protected, self.labels[key]) if key in self.labels else (1, 1)
+        for name, rows in zip(("true_positive_rate", "false_positive_rate"), label, strict=True):
+            if error := getattr(row, name):
+                bounded = _bounded_share(error, rows * error.value, rows * (1 - error.value))
+                changes[name] = None if is_few(rows) else bounded
+        return row.model_copy(update=changes)
+
+    def _gate(self, gate: Gate) -> Gate:
+        """A withheld cause still fails the gate. A small group's is mentioned only if nothing else does."""
+        hidden = [one for one in (*gate.worse, *gate.breaches) if not self._may_show(one)]
+        fails_anyway = bool(gate.doubts) or any(one.fails for one in gate.uncompared)
+        failures = [
+            Uncompared(
+                text=f"The gate fails on {one.kind} for {one.protected}. Its figures are withheld.",
+                fails=True,
+            )
+            for one in hidden
+            if not (fails_anyway and self._names_small(one))
+        ]
+        return gate.model_copy(update={"uncompared": (*gate.uncompared, *failures)})
 
 
 def _nearest(field: str, owners: Owners) -> Any:
-    for owner in reversed(owners):
-        if field in vars(owner):
-            return getattr(owner, field)
-    return None
+    return next((getattr(owner, field) for owner in reversed(owners) if field in vars(owner)), None)
+
+
+def _blank(columns: Sequence[str]) -> tuple[Condition, ...]:
+    return tuple(Condition(column, "=", WITHHELD) for column in columns)
+
+
+def _cells(counts: Finding | HeldOut | Cutoff) -> tuple[float, float, float, float]:
+    return counts.tp, counts.fp, counts.fn, counts.tn
+
+
+def _with_bounds(counts: Any, rows: Sequence[float]) -> Any:
+    """Few errors count as 10, which the right answers give up. None if those would then be few."""
+    changes: dict[str, Bound] = {}
+    for wrong, right, few, rest in (("fp", "tn", rows[1], rows[3]), ("fn", "tp", rows[2], rows[0])):
+        if is_few(few):
+            if round(few + rest) < 2 * RARE:
+                return None
+            total = getattr(counts, wrong) + getattr(counts, right)
+            most = max(getattr(counts, wrong), RARE * total / (few + rest))
+            changes |= {wrong: Under(most), right: Over(total - most)}
+    return counts.model_copy(update=changes)
+
+
+def _bounded_share(rate: Rate | None, yes: float, no: float) -> Rate | None:
+    if rate is None or not (is_few(yes) or is_few(no)):
+        return rate
+    if round(yes + no) < 2 * RARE:
+        return None
+    edge = RARE / (yes + no)
+    bound = Under(max(edge, rate.value)) if is_few(yes) else Over(min(1 - edge, rate.value))
+    return Rate.model_construct(value=bound, interval=(0, bound) if is_few(yes) else (bound, 1))
+
+
+def _is_reference(ratio: Rate | None) -> bool:
+    return ratio is not None and ratio.interval == (1, 1)
+
+
+def _bounded_ratio(ratio: Rate, rate: Rate, bounded: Rate | None) -> Rate:
+    """It stays on its side of four-fifths, and so does its interval, so that no conclusion changes."""
+    if _is_reference(ratio):
+        return ratio
+    bound, below = bounded and bounded.value, FOUR_FIFTHS - _JUST
+    scaled = ratio.value * (bound or 0) / rate.value
+    value: Bound = Over(max(scaled, FOUR_FIFTHS) if isinstance(bound, Over) else FOUR_FIFTHS)
+    if round(ratio.value, 12) < FOUR_FIFTHS:
+        value = Under(min(scaled, below) if isinstance(bound, Under) else below)
+    high = next(edge for edge in (below, 1 - _JUST, math.inf) if ratio.interval[1] <= edge)
+    return Rate.model_construct(
+        value=value, interval=(FOUR_FIFTHS * (ratio.interval[0] >= FOUR_FIFTHS), high)
+    )

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from auditor.record.base import Record
+from auditor.record.base import Summary
 from auditor.record.outcomes import Rate
 from auditor.record.text import GroupLabel, Name, Quote, Words
 
@@ -16,7 +16,7 @@ Objection = Literal["loses too much", "no clear gain", "harms others", "near the
 Conclusion = Literal["recommended", "none within the loss", "no clear gain", "harms others", "not confirmed"]
 
 
-class Gap(Record):
+class Gap(Summary):
     """A group's mean score less that of its reference, signed so that below zero is worse."""
 
     protected: Name
@@ -29,7 +29,7 @@ class Gap(Record):
     """The shares were measured on a sample of the two groups' rows."""
 
 
-class ModelColumn(Record):
+class ModelColumn(Summary):
     """One column's part in one gap."""
 
     protected: Name
@@ -47,7 +47,7 @@ class ModelColumn(Record):
     """Positions in ``findings`` of the rules by which it reveals the group or, after those, its reference."""
 
 
-class Performance(Record):
+class Performance(Summary):
     """A model on some rows, at the search's approval rate. Changes are from the baseline, row by row."""
 
     auc: Rate
@@ -57,7 +57,7 @@ class Performance(Record):
     ratio_change: Rate
 
 
-class Alternative(Record):
+class Alternative(Summary):
     name: Words
     family: Family
     columns: tuple[Name, ...] = ()
@@ -75,7 +75,7 @@ class Alternative(Record):
     test: Performance
 
 
-class GroupChange(Record):
+class GroupChange(Summary):
     """A group's impact ratio on the test rows, under the baseline and under the chosen alternative."""
 
     protected: Name
@@ -87,7 +87,7 @@ class GroupChange(Record):
     worse_off: bool
 
 
-class AlternativeSearch(Record):
+class AlternativeSearch(Summary):
     """Models are fitted on training rows, chosen on validation rows and reported on test rows."""
 
     protected: Name
@@ -114,7 +114,7 @@ class AlternativeSearch(Record):
     """The recommended model's chance of the favourable label from which it approves that rate."""
 
 
-class ModelAudit(Record):
+class ModelAudit(Summary):
     kind: ModelKind
     name: Name
     """Its class, its function or its column."""

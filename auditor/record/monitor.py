@@ -4,9 +4,9 @@ from typing import Literal
 
 from pydantic import computed_field
 
-from auditor.record.base import Record
+from auditor.record.base import Summary
 from auditor.record.finding import Finding
-from auditor.record.text import GroupLabel, Name, Words
+from auditor.record.text import GroupLabel, Name, Rows, Words
 from auditor.table.table import Doubt
 
 ENOUGH_ROWS = 50
@@ -15,7 +15,7 @@ Figure = Literal["leakage", "impact ratio"]
 Result = Literal["worse", "better", "same"]
 
 
-class Comparison(Record):
+class Comparison(Summary):
     """One figure of one group, when the baseline was signed and in this table.
 
     It is worse or better if it moved by more than ``margin``, which sampling explains, and by at least
@@ -49,7 +49,7 @@ class Comparison(Record):
         return self.after - self.before
 
 
-class Breach(Record):
+class Breach(Summary):
     """A figure beyond --max-leakage or --min-impact-ratio."""
 
     kind: Figure
@@ -62,7 +62,7 @@ class Breach(Record):
     limit: float
 
 
-class Uncompared(Record):
+class Uncompared(Summary):
     """Something that the gate could not judge, and whether it ``fails`` for that."""
 
     text: Words
@@ -70,19 +70,19 @@ class Uncompared(Record):
     columns: tuple[Name, ...] = ()
 
 
-class GroupChange(Record):
+class GroupChange(Summary):
     """A group that came, went, or is too small in either table for any but a total change to show."""
 
     protected: Name
     group: GroupLabel
     state: Literal["came", "went", "too few"]
-    signed_rows: int
-    rows: int
+    signed_rows: Rows
+    rows: Rows
     fails: bool = False
     """Its share fell further than chance explains."""
 
 
-class Baseline(Record):
+class Baseline(Summary):
     """The table that was signed."""
 
     name: Name | None
@@ -90,7 +90,7 @@ class Baseline(Record):
     rows: int
 
 
-class Gate(Record):
+class Gate(Summary):
     """What an audit was held to, and all that keeps it from passing."""
 
     baseline: Baseline | None = None
@@ -128,7 +128,7 @@ class Gate(Record):
         return bool(self.proxies or self.worse or self.breaches or blind or is_open)
 
 
-class Series(Record):
+class Series(Summary):
     """One figure of one group in each audit of a trend; None where it was not measured."""
 
     kind: Literal["separation", Figure]
@@ -139,7 +139,7 @@ class Series(Record):
     values: tuple[float | None, ...]
 
 
-class Trend(Record):
+class Trend(Summary):
     """Several audits in order. The last is the one that holds this."""
 
     names: tuple[Name, ...]

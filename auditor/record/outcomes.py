@@ -1,9 +1,11 @@
 """A label or a prediction by group."""
 
+from typing import Annotated
+
 from auditor.evidence.counts import Count
 from auditor.language.literal import as_text
-from auditor.record.base import Record
-from auditor.record.text import GroupLabel, Name, Positive
+from auditor.record.base import Summary
+from auditor.record.text import GroupLabel, Name, Positive, Rows, TextKind
 from auditor.wording import series
 
 FOUR_FIFTHS = 0.8
@@ -12,17 +14,17 @@ NOT_RECORDED = "not recorded"
 """Stands for the group of the rows that have none."""
 
 
-class Rate(Record):
+class Rate(Summary):
     """A share, a ratio or a difference, with its 95% interval."""
 
     value: float
     interval: tuple[float, float]
 
 
-class GroupOutcome(Record):
+class GroupOutcome(Summary):
     group: GroupLabel
     rows: Count
-    without_outcome: int = 0
+    without_outcome: Rows = 0
     """Further rows of the group, in which the outcome is missing."""
     selection_rate: Rate | None
     impact_ratio: Rate | None
@@ -34,20 +36,20 @@ class GroupOutcome(Record):
     """The gap to the reference in mean score, in pooled standard deviations. Below zero is worse."""
     true_positive_rate: Rate | None = None
     false_positive_rate: Rate | None = None
-    effective_rows: float | None = None
+    effective_rows: Annotated[float | None, TextKind.PRIVATE] = None
     """Behind the selection rate. None in format 1."""
-    unweighted: tuple[int, int] | None = None
+    unweighted: Annotated[tuple[int, int] | None, TextKind.PRIVATE] = None
     """With weights, the rows that have the favourable outcome, and those that do not."""
 
 
-class ScoreCut(Record):
+class ScoreCut(Summary):
     """How scores became decisions. A score equal to the cutoff is favourable."""
 
     cutoff: float
     higher_is_favourable: bool
 
 
-class Outcomes(Record):
+class Outcomes(Summary):
     """A label or a prediction by group. Gaps are between the highest and the lowest group.
 
     Error rates exist for a prediction when there is a label too.

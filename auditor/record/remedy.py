@@ -1,9 +1,9 @@
 """What the remedy stage adds to an audit."""
 
 from auditor.evidence.counts import Count
-from auditor.record.base import Record
+from auditor.record.base import Record, Summary
 from auditor.record.outcomes import Rate
-from auditor.record.text import GroupLabel, GroupName, Name
+from auditor.record.text import GroupLabel, GroupName, Name, People
 
 HIGH_LEAKAGE = 0.75
 """The AUC from which leakage is called high."""
@@ -11,7 +11,7 @@ COSTLY = 0.02
 """The loss of AUC on the label from which a drop is called costly."""
 
 
-class ColumnLeak(Record):
+class ColumnLeak(Summary):
     column: Name
     auc: float
     """From this column alone."""
@@ -19,7 +19,7 @@ class ColumnLeak(Record):
     """Its AUC above 0.5 as a part of that of all columns. Shares overlap, and may add up to over 1."""
 
 
-class NeededColumn(Record):
+class NeededColumn(Summary):
     """One of a few columns from which the boosted model recovers a group."""
 
     column: Name
@@ -29,7 +29,7 @@ class NeededColumn(Record):
     """Columns that can take its place, so that dropping it alone achieves little."""
 
 
-class TableLeak(Record):
+class TableLeak(Summary):
     """What one related table does for the boosted model."""
 
     table: Name
@@ -39,7 +39,7 @@ class TableLeak(Record):
     """From all but this table and what is reached through it."""
 
 
-class Leak(Record):
+class Leak(Summary):
     """How well gradient boosting recovers one group: the AUC on held-out rows, where 0.5 is chance."""
 
     protected: Name
@@ -64,7 +64,7 @@ class Leak(Record):
         return self.auc >= HIGH_LEAKAGE and self.interval[0] > 0.6
 
 
-class DropStep(Record):
+class DropStep(Summary):
     """The state once this column and those before it are gone."""
 
     column: Name
@@ -79,13 +79,13 @@ class ImpactChange(Record):
     protected: Name
     group: GroupLabel
     reference: GroupLabel
-    rows: int
+    rows: People
     """The group's held-out rows."""
     before: Rate | None
     after: Rate | None
 
 
-class LabelCost(Record):
+class LabelCost(Summary):
     """How well gradient boosting predicts the label on held-out rows, before and after the drop."""
 
     column: Name
@@ -104,7 +104,7 @@ class LabelCost(Record):
         return round(self.auc_before - self.auc_after, 6) >= COSTLY
 
 
-class Remedy(Record):
+class Remedy(Summary):
     """The cheapest columns whose removal ends every confirmed finding that can be ended."""
 
     drop: tuple[Name, ...]

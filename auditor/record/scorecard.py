@@ -7,11 +7,11 @@ from pydantic import PlainSerializer, computed_field
 
 from auditor.evidence.counts import Count
 from auditor.language.condition import Condition
-from auditor.language.group import Group, Membership
+from auditor.language.group import Group
 from auditor.language.rule import Rule, read_for
-from auditor.record.base import Record
-from auditor.record.finding import without_blanks
-from auditor.record.text import GroupLabel, Name, Quote, TextKind
+from auditor.record.base import Summary
+from auditor.record.finding import Head, without_blanks
+from auditor.record.text import GroupLabel, Name, Quote, RowsOrWeight
 from auditor.table.column import Array
 from auditor.table.table import Table
 
@@ -19,16 +19,16 @@ POINTS_TO_DOUBLE = 10
 """So many points more double the odds that a row belongs to the group."""
 
 
-class ScorecardRule(Record):
+class ScorecardRule(Summary):
     """A row that meets all the conditions gets the points. Those below zero speak against the group."""
 
     columns: tuple[Name, ...]
     """The table's own columns behind the conditions."""
     conditions: tuple[Annotated[Condition, PlainSerializer(without_blanks)], ...]
     points: int
-    members: Count
+    members: RowsOrWeight
     """The members in the whole table who meet the conditions."""
-    others: Count
+    others: RowsOrWeight
     rare_values: tuple[Quote, ...] = ()
     """As in a finding. The search names no rare value, so it leaves this empty."""
 
@@ -39,7 +39,7 @@ class ScorecardRule(Record):
         return " and ".join(map(str, self.conditions))
 
 
-class Cutoff(Record):
+class Cutoff(Summary):
     """The total that best parts members from others, and the whole table's counts at it or above."""
 
     points: int
@@ -49,12 +49,12 @@ class Cutoff(Record):
     tn: Count
 
 
-class Scorecard(Record):
+class Scorecard(Summary):
     """Rules in the order in which they were chosen. Without any, none was found that beats guessing."""
 
     protected: Name
     group: GroupLabel
-    head: Annotated[tuple[Annotated[Membership, PlainSerializer(without_blanks)], ...], TextKind.HEAD]
+    head: Head
     auc: float | None
     """On rows that neither chose a rule nor set its points. None for a group too small to measure."""
     interval: tuple[float, float] | None = None

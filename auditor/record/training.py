@@ -3,9 +3,9 @@
 from typing import Literal
 
 from auditor.errors import InputError
-from auditor.record.base import Record
+from auditor.record.base import Summary
 from auditor.record.finding import Findings
-from auditor.record.text import GroupLabel, Name, Positive, Words
+from auditor.record.text import GroupLabel, Name, Positive, Rows, Words
 
 Method = Literal["erm", "irm", "erm-dropped", "erm-reweighted", "erm-natural", "erm-natural-dropped"]
 Split = Literal["in-distribution", "shifted", "natural"]
@@ -21,7 +21,7 @@ METHOD_NAMES: dict[Method, str] = {
 """As sentences and tables call them. Ordinary means trained on the rows as they are."""
 
 
-class Spread(Record):
+class Spread(Summary):
     """A fraction over the seeds."""
 
     mean: float | None
@@ -32,7 +32,7 @@ class Spread(Record):
     """One a seed."""
 
 
-class Result(Record):
+class Result(Summary):
     """One method on one set of test rows."""
 
     method: Method
@@ -46,7 +46,7 @@ class Result(Record):
     """The area under the ROC curve. None in an audit of format 1."""
 
 
-class Proxy(Record):
+class Proxy(Summary):
     """Z, the yes-or-no variable from which the environments are built."""
 
     source: Literal["discovered", "given", "group"]
@@ -64,20 +64,20 @@ class Proxy(Record):
     """How Z and its columns were chosen. It does not repeat the rule."""
 
 
-class Cells(Record):
+class Cells(Summary):
     """Rows by Z and label."""
 
-    z0_y0: int
-    z0_y1: int
-    z1_y0: int
-    z1_y1: int
+    z0_y0: Rows
+    z0_y1: Rows
+    z1_y0: Rows
+    z1_y1: Rows
 
     @property
     def rows(self) -> int:
         return self.z0_y0 + self.z0_y1 + self.z1_y0 + self.z1_y1
 
 
-class Environment(Record):
+class Environment(Summary):
     """A set of rows. Each seed draws its own, with the same counts."""
 
     name: Name
@@ -87,7 +87,7 @@ class Environment(Record):
     cells: Cells
 
 
-class Hyperparameters(Record):
+class Hyperparameters(Summary):
     learning_rate: float
     steps: int
     l2: float
@@ -97,7 +97,7 @@ class Hyperparameters(Record):
     """Steps before the penalty rises from 1 to that weight."""
 
 
-class Selection(Record):
+class Selection(Summary):
     """How the hyperparameters were chosen."""
 
     strategy: Literal["fixed", "training", "oracle"]
@@ -112,7 +112,7 @@ class Selection(Record):
     sentence: Words
 
 
-class Leaning(Record):
+class Leaning(Summary):
     """Whether an ordinary model leans on the proxy: ``erm-natural`` against ``erm-natural-dropped``."""
 
     leans: bool | None
@@ -128,7 +128,7 @@ class Leaning(Record):
     sentence: Words
 
 
-class Winner(Record):
+class Winner(Summary):
     """The best of the methods that were trained on the environments."""
 
     method: Method
@@ -140,7 +140,7 @@ class Winner(Record):
     """Who won, on which split and figure, what it cost, and how IRM did against ERM."""
 
 
-class Collapse(Record):
+class Collapse(Summary):
     """A method whose model learnt next to nothing, so that its small distances are no merit."""
 
     method: Method
@@ -148,7 +148,7 @@ class Collapse(Record):
     """Positions, from 0, in ``Spread.values``."""
 
 
-class Weight(Record):
+class Weight(Summary):
     """Log-odds for a category, or for one standard deviation of a number; the mean over seeds.
 
     For an MLP it is the mean slope over the training rows.
@@ -163,7 +163,7 @@ class Weight(Record):
     irm: float
 
 
-class UpperBound(Record):
+class UpperBound(Summary):
     """ERM trained and tested on label-balanced rows without the proxy: a rough ceiling for IRM."""
 
     accuracy: Spread
@@ -172,7 +172,7 @@ class UpperBound(Record):
     sentence: Words
 
 
-class Training(Record):
+class Training(Summary):
     """ERM, IRM and their baselines, compared.
 
     An output shows ``caveats`` in full, ``leaning.sentence`` and ``winner.sentence`` before any table.

@@ -29,7 +29,6 @@ from auditor.report.sections import (
 )
 from auditor.report.steps import steps
 from auditor.report.view import Section, View, answer
-from auditor.table.table import Notice
 from auditor.wording import amount
 
 SECTIONS: list[Callable[[Context], Section | None]] = [
@@ -71,7 +70,7 @@ def build_view(record: AuditRecord) -> View:
         answers=[one for one in answers if one.lines],
         sections=sections,
         checked=[Card(f, context, n) for n, f in enumerate(record.findings, 1)] if context.is_check else None,
-        notices=[notice.text for notice in record.notices if not _is_answered(notice, set_aside)],
+        notices=[notice.text for notice in record.notices if notice.column not in set_aside],
         notice_count=len(record.notices),
     )
     if record.command == "monitor":
@@ -89,10 +88,6 @@ def _about_the_change(view: View) -> View:
     now = Section("now", "The table now", [view.groups] if view.groups else [], short_title="Now")
     sections = [*changes, now, *(own for own in view.sections if own not in changes)]
     return replace(view, title=title, groups=None, answers=answers, sections=sections)
-
-
-def _is_answered(notice: Notice, set_aside: set[str]) -> bool:
-    return notice.column in set_aside or notice.text.startswith("Left out for ")
 
 
 def _caveats(context: Context) -> Iterator[str]:

@@ -1,6 +1,5 @@
 """One rule with its evidence, in words."""
 
-import math
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -13,7 +12,7 @@ from auditor.report.figures import beside, estimate, points, signed_percent
 from auditor.report.names import group_of
 from auditor.report.phrases import short_rule
 from auditor.table.table import RARE
-from auditor.wording import amount, counted, percent, series
+from auditor.wording import Bound, amount, counted, percent, series
 
 DRAWN = 100
 """Findings whose columns' distributions are drawn."""
@@ -59,7 +58,7 @@ class Card:
     def sentence(self) -> str:
         finding, rule = self.finding, self.finding.rule
         if finding.withheld:
-            return f"A rule on {series(finding.columns)} is withheld, as it describes fewer than {RARE} rows."
+            return f"A rule on {series(finding.columns)} is withheld, as it may describe under {RARE} people."
         if not self.context.settings.weight:
             return finding.sentence
         return (
@@ -141,9 +140,13 @@ class Card:
             twin = finding.same_rows_as + 1
             link = Span(f"finding {twin}", "link", f"finding-{twin}")
             remarks.append(paragraph("It matches nearly the same rows as ", link, "."))
+        if finding.is_bounded:
+            remarks.append(paragraph(f"A count of under {RARE} is not shown, so some figures are bounds."))
         if finding.rare_values:
             remarks.append(
-                paragraph(f"A value that fewer than {RARE} rows have is masked here. The JSON names it.")
+                paragraph(
+                    f"A value that fewer than {RARE} people may have is masked here. The JSON names it."
+                )
             )
         return remarks
 
@@ -200,7 +203,7 @@ class Card:
         missed = series(self.missed)
         if not missed:
             return "Meets every threshold."
-        if not self.context.by_strength:
+        if not self.context.by_strength and not self.finding.is_bounded:
             return f"Misses {counted(len(self.missed), 'threshold')}: {missed}."
         if self.finding.confirmed:
             return f"Confirmed, though no proxy in the strict sense: {missed}."
@@ -227,8 +230,8 @@ def _histogram(distribution: Distribution, finding: Finding) -> Histogram:
     longest = max((share for share in shares if share > 0), default=1)
 
     def bar(share: float) -> Meter:
-        if math.isnan(share):
-            return Meter(f"<{RARE} rows", 0)
+        if isinstance(share, Bound):
+            return Meter("too few", 0)
         return Meter(percent(share).replace("under ", "<").replace("over ", ">"), share / longest)
 
     rows = [HistogramRow(b.label, b.fires, bar(b.members / members), bar(b.others / others)) for b in bins]

@@ -96,7 +96,7 @@ def body(finding: Finding) -> str:
 
 
 def rates(finding: Finding) -> str:
-    others = finding.recall - finding.separation if finding.fp else 0
+    others = finding.fp / ((finding.fp + finding.tn) or 1)
     return f"{percent(finding.recall)} of the group and {percent(others)} of others"
 
 

@@ -43,7 +43,7 @@ def _within_entry(finding: Finding) -> tuple[int, bool, bool]:
 
 def entries(record: AuditRecord, among: Collection[int] | None = None) -> list[Entry]:
     """Of all findings or of those ``among``: confirmed before weak, then in the order of the record."""
-    findings, sizes = record.findings, Counter(group.protected for group in record.groups)
+    findings, sizes = record.findings, Counter(g.protected for g in record.groups if not g.left_out)
     found: dict[tuple[str, tuple[str, ...]], list[int]] = {}
     for at in range(len(findings)) if among is None else among:
         finding = findings[at]

@@ -3,11 +3,13 @@
 import math
 from collections.abc import Sequence
 
-from auditor.wording import percent
+from auditor.wording import Bound, percent
 
 
 def beside(text: str, figure: float, bars: Sequence[float]) -> str:
     """``text``, or the figure in more digits where rounding has moved it onto or across one of the bars."""
+    if isinstance(figure, Bound):
+        return text
     unit, scale = ("%", 100) if text.endswith("%") else ("", 1)
 
     def misleads(shown: str) -> bool:
@@ -32,6 +34,8 @@ def multiple(figure: float, bars: Sequence[float]) -> str:
 
 def estimate(share: float, interval: tuple[float, float], bars: Sequence[float] = ()) -> str:
     """A share with its interval, in enough digits that a narrow interval does not read as none."""
+    if isinstance(share, Bound):
+        return percent(share)
     narrow = interval[1] - interval[0] < 0.05
     value, low, high = (f"{x:.1%}" if narrow and 0.01 < x < 0.99 else percent(x) for x in (share, *interval))
     return f"{beside(value, share, bars)} ({low} to {high})"

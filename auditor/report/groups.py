@@ -13,7 +13,7 @@ from auditor.report.context import Context
 from auditor.report.entries import standing
 from auditor.report.names import group_name, group_of, size_of
 from auditor.report.phrases import short_phrase
-from auditor.report.ratios import is_below, is_clearly_below, ratio_text
+from auditor.report.ratios import favourable, is_below, is_clearly_below, ratio_text
 from auditor.wording import counted, percent, series
 
 T = TypeVar("T")
@@ -123,7 +123,7 @@ def _row(
     if outcome and below and not is_clearly_below(outcome):
         below = "maybe under 4/5"
     unexplained = name in map(group_of, context.unexplained_leaks)
-    remark = "" if rules else _without_a_rule(context, group, bool(found), unexplained)
+    remark = "" if rules else _without_a_rule(context, group, outcome, bool(found), unexplained)
     # Where the bar is the best rule's, the want of a rule is said in its place, and only there.
     lacks_rule = not context.record.leakage and group.testable and not rules
     return GroupRow(
@@ -153,9 +153,21 @@ def _line(context: Context, number: int, finding: Finding) -> RuleLine:
     return RuleLine(number, verdict, short_phrase(finding), context.standard.recall(finding), others)
 
 
-def _without_a_rule(context: Context, group: GroupRecord, unconfirmed: bool, unexplained: bool) -> str:
+def _without_a_rule(
+    context: Context, group: GroupRecord, outcome: GroupOutcome | None, unconfirmed: bool, unexplained: bool
+) -> str:
+    if group.withheld:
+        return "Too small to show."
+    if group.left_out:
+        rate = outcome and outcome.selection_rate
+        selected = (
+            f", of whom {percent(rate.value)} have {favourable(context.leading_outcomes[0])}" if rate else ""
+        )
+        return (
+            f"Left out, as too small: {group.people} {'person' if group.people == 1 else 'people'}{selected}."
+        )
     if not group.testable:
-        return "Too small to test."
+        return "Too small to test." if group.share < 1 else "No other group is large enough to compare with."
     if unexplained:
         return "No single rule; the columns reveal it together."
     if unconfirmed:

@@ -122,6 +122,8 @@ def _unconfirmed(context: Context) -> str:
     if not record.complete:
         return f"No rule for {names} was {passed}, but the search was not complete, so one may exist"
     if not any(group.testable for group in record.groups):
+        if all(group.left_out or group.share == 1 for group in record.groups):
+            return f"Only one group of {names} is large enough, so there is nothing to compare it with"
         return f"Every group of {names} is too small to test, so this audit cannot tell"
     lone = f"No rule in the searched space is {passed} for {names}"
     if record.findings:

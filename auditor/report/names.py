@@ -20,7 +20,7 @@ def group_of(item: Finding | GroupRecord | Leak | Scorecard) -> str:
 
 
 def size_of(group: GroupRecord) -> str:
-    return f"under {RARE}" if group.withheld else f"{group.rows:,}"
+    return f"under {RARE} people" if group.withheld else f"{group.rows:,}"
 
 
 def group_list(groups: Sequence[Finding | GroupRecord | Leak]) -> str:

@@ -1,6 +1,7 @@
 """Impact ratios in words."""
 
 from auditor.record.outcomes import FOUR_FIFTHS, GroupOutcome, Outcomes
+from auditor.wording import Bound
 
 
 def favourable(outcomes: Outcomes) -> str:
@@ -19,4 +20,6 @@ def is_clearly_below(group: GroupOutcome) -> bool:
 
 def ratio_text(ratio: float) -> str:
     """A ratio just under four-fifths gets a third digit, so that it does not read as 0.80."""
+    if isinstance(ratio, Bound):
+        return f"{ratio:.2f}"
     return f"{min(ratio, 0.799):.3f}" if 0.795 <= round(ratio, 12) < FOUR_FIFTHS else f"{ratio:.2f}"

@@ -67,6 +67,8 @@ class Standard:
     def shortfalls(self, finding: Finding) -> Missed:
         """What keeps a rule from being confirmed or, if it is, from being a proxy."""
         limits = self.limits
+        if finding.is_bounded:
+            return {} if finding.verdict == "proxy" else {"figures": "the JSON has the exact figures"}
         if self.by_strength and not finding.confirmed:
             return self._by_strength(finding)
         missed = (

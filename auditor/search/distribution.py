@@ -4,6 +4,7 @@ import numpy as np
 
 from auditor.evidence.block import WEIGHT
 from auditor.evidence.counts import tidy, unweighted
+from auditor.evidence.effective import least_people
 from auditor.evidence.survey import Survey
 from auditor.evidence.tally import Tally
 from auditor.language.condition import Condition, Equals, Missing, Threshold
@@ -41,6 +42,7 @@ def distributions(survey: Survey, rule: Rule, group: int) -> tuple[Distribution,
                 others=tidy(n[WEIGHT, 1]),
                 fires=on,
                 unweighted=unweighted(n),
+                people=survey.roles.people and least_people(n),
             )
             for text, n, on in bins
             if n[WEIGHT].any()

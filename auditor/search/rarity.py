@@ -1,11 +1,12 @@
-"""The text in rules that too few rows have to be shown outside the data team."""
+"""The text in rules that too few people have to be shown outside the data team."""
 
 from collections.abc import Iterable, Sequence
 from functools import partial
 
 import numpy as np
 
-from auditor.evidence.block import Block
+from auditor.evidence.block import ROWS, Block
+from auditor.evidence.effective import effective_rows
 from auditor.evidence.survey import Survey
 from auditor.language.condition import Condition
 from auditor.language.formula import column_of, formulas_among, is_question
@@ -18,15 +19,26 @@ from auditor.table.table import RARE
 def rare_values(survey: Survey, rules: Sequence[Rule], run: Run) -> list[tuple[str, ...]]:
     """For each rule: among its text values, and among the cells in the names of its formulas."""
     conditions = list(dict.fromkeys(condition for rule in rules for condition in rule.conditions))
-    rare = {own: _rare_in_tally(survey, own) for own in conditions if own.column in survey.tallies}
+    few = few_rows(survey, run)
+    rare = {own: _rare_in_tally(survey, own, few) for own in conditions if own.column in survey.tallies}
     # No tally has counted the cells in a name, or the values of a formula that is no candidate.
     others = [own for own in conditions if own not in rare or _quoted(own)]
     if others:
         counts = survey.blocks.reduce(partial(_rows_with_each, others), run, "Finding rare values")
         for own, rows in zip(others, counts, strict=True):
             named = zip([*_quoted(own), *_texts(own)], rows, strict=True)
-            rare[own] = rare.get(own, set()) | {text for text, count in named if count < RARE}
+            rare[own] = rare.get(own, set()) | {text for text, count in named if count <= few}
     return [tuple(sorted({text for own in rule.conditions for text in rare[own]})) for rule in rules]
+
+
+def few_rows(survey: Survey, run: Run) -> int:
+    """The most rows that under 10 people fill. More rows than this are surely 10 people's."""
+    if not (people := survey.roles.people):
+        return RARE - 1
+    persons = survey.blocks.reduce(
+        lambda block: people.numbers(block.table), run, "Counting people", np.append
+    )
+    return int(np.sort(np.bincount(persons))[1 - RARE :].sum())
 
 
 def _quoted(condition: Condition) -> list[str]:
@@ -37,13 +49,14 @@ def _texts(condition: Condition) -> list[str]:
     return [] if is_question(condition.column) else [v for v in condition.values if isinstance(v, str)]
 
 
-def _rare_in_tally(survey: Survey, condition: Condition) -> set[str]:
+def _rare_in_tally(survey: Survey, condition: Condition, few: int) -> set[str]:
     tally = survey.tallies[condition.column]
     if tally.tracked.dtype != object:
         return set()
-    rows = np.max([tally.rows_with_each(peers) for peers in survey.targets], axis=0)
+    counts = [tally.at_tracked[:, :, peers].sum(axis=2) for peers in survey.targets]
+    common = np.any([(rows[ROWS] > few) | (effective_rows(rows) >= RARE) for rows in counts], axis=0)
     texts = _texts(condition)
-    return set(texts) - set(tally.tracked[among(tally.tracked, texts) & (rows >= RARE)])
+    return set(texts) - set(tally.tracked[among(tally.tracked, texts) & common])
 
 
 def _rows_with_each(conditions: Iterable[Condition], block: Block) -> list[list[int]]:

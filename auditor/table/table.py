@@ -4,7 +4,7 @@ import difflib
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from auditor.table.links import Linked
 
 RARE = 10
-"""A text value seen in fewer rows than this joins no value set and is masked in the HTML report."""
+"""A text value of fewer rows than this joins no value set, and nothing about fewer people is on the page."""
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,10 @@ class Notice:
     text: str
     column: str | None = None
     examples: Annotated[tuple[str, ...], Field(exclude=True)] = field(default=(), compare=False)
+
+    def _repr_pretty_(self, printer: Any, _cycle: bool) -> None:
+        """A notebook shows no examples."""
+        printer.text(self.text)
 
     def __str__(self) -> str:
         return self.text + (f" ({'; '.join(self.examples)})" if self.examples else "")
@@ -62,6 +66,8 @@ class Doubt(Notice):
     way_out: str = ""
     asks: bool = False
     """Only the user's answer is missing, so a gate exits with 2. Otherwise the data is at fault: 1."""
+
+    _repr_pretty_ = Notice._repr_pretty_
 
     def puts_in_doubt(self, *conclusions: Conclusion) -> bool:
         return any(conclusion in _AT_STAKE[self.kind] for conclusion in conclusions)

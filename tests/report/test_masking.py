@@ -1,24 +1,24 @@
 """No field of the record can carry a cell into the page by being forgotten."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import pytest
 
 from auditor.language.group import Membership
 from auditor.record.audit import AuditRecord
-from auditor.record.base import Record
+from auditor.record.base import Record, Summary
 from auditor.record.masking import masked
 from auditor.record.text import (
     Cell,
     GroupLabel,
     Name,
+    People,
     TextKind,
+    declared,
     field_types,
-    kind_of,
-    map_text,
-    nested_classes,
+    leaves,
 )
 from auditor.report.html import notebook_html, to_html
 from auditor.settings import Settings
@@ -37,13 +37,32 @@ SHOWN_SETTINGS = {
 
 def text_fields(cls):
     """The kind of every field that can hold text, in a class and all that it can hold."""
-    found = {}
-    for name, hint in field_types(cls).items():
-        if kind := kind_of(hint):
-            found[f"{cls.__name__}.{name}"] = kind
-        for nested in nested_classes(hint):
-            found |= text_fields(nested)
-    return found
+    return {
+        f"{inner.__name__}.{name}": kind
+        for inner in classes_in(cls)
+        for name, kind in declared(inner).items()
+        if kind and kind not in NO_TEXT
+    }
+
+
+NO_TEXT = (TextKind.PEOPLE, TextKind.ROWS, TextKind.PRIVATE)
+
+
+def classes_in(cls):
+    nested = [leaf for hint in field_types(cls).values() for leaf in leaves(hint) if isinstance(leaf, type)]
+    return {cls}.union(*map(classes_in, nested))
+
+
+def map_text(value, change, kind=None, owners=()):
+    if value is None or kind in (TextKind.SAFE, *NO_TEXT):
+        return value
+    if isinstance(value, tuple | list) and kind is not TextKind.HEAD:
+        return type(value)(map_text(item, change, kind, owners) for item in value)
+    if kind:
+        return change(kind, value, owners) if value != () else value
+    fields = declared(type(value)).items()
+    new = {name: map_text(getattr(value, name), change, inner, (*owners, value)) for name, inner in fields}
+    return value.model_copy(update=new) if isinstance(value, Record) else replace(value, **new)
 
 
 def undeclared(cls):
@@ -55,7 +74,7 @@ class Part:
     note: str
 
 
-class Careless(Record):
+class Careless(Summary):
     bare: str | None = "Xyzzy"
     value: Value = "Xyzzy"
     keys: dict[str, int] = {"Xyzzy": 1}  # noqa: RUF012
@@ -69,6 +88,35 @@ class Careless(Record):
 
 class Extended(AuditRecord):
     careless: Careless = Careless()
+
+
+class Silent(Record):
+    protected: Name = "sex"
+    group: GroupLabel = "Male"
+    mean_pay: float = 31_337
+
+
+class Segment(Silent):
+    people: People
+
+
+class WithSegments(AuditRecord):
+    silent: Silent | None = Silent()
+    segments: tuple[Segment, ...] = (Segment(people=9), Segment(people=10), Segment(people=99, group="X"))
+
+
+def test_every_record_says_who_stands_behind_it():
+    records = {cls for cls in classes_in(AuditRecord) if issubclass(cls, Record)}
+    silent = {
+        c for c in records if not issubclass(c, Summary) and TextKind.PEOPLE not in declared(c).values()
+    }
+    assert not silent, "Give these a field of the type People, or make them a Summary."
+
+
+def test_a_record_is_withheld_unless_it_says_that_enough_people_stand_behind_it(make):
+    hidden = masked(WithSegments(**dict(make.record(groups=[make.group("Male", 600), make.group("X", 3)]))))
+    assert hidden.silent is None
+    assert [segment.people for segment in hidden.segments] == [10]
 
 
 def test_every_field_that_can_hold_text_says_whether_it_is_a_cell():
@@ -87,7 +135,7 @@ def test_a_forgotten_field_is_noticed_and_its_text_withheld(make):
 def test_every_setting_that_can_hold_text_is_known_to_be_masked_or_shown():
     stored = Settings.build({}).stored() | TrainSettings.build({}).stored()
     hints = field_types(Settings) | field_types(TrainSettings)
-    assert {name for name in stored if kind_of(hints[name])} == QUOTING_SETTINGS | SHOWN_SETTINGS
+    assert {name for name in stored if any(leaves(hints[name]))} == QUOTING_SETTINGS | SHOWN_SETTINGS
 
 
 MEN = {"protected": "sex", "group": "Male", "kind": "leakage", "columns": ()}
@@ -125,12 +173,12 @@ def test_no_mark_in_any_cell_field_reaches_the_page(make, render):
 
     audit = make.everything(members=9, rare_values=("nurse",))
     findings = [finding.model_copy(update={"rare_values": ("any",)}) for finding in audit.findings]
-    small = (audit.groups[0], make.group("Female", 9))
+    small = (audit.groups[0], make.group("Female", 9, left_out=(Membership("sex", "Female"),)))
     parts = {"findings": findings, "groups": small, "model": make.model_audit(), **GATED}
     audit = map_text(AuditRecord(**{**dict(audit), **parts}), mark)
-    declared = {(name.partition(".")[0], kind) for name, kind in text_fields(AuditRecord).items()}
-    assert reached == {pair for pair in declared if pair[1] is not TextKind.SAFE}, "Extend everything()."
+    kinds = {(name.partition(".")[0], kind) for name, kind in text_fields(AuditRecord).items()}
+    assert reached == {pair for pair in kinds if pair[1] is not TextKind.SAFE}, "Extend everything()."
     assert "Xyzzy" in make.printed(audit)
-    assert "Xyzzy" not in masked(audit).model_dump_json()
+    assert "Xyzzy" not in repr(masked(audit))
     assert not re.findall(".{0,40}Xyzzy", render(audit))
     assert not re.findall(".{0,40}Xyzzy", render(audit.model_copy(update={"model": None})))

@@ -3,12 +3,11 @@
 from collections.abc import Iterator
 
 from auditor.record.audit import AuditRecord
-from auditor.record.withholding import OUTCOMES_WITHHELD
 from auditor.report.blocks import Bullets, Heading, Table, paragraph, showing
 from auditor.report.context import Context
 from auditor.report.names import group_of, size_of, some
 from auditor.report.view import Section, answer
-from auditor.wording import counted, percent
+from auditor.wording import amount, counted, percent
 
 _NOTICES = 200
 _GROUPS = 5
@@ -31,7 +30,6 @@ def not_covered(context: Context) -> Iterator[str]:
     aside = [column.reading.name for column in context.record.columns if column.role == "set aside"]
     if aside and context.was_searched:
         yield f"Set aside, and so not audited: {some(aside, 3)}."
-    yield from (notice.text for notice in context.record.notices if OUTCOMES_WITHHELD in notice.text)
     blamed = {column for finding in context.record.findings.confirmed for column in finding.columns}
     little = [c.reading.name for c in context.record.columns if c.little_tested]
     if unblamed := [name for name in little if name not in blamed]:
@@ -44,9 +42,9 @@ def _gaps(context: Context) -> Iterator[str]:
     little = [f"{c.reading.name} ({c.little_tested})" for c in record.columns if c.little_tested]
     ignored = [column.reading.name for column in record.columns if column.role == "ignored"]
     small = [
-        f"{group_of(group)} ({size_of(group)} row{'s' * (group.rows != 1)})"
+        f"{group_of(group)} ({size_of(group) if group.withheld else counted(group.rows, 'row')})"
         for group in record.groups
-        if not group.testable
+        if not group.testable and group.share < 1
     ]
     missing = [f"{counted(rows, 'row')} without {name}" for name, rows in record.left_out.items() if rows]
     gaps = {
@@ -70,8 +68,8 @@ def _groups(context: Context) -> Table:
         [
             group_of(group),
             size_of(group),
-            "" if group.withheld else percent(group.share),
-            f"{len(confirmed.get(group_of(group), [])):,}" if group.testable else "too small to test",
+            "" if group.withheld or group.left_out else percent(group.share),
+            f"{len(confirmed.get(group_of(group), [])):,}" if group.testable else "not tested",
         ]
         for group in record.groups
     ]
@@ -96,7 +94,7 @@ def _columns(record: AuditRecord) -> Table:
             ": ".join(filter(None, [column.role, column.little_tested or info.set_aside])),
             info.read_as + (f", derived from {some(info.derived_from, 8)}" if info.derived_from else ""),
             "many" if info.distinct is None else f"{info.distinct:,}",
-            f"{info.missing:,}",
+            amount(info.missing),
         ]
         for column in record.columns
         for info in [column.reading]

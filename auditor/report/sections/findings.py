@@ -173,7 +173,7 @@ def _without_finding(context: Context) -> WithoutFinding:
         if group_of(group) not in found:
             misses += group.nearest_miss is not None
             miss = Card(group.nearest_miss, context) if group.nearest_miss and misses <= _MISSES else None
-            said = "No rule was found for it." if group.testable else "It is too small to test."
+            said = "No rule was found for it." if group.testable else "It could not be tested."
             groups.append((group_of(group), f"{said} Its nearest miss:" if miss else said, miss))
     return WithoutFinding(groups[:LISTED])
 

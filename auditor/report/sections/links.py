@@ -8,7 +8,7 @@ from auditor.report.context import Context
 from auditor.report.names import group_of
 from auditor.report.view import Section
 from auditor.table.table import LinkInfo
-from auditor.wording import counted, percent
+from auditor.wording import amount, counted, percent
 
 _MAIN = "main table"
 _LISTED = 200
@@ -48,7 +48,7 @@ def _table(links: Sequence[LinkInfo]) -> Table:
             *(", ".join(keys) for keys in link.keys),
             link.cardinality,
             *(
-                f"{lost:,} ({percent(lost / max(1, rows))})"
+                f"{amount(lost)} ({percent(lost / max(1, rows))})"
                 for lost, rows in zip(link.unmatched, link.rows, strict=True)
             ),
         ]

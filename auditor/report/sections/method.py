@@ -24,7 +24,7 @@ from auditor.report.figures import limit
 from auditor.report.repeat import invocation
 from auditor.report.view import Section, answer
 from auditor.table.table import RARE
-from auditor.wording import counted, series
+from auditor.wording import amount, counted, series
 
 
 def section(context: Context) -> Section:
@@ -153,7 +153,7 @@ def _limits(context: Context) -> Iterator[str]:
             f"stronger than it is.{remedy}"
         )
     yield (
-        f"The HTML report holds counts, never rows. A value, group or rule of fewer than {RARE} rows is "
+        f"The HTML report holds counts, never rows. A value, group or rule of fewer than {RARE} people is "
         "masked or withheld there; the terminal, the JSON and the CSV have it."
     )
 
@@ -191,7 +191,7 @@ def _engine_runs(record: AuditRecord) -> Table:
         [
             f"{run.engine} ({run.path or run.encoding})",
             run.protected,
-            *(f"{count:,}" for count in (run.run, run.sampled, run.merged, run.dropped, run.proposed)),
+            *(amount(count) for count in (run.run, run.sampled, run.merged, run.dropped, run.proposed)),
             "yes" if run.finished else "no",
         ]
         for run in runs

@@ -10,7 +10,7 @@ from auditor.report.figures import estimate, points
 from auditor.report.names import group_name, some
 from auditor.report.ratios import favourable, is_below, is_clearly_below, ratio_text
 from auditor.report.view import Section, answer
-from auditor.wording import amount, percent
+from auditor.wording import Bound, amount, percent, series
 
 _ERRORS = ("True positive rate", "False positive rate")
 
@@ -22,12 +22,15 @@ def section(context: Context) -> Section | None:
     tables = [table for outcomes in compared for table in outcome_tables(outcomes, context)]
     blocks = [introduction(compared), *(table.folded_if_long(300) for table in tables)]
     columns = dict.fromkeys(outcomes.column for outcomes in compared)
-    lines = [_in_short([own for own in compared if own.column == column]) for column in columns]
+    hidden = list(dict.fromkeys(group.protected for group in context.record.groups if group.withheld))
+    lines = [_in_short([own for own in compared if own.column == column], bool(hidden)) for column in columns]
+    if hidden:
+        lines.append(f"That does not cover the groups of {series(hidden)} that are too small to show.")
     answers = [answer("outcomes", "Do outcomes differ?", lines)]
     return Section("outcomes", "Outcomes by group", blocks, answers, short_title="Outcomes")
 
 
-def _in_short(compared: Sequence[Outcomes]) -> str:
+def _in_short(compared: Sequence[Outcomes], in_part: bool) -> str:
     """One column's result over all protected columns."""
     if compared[0].positive is None:
         return f"Nobody is called behind in {compared[0].column}, since its favourable side is not known."
@@ -42,7 +45,8 @@ def _in_short(compared: Sequence[Outcomes]) -> str:
     if clear:
         sentences.append(f"the impact ratio is under four-fifths for {some(clear, 2)}.")
     elif any(group.impact_ratio for outcomes in compared for group in outcomes.groups):
-        sentences.append(f"no impact ratio is {'clearly ' if unclear else ''}under four-fifths.")
+        none = "none of the ratios that can be shown" if in_part else "no impact ratio"
+        sentences.append(f"{none} is {'clearly ' if unclear else ''}under four-fifths.")
     else:
         sentences.append("there is no impact ratio, since no row of the reference has it.")
     if unclear:
@@ -160,4 +164,6 @@ def _ratio(ratio: Rate | None) -> str:
         return "n/a"
     if ratio.interval == (1, 1):
         return "1 (reference)"
+    if isinstance(ratio.value, Bound):
+        return ratio_text(ratio.value)
     return f"{ratio_text(ratio.value)} ({' to '.join(map(ratio_text, ratio.interval))})"

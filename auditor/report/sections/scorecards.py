@@ -1,6 +1,5 @@
 """Each group's scorecard: rules with points that a reader can add up."""
 
-import math
 from collections.abc import Iterator
 
 from auditor.evidence.counts import Counts
@@ -10,7 +9,6 @@ from auditor.report.blocks import Block, Fold, Table, paragraph, showing
 from auditor.report.context import Context
 from auditor.report.names import group_name, group_of, some
 from auditor.report.view import Section
-from auditor.table.table import RARE
 from auditor.wording import counted, percent
 
 _MOST_CARDS = 30
@@ -59,7 +57,8 @@ def _worth_showing(record: AuditRecord) -> list[Scorecard]:
     cards = {_name(card): card for card in record.scorecards if card.rules}
     for protected in {card.protected for card in cards.values()}:
         groups = sorted(
-            (group for group in record.groups if group.protected == protected), key=lambda g: g.rows
+            (group for group in record.groups if group.protected == protected and not group.left_out),
+            key=lambda g: g.rows,
         )
         if len(groups) == 2 and group_of(groups[0]) in cards:
             cards.pop(group_of(groups[1]), None)
@@ -68,10 +67,6 @@ def _worth_showing(record: AuditRecord) -> list[Scorecard]:
 
 def _name(card: Scorecard) -> str:
     return group_name(card.protected, card.group)
-
-
-def _share(share: float) -> str:
-    return f"under {RARE} rows" if math.isnan(share) else percent(share)
 
 
 def _title(card: Scorecard) -> str:
@@ -83,7 +78,7 @@ def _table(card: Scorecard, record: AuditRecord) -> Table:
     assert cut is not None and card.interval is not None
     members, others = cut.tp + cut.fn, cut.fp + cut.tn
     rows = [
-        [rule.phrase, f"{own.points:+d}", _share(own.members / members), percent(own.others / others)]
+        [rule.phrase, f"{own.points:+d}", percent(own.members / members), percent(own.others / others)]
         for rule, own in zip(rules_of(card), card.rules, strict=True)
     ]
     counts = Counts(cut.tp, cut.fp, cut.fn, cut.tn)
