@@ -13,7 +13,7 @@ from auditor.language.formula import column_of, formula_of, read_name
 from auditor.language.group import Group
 from auditor.language.rule import Rule, read_for
 from auditor.language.tokens import Tokens
-from auditor.links.summaries import as_cells
+from auditor.search.summaries import as_cells
 from auditor.settings import Settings
 
 

@@ -10,7 +10,7 @@ import pandas as pd
 
 from auditor.api.keywords import UNSET, ByColumn, OneOrMore, options_in
 from auditor.files import PathLike
-from auditor.reading.related.opening import open_linked
+from auditor.linked.opening import open_linked
 from auditor.runtime import Progress, Run
 from auditor.settings import Settings
 from auditor.table.column import Column, Value, to_value

@@ -19,9 +19,9 @@ from auditor.language.group import Group, Membership
 from auditor.language.literal import as_text
 from auditor.language.prolog import Variables
 from auditor.language.tokens import Tokens
+from auditor.linked.opening import open_linked
 from auditor.reading.raw import column_names
 from auditor.reading.read import read_table
-from auditor.reading.related.opening import open_linked
 from auditor.runtime import Run
 from auditor.settings import Settings
 from auditor.table.column import Mask, Value, fold

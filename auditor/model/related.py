@@ -8,9 +8,9 @@ import pandas as pd
 
 from auditor.language.formula import selected
 from auditor.language.formulas.aggregates import aggregates_among
-from auditor.links.summaries import as_cells, summaries
 from auditor.model.rows import Rows
 from auditor.record.finding import Finding
+from auditor.search.summaries import as_cells, summaries
 from auditor.table.links import Linked
 
 

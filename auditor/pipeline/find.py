@@ -20,7 +20,7 @@ from auditor.record.engine_run import EngineRun
 from auditor.record.finding import Findings
 from auditor.search.engine import search
 from auditor.search.families.words import telling_words, untried_words
-from auditor.search.telling_rows import telling_rows
+from auditor.search.summaries import telling_rows
 from auditor.table.table import Doubt, Notice
 
 SWEEP = ((0.20, 0.90, 0.15), (0.15, 0.85, 0.10), (0.10, 0.80, 0.05), (0.05, 0.80, 0.025))

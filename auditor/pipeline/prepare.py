@@ -20,13 +20,13 @@ from auditor.evidence.roles import Roles
 from auditor.evidence.survey import Survey
 from auditor.language.formula import Formula, formula_of, sources_of
 from auditor.language.formulas.aggregates import aggregates_among
-from auditor.links.summaries import summaries
+from auditor.linked.opening import open_linked
 from auditor.pipeline.small_groups import SmallGroups, too_small
 from auditor.prolog_bridge import bridge
 from auditor.prolog_bridge.background import with_background
-from auditor.reading.related.opening import open_linked
 from auditor.record.audit import GroupRecord
 from auditor.runtime import Run
+from auditor.search.summaries import summaries
 from auditor.search.surveying import take_survey
 from auditor.settings import Settings
 from auditor.table.dataset import Dataset, Parts

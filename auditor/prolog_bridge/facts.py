@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from auditor.language.formulas.aggregates import aggregates_among
 from auditor.language.prolog import canonical
-from auditor.links.hanging import Hanging
+from auditor.linked.relations import Hanging
 from auditor.table.column import Column, Value, to_value
 from auditor.table.dataset import compact
 from auditor.table.links import Linked, whole

@@ -8,8 +8,8 @@ from auditor.errors import OutOfTimeError
 from auditor.evidence.survey import Survey
 from auditor.evidence.validate import Proposal
 from auditor.runtime import Run
-from auditor.search.along_paths import count_along_paths
 from auditor.search.families.base import ActiveSearch, SearchedFamily
+from auditor.search.paths import count_along_paths
 from auditor.search.reach import Reach
 from auditor.search.screen import Screen
 from auditor.settings import Settings

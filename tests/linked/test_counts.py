@@ -12,7 +12,7 @@ import auditor
 from auditor.language.formulas.aggregates import HasRow, aggregates_among
 from auditor.pipeline.prepare import prepare
 from auditor.runtime import Run
-from auditor.search import along_paths
+from auditor.search import paths
 from auditor.settings import Settings
 
 LINKS = ["id=a.owner", "a.x=b.x", "b.y=c.y", "town=d.town"]
@@ -97,7 +97,7 @@ def test_the_search_counts_as_in_sql_and_pays_for_every_rule(seed):
     with prepare(main, options, run) as prepared, loaded(main, related) as connection:
         tried = dict.fromkeys(map(type, prepared.survey.space.families[-2:]), 0)
         for own in prepared.survey.space.families[-1].paths:
-            for kind, counted in along_paths.rules_on(own, prepared.survey, run):
+            for kind, counted in paths.rules_on(own, prepared.survey, run):
                 tried[kind] += counted.counts.shape[1]
                 for at in rng.integers(0, counted.counts.shape[1], 3) if counted.counts.size else ():
                     condition = counted.condition(at)

@@ -8,7 +8,7 @@ import pytest
 
 import auditor
 from auditor import InputError
-from auditor.reading.related import paths
+from auditor.linked import keys
 from auditor.report.repeat import invocation
 from auditor.table.table import Doubt
 
@@ -140,7 +140,7 @@ def test_paths_end_after_three_steps():
 
 def test_a_fan_out_is_refused_without_being_made():
     wide = pd.DataFrame({"k": np.ones(20_000, dtype=int)})
-    assert len(wide) ** 3 > paths.MOST_JOINED_ROWS
+    assert len(wide) ** 3 > keys.MOST_JOINED_ROWS
     with pytest.raises(InputError, match=r"a/b/c fans out to 8,000,000,000,000 joined rows"):
         auditor.inspect(PEOPLE, related=dict.fromkeys("abc", wide), link=["id=a.k", "a.k=b.k", "b.k=c.k"])
 

@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from auditor.engines.logic.linked import LinkedSample
+from auditor.engines.logic.linked import LinkedSample, conditions_on
 from auditor.engines.logic.names import Names, slug, spell
-from auditor.engines.logic.narrowing import conditions_on
 from auditor.engines.popper.encoding import Follow, Program
 from auditor.engines.popper.translate import Clause
 from auditor.evidence.space import Space

@@ -7,7 +7,7 @@ from functools import cached_property
 from auditor.evidence.space import Family
 from auditor.language.formulas.aggregates import HasRow
 from auditor.language.rule import Rule
-from auditor.links.selections import SHARES, RelatedColumn, amounts_along, columns_at_the_end
+from auditor.search.selections import SHARES, RelatedColumn, amounts_along, columns_at_the_end
 from auditor.table.links import Linked, Path
 from auditor.table.table import RARE
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from auditor.language.condition import Condition
 from auditor.language.cuts import shortened
-from auditor.reading.related.keys import is_named_like_an_id
+from auditor.linked.keys import is_named_like_an_id
 from auditor.table.column import Array, Column, to_value
 from auditor.table.links import Linked, Path, table_of
 from auditor.table.table import RARE

@@ -10,12 +10,11 @@ from typing import Any
 import numpy as np
 
 from auditor.errors import InputError
+from auditor.linked.keys import Match, doubts_of_orphans, doubts_of_spelling, is_named_like_an_id, paths_along
+from auditor.linked.lookups import NEVER_REPEATS, lookups_among, with_lookups
+from auditor.linked.schema import Link, Schema, Side, schema_of
 from auditor.reading.formats.database import connect, is_database
 from auditor.reading.read import read_table
-from auditor.reading.related.keys import Match, doubts_of_orphans, doubts_of_spelling, is_named_like_an_id
-from auditor.reading.related.lookups import NEVER_REPEATS, lookups_among, with_lookups
-from auditor.reading.related.paths import paths_along
-from auditor.reading.related.schema import Link, Schema, Side, schema_of
 from auditor.reading.source import open_dataset
 from auditor.runtime import Run
 from auditor.settings import Settings

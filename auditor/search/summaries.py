@@ -1,18 +1,25 @@
 """The formulas that stand for related tables where a model needs one row for each main row."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from auditor.evidence.effective import p_value_of
+from auditor.evidence.survey import Survey
 from auditor.language.formula import YES, is_question
 from auditor.language.formulas.aggregates import Aggregate, HasRow, Total
-from auditor.links.selections import RelatedColumn, amounts_along, columns_at_the_end
+from auditor.runtime import Run
+from auditor.search.families.paths import Existence
+from auditor.search.paths import counter_for
+from auditor.search.selections import RelatedColumn, amounts_along, columns_at_the_end
 from auditor.table.column import Array, Column
 from auditor.table.links import Linked
 
 _VALUES_IN_ALL = 200
-FEWEST_VALUES = 4
+_FEWEST_VALUES = 4
 """Every column gets at least so many."""
+_FOR_A_GROUP = 8
 
 
 def summaries(linked: Linked, names: Sequence[str]) -> list[Aggregate]:
@@ -31,7 +38,7 @@ def summaries(linked: Linked, names: Sequence[str]) -> list[Aggregate]:
                 found.append(Total(path.name, (column.past(middle, above=True),), "share"))
             else:
                 others.append(column)
-    most = max(FEWEST_VALUES, _VALUES_IN_ALL // max(1, len(others)))
+    most = max(_FEWEST_VALUES, _VALUES_IN_ALL // max(1, len(others)))
     return found + [aggregate for column in others for aggregate in _on_values(column, most)]
 
 
@@ -52,3 +59,32 @@ def _on_values(column: RelatedColumn, most: int) -> Iterator[Aggregate]:
         where = (column.equal_to(code),)
         usual = 2 * holders[code] > len(column.linked.rows) and path.rows_by_owner.max() > 1
         yield Total(path.name, where, "share") if usual else HasRow(path.name, where)
+
+
+def telling_rows(survey: Survey, alpha: float, run: Run) -> list[HasRow]:
+    """For each group, the values that go with it most clearly, among those that pass the corrected test.
+
+    A model would miss them among thousands of products.
+    """
+    family = next((own for own in survey.space.families if isinstance(own, Existence)), None)
+    if family is None:
+        return []
+    level = alpha / family.factor(1, 0)
+    passed: dict[int, list[tuple[float, HasRow]]] = defaultdict(list)
+    for own in family.paths:
+        counter = counter_for(own.path, survey, run)
+        for column in (column for column in own.columns if len(column.common) > _FEWEST_VALUES):
+            run.check()
+            selected = column.by_value()
+            hits = counter.has(selected).counts[:, : len(selected.selections)]
+            for group, peers in enumerate(survey.peers):
+                tp, fired = hits[:, :, group], hits[:, :, peers].sum(axis=2)
+                members, everyone = (x[: len(tp), group, None] for x in (survey.totals, survey.everyone))
+                cells = np.stack([tp, fired - tp, members - tp, everyone - members - fired + tp], axis=1)
+                excess = (tp[0] - fired[0] * survey.base_rates[group]) / np.sqrt(fired[0].clip(min=1e-9))
+                passed[group] += [
+                    (p_value, HasRow(own.path.name, selected.selections[at]))
+                    for at in np.argsort(-excess, kind="stable")[:_FOR_A_GROUP].tolist()
+                    if excess[at] > 0 and (p_value := p_value_of(cells[:, :, at])) < level
+                ]
+    return [has for own in passed.values() for _, has in sorted(own, key=lambda one: one[0])[:_FOR_A_GROUP]]

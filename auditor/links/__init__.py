@@ -1,1 +1,0 @@
-"""What the search, the learners and the models take from related tables."""
