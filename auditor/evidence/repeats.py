@@ -37,7 +37,9 @@ _PERSON = (
     "account|acct|applicant|borrower|candidate|client|cust|customer|defendant|emp|employee|individual|member|"
     "participant|patient|person|policyholder|respondent|staff|student|subject|user|worker"
 )
-_NAME_OF_AN_ID = re.compile(f"(id)?({_PERSON})(id|key|no|nr|num|number|ref|uuid)?|id|pid|uid|mrn|ssn|email")
+_NAME_OF_AN_ID = re.compile(rf"(.* )?({_PERSON}) ?(id|key|no|nr|num|number|ref|uuid)|id ?({_PERSON})|mrn|ssn")
+_NAME_OF_A_PERSON = re.compile(f"{_PERSON}|id|pid|uid|email")
+"""Less sure: a ``subject`` may be taught, and a ``candidate`` voted for."""
 _NAME_OF_A_TRAIT = re.compile(
     r"zip|post ?(al|code)|(first|given|fore|last|sur|family) ?name|neighbou?rhood|birth|occupation|"
     r"\b(first|given|fname|plz|tract|block|geoid|fips|area|district|ward|county|city|town|village|region|"
@@ -71,7 +73,7 @@ def find_repeats(dataset: Dataset, roles: Roles, settings: Settings, run: Run) -
     keys = sorted((key for key in keys if key.fixes_a_group()), key=lambda k: (len(k.column.values), k.name))
     featured = {find(name, names) for name in settings.feature}
     for key in keys:
-        if key.is_named_as_id:
+        if key.is_named_as_person:
             return Repeats((key.name,), sample.rows_each(key.codes), is_id=key.name not in featured)
 
     traits = [key for key in keys if key.is_named_as_trait]
@@ -84,7 +86,8 @@ def find_repeats(dataset: Dataset, roles: Roles, settings: Settings, run: Run) -
             continue
         audited = key.name in roles.candidates or key.name in featured
         says_no_more = any(key.follows_from(trait) for trait in traits)
-        if even or not (says_no_more or (audited and key.is_text and not key.is_code)):
+        may_be_names = audited and key.is_text and not key.is_code and not (even and key.is_tied)
+        if (even or not says_no_more) and not may_be_names:
             doubt = _question(key.name, "was taken for", "column") if audited else None
             is_id = (key.is_code or key.is_text) and key.name not in featured
             return Repeats((key.name,), sample.rows_each(key.codes), is_id, doubt)
@@ -173,8 +176,9 @@ class _Key:
     def __init__(self, column: Column, sample: _Sample) -> None:
         self.column, self.sample = column, sample
         self.name, self.is_text = column.name, column.kind == "text"
-        words = re.sub(r"(?<=[a-z])(?=[A-Z0-9])|[\W_]+", " ", column.name).lower()
-        self.is_named_as_id = bool(_NAME_OF_AN_ID.fullmatch(words.replace(" ", "")))
+        words = re.sub(r"(?<=[a-z])(?=[A-Z0-9])|[\W_]+", " ", column.name).lower().strip()
+        self.is_named_as_id = bool(_NAME_OF_AN_ID.fullmatch(words))
+        self.is_named_as_person = self.is_named_as_id or bool(_NAME_OF_A_PERSON.fullmatch(words))
         self.is_named_as_trait = bool(_NAME_OF_A_TRAIT.search(words))
 
     @cached_property
@@ -184,6 +188,11 @@ class _Key:
     @cached_property
     def pairs(self) -> Array:
         return _pairs(self.codes)
+
+    @cached_property
+    def groups(self) -> Array:
+        """Of the protected column that it comes closest to fixing."""
+        return max(self.sample.groups, key=lambda groups: _kappa(groups, self.pairs))
 
     @cached_property
     def is_code(self) -> bool:
@@ -196,24 +205,33 @@ class _Key:
         return bool(is_serial or (is_whole and np.median(values) >= 10**6))
 
     def fixes_a_group(self) -> bool:
-        """Only then do its repeats pass for evidence about a group. Bands of it do not count."""
-        least, purity = (_LEAST_PAIRS, _TIED) if self.is_named_as_id else (_LEAST_PEOPLE, _PURE)
+        """Only then do its repeats pass for evidence about a group."""
+        at_stake = self.name in self.sample.roles.candidates and not self.is_named_as_person
+        least, purity = _LEAST_PEOPLE, _PURE if at_stake else _FIXED
+        if self.is_named_as_id:
+            least, purity = _LEAST_PAIRS, _TIED
         if np.count_nonzero(self.column.counts[:-1] > 1) < least:
             return False
-        fixed = (groups for groups in self.sample.groups if _kappa(groups, self.pairs) >= purity)
-        return any(self.is_named_as_id or not self._has_bands(groups) for groups in fixed) and (
-            self.sample.rows_each(self.codes) >= _LEAST_ROWS_EACH
-        )
+        is_pure = _kappa(self.groups, self.pairs) >= purity
+        return is_pure and self.sample.rows_each(self.codes) >= _LEAST_ROWS_EACH
 
     def follows_from(self, other: "_Key") -> bool:
         return _kappa(self.codes, other.pairs) >= _PURE
 
-    def looks_like_a_person(self, even: bool) -> bool:
-        """A person's rows are alike in more than their group, which is what lets noise be confirmed."""
+    @cached_property
+    def likeness(self) -> Array:
         others = (self.sample.table[name] for name in self.sample.names if name != self.name)
-        likeness = np.array([self._likeness(column) for column in others])
-        tied = bool((likeness >= _TIED).any())
-        return even or tied if self.is_code else (even and tied) or (likeness >= _FIXED).sum() >= 2
+        return np.array([self._likeness(column) for column in others])
+
+    @property
+    def is_tied(self) -> bool:
+        """A person's rows are alike in more than their group, which is what lets noise be confirmed."""
+        return bool((self.likeness >= _TIED).any())
+
+    def looks_like_a_person(self, even: bool) -> bool:
+        if self._has_bands(self.groups):  # Ids may be issued group by group, but so are years of birth.
+            return even and self.is_tied
+        return even or (self.is_tied if self.is_code else bool((self.likeness >= _FIXED).sum() >= 2))
 
     def _likeness(self, column: Column) -> float:
         """How much more alike two rows of one value are than two rows of one group."""
@@ -222,7 +240,7 @@ class _Key:
             return 0  # It follows from the value, as a city does from a range of postcodes.
         first, second = self.pairs
         strangers = second.copy()
-        groups = max(self.sample.groups, key=lambda groups: _kappa(groups, self.pairs))[second]
+        groups = self.groups[second]
         by_group = np.argsort(groups, kind="stable")
         strangers[by_group] = second[np.lexsort((np.random.default_rng(0).random(len(second)), groups))]
         ranks = column.counts.cumsum()[column.codes].astype(float)
@@ -240,7 +258,7 @@ class _Key:
         in_order = codes[known][np.lexsort((codes[known], self.codes[known]))]
         values = len(np.unique(in_order))
         is_few = 2 * values <= len(self.column.values)
-        return not self.is_text and is_few and np.count_nonzero(np.diff(in_order)) < 1.5 * values
+        return bool(not self.is_text and is_few and np.count_nonzero(np.diff(in_order)) < 1.5 * values)
 
 
 def _or_missing(codes: Array, missing: int) -> Array:

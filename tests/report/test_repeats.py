@@ -165,6 +165,24 @@ def test_a_column_that_fixes_only_the_group_is_confirmed_whatever_it_is_called()
     assert (audit.repeats, audit.doubts, audit.findings.confirmed[0].columns) == (None, (), ("c1",))
 
 
+@pytest.mark.parametrize("name", ["store_customer_id", "PatientNo", "USER_ID", "respondent"])
+def test_a_name_settles_that_a_column_is_an_id(name):
+    audit = audited(panel(name))
+    assert (audit.settings["id"], audit.doubts) == (name, ())
+
+
+def test_ids_that_were_issued_group_by_group_are_found():
+    table = visits(0, IDS["serial"])
+    assert audited(table.assign(sex=np.sort(table.sex))).repeats.column == "k"
+
+
+def test_a_subject_that_is_taught_stays_a_proxy():
+    table, draw = people(3000), np.random.default_rng(1)
+    subject = draw.integers(0, 12, 3000) * 2 + ((table.sex == "F") ^ (draw.random(3000) < 0.05))
+    audit = auditor.discover(table.assign(subject=[f"s{n}" for n in subject]), "sex")
+    assert (audit.repeats, audit.findings.confirmed[0].columns) == (None, ("subject",))
+
+
 def test_copies_are_no_more_evidence_than_their_originals():
     table = people(60)
     copied = pd.concat([table] * 20).assign(row=range(1200))
