@@ -7,9 +7,8 @@ from itertools import combinations
 import numpy as np
 
 from auditor.errors import InputError
-from auditor.evidence.block import on_grid
 from auditor.evidence.grouping import MOST_GROUPS, attributes_of
-from auditor.evidence.people import People
+from auditor.evidence.repeats import with_people
 from auditor.evidence.roles import Attribute, Roles, Target
 from auditor.language.group import Group
 from auditor.runtime import Run
@@ -84,25 +83,13 @@ def assign(dataset: Dataset, settings: Settings, run: Run) -> tuple[Roles, list[
         targets += _intersections(sorted(attributes, key=lambda a: a.column), dataset, run)
     roles = replace(roles, targets=tuple(targets), weight_totals=(float(totals[0]), float(totals[1])))
     if "id" in single:
-        roles = _with_people(roles, single["id"], dataset, run)
+        roles = with_people(roles, [single["id"]], dataset, run)
     if len(roles.groups) > MOST_GROUPS:
         raise InputError(
             f"These protected columns make {len(roles.groups):,} groups; the limit is {MOST_GROUPS}. "
             "Name fewer with --protected, or leave out --intersect."
         )
     return roles, notices
-
-
-def _with_people(roles: Roles, column: str, dataset: Dataset, run: Run) -> Roles:
-    total, squares = roles.weight_totals if roles.weight else (dataset.info.rows, dataset.info.rows)
-
-    def people_in(table: Table) -> People:
-        weights = roles.weights(table)
-        return People.of(table, column, None if weights is None else on_grid(weights, total))
-
-    people = dataset.parts.reduce(people_in, run, "Finding the people")
-    # An upper bound will do for the squares, and this one covers the rows that have no id.
-    return replace(roles, people=people, weight_totals=(total, squares + float((people.weights**2).sum())))
 
 
 def _intersections(attributes: list[Attribute], dataset: Dataset, run: Run) -> list[Target]:

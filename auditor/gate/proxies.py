@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from auditor.evidence.ceilings import penalties
 from auditor.evidence.counts import Counts, ratio
 from auditor.evidence.sampling import Sampling
-from auditor.evidence.verdicts import GIVEAWAY_RECALL
+from auditor.evidence.verdicts import GIVEAWAY_RECALL, MUCH_BETTER
 from auditor.gate.baseline import Pair, is_about, own_group, rows_of, sizes
 from auditor.gate.margins import (
     KINDS_OF_TEST,
@@ -144,10 +144,17 @@ class Proxies:
                 return  # A smaller baseline may have seen its values too rarely to list them.
         penalty, least_recall = self._bar(finding)
         missed = not self._would_have_passed(finding, now, then, least_recall, z)
-        if not accepted and (_may_be_overlooked(finding) or shorter):
+        search = self.pair.signed.search
+        hidden = shorter and (finding.rule.formulas or not (search and search.lists_better_rules))
+        if not accepted and (_may_be_overlooked(finding) or hidden):
             # The baseline's silence says little, but no rule separates better than a model of all columns.
             if (most := self._separation_of_a_model(finding)) is not None:
                 yield rise(1, most, not missed)
+        elif not accepted and shorter:
+            # The baseline would have listed it, had it been much better than those.
+            yield rise(1, min(1, max(old.separation for old in shorter) + MUCH_BETTER), not missed)
+            if all(old.strength <= self.penalties[2] for old in shorter):
+                yield rise(self.penalties[2], 0.0, not missed)
         elif not accepted:
             yield rise(penalty, 0.0, not missed)
         elif not ceilings:

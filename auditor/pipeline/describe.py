@@ -135,6 +135,7 @@ def search(prepared: Prepared, reach: Reach | None) -> Search:
         finished_description=reach.in_words if reach and not reach.complete else None,
         value_sets=reach is not None and any(column.takes_sets for column in space.columns.values()),
         also_tried=tuple(kind for family in sampled for kind in family.in_words()),
+        lists_better_rules=not settings.paper,
         streamed=not prepared.dataset.parts.in_memory,
     )
 

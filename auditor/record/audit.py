@@ -80,6 +80,8 @@ class Search(Summary):
     also_tried: tuple[Words, ...] = ()
     """Other kinds of rule that were tried, and lie outside that claim too."""
     streamed: bool = False
+    lists_better_rules: bool = False
+    """A much better rule is listed beside a confirmed one on fewer columns. Format 2 hid it."""
 
 
 class Figures(Summary):
@@ -104,7 +106,7 @@ class SweepLevel(Summary):
 
 
 class RepeatsRecord(Summary):
-    """A sign that one person fills many rows, although no --id was given. Findings may then be noise."""
+    """A sign that one person fills many rows, although no --id was given. Tests go by it, unless --no-id."""
 
     column: Name | None
     """It looks like a person's id. None where whole rows are copies of each other."""

@@ -162,6 +162,11 @@ class Finding(Summary):
     def confirmed(self) -> bool:
         return self.verdict in CONFIRMED
 
+    @property
+    def word(self) -> str | None:
+        """The verdict as a reader sees it. Precision and coverage tell kinds of proxy apart only in data."""
+        return "proxy" if self.verdict in ("narrow", "concentrated") else self.verdict
+
     @computed_field  # type: ignore[prop-decorator]
     @property
     def strength(self) -> Strength:

@@ -1,5 +1,6 @@
 """Harm fails the gate with its cause first, and noise does not."""
 
+import json
 from itertools import permutations
 
 import numpy as np
@@ -155,7 +156,17 @@ def beside_a_column(seed, sure):
 
 
 def test_a_pair_that_comes_to_outdo_a_signed_column_is_new():
-    signed = auditor.audit(beside_a_column(0, False), "sex", plain=True)
+    signed = auditor.discover(beside_a_column(0, False), "sex", plain=True)
     assert auditor.monitor(beside_a_column(1, False), signed).gate.passed
     worse = auditor.monitor(beside_a_column(1, True), signed).gate.worse
     assert ("new proxy", ("a", "b")) in [(one.kind, one.columns) for one in worse]
+
+
+@pytest.mark.parametrize("was_sure", [True, False])
+def test_a_baseline_that_hid_pairs_is_held_only_to_what_its_model_recovered(was_sure, tmp_path):
+    saved = json.loads(auditor.audit(beside_a_column(0, was_sure), "sex", plain=True).to_json())
+    saved["findings"] = [one for one in saved["findings"] if one["columns"] == ["a"]]
+    del saved["search"]["lists_better_rules"]
+    (tmp_path / "signed.json").write_text(json.dumps(saved))
+    worse = auditor.monitor(beside_a_column(1, True), tmp_path / "signed.json").gate.worse
+    assert any(one.columns == ("a", "b") for one in worse) != was_sure
