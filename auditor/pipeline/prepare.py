@@ -18,7 +18,7 @@ from auditor.evidence.block import Block
 from auditor.evidence.repeats import Repeats, find_repeats, with_people
 from auditor.evidence.roles import Roles
 from auditor.evidence.survey import Survey
-from auditor.language.formula import Formula, formula_of, sources_of
+from auditor.language.formula import Formula, formula_of
 from auditor.language.formulas.aggregates import aggregates_among
 from auditor.linked.opening import open_linked
 from auditor.pipeline.small_groups import SmallGroups, too_small
@@ -98,7 +98,7 @@ class Prepared:
         chosen = choose(dataset, free, settings, self.run)
         prepared = self.with_formulas(chosen.formulas)
         # A column that was set aside is audited after all if something inside its cells is.
-        inside = {c.name for c in free if c.set_aside} & set(sources_of(prepared.roles.candidates))
+        inside = {c.name for c in free if c.set_aside} & set(prepared.roles.sources)
         notices = (one for one in self.notices if one.column not in inside or one in dataset.info.notices)
         return replace(prepared, notices=tuple(notices), vocabularies=chosen.vocabularies)
 

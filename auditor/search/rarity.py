@@ -9,7 +9,7 @@ from auditor.evidence.block import ROWS, Block
 from auditor.evidence.effective import effective_rows
 from auditor.evidence.survey import Survey
 from auditor.language.condition import Condition
-from auditor.language.formula import column_of, formulas_among, is_question
+from auditor.language.formula import Question, column_of
 from auditor.language.literal import among
 from auditor.language.rule import Rule
 from auditor.runtime import Run
@@ -42,11 +42,13 @@ def few_rows(survey: Survey, run: Run) -> int:
 
 
 def _quoted(condition: Condition) -> list[str]:
-    return [cell for formula in formulas_among(condition.columns) for cell in formula.quoted]
+    return [cell for formula in condition.formulas for cell in formula.quoted]
 
 
 def _texts(condition: Condition) -> list[str]:
-    return [] if is_question(condition.column) else [v for v in condition.values if isinstance(v, str)]
+    return (
+        [] if isinstance(condition.formula, Question) else [v for v in condition.values if isinstance(v, str)]
+    )
 
 
 def _rare_in_tally(survey: Survey, condition: Condition, few: int) -> set[str]:
@@ -62,7 +64,7 @@ def _rare_in_tally(survey: Survey, condition: Condition, few: int) -> set[str]:
 def _rows_with_each(conditions: Iterable[Condition], block: Block) -> list[list[int]]:
     table, counts = block.table, []
     for condition in conditions:
-        rows = [count for own in formulas_among(condition.columns) for count in own.rows_with_quoted(table)]
+        rows = [count for own in condition.formulas for count in own.rows_with_quoted(table)]
         if texts := _texts(condition):
             column = column_of(table, condition.column)
             rows += [column.counts[:-1][among(column.values, [text])].sum() for text in texts]

@@ -92,6 +92,13 @@ def test_dates_among_much_other_text_are_a_doubt(read):
     assert not doubts(read, cells, categorical="x") and not doubts(read, cells, ignore="x")
 
 
+def test_many_short_rows_below_the_data_are_a_doubt(read):
+    text = "sex,job,pay,approved\n" + "M,cook,5,yes\nF,clerk,7,no\n" * 150 + "\n"
+    for rows, kinds in ((3, []), (30, ["rows"])):
+        notices = read(text + "F,nurse\n" * rows).info.notices
+        assert [notice.kind for notice in notices if isinstance(notice, Doubt)] == kinds
+
+
 def test_an_id_that_is_no_number_is_kept(read):
     assert read(pd.DataFrame({"x": [*map(str, range(40)), "A7"]}), id="x").cells["x"][-1] == "A7"
 

@@ -15,7 +15,7 @@ from auditor.reading.formats.body import is_remark, remarks_notice
 from auditor.reading.formats.file import File
 from auditor.reading.formats.header import HEAD_ROWS, Layout, Row, find_layout
 from auditor.reading.raw import check_width
-from auditor.table.table import Notice
+from auditor.table.table import RARE, Doubt, Notice
 from auditor.wording import counted
 
 BATCH_CHARACTERS = 1 << 23
@@ -229,7 +229,11 @@ def _batches(file: File, dialect: Dialect, layout: Layout, notices: list[Notice]
                     after_gap = blank or cells != width
                 batch = dialect.parse("".join(even), width)
             yield batch
-    if remarks:
+    # A few footnotes hold a separator. Many such rows may be the records of people who got no further.
+    if (short := sum(dialect.width(row) > 1 for row in remarks)) >= RARE:
+        skipped = f"{short:,} rows with too few cells were skipped"
+        notices.append(Doubt(skipped, kind="rows", way_out="complete them, or remove them if they are notes"))
+    elif remarks:
         notices.append(remarks_notice(remarks))
 
 
