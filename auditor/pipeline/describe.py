@@ -10,7 +10,7 @@ from auditor.evidence.ceilings import ceilings
 from auditor.evidence.counts import Count
 from auditor.evidence.effective import effective_rows, least_people
 from auditor.evidence.validate import Judged
-from auditor.language.formula import formula_of, formulas_among, sources_of
+from auditor.language.formula import formula_of, sources_of
 from auditor.language.rule import Rule
 from auditor.pipeline.prepare import Prepared
 from auditor.pipeline.small_groups import sizes_of
@@ -38,7 +38,7 @@ def columns(prepared: Prepared, little_tested: Mapping[str, str]) -> tuple[Colum
         for name, role in named_columns(info, prepared.settings).items()
     }
     roles = {
-        **dict.fromkeys(sources_of(prepared.roles.candidates + prepared.roles.related), "candidate"),
+        **dict.fromkeys(prepared.roles.sources + prepared.roles.related, "candidate"),
         **named,
     }
     cuts = {a.column: a.cuts for target in prepared.roles.targets for a in target.attributes}
@@ -143,8 +143,8 @@ def search(prepared: Prepared, reach: Reach | None) -> Search:
 def _space_in_words(prepared: Prepared) -> str:
     candidates = prepared.roles.candidates
     most = min(prepared.settings.max_columns, len(candidates))
-    columns = counted(len(sources_of(candidates)), "column")
-    if derived := formulas_among(candidates):
+    columns = counted(len(prepared.roles.sources), "column")
+    if derived := prepared.roles.formulas:
         named = ", ".join(dict.fromkeys(formula.description for formula in derived))
         columns += f" and {len(derived):,} derived from them ({named})"
     kinds, alone, on_paths = [], [], []

@@ -28,7 +28,7 @@ def _from_format_2(audit: Json) -> Json:
     return {
         **audit,
         "outcomes": [{"counted": [one["positive"]], **one} for one in audit.get("outcomes", ())],
-        "columns": [_typed_column(column, audit["groups"]) for column in audit["columns"]],
+        "columns": [_typed_column(column, audit["groups"]) for column in audit.get("columns", ())],
     }
 
 

@@ -46,6 +46,8 @@ def from_json(text: str | bytes, name: str) -> AuditRecord:
         first = error.errors()[0]
         where = ".".join(map(str, first["loc"]))
         raise InputError(f"{name} is not a valid audit. {where}: {first['msg']}. {way_out}") from None
+    except (KeyError, TypeError, AttributeError):  # A migration reads fields before they are validated.
+        raise InputError(f"{name} is not a valid audit of format {version}. {way_out}") from None
     except (PydanticSerializationError, RecursionError):
         raise InputError(
             f"{name} is not a valid audit: it holds broken Unicode or is nested too deeply. {way_out}"

@@ -64,6 +64,7 @@ def test_awkward_rules_come_back_from_strict_json(make, rule):
         ("[1]", "no format number"),
         ('{"format": "1"}', "no format number"),
         ('{"format": 1}', "command: Field required"),
+        ('{"format": 2, "columns": [7]}', "not a valid audit of format 2"),
         ('{"format": 4, "findings": "changed"}', "format 4, which is newer .* Upgrade"),
     ],
 )
