@@ -10,9 +10,9 @@ from auditor.evidence.survey import Survey
 from auditor.language.formula import YES, is_question
 from auditor.language.formulas.aggregates import Aggregate, HasRow, Total
 from auditor.runtime import Run
-from auditor.search.families.paths import Existence
+from auditor.search.families.paths import Existence, searched_paths
 from auditor.search.paths import counter_for
-from auditor.search.selections import RelatedColumn, amounts_along, columns_at_the_end
+from auditor.search.selections import RelatedColumn
 from auditor.table.column import Array, Column
 from auditor.table.links import Linked
 
@@ -26,11 +26,11 @@ def summaries(linked: Linked, names: Sequence[str]) -> list[Aggregate]:
     """For each path: its rows, the means of its numbers, and its commonest values. No group has a say."""
     found: list[Aggregate] = []
     others: list[RelatedColumn] = []
-    for path in linked.paths.values():
-        amounts = {column.name for column in amounts_along(linked, path, names)}
-        if path.sound:
+    for searched in searched_paths(linked, names):
+        path, amounts = searched.path, {column.name for column in searched.amounts}
+        if searched.bare:
             found.append(Total(path.name) if path.rows_by_owner.max() > 1 else HasRow(path.name))
-        for column in columns_at_the_end(linked, path, names):
+        for column in searched.columns:
             if column.name in amounts:
                 found.append(Total(path.name, (), "mean", column.name))
             elif column.values.dtype.kind == "M" and len(column.cuts):

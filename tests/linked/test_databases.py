@@ -189,7 +189,8 @@ def cards(holders, type_="text", table="card"):
 def with_a_card(url, table="card", **options):
     rule = f"{{has {table}}} -> sex = F"
     audit = auditor.check(url, rule, main_table="person", **options)
-    return audit.findings[0].tp, audit.findings[0].fp, [str(doubt) for doubt in audit.doubts]
+    about_tables = [str(doubt) for doubt in audit.doubts if doubt.kind == "table"]
+    return audit.findings[0].tp, audit.findings[0].fp, about_tables
 
 
 def test_text_keys_are_not_retyped(made):

@@ -107,3 +107,12 @@ def test_a_lookup_beyond_a_fan_out_is_judged_by_the_main_rows_too():
     audit = auditor.discover(people, "g", related=related, link=link, engine="complete")
     assert {one.columns for one in audit.findings.confirmed} == {("bought.item",), ("items.name",)}
     assert not audit.doubts and not any(column.little_tested for column in audit.columns)
+
+
+def test_lookups_stay_when_a_small_group_is_left_out():
+    flat, main, tables = split(0, "interval")
+    whole, parted = (
+        auditor.discover(table.assign(g=table.g.mask(table.index < 4, "C")), "g", engine="complete", **given)
+        for table, given in ((flat, {}), (main, tables))
+    )
+    assert counts(parted.findings) == counts(whole.findings) != {}

@@ -61,7 +61,7 @@ class Aggregate(Formula):
 
     @property
     def facts(self) -> tuple[str, ...]:
-        """None is a column of the main table. Related rows reach Prolog by way of ``links.hanging``."""
+        """None is a column of the main table. Related rows reach Prolog by way of ``linked.relations``."""
         return ()
 
     @property
