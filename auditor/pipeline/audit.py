@@ -14,7 +14,7 @@ from auditor.outcomes.reading import read_outcomes, require_direction
 from auditor.pipeline import describe
 from auditor.pipeline.assemble import assemble, unread
 from auditor.pipeline.find import Found, confirmed, find, sweep, with_what_was_found
-from auditor.pipeline.overlap import with_duplicates_marked
+from auditor.pipeline.overlap import same_rows, with_positions
 from auditor.pipeline.prepare import Prepared, prepare
 from auditor.pipeline.problems import Problems
 from auditor.prolog_bridge.verify import verify, verify_scorecards
@@ -68,8 +68,9 @@ def audit(prepared: Prepared) -> AuditRecord:
         with problems.during("Comparing outcomes"):
             compared = tuple(by_group(outcomes, prepared.blocks, roles, settings.reference, run))
             findings = Findings(with_effects(findings, outcomes, prepared.blocks, roles, run))
+    leaders = {}
     with problems.during("Grouping the findings"):
-        findings = Findings(with_duplicates_marked(findings, prepared.blocks, run))
+        leaders = same_rows(findings, prepared.blocks, run)
     found = replace(found, findings=findings)
     with problems.during("Hashing the table"):
         source = describe.source(prepared)
@@ -89,7 +90,7 @@ def audit(prepared: Prepared) -> AuditRecord:
     record = assemble(
         "audit",
         prepared,
-        found,
+        replace(found, findings=with_positions(findings, leaders)),
         source=source,
         problems=problems,
         notices=[*notices, *learnt.doubts],

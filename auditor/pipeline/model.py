@@ -29,7 +29,7 @@ from auditor.pipeline import describe
 from auditor.pipeline.assemble import doubts_apart, unread
 from auditor.pipeline.audit import discover
 from auditor.pipeline.find import find
-from auditor.pipeline.overlap import with_duplicates_marked
+from auditor.pipeline.overlap import same_rows, with_positions
 from auditor.pipeline.prepare import Prepared, prepare
 from auditor.pipeline.problems import Problems
 from auditor.record.audit import AuditRecord
@@ -115,10 +115,10 @@ class _Stages:
     def record(self, source: Any) -> AuditRecord:
         prepared, run = self.prepared, self.run
         table = discover(prepared)
-        self.findings, hashed = table.findings, table.source
+        self.findings, hashed, leaders = table.findings, table.source, {}
         with self._during("Comparing the label"):
             hashed = describe.source(prepared)
-            self.findings = Findings(with_duplicates_marked(self.findings, prepared.blocks, run))
+            leaders = same_rows(self.findings, prepared.blocks, run)
             if self.label:
                 label, blocks, roles = [self.label], prepared.blocks, prepared.roles
                 self.outcomes = by_group(label, blocks, roles, self.settings.reference, run)
@@ -130,7 +130,7 @@ class _Stages:
             update={
                 "command": "model",
                 "source": hashed,
-                "findings": self.findings,
+                "findings": with_positions(self.findings, leaders),
                 "outcomes": prepared.small.among(self.outcomes, [self.label] if self.label else [], run),
                 "model": self._account(),
                 "problems": (*table.problems, *self.problems),

@@ -1,12 +1,13 @@
 """Findings that say the same thing through other columns."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import combinations
 
 import numpy as np
 
 from auditor.evidence.block import Block
-from auditor.record.finding import Finding
+from auditor.language.rule import Rule
+from auditor.record.finding import Finding, Findings
 from auditor.runtime import Run
 from auditor.table.column import Array
 from auditor.table.dataset import Parts
@@ -16,8 +17,8 @@ SAME_ROWS = 0.9
 _MOST_COMPARED = 500
 
 
-def with_duplicates_marked(findings: Sequence[Finding], blocks: Parts[Block], run: Run) -> list[Finding]:
-    """Point each of the leading findings at the first earlier one that fires on nearly the same rows."""
+def same_rows(findings: Sequence[Finding], blocks: Parts[Block], run: Run) -> dict[Rule, Rule]:
+    """For the rules of the leading findings, the first earlier one that fires on nearly the same rows."""
     fired = [finding.tp + finding.fp for finding in findings[:_MOST_COMPARED]]
     pairs = [
         (first, second)
@@ -27,7 +28,7 @@ def with_duplicates_marked(findings: Sequence[Finding], blocks: Parts[Block], ru
         and findings[first].confirmed == findings[second].confirmed
     ]
     if not pairs:
-        return list(findings)
+        return {}
     rules = {at: findings[at].rule for at in {at for pair in pairs for at in pair}}
 
     def both_and_either(block: Block) -> Array:
@@ -38,12 +39,20 @@ def with_duplicates_marked(findings: Sequence[Finding], blocks: Parts[Block], ru
         sides = ((bits[first] & bits[second], bits[first] | bits[second]) for first, second in pairs)
         return np.array([[np.bitwise_count(rows).sum() for rows in own] for own in sides])
 
-    leaders: dict[int, int] = {}
+    leaders: dict[Rule, Rule] = {}
     overlaps = blocks.reduce(both_and_either, run, "Grouping findings")
     for (first, second), (both, either) in zip(pairs, overlaps, strict=True):
-        if both >= SAME_ROWS * either and first not in leaders:
-            leaders.setdefault(second, first)
-    return [
-        f.model_copy(update={"same_rows_as": leaders[at]}) if at in leaders else f
-        for at, f in enumerate(findings)
-    ]
+        if both >= SAME_ROWS * either and rules[first] not in leaders:
+            leaders.setdefault(rules[second], rules[first])
+    return leaders
+
+
+def with_positions(findings: Findings, leaders: Mapping[Rule, Rule]) -> Findings:
+    """For the record, which gives each leader by its place among the findings."""
+    places = {finding.rule: at for at, finding in enumerate(findings)}
+    return Findings(
+        finding.model_copy(update={"same_rows_as": places[leaders[rule]]})
+        if (rule := finding.rule) in leaders
+        else finding
+        for finding in findings
+    )

@@ -22,7 +22,7 @@ from auditor.table.dataset import compact
 from auditor.table.table import Table, TableInfo, resolve, split_entry
 from auditor.training import environments, proxy
 from auditor.training.environments import Design
-from auditor.wording import counted
+from auditor.wording import blurred, counted
 
 RARE_LABEL = 0.2
 """A label is rare if one of its two classes has a smaller share of the rows."""
@@ -100,7 +100,7 @@ def make_plan(
     groups, group_count = chosen.target.labels(table), len(chosen.target.groups)
     if unknown := int(((groups == group_count) & (y < 2)).sum()):
         fate = "are in no distance" if chosen.rules else "are left out"
-        notes.append(f"Rows without a value of {chosen.target.name} ({unknown:,}) {fate}.")
+        notes.append(f"Rows without a value of {chosen.target.name} ({blurred(unknown):,.0f}) {fate}.")
         if not chosen.rules:
             test, training = (rows[groups[rows] < group_count] for rows in (test, training))
     if len(roles.targets) > 1:
@@ -219,7 +219,7 @@ def _notes(table: Table, info: TableInfo, roles: Roles, unlabelled: int) -> list
     if table.rows < info.rows:
         notes.append(f"Training and testing use a seeded sample of {table.rows:,} of the {info.rows:,} rows.")
     if unlabelled:
-        notes.append(f"Rows without a label ({unlabelled:,}) are left out.")
+        notes.append(f"Rows without a label ({blurred(unlabelled):,.0f}) are left out.")
     if roles.people is not None:
         notes.append(
             f"Rows are held back, and intervals worked out, by person, as {roles.people.column} tells them."

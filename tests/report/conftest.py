@@ -152,7 +152,7 @@ def everything(word="nurse", name="job", member="Male", members=600, **fields):
         effects=[{**effect, "interval": (0.06, 0.14), "drives": True}],
         **fields,
     )
-    half = {"tp": 71, "fp": 9, "fn": 129, "tn": 291, "precision": 71 / 80, "gain": 0.8}
+    half = {"tp": 71, "fp": 10, "fn": 129, "tn": 290, "precision": 71 / 81, "gain": 0.8}
     towns = Rule((Condition("town", "in", (word, "Ayr", "Bath")),), Group.of("sex", "Female"))
     weak = finding(rule, (100, 50, 500, 350), None, **{**fields, "p_value": 0.4})
     share = {"value": 0.3, "interval": (0.25, 0.35)}

@@ -103,10 +103,10 @@ def test_what_could_not_be_audited_is_named(make, read):
             make.column("id", "set aside", set_aside="an identifier"),
             make.column("sex", "protected"),
         ],
-        left_out={"sex": 7},
+        left_out={"sex": 17},
     )
     said = read(audit)
-    assert all(x in said for x in ("id (an identifier)", "sex = Other (12 rows)", "7 rows without sex"))
+    assert all(x in said for x in ("id (an identifier)", "sex = Other (12 rows)", "17 rows without sex"))
     assert "is confirmed for sex = Male." in said
 
 
@@ -148,8 +148,8 @@ def test_value_sets_and_training_keep_their_caveats(make, read):
 
 
 def test_a_value_set_gives_its_held_out_counts(make):
-    assert "held out 71 of 80" in " ".join(make.printed(make.everything(), 110).split())
-    assert "held out: 71 of 80" in to_html(make.everything())
+    assert "held out 71 of 81" in " ".join(make.printed(make.everything(), 110).split())
+    assert "held out: 71 of 81" in to_html(make.everything())
 
 
 def test_a_giveaway_does_not_explain_a_leak(make, read):

@@ -49,7 +49,7 @@ COMMANDS = {
     "monitor": lambda path: auditor.monitor(
         path, auditor.audit(staff(), **QUICK), min_impact_ratio=0.8, jobs=1
     ),
-    "train": lambda path: auditor.train(path, label="hired", seeds=1, steps=20, **BOTH),
+    "train": lambda path: auditor.train(path, label="hired", seeds=1, steps=20, anneal_steps=5, leakage=False, **BOTH),
 }
 CELLS = st.one_of(
     st.none(), st.integers(-9, 10**7), st.sampled_from(["NURSE", "nurse.", "monk", "12%", "007"])
@@ -60,7 +60,7 @@ ROW = st.fixed_dictionaries(
         "job": CELLS,
         "pay": CELLS,
         "hired": st.sampled_from(["yes", "no", "maybe", None]),
-        "w": st.integers(0, 10**6),
+        "w": st.integers(1, 10**6),
     }
 )
 
@@ -184,3 +184,13 @@ def test_a_count_under_ten_becomes_a_bound_that_does_not_depend_on_it():
     assert "under four-fifths for sex = Female (under 0.04" in page
     assert not re.search(r"\b(331|499)\b|<td>1</td>", page)
     assert "330 of the 331" in audits[0].to_text()
+
+
+def test_related_tables_keep_to_the_rows_that_are_left():
+    frame = staff().assign(person=np.arange(400))
+    shifts = pd.DataFrame({"person": frame.person[frame.job == "nurse"].repeat(2), "kind": "night"})
+    jobs = pd.DataFrame({"job": ["nurse", "clerk", "cook"], "sector": ["care", "office", "office"]})
+    options = {"related": {"shifts": shifts, "jobs": jobs}, "link": ["person=shifts.person", "job=jobs.job"]}
+    whole, rest = (auditor.discover(t, **BOTH, **options) for t in (frame, frame.drop(index=SMALL)))
+    assert {"jobs.sector", "shifts.*"} <= {column for f in whole.findings for column in f.columns}
+    assert [(f.rule, f.tp, f.fp) for f in whole.findings] == [(f.rule, f.tp, f.fp) for f in rest.findings]

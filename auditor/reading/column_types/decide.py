@@ -12,7 +12,7 @@ from auditor.reading.column_types.profile import EXAMPLES, MANY_VALUES, Profile,
 from auditor.reading.messages import quoted
 from auditor.table.column import MOST_ORDERED, Kind
 from auditor.table.table import RARE, Doubt, DoubtKind, Notation, Notice, find
-from auditor.wording import counted
+from auditor.wording import blurred, counted
 
 MAX_CELL = 1_000_000
 STRAY_SHARE = 0.05
@@ -143,7 +143,7 @@ def _from_cells(name: str, profile: Profile, options: ColumnOptions, shown: set[
             fit = max(rivals.fits, key=lambda fit: fit.rows)
             way = "--numeric" if what == "numbers" else "--missing for the rest"
             why = (
-                f"{name!r} is read as text, though {fit.rows:,} of its {profile.rows:,} cells are {what}. "
+                f"{name!r} is read as text, though most of its cells are {what}. "
                 f"Pass {way} to read it as {what}."
             )
             return _text(name, Notice(why, name, _examples(fit.strays)))
@@ -300,7 +300,7 @@ def _with_strays(
         )
     else:
         why = (
-            f"{name!r} is read as {what}, so {rows:,} other {'cell counts' if rows == 1 else 'cells count'} "
+            f"{name!r} is read as {what}, so {blurred(rows):,.0f} other cells count "
             "as missing. Pass --categorical to read the column as text."
         )
         notice = Notice(why, name, _examples(strays))
