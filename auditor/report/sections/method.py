@@ -171,6 +171,8 @@ def _reach(context: Context, *, name_space: bool) -> Paragraph:
         space = f": {search.description.rstrip('.')}" if name_space else ""
         tried = series(["value sets", *search.also_tried] if search.value_sets else search.also_tried)
         outside = f" {tried.capitalize()} were tried too, but lie outside that claim." if tried else ""
+        if any(group.left_out for group in record.groups):
+            outside += " The rows of groups that are too small to show were left out."
         return paragraph(
             bold("Yes."),
             f" Every rule in this space was counted on every row{space}.{_floors(context)}{outside}",
