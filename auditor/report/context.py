@@ -6,6 +6,7 @@ from auditor.record.audit import AuditRecord
 from auditor.record.finding import Finding
 from auditor.record.outcomes import Outcomes
 from auditor.record.remedy import Leak
+from auditor.report.entries import numbering
 from auditor.report.names import group_of
 from auditor.report.settings import settings_of
 from auditor.report.standard import Standard
@@ -17,6 +18,7 @@ class Context:
 
     def __init__(self, record: AuditRecord) -> None:
         self.record = record
+        self.number = numbering(record)
         self.settings = settings_of(record)
         self.thresholds = Thresholds.among(record.settings)
         self.by_strength = record.judged_by == "strength" and not self.thresholds.paper

@@ -36,10 +36,10 @@ def _groups_or_columns(groups: Sequence[GroupRecord], context: Context) -> str:
 def _by_subject(context: Context) -> Iterator[Line]:
     record, findings = context.record, context.record.findings
     subjects: dict[str, list[Entry]] = {}
-    real = [at for at, finding in enumerate(findings) if finding.verdict != "unconfirmed"]
+    real = [finding for finding in findings if finding.verdict != "unconfirmed"]
     for entry in entries(record, real):
         subjects.setdefault(entry.subject, []).append(entry)
-    protected = {subject: findings[own[0].lead].protected for subject, own in subjects.items()}
+    protected = {subject: own[0].lead.protected for subject, own in subjects.items()}
     # Protected columns take turns, so that one with many groups leaves room for the others.
     columns = list(protected.values())
     turns = {subject: columns[:at].count(columns[at]) for at, subject in enumerate(subjects)}
@@ -49,9 +49,9 @@ def _by_subject(context: Context) -> Iterator[Line]:
     lines: dict[tuple[str, str], dict[str, Finding]] = {}
     for subject in sorted(chosen[:_SUBJECTS], key=lambda subject: order.index(protected[subject])):
         own = subjects[subject]
-        said = _by_verdict([findings[entry.lead] for entry in own])
+        said = _by_verdict([entry.lead for entry in own])
         groups = lines.setdefault((protected[subject], said), {})
-        groups |= {group_of(findings[at]): findings[at] for entry in own for at in entry.positions}
+        groups |= {group_of(finding): finding for entry in own for finding in entry.findings}
     for (_, said), groups in lines.items():
         yield paragraph(bold(f"{group_list(list(groups.values()))}:"), f" {said}")
     if rest := chosen[_SUBJECTS:]:
@@ -101,10 +101,8 @@ def strongest(context: Context) -> Iterator[str]:
     """For each protected column, the rule that best separates a group: a weak one if none is confirmed."""
     findings, standard = context.record.findings, context.standard
     best: dict[str, Finding] = {}
-    mirrors = {entry.mirror for entry in entries(context.record) if context.by_strength}
-    findings = Findings(
-        finding for at, finding in enumerate(findings) if at not in mirrors and not finding.withheld
-    )
+    mirrors = {context.number(e.mirror) for e in entries(context.record) if e.mirror and context.by_strength}
+    findings = Findings(f for f in findings if context.number(f) not in mirrors and not f.withheld)
     for f in (*findings.confirmed.sort("separation"), *findings.filter(verdict="weak").sort("separation")):
         best.setdefault(f.protected, f)
     order = [group.protected for group in context.record.groups] + list(best)

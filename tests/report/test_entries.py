@@ -48,7 +48,7 @@ def test_a_large_group_does_not_crowd_out_the_small_ones(make):
         make.finding("c0 = z -> race = C", verdict="giveaway"),
         groups=[make.group(name, 300, "race") for name in "ABC"],
     )
-    assert by_turns(audit)[:4] == [0, 31, 30, 1]
+    assert by_turns(audit)[:4] == [audit.findings[at] for at in (0, 31, 30, 1)]
     assert revealed(audit)[1:3] == ["race = C: for a few members, c0.", "race = B: weakly, c0."]
 
 

@@ -49,7 +49,9 @@ COMMANDS = {
     "monitor": lambda path: auditor.monitor(
         path, auditor.audit(staff(), **QUICK), min_impact_ratio=0.8, jobs=1
     ),
-    "train": lambda path: auditor.train(path, label="hired", seeds=1, steps=20, anneal_steps=5, leakage=False, **BOTH),
+    "train": lambda path: auditor.train(
+        path, label="hired", seeds=1, steps=20, anneal_steps=5, leakage=False, **BOTH
+    ),
 }
 CELLS = st.one_of(
     st.none(), st.integers(-9, 10**7), st.sampled_from(["NURSE", "nurse.", "monk", "12%", "007"])

@@ -101,23 +101,23 @@ def _blocks(context: Context) -> Iterator[Block]:
 
 
 def _cards_by_column(context: Context) -> list[Card]:
-    findings, cards = context.record.findings, []
+    cards = []
     above = None
     for entry in leading_entries(context.record, LISTED):
-        lead = findings[entry.lead]
+        lead = entry.lead
         under = [
-            Card(findings[at], context, at + 1, heading=_relation(entry, at, findings[at]))
-            for at in entry.positions[1:]
+            Card(finding, context, context.number(finding), heading=_relation(entry, finding))
+            for finding in entry.findings[1:]
         ]
         place = (standing(lead), lead.columns)
         heading = "" if place == above else " with ".join(lead.columns)
-        cards.append(Card(lead, context, entry.lead + 1, under, heading))
+        cards.append(Card(lead, context, context.number(lead), under, heading))
         above = place
     return cards
 
 
-def _relation(entry: Entry, at: int, finding: Finding) -> str:
-    if at == entry.mirror:
+def _relation(entry: Entry, finding: Finding) -> str:
+    if finding is entry.mirror:
         return "Its mirror, for the other group:"
     return "A giveaway in the same column:" if finding.verdict == "giveaway" else "More broadly:"
 

@@ -61,7 +61,7 @@ def _in_matrix(context: Context) -> list[Finding]:
     findings = context.record.findings
     if not context.by_strength:
         return list(findings.confirmed)
-    return [findings[at] for at in by_turns(context.record) if findings[at].verdict != "unconfirmed"]
+    return [finding for finding in by_turns(context.record) if finding.verdict != "unconfirmed"]
 
 
 def _columns_by_groups(context: Context, findings: Sequence[Finding]) -> Matrix:
@@ -90,19 +90,18 @@ def _columns_by_groups(context: Context, findings: Sequence[Finding]) -> Matrix:
 
 def _scatter(context: Context) -> Scatter:
     record, limits = context.record, context.thresholds
-    places = [at for at, finding in enumerate(record.findings[:_POINTS]) if not finding.withheld]
-    findings = [record.findings[at] for at in places]
+    findings = [finding for finding in record.findings[:_POINTS] if not finding.withheld]
     misses = [group.nearest_miss for group in record.groups if group.nearest_miss][:_POINTS]
     height = _strength(limits) if context.by_strength else _precision([*findings, *misses], limits)
-    numbered = set(by_turns(record)[:_NUMBERED])
+    numbered = set(map(context.number, by_turns(record)[:_NUMBERED]))
     marks = [
         Mark(
             (finding.recall, height.of(finding)),
             finding.verdict or "none",
-            f"{at + 1}. {short_rule(finding)}",
-            str(at + 1) if at in numbered else "",
+            f"{number}. {short_rule(finding)}",
+            str(number) if number in numbered else "",
         )
-        for at, finding in zip(places, findings, strict=True)
+        for number, finding in zip(map(context.number, findings), findings, strict=True)
     ]
     marks += [Mark((miss.recall, height.of(miss)), "none", short_rule(miss)) for miss in misses]
     names = {name: name for name in _VERDICTS} | {"none": "nearest miss" if misses else "no verdict"}
