@@ -43,8 +43,11 @@ def gated(audit: AuditRecord, terms: Terms, remeasured: Remeasured | None = None
     """The audit with its gate, if it is held to anything. ``monitor`` has ``remeasured`` the signed audit."""
     settings, signed, given = terms.settings, terms.signed, audit
     audit = given.model_copy(update={"outcomes": given.counted_outcomes})
+    baseline = None
+    if signed:
+        baseline = Baseline(name=signed.source.name, sha256=signed.source.sha256, rows=signed.rows)
     gate = Gate(
-        baseline=signed and Baseline(name=signed.source.name, sha256=signed.source.sha256, rows=signed.rows),
+        baseline=baseline,
         finished=bool(audit.groups) and not audit.problems,
         fail_on_proxy=terms.fail_on_proxy,
         max_leakage=settings.max_leakage,

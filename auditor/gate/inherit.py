@@ -193,7 +193,8 @@ def _as_read(signed: AuditRecord, settings: Settings) -> dict[str, Any]:
 
 def _with_known_direction(signed: AuditRecord) -> dict[str, Outcomes]:
     """By column. Before format 3 an audit guessed the favourable side, and no guess is taken over."""
-    said, known = Settings.among({"positive": signed.settings.get("positive")}).positive, {}
+    said = Settings.among({"positive": signed.settings.get("positive")}).positive
+    known: dict[str, Outcomes] = {}
     for outcomes in reversed(signed.outcomes):
         name, values = outcomes.column, outcomes.counted
         named = (split_entry(entry, [one.column for one in signed.outcomes]) for entry in said)

@@ -105,7 +105,7 @@ class Reader:
         for entry in entries if cells else ():
             if not split_entry(entry, list(cells))[0] and not any(column.has(entry) for column in decided):
                 _refuse(entry, decided, roles.prediction)
-        label = labelled and self._decision(labelled, list(cells))
+        label = self._decision(labelled, list(cells)) if labelled else None
         if predicted is None:
             return self._stated([label])
         if is_score:

@@ -6,7 +6,7 @@ from typing import Any, Literal, get_args
 
 from auditor.outcomes.missing import without_group, without_outcome
 from auditor.pipeline import describe
-from auditor.pipeline.coverage import little_tested
+from auditor.pipeline.coverage import little_tested, unchecked
 from auditor.pipeline.find import Found
 from auditor.pipeline.prepare import Prepared
 from auditor.pipeline.problems import Problems
@@ -43,6 +43,7 @@ def assemble(
     if found.search:
         with late.during("Listing what could not be tested"):
             little = little_tested(prepared)
+            notices = [*notices, *unchecked(prepared, found)]
     left_out = describe.left_out(prepared) if found.groups else {}
     lacking = {name: left_out.get(name, 0) for name in prepared.roles.protected}
     missing = [*without_outcome(outcomes), *without_group(lacking, info.rows, outcomes)]

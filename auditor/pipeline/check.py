@@ -22,7 +22,7 @@ from auditor.record.finding import Findings
 from auditor.runtime import Run
 from auditor.settings import Settings
 from auditor.table.dataset import Dataset
-from auditor.table.table import Notice, find
+from auditor.table.table import Doubt, Notice, find
 from auditor.wording import series
 
 _GROUPS_NAMED = 12
@@ -99,8 +99,11 @@ def _notices(judged: Sequence[Judged], gone: Sequence[str], without_members: int
         notices.append(Notice(f"{text} Only a new audit can find a renamed or a new proxy."))
     if without_members:
         notices.append(Notice(f"Saved rules not tested, as no row is in their group: {without_members}."))
-    if silent := tuple(str(one.rule) for one in judged if not one.counts.tp + one.counts.fp):
-        notices.append(Notice("A rule fires on no row. Check the spelling of its values.", None, silent))
+    silent = [one.rule for one in judged if not one.counts.tp + one.counts.fp]
+    for columns in dict.fromkeys(rule.sources for rule in silent):
+        text = f"a rule on {series(columns)} fires on no row"
+        way_out = "check the spelling of its values, or audit the table anew"
+        notices.append(Doubt(text, columns[0], kind="rule", way_out=way_out))
     if any(condition.op == "in" for one in judged for condition in one.rule.conditions):
         notices.append(Notice("The p-value of a value set holds only if the set was chosen on other data."))
     return notices

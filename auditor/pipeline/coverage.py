@@ -1,19 +1,95 @@
-"""The columns of which a search could test little, although they were among its candidates."""
+"""What a search could test little or not at all, although it was among its columns or groups."""
 
 from collections import defaultdict
 from collections.abc import Iterator
 
 import numpy as np
+import pandas as pd
 
 from auditor.deriving.vocabulary import Vocabulary
+from auditor.evidence.assign import named_columns
 from auditor.evidence.block import ROWS
+from auditor.evidence.counts import Counts
 from auditor.evidence.tally import Tally
 from auditor.language.formulas.one_column import NumberIn, TextIn
+from auditor.pipeline.find import Found
 from auditor.pipeline.prepare import Prepared
-from auditor.table.column import Array
+from auditor.table.column import Array, Mask
 from auditor.table.sketch import Sketch
-from auditor.table.table import RARE, ColumnInfo
+from auditor.table.table import RARE, ColumnInfo, Doubt
 from auditor.wording import counted, percent, series
+
+_SAMPLE_ROWS, _LEAST_VALUES = 200_000, 50
+_TELLING, _BY_CHANCE = 0.15, 1e-3
+"""How much likelier a row is to be a member if its value's other row is, and the chance of a false doubt."""
+
+
+def unchecked(prepared: Prepared, found: Found) -> Iterator[Doubt]:
+    """What the search could not test, where a proxy may hide."""
+    for target in prepared.roles.targets:
+        groups = [group for group in found.groups if group.protected == target.name]
+        if few := sum(not group.testable and (group.people or 0) >= RARE for group in groups):
+            text = f"{counted(few, 'group')} of {target.name} {'is' if few == 1 else 'are'} too small to test"
+            yield Doubt(text, target.name, kind="group", way_out="join groups with --pool, or add rows")
+    blamed = {
+        (finding.protected, finding.columns)
+        for finding in found.findings.confirmed
+        if finding.verdict != "giveaway"
+    }
+    for name, protected in _telling_rare_values(prepared):
+        if (protected, (name,)) not in blamed:
+            text = f"values of {name} that are too rare to test go with {protected}"
+            way_out = f"coarsen the column, or drop it and pass --ignore {name}"
+            yield Doubt(text, name, kind="column", way_out=way_out)
+
+
+def _telling_rare_values(prepared: Prepared) -> Iterator[tuple[str, str]]:
+    """A postcode of five rows joins no rule, yet a model can learn it. Pairs of such rows show whether."""
+    info, roles, tallies = prepared.dataset.info, prepared.roles, prepared.survey.tallies
+    named = named_columns(info, prepared.settings)
+    names = [
+        column.name
+        for column in info.columns
+        if column.name not in named and not column.derived_from
+        if column.kind == "text" or column.name in info.codes
+        if column.distinct is None or _LEAST_VALUES < column.distinct < info.rows - column.missing
+    ]
+    if not names:
+        return
+    table = prepared.dataset.sample(_SAMPLE_ROWS, prepared.settings.seed, prepared.run)
+    people = np.arange(table.rows) if roles.people is None else roles.people.numbers(table)
+    level = _BY_CHANCE / len(names) / len(roles.groups)
+    for name in names:
+        column = table[name]
+        tally = tallies.get(name)
+        tested = (
+            tally.tracked[tally.rows_with_each(prepared.survey.targets[0]) >= RARE]
+            if tally
+            else column.values[:0]
+        )
+        is_rare = column.spread(~pd.Index(column.values).isin(tested), False)
+        pairs = _pairs(column.codes, people, np.flatnonzero(is_rare))
+        for target in roles.targets:
+            groups = target.labels(table)[pairs]
+            first, second = groups[:, (groups < len(target.groups)).all(axis=0)]
+            if any(_go_together(first == at, second == at, level) for at in range(len(target.groups))):
+                yield name, target.name
+                break
+
+
+def _pairs(codes: Array, people: Array, rows: Array) -> Array:
+    """Two lines of rows with equal codes. Each person stands once, so that the pairs are independent."""
+    rows = rows[np.unique(people[rows], return_index=True)[1]]
+    # In the table's own order, neighbours could be alike for other reasons.
+    rows = np.random.default_rng(0).permutation(rows)
+    rows = rows[np.argsort(codes[rows], kind="stable")]
+    pairs = rows[: len(rows) // 2 * 2].reshape(-1, 2).T
+    return np.asarray(pairs[:, codes[pairs[0]] == codes[pairs[1]]])
+
+
+def _go_together(first: Mask, second: Mask, level: float) -> bool:
+    counts = Counts.of(np.bincount(2 * ~first + ~second, minlength=4)[None])
+    return counts.separation > _TELLING and counts.p_value < level
 
 
 def little_tested(prepared: Prepared) -> dict[str, str]:

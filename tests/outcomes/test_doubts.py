@@ -1,0 +1,35 @@
+"""What a search cannot test is said in the first sentence, and keeps a gate from passing."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import auditor
+
+
+def postcodes(telling):
+    """1,000 postcodes of five rows each. If ``telling``, some are mostly of one group."""
+    rng = np.random.default_rng(0)
+    codes = rng.choice(np.arange(10_000, 100_000), 1000, replace=False)
+    where = np.arange(5000) % 1000
+    chance = np.where(where < 200, 0.8, 0.05) if telling else 0.2
+    race = np.where(rng.random(5000) < chance, "B", "A")
+    return pd.DataFrame({"postcode": codes[where], "floor": rng.integers(0, 9, 5000), "race": race})
+
+
+@pytest.mark.parametrize("telling", [False, True])
+def test_values_too_rare_for_a_rule_are_a_doubt_if_they_go_with_the_group(telling):
+    result = auditor.audit(postcodes(telling), "race", leakage=False, fail_on_proxy=True)
+    assert not result.findings.confirmed
+    assert [doubt.column for doubt in result.doubts] == ["postcode"] * telling
+    assert result.gate.passed is not telling
+
+
+def test_ignoring_the_column_settles_it():
+    assert not auditor.discover(postcodes(True), "race", ignore="postcode").doubts
+
+
+def test_a_rule_that_fires_on_no_row_passes_no_gate(staff):
+    result = auditor.check(staff, "job = nurze -> sex = Female", fail_on_proxy=True)
+    assert not result.gate.passed
+    assert "fires on no row" in " ".join(str(result).split("\n\n")[0].split())
