@@ -12,7 +12,7 @@ from auditor.report.figures import beside, estimate, points, signed_percent
 from auditor.report.names import group_of
 from auditor.report.phrases import short_rule
 from auditor.table.table import RARE
-from auditor.wording import Bound, amount, counted, percent, series
+from auditor.wording import Bound, amount, percent, series
 
 DRAWN = 100
 """Findings whose columns' distributions are drawn."""
@@ -131,8 +131,6 @@ class Card:
     @property
     def remarks(self) -> list[Paragraph]:
         finding, remarks = self.finding, []
-        if self.missed and finding.confirmed:
-            remarks.append(paragraph(f"Not a proxy in the strict sense: {series(self.missed)}."))
         if finding.verdict == "weak":
             remarks.append(paragraph(self._outcome()))
         remarks += map(paragraph, self._further_tests())
@@ -178,7 +176,7 @@ class Card:
             f"Recall {recall}, precision {precision}, coverage {coverage}.",
             f"{used.capitalize()}, corrected p-value {self.p_value}.",
             *self._further_tests(),
-            f"Verdict: {f.verdict or 'none'}. {self._outcome()}",
+            f"Verdict: {f.word or 'none'}. {self._outcome()}",
         ]
 
     @property
@@ -203,10 +201,6 @@ class Card:
         missed = series(self.missed)
         if not missed:
             return "Meets every threshold."
-        if not self.context.by_strength and not self.finding.is_bounded:
-            return f"Misses {counted(len(self.missed), 'threshold')}: {missed}."
-        if self.finding.confirmed:
-            return f"Confirmed, though no proxy in the strict sense: {missed}."
         return f"{'Real, but under the bar' if self.finding.verdict == 'weak' else 'Falls short'}: {missed}."
 
     def _further_tests(self) -> list[str]:

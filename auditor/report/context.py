@@ -9,7 +9,7 @@ from auditor.record.remedy import Leak
 from auditor.report.entries import numbering
 from auditor.report.names import group_of
 from auditor.report.settings import settings_of
-from auditor.report.standard import Standard
+from auditor.report.standard import standard_of
 from auditor.settings import Thresholds
 
 
@@ -23,7 +23,7 @@ class Context:
         self.thresholds = Thresholds.among(record.settings)
         self.by_strength = record.judged_by == "strength" and not self.thresholds.paper
         """False under --paper and for an audit of format 1. Each is told in its own terms."""
-        self.standard = Standard(self.thresholds, self.by_strength)
+        self.standard = standard_of(record)
 
     @property
     def is_check(self) -> bool:

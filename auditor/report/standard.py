@@ -1,9 +1,11 @@
-"""A rule's figures beside the thresholds that judged it, and what it falls short in."""
+"""What the verdicts mean, a rule's figures beside their thresholds, and what it falls short in."""
 
 import math
 from dataclasses import dataclass
 
+from auditor.evidence.rivals import RAISE
 from auditor.evidence.verdicts import GIVEAWAY_RECALL, GIVEAWAY_ROWS, Grade, least_strength
+from auditor.record.audit import AuditRecord
 from auditor.record.finding import Finding, HeldOut
 from auditor.report.figures import beside, limit, multiple, share
 from auditor.settings import Thresholds
@@ -13,18 +15,53 @@ Missed = dict[str, str]
 """Thresholds by name, each with the figure that misses it."""
 
 
+def standard_of(record: AuditRecord) -> "Standard":
+    limits = Thresholds.among(record.settings)
+    if limits.paper:
+        return _Paper(limits)
+    return Standard(limits) if record.judged_by == "strength" else _Gain(limits)
+
+
 @dataclass(frozen=True)
 class Standard:
-    """Without ``by_strength``, verdicts rest on the paper's three figures or, in format 1, on gain too."""
+    """Verdicts that rest on strength. The two classes below tell other audits in their own terms."""
 
     limits: Thresholds
-    by_strength: bool
+
+    @property
+    def meanings(self) -> dict[str, str]:
+        limits, sure = self.limits, least_strength(Grade.GIVEAWAY, self.limits)
+        strong, broad = f"{limits.min_strength:g}", f"recall above {limit(limits.min_recall)}"
+        weak = least_strength(Grade.WEAK, limits)
+        meanings = {
+            "proxy": f"Strength above {strong} and {broad}.",
+            "giveaway": f"One column gives a few members away: strength above {sure:g}, for over "
+            f"{limit(GIVEAWAY_RECALL)} of the group and at least {GIVEAWAY_ROWS} rows.",
+            "weak": f"Real, but under the bar: {broad}, and a strength from {weak:g} to {strong}.",
+        }
+        if weak == limits.min_strength:
+            del meanings["weak"]
+        return meanings
+
+    @property
+    def also_asked(self) -> str:
+        limits, unused = self.limits, self.unused_figures
+        text = (
+            f"Proxies and giveaways are confirmed. Each verdict needs a p-value below {limits.alpha:g}, so "
+            f"chance is an unlikely explanation. A rule on several columns must be over {RAISE:g} times as "
+            "strong as each simpler rule within it."
+        )
+        if "gain" not in unused:
+            text += (
+                f" Precision must lie over {limit(limits.min_gain)} of the way from the base rate to 100%."
+            )
+        if "lift" not in unused:
+            text += f" An imprecise rule needs a precision of over {limits.min_lift:g} times the base rate."
+        return text
 
     @property
     def unused_figures(self) -> set[str]:
         """Those that played no part in a verdict, and so are not shown."""
-        if not self.by_strength:
-            return {"strength"}
         filters = {"gain": self.limits.min_gain > 0, "lift": self.limits.min_lift > 1}
         return {name for name, is_on in filters.items() if not is_on}
 
@@ -35,12 +72,10 @@ class Standard:
 
     def bars(self, figure: str) -> list[float]:
         """The thresholds that this figure must not be rounded onto or across."""
-        if self.limits.paper:
-            return []
         if figure == "strength":
             return [least_strength(g, self.limits) for g in (Grade.STRONG, Grade.GIVEAWAY, Grade.WEAK)]
         bar = getattr(self.limits, f"min_{figure}")
-        return [bar, GIVEAWAY_RECALL] if figure == "recall" and self.by_strength else [bar]
+        return [bar, GIVEAWAY_RECALL] if figure == "recall" else [bar]
 
     def strength(self, counts: Finding | HeldOut) -> str:
         return multiple(counts.strength, self.bars("strength"))
@@ -65,22 +100,12 @@ class Standard:
         return beside(f"{finding.p_value:.2g}", finding.p_value, [self.limits.alpha])
 
     def shortfalls(self, finding: Finding) -> Missed:
-        """What keeps a rule from being confirmed or, if it is, from being a proxy."""
-        limits = self.limits
-        if finding.is_bounded:
-            return {} if finding.verdict == "proxy" else {"figures": "the JSON has the exact figures"}
-        if self.by_strength and not finding.confirmed:
-            return self._by_strength(finding)
-        missed = (
-            self._share("recall", finding.recall, limits.min_recall)
-            | self._share("precision", finding.precision, limits.min_precision)
-            | self._share("coverage", finding.coverage, limits.min_coverage)
-        )
-        if limits.paper or self.by_strength:
-            return missed
-        return missed | self._filters(finding) | self._chance(finding)
+        """What keeps a rule from being confirmed."""
+        if finding.confirmed:
+            return {}
+        return {"figures": "the JSON has the exact figures"} if finding.is_bounded else self._missed(finding)
 
-    def _by_strength(self, finding: Finding) -> Missed:
+    def _missed(self, finding: Finding) -> Missed:
         limits = self.limits
         sure = least_strength(Grade.GIVEAWAY, limits)
         slim = len(finding.columns) == 1 and finding.recall <= limits.min_recall
@@ -128,5 +153,61 @@ class Standard:
     def _share(self, name: str, figure: float, bar: float) -> Missed:
         if figure > bar:
             return {}
-        shown = beside(f"{figure:.1%}", figure, [] if self.limits.paper else [bar])
+        shown = beside(f"{figure:.1%}", figure, [bar] if self.bars("recall") else [])
         return {name: f"{name} {shown} is not above {limit(bar)}"}
+
+
+class _Gain(Standard):
+    """An audit of format 1."""
+
+    @property
+    def meanings(self) -> dict[str, str]:
+        limits = self.limits
+        return {
+            "proxy": f"Precision above {limit(limits.min_precision)} or above {limits.min_lift:g} times the "
+            f"base rate (its lift), and recall above {limit(limits.min_recall)}."
+        }
+
+    @property
+    def also_asked(self) -> str:
+        return (
+            f"A proxy is confirmed. It also needs precision more than {limit(self.limits.min_gain)} of the "
+            f"way from the base rate to 100% (its gain), and a p-value below {self.limits.alpha:g}, which "
+            "means that chance is an unlikely explanation."
+        )
+
+    @property
+    def unused_figures(self) -> set[str]:
+        return {"strength"}
+
+    def _missed(self, finding: Finding) -> Missed:
+        return _Paper(self.limits)._missed(finding) | self._filters(finding) | self._chance(finding)
+
+
+class _Paper(Standard):
+    @property
+    def meanings(self) -> dict[str, str]:
+        limits = self.limits
+        return {
+            "proxy": f"Precision above {limit(limits.min_precision)}, and right about more than "
+            f"{limit(limits.min_coverage)} of all rows (its coverage). "
+            f"Recall above {limit(limits.min_recall)}."
+        }
+
+    @property
+    def also_asked(self) -> str:
+        return "Chance was not tested."
+
+    @property
+    def unused_figures(self) -> set[str]:
+        return {"strength"}
+
+    def bars(self, figure: str) -> list[float]:
+        return []
+
+    def _missed(self, finding: Finding) -> Missed:
+        return (
+            self._share("recall", finding.recall, self.limits.min_recall)
+            | self._share("precision", finding.precision, self.limits.min_precision)
+            | self._share("coverage", finding.coverage, self.limits.min_coverage)
+        )

@@ -98,7 +98,7 @@ def test_sorting_and_filtering(make, visit):
     assert listed(page) == [4, 2]
     page.locator("select[name=group]").select_option("sex = Male")
     assert listed(page) == [2]
-    page.locator("select[name=verdict]").select_option("narrow")
+    page.locator("select[name=verdict]").select_option("unconfirmed")
     assert listed(page) == []
     assert page.get_by_role("status").inner_text() == "Filtered: showing 0 of 5."
 

@@ -1,5 +1,7 @@
 """Verdicts in words: what a rule falls short in, and figures that lie close to a threshold."""
 
+import re
+
 import pytest
 
 from auditor.api.result import Audit
@@ -110,7 +112,7 @@ def test_an_audit_of_format_1_is_explained_by_gain_and_lift(make):
     assert "gain 14.1% is not above 25% and lift 1.09 is not above 2" in said
     assert "saved in format 1" in said
     assert "Strength" not in said + page
-    assert "These three verdicts are" in page
+    assert "25% of the way from the base rate" in page
 
 
 def test_the_method_names_the_recall_floors_and_the_person(make):
@@ -118,3 +120,12 @@ def test_the_method_names_the_recall_floors_and_the_person(make):
     assert "A finding needs recall above 20% (1% for a giveaway)." in page
     assert "Rows with the same customer are one person" in page
     assert "takes rows to be independent" not in page
+
+
+@pytest.mark.parametrize("verdict", ["narrow", "concentrated"])
+def test_readers_see_a_proxy_where_the_data_tells_its_kinds_apart(make, verdict):
+    audit = make.record(make.finding(RULE, (200, 100, 200, 1500), verdict))
+    page = to_html(audit)
+    assert 'data-verdict="proxy"' in page
+    assert verdict not in re.findall(r"\w+", page.partition("<main>")[2] + make.printed(audit))
+    assert audit.findings[0].verdict == verdict

@@ -16,7 +16,7 @@ def _findings(context: Context) -> Table:
     findings, standard = context.record.findings, context.standard
     rows = [
         [
-            *(str(number), f.verdict or "none", _annotated(f, context)),
+            *(str(number), f.word or "none", _annotated(f, context)),
             *(standard.strength(f), standard.recall(f), standard.precision(f), percent(f.base_rate)),
         ]
         for number, f in enumerate(findings, 1)

@@ -119,7 +119,7 @@ def _cards_by_column(context: Context) -> list[Card]:
 def _relation(entry: Entry, finding: Finding) -> str:
     if finding is entry.mirror:
         return "Its mirror, for the other group:"
-    return "A giveaway in the same column:" if finding.verdict == "giveaway" else "More broadly:"
+    return "A giveaway in the same column:" if finding.verdict == "giveaway" else "Also on these columns:"
 
 
 def _cards_in_order(context: Context) -> list[Card]:
@@ -160,7 +160,7 @@ def _controls(context: Context, cards: Sequence[Card], without: WithoutFinding) 
     choices: dict[str, Sequence[str]] = {
         "group": list(dict.fromkeys([*in_order, *sorted(groups)])),
         "column": sorted({column for card in shown for column in card.finding.columns}),
-        "verdict": list(dict.fromkeys(card.finding.verdict or "no verdict" for card in shown)),
+        "verdict": list(dict.fromkeys(card.finding.word or "no verdict" for card in shown)),
     }
     orders = ["rank", *context.standard.sort_figures]
     return Controls(choices, ["column", *orders] if context.is_arranged else orders, count, paragraph(*note))

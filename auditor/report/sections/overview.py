@@ -20,7 +20,7 @@ from auditor.settings import Thresholds
 _COLUMNS, _GROUPS, _POINTS, _NUMBERED, _STEMS = 16, 10, 500, 12, 60
 _TOP_STRENGTH = 100
 _QUARTERS = [(tick, f"{tick:.0%}") for tick in (0, 0.25, 0.5, 0.75, 1)]
-_VERDICTS = ("proxy", "narrow", "concentrated", "giveaway", "weak", "unconfirmed")
+_VERDICTS = ("proxy", "giveaway", "weak", "unconfirmed")
 
 
 @dataclass(frozen=True)
@@ -84,7 +84,7 @@ def _columns_by_groups(context: Context, findings: Sequence[Finding]) -> Matrix:
     if cut := [f"{count} of {total:,} {noun}" for count, (noun, total) in drawn if count < total]:
         caption += f" The leading {' and '.join(cut)} are drawn; the findings cover the rest."
     shown = {column: [cells.get((column, group)) for group in groups] for column in columns}
-    verdicts = {finding.verdict for row in shown.values() for finding in row if finding}
+    verdicts = {finding.word for row in shown.values() for finding in row if finding}
     return Matrix(groups, shown, {name: name for name in _VERDICTS if name in verdicts}, caption)
 
 
@@ -97,7 +97,7 @@ def _scatter(context: Context) -> Scatter:
     marks = [
         Mark(
             (finding.recall, height.of(finding)),
-            finding.verdict or "none",
+            finding.word or "none",
             f"{number}. {short_rule(finding)}",
             str(number) if number in numbered else "",
         )
