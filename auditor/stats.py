@@ -17,6 +17,27 @@ def z_limit(tests: int) -> float:
     return NormalDist().inv_cdf(1 - 0.025 / max(1, tests))
 
 
+def t_limit(degrees: float) -> float:
+    """The standard errors that a 95% interval reaches to either side."""
+    from scipy.special import stdtrit
+
+    return float(stdtrit(max(1, degrees), 0.975))
+
+
+def t_test(value: float, error: float, degrees: float) -> float:
+    """The two-sided p-value of a difference."""
+    from scipy.special import stdtr
+
+    return float(2 * stdtr(max(1, degrees), -abs(value) / error)) if error else float(not value)
+
+
+def two_shares_test(first: float, first_size: float, second: float, second_size: float) -> float:
+    """Twice the smaller tail of Fisher's exact test, on the effective rows."""
+    yes, other_yes = round(first * first_size), round(second * second_size)
+    no, other_no = round(first_size) - yes, round(second_size) - other_yes
+    return min(1.0, 2 * min(fisher(yes, no, other_yes, other_no), fisher(no, yes, other_no, other_yes)))
+
+
 @lru_cache(maxsize=1 << 16)
 def fisher(tp: int, fp: int, fn: int, tn: int) -> float:
     """One-sided Fisher exact test: the chance of at least ``tp`` hits if rule and group were unrelated.

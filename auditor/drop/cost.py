@@ -7,7 +7,7 @@ import numpy as np
 from auditor.learn.boosting import BoostedModel
 from auditor.learn.comparing import Cases, Contrast, Predictions
 from auditor.learn.sample import SAMPLE_ROWS, Fit, Fold, Pool
-from auditor.outcomes.kinds import Outcome
+from auditor.outcomes.kinds import Selection
 from auditor.record.outcomes import Outcomes
 from auditor.record.remedy import ImpactChange, LabelCost
 from auditor.runtime import Run
@@ -20,7 +20,7 @@ _MORE_ROWS = 50_000
 
 def label_cost(
     pool: Pool,
-    label: Outcome,
+    label: Selection,
     kept: Sequence[str],
     compared: Sequence[Outcomes],
     approval_rate: float | None,

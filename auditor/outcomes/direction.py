@@ -28,6 +28,13 @@ _NEUTRAL = _words(
 )
 """These may stand beside such a word. Any other might turn it round, as in repaid_late or passed_away."""
 _DENIALS = _words("not no non never")
+# Of amounts, those that a person plainly gets or pays. A price, a limit or a rate can be either.
+_RECEIVED = _words("bonus compensation earnings income pay salaries salary wage wages")
+_PAID = _words("fee fees penalty premium premiums surcharge")
+_BESIDE_AMOUNTS = _words(
+    "amount annual base eur gbp gross hourly insurance model monthly net offered pred predicted prediction "
+    "quoted starting total usd weekly yearly"
+)
 _YES, _NO = _words("1 true t yes y"), _words("0 false f no n")
 
 
@@ -47,9 +54,19 @@ def favourable_values(column: str, values: Sequence[Value]) -> list[Value] | Non
 
 def sense_of(text: str) -> int:
     """1 for good news, -1 for bad news, and 0 for a text that does not plainly say."""
-    words = [word.casefold() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+|[^\W_]", text)]
+    words = _words_in(text)
     telling = [word for word in words if word not in _NEUTRAL | _DENIALS]
     senses = {1 if word in _GOOD else -1 if word in _BAD else 0 for word in telling}
     if len(senses) != 1:
         return 0
     return senses.pop() * (-1 if _DENIALS.intersection(words) else 1)
+
+
+def sense_of_amount(name: str) -> int:
+    """1 for the name of an amount of which more is plainly better, -1 if less is, and 0 for any other."""
+    telling = set(_words_in(name)) - _BESIDE_AMOUNTS
+    return 0 if not telling else 1 if telling <= _RECEIVED else -1 if telling <= _PAID else 0
+
+
+def _words_in(text: str) -> list[str]:
+    return [word.casefold() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+|[^\W_]", text)]

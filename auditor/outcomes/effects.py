@@ -9,7 +9,7 @@ from auditor.evidence.block import Block
 from auditor.evidence.roles import Roles
 from auditor.evidence.validate import over_rules
 from auditor.language.rule import Rule
-from auditor.outcomes.kinds import Outcome
+from auditor.outcomes.kinds import Outcome, Selection
 from auditor.outcomes.shares import Share
 from auditor.record.finding import Effect, Finding
 from auditor.runtime import Run
@@ -24,12 +24,15 @@ DRIVES = 0.05
 def with_effects(
     findings: Sequence[Finding], outcomes: Sequence[Outcome], blocks: Parts[Block], roles: Roles, run: Run
 ) -> list[Finding]:
-    """Each finding with its effect on each outcome."""
+    """Each finding with its effect on each outcome that is yes or no."""
+    selections = [outcome for outcome in outcomes if isinstance(outcome, Selection)]
+    if not selections:
+        return list(findings)
     rules = [finding.rule for finding in findings]
     targets = {target.name: at for at, target in enumerate(roles.targets)}
 
     def count(block: Block, rules: list[Rule]) -> list[list[Array]]:
-        answers = [outcome.labels(block.table) for outcome in outcomes]
+        answers = [outcome.labels(block.table) for outcome in selections]
         cubes = []
         for rule in rules:
             at, fires = targets[rule.protected], rule.fires(block.table).view(np.uint8)
@@ -40,7 +43,7 @@ def with_effects(
         return cubes
 
     return [
-        finding.model_copy(update={"effects": tuple(filter(None, map(_effect, outcomes, cubes)))})
+        finding.model_copy(update={"effects": tuple(filter(None, map(_effect, selections, cubes)))})
         for finding, cubes in zip(
             findings, over_rules(count, rules, blocks, run, "Counting outcomes by rule"), strict=True
         )

@@ -8,6 +8,7 @@ from auditor.evidence.roles import Roles, Target
 from auditor.language.literal import as_number, as_text
 from auditor.outcomes.kinds import Outcome, Sums
 from auditor.outcomes.shares import Share
+from auditor.record.behind import marked
 from auditor.record.outcomes import NOT_RECORDED, GroupOutcome, Outcomes
 from auditor.runtime import Run
 from auditor.table.column import fold
@@ -24,7 +25,7 @@ def by_group(
     outcomes: Sequence[Outcome], blocks: Parts[Block], roles: Roles, references: Sequence[str], run: Run
 ) -> list[Outcomes]:
     """``outcomes`` are the prediction and then the label. ``references`` are the entries of --reference."""
-    label = outcomes[1] if len(outcomes) == 2 and all(outcome.directed for outcome in outcomes) else None
+    label = outcomes[1] if len(outcomes) == 2 else None
 
     def count(block: Block) -> list[Sums]:
         return [
@@ -34,11 +35,13 @@ def by_group(
         ]
 
     counted, named = iter(blocks.reduce(count, run, "Counting outcomes")), named_references(roles, references)
-    return [
-        _compared(outcome, target, next(counted), named.get(target.name))
-        for outcome in outcomes
-        for target in roles.targets
-    ]
+    return marked(
+        [
+            _compared(outcome, target, next(counted), named.get(target.name))
+            for outcome in outcomes
+            for target in roles.targets
+        ]
+    )
 
 
 def _compared(outcome: Outcome, target: Target, counted: Sums, named: int | None) -> Outcomes:
@@ -55,6 +58,7 @@ def _compared(outcome: Outcome, target: Target, counted: Sums, named: int | None
         column=outcome.column,
         positive=outcome.positive if outcome.directed else None,
         reference=target.groups[chosen].label if outcome.directed else None,
+        reference_is="best" if named is None else "named",
         groups=tuple(
             GroupOutcome(group=group.label, **outcome.figures(sums, reference))
             for group, sums in zip(target.groups, groups, strict=True)

@@ -1,6 +1,5 @@
 """The kinds of outcome. Each says what to count in some rows, and what a group's counts come to."""
 
-import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,15 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from auditor.evidence.block import ROWS, SQUARES, WEIGHT, Block
+from auditor.evidence.block import ROWS, WEIGHT, Block, combine
 from auditor.evidence.counts import tidy, unweighted
 from auditor.evidence.sampling import share_and_size
 from auditor.language.condition import Condition
 from auditor.language.literal import as_text, typed
+from auditor.outcomes.means import HUGE, Mean
 from auditor.outcomes.shares import Share, largest_gap
-from auditor.record.outcomes import FOUR_FIFTHS, Rate, ScoreCut
-from auditor.stats import Z95, effective_size
+from auditor.record.outcomes import FOUR_FIFTHS, AtCutoff, Calibration, ScoreCut
 from auditor.table.column import Array, Value, to_value
+from auditor.table.sketch import Sketch
 from auditor.table.table import Table
 from auditor.wording import series
 
@@ -27,62 +27,108 @@ Fields = dict[str, Any]
 
 @dataclass(frozen=True)
 class Outcome(ABC):
-    """A label or a prediction. Unless it is ``directed``, nobody knows that its yes is the good side."""
+    """A label or a prediction. Unless it is ``directed``, nobody knows which side of it is the good one."""
 
     column: str
     directed: bool
 
     @abstractmethod
-    def labels(self, table: Table) -> Array:
-        """1 for yes, 0 for no, and 2 where the cell is missing."""
+    def numbers(self, table: Table) -> Array:
+        """Each row's amount, or 1 for yes and 0 for no; NaN where it is missing."""
+
+    @property
+    def sign(self) -> int:
+        """-1 where lower ``numbers`` are the better ones."""
+        return 1
 
     @property
     @abstractmethod
     def positive(self) -> Value:
-        """The value that counts as yes. Several, or a range, are given in words."""
+        """The favourable side. Several values, or a range, are given in words."""
 
     @abstractmethod
     def description(self) -> Fields:
         """The fields of ``Outcomes`` that say what was counted."""
 
+    @abstractmethod
     def count(self, block: Block, groups: Array, size: int, label: "Outcome | None") -> Sums:
         """For rows in ``size`` groups. A prediction is given the ``label`` that it predicts."""
+
+    @abstractmethod
+    def standing(self, sums: Sums) -> Share:
+        """How well a group is treated, and the rows that say so. The reference is chosen by it."""
+
+    @abstractmethod
+    def figures(self, sums: Sums, reference: Sums | None) -> Fields:
+        """The fields of one ``GroupOutcome``. There is no reference where the direction is unknown."""
+
+    def gaps(self, groups: Sequence[Sums]) -> Fields:
+        """The fields of ``Outcomes`` that set the highest group against the lowest."""
+        return {}
+
+    def _cells(self, table: Table) -> Array:
+        """Of a column of numbers, with NaN for the missing ones."""
+        column = table[self.column]
+        return column.spread(column.values.astype(float), np.nan)
+
+
+@dataclass(frozen=True)
+class Selection(Outcome):
+    """An outcome that is yes or no."""
+
+    @abstractmethod
+    def labels(self, table: Table) -> Array:
+        """1 for yes, 0 for no, and 2 where the cell is missing."""
+
+    def numbers(self, table: Table) -> Array:
+        return np.array([0, 1, np.nan]).take(self.labels(table))
+
+    def count(self, block: Block, groups: Array, size: int, label: Outcome | None) -> Sums:
         codes = [self.labels(block.table), groups]
         sums = {"answers": block.cube(codes, (3, size), block.measures)}
-        if label:
+        if isinstance(label, Selection) and self.directed and label.directed:
             sums["by label"] = block.cube([label.labels(block.table), *codes], (3, 3, size), block.measures)
         return sums
 
     def standing(self, sums: Sums) -> Share:
-        """How well a group is treated, and the rows that say so. The reference is chosen by it."""
         return Share.of_yes(sums["answers"])
 
     def figures(self, sums: Sums, reference: Sums | None) -> Fields:
-        """The fields of one ``GroupOutcome``. There is no reference where the direction is unknown."""
         answers, share = sums["answers"], self.standing(sums)
-        ratio = reference and share.over(share if reference is sums else self.standing(reference))
         false, true = _error_rates(sums)
-        return {
-            "rows": tidy(answers[WEIGHT, :2].sum()),
-            "without_outcome": int(answers[ROWS, 2]),
+        figures = _sizes(answers) | {
+            "selected": tidy(answers[WEIGHT, 1]),
             "selection_rate": share.rate(),
-            "impact_ratio": ratio,
-            # Rounded, so that 40% against 50% is four-fifths exactly.
-            "below_four_fifths": ratio and round(ratio.value, 12) < FOUR_FIFTHS,
             "true_positive_rate": true.rate(),
             "false_positive_rate": false.rate(),
-            "effective_rows": round(share_and_size(answers[:, :2])[1], 1),
-            "unweighted": unweighted(answers[:, 1::-1]),
+            "effective_by_label": (round(true.size, 1), round(false.size, 1)) if true or false else None,
         }
+        base = reference and (share if reference is sums else self.standing(reference))
+        if base and (ratio := share.over(base)):
+            # Rounded, so that 40% against 50% is four-fifths exactly.
+            figures |= {"impact_ratio": ratio, "below_four_fifths": round(ratio.value, 12) < FOUR_FIFTHS}
+        if base and share and base is not share:
+            shortfall = round(figures["rows"] * max(0.0, base.value - share.value), 1)
+            figures |= {"p_value": share.p_value(base), "shortfall": shortfall}
+        return figures
 
     def gaps(self, groups: Sequence[Sums]) -> Fields:
-        """The fields of ``Outcomes`` that set the highest group against the lowest."""
         false, true = zip(*map(_error_rates, groups), strict=True)
         return {
             "selection_gap": largest_gap([self.standing(sums) for sums in groups]),
             "true_positive_gap": largest_gap(true),
             "false_positive_gap": largest_gap(false),
         }
+
+
+def _sizes(answers: Array) -> Fields:
+    """From counts by measure and by no, yes and missing."""
+    return {
+        "rows": tidy(answers[WEIGHT, :2].sum()),
+        "without_outcome": int(answers[ROWS, 2]),
+        "effective_rows": round(share_and_size(answers[:, :2])[1], 1),
+        "unweighted": unweighted(answers[:, 1::-1]),
+    }
 
 
 def _error_rates(sums: Sums) -> list[Share]:
@@ -93,7 +139,7 @@ def _error_rates(sums: Sums) -> list[Share]:
 
 
 @dataclass(frozen=True)
-class Decision(Outcome):
+class Decision(Selection):
     """Yes for any of the ``values``, and no for the others."""
 
     values: tuple[Value, ...]
@@ -113,15 +159,22 @@ class Decision(Outcome):
 
 
 @dataclass(frozen=True)
-class Score(Outcome):
+class Score(Selection):
     """A prediction in numbers, which says yes from ``cutoff`` on: upwards if ``higher``, else downwards."""
 
     cutoff: float
     higher: bool
+    other_cutoffs: tuple[float, ...] = ()
+    """The strictest first."""
+    bands: tuple[float, ...] = ()
+    """Where the bands of calibration meet, in rising order."""
 
     def labels(self, table: Table) -> Array:
+        return self._labels_at(self.cutoff, table)
+
+    def _labels_at(self, cutoff: float, table: Table) -> Array:
         column = table[self.column]
-        is_yes = column.values >= self.cutoff if self.higher else column.values <= self.cutoff
+        is_yes = column.values >= cutoff if self.higher else column.values <= cutoff
         return column.spread(is_yes.astype(np.uint8), 2)
 
     @property
@@ -129,66 +182,131 @@ class Score(Outcome):
         return f"{to_value(self.cutoff):.6g} or {'more' if self.higher else 'less'}"
 
     def description(self) -> Fields:
-        cut = ScoreCut(cutoff=self.cutoff, higher_is_favourable=self.higher)
+        cut = ScoreCut(cutoff=self.cutoff, higher_is_favourable=self.higher, bands=self.bands)
         return {"counted": (self.positive,), "score": cut}
 
     @property
     def _origin(self) -> float:
-        """Scores are measured from the cutoff, lest the squares of large ones drown the variance."""
-        return self.cutoff if abs(self.cutoff) < _HUGE else 0.0
+        return self.cutoff if abs(self.cutoff) < HUGE else 0.0
 
     def count(self, block: Block, groups: Array, size: int, label: Outcome | None) -> Sums:
-        moments = Moments.count(block, self.column, self._origin, groups, size)
-        return {**super().count(block, groups, size, label), "moments": moments}
+        table, scores = block.table, self._cells(block.table)
+        sums = super().count(block, groups, size, label)
+        sums["scores"] = Mean.count(block, scores - self._origin, groups, size)
+        if self.directed and self.other_cutoffs:
+            answers = (self._labels_at(cutoff, table) for cutoff in self.other_cutoffs)
+            sums["cutoffs"] = np.array(
+                [block.cube([at, groups], (3, size), block.measures) for at in answers]
+            )
+        if isinstance(label, Selection) and label.directed and self.bands:
+            truth = np.where(np.abs(scores) < HUGE, label.labels(table), 2)
+            band, bands = np.searchsorted(self.bands, scores, side="right"), len(self.bands) + 1
+            sums["band labels"] = block.cube([truth, band, groups], (3, bands, size), block.measures)
+            labelled = np.where(truth < 2, scores - self._origin, np.nan)
+            cells = combine([band, groups], (bands, size))
+            sums["band scores"] = Mean.count(block, labelled, cells, bands * size).reshape(-1, bands, size)
+        return sums
 
     def figures(self, sums: Sums, reference: Sums | None) -> Fields:
-        figures, scores = super().figures(sums, reference), Moments.of(sums["moments"], self._origin)
+        figures, scores = super().figures(sums, reference), Mean.of(sums["scores"], self._origin)
         if scores:
-            figures["mean_score"] = scores.mean
+            figures["mean_score"] = scores.value
         if scores and reference and reference is not sums:
-            base = Moments.of(reference["moments"], self._origin)
+            base = Mean.of(reference["scores"], self._origin)
             figures["standardised_difference"] = base and scores.standardised(base, 1 if self.higher else -1)
+        if scores and reference and "cutoffs" in sums:
+            figures["cutoffs"] = self._at_cutoffs(sums["cutoffs"], reference["cutoffs"])
+        if "band labels" in sums:
+            figures["calibration"] = self._calibration(sums["band labels"], sums["band scores"])
         return figures
 
+    def _at_cutoffs(self, answers: Array, reference: Array) -> list[AtCutoff]:
+        figures = []
+        for at, cutoff in enumerate(self.other_cutoffs):
+            share = Share.of_yes(answers[at])
+            ratio = share.over(share if answers is reference else Share.of_yes(reference[at]))
+            figures.append(AtCutoff(cutoff=cutoff, selection_rate=share.value, impact_ratio=ratio))
+        return figures
 
-_HUGE = 1e100
-"""A larger number counts as infinite, since its square would be."""
+    def _calibration(self, labels: Array, scores: Array) -> list[Calibration]:
+        bands = []
+        for band in range(len(self.bands) + 1):
+            share, mean = Share.of_yes(labels[..., band]), Mean.of(scores[:, band], self._origin)
+            if mean and (rate := share.rate()):
+                size = round(share.size, 1)
+                bands.append(
+                    Calibration(band=band, mean_score=mean.value, favourable=rate, effective_rows=size)
+                )
+        return bands
 
 
 @dataclass(frozen=True)
-class Moments:
-    """The finite numbers of one group. ``size`` is the effective number of rows."""
+class Amount(Outcome):
+    """Pay, a price or a limit. Nobody is selected for it: groups' means are compared."""
 
-    mean: float
-    variance: float
-    size: float
+    higher: bool
+    origin: float = 0.0
+    """A typical amount, from which the others are measured."""
 
-    @staticmethod
-    def count(block: Block, name: str, origin: float, groups: Array, size: int) -> Array:
-        """By group: the weight, its squares, and the sums of the numbers and of their squares."""
-        column = block.table[name]
-        values = column.spread(column.values.astype(float), np.nan) - origin
-        finite = np.abs(values) < _HUGE
-        values = np.where(finite, values, 0)
-        weights = block.measures[WEIGHT]
-        squares = None if weights is None else block.measures[SQUARES]
-        weights, squares = (finite * (1.0 if measure is None else measure) for measure in (weights, squares))
-        return block.cube([groups], (size,), [weights, squares, weights * values, weights * values**2])
+    def numbers(self, table: Table) -> Array:
+        amounts = self._cells(table)
+        return np.where(np.abs(amounts) < HUGE, amounts, np.nan)
 
-    @classmethod
-    def of(cls, sums: Array, origin: float) -> "Moments | None":
-        total, squares, first, second = sums.tolist()
-        if not total:
-            return None
-        variance = max(0.0, second / total - (first / total) ** 2)
-        return cls(origin + first / total, variance, effective_size(total, squares))
+    @property
+    def sign(self) -> int:
+        return 1 if self.higher else -1
 
-    def standardised(self, reference: "Moments", sign: int) -> Rate | None:
-        """Cohen's d, with the two groups' pooled standard deviation. ``sign`` is -1 if low is better."""
-        both = self.size + reference.size
-        squares = self.variance * self.size + reference.variance * reference.size
-        if both <= 2 or squares <= 0:
-            return None
-        difference = sign * (self.mean - reference.mean) / math.sqrt(squares / (both - 2))
-        half = Z95 * math.sqrt(1 / self.size + 1 / reference.size + difference**2 / (2 * both))
-        return Rate(value=difference, interval=(difference - half, difference + half))
+    @property
+    def positive(self) -> Value:
+        return "high" if self.higher else "low"
+
+    def description(self) -> Fields:
+        return {"is_amount": True, "counted": (self.positive,) if self.directed else ()}
+
+    def count(self, block: Block, groups: Array, size: int, label: Outcome | None) -> Sums:
+        amounts, weights = self.numbers(block.table), block.measures[WEIGHT]
+        known, column = ~np.isnan(amounts), block.table[self.column]
+        sums = {
+            "answers": block.cube([np.where(known, 0, 2), groups], (3, size), block.measures),
+            "amounts": Mean.count(block, amounts - self.origin, groups, size),
+            "sketch": np.array([Sketch.of(column, weights, known & (groups == at)) for at in range(size)]),
+        }
+        if isinstance(label, Amount):
+            truth = np.where(known, label.numbers(block.table), np.nan)
+            for name, numbers in (
+                ("label", truth),
+                ("error", amounts - truth),
+                ("miss", abs(amounts - truth)),
+            ):
+                sums[name] = Mean.count(block, numbers, groups, size)
+        return sums
+
+    def standing(self, sums: Sums) -> Share:
+        mean = Mean.of(sums["amounts"], self.origin)
+        return Share(self.sign * mean.value, mean.size) if mean else Share(0, 0)
+
+    def figures(self, sums: Sums, reference: Sums | None) -> Fields:
+        figures, mean = _sizes(sums["answers"]), Mean.of(sums["amounts"], self.origin)
+        if mean is None:
+            return figures
+        figures |= {"mean": mean.figure(), "median": _median(sums["sketch"].item())}
+        for name, field in (("error", "mean_error"), ("miss", "absolute_error")):
+            if name in sums and (error := Mean.of(sums[name])):
+                figures[field] = error.figure()
+        if reference is sums:
+            figures["mean_ratio"] = mean.over(mean)
+        elif reference and (base := Mean.of(reference["amounts"], self.origin)):
+            figures |= {
+                "mean_ratio": mean.over(base),
+                "mean_difference": mean.minus(base),
+                "p_value": mean.p_value(base),
+                "standardised_difference": mean.standardised(base, self.sign),
+            }
+            if "label" in sums and (label := Mean.of(sums["label"])) and (of := Mean.of(reference["label"])):
+                figures["label_ratio"] = label.over(of)
+        return figures
+
+
+def _median(amounts: Sketch) -> float:
+    """Halfway between the two middle ones, where the weight splits evenly."""
+    return float(amounts.at(np.array([0.5 - 1e-12, 0.5])).astype(float).mean())

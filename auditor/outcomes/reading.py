@@ -10,9 +10,10 @@ from auditor.errors import InputError
 from auditor.evidence.block import Block
 from auditor.evidence.roles import Roles
 from auditor.language.literal import as_text, typed
-from auditor.outcomes.direction import favourable_values
+from auditor.outcomes.direction import favourable_values, sense_of_amount
 from auditor.outcomes.groups import named_references
-from auditor.outcomes.kinds import Decision, Moments, Outcome, Score
+from auditor.outcomes.kinds import Amount, Decision, Outcome, Score, Selection
+from auditor.outcomes.means import HUGE, Mean
 from auditor.outcomes.shares import Share
 from auditor.runtime import Run
 from auditor.settings import Settings
@@ -20,14 +21,16 @@ from auditor.stats import approval_cutoff
 from auditor.table.column import Array, Kind, Value, fold, to_value
 from auditor.table.dataset import Dataset
 from auditor.table.sketch import Sketch
-from auditor.table.table import Doubt, Notice, split_entry
+from auditor.table.table import Doubt, Notice, Table, split_entry
 
 T = TypeVar("T")
 _MOST_CLASSES = 5
-"""A prediction with more whole numbers than this, and than the label has, holds scores."""
+"""A label with more whole numbers holds amounts. A prediction with more than it, too, holds scores."""
 _CLEARLY = 2.5
 """Standard errors between a prediction's means on the two sides of the label."""
-_ENDS = {"high": True, "low": False}
+_ENDS = {"high": 1, "low": -1}
+_SHARES_APPROVED = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
+_BAND_EDGES = np.array([0.2, 0.4, 0.6, 0.8])
 
 
 @dataclass(frozen=True)
@@ -47,6 +50,10 @@ class Cells:
         alike = [value for value in self.values if fold(as_text(value)) == fold(wanted)]
         return wanted if wanted in alike else next(iter(alike), None)
 
+    @property
+    def has_fractions(self) -> bool:
+        return len(self.values) > 2 and any(isinstance(value, float) for value in self.values)
+
     def has(self, text: str) -> bool:
         return self.meant_by(text) is not None
 
@@ -60,7 +67,7 @@ class Cells:
 
         ``may_lack``: they were named for other rows, so one that is here will do.
         """
-        if len(self.values) > 2 and any(isinstance(value, float) for value in self.values):
+        if self.has_fractions:
             raise InputError(
                 f"{self.name!r} holds scores or amounts. Turn them into decisions with a threshold first."
             )
@@ -100,43 +107,110 @@ class Reader:
         named_references(roles, self.settings.reference)
         cells = {name: self._cells(name) for name in (roles.prediction, roles.label) if name}
         predicted, labelled = cells.get(roles.prediction or ""), cells.get(roles.label or "")
+        is_amount = labelled is not None and self._holds_amounts(labelled)
         is_score = predicted is not None and self._holds_scores(predicted, labelled)
-        decided = [column for column in cells.values() if not (is_score and column is predicted)]
+        numeric = [one.name for one, holds in ((predicted, is_score), (labelled, is_amount)) if one and holds]
+        decided = [column for column in cells.values() if column.name not in numeric]
         for entry in entries if cells else ():
             if not split_entry(entry, list(cells))[0] and not any(column.has(entry) for column in decided):
-                _refuse(entry, decided, roles.prediction)
-        label = self._decision(labelled, list(cells)) if labelled else None
+                _refuse(entry, decided, numeric)
+        label: Outcome | None = None
+        if labelled:
+            label = self._amount(labelled.name) if is_amount else self._decision(labelled, list(cells))
         if predicted is None:
             return self._stated([label])
         if is_score:
-            return self._stated([self.score(predicted.name, label), label])
-        if self.settings.cutoff is not None or self.settings.approval_rate is not None:
+            return self._stated(self.in_numbers(predicted.name, label))
+        if self._is_cut:
             text = f"{predicted.name} holds decisions, so --cutoff and --approval-rate do not apply to it."
             self.notices.append(Notice(text, predicted.name))
         prediction = self._decision(predicted, list(cells))
-        if prediction and label and label.directed and not predicted.named_in(entries):
+        if prediction and isinstance(label, Selection) and label.directed and not predicted.named_in(entries):
             prediction = self._paired(prediction, predicted, label)
         return self._stated([prediction, label])
 
-    def score(self, name: str, label: Outcome | None, is_chance_of_good: bool = False) -> Score:
+    def in_numbers(self, name: str, label: Outcome | None) -> list[Outcome | None]:
+        """A prediction in numbers, and the label. That of an amount is an amount, unless it is to be cut."""
+        if self._is_cut or not (isinstance(label, Amount) or (label is None and sense_of_amount(name))):
+            return [self.score(name, label if isinstance(label, Selection) else None), label]
+        amount = self._amount(name)
+        if not isinstance(label, Amount):
+            return [amount]
+
+        def halves(table: Table) -> Array:
+            truth = label.numbers(table)
+            # The origin is the median, which may be the least or the greatest amount too.
+            above = truth > label.origin if label.origin < greatest else truth >= label.origin
+            return np.where(np.isnan(truth), 2, above)
+
+        greatest = self._sketch(label.column).values[-1]
+        if not (link := self._link(name, halves)[0]):
+            return [amount, label]
+        if self._said(amount) < self._said(label):
+            amount = replace(amount, directed=True, higher=label.sign == link)
+        elif self._said(label) < self._said(amount):
+            return [amount, replace(label, directed=True, higher=amount.sign == link)]
+        return [amount, label]
+
+    def score(self, name: str, label: Selection | None, is_chance_of_good: bool = False) -> Score:
         """Unless told, the good end is the one that goes with the good label, and as many are approved."""
         share, higher, directed = 0.5, True, is_chance_of_good
         if label is not None:
-            sums = self._reduce(lambda block: Moments.count(block, name, 0, label.labels(block.table), 3))
-            bad, good = (Moments.of(sums[:, side], 0) for side in (0, 1))
-            if bad and good:
-                share = sums[0, 1] / sums[0, :2].sum()
-                error = np.sqrt(bad.variance / bad.size + good.variance / good.size)
-                if abs(good.mean - bad.mean) > _CLEARLY * error:
-                    higher, directed = good.mean > bad.mean, label.directed
-        if ends := Cells(name, "number", ()).named_in(self.settings.positive):
-            if len(ends) > 1 or fold(ends[0]) not in _ENDS:
-                raise InputError(f"{name!r} holds scores, so --positive takes {name}=high or {name}=low.")
-            higher, directed = _ENDS[fold(ends[0])], True
-        cutoff = self.settings.cutoff
+            link, share = self._link(name, label.labels)
+            if link:
+                higher, directed = link > 0, label.directed
+        if end := self._named_end(name):
+            higher, directed = end > 0, True
+        scores, cutoff = self._sketch(name), self.settings.cutoff
         if cutoff is None:
-            cutoff = _cutoff(self._sketch(name), self.settings.approval_rate or share, higher)
-        return Score(name, directed, cutoff, higher)
+            cutoff = _cutoff(scores, self.settings.approval_rate or share, higher)
+        others = dict.fromkeys(_cutoff(scores, share, higher) for share in _SHARES_APPROVED)
+        edges = np.unique(scores.at(_BAND_EDGES)).astype(float)
+        bands = edges[(edges > scores.values[0]) & (np.abs(edges) < HUGE)]
+        return Score(name, directed, cutoff, higher, tuple(others), tuple(bands.tolist()))
+
+    def _link(self, name: str, sides: Callable[[Table], Array]) -> tuple[int, float]:
+        """1 if a column is clearly higher on side 1 than on side 0, and -1 if lower. Also side 1's share."""
+
+        def count(block: Block) -> Array:
+            column = block.table[name]
+            return Mean.count(
+                block, column.spread(column.values.astype(float), np.nan), sides(block.table), 3
+            )
+
+        sums = self._reduce(count)
+        low, high = (Mean.of(sums[:, side]) for side in (0, 1))
+        if not (low and high):
+            return 0, 0.5
+        gap, error = high.value - low.value, np.sqrt(low.variance / low.size + high.variance / high.size)
+        return int(np.sign(gap)) if abs(gap) > _CLEARLY * error else 0, sums[0, 1] / sums[0, :2].sum()
+
+    def _named_end(self, name: str) -> int:
+        ends = Cells(name, "number", ()).named_in(self.settings.positive)
+        if len(ends) > 1 or (ends and fold(ends[0]) not in _ENDS):
+            raise InputError(f"{name!r} holds scores, so --positive takes {name}=high or {name}=low.")
+        return _ENDS[fold(ends[0])] if ends else 0
+
+    def _said(self, amount: Amount) -> int:
+        """How plainly its direction is known: from the user, from its name, or not at all."""
+        return 2 if self._named_end(amount.column) else int(amount.directed)
+
+    def _amount(self, name: str) -> Amount:
+        sense, median = self._named_end(name) or sense_of_amount(name), self._sketch(name).at(np.array(0.5))
+        return Amount(name, bool(sense), sense >= 0, float(median) if abs(median) < HUGE else 0.0)
+
+    @property
+    def _is_cut(self) -> bool:
+        return self.settings.cutoff is not None or self.settings.approval_rate is not None
+
+    def _holds_amounts(self, label: Cells) -> bool:
+        """Many numbers are amounts, unless --positive names some of them as classes."""
+        if label.kind != "number" or len(label.values) < 2:
+            return False
+        if named := label.named_in(self.settings.positive):
+            return fold(named[0]) in _ENDS
+        is_many = len(label.values) > _MOST_CLASSES
+        return label.has_fractions or (is_many and not any(map(label.has, self.settings.positive)))
 
     def _holds_scores(self, prediction: Cells, label: Cells | None) -> bool:
         """Numbers are scores, unless there are two of them or --positive names one as a class."""
@@ -147,8 +221,7 @@ class Reader:
             return fold(named[0]) in _ENDS
         if len(values) == 2:
             return False
-        is_cut = settings.cutoff is not None or settings.approval_rate is not None
-        if is_cut or any(isinstance(value, float) for value in values):
+        if self._is_cut or prediction.has_fractions:
             return True
         for_label = label is not None and len(values) > max(_MOST_CLASSES, len(label.values))
         return for_label or not any(map(prediction.has, settings.positive))
@@ -161,16 +234,16 @@ class Reader:
         ]
         if not texts and favourable_values(cells.name, cells.values) is None:
             texts = [text for _, text in pairs if cells.has(text)]
-        is_amount = cells.kind != "text" and len(cells.values) > _MOST_CLASSES
-        if texts or (len(cells.values) > 1 and not is_amount):
+        is_many = cells.kind != "text" and len(cells.values) > _MOST_CLASSES
+        if texts or (len(cells.values) > 1 and not is_many):
             return cells.decision(texts, self.settings.inherits("positive"))
-        why = "holds many numbers" if is_amount else "does not vary"
+        why = f"holds many {cells.kind}s" if is_many else "does not vary"
         text = f"{cells.name} {why}, so it was not compared by group"
         way_out = "name its favourable values with --positive"
         self.notices.append(Doubt(text, cells.name, kind="outcome", way_out=way_out, asks=True))
         return None
 
-    def _paired(self, prediction: Decision, cells: Cells, label: Outcome) -> Decision:
+    def _paired(self, prediction: Decision, cells: Cells, label: Selection) -> Decision:
         """A prediction's good side is the one that clearly goes with the good label, however spelt."""
 
         def count(block: Block) -> Array:
@@ -207,7 +280,7 @@ class Reader:
 
 def open_direction(outcome: Outcome) -> Doubt:
     name = outcome.column
-    side, answer = ("end", f"high or {name}=low") if isinstance(outcome, Score) else ("value", "VALUE")
+    side, answer = ("value", "VALUE") if isinstance(outcome, Decision) else ("end", f"high or {name}=low")
     text = f"it is not known which {side} of {name} is favourable"
     return Doubt(text, name, kind="direction", way_out=f"name it with --positive {name}={answer}", asks=True)
 
@@ -219,13 +292,14 @@ def require_direction(notices: Sequence[Notice], column: str | None, purpose: st
             raise InputError(f"{purpose} needs the favourable outcome, and {doubt}")
 
 
-def _refuse(entry: str, decided: Sequence[Cells], prediction: str | None) -> None:
+def _refuse(entry: str, decided: Sequence[Cells], numeric: Sequence[str]) -> None:
     """Each entry of --positive must name a column, or a value of one."""
     if decided:
         decided[0].decision([entry])
+    name = numeric[0]
     raise InputError(
-        f"{prediction!r} holds scores. Say which end is favourable with --positive {prediction}=high "
-        f"or {prediction}=low, and give a threshold with --cutoff."
+        f"{name!r} holds scores or amounts. Say which end is favourable with --positive {name}=high "
+        f"or {name}=low. A score's threshold is given with --cutoff."
     )
 
 

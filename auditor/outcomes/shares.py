@@ -8,7 +8,7 @@ import numpy as np
 
 from auditor.evidence.block import SQUARES, WEIGHT
 from auditor.record.outcomes import Rate
-from auditor.stats import Z95, effective_size, wilson
+from auditor.stats import Z95, effective_size, two_shares_test, wilson
 from auditor.table.column import Array
 
 
@@ -46,6 +46,9 @@ class Share:
         gap = self.value - other.value
         below, above = math.hypot(self.below(z), other.above(z)), math.hypot(self.above(z), other.below(z))
         return Rate(value=gap, interval=(gap - below, gap + above))
+
+    def p_value(self, other: "Share") -> float:
+        return two_shares_test(self.value, self.size, other.value, other.size)
 
     def over(self, reference: "Share", z: float = Z95) -> Rate | None:
         """The impact ratio, with the interval recovered from the two Wilson intervals (Donner and Zou)."""

@@ -6,10 +6,10 @@ from itertools import compress
 from typing import Any, Literal
 
 from auditor.drop.cheapest import Prices, advise
-from auditor.errors import OutOfTimeError
+from auditor.errors import InputError, OutOfTimeError
 from auditor.outcomes.effects import with_effects
 from auditor.outcomes.groups import by_group
-from auditor.outcomes.kinds import Outcome
+from auditor.outcomes.kinds import Amount, Selection
 from auditor.outcomes.reading import read_outcomes, require_direction
 from auditor.pipeline import describe
 from auditor.pipeline.assemble import assemble, unread
@@ -55,6 +55,11 @@ def audit(prepared: Prepared) -> AuditRecord:
     roles, settings, run = prepared.roles, prepared.settings, prepared.run
     outcomes, notices = read_outcomes(prepared.dataset, roles, settings, run)
     if isinstance(settings, Limits) and settings.min_impact_ratio is not None:
+        if outcomes and isinstance(outcomes[0], Amount):
+            raise InputError(
+                f"--min-impact-ratio limits a share that is selected, and {outcomes[0].column} is an amount. "
+                "Leave it out, or give the amount as --prediction with a --cutoff."
+            )
         require_direction(notices, roles.prediction or roles.label, "--min-impact-ratio")
 
     found, problems = find(prepared), Problems()
@@ -80,7 +85,9 @@ def audit(prepared: Prepared) -> AuditRecord:
         remedy = _checked(remedy, prices, prepared, found)
     learnt = _Learnt(remedy)
     if settings.leakage:
-        label = next((outcome for outcome in outcomes if outcome.column == roles.label), None)
+        label = next(
+            (one for one in outcomes if isinstance(one, Selection) and one.column == roles.label), None
+        )
         with problems.during("Measuring leakage"):
             run.check()
             learnt.fill(
@@ -117,7 +124,7 @@ class _Learnt:
         self,
         prepared: Prepared,
         found: Found,
-        label: Outcome | None,
+        label: Selection | None,
         compared: Sequence[Outcomes],
         problems: Problems,
     ) -> None:

@@ -18,7 +18,7 @@ from auditor.record.audit import AuditRecord, GroupRecord, too_small_to_show
 from auditor.record.base import Origin, Record, Summary
 from auditor.record.finding import Bin, Distribution, Effect, Finding, HeldOut
 from auditor.record.monitor import Comparison, Gate, GroupChange, Uncompared
-from auditor.record.outcomes import FOUR_FIFTHS, GroupOutcome, Outcomes, Rate
+from auditor.record.outcomes import FOUR_FIFTHS, GroupOutcome, Outcomes, Rate, Segment
 from auditor.record.remedy import LabelCost, Leak
 from auditor.record.scorecard import Cutoff, Scorecard, ScorecardRule
 from auditor.record.text import TextKind, declared, field_types, group_name
@@ -196,7 +196,7 @@ class _Masks:
                 return self._outcome(record, _nearest("protected", owners))
             case Gate():
                 return self._gate(record)
-            case GroupChange() | Proxy():
+            case GroupChange() | Proxy() | Segment():
                 return record
         return record if self._may_show(record, owners) else None
 
@@ -324,7 +324,46 @@ class _Masks:
                 getattr(row, f"{name}_rate") != getattr(shown, f"{name}_rate", None) for row, shown in rows
             )
         }
-        return outcomes.model_copy(update=gaps)
+        groups = self._beside_reference(outcomes.protected, outcomes.groups, outcomes.reference)
+        return outcomes.model_copy(update={**gaps, "groups": groups, "segments": self._segments(outcomes)})
+
+    def _is_exact(self, protected: str, row: GroupOutcome) -> bool:
+        return not any(map(is_few, self._sides(protected, row)))
+
+    def _beside_reference(
+        self, protected: str, rows: Sequence[GroupOutcome], reference: Value | None, *more: str
+    ) -> tuple[GroupOutcome, ...]:
+        """Where the reference's rate is bounded, without the figures from which it follows."""
+        if all(self._is_exact(protected, row) for row in rows if row.group == reference):
+            return tuple(rows)
+        gone = dict.fromkeys(("p_value", "shortfall", *more))
+        return tuple(row if row.group == reference else row.model_copy(update=gone) for row in rows)
+
+    def _segments(self, outcomes: Outcomes) -> tuple[Segment, ...]:
+        """A group's few people in one segment would follow from its others, so one more is withheld."""
+        protected, segments = outcomes.protected, outcomes.segments
+        small = {
+            (at, row.group)
+            for at, segment in enumerate(segments)
+            for row in segment.groups
+            if round(row.effective_rows or 0) < RARE
+        }
+        hidden: set[tuple[int, Value | None]] = set()
+        for group in (row.group for row in outcomes.groups):
+            cells = {at: row for at, one in enumerate(segments) for row in one.groups if row.group == group}
+            people = {at: row.effective_rows or 0 for at, row in cells.items()}
+            few = {at for at in cells if {(at, group), (at, segments[at].reference)} & small}
+            if is_few(sum(people[at] for at in few)):
+                cost = {at: (group == segments[at].reference, cells[at].behind, people[at]) for at in cells}
+                few.update(sorted(cells.keys() - few, key=cost.__getitem__)[:1])
+            hidden |= {(at, group) for at in few}
+        shown = []
+        for at, segment in enumerate(segments):
+            rows = [row for row in segment.groups if (at, row.group) not in hidden]
+            if rows and (at, segment.reference) not in hidden:
+                groups = self._beside_reference(protected, rows, segment.reference, "impact_ratio")
+                shown.append(segment.model_copy(update={"groups": groups}))
+        return tuple(shown)
 
     def _outcome(self, row: GroupOutcome, protected: str) -> GroupOutcome | None:
         key, (yes, no) = (protected, row.group), self._sides(protected, row)
@@ -333,6 +372,9 @@ class _Masks:
             return None
         rate = _bounded_share(row.selection_rate, yes, no)
         changes: dict[str, Any] = {"selection_rate": rate}
+        if rate is not row.selection_rate:
+            changes |= dict.fromkeys(("selected", "p_value", "shortfall", "adjusted_difference"))
+        changes |= _score_figures(row, yes + no)
         if row.impact_ratio and row.selection_rate and rate is not row.selection_rate:
             changes["impact_ratio"] = _bounded_ratio(row.impact_ratio, row.selection_rate, rate)
         label = self._sides(protected, self.labels[key]) if key in self.labels else (1, 1)
@@ -390,6 +432,28 @@ def _bounded_share(rate: Rate | None, yes: float, no: float) -> Rate | None:
     edge = RARE / (yes + no)
     bound = Under(max(edge, rate.value)) if is_few(yes) else Over(min(1 - edge, rate.value))
     return Rate.model_construct(value=bound, interval=(0, bound) if is_few(yes) else (bound, 1))
+
+
+def _score_figures(row: GroupOutcome, rows: float) -> dict[str, Any]:
+    """Without the bands of few people, and the cutoffs between which few lie."""
+    bands = [
+        band.model_copy(update={"favourable": rate})
+        for band in row.calibration
+        if (size := band.effective_rows) >= RARE
+        and (
+            rate := _bounded_share(band.favourable, *(size * share for share in _both(band.favourable.value)))
+        )
+    ]
+    cutoffs, shown = [], [0, 1, row.selection_rate.value if row.selection_rate else 0]
+    for one in row.cutoffs:
+        if not any(is_few(rows * abs(one.selection_rate - rate)) for rate in shown):
+            cutoffs.append(one)
+            shown.append(one.selection_rate)
+    return {"calibration": tuple(bands), "cutoffs": tuple(cutoffs)}
+
+
+def _both(share: float) -> tuple[float, float]:
+    return share, 1 - share
 
 
 def _is_reference(ratio: Rate | None) -> bool:

@@ -4,6 +4,9 @@ import re
 from collections.abc import Callable
 from typing import Any
 
+from auditor.record.behind import marked
+from auditor.record.outcomes import Outcomes
+from auditor.stats import two_shares_test
 from auditor.version import FORMAT
 
 Json = dict[str, Any]
@@ -27,9 +30,27 @@ def _from_format_2(audit: Json) -> Json:
         audit = {**audit, "settings": {**audit["settings"], "no_id": True}}
     return {
         **audit,
-        "outcomes": [{"counted": [one["positive"]], **one} for one in audit.get("outcomes", ())],
+        "outcomes": marked([_tested(Outcomes.model_validate(one)) for one in audit.get("outcomes", ())]),
         "columns": [_typed_column(column, audit["groups"]) for column in audit.get("columns", ())],
     }
+
+
+def _tested(outcomes: Outcomes) -> Outcomes:
+    """With the p-values that say who is behind. Format 1 compared with the most selected group."""
+    shares = {
+        row.group: (row.selection_rate.value, row.effective_rows or row.rows)
+        for row in outcomes.groups
+        if row.selection_rate
+    }
+    highest = max(shares, key=shares.__getitem__, default="")
+    reference = highest if outcomes.reference is None else outcomes.reference
+    rows = [
+        row.model_copy(update={"p_value": two_shares_test(*shares[row.group], *shares[reference])})
+        if row.group != reference and {row.group, reference} <= shares.keys()
+        else row
+        for row in outcomes.groups
+    ]
+    return outcomes.model_copy(update={"counted": (outcomes.positive,), "groups": tuple(rows)})
 
 
 def _typed_column(column: Json, groups: list[Json]) -> Json:

@@ -1,17 +1,20 @@
 """A label or a prediction by group."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from auditor.evidence.counts import Count
 from auditor.language.literal import as_text
-from auditor.record.base import Summary
-from auditor.record.text import GroupLabel, Name, Positive, Rows, TextKind
+from auditor.record.base import Record, Summary
+from auditor.record.text import GroupLabel, GroupName, Name, People, Positive, Rows, TextKind
+from auditor.table.column import Value
 from auditor.wording import series
 
 FOUR_FIFTHS = 0.8
 """The impact ratio under which reviewers mark a group."""
 NOT_RECORDED = "not recorded"
-"""Stands for the group of the rows that have none."""
+"""Stands for the group, or the segment, of the rows that have none."""
+
+Measure = Literal["raw", "adjusted", "segment"]
 
 
 class Rate(Summary):
@@ -21,25 +24,97 @@ class Rate(Summary):
     interval: tuple[float, float]
 
 
+class Figure(Rate):
+    error: float
+    """The standard error of the value."""
+
+
+class Calibration(Summary):
+    """A group's rows in one band of scores."""
+
+    band: int
+    """From 0 for the lowest scores. ``ScoreCut.bands`` has the edges."""
+    mean_score: float
+    favourable: Rate
+    """The share whose label is favourable."""
+    effective_rows: Annotated[float, TextKind.PRIVATE] = 0
+
+
+class AtCutoff(Summary):
+    """A group's figures if the cutoff were another."""
+
+    cutoff: float
+    selection_rate: float
+    impact_ratio: Rate | None
+
+
 class GroupOutcome(Summary):
+    """Ratios and differences are to the reference. Without a favourable side there is none."""
+
     group: GroupLabel
     rows: Count
     without_outcome: Rows = 0
     """Further rows of the group, in which the outcome is missing."""
-    selection_rate: Rate | None
-    impact_ratio: Rate | None
-    """The selection rate over that of the reference. None where the favourable outcome is not known."""
+    behind_in: tuple[Measure, ...] = ()
+    """Where it is worse off than the reference, beyond the chance of all the comparisons made."""
+    behind: bool = False
+    """Whether ``behind_in`` names anything."""
+    p_value: float | None = None
+    """Of the raw gap: two-sided, and not corrected."""
+
+    selected: Count | None = None
+    selection_rate: Rate | None = None
+    impact_ratio: Rate | None = None
     below_four_fifths: bool | None = None
     """Of the ratio itself. Its interval says how sure that is."""
-    mean_score: float | None = None
-    standardised_difference: Rate | None = None
-    """The gap to the reference in mean score, in pooled standard deviations. Below zero is worse."""
+    shortfall: float | None = None
+    """How many more would be selected at the reference's rate."""
     true_positive_rate: Rate | None = None
     false_positive_rate: Rate | None = None
+
+    mean_score: float | None = None
+    standardised_difference: Rate | None = None
+    """The gap in mean score or amount, in pooled standard deviations. Below zero is worse."""
+    calibration: tuple[Calibration, ...] = ()
+    cutoffs: tuple[AtCutoff, ...] = ()
+
+    mean: Figure | None = None
+    median: float | None = None
+    mean_ratio: Figure | None = None
+    """None unless both means are above zero."""
+    mean_difference: Figure | None = None
+    label_ratio: Figure | None = None
+    """For a predicted amount: the label's mean ratio, against the same reference."""
+    mean_error: Figure | None = None
+    """The predicted amount less the label."""
+    absolute_error: Figure | None = None
+
+    adjusted_ratio: Figure | None = None
+    """The outcome over what reference members with the same controls would have."""
+    adjusted_difference: Figure | None = None
+    adjusted_p_value: float | None = None
+    reversed: bool = False
+    """The raw and the adjusted gap have opposite signs, and one of them is clear of chance."""
+    without_controls: Rows = 0
+    """Rows that the adjusted figures leave out, since they lack a control."""
+    incomparable: Rows = 0
+    """Rows with a value of some control that no reference row comes near."""
+    incomparable_in: tuple[Name, ...] = ()
+    """Those controls, the one with the most such rows first."""
+    accounted_for_by: tuple[Name, ...] = ()
+    """Without controls: the columns each of which, as the only control, would leave next to no gap."""
+
     effective_rows: Annotated[float | None, TextKind.PRIVATE] = None
-    """Behind the selection rate. None in format 1."""
+    """Behind the selection rate or the mean. None in format 1."""
+    effective_by_label: Annotated[tuple[float, float] | None, TextKind.PRIVATE] = None
+    """The effective rows behind the true and the false positive rate."""
     unweighted: Annotated[tuple[int, int] | None, TextKind.PRIVATE] = None
-    """With weights, the rows that have the favourable outcome, and those that do not."""
+    """With weights, the rows with the favourable outcome, and the others, as all of an amount's are."""
+
+    @property
+    def ratio(self) -> Rate | None:
+        """The raw one, for any kind of outcome."""
+        return self.impact_ratio or self.mean_ratio
 
 
 class ScoreCut(Summary):
@@ -47,31 +122,68 @@ class ScoreCut(Summary):
 
     cutoff: float
     higher_is_favourable: bool
+    bands: tuple[float, ...] = ()
+    """The scores at which the second band of ``calibration`` starts, the third, and so on."""
+
+
+class Segment(Record):
+    """The groups among the rows that have one value, or band, of --by."""
+
+    value: Annotated[Value, TextKind.SAFE]
+    people: People
+    reference: GroupLabel | None
+    """That of the whole table, unless it is too small here or clearly behind another group."""
+    groups: tuple[GroupOutcome, ...]
 
 
 class Outcomes(Summary):
     """A label or a prediction by group. Gaps are between the highest and the lowest group.
 
-    Error rates exist for a prediction when there is a label too.
+    Errors exist for a prediction when there is a label too.
     """
 
     protected: Name
     column: Name
+    is_amount: bool = False
     positive: Positive | None
-    """The favourable value; several, or a range of scores, in words. None where it is not known."""
+    """The favourable value; several, or a range of scores, in words; an amount's "high" or "low". None where
+    it is not known."""
     counted: tuple[Positive, ...] = ()
     """The values whose share is the selection rate, whether or not they are known to be favourable."""
     score: ScoreCut | None = None
     reference: GroupLabel | None = None
     """None without ``positive``, and in format 1, whose ratios are to the most selected group of any size."""
+    reference_is: Literal["named", "best", "best adjusted"] = "best"
+    narrowed_to: tuple[GroupName, ...] = ()
+    """Where the reference is an intersection: its groups in the other columns."""
     groups: tuple[GroupOutcome, ...]
+    rest_of_reference: GroupOutcome | None = None
+    """The members of the reference's group who are not in that intersection."""
     without_group: GroupOutcome | None = None
     """The rows that have no protected value, if there are any."""
-    selection_gap: Rate | None
+    selection_gap: Rate | None = None
     true_positive_gap: Rate | None = None
     false_positive_gap: Rate | None = None
+    controls: tuple[Name, ...] = ()
+    by: Name | None = None
+    segments: tuple[Segment, ...] = ()
 
     @property
     def selected(self) -> str:
         """What counts as selected, in words."""
         return series(map(as_text, self.counted), "or")
+
+    @property
+    def sign(self) -> int:
+        """1 where a ratio above 1 is good for a group, and -1 where it is bad."""
+        return -1 if self.is_amount and self.positive == "low" else 1
+
+    @property
+    def reference_name(self) -> str:
+        named = "the highest" if self.reference is None else as_text(self.reference)
+        return f"{named} with {series(self.narrowed_to)}" if self.narrowed_to else named
+
+    @property
+    def listed(self) -> tuple[GroupOutcome, ...]:
+        """Every row of its table."""
+        return (*self.groups, *filter(None, [self.rest_of_reference, self.without_group]))

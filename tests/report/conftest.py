@@ -222,6 +222,9 @@ def everything(word="nurse", name="job", member="Male", members=600, **fields):
                 groups=[{"group": member, "rows": members, "selection_rate": share, "impact_ratio": share}],
                 selection_gap=share,
                 reference=member,
+                narrowed_to=[f"sex = {member}"],
+                by="site",
+                segments=[{"value": "north", "people": 500, "reference": member, "groups": []}],
             )
         ],
         training=training(first),

@@ -1,0 +1,83 @@
+"""Who is behind: worse off than the reference, beyond the chance of all the comparisons that were made.
+
+It goes by a record's figures alone, so it is the same for any way of measuring them.
+"""
+
+from collections.abc import Sequence
+from statistics import NormalDist
+
+from auditor.record.outcomes import GroupOutcome, Measure, Outcomes
+from auditor.stats import Z95
+
+ALPHA = 0.025
+"""The chance of wrongly naming any group, for the prediction and again for the label."""
+
+
+def marked(compared: Sequence[Outcomes]) -> list[Outcomes]:
+    """With ``behind``, ``behind_in`` and ``reversed`` filled in."""
+    return [_marked(one, [own for own in compared if own.column == one.column]) for one in compared]
+
+
+def _marked(outcomes: Outcomes, family: Sequence[Outcomes]) -> Outcomes:
+    whole = sum(_tests(one, one.groups) for one in family)
+    parts = sum(_tests(one, segment.groups) for one in family for segment in one.segments)
+    # Segments get half of alpha between them, so that their number does not blunt the tests of the whole.
+    alpha = ALPHA / 2 if parts else ALPHA
+    segments = [
+        segment.model_copy(
+            update={
+                "groups": tuple(_row(row, outcomes.sign, alpha / max(1, parts)) for row in segment.groups)
+            }
+        )
+        for segment in outcomes.segments
+    ]
+    in_a_segment = {row.group for segment in segments for row in segment.groups if row.behind}
+    groups = [
+        _row(row, outcomes.sign, alpha / max(1, whole), row.group in in_a_segment) for row in outcomes.groups
+    ]
+    return outcomes.model_copy(update={"groups": tuple(groups), "segments": tuple(segments)})
+
+
+def _tests(outcomes: Outcomes, groups: Sequence[GroupOutcome]) -> int:
+    """One-sided ones. A reference that was chosen for being the best treated might have been any group."""
+    references = 1 if outcomes.reference_is == "named" else len(groups)
+    return references * (len(groups) - 1) * (2 if outcomes.controls else 1)
+
+
+def _row(row: GroupOutcome, sign: int, alpha: float, in_a_segment: bool = False) -> GroupOutcome:
+    raw, adjusted = (
+        advantage(row, sign),
+        sign * (row.adjusted_difference.value if row.adjusted_difference else 0),
+    )
+    raw_is_clear = is_clear(row, alpha)
+    adjusted_is_clear = row.adjusted_p_value is not None and row.adjusted_p_value / 2 < alpha
+    measures: dict[Measure, bool] = {
+        "raw": raw < 0 and raw_is_clear,
+        "adjusted": adjusted < 0 and adjusted_is_clear,
+        "segment": in_a_segment,
+    }
+    behind_in = tuple(measure for measure, is_behind in measures.items() if is_behind)
+    is_reversed = raw * adjusted < 0 and (raw_is_clear or adjusted_is_clear)
+    return row.model_copy(update={"behind_in": behind_in, "behind": bool(behind_in), "reversed": is_reversed})
+
+
+def advantage(row: GroupOutcome, sign: int) -> float:
+    """Below zero where the group is worse off than the reference, before adjusting."""
+    if row.mean_difference:
+        return sign * row.mean_difference.value
+    return row.impact_ratio.value - 1 if row.impact_ratio else 0
+
+
+def is_clear(row: GroupOutcome, alpha: float) -> bool:
+    """Whether the raw gap passes a one-sided test.
+
+    Amounts are skewed, and a small group that happens to hold no large one seems to vary little. So their gap
+    must also be clear by the pooled standard deviation.
+    """
+    if row.p_value is None or row.p_value / 2 >= alpha:
+        return False
+    pooled = row.standardised_difference
+    if not (row.mean and pooled):
+        return True
+    error = (pooled.interval[1] - pooled.value) / Z95
+    return abs(pooled.value) > NormalDist().inv_cdf(1 - alpha) * error
