@@ -110,7 +110,7 @@ def little_tested(prepared: Prepared) -> dict[str, str]:
 def _reason(prepared: Prepared, column: ColumnInfo) -> str | None:
     tallies, filled = prepared.survey.tallies, prepared.dataset.info.rows - column.missing
     if filled < RARE <= column.missing:
-        return f"it has a value in only {counted(filled, 'row')}"
+        return f"it has a value in under {RARE} rows"
     if column.kind != "text" or any(_common_options(own, column) for own in prepared.vocabularies):
         return None
     common, with_a_value = _rows_in_rules(tallies[column.name])

@@ -62,10 +62,11 @@ def test_real_audits_validate_and_render_the_same_from_json(run, people, tmp_pat
 
 def test_a_real_audit_shows_no_rare_value_in_html(people):
     audit = auditor.audit(people, protected="race", label="hired", engine=["complete", "clingo"])
+    assert "Xyzzy" in audit.to_csv()
+    assert "Plugh" in audit.to_json()
     for secret in ("Xyzzy", "Frobozz", "Plugh"):
-        assert secret in audit.to_csv()
         assert secret not in audit.to_html() + audit._repr_html_()
-    assert "A rule on job is withheld, as it describes fewer than 10 rows." in audit.to_html()
+    assert "A rule on job is withheld, as it may describe under 10 people." in audit.to_html()
 
 
 def test_hostile_cells_and_names_stay_text_from_the_file_to_every_output(tmp_path):
