@@ -34,11 +34,13 @@ def named_columns(info: TableInfo, settings: Settings) -> dict[str, str]:
     }
     known = [column.name for column in info.all_columns]
     related = {column.name for column in info.related}
+    in_main_rows = {column.name for column in info.columns}
     tables = {whole(column.table) for column in info.related if column.table}
     roles: dict[str, str] = {}
     for role, names in given.items():
         for column in (resolve(name, known) for name in names if name):
-            if column in related and role != "feature":
+            names_a_person = role == "id" and column in in_main_rows
+            if column in related and role != "feature" and not names_a_person:
                 raise InputError(f"--{role} takes a column of the main table, and {column!r} is not one.")
             if roles.setdefault(column, role) != role:
                 raise InputError(f"{column!r} cannot be both --{roles[column]} and --{role}.")

@@ -116,3 +116,11 @@ def test_lookups_stay_when_a_small_group_is_left_out():
         for table, given in ((flat, {}), (main, tables))
     )
     assert counts(parted.findings) == counts(whole.findings) != {}
+
+
+def test_a_lookup_may_say_whose_row_it_is():
+    stays = pd.DataFrame({"stay": range(200), "patient_id": np.arange(200) // 2})
+    main = pd.DataFrame({"stay": np.arange(600) // 3, "g": np.where(np.arange(600) // 6 % 2, "A", "B")})
+    tables = {"related": {"stays": stays}, "link": "stay=stays.stay", "engine": "complete"}
+    for options in ({}, {"id": "stays.patient_id"}):
+        assert auditor.discover(main, "g", **tables, **options).settings["id"] == "stays.patient_id"
