@@ -7,7 +7,6 @@ from typing import Any
 from auditor.errors import InputError
 from auditor.evidence.validate import Judged, validate_given
 from auditor.language.bind import bands_of, bind, pools_of, respelt
-from auditor.language.formula import formula_of
 from auditor.language.rule import Rule
 from auditor.outcomes.effects import with_effects
 from auditor.outcomes.reading import read_outcomes
@@ -87,7 +86,7 @@ def _prepared_for(rules: Sequence[Rule], dataset: Dataset, settings: Settings, r
     pool = settings.pool or tuple(dict.fromkeys(pools_of(rules)))
     settings = replace(settings, bands=bands, pool=pool, intersect=settings.intersect or combined)
     prepared = Prepared.of(dataset, settings, run)
-    read = [column for rule in rules for column in rule.columns if not formula_of(column)]
+    read = [column for rule in rules for column in rule.plain_columns]
     candidates = tuple(dict.fromkeys([*prepared.roles.candidates, *read]))
     return replace(prepared, roles=replace(prepared.roles, candidates=candidates))
 

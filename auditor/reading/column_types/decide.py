@@ -12,7 +12,7 @@ from auditor.reading.column_types.profile import EXAMPLES, MANY_VALUES, Profile,
 from auditor.reading.messages import quoted
 from auditor.table.column import MOST_ORDERED, Kind
 from auditor.table.table import RARE, Doubt, DoubtKind, Notation, Notice, find
-from auditor.wording import blurred, counted
+from auditor.wording import blurred
 
 MAX_CELL = 1_000_000
 STRAY_SHARE = 0.05
@@ -292,11 +292,11 @@ def _with_strays(
         )
     elif role == "outcome" and rows >= RARE and name not in options.numeric:
         notice = Doubt(
-            f"{counted(rows, 'row')} have a word for {name}, and were not compared",
+            f"{name} holds words in {rows:,} rows",
             name,
             _examples(strays),
             kind="outcome",
-            way_out="replace it, or name it with --missing if it means no outcome",
+            way_out="replace them, or name those that mean no outcome with --missing",
         )
     else:
         why = (
