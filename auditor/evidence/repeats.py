@@ -67,8 +67,9 @@ def find_repeats(dataset: Dataset, roles: Roles, settings: Settings, run: Run) -
     table = dataset.sample(max(_LEAST_SAMPLE, int(30 * rows**0.5)), settings.seed, run)
     names = [c.name for c in dataset.info.columns if not c.derived_from and c.name not in roles.protected]
     sample = _Sample(table, roles, names, rows)
-    outcomes = (roles.label, roles.prediction, roles.weight)
-    keys = [_Key(table[name], sample) for name in names if name not in outcomes]
+    looked_up = (column.name for column in dataset.info.columns if column.table)
+    no_ids = {roles.label, roles.prediction, roles.weight, *looked_up}
+    keys = [_Key(table[name], sample) for name in names if name not in no_ids]
     # The coarsest comes first: a customer before her accounts.
     keys = sorted((key for key in keys if key.fixes_a_group()), key=lambda k: (len(k.column.values), k.name))
     featured = {find(name, names) for name in settings.feature}
@@ -86,8 +87,9 @@ def find_repeats(dataset: Dataset, roles: Roles, settings: Settings, run: Run) -
             continue
         audited = key.name in roles.candidates or key.name in featured
         says_no_more = any(key.follows_from(trait) for trait in traits)
-        may_be_names = audited and key.is_text and not key.is_code and not (even and key.is_tied)
-        if (even or not says_no_more) and not may_be_names:
+        # Where nothing else is tied to it, to audit it can confirm no column but itself.
+        may_be_a_proxy = audited and not (key.is_tied and (even or key.is_code or not key.is_text))
+        if (even or not says_no_more) and not may_be_a_proxy:
             doubt = _question(key.name, "was taken for", "column") if audited else None
             is_id = (key.is_code or key.is_text) and key.name not in featured
             return Repeats((key.name,), sample.rows_each(key.codes), is_id, doubt)

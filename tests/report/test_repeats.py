@@ -115,7 +115,11 @@ def answers_that_go_together(table, draw):
 )
 def test_ordinary_tables_have_no_people(build):
     audit = audited(build(people(3000), np.random.default_rng(2)))
-    assert (audit.repeats, audit.doubts) == (None, ())
+    assert (audit.repeats, questions(audit)) == (None, [])
+
+
+def questions(audit):
+    return [doubt.text for doubt in audit.doubts if doubt.asks]
 
 
 def visits(seed, ids, even=True):
@@ -149,7 +153,7 @@ def test_noise_is_not_confirmed_and_the_user_is_asked_about_a_column_that_was_to
     assert (audit.repeats.column, len(audit.findings.confirmed)) == ("k", 0)
     assert [(doubt.column, doubt.asks) for doubt in audit.doubts] == [("k", True)]
     for answer in ({"id": "k"}, {"no_id": True}, {"ignore": "k"}):
-        assert not audited(table, **answer).doubts
+        assert not questions(audited(table, **answer))
 
 
 @pytest.mark.parametrize("name", ["first_name", "postcode", "homeZip"])
@@ -174,6 +178,12 @@ def test_a_name_settles_that_a_column_is_an_id(name):
 def test_ids_that_were_issued_group_by_group_are_found():
     table = visits(0, IDS["serial"])
     assert audited(table.assign(sex=np.sort(table.sex))).repeats.column == "k"
+
+
+def test_equally_common_codes_that_fix_only_the_group_stay_candidates_and_are_asked_about():
+    audit = audited(people(400).assign(room=np.arange(400) % 20, sex=["F", "M"] * 200).iloc[:, [0, 6]])
+    assert not audit.settings["id"]
+    assert [doubt.text for doubt in audit.doubts] == ["room may be a person's id"]
 
 
 def test_a_subject_that_is_taught_stays_a_proxy():
