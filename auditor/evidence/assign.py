@@ -2,7 +2,7 @@
 
 import operator
 from dataclasses import replace
-from itertools import combinations
+from itertools import combinations, pairwise
 
 import numpy as np
 
@@ -10,14 +10,16 @@ from auditor.errors import InputError
 from auditor.evidence.grouping import MOST_GROUPS, attributes_of
 from auditor.evidence.repeats import with_people
 from auditor.evidence.roles import Attribute, Roles, Target
-from auditor.language.group import Group
+from auditor.language.group import Group, Membership
 from auditor.runtime import Run
 from auditor.settings import Settings
-from auditor.table.column import Array
+from auditor.table.column import Array, to_value
 from auditor.table.dataset import Dataset
 from auditor.table.links import whole
 from auditor.table.sketch import Sketch
 from auditor.table.table import Notice, Table, TableInfo, resolve
+
+_MOST_UNCUT, _MOST_SEGMENTS = 60, 200
 
 
 def named_columns(info: TableInfo, settings: Settings) -> dict[str, str]:
@@ -84,6 +86,9 @@ def assign(dataset: Dataset, settings: Settings, run: Run) -> tuple[Roles, list[
     if settings.intersect:
         targets += _intersections(sorted(attributes, key=lambda a: a.column), dataset, run)
     roles = replace(roles, targets=tuple(targets), weight_totals=(float(totals[0]), float(totals[1])))
+    controls = dict.fromkeys(_in_main_table(name, "--control", info) for name in settings.control)
+    by = _segments(_in_main_table(settings.by, "--by", info), dataset, run) if settings.by else None
+    roles = replace(roles, controls=tuple(controls), by=by)
     if "id" in single:
         roles = with_people(roles, [single["id"]], dataset, run)
     if len(roles.groups) > MOST_GROUPS:
@@ -92,6 +97,29 @@ def assign(dataset: Dataset, settings: Settings, run: Run) -> tuple[Roles, list[
             "Name fewer with --protected, or leave out --intersect."
         )
     return roles, notices
+
+
+def _in_main_table(name: str, flag: str, info: TableInfo) -> str:
+    column = resolve(name, [column.name for column in info.all_columns])
+    if all(column != own.name for own in info.columns):
+        raise InputError(f"{flag} takes a column with one value for each row, and {column!r} is not one.")
+    return column
+
+
+def _segments(name: str, dataset: Dataset, run: Run) -> Attribute:
+    """One for each value. Many numbers or dates are cut at their quartiles."""
+    sketch = dataset.parts.reduce(lambda table: Sketch.of(table[name]), run, "Finding the segments")
+    if sketch.values.dtype != object and len(sketch.values) > _MOST_UNCUT:
+        cuts = np.unique(sketch.at(np.array([0.25, 0.5, 0.75])))
+        cuts = cuts[cuts > sketch.values[0]] if cuts[-1] > sketch.values[0] else sketch.values[1:2]
+        bands = pairwise([None, *map(to_value, cuts), None])
+        return Attribute(name, tuple(Membership(name, None, low, high) for low, high in bands))
+    if len(sketch.values) > _MOST_SEGMENTS:
+        raise InputError(
+            f"--by {name} would make {len(sketch.values):,} segments; the limit is {_MOST_SEGMENTS}. "
+            "Name a coarser column, or give this one to --control."
+        )
+    return Attribute(name, tuple(Membership(name, to_value(value)) for value in sketch.values))
 
 
 def _intersections(attributes: list[Attribute], dataset: Dataset, run: Run) -> list[Target]:

@@ -79,6 +79,10 @@ class Roles:
     """Who the rows belong to, under --id."""
     related: tuple[str, ...] = ()
     """The candidates in related tables, and each such table as a whole. Rules reach them through formulas."""
+    controls: tuple[str, ...] = ()
+    """Outcomes are adjusted for these. They stay candidates, since a control may be a proxy."""
+    by: Attribute | None = None
+    """The segments in which outcomes are compared too."""
 
     @cached_property
     def formulas(self) -> tuple[Formula, ...]:

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 
 from auditor.gate.baseline import rows_of
 from auditor.gate.leakage import without_mirrors
+from auditor.gate.outcomes import shares_in
+from auditor.outcomes.references import best_treated
 from auditor.record.audit import AuditRecord
 from auditor.record.monitor import ENOUGH_ROWS, Breach, Uncompared
 from auditor.settings.gate import Limits
@@ -46,14 +48,20 @@ def _leakage(audit: AuditRecord, limit: float) -> Iterator[Breach]:
 def _ratios(audit: AuditRecord, limit: float) -> Iterator[Breach]:
     """Those of the decisions where there are any: a model is not to blame for its label."""
     for outcomes in audit.outcomes:
+        shares = shares_in(outcomes)
         for own in outcomes.groups if outcomes.column == audit.outcomes[0].column else ():
-            if own.impact_ratio and own.group != outcomes.reference:
+            ratio, reference = own.impact_ratio, outcomes.reference
+            if ratio and outcomes.reference_is == "best adjusted":
+                # A limit is on the raw ratio, so --control must not soften it.
+                reference = list(shares)[best_treated(list(shares.values()))]
+                ratio = shares[own.group].over(shares[reference])
+            if ratio and own.group != reference:
                 yield Breach(
                     kind="impact ratio",
                     protected=outcomes.protected,
                     group=own.group,
                     columns=(outcomes.column,),
-                    value=own.impact_ratio.value,
-                    interval=own.impact_ratio.interval,
+                    value=ratio.value,
+                    interval=ratio.interval,
                     limit=limit,
                 )

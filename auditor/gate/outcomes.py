@@ -7,7 +7,7 @@ from auditor.errors import InputError
 from auditor.gate.baseline import Pair
 from auditor.gate.margins import KINDS_OF_TEST, result_of, z_for
 from auditor.language.literal import as_text
-from auditor.outcomes.groups import best_treated
+from auditor.outcomes.references import best_treated
 from auditor.outcomes.shares import Share
 from auditor.record.monitor import Comparison
 from auditor.record.outcomes import Outcomes

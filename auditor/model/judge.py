@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from auditor.learn.comparing import Cases, Contrast, Predictions, as_rate
 from auditor.model.recipes import Recipe
 from auditor.model.refit import Refitted
-from auditor.outcomes.groups import LEAST_ROWS
+from auditor.outcomes.references import LEAST_ROWS
 from auditor.record.model import Conclusion, GroupChange, Objection, Performance
 from auditor.stats import Z95, effective_people, z_limit
 from auditor.table.table import RARE

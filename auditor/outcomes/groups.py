@@ -1,124 +1,211 @@
-"""Each group's outcomes against those of its reference."""
+"""Each group's outcomes against those of its reference: in the whole table, by segment, and adjusted."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
 
 from auditor.errors import InputError
 from auditor.evidence.block import ROWS, Block
 from auditor.evidence.roles import Roles, Target
-from auditor.language.literal import as_number, as_text
-from auditor.outcomes.kinds import Outcome, Sums
+from auditor.outcomes.adjusting import Drawn, Regression, accounting_for, levels_of
+from auditor.outcomes.kinds import Fields, Outcome, Sums
+from auditor.outcomes.references import Reference, best_treated, large_enough, named_references, places
 from auditor.outcomes.shares import Share
-from auditor.record.behind import marked
-from auditor.record.outcomes import NOT_RECORDED, GroupOutcome, Outcomes
+from auditor.record.behind import ALPHA, advantage, is_clear, marked
+from auditor.record.outcomes import NOT_RECORDED, GroupOutcome, Outcomes, Segment
+from auditor.record.text import group_name
 from auditor.runtime import Run
-from auditor.table.column import fold
+from auditor.table.column import Array, Value
 from auditor.table.dataset import Parts
-from auditor.table.table import split_entry
+from auditor.table.table import RARE, Table
 
-LEAST_ROWS = 30
-"""With fewer, a group's rate says little: its interval can span a third of the scale."""
-_LEAST_SHARE, _ALWAYS_ENOUGH = 0.02, 500
-_GROUPS_NAMED = 12
+_MOST_ADJUSTED, _MOST_SCREENED = 500_000, 100_000
+"""The rows of a regression, and of the look for a column that accounts for a gap."""
 
 
 def by_group(
     outcomes: Sequence[Outcome], blocks: Parts[Block], roles: Roles, references: Sequence[str], run: Run
 ) -> list[Outcomes]:
     """``outcomes`` are the prediction and then the label. ``references`` are the entries of --reference."""
+    named = named_references(roles, references)
+    pairs = [
+        _Pair(outcome, target, named.get(target.name)) for outcome in outcomes for target in roles.targets
+    ]
     label = outcomes[1] if len(outcomes) == 2 else None
 
-    def count(block: Block) -> list[Sums]:
-        return [
-            outcome.count(block, groups, len(target.groups) + 1, None if outcome is label else label)
-            for outcome in outcomes
-            for target, groups in zip(roles.targets, block.labels, strict=True)
-        ]
+    def count(block: Block) -> list[list[Sums]]:
+        """For each pair: the whole, and then each segment."""
+        segments = []
+        if roles.by:
+            labels = roles.by.labels(block.table)
+            segments = [Block(block.table.take(labels == at), roles) for at in range(len(roles.by.parts) + 1)]
+        return [[pair.count(block, label), *(pair.count(part) for part in segments)] for pair in pairs]
 
-    counted, named = iter(blocks.reduce(count, run, "Counting outcomes")), named_references(roles, references)
-    return marked(
-        [
-            _compared(outcome, target, next(counted), named.get(target.name))
-            for outcome in outcomes
-            for target in roles.targets
-        ]
+    counted = blocks.reduce(count, run, "Counting outcomes")
+    rows = max(1, counted[0][0]["answers"][ROWS].sum())
+    columns = [*roles.protected, *(outcome.column for outcome in outcomes)]
+    drawn = None
+    if roles.controls:
+        by = [roles.by.column] if roles.by else []
+        drawn = Drawn.of(blocks, [*columns, *roles.controls, *by], _MOST_ADJUSTED / rows, run)
+    compared = marked(
+        [pair.compared(sums, roles, drawn, run) for pair, sums in zip(pairs, counted, strict=True)]
     )
+    if roles.controls or not any("raw" in row.behind_in for one in compared for row in one.groups):
+        return compared
+    drawn = Drawn.of(blocks, [*columns, *roles.sources], _MOST_SCREENED / rows, run)
+    levels = {name: levels_of(drawn.table[name]) for name in roles.sources if name in drawn.table.columns}
+    return [pair.accounted_for(one, drawn, levels) for pair, one in zip(pairs, compared, strict=True)]
 
 
-def _compared(outcome: Outcome, target: Target, counted: Sums, named: int | None) -> Outcomes:
-    *groups, unknown = (
-        {name: sums[..., at] for name, sums in counted.items()} for at in range(len(target.groups) + 1)
-    )
-    chosen = best_treated([outcome.standing(sums) for sums in groups]) if named is None else named
-    reference = groups[chosen] if outcome.directed else None
-    without_group = None
-    if unknown["answers"][ROWS].any():
-        without_group = GroupOutcome(group=NOT_RECORDED, **outcome.figures(unknown, reference))
-    return Outcomes(
-        protected=target.name,
-        column=outcome.column,
-        positive=outcome.positive if outcome.directed else None,
-        reference=target.groups[chosen].label if outcome.directed else None,
-        reference_is="best" if named is None else "named",
-        groups=tuple(
-            GroupOutcome(group=group.label, **outcome.figures(sums, reference))
-            for group, sums in zip(target.groups, groups, strict=True)
-        ),
-        without_group=without_group,
-        **outcome.description(),
-        **outcome.gaps(groups),
-    )
+@dataclass(frozen=True)
+class _Pair:
+    """One outcome and one target. It counts each group, the unknown, and the rest of a reference."""
 
+    outcome: Outcome
+    target: Target
+    named: Reference | None
 
-def best_treated(shares: Sequence[Share]) -> int:
-    """The position of the highest share among the groups that are large enough to measure."""
-    sizes = [share.size for share in shares]
-    enough = min(max(LEAST_ROWS, _LEAST_SHARE * sum(sizes)), _ALWAYS_ENOUGH, max(sizes) / 2)
-    large = [at for at, size in enumerate(sizes) if size >= enough]
-    return max(large, key=lambda at: (shares[at].value, sizes[at]))
+    def places(self, table: Table) -> Array:
+        return places(self.target.labels(table), self.target, self.named, table)
 
+    def count(self, block: Block, label: Outcome | None = None) -> Sums:
+        predicted = None if label is self.outcome else label
+        return self.outcome.count(block, self.places(block.table), len(self.target.groups) + 2, predicted)
 
-def named_references(roles: Roles, entries: Sequence[str]) -> dict[str, int]:
-    """For each target that --reference speaks of, the position of that group.
+    def _is_apart_from(self, column: str) -> bool:
+        return column not in (self.outcome.column, *self.target.groups[0].columns)
 
-    A combination of columns follows their references, unless it has its own.
-    """
-    targets = {target.name: target for target in roles.targets}
-    named: dict[str, int] = {}
-    for entry in entries:
-        name, wanted = split_entry(entry, list(targets))
-        if name is None and len(targets) > 1:
-            raise InputError(
-                f"--reference takes a protected column and a group, as in {_example(roles)}, not {entry!r}."
+    def compared(self, counted: Sequence[Sums], roles: Roles, drawn: Drawn | None, run: Run) -> Outcomes:
+        outcome, target, named = self.outcome, self.target, self.named
+        controls = tuple(filter(self._is_apart_from, roles.controls)) if outcome.directed else ()
+        whole = _Table(self, counted[0], self._regression(drawn, controls))
+        if named and named.also and whole.row(named.position, None).rows < RARE:
+            raise InputError(f"--reference names an intersection of under {RARE} rows.")
+        first = named.position if named else best_treated(whole.standings)
+        chosen = first if named else whole.after_adjusting(first)
+        segments = []
+        by = roles.by if roles.by and self._is_apart_from(roles.by.column) else None
+        for at, value in enumerate([*(part.label for part in by.parts), NOT_RECORDED] if by else ()):
+            run.check()
+            inside = by.labels(drawn.table) == at if by and drawn else True
+            segments.append(
+                _Table(self, counted[at + 1], self._regression(drawn, controls, inside)).segment(
+                    value, chosen
+                )
             )
-        target = targets[name] if name else roles.targets[0]
-        position = _position(target, wanted)
-        if named.setdefault(target.name, position) != position:
-            raise InputError(f"--reference names two groups of {target.name!r}. It takes one.")
-    chosen = {
-        part
-        for name, at in named.items()
-        if len(parts := targets[name].groups[at].parts) == 1
-        for part in parts
-    }
-    for target in roles.targets:
-        for at, group in enumerate(target.groups):
-            if chosen.issuperset(group.parts):
-                named.setdefault(target.name, at)
-    return named
-
-
-def _position(target: Target, wanted: str) -> int:
-    labels = [group.label for group in target.groups]
-    exact = [at for at, label in enumerate(labels) if label in (wanted, as_number(wanted))]
-    alike = [at for at, label in enumerate(labels) if fold(as_text(label)) == fold(wanted)]
-    if not exact and not alike:
-        more = ", ..." if len(labels) > _GROUPS_NAMED else ""
-        shown = ", ".join(map(repr, labels[:_GROUPS_NAMED]))
-        raise InputError(
-            f"--reference {wanted!r} is not a group of {target.name!r}, which has {shown}{more}."
+        unknown, rest = (whole.row(len(target.groups) + at, chosen) for at in (0, 1))
+        return Outcomes(
+            protected=target.name,
+            column=outcome.column,
+            positive=outcome.positive if outcome.directed else None,
+            reference=self.label_of(chosen),
+            reference_is="named" if named else "best" if chosen == first else "best adjusted",
+            narrowed_to=tuple(group_name(g.protected, g.label) for g in named.also) if named else (),
+            groups=whole.rows(chosen),
+            without_group=unknown if unknown.rows or unknown.without_outcome else None,
+            rest_of_reference=_in_brief(rest) if rest.rows else None,
+            controls=controls,
+            by=by.column if by else None,
+            segments=tuple(segment for segment in segments if segment.groups),
+            **outcome.description(),
+            **outcome.gaps(whole.sums[:-2]),
         )
-    return (exact or alike)[0]
+
+    def label_of(self, reference: int) -> Value | None:
+        return self.target.groups[reference].label if self.outcome.directed else None
+
+    def _regression(
+        self, drawn: Drawn | None, controls: Sequence[str], inside: Array | bool = True
+    ) -> Regression | None:
+        if drawn is None or not controls:
+            return None
+        groups = self.places(drawn.table).astype(int)
+        known = inside & (groups != len(self.target.groups))
+        return Regression(self.outcome, drawn, np.where(known, groups, -1), controls)
+
+    def accounted_for(self, compared: Outcomes, drawn: Drawn, levels: dict[str, Array]) -> Outcomes:
+        labels, rows = [row.group for row in compared.groups], list(compared.groups)
+        groups, numbers = self.places(drawn.table), self.outcome.numbers(drawn.table)
+        for at, row in enumerate(rows):
+            if "raw" in row.behind_in and compared.reference is not None:
+                sides = groups == at, groups == labels.index(compared.reference)
+                columns = accounting_for(numbers, sides, drawn.weights, levels)
+                rows[at] = row.model_copy(update={"accounted_for_by": tuple(columns)})
+        return compared.model_copy(update={"groups": tuple(rows)})
 
 
-def _example(roles: Roles) -> str:
-    return f"{roles.groups[0].protected}={roles.groups[0].label}"
+@dataclass(frozen=True)
+class _Table:
+    """The groups of a pair, in the whole or in one segment."""
+
+    pair: _Pair
+    counted: Sums
+    regression: Regression | None
+
+    @cached_property
+    def sums(self) -> list[Sums]:
+        size = len(self.pair.target.groups) + 2
+        return [{name: sums[..., at] for name, sums in self.counted.items()} for at in range(size)]
+
+    @cached_property
+    def standings(self) -> list[Share]:
+        return [self.pair.outcome.standing(sums) for sums in self.sums[:-2]]
+
+    def row(self, at: int, reference: int | None) -> GroupOutcome:
+        outcome, groups, named = self.pair.outcome, self.pair.target.groups, self.pair.named
+        base = self.sums[reference] if outcome.directed and reference is not None else None
+        figures: Fields = outcome.figures(self.sums[at], base)
+        if self.regression and reference is not None and at < len(groups):
+            figures |= self.regression.figures(at, reference)
+        labels = [
+            *(group.label for group in groups),
+            NOT_RECORDED,
+            groups[named.position if named else 0].label,
+        ]
+        return GroupOutcome(group=labels[at], **figures)
+
+    def rows(self, reference: int) -> tuple[GroupOutcome, ...]:
+        return tuple(self.row(at, reference) for at in range(len(self.standings)))
+
+    def after_adjusting(self, reference: int) -> int:
+        """The group that is best treated after adjusting, where comparing with it shows the greater harm.
+
+        A reference that is ahead by a little and behind by much for the same work would else never be named.
+        It stays where a change would hide a ratio under four-fifths, or a third group's gap.
+        """
+        if self.regression is None:
+            return reference
+        sign, before = self.pair.outcome.sign, self.rows(reference)
+        gaps = {at: before[at].adjusted_difference for at in large_enough(self.standings)}
+        leads = {at: sign * gap.value for at, gap in gaps.items() if gap}
+        best = max(leads, key=leads.__getitem__, default=reference)
+        raw_gap = self.standings[reference].value - self.standings[best].value
+        p_value = before[best].adjusted_p_value
+        if p_value is None or p_value / 2 >= ALPHA or leads[best] <= max(0, raw_gap):
+            return reference
+        for at, (old, new) in enumerate(zip(before, self.rows(best), strict=True)):
+            was_behind, is_behind = (advantage(row, sign) < 0 and is_clear(row, ALPHA) for row in (old, new))
+            if (old.below_four_fifths and not new.below_four_fifths) or (
+                at != best and was_behind > is_behind
+            ):
+                return reference
+        return best
+
+    def segment(self, value: Value, usual: int) -> Segment:
+        """``usual`` is the reference of the whole table."""
+        best = best_treated(self.standings)
+        is_open = self.pair.named is None
+        is_overtaken = is_open and is_clear(self.row(usual, best), ALPHA)
+        chosen = best if is_overtaken or usual not in large_enough(self.standings) else usual
+        chosen = self.after_adjusting(chosen) if is_open else chosen
+        rows = tuple(_in_brief(row) for row in self.rows(chosen) if row.rows)
+        people = round(sum(standing.size for standing in self.standings))
+        return Segment(value=value, people=people, reference=self.pair.label_of(chosen), groups=rows)
+
+
+def _in_brief(row: GroupOutcome) -> GroupOutcome:
+    gone = {"cutoffs": (), "calibration": (), "true_positive_rate": None, "false_positive_rate": None}
+    return row.model_copy(update=gone)

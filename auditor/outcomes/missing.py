@@ -1,6 +1,7 @@
-"""Rows without a group or without an outcome, where they are enough to change a conclusion."""
+"""Rows without a group, an outcome or a like in the controls, where they could change a conclusion."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 
 from auditor.record.outcomes import FOUR_FIFTHS, GroupOutcome, Outcomes
 from auditor.record.text import group_name
@@ -38,22 +39,46 @@ def _rates(compared: Outcomes, unknown: GroupOutcome) -> str:
 
 
 def without_outcome(outcomes: Sequence[Outcomes], many: float = MANY) -> Iterator[Doubt]:
-    """For each label or prediction, the groups of which many rows lack it, those that lack it most first."""
+    """For each label or prediction, the groups of which many rows lack it, or cannot be adjusted."""
     for column in dict.fromkeys(compared.column for compared in outcomes):
-        lacking = sorted(
-            (-share, group_name(compared.protected, group.group))
-            for compared in outcomes
-            if compared.column == column
-            for group in compared.groups
-            if group.without_outcome >= RARE and (share := _share_lacking(group)) >= many
-        )
-        named = [f"{percent(-share)} of {name}" for share, name in lacking[:_GROUPS_NAMED]]
-        if more := len(lacking) - len(named):
-            named.append(f"many in {more:,} more {'group' if more == 1 else 'groups'}")
-        if named:
-            yield Doubt(f"{column} is missing for {series(named)}", column, kind="outcome")
+        rows = [(one, row) for one in outcomes if one.column == column for row in one.groups]
+        if named := _many(rows, lambda row: (row.without_outcome, row.without_outcome + _rows(row)), many):
+            yield Doubt(f"{column} is missing for {named}", column, kind="outcome")
+    if adjusted := [one for one in outcomes if one.column == outcomes[0].column and one.controls]:
+        yield from _unadjusted(adjusted, many)
 
 
-def _share_lacking(group: GroupOutcome) -> float:
-    rows = sum(group.unweighted) if group.unweighted else group.rows
-    return group.without_outcome / (group.without_outcome + rows)
+def _unadjusted(outcomes: Sequence[Outcomes], many: float) -> Iterator[Doubt]:
+    doubt = partial(Doubt, column=outcomes[0].controls[0], kind="outcome")
+    rows = [(one, row) for one in outcomes for row in one.groups if _rows(row) >= RARE]
+    if named := _many(rows, lambda row: (row.without_controls, _rows(row)), many):
+        way_out = "fill those cells, or leave that column out of --control"
+        yield doubt(f"the adjusted gaps leave out {named}, who lack a control", way_out=way_out)
+    apart = [(one, row) for one, row in rows if row.incomparable >= max(RARE, many * _rows(row))]
+    if named := _many(apart, lambda row: (row.incomparable, _rows(row)), many):
+        controls = series(dict.fromkeys(row.incomparable_in[0] for _, row in apart))
+        way_out = "make that column coarser, or leave it out of --control"
+        yield doubt(f"no reference rows are like {named} in {controls}", way_out=way_out)
+    for one, row in rows:
+        if row.adjusted_p_value is None and row.group != one.reference and (one, row) not in apart:
+            text = f"the controls leave no rows on which to compare {group_name(one.protected, row.group)}"
+            yield doubt(text, way_out="give --control fewer columns")
+
+
+def _many(
+    rows: Sequence[tuple[Outcomes, GroupOutcome]],
+    part_of_whole: Callable[[GroupOutcome], tuple[float, float]],
+    many: float,
+) -> str:
+    """The groups in which that part is large, in words, the largest first."""
+    counts = ((group_name(one.protected, row.group), *part_of_whole(row)) for one, row in rows)
+    large = sorted((-part / whole, name) for name, part, whole in counts if part >= max(RARE, many * whole))
+    named = [f"{percent(min(1, -share))} of {name}" for share, name in large[:_GROUPS_NAMED]]
+    if more := len(large) - len(named):
+        named.append(f"many in {more:,} more {'group' if more == 1 else 'groups'}")
+    return series(named)
+
+
+def _rows(group: GroupOutcome) -> float:
+    """Those that have the outcome."""
+    return sum(group.unweighted) if group.unweighted else group.rows

@@ -11,9 +11,9 @@ from auditor.evidence.block import Block
 from auditor.evidence.roles import Roles
 from auditor.language.literal import as_text, typed
 from auditor.outcomes.direction import favourable_values, sense_of_amount
-from auditor.outcomes.groups import named_references
 from auditor.outcomes.kinds import Amount, Decision, Outcome, Score, Selection
 from auditor.outcomes.means import HUGE, Mean
+from auditor.outcomes.references import named_references
 from auditor.outcomes.shares import Share
 from auditor.runtime import Run
 from auditor.settings import Settings

@@ -15,6 +15,7 @@ from auditor.language.group import Group
 from auditor.language.literal import as_text
 from auditor.outcomes.groups import by_group
 from auditor.outcomes.kinds import Outcome
+from auditor.outcomes.references import parts_of
 from auditor.record.audit import GroupRecord
 from auditor.record.outcomes import Outcomes
 from auditor.runtime import Run
@@ -42,11 +43,15 @@ class SmallGroups:
         blocks = self.whole.parts.map(partial(Block, roles=self.roles))
         known = {(group.protected, group.label) for group in self.roles.groups}
         small = {(group.protected, group.group) for group in self.groups}
-        references = {one.protected: one.reference for one in compared}
-        named = [f"{name}={group}" for name, group in references.items() if (name, group) in known]
+        named = {
+            one.protected: " & ".join([f"{one.protected}={one.reference}", *one.narrowed_to])
+            for one in compared
+            if (one.protected, one.reference) in known
+        }
+        plain = replace(self.roles, candidates=(), controls=(), by=None)
         rows = {
             (one.column, one.protected): [row for row in one.groups if (one.protected, row.group) in small]
-            for one in by_group(outcomes, blocks, self.roles, named, run)
+            for one in by_group(outcomes, blocks, plain, list(named.values()), run)
         }
         return tuple(
             one.model_copy(update={"groups": (*one.groups, *rows.get((one.column, one.protected), ()))})
@@ -57,10 +62,12 @@ class SmallGroups:
         """A group that is left out is nobody's reference."""
         names = [target.name for target in self.roles.targets]
         small = {(group.protected, fold(as_text(group.group))) for group in self.groups}
-        entries = {entry: split_entry(entry, names) for entry in settings.reference}
-        kept = [
-            entry for entry, (name, group) in entries.items() if (name or names[0], fold(group)) not in small
-        ]
+
+        def is_small(part: str) -> bool:
+            name, group = split_entry(part, names)
+            return (name or names[0], fold(group)) in small
+
+        kept = [entry for entry in settings.reference if not any(map(is_small, parts_of(entry, names)))]
         return replace(settings, reference=tuple(kept))
 
 

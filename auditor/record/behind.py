@@ -19,8 +19,8 @@ def marked(compared: Sequence[Outcomes]) -> list[Outcomes]:
 
 
 def _marked(outcomes: Outcomes, family: Sequence[Outcomes]) -> Outcomes:
-    whole = sum(_tests(one, one.groups) for one in family)
-    parts = sum(_tests(one, segment.groups) for one in family for segment in one.segments)
+    whole = sum(_tests(one, one.groups, one.reference_is == "named") for one in family)
+    parts = sum(_tests(one, segment.groups, False) for one in family for segment in one.segments)
     # Segments get half of alpha between them, so that their number does not blunt the tests of the whole.
     alpha = ALPHA / 2 if parts else ALPHA
     segments = [
@@ -38,9 +38,9 @@ def _marked(outcomes: Outcomes, family: Sequence[Outcomes]) -> Outcomes:
     return outcomes.model_copy(update={"groups": tuple(groups), "segments": tuple(segments)})
 
 
-def _tests(outcomes: Outcomes, groups: Sequence[GroupOutcome]) -> int:
+def _tests(outcomes: Outcomes, groups: Sequence[GroupOutcome], is_named: bool) -> int:
     """One-sided ones. A reference that was chosen for being the best treated might have been any group."""
-    references = 1 if outcomes.reference_is == "named" else len(groups)
+    references = 1 if is_named else len(groups)
     return references * (len(groups) - 1) * (2 if outcomes.controls else 1)
 
 

@@ -14,6 +14,8 @@ class OutcomeSettings(Options):
     reference: tuple[str, ...] = option(
         (), "Compare with this group; by default the best treated that is large enough.", "COL=GROUP"
     )
+    control: tuple[str, ...] = option((), "Also give each gap adjusted for this column.", "COL")
+    by: str | None = option(None, "Also compare the groups within each value of this column.", "COL")
     approval_rate: float | None = option(
         None, "Approve this share by score; by default the label's favourable share.", "X", fraction=True
     )

@@ -7,7 +7,7 @@ from typing import Any, Self
 from auditor.settings import Settings
 from auditor.settings.option import option
 
-_ABOUT_COLUMNS = ("ignore", "feature", "categorical", "numeric", "missing", "label", "prediction")
+_ABOUT_COLUMNS = ("ignore", "feature", "categorical", "numeric", "missing", "label", "prediction", "by")
 _PRICES = ("keep", "cost")
 
 
