@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, PrivateAttr
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +40,7 @@ class Record(BaseModel):
     )
     withheld: ClassVar[bool] = False
     """True only in a masked copy, for a record whose figures would describe too few people."""
-    _origin: Origin = Origin()
+    _origin: Origin = PrivateAttr(default_factory=Origin)
 
     def _repr_pretty_(self, printer: Any, _cycle: bool) -> None:
         """What a notebook shows and saves."""

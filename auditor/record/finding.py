@@ -234,7 +234,8 @@ class Finding(Summary):
             return frame
         columns = sorted({part.column for part in parts})
         table = read_for(frame, columns, {"protected": columns, **reading})
-        return frame.loc[~np.logical_or.reduce([part.mask(table) for part in parts])]
+        kept: Mask = ~np.logical_or.reduce([part.mask(table) for part in parts])
+        return frame.loc[kept]
 
     def __repr__(self) -> str:
         return f"<Finding {self.verdict or 'without verdict'}: {self.rule} ({self._figures})>"

@@ -94,7 +94,7 @@ def _for_reading(cell: Any, withheld: bool = False) -> str:
 def with_lists(record: R, audit: Record, owners: tuple[Record, ...] = ()) -> R:
     """A copy in which every record knows its place in the audit, and every list is ``Records``."""
     changes: dict[str, Any] = {}
-    inside = (*owners, record)
+    inside: tuple[Record, ...] = (*owners, record)
     for name, (container, kind) in _parts(type(record)).items():
         value = getattr(record, name)
         if isinstance(value, Record):

@@ -17,7 +17,7 @@ from auditor.language.literal import as_text
 from auditor.record.audit import AuditRecord, GroupRecord, too_small_to_show
 from auditor.record.base import Origin, Record, Summary
 from auditor.record.finding import Bin, Distribution, Effect, Finding, HeldOut
-from auditor.record.monitor import Comparison, Gate, GroupChange, Uncompared
+from auditor.record.monitor import Breach, Comparison, Gate, GroupChange, Uncompared
 from auditor.record.outcomes import FOUR_FIFTHS, GroupOutcome, Outcomes, Rate, Segment
 from auditor.record.remedy import LabelCost, Leak
 from auditor.record.scorecard import Cutoff, Scorecard, ScorecardRule
@@ -92,7 +92,7 @@ class _Masks:
             )
         if isinstance(value, dict) and holds is not TextKind.SETTINGS:
             return dict(self.walk(list(value.items()), holds, owners))
-        if not field_types(type(value)) or holds is TextKind.HEAD:
+        if not field_types(value.__class__) or holds is TextKind.HEAD:
             return self._plain(value, holds, owners)
         if isinstance(value, Record) and (value := self.figures(value, owners)) is None:
             return None
@@ -100,7 +100,7 @@ class _Masks:
             name: type(value).model_fields[name].get_default(call_default_factory=True)
             if kind is TextKind.PRIVATE
             else self.walk(getattr(value, name), kind, (*owners, value))
-            for name, kind in declared(type(value)).items()
+            for name, kind in declared(value.__class__).items()
         }
         return value.model_copy(update=changes) if isinstance(value, Record) else replace(value, **changes)
 
@@ -141,9 +141,11 @@ class _Masks:
         )
 
     def _label(self, protected: str | None, group: Value) -> Value:
+        if protected is None:
+            return "[group]"
         if (protected, group) in self.small:
             return f"[rare group {self.small.index((protected, group)) + 1}]"
-        return "[group]" if protected is None else group
+        return group
 
     def _settings(self, audit: AuditRecord) -> dict[str, Any]:
         """A few quote values as the user typed them."""
@@ -217,10 +219,9 @@ class _Masks:
                 self._finding(one).withheld for one in (record.finding, record.signed) if one
             ):
                 return False
-        outcomes = (
-            record.columns if vars(record).get("kind") == "impact ratio" else [vars(record).get("outcome")]
-        )  # type: ignore[attr-defined]
-        return self.rare_outcomes.isdisjoint(outcomes)
+            case Comparison(kind="impact ratio") | Breach(kind="impact ratio"):
+                return self.rare_outcomes.isdisjoint(record.columns)
+        return vars(record).get("outcome") not in self.rare_outcomes
 
     def _names_small(self, record: Record, owners: Owners = ()) -> bool:
         protected = _nearest("protected", (*owners, record))
@@ -242,14 +243,17 @@ class _Masks:
             ),
         ]
         # A notice about an outcome may name its values.
-        compared = {one.column for one in audit.outcomes} if gone else set()
+        unsafe = {one.column for one in audit.outcomes} if gone else set()
+        # Before format 3, which has the people of each group, a notice gave the count of a few missing cells.
+        if any(group.people is None for group in audit.groups):
+            unsafe |= {column.reading.name for column in audit.columns if is_few(column.reading.missing)}
         changes = {
             "rows": audit.rows - audit.small_group_rows,
             "left_out": {
                 name: Under(RARE) if is_few(rows) else rows for name, rows in audit.left_out.items()
             },
             "doubts": tuple(dict.fromkeys(doubts)),
-            "notices": tuple(notice for notice in audit.notices if notice.column not in compared),
+            "notices": tuple(notice for notice in audit.notices if notice.column not in unsafe),
             "candidates": type(audit.candidates)(
                 f for f in audit.candidates if not self._finding(f).withheld
             ),
@@ -386,7 +390,8 @@ class _Masks:
 
     def _gate(self, gate: Gate) -> Gate:
         """A withheld cause still fails the gate. A small group's is mentioned only if nothing else does."""
-        hidden = [one for one in (*gate.worse, *gate.breaches) if not self._may_show(one)]
+        causes: list[Comparison | Breach] = [*gate.worse, *gate.breaches]
+        hidden = [one for one in causes if not self._may_show(one)]
         fails_anyway = bool(gate.doubts) or any(one.fails for one in gate.uncompared)
         failures = [
             Uncompared(

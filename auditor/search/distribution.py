@@ -42,7 +42,7 @@ def distributions(survey: Survey, rule: Rule, group: int) -> tuple[Distribution,
                 others=tidy(n[WEIGHT, 1]),
                 fires=on,
                 unweighted=unweighted(n),
-                people=survey.roles.people and least_people(n),
+                people=least_people(n) if survey.roles.people else None,
             )
             for text, n, on in bins
             if n[WEIGHT].any()

@@ -11,6 +11,7 @@ from sklearn.linear_model import LogisticRegression
 
 import auditor
 from auditor.record.masking import masked
+from auditor.table.table import ColumnInfo, Notice
 
 HASH = re.compile("<code>[0-9a-f]{12,64}</code>")
 SMALL = [0, 57, 58, 301]
@@ -196,3 +197,11 @@ def test_related_tables_keep_to_the_rows_that_are_left():
     whole, rest = (auditor.discover(t, **BOTH, **options) for t in (frame, frame.drop(index=SMALL)))
     assert {"jobs.sector", "shifts.*"} <= {column for f in whole.findings for column in f.columns}
     assert [(f.rule, f.tp, f.fp) for f in whole.findings] == [(f.rule, f.tp, f.fp) for f in rest.findings]
+
+
+def test_a_stored_notice_about_a_few_missing_cells_stays_off_the_page(make):
+    column = {"role": "protected", "reading": ColumnInfo("sex", "text", 2, 3, "text")}
+    notice = Notice("Left out for sex: 3 rows without a value.", "sex")
+    page = auditor.Audit.of(make.record(columns=[column], notices=[notice], left_out={"sex": 3})).to_html()
+    assert "under 10 rows without sex" in page
+    assert not re.search(r"\b3 rows", page)
