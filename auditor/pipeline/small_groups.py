@@ -89,7 +89,7 @@ def sizes_of(dataset: Dataset, roles: Roles, run: Run) -> dict[Group, tuple[int,
     """The rows and the people of each group."""
 
     def count(table: Table) -> list[tuple[int, Array]]:
-        persons = roles.people and roles.people.numbers(table)
+        persons = roles.people.numbers(table) if roles.people else None
         sizes = []
         for target in roles.targets:
             labels = target.labels(table)
