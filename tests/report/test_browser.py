@@ -100,6 +100,7 @@ def test_sorting_and_filtering(make, visit):
     assert listed(page) == [2]
     page.locator("select[name=verdict]").select_option("unconfirmed")
     assert listed(page) == []
+    page.locator("select[name=group]").select_option("sex = Female")
     assert page.get_by_role("status").inner_text() == "Filtered: showing 0 of 5."
 
 
