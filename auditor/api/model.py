@@ -3,7 +3,6 @@
 from pathlib import Path
 from typing import Any
 
-import joblib
 from pydantic import PrivateAttr
 
 from auditor.api.keywords import UNSET, ByColumn, OneOrMore, Protected, Share, options_in
@@ -11,6 +10,7 @@ from auditor.api.result import Audit
 from auditor.api.series import with_series
 from auditor.errors import InputError
 from auditor.files import PathLike
+from auditor.model.libraries import load
 from auditor.pipeline.model import audit_model as run_stages
 from auditor.runtime import Progress, Run
 from auditor.settings.model import ModelAuditSettings
@@ -89,13 +89,13 @@ def audit_model(
 
 def _loaded(path: str) -> Any:
     try:
-        model = joblib.load(Path(path).expanduser())
+        model = load(Path(path).expanduser())
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror or error}.") from error
     except Exception as error:  # The file's own code may raise anything.
         raise InputError(
             f"Cannot load a model from {path} ({type(error).__name__}: {error}). It must be a file of "
-            "joblib.dump, and the packages that made it must be installed."
+            "joblib.dump or the library's own, and the packages that made it must be installed."
         ) from error
     if model is None:
         raise InputError(f"{path} holds no model.")

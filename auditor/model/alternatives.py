@@ -9,12 +9,12 @@ import numpy as np
 
 from auditor.learn.comparing import Contrast, Predictions
 from auditor.model import recipes
+from auditor.model.adapter import Adapter, ModelError
 from auditor.model.attribution import Pairs, positions, revealing, steps
 from auditor.model.judge import Judge, Trial, changes, groups_behind, performance
 from auditor.model.recipes import Recipe
 from auditor.model.refit import Refitted, Refitter
 from auditor.model.rows import TEST, TRAINING, VALIDATION, Rows
-from auditor.model.scoring import ModelError, Scorer
 from auditor.record.finding import Finding
 from auditor.record.model import Alternative, AlternativeSearch, Family, ModelColumn
 from auditor.runtime import Run
@@ -35,11 +35,11 @@ class Search:
     """One search. What it could not try is left in ``notes`` and ``failures``."""
 
     def __init__(
-        self, scorer: Scorer, rows: Rows, rate: float, settings: ModelAuditSettings, run: Run
+        self, adapter: Adapter, rows: Rows, rate: float, settings: ModelAuditSettings, run: Run
     ) -> None:
         self.rows = rows.take(rows.labelled & (rows.weights > 0))
         self.parts = [self.rows.take(self.rows.part == part) for part in (TRAINING, VALIDATION, TEST)]
-        self.refitter = Refitter(scorer, self.rows, (), settings.seed)
+        self.refitter = Refitter(adapter, self.rows, (), settings.seed)
         self.rate, self.settings, self.run = rate, settings, run
         self.notes: list[str] = []
         self.failures: dict[str, ModelError] = {}
@@ -121,7 +121,7 @@ class Search:
         alternatives = tuple(self.run.map(described, trials))
         if best and on_test.confirms(tested[best]):
             conclusion, self.recommended = "recommended", self._final(best)
-        scorer = self.refitter.scorer
+        adapter = self.refitter.adapter
         return AlternativeSearch(
             **focus.names,
             approval_rate=self.rate,
@@ -131,7 +131,7 @@ class Search:
             test_rows=len(test),
             baseline=described(baseline),
             as_given=performance(
-                Predictions.at_rate(test, scorer(scorer.frame(test)), self.rate), before, focus
+                Predictions.at_rate(test, adapter(adapter.frame(test)), self.rate), before, focus
             )
             if given
             else None,
@@ -156,7 +156,7 @@ class Search:
     def _trials(
         self, judge: Judge, columns: Sequence[ModelColumn], findings: Sequence[Finding]
     ) -> list[Trial]:
-        inputs, protected = self.refitter.scorer.inputs, self.rows.roles.protected
+        inputs, protected = self.refitter.adapter.inputs, self.rows.roles.protected
         kept = {find(name, inputs) for name in self.settings.keep}
         ranked = dict.fromkeys([*(column.column for column in columns), *inputs])
         free = [name for name in ranked if name not in kept and name not in protected]
@@ -221,7 +221,7 @@ class Search:
     ) -> dict[str, Sequence[Finding]]:
         stand_ins = {column.column for column in columns if column.verdict == "stands-in"}
         proxies: dict[str, Sequence[Finding]] = {}
-        for name in self.refitter.scorer.inputs:
+        for name in self.refitter.adapter.inputs:
             rules = revealing(findings, focus, name)
             if rules or name in stand_ins:
                 proxies[name] = [finding for finding in rules if finding.head == focus.heads[0]]
@@ -253,7 +253,7 @@ class _Favouring:
         run: Run,
     ) -> None:
         self.refitter, self.run, self.frame = refitter, run, refitter.frame(rows)
-        inputs = refitter.scorer.inputs
+        inputs = refitter.adapter.inputs
         most = int(np.clip(_SCORED_ROWS // len(inputs), _LEAST_PAIRS, _MOST_PAIRS))
         self.pairs = Pairs.of(contrast.sides(rows), rows.weights, len(inputs), most, refitter.seed)
         # A column may count against most members and for those whom a rule gives away, so both are watched.
@@ -268,7 +268,7 @@ class _Favouring:
         """Those that raise members above the reference, by clearly more than they did in the baseline."""
         if not self.watched:
             return ()
-        after, inputs = self._steps(model), self.refitter.scorer.inputs
+        after, inputs = self._steps(model), self.refitter.adapter.inputs
         bar = _OF_THE_GAP * abs(self.pairs.weights @ self.before.sum(axis=1))
         flagged = []
         for name, weights in self.watched:

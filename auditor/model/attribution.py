@@ -15,8 +15,8 @@ import pandas as pd
 from auditor.evidence.roles import Target
 from auditor.language.formulas.aggregates import aggregates_among
 from auditor.learn.comparing import Contrast
+from auditor.model.adapter import Adapter, ModelError
 from auditor.model.rows import Rows
-from auditor.model.scoring import ModelError, Scorer
 from auditor.model.signal import Signals
 from auditor.record.finding import Finding
 from auditor.record.model import LEADING_SHARE, ColumnVerdict, Gap, ModelColumn
@@ -137,7 +137,7 @@ def clear_gaps(contrasts: Sequence[Contrast], outcomes: Sequence[Outcomes], rows
 
 
 def explain(
-    scorer: Scorer,
+    adapter: Adapter,
     rows: Rows,
     scores: Array,
     contrasts: Sequence[Contrast],
@@ -146,20 +146,20 @@ def explain(
     seed: int,
     run: Run,
 ) -> tuple[list[Gap], list[ModelColumn]]:
-    """``scores`` are the audited ones, which ``scorer`` gives or, as a surrogate, comes near."""
-    frame = scorer.frame(rows)
-    modelled = scorer(frame)
-    most = max(_LEAST_PAIRS, _SCORED_ROWS // (len(scorer.inputs) * max(1, len(contrasts))))
-    split, moved = {}, np.zeros(len(scorer.inputs), dtype=bool)
+    """``scores`` are the audited ones, which ``adapter`` gives or, as a surrogate, comes near."""
+    frame = adapter.frame(rows)
+    modelled = adapter(frame)
+    most = max(_LEAST_PAIRS, _SCORED_ROWS // (len(adapter.inputs) * max(1, len(contrasts))))
+    split, moved = {}, np.zeros(len(adapter.inputs), dtype=bool)
     for done, contrast in enumerate(contrasts):
         run.report("Splitting the gaps", done, len(contrasts))
-        paired = Pairs.of(contrast.sides(rows), rows.weights, len(scorer.inputs), most, seed)
-        each = steps(scorer, frame, paired, run)
+        paired = Pairs.of(contrast.sides(rows), rows.weights, len(adapter.inputs), most, seed)
+        each = steps(adapter, frame, paired, run)
         split[contrast] = paired.weights @ each, _errors(each, paired, rows), paired.sampled
         moved |= np.abs(each).max(axis=0) > _ROUNDING * modelled.std()
 
     # A function is given every column. One that it ignores, such as a later outcome, must not sway the tests.
-    read = list(compress(scorer.inputs, moved))
+    read = list(compress(adapter.inputs, moved))
     targets = dict.fromkeys(contrast.target for contrast in contrasts if rows.label)
     signals = {target.name: signals_for(target, read) for target in targets}
     gaps, columns = [], []
@@ -175,7 +175,7 @@ def explain(
         gaps.append(Gap(**contrast.names, gap=gap, explained=explained, sampled=sampled))
         shares = values / values.sum()
         for at in np.argsort(-shares, kind="stable"):
-            name, share = scorer.inputs[at], float(shares[at]) + 0
+            name, share = adapter.inputs[at], float(shares[at]) + 0
             verdict, partners = _judged(name, share, signals.get(contrast.target.name))
             # Of a gap that is barely clear, any noise that the model reads can carry a tenth.
             if verdict == "stands-in" and abs(values[at]) <= Z95 * errors[at]:

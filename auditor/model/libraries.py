@@ -1,39 +1,220 @@
-"""What LightGBM and XGBoost do in their own way."""
+"""What each library of models does in its own way. None of them is imported unless a file needs it."""
 
+import json
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
 from typing import Any
+
+import joblib
+import numpy as np
+import pandas as pd
+from scipy.special import softmax
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.compose import ColumnTransformer
+from sklearn.ensemble import StackingClassifier, VotingClassifier
+from sklearn.frozen import FrozenEstimator
+from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClassifierCV
+from sklearn.pipeline import FeatureUnion, Pipeline
+from sklearn.utils import _safe_indexing
+
+THRESHOLDS = (FixedThresholdClassifier, TunedThresholdClassifierCV)
+COMMITTEES = (VotingClassifier, StackingClassifier)
+_BOOSTERS = ("lightgbm", "xgboost")
+_METHODS = ("_pmf_predict", "predict_proba", "decision_function", "inplace_predict", "predict")
+"""The most telling first. Fairlearn's mitigators decide at random, with the chances of the first."""
 
 
 def library_of(model: Any) -> str:
     return type(model).__module__.partition(".")[0]
 
 
-def is_booster(model: Any, library: str) -> bool:
-    """Whether it is the library's own kind of model, and not its scikit-learn estimator."""
-    return type(model).__name__ == "Booster" and library_of(model) == library
+def load(path: Path) -> Any:
+    """A library's own file goes by its suffix. Any other is joblib's, whose code is run."""
+    path.stat()
+    if path.suffix == ".cbm":
+        return import_module("catboost").CatBoostClassifier().load_model(str(path))
+    if path.suffix in (".json", ".ubj", ".txt"):
+        return import_module("lightgbm" if path.suffix == ".txt" else "xgboost").Booster(model_file=str(path))
+    return joblib.load(path)
 
 
-def column_names(model: Any) -> list[str]:
-    """Empty for a model that was fitted on an array, for whose columns LightGBM makes up names."""
-    if is_booster(model, "lightgbm"):
-        names = list(model.feature_name())
-    elif is_booster(model, "xgboost"):
-        names = list(model.feature_names or ())
-    else:
-        names = [str(name) for name in getattr(model, "feature_names_in_", ())]
-    return [] if names == [f"Column_{at}" for at in range(len(names))] else names
+def method_of(model: Any) -> str | None:
+    """The one that gives its scores. A function has none."""
+    return next((name for name in _METHODS if hasattr(model, name)), None)
 
 
-def categories(model: Any) -> dict[int, list[Any]]:
-    """The positions of the columns that it learnt as pandas categories, with those where it keeps them."""
+def ask(model: Any, inputs: Any, **keywords: Any) -> Any:
+    """What that method gives: a number a row, or one for each class."""
+    method = method_of(model)
+    if library_of(model) == "statsmodels" and (at := _constant(model)) is not None:
+        inputs = np.insert(np.asarray(inputs, dtype=float), at, 1, axis=1)
+    if method == "inplace_predict":
+        objective = json.loads(model.save_config())["learner"]["objective"]["name"]
+        if objective == "multi:softmax":  # It would give the number of the likeliest class.
+            return softmax(model.inplace_predict(inputs, predict_type="margin"), axis=1)
+    return getattr(model, method)(inputs, **keywords) if method else model(inputs)
+
+
+def _constant(results: Any) -> int | None:
+    """Where statsmodels expects a column of ones. A formula adds its own."""
+    return None if hasattr(results.model, "formula") else results.model.data.const_idx
+
+
+def inner(model: Any) -> Any:
+    """The fitted estimator to which a wrapper hands its rows unchanged, or None."""
+    if isinstance(model, (FrozenEstimator, *THRESHOLDS)):
+        return (
+            model.estimator
+            if isinstance(model, FrozenEstimator)
+            else vars(model).get("estimator_", model.estimator)
+        )
+    if isinstance(model, CalibratedClassifierCV):
+        return model.calibrated_classifiers_[0].estimator
+    if library_of(model) == "fairlearn":
+        # Among the predictors of a reduction may be constant ones, which know no columns.
+        fitted = [model.estimator_] if hasattr(model, "estimator_") else list(model.predictors_)
+        return next((one for one in fitted if type(one) is type(model.estimator)), fitted[0])
+    return getattr(model, "best_estimator_", None)
+
+
+def layers(model: Any) -> Iterator[Any]:
+    """The model, what it wraps or ends in, and so on."""
+    while model is not None:
+        yield model
+        model = model.steps[-1][1] if isinstance(model, Pipeline) else inner(model)
+
+
+def columns_of(model: Any, in_table: Sequence[str]) -> tuple[list[str], int | None]:
+    """The names of its columns, and their number if it says. One that learnt from an array has no names."""
     library = library_of(model)
-    booster = model if is_booster(model, library) else getattr(model, "_Booster", None)
-    if library == "xgboost" and booster is not None:
-        return {at: [] for at, kind in enumerate(booster.feature_types or ()) if kind == "c"}
-    if library == "lightgbm" and booster is not None:
-        positions, known = booster.params.get("categorical_column", ()), booster.pandas_categorical or ()
-        return dict(zip(positions, known, strict=True)) if len(positions) == len(known) else {}
-    flags = getattr(model, "is_categorical_", None)
-    return {} if flags is None else {at: [] for at, flag in enumerate(flags) if flag}
+    if library == "statsmodels":
+        if formula := getattr(model.model, "formula", None):
+            terms = str(formula).partition("~")[2]
+            known = map(str, getattr(model.model.data.frame, "columns", in_table))
+            return [
+                name for name in known if re.search(rf"(?<![\w.]){re.escape(name)}(?![\w.(])", terms)
+            ], None
+        names = [name for at, name in enumerate(model.model.exog_names) if at != _constant(model)]
+    elif library == "catboost":
+        names = model.feature_names_
+    elif library == "lightgbm" and hasattr(model, "feature_name"):
+        names = model.feature_name()
+    elif library == "xgboost" and hasattr(model, "num_features"):
+        return list(model.feature_names or ()), model.num_features()
+    elif isinstance(model, Pipeline) and not hasattr(model, "feature_names_in_"):
+        return columns_of(model.steps[0][1], in_table)
+    elif (wrapped := inner(model)) is not None:
+        return columns_of(wrapped, in_table)
+    else:
+        names = list(getattr(model, "feature_names_in_", ()))
+    names, count = list(map(str, names)), len(names) or getattr(model, "n_features_in_", None)
+    made_up = [
+        [f"{start}{at + first}" for at in range(len(names))] for start, first in _MADE_UP.get(library, ())
+    ]
+    return ([] if names in made_up else names), count
+
+
+_MADE_UP = {"lightgbm": [("Column_", 0)], "catboost": [("", 0)], "statsmodels": [("x", 1)]}
+"""How a library names the columns of an array: a prefix, and the first number."""
+
+
+def groups_of(model: Any) -> list[Any]:
+    """Those for which Fairlearn's ThresholdOptimizer has a threshold. It must be told each row's."""
+    thresholds = getattr(model, "interpolated_thresholder_", None)
+    return list(thresholds.interpolation_dict) if thresholds else []
+
+
+@dataclass(frozen=True, eq=False)
+class Learnt:
+    """The cells that reach an encoder or a booster in one column, and the categories that it knows there."""
+
+    label: Any
+    """Of the model's column that they come from, as far as that can be followed."""
+    cells: pd.Series
+    known: pd.Index
+    """Empty if it keeps none."""
+    needs_dtype: bool = False
+    """They must arrive as a pandas category."""
+
+
+def learnt_categories(model: Any, inputs: Any, labels: Sequence[Any]) -> Iterator[Learnt]:
+    """Follows ``inputs`` through the model. A step that fails raises, after what it learnt is given."""
+    if isinstance(model, Pipeline):
+        for at, (_, step) in enumerate(model.steps, 1):
+            yield from learnt_categories(step, inputs, labels)
+            if at < len(model.steps) and hasattr(step, "transform"):
+                inputs = step.transform(inputs)
+                if not isinstance(inputs, pd.DataFrame | np.ndarray) or inputs.ndim != 2:
+                    return
+                labels = _followed(labels, inputs, step)
+    elif isinstance(model, ColumnTransformer):
+        header = pd.DataFrame([labels], columns=getattr(inputs, "columns", None), dtype=object)
+        for _, step, columns in model.transformers_:
+            if not np.isscalar(columns) and step != "drop":
+                some, names = (_safe_indexing(whole, columns, axis=1) for whole in (inputs, header))
+                yield from learnt_categories(step, some, list(names.iloc[0]))
+    elif isinstance(model, (FeatureUnion, *COMMITTEES)):
+        members = getattr(model, "estimators_", None) or [step for _, step in model.transformer_list]
+        for member in members:
+            yield from learnt_categories(member, inputs, labels)
+    elif (wrapped := inner(model)) is not None:
+        yield from learnt_categories(wrapped, inputs, labels)
+    elif known := _categories(model, inputs):
+        frame, needs_dtype = (
+            pd.DataFrame(inputs),
+            library_of(model) in _BOOSTERS or hasattr(model, "is_categorical_"),
+        )
+        for at, values in known.items():
+            yield Learnt(labels[at], frame.iloc[:, at], pd.Index(values), needs_dtype)
+
+
+def _followed(labels: Sequence[Any], outputs: Any, step: Any) -> Sequence[Any]:
+    """The model's columns behind those that a step gives."""
+    if isinstance(step, ColumnTransformer) and not isinstance(outputs, pd.DataFrame):
+        return [None] * outputs.shape[1]
+    if isinstance(outputs, pd.DataFrame):
+        return [name if name in labels else str(name).partition("__")[2] for name in outputs.columns]
+    return labels if outputs.shape[1] == len(labels) else [None] * outputs.shape[1]
+
+
+def _categories(model: Any, inputs: Any) -> dict[int, Any]:
+    """By position, the categories of an encoder, or those that a booster learnt from pandas."""
+    library, booster = library_of(model), getattr(model, "_Booster", model)
+    if isinstance(getattr(model, "categories_", None), list):
+        return dict(enumerate(model.categories_))
+    if not isinstance(inputs, pd.DataFrame):
+        return {}
+    if library == "statsmodels":
+        design = getattr(model.model.data, "model_spec", None) or getattr(
+            model.model.data, "design_info", None
+        )
+        factors = getattr(design, "factor_infos", {})
+        known = {
+            re.sub(r"^C\(([^,)]+).*", r"\1", term.name()): info.categories for term, info in factors.items()
+        }
+        return {at: list(known[name]) for at, name in enumerate(inputs.columns) if known.get(name)}
+    if library == "xgboost" and "c" in (booster.feature_types or ()):
+        if not hasattr(booster, "get_categories"):  # Before version 3.1 it kept none.
+            return {at: [] for at, kind in enumerate(booster.feature_types) if kind == "c"}
+        kept = booster.get_categories(export_to_arrow=True).to_arrow() or ()
+        return {at: values.to_pandas() for at, (_, values) in enumerate(kept) if values is not None}
+    if library == "lightgbm":
+        known, positions = booster.pandas_categorical or (), categorical_positions(booster)
+        if len(positions) != len(known):
+            positions = [at for at, kind in enumerate(inputs.dtypes) if kind.kind == "O"]
+        return dict(zip(positions, known, strict=False))
+    if getattr(model, "is_categorical_", None) is not None:
+        encoder = model._preprocessor.named_transformers_["encoder"]
+        return dict(zip(np.flatnonzero(model.is_categorical_).tolist(), encoder.categories_, strict=True))
+    return {}
+
+
+def categorical_positions(booster: Any) -> list[int]:
+    """LightGBM calls the setting by one name in memory, and by another in a file."""
+    return list(booster.params.get("categorical_column") or booster.params.get("categorical_feature") or ())
 
 
 def settle(unfitted: Any, fitted: Any) -> None:

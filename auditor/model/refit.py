@@ -22,9 +22,9 @@ from threadpoolctl import threadpool_limits
 from auditor.errors import InputError
 from auditor.learn.comparing import Contrast
 from auditor.model import libraries
+from auditor.model.adapter import Adapter, outputs, score_of, users_code
 from auditor.model.recipes import Merge, Recipe, answers
 from auditor.model.rows import Rows
-from auditor.model.scoring import Scorer, outputs, users_code
 from auditor.pickles import Pickled
 from auditor.table.column import Array
 from auditor.table.table import find
@@ -108,8 +108,9 @@ class Refitted(Pickled, ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         inputs = self._inputs(X)
         if not hasattr(self.estimator_, "classes_"):
             middle, step = np.mean(self.targets), self.targets[1] - self.targets[0]
-            return np.asarray(expit(4 * (outputs(self.estimator_, inputs, -1) - middle) / step))
-        values = outputs(self.estimator_, inputs, list(self.estimator_.classes_).index(self.targets[1]))
+            return np.asarray(expit(4 * (outputs(self.estimator_, inputs) - middle) / step))
+        position = list(self.estimator_.classes_).index(self.targets[1])
+        values = score_of(self.estimator_, outputs(self.estimator_, inputs), (position,))
         return values if hasattr(self.estimator_, "predict_proba") else np.asarray(expit(values))
 
     def predict_proba(self, X: Any) -> Array:
@@ -158,7 +159,7 @@ def _column(frame: pd.DataFrame, label: Any) -> pd.Series:
 class Refitter:
     """``rows`` all have a label. ``behind`` are the groups that weights and costs are to lift."""
 
-    scorer: Scorer
+    adapter: Adapter
     rows: Rows
     behind: Sequence[Contrast]
     seed: int
@@ -167,7 +168,7 @@ class Refitter:
     def template(self) -> Any:
         """An unfitted copy that fits quietly, repeatably and on one thread, as several run side by side."""
         with users_code("Copying the model"):
-            model = _unwrapped(self.scorer.model)
+            model = _unwrapped(self.adapter.model)
             unfitted = clone(model)
             unseeded = [
                 key
@@ -184,7 +185,7 @@ class Refitter:
 
     def frame(self, rows: Rows) -> pd.DataFrame:
         """What an alternative is given: the model's columns under the names that the rows have."""
-        return pd.concat([rows.cells(name) for name in self.scorer.inputs], axis=1)
+        return pd.concat([rows.cells(name) for name in self.adapter.inputs], axis=1)
 
     def fit(self, recipe: Recipe, rows: Rows) -> Refitted:
         truth, weights = answers(recipe, rows, self.behind)
@@ -214,29 +215,29 @@ class Refitter:
             return chances
 
     def _changed(self, recipe: Recipe, unread: set[str]) -> Refitted:
-        rows, scorer = self.rows, self.scorer
-        labels = [rows.labels_in_frame[name] for name in scorer.inputs]
-        types = dict(zip(labels, scorer.frame(rows).dtypes, strict=True))
+        rows, adapter = self.rows, self.adapter
+        labels = [rows.labels_in_frame[name] for name in adapter.inputs]
+        types = dict(zip(labels, adapter.frame(rows).dtypes, strict=True))
         return Refitted(
             self.template,
-            columns=dict(zip(labels, scorer.labels, strict=True)),
+            columns=dict(zip(labels, adapter.labels, strict=True)),
             classes=self._classes,
             targets=self._targets,
             types={label: kind for label, kind in types.items() if isinstance(kind, pd.CategoricalDtype)},
             constants={
                 rows.labels_in_frame[name]: _commonest(rows.cells(name))
-                for name in scorer.inputs
+                for name in adapter.inputs
                 if name in unread
             },
             merges=recipe.merges,
-            as_array=scorer.as_array,
+            as_array=adapter.as_array,
         )
 
     def _invariant(self, unread: set[str]) -> Refitted:
         from auditor.training.estimators import IRMClassifier
 
         read = [
-            name for name in self.scorer.inputs if name in self.rows.roles.candidates and name not in unread
+            name for name in self.adapter.inputs if name in self.rows.roles.candidates and name not in unread
         ]
         return Refitted(
             IRMClassifier(steps=_IRM_STEPS, random_state=self.seed % 2**31),
@@ -254,11 +255,11 @@ class Refitter:
     @cached_property
     def _targets(self) -> tuple[Any, Any]:
         """The estimator's own two classes, so that settings such as class weights keep their meaning."""
-        classes = list(getattr(self.scorer.model, "classes_", (0, 1)))
+        classes = list(getattr(self.adapter.model, "classes_", (0, 1)))
         if len(classes) != 2:
             return 0, 1
-        scored, other = classes[self.scorer.position], classes[self.scorer.position - 1]
-        return (other, scored) if self.scorer.sign > 0 else (scored, other)
+        scored, other = classes[self.adapter.positions[0]], classes[self.adapter.positions[0] - 1]
+        return (other, scored) if self.adapter.sign > 0 else (scored, other)
 
 
 def _commonest(cells: pd.Series) -> Any:

@@ -1,5 +1,6 @@
 """The rows on which a model is audited, both as the model reads them and as the audit does."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -71,6 +72,12 @@ class Rows(Cases):
             table=self.table.take(rows),
             part=self.part[rows],
         )
+
+    def with_cells(self, columns: Mapping[str, pd.Series]) -> "Rows":
+        frame, names = self.frame.copy(deep=False), list(self.labels_in_frame)
+        for name, cells in columns.items():
+            frame.isetitem(names.index(name), cells.array)
+        return replace(self, frame=frame)
 
     def cells(self, name: str) -> pd.Series:
         return self.frame.iloc[:, list(self.labels_in_frame).index(name)]

@@ -8,13 +8,16 @@ import numpy as np
 
 from auditor.errors import InputError
 from auditor.language.formulas.words import Has
-from auditor.language.literal import as_text
 from auditor.learn.sample import LEAST_OF_A_CLASS
-from auditor.model.frames import as_audited
+from auditor.model.adapter import Adapter, ModelError, score_of
+from auditor.model.frames import Readings
+from auditor.model.libraries import method_of
 from auditor.model.reference import BoostedClassifier, BoostedRegressor
 from auditor.model.rows import TRAINING, Rows
-from auditor.model.scoring import ModelError, Scorer, scorer_for
-from auditor.table.column import Array, to_value
+from auditor.model.wiring import classes_of, favourable_classes, order_doubts, wire
+from auditor.table.column import Array, Mask
+from auditor.table.table import Doubt
+from auditor.wording import series
 
 _SURROGATE_ROUNDS = 200
 _LEAST_FOR_A_SURROGATE = 60
@@ -22,37 +25,63 @@ _LEAST_FOR_A_SURROGATE = 60
 
 @dataclass(frozen=True, eq=False)
 class Subject:
-    """``scores`` belong to ``rows``, and may be NaN. Without a ``scorer`` they cannot be explained."""
+    """``scores`` belong to ``rows``, and may be NaN. Without a ``adapter`` they cannot be explained."""
 
     rows: Rows
     scores: Array
-    scorer: Scorer | None
+    adapter: Adapter | None
     meaning: str
     surrogate_fit: float | None = None
     is_steady: bool = True
     """False for a model whose score for a row is random, or depends on the other rows."""
+    classes: Sequence[str] = ()
+    is_directed: bool = False
+    """Its score is known to be that of the favourable classes."""
+    decisions: Mask | None = None
+    """Whom it puts in the scored classes, if it decides for itself."""
+    protected_inputs: tuple[str, ...] = ()
+    doubts: Sequence[Doubt] = ()
 
 
-def given(model: Any, rows: Rows, unnamed: Sequence[str], positive: Sequence[str], seed: int) -> Subject:
-    try:
-        scorer = scorer_for(model, rows, unnamed, positive)
-    except ModelError as failure:
-        rows = replace(rows, frame=as_audited(rows.frame, rows.table))
-        try:
-            scorer = scorer_for(model, rows, unnamed, positive)
-        except ModelError:
-            raise failure from failure.__cause__
-    frame = scorer.frame(rows)
-    scores = scorer(frame)
-    if not np.isfinite(scores).any():
-        raise ModelError("The model gave NaN, or no finite score, for every row.")
+def given(
+    model: Any,
+    rows: Rows,
+    readings: Readings,
+    unnamed: Sequence[str],
+    ordered: Sequence[str],
+    named: Sequence[str],
+    seed: int,
+) -> Subject:
+    """``named`` are the classes that the user calls favourable. See ``wire`` for the rest."""
+    adapter, rows, doubts = wire(model, rows, readings, unnamed, ordered)
+    frame, roles = adapter.frame(rows), rows.roles
+    values = adapter.outputs(frame)
+    classes = classes_of(model, values)
+    positions = favourable_classes(classes, values, rows, named)
+    adapter = replace(adapter, positions=positions or (len(classes) - 1,))
+    scores = score_of(model, values, adapter.positions)
     meaning = "what the model returns"
-    if hasattr(model, "classes_"):
-        kind = "chance of" if hasattr(model, "predict_proba") else "score for"
-        meaning = f"the model's {kind} the class {as_text(to_value(model.classes_[scorer.position]))}"
-    if not scorer.is_steady(frame, scores):
-        return _with_surrogate(Subject(rows, scores, None, meaning, is_steady=False), seed)
-    return Subject(rows, scores, scorer, meaning)
+    if classes:
+        kind = "score for" if method_of(model) in ("decision_function", "predict") else "chance of"
+        meaning = f"the model's {kind} the class {series([classes[at] for at in adapter.positions], 'or')}"
+    subject = Subject(
+        rows, scores, None, meaning, classes=classes, is_directed=bool(positions), doubts=doubts
+    )
+    if not np.isfinite(scores).any():
+        return subject
+    if not adapter.is_steady(frame, scores):
+        return _with_surrogate(replace(subject, is_steady=False), seed)
+    watched = (*roles.protected, roles.label)
+    read = tuple(name for name in adapter.inputs if name in watched and adapter.reads(name, frame))
+    if roles.label in read:
+        raise ModelError(f"The model reads the label, {roles.label}, so its scores predict nothing.")
+    return replace(
+        subject,
+        adapter=adapter,
+        decisions=adapter.decisions(frame, values, seed),
+        protected_inputs=read,
+        doubts=[*doubts, *order_doubts(adapter, rows.take(np.isfinite(scores)), ordered)],
+    )
 
 
 def reference(rows: Rows, seed: int) -> Subject:
@@ -68,9 +97,10 @@ def reference(rows: Rows, seed: int) -> Subject:
             f"No reference model was fitted: it needs {2 * LEAST_OF_A_CLASS} rows with each value of the "
             "label."
         )
-    scorer = _fitted(BoostedClassifier(random_state=seed % 2**31), training, training.truth)
+    adapter = _fitted(BoostedClassifier(random_state=seed % 2**31), training, training.truth)
     held_out = rows.take(rows.part != TRAINING)
-    return Subject(held_out, scorer(scorer.frame(held_out)), scorer, "the chance of the favourable label")
+    scores, meaning = adapter(adapter.frame(held_out)), "the chance of the favourable label"
+    return Subject(held_out, scores, adapter, meaning, is_directed=rows.label.directed)
 
 
 def scored(rows: Rows, name: str, seed: int) -> Subject:
@@ -91,19 +121,19 @@ def _with_surrogate(subject: Subject, seed: int) -> Subject:
     if min(training.sum(), held_out.sum()) < _LEAST_FOR_A_SURROGATE / 2 or not np.ptp(scores[held_out]):
         return subject
     model = BoostedRegressor(rounds=_SURROGATE_ROUNDS, random_state=seed % 2**31)
-    scorer = _fitted(model, rows.take(training), scores[training])
-    fit = model.score(scorer.frame(rows.take(held_out)), scores[held_out], rows.weights[held_out])
-    return replace(subject, scorer=scorer, surrogate_fit=float(fit))
+    adapter = _fitted(model, rows.take(training), scores[training])
+    fit = model.score(adapter.frame(rows.take(held_out)), scores[held_out], rows.weights[held_out])
+    return replace(subject, adapter=adapter, surrogate_fit=float(fit))
 
 
-def _fitted(model: BoostedClassifier | BoostedRegressor, rows: Rows, answers: Array) -> Scorer:
+def _fitted(model: BoostedClassifier | BoostedRegressor, rows: Rows, answers: Array) -> Adapter:
     texts = [formula.column for formula in rows.roles.formulas if isinstance(formula, Has)]
     # A text whose cells never repeat is no candidate itself.
     read = dict.fromkeys([*rows.roles.candidates, *texts])
     inputs = tuple(name for name in read if name in rows.labels_in_frame)
     if not inputs:
         raise ModelError("No column is left for a model to learn from.")
-    scorer = Scorer(model, inputs, inputs, position=1)
+    adapter = Adapter(model, inputs, inputs)
     model.set_params(ordered=[name for name in inputs if rows.table[name].ordered], texts=sorted(set(texts)))
-    model.fit(scorer.frame(rows), answers, None if rows.roles.weight is None else rows.weights)
-    return scorer
+    model.fit(adapter.frame(rows), answers, None if rows.roles.weight is None else rows.weights)
+    return adapter

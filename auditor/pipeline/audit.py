@@ -44,7 +44,7 @@ def from_source(
 
 def discover(prepared: Prepared) -> AuditRecord:
     found, problems = find(prepared), Problems()
-    levels = _swept(prepared, problems)
+    levels = swept(prepared, problems)
     verified = recounted(prepared, found.findings, problems)
     return assemble("discover", prepared, found, problems=problems, sweep=levels, verified=verified)
 
@@ -63,7 +63,7 @@ def audit(prepared: Prepared) -> AuditRecord:
         require_direction(notices, roles.prediction or roles.label, "--min-impact-ratio")
 
     found, problems = find(prepared), Problems()
-    levels = _swept(prepared, problems)
+    levels = swept(prepared, problems)
     if not found.groups:
         return assemble("audit", prepared, found, problems=problems, notices=notices)
     verified = recounted(prepared, found.findings, problems)
@@ -169,7 +169,7 @@ def _scorecards_recounted(prepared: Prepared, cards: tuple[Scorecard, ...], prob
     return False
 
 
-def _swept(prepared: Prepared, problems: Problems) -> tuple[SweepLevel, ...]:
+def swept(prepared: Prepared, problems: Problems) -> tuple[SweepLevel, ...]:
     if prepared.settings.sweep:
         with problems.during("The sweep"):
             return sweep(prepared)

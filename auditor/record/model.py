@@ -125,6 +125,8 @@ class ModelAudit(Summary):
     score: Name | None = None
     """The name of its scores in ``outcomes``; None if it gave none."""
     score_meaning: Words | None = None
+    decides: bool = False
+    """Its own decisions were counted, and not those of a cutoff that the audit set."""
     rows: int = 0
     """Those behind its outcomes and ``auc``. For a reference model they are held out."""
     auc: Rate | None = None

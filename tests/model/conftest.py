@@ -33,7 +33,7 @@ def logistic(frame, inputs=INPUTS):
 
 def audit(frame, model=None, protected="group", **options):
     return auditor.audit_model(
-        frame, protected, model=model, **{"label": "repaid", "max_columns": 1, **options}
+        frame, protected, model=model, **{"label": "repaid", "jobs": 1, "max_columns": 1, **options}
     )
 
 

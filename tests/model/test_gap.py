@@ -17,7 +17,13 @@ def test_a_linear_models_shares_have_the_closed_form(lending, weighted):
     frame, slopes = lending.applicants(), pd.Series({"skill": 2.0, "district": -1.0, "noise": 0.5})
     frame["w"] = np.random.default_rng(0).lognormal(size=len(frame)) if weighted else 1.0
     columns = explained(
-        lending, frame, lambda rows: rows[slopes.index] @ slopes, weight="w", label=None, ignore="repaid"
+        lending,
+        frame,
+        lambda rows: rows[slopes.index] @ slopes,
+        weight="w",
+        label=None,
+        ignore="repaid",
+        positive="score=high",
     )
     b, a = (frame[frame.group == name] for name in "BA")
     expected = slopes * (b.w @ b[slopes.index] / b.w.sum() - a.w @ a[slopes.index] / a.w.sum())
@@ -36,7 +42,7 @@ def test_a_forests_contributions_sum_to_its_gap(lending):
 
 def test_an_interaction_is_shared_evenly(lending):
     frame = pd.DataFrame({"x": [0, 1] * 200, "z": [0, 1] * 200, "group": ["B", "A"] * 200})
-    columns = explained(lending, frame, lambda rows: rows.x * rows.z, label=None)
+    columns = explained(lending, frame, lambda rows: rows.x * rows.z, label=None, positive="score=high")
     assert columns["x"].gap_share == pytest.approx(0.5, abs=0.03)
     assert columns["x"].verdict is None
 
@@ -148,7 +154,9 @@ def test_a_surrogate_reads_words_and_lists(lending, as_lists):
     frame = lending.applicants(1000)
     frame = with_cvs(frame, frame.district == 0).assign(score=frame.noise - 2 * frame.district)
     frame["cv"] = frame.cv.str.split() if as_lists else frame.cv
-    model = lending.audit(frame.drop(columns="district"), score="score", label=None).model
+    model = lending.audit(
+        frame.drop(columns="district"), score="score", label=None, positive="score=high"
+    ).model
     assert model.surrogate_fit > 0.95
     assert (model.columns[0].column, model.columns[0].gap_share) == ("cv", pytest.approx(1, abs=0.1))
 

@@ -144,8 +144,8 @@ def test_a_score_that_says_nothing_of_the_label_is_not_turned_round(lending):
     frame = lending.applicants(600)
     for sign in (1, -1):
         result = lending.audit(frame.assign(noise=sign * frame.noise), score="noise")
-        assert result.outcomes[0].score.higher_is_favourable
-        assert "favourable end of noise is a guess" in result.notices[0].text
+        assert result.outcomes[0].reference is None
+        assert [(doubt.kind, doubt.column) for doubt in result.doubts] == [("direction", "noise")]
 
 
 def test_a_label_of_amounts_is_named_as_the_cause(lending):

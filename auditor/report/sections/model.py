@@ -45,7 +45,10 @@ def _approval(model: ModelAudit, outcomes: Sequence[Outcomes]) -> Iterator[str]:
     """Every ratio turns over with the favourable value, so the first screen names it."""
     scores = next((own for own in outcomes if own.column == model.score), None)
     label = next((own for own in outcomes if own.column != model.score), None)
-    if scores and scores.positive is not None:
+    if model.decides:
+        at = f": a score of {scores.positive}" if scores and scores.score and scores.positive else ""
+        yield f"Its own decisions are counted{at}."
+    elif scores and scores.positive is not None:
         yield f"A score of {scores.positive} counts as approved."
     if label and label.positive is not None:
         yield f"The favourable label is {favourable(label)}."

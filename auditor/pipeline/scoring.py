@@ -1,0 +1,161 @@
+"""Scoring a table with a model, and the outcomes of those scores by group."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from auditor.errors import InputError
+from auditor.evidence.assign import named_columns
+from auditor.language.formula import formula_of
+from auditor.model import frames, subject
+from auditor.model.adapter import ModelError
+from auditor.model.related import with_related
+from auditor.model.rows import Rows
+from auditor.model.subject import Subject
+from auditor.outcomes.groups import by_group
+from auditor.outcomes.kinds import Decision, Fields, Score
+from auditor.outcomes.reading import Reader, open_direction, read_outcomes
+from auditor.pipeline.prepare import Prepared
+from auditor.record.finding import Finding
+from auditor.record.outcomes import Outcomes
+from auditor.table.column import Array, Column, Value, fold
+from auditor.table.table import Doubt, Notice, Table, find, split_entry
+
+
+@dataclass(frozen=True, eq=False)
+class Scored:
+    """``subject`` has only the rows with a score, and its scores rise with the favourable outcome."""
+
+    subject: Subject
+    cut: Score
+    approved: Array
+    outcomes: list[Outcomes]
+    """For each target. They count the rows without a score too."""
+    unscored: int
+    decides: bool
+    """The model's own decisions were counted."""
+    notices: list[Notice]
+
+
+class Scoring:
+    """Scores a sample of one table with any number of models. What cannot be proved raises ``ModelError``."""
+
+    def __init__(self, source: Any, prepared: Prepared, most_rows: int, name: str | None = None) -> None:
+        """``name`` is that of a column which holds the scores already."""
+        self.source, self.prepared, self.most_rows = source, prepared, most_rows
+        settings, roles = prepared.settings, prepared.roles
+        self.names = [column.name for column in prepared.dataset.info.columns]
+        self.name = name or ("score" if "score" not in self.names else "model score")
+        entries = [
+            split_entry(entry, [self.name, *filter(None, [roles.prediction])]) for entry in settings.positive
+        ]
+        for_label = tuple(text for about, text in entries if not about)
+        labels, self.notices = read_outcomes(
+            prepared.dataset,
+            replace(roles, prediction=None),
+            replace(settings, positive=for_label),
+            prepared.run,
+        )
+        self.label = next((label for label in labels if isinstance(label, Decision)), None)
+        for_score = [text for about, text in entries if about == self.name]
+        self.ends = [text for text in for_score if name or fold(text) in ("high", "low")]
+        self.classes = [text for text in for_score if text not in self.ends]
+        self.classes += for_label if roles.label is None else ()
+        if name and self.classes:
+            raise InputError(f"{name!r} holds scores, so --positive takes {name}=high or {name}=low.")
+        self._sample: tuple[frames.Readings, Table] | None = None
+
+    def rows(self, model: Any = None, findings: Sequence[Finding] = ()) -> Rows:
+        """With what ``model`` reads of related tables. Without one, with what ``findings`` ask of them."""
+        prepared = self.prepared
+        if self._sample is None:
+            self._sample = frames.sample(
+                self.source, prepared.dataset, self.most_rows, prepared.settings, prepared.run
+            )
+        frame, table = self._sample[0].frame, self._sample[1]
+        rows = Rows.of(
+            frame, frames.names_of(frame), table, prepared.roles, self.label, prepared.settings.seed
+        )
+        return with_related(rows, prepared.dataset.linked, model, findings)
+
+    def of_model(self, model: Any) -> Scored:
+        rows, settings = self.rows(model), self.prepared.settings
+        assert self._sample is not None
+        with_role = {
+            name
+            for name, role in named_columns(self.prepared.dataset.info, settings).items()
+            if role != "feature"
+        }
+        unnamed = [name for name in self.names if name not in with_role and not formula_of(name)]
+        ordered = [name for entry in settings.feature if (name := find(entry, self.names))]
+        return self.of(
+            subject.given(model, rows, self._sample[0], unnamed, ordered, self.classes, settings.seed)
+        )
+
+    def of(self, audited: Subject) -> Scored:
+        """The outcomes of any scores, counted as those of a prediction are."""
+        settings, run, name = self.prepared.settings, self.prepared.run, self.name
+        finite = np.isfinite(audited.scores)
+        if not finite.any():
+            raise ModelError("The model gave NaN, or no finite score, for every row.")
+        table = _with(audited.rows.table, name, audited.scores, finite)
+        scored = self.prepared.on(table)
+        ends = replace(settings, positive=tuple(f"{name}={end}" for end in self.ends))
+        cut = Reader(scored.dataset, scored.roles, ends, run).score(name, self.label, audited.is_directed)
+        notices: list[Notice] = [*audited.doubts]
+        if len(audited.classes) > 2 and not audited.is_directed:
+            cut = replace(cut, directed=False)
+            text = f"it is not known which of the model's {len(audited.classes)} classes are favourable"
+            way_out = f"name each with --positive {name}=CLASS"
+            notices.append(Doubt(text, name, kind="direction", way_out=way_out, asks=True))
+        elif not cut.directed and (self.label is None or self.label.directed):
+            notices.append(open_direction(cut))
+        sign = 1 if cut.higher else -1
+        decisions = audited.decisions if settings.cutoff is None and settings.approval_rate is None else None
+        if decisions is not None:
+            cut = _as_decided(cut, sign * audited.scores[finite], (decisions == cut.higher)[finite])
+            table = _with(table, _Decided.DECISIONS, (decisions == cut.higher).astype(float), finite)
+            scored = self.prepared.on(table)
+        both = by_group(
+            [cut, *filter(None, [self.label])], scored.blocks, scored.roles, settings.reference, run
+        )
+        kept = replace(
+            audited,
+            rows=audited.rows if finite.all() else audited.rows.take(finite),
+            scores=sign * audited.scores[finite],
+            adapter=audited.adapter and replace(audited.adapter, sign=sign),
+        )
+        approved = cut.labels(table)[finite].astype(float)
+        outcomes = both[: len(scored.roles.targets)]
+        return Scored(kept, cut, approved, outcomes, int((~finite).sum()), decisions is not None, notices)
+
+
+def _with(table: Table, name: str, values: Array, known: Array) -> Table:
+    return replace(table, columns={**table.columns, name: Column.of(name, "number", values, ~known)})
+
+
+def _as_decided(cut: Score, rising: Array, approved: Array) -> Score:
+    """At the lowest score that the model approves, if its decisions follow its scores."""
+    lowest = rising[approved].min(initial=np.inf)
+    if approved.any() and lowest > rising[~approved].max(initial=-np.inf):
+        return replace(cut, cutoff=float(lowest if cut.higher else -lowest))
+    return _Decided(cut.column, cut.directed, cut.cutoff, cut.higher)
+
+
+@dataclass(frozen=True)
+class _Decided(Score):
+    """Scores beside decisions that no one cutoff gives, such as random ones."""
+
+    DECISIONS = "the model's decision"
+
+    def labels(self, table: Table) -> Array:
+        return Decision(self.DECISIONS, True, (1,)).labels(table)
+
+    @property
+    def positive(self) -> Value:
+        return "approved by the model"
+
+    def description(self) -> Fields:
+        return {"counted": (self.positive,)}
