@@ -1,5 +1,6 @@
 """Auditing a model, and finding one as good that is less uneven."""
 
+import hashlib
 from pathlib import Path
 from typing import Any
 
@@ -75,20 +76,25 @@ def audit_model(
         # A model in the call overrides one in the settings file.
         given |= {name: None for name, own in (("estimator", estimator), ("score", score)) if own is UNSET}
     settings = ModelAuditSettings.build(given)
-    if settings.estimator is not None:
-        if model is not None:
-            raise InputError("model and estimator both name the model. Give one of them.")
-        model = _loaded(settings.estimator)
+    model, sha256 = model_named(model, settings.estimator)
     record, recommended = run_stages(
         table, model, settings, Run.start(settings.timeout, settings.jobs, progress)
     )
-    result = AuditedModel.of(record)
+    result = AuditedModel.of(
+        record, model=record.model and record.model.model_copy(update={"sha256": sha256})
+    )
     result._recommended = recommended
     return result
 
 
-def _loaded(path: str) -> Any:
+def model_named(model: Any, path: str | None) -> tuple[Any, str | None]:
+    """The model that was given, or the one in this file with the file's SHA-256."""
+    if path is None:
+        return model, None
+    if model is not None:
+        raise InputError("model and estimator both name the model. Give one of them.")
     try:
+        sha256 = hashlib.sha256(Path(path).expanduser().read_bytes()).hexdigest()
         model = load(Path(path).expanduser())
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror or error}.") from error
@@ -99,4 +105,4 @@ def _loaded(path: str) -> Any:
         ) from error
     if model is None:
         raise InputError(f"{path} holds no model.")
-    return model
+    return model, sha256

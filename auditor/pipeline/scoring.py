@@ -37,6 +37,8 @@ class Scored:
     decides: bool
     """The model's own decisions were counted."""
     notices: list[Notice]
+    table: Prepared
+    """The rows that were scored, with the scores as a column."""
 
 
 class Scoring:
@@ -129,7 +131,9 @@ class Scoring:
         )
         approved = cut.labels(table)[finite].astype(float)
         outcomes = both[: len(scored.roles.targets)]
-        return Scored(kept, cut, approved, outcomes, int((~finite).sum()), decisions is not None, notices)
+        return Scored(
+            kept, cut, approved, outcomes, int((~finite).sum()), decisions is not None, notices, scored
+        )
 
 
 def _with(table: Table, name: str, values: Array, known: Array) -> Table:

@@ -118,6 +118,8 @@ class ModelAudit(Summary):
     kind: ModelKind
     name: Name
     """Its class, its function or its column."""
+    sha256: Name | None = None
+    """Of the file that --estimator named. None before format 3."""
     inputs: tuple[Name, ...] = ()
     """The columns that it, or its surrogate, was given."""
     protected_inputs: tuple[Name, ...] = ()
