@@ -9,6 +9,7 @@ import pandas as pd
 from measuring import paper_tables, show
 
 import auditor
+from auditor.gate.decision import Terms
 from auditor.gate.inherit import MonitorSettings, settings_after
 from auditor.pipeline.audit import audit
 from auditor.pipeline.monitor import against
@@ -73,7 +74,7 @@ def gates(tables, options):
                     (own.protected, own.label) for own in prepared.roles.groups
                 ]
                 made[key] = signed[now] if same else audit(prepared)
-            yield against(made[key], prepared, signed[then], settings).gate
+            yield against(made[key], prepared, Terms(settings, signed=signed[then])).gate
 
 
 def no_drift(name, sizes, pairs=30):

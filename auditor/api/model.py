@@ -11,6 +11,8 @@ from auditor.api.result import Audit
 from auditor.api.series import with_series
 from auditor.errors import InputError
 from auditor.files import PathLike
+from auditor.gate.decision import Terms, gated
+from auditor.gate.decisions_file import read_decisions
 from auditor.model.libraries import load
 from auditor.pipeline.model import audit_model as run_stages
 from auditor.runtime import Progress, Run
@@ -51,6 +53,8 @@ def audit_model(
     weight: str | None = UNSET,
     bands: ByColumn = UNSET,
     intersect: bool = UNSET,
+    fail_on_proxy: bool = False,
+    decisions: PathLike | None = None,
     seed: int = UNSET,
     timeout: float | None = UNSET,
     jobs: int | None = UNSET,
@@ -76,12 +80,13 @@ def audit_model(
         # A model in the call overrides one in the settings file.
         given |= {name: None for name, own in (("estimator", estimator), ("score", score)) if own is UNSET}
     settings = ModelAuditSettings.build(given)
+    terms = Terms(fail_on_proxy=fail_on_proxy, decisions=read_decisions(decisions))
     model, sha256 = model_named(model, settings.estimator)
     record, recommended = run_stages(
         table, model, settings, Run.start(settings.timeout, settings.jobs, progress)
     )
     result = AuditedModel.of(
-        record, model=record.model and record.model.model_copy(update={"sha256": sha256})
+        gated(record, terms), model=record.model and record.model.model_copy(update={"sha256": sha256})
     )
     result._recommended = recommended
     return result

@@ -9,10 +9,13 @@ from auditor.api.auditing import load
 from auditor.api.keywords import UNSET, OneOrMore, Share, options_in
 from auditor.api.result import Audit, as_baseline
 from auditor.files import PathLike
+from auditor.gate.decision import Terms
+from auditor.gate.decisions_file import read_decisions
 from auditor.gate.inherit import MonitorSettings, settings_after
 from auditor.gate.trend import trend_of
 from auditor.pipeline.monitor import monitor as compare_with
 from auditor.record.audit import AuditRecord
+from auditor.record.saved import sha256_of
 from auditor.runtime import Progress, Run
 
 Saved = AuditRecord | PathLike
@@ -23,6 +26,7 @@ def monitor(
     baseline: Saved,
     *,
     history: Saved | Iterable[Saved] = (),
+    decisions: PathLike | None = None,
     dropped: OneOrMore = UNSET,
     alpha: Share = UNSET,
     proxy_tolerance: Share = UNSET,
@@ -55,7 +59,8 @@ def monitor(
     if len(earlier) > 1:
         trend_of(earlier)  # Audits that make no trend are refused before the work starts.
     settings = settings_after(signed, given, table, MonitorSettings)
-    record = compare_with(table, signed, settings, Run.start(settings.timeout, settings.jobs, progress))
+    terms = Terms(settings, False, signed, sha256_of(baseline), read_decisions(decisions))
+    record = compare_with(table, terms, settings, Run.start(settings.timeout, settings.jobs, progress))
     return Audit.of(record, trend=trend_of([*earlier, ("now", record)]) if len(earlier) > 1 else None)
 
 

@@ -1,16 +1,18 @@
 """The one gate: what an audit is held to, and all that keeps it from passing, in reading order."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from auditor.gate import coverage
 from auditor.gate.baseline import Pair
+from auditor.gate.justify import Justifier
 from auditor.gate.leakage import compare_leakage
 from auditor.gate.limits import beyond_limits
 from auditor.gate.outcomes import compare_outcomes
 from auditor.gate.proxies import Proxies
 from auditor.record.audit import AuditRecord
+from auditor.record.decisions import Decisions
 from auditor.record.finding import Finding
 from auditor.record.monitor import Baseline, Comparison, Gate, Uncompared
 from auditor.record.remedy import Leak
@@ -37,15 +39,21 @@ class Terms:
     settings: GateSettings = field(default_factory=GateSettings)
     fail_on_proxy: bool = False
     signed: AuditRecord | None = None
+    signed_sha256: str | None = None
+    decisions: Decisions | None = None
 
 
 def gated(audit: AuditRecord, terms: Terms, remeasured: Remeasured | None = None) -> AuditRecord:
     """The audit with its gate, if it is held to anything. ``monitor`` has ``remeasured`` the signed audit."""
     settings, signed, given = terms.settings, terms.signed, audit
+    justifier = terms.decisions and Justifier(terms.decisions, given, signed, settings.proxy_tolerance)
+    if justifier:
+        given = given.model_copy(update={"decisions": (decisions := justifier.applied())})
+        settings = replace(settings, dropped=(*settings.dropped, *decisions.dropped))
     audit = given.model_copy(update={"outcomes": given.counted_outcomes})
     baseline = None
     if signed:
-        baseline = Baseline(name=signed.source.name, sha256=signed.source.sha256, rows=signed.rows)
+        baseline = Baseline(**dict(signed.source), rows=signed.rows, audit_sha256=terms.signed_sha256)
     gate = Gate(
         baseline=baseline,
         finished=bool(audit.groups) and not audit.problems,
@@ -69,6 +77,8 @@ def gated(audit: AuditRecord, terms: Terms, remeasured: Remeasured | None = None
         "uncompared": tuple(sorted([*gate.uncompared, *unlimited], key=lambda one: not one.fails)),
     }
     gate = gate.model_copy(update=changes)
+    if justifier:
+        gate = justifier.on_gate(gate, decisions, is_compared)
     is_asked = is_compared or terms.fail_on_proxy or gate.max_leakage or gate.min_impact_ratio is not None
     # Unasked, a check still says that saved rules could not be tested.
     is_blind = signed is not None and gate.finished and not gate.passed

@@ -96,7 +96,7 @@ class Proxies:
         return _comparison(kind, _clearest(rises), self._tolerance(finding), finding, next(iter(alike), None))
 
     def _tolerance(self, finding: Finding) -> float:
-        return self.tolerance * (_OF_THE_TOLERANCE_FOR_A_GIVEAWAY if finding.verdict == "giveaway" else 1)
+        return tolerance_for(finding, self.tolerance)
 
     def _was_never_audited(self, finding: Finding) -> bool:
         """Then nobody signed for it, and its being confirmed is all the evidence that is needed."""
@@ -201,6 +201,10 @@ class Proxies:
         sampling, size = _sampling(self.pair.audit, finding), min(self.pair.scale(finding))
         needed = z_for(self.limits.alpha, sampling.correction)
         return self.limits.paper or sampling.z * math.sqrt(size) - z * math.sqrt(1 + size) > needed
+
+
+def tolerance_for(finding: Finding, tolerance: float) -> float:
+    return tolerance * (_OF_THE_TOLERANCE_FOR_A_GIVEAWAY if finding.verdict == "giveaway" else 1)
 
 
 def _accepts(old: Finding, new: Finding) -> bool:

@@ -110,6 +110,13 @@ class Group:
         return cls((Membership(column, Condition(column, "=", value).values[0]),))
 
     @classmethod
+    def parse(cls, text: str) -> "Group":
+        tokens = Tokens(text)
+        group = cls.read(tokens)
+        tokens.end()
+        return group
+
+    @classmethod
     def read(cls, tokens: Tokens) -> "Group":
         """``sex = F``, ``race in {A, B}``, ``age >= 25 and age < 40``, or several joined by ``and``."""
         bounds: dict[str, dict[str, Any]] = {}

@@ -22,27 +22,25 @@ from auditor.runtime import Run
 from auditor.table.table import find
 
 
-def monitor(source: Any, signed: AuditRecord, settings: MonitorSettings, run: Run) -> AuditRecord:
+def monitor(source: Any, terms: Terms, settings: MonitorSettings, run: Run) -> AuditRecord:
     try:
         with prepare(source, settings, run) as prepared:
-            return against(audit(prepared), prepared, signed, settings)
+            return against(audit(prepared), prepared, terms)
     except OutOfTimeError:
         if not run.expired:
             raise
-        return gated(unread("monitor", settings), Terms(settings, signed=signed), Remeasured())
+        return gated(unread("monitor", settings), terms, Remeasured())
 
 
-def against(
-    record: AuditRecord, prepared: Prepared, signed: AuditRecord, settings: MonitorSettings
-) -> AuditRecord:
+def against(record: AuditRecord, prepared: Prepared, terms: Terms) -> AuditRecord:
     """``record``, which is the audit of ``prepared``, with its gate."""
-    problems, remeasured = Problems(record.problems), Remeasured()
-    if record.groups:
+    problems, remeasured, signed = Problems(record.problems), Remeasured(), terms.signed
+    if signed and record.groups:
         with problems.during("The comparison with the baseline"):
             rules, unfit = _recounted(prepared, signed)
             remeasured = Remeasured(rules, unfit, _leaks(prepared, Pair(record, signed)))
     record = record.model_copy(update={"command": "monitor", "problems": tuple(problems)})
-    return gated(record, Terms(settings, signed=signed), remeasured)
+    return gated(record, terms, remeasured)
 
 
 def _recounted(

@@ -7,6 +7,7 @@ from pydantic import Field
 from auditor.evidence.ceilings import Ceiling
 from auditor.evidence.counts import Count
 from auditor.record.base import Summary
+from auditor.record.decisions import Decisions
 from auditor.record.engine_run import EngineRun
 from auditor.record.finding import Finding, Findings, Head
 from auditor.record.model import ModelAudit
@@ -159,6 +160,7 @@ class AuditRecord(Summary):
     outcomes: tuple[Outcomes, ...] = ()
     training: Training | None = None
     model: ModelAudit | None = None
+    decisions: Decisions | None = None
     gate: Gate | None = None
     """The comparison with a signed audit, or with fixed limits."""
     trend: Trend | None = None

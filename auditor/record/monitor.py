@@ -88,6 +88,8 @@ class Baseline(Summary):
     name: Name | None
     sha256: Name | None
     rows: int
+    audit_sha256: Name | None = None
+    """Of the signed audit's JSON."""
 
 
 class Gate(Summary):
@@ -100,7 +102,12 @@ class Gate(Summary):
     """False if part of the audit was cut short or failed."""
     fail_on_proxy: bool = False
     proxies: int = 0
-    """The confirmed findings on which it fails for that. Against a baseline the new ones are ``worse``."""
+    """The confirmed findings on which it fails for that, less those that decisions justify.
+
+    Against a baseline the new ones are ``worse``, and these are the ones that break a decision.
+    """
+    justified: int | None = None
+    """With decisions, the findings or changes on which it would fail without them."""
     doubts: tuple[Doubt, ...] = ()
     """Those of the audit on which it cannot pass."""
     uncompared: tuple[Uncompared, ...] = ()

@@ -1,13 +1,16 @@
 """An audit as JSON, and back."""
 
+import hashlib
 import json
 import re
+from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
 from pydantic_core import PydanticSerializationError
 
 from auditor.errors import InputError
+from auditor.files import PathLike
 from auditor.record.audit import AuditRecord
 from auditor.record.migrations import migrated
 from auditor.version import FORMAT
@@ -19,6 +22,14 @@ def to_json(record: AuditRecord) -> str:
     """Strict JSON in ASCII, so that it survives any pipe and carries no terminal escape."""
     text = record.model_dump_json(indent=2)
     return _BEYOND_ASCII.sub(lambda run: json.dumps(run[0])[1:-1], text) + "\n"
+
+
+def sha256_of(saved: AuditRecord | PathLike) -> str:
+    """Of a saved audit's file, or of the one that it would be saved as."""
+    content = (
+        to_json(saved).encode() if isinstance(saved, AuditRecord) else Path(saved).expanduser().read_bytes()
+    )
+    return hashlib.sha256(content).hexdigest()
 
 
 def from_json(text: str | bytes, name: str) -> AuditRecord:

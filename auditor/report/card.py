@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from auditor.record.decisions import Ruling
 from auditor.record.finding import Distribution, Effect, Finding, HeldOut
 from auditor.report.blocks import Block, Meter, Paragraph, Span, bold, paragraph
 from auditor.report.context import Context
@@ -16,6 +17,14 @@ from auditor.wording import Bound, amount, percent, series
 
 DRAWN = 100
 """Findings whose columns' distributions are drawn."""
+RULINGS: dict[Ruling, str] = {
+    "not dropped": "Still to be dropped",
+    "stronger": "Lapsed, as it has grown stronger",
+    "another group": "Lapsed, as it reveals another group",
+    "undecided": "No decision",
+    "no figures": "Decided without figures",
+    "justified": "Justified",
+}
 
 
 @dataclass(frozen=True)
@@ -88,6 +97,19 @@ class Card:
         if self.context.by_strength and finding.same_rows_as is not None:
             tags.append(f"rows as finding {finding.same_rows_as + 1}")
         return tags
+
+    @property
+    def decided(self) -> list[Paragraph]:
+        """Whether it is justified or open, and each reason that was given for it."""
+        decisions = self.context.record.decisions
+        for standing in decisions.standings if decisions else ():
+            if decisions and standing.finding + 1 == self.number:
+                reasons = (
+                    f' {entry.decided.capitalize()} {series(entry.columns)}: "{entry.why}" ({entry.signed}).'
+                    for entry in (decisions.entries[at] for at in standing.entries)
+                )
+                return [paragraph(bold(f"{RULINGS[standing.ruling]}."), *reasons)]
+        return []
 
     @cached_property
     def missed(self) -> list[str]:
@@ -177,6 +199,7 @@ class Card:
             f"{used.capitalize()}, corrected p-value {self.p_value}.",
             *self._further_tests(),
             f"Verdict: {f.word or 'none'}. {self._outcome()}",
+            *(line.text for line in self.decided),
         ]
 
     @property

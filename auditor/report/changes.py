@@ -22,15 +22,21 @@ def verdict(gate: Gate, is_check: bool) -> str:
         more = f" It fails for {counted(len(reasons) - 1, 'more reason')}." if len(reasons) > 1 else ""
         return f"The gate failed. {reasons[0]}.{more}"
     if gate.proxies:
-        return "The gate failed."
+        still_open = "" if gate.justified is None else f" on {counted(gate.proxies, 'open finding')}"
+        return f"The gate failed{still_open}."
     if not gate.finished:
         return "The gate did not pass: part of the audit was cut short or failed."
     if gate.doubts:
         return f"The gate {'failed' if gate.failed else 'cannot decide'}, since {clause(gate.doubts[0])}."
     if gate.baseline and not gate.fail_on_proxy:
-        return "The gate passed: nothing is worse than what was signed, beyond sampling and the tolerances."
+        signed = "signed or decided" if gate.justified else "signed"
+        return (
+            f"The gate passed: nothing is worse than what was {signed}, beyond sampling and the tolerances."
+        )
     held = []
-    if gate.fail_on_proxy:
+    if gate.justified:
+        held.append(f"every {'new proxy' if gate.alpha else 'confirmed finding'} is justified")
+    elif gate.fail_on_proxy:
         held.append("no proxy is new, beyond sampling" if gate.alpha else "no rule is confirmed")
     if gate.max_leakage is not None or gate.min_impact_ratio is not None:
         held.append("no group is beyond its limits")

@@ -27,22 +27,24 @@ def with_config(config: PathLike | None, given: Mapping[str, Any], *kinds: type[
     if config is None:
         return dict(given)
     foreign = _names(Settings, TrainSettings, ModelOptions, GateSettings) - _names(*kinds)
-    named = {name.replace("-", "_"): value for name, value in _read(config).items()}
+    named = {name.replace("-", "_"): value for name, value in read_toml(config, "settings")[0].items()}
     return {**{name: value for name, value in named.items() if name not in foreign}, **given}
 
 
-def _read(config: PathLike) -> dict[str, Any]:
+def read_toml(path: PathLike, what: str) -> tuple[dict[str, Any], bytes]:
+    """The file's values and its bytes. ``what`` says in errors what it holds."""
     try:
-        text = Path(config).expanduser().read_text(encoding="utf-8-sig")
+        content = Path(path).expanduser().read_bytes()
+        text = content.decode("utf-8-sig")
         stored = None if _LONG_KEY.search(text) else tomllib.loads(text)
     except RecursionError:
         stored = None
     except (OSError, ValueError) as error:
         cause = error.strerror if isinstance(error, OSError) else error
-        raise InputError(f"Cannot read the settings in {config}: {cause}.") from error
+        raise InputError(f"Cannot read the {what} in {path}: {cause}.") from error
     if stored is None or _deeper_than(_MOST_LEVELS, stored):
-        raise InputError(f"Cannot read the settings in {config}: they are nested too deeply.")
-    return stored
+        raise InputError(f"Cannot read the {what} in {path}: they are nested too deeply.")
+    return stored, content
 
 
 def _deeper_than(levels: int, value: Any) -> bool:
