@@ -74,6 +74,8 @@ def audit(
     prediction: str | None = UNSET,
     positive: object = UNSET,
     reference: ByColumn = UNSET,
+    control: OneOrMore = UNSET,
+    by: str | None = UNSET,
     approval_rate: Share | None = UNSET,
     cutoff: float | None = UNSET,
     ignore: OneOrMore = UNSET,

@@ -40,7 +40,7 @@ class Audit(AuditRecord):
         return cls.model_construct(**dict(with_lists(plain, plain)))
 
     def to_json(self, path: PathLike | None = None) -> str:
-        """The JSON that ``auditor.load`` reopens. Each of these four also writes to a given path."""
+        """The JSON that ``auditor.load`` reopens. Each of these five also writes to a given path."""
         from auditor.record.saved import to_json
 
         return _saved(to_json(self), path)
@@ -56,6 +56,12 @@ class Audit(AuditRecord):
         from auditor.report.spreadsheet import to_csv
 
         return _saved(to_csv(self), path)
+
+    def to_outcomes_csv(self, path: PathLike | None = None) -> str:
+        """The table of outcomes, one row for each group, masked as the report is."""
+        from auditor.report.spreadsheet import outcomes_to_csv
+
+        return _saved(outcomes_to_csv(self), path)
 
     def to_text(self, path: PathLike | None = None) -> str:
         """Everything that ``--full`` prints. ``print(audit)`` gives the first screen alone."""

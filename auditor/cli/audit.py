@@ -10,6 +10,7 @@ from auditor.cli.options import (
     FullOption,
     HtmlOption,
     JsonOption,
+    OutcomesCsvOption,
     TableArgument,
     with_settings,
 )
@@ -23,6 +24,7 @@ def audit(
     json: JsonOption = None,
     html: HtmlOption = None,
     csv: CsvOption = None,
+    outcomes_csv: OutcomesCsvOption = None,
     full: FullOption = False,
     fail_on_proxy: FailOption = False,
     baseline: BaselineOption = None,
@@ -30,7 +32,7 @@ def audit(
     **options: Any,
 ) -> None:
     """Find the columns that reveal protected groups, and say what to drop."""
-    outputs = Outputs(json, html, csv, full=full)
+    outputs = Outputs(json, html, csv, outcomes_csv, full=full)
     outputs.check(table, config, baseline, options=options)
     from auditor.api import auditing
 

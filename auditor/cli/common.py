@@ -26,11 +26,12 @@ class Outputs:
     json: str | None = None
     html: str | None = None
     csv: str | None = None
+    outcomes_csv: str | None = None
     full: bool = False
 
     def check(self, *inputs: str | None, options: Mapping[str, Any] | None = None) -> None:
         """Refuse what cannot work before the work starts. ``options`` are the settings that the user gave."""
-        paths = (self.json, self.html, self.csv)
+        paths = (self.json, self.html, self.csv, self.outcomes_csv)
         if paths.count("-") > 1:
             raise InputError("Only one output can go to standard output (-).")
         given = options or {}
@@ -49,6 +50,7 @@ class Outputs:
         for notice in notices:
             say(notice)
         renderers = [(self.json, audit.to_json), (self.csv, audit.to_csv), (self.html, audit.to_html)]
+        renderers.append((self.outcomes_csv, audit.to_outcomes_csv))
         for path, render in sorted(renderers, key=lambda pair: pair[0] == "-"):
             if path == "-":
                 print_file(render())

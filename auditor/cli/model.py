@@ -8,7 +8,15 @@ from typing import Annotated, Any
 import typer
 
 from auditor.cli.common import Outputs
-from auditor.cli.options import CsvOption, FullOption, HtmlOption, JsonOption, TableArgument, with_settings
+from auditor.cli.options import (
+    CsvOption,
+    FullOption,
+    HtmlOption,
+    JsonOption,
+    OutcomesCsvOption,
+    TableArgument,
+    with_settings,
+)
 from auditor.cli.progress import progress_display
 from auditor.cli.streams import say
 from auditor.errors import InputError
@@ -29,17 +37,18 @@ def model(
     json: JsonOption = None,
     html: HtmlOption = None,
     csv: CsvOption = None,
+    outcomes_csv: OutcomesCsvOption = None,
     full: FullOption = False,
     save_model: _SaveOption = None,
     config: str | None = None,
     **options: Any,
 ) -> None:
     """Audit a model, and look for one as good that is less uneven."""
-    outputs = Outputs(json, html, csv, full=full)
+    outputs = Outputs(json, html, csv, outcomes_csv, full=full)
     inputs = (table, config, options.get("estimator"))
     if save_model == "-":
         raise InputError("--save-model needs the name of a file.")
-    check_outputs([save_model, json, html, csv], inputs)
+    check_outputs([save_model, json, html, csv, outcomes_csv], inputs)
     outputs.check(*inputs, options=options)
     import joblib
 

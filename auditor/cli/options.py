@@ -26,6 +26,10 @@ HtmlOption = Annotated[
 CsvOption = Annotated[
     str | None, typer.Option("--csv", metavar="FILE", help="Write the findings.", rich_help_panel=_OUTPUT)
 ]
+OutcomesCsvOption = Annotated[
+    str | None,
+    typer.Option("--outcomes-csv", metavar="FILE", help="Write outcomes by group.", rich_help_panel=_OUTPUT),
+]
 FullOption = Annotated[
     bool,
     typer.Option(

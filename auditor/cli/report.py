@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from auditor.cli.common import Outputs
-from auditor.cli.options import CsvOption, FullOption, HtmlOption
+from auditor.cli.options import CsvOption, FullOption, HtmlOption, OutcomesCsvOption
 
 _SavedArgument = Annotated[
     list[str],
@@ -16,10 +16,14 @@ _SavedArgument = Annotated[
 
 
 def report(
-    saved: _SavedArgument, html: HtmlOption = None, csv: CsvOption = None, full: FullOption = False
+    saved: _SavedArgument,
+    html: HtmlOption = None,
+    csv: CsvOption = None,
+    outcomes_csv: OutcomesCsvOption = None,
+    full: FullOption = False,
 ) -> None:
     """Show a saved audit, and write its report or its findings."""
-    outputs = Outputs(html=html, csv=csv, full=full)
+    outputs = Outputs(html=html, csv=csv, outcomes_csv=outcomes_csv, full=full)
     outputs.check(*saved)
     from auditor.api.monitoring import named
     from auditor.api.result import Audit

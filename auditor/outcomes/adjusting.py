@@ -59,6 +59,9 @@ class Drawn:
 
         return blocks.reduce(draw, run, "Reading the controls", join)
 
+    def take(self, rows: Mask) -> "Drawn":
+        return Drawn(self.table.take(rows), self.weights[rows], self.people[rows], self.share)
+
 
 class Regression:
     """Of an outcome on the controls and the groups: logistic for yes or no, and else linear.

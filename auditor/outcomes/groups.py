@@ -86,16 +86,15 @@ class _Pair:
             raise InputError(f"--reference names an intersection of under {RARE} rows.")
         first = named.position if named else best_treated(whole.standings)
         chosen = first if named else whole.after_adjusting(first)
-        segments = []
         by = roles.by if roles.by and self._is_apart_from(roles.by.column) else None
-        for at, value in enumerate([*(part.label for part in by.parts), NOT_RECORDED] if by else ()):
-            run.check()
-            inside = by.labels(drawn.table) == at if by and drawn else True
-            segments.append(
-                _Table(self, counted[at + 1], self._regression(drawn, controls, inside)).segment(
-                    value, chosen
-                )
-            )
+        segments = []
+        if by:
+            others = [name for name in controls if name != by.column or by.cuts]
+            for at, value in enumerate([*(part.label for part in by.parts), NOT_RECORDED]):
+                run.check()
+                rows = drawn and drawn.take(by.labels(drawn.table) == at)
+                table = _Table(self, counted[at + 1], self._regression(rows, others))
+                segments.append(table.segment(value, chosen))
         unknown, rest = (whole.row(len(target.groups) + at, chosen) for at in (0, 1))
         return Outcomes(
             protected=target.name,
@@ -117,14 +116,13 @@ class _Pair:
     def label_of(self, reference: int) -> Value | None:
         return self.target.groups[reference].label if self.outcome.directed else None
 
-    def _regression(
-        self, drawn: Drawn | None, controls: Sequence[str], inside: Array | bool = True
-    ) -> Regression | None:
+    def _regression(self, drawn: Drawn | None, controls: Sequence[str]) -> Regression | None:
         if drawn is None or not controls:
             return None
         groups = self.places(drawn.table).astype(int)
-        known = inside & (groups != len(self.target.groups))
-        return Regression(self.outcome, drawn, np.where(known, groups, -1), controls)
+        return Regression(
+            self.outcome, drawn, np.where(groups == len(self.target.groups), -1, groups), controls
+        )
 
     def accounted_for(self, compared: Outcomes, drawn: Drawn, levels: dict[str, Array]) -> Outcomes:
         labels, rows = [row.group for row in compared.groups], list(compared.groups)

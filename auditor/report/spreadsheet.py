@@ -1,12 +1,18 @@
-"""The findings as CSV, one row each."""
+"""The findings as CSV, one row each; and the outcomes, one row for each group."""
 
 import csv
 import io
 import math
+from collections.abc import Iterable, Iterator, Sequence
 
+from auditor.language.literal import as_text
 from auditor.record.audit import AuditRecord
 from auditor.record.finding import Finding
+from auditor.record.masking import masked
+from auditor.record.outcomes import Outcomes, Rate
 from auditor.report.escaping import plain
+from auditor.report.sections.outcomes import row_name
+from auditor.wording import Bound
 
 _COUNTS = ("tp", "fp", "fn", "tn")
 _FIGURES = (*_COUNTS, "recall", "precision", "coverage", "base_rate", "gain", "lift", "p_value")
@@ -16,14 +22,54 @@ HEADER = (
     *(f"held_out_{name}" for name in _COUNTS),
     *("drives_outcome", "same_rows_as", "found_by", "sentence", "strength", "separation", "no_better_than"),
 )
+_OUTCOMES = (
+    *("rows", "without_outcome", "selected", "selection_rate", "impact_ratio", "below_four_fifths"),
+    *("mean", "median", "mean_difference", "mean_ratio", "p_value", "shortfall"),
+    *("adjusted_ratio", "adjusted_difference", "adjusted_p_value", "behind", "reversed"),
+    *("true_positive_rate", "false_positive_rate", "mean_error", "absolute_error"),
+)
+_NAMES = ("outcome", "favourable", "controls", "protected", "segment", "group", "reference")
 
 
 def to_csv(record: AuditRecord) -> str:
+    return _written(HEADER, (_row(number, finding) for number, finding in enumerate(record.findings, 1)))
+
+
+def outcomes_to_csv(record: AuditRecord) -> str:
+    """It is made to be passed on, so it is masked as the page is. Only figures that exist get a column."""
+    rows = [row for outcomes in masked(record).outcomes for row in _outcome_rows(outcomes)]
+    figures = (f"{name}{end}" for name in _OUTCOMES for end in ("", "_low", "_high"))
+    header = [*_NAMES, *(name for name in figures if any(row.get(name) is not None for row in rows))]
+    return _written(header, ([row.get(name) for name in header] for row in rows))
+
+
+def _outcome_rows(outcomes: Outcomes) -> Iterator[dict[str, object]]:
+    reference = None if outcomes.positive is None else outcomes.reference_name
+    parts = [(None, reference, outcomes.listed)] + [
+        (f"{outcomes.by} = {as_text(one.value)}", one.reference, one.groups) for one in outcomes.segments
+    ]
+    for segment, against, groups in parts:
+        for group in groups:
+            about = (outcomes.column, outcomes.positive, "; ".join(outcomes.controls), outcomes.protected)
+            name = row_name(outcomes, group)
+            row: dict[str, object] = dict(zip(_NAMES, (*about, segment, name, against), strict=True))
+            for field in _OUTCOMES:
+                row[field] = figure = getattr(group, field)
+                if isinstance(figure, Rate) and isinstance(figure.value, Bound):
+                    row[field] = format(figure.value, ".3f")
+                elif isinstance(figure, Rate):
+                    row[field], (row[f"{field}_low"], row[f"{field}_high"]) = figure.value, figure.interval
+                elif isinstance(figure, Bound):
+                    row[field] = format(figure)
+            yield row
+
+
+def _written(header: Sequence[str], rows: Iterable[Iterable[object]]) -> str:
     text = io.StringIO()
     # Quoting all text keeps a semicolon in a value from starting a cell where that is the separator.
     writer = csv.writer(text, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
-    text.write(",".join(HEADER) + "\n")
-    writer.writerows(map(_inert, _row(n, finding)) for n, finding in enumerate(record.findings, 1))
+    text.write(",".join(header) + "\n")
+    writer.writerows(map(_inert, row) for row in rows)
     return text.getvalue()
 
 

@@ -1,9 +1,13 @@
 """A label or a prediction, by group."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Iterator, Sequence
+from itertools import pairwise
 
+from auditor.language.formula import sources_of
 from auditor.language.literal import as_text
-from auditor.record.outcomes import GroupOutcome, Outcomes, Rate
+from auditor.record.audit import AuditRecord
+from auditor.record.outcomes import GroupOutcome, Outcomes, Rate, Segment
 from auditor.report.blocks import Paragraph, Span, Table, bold, paragraph
 from auditor.report.context import Context
 from auditor.report.figures import estimate, points
@@ -12,139 +16,332 @@ from auditor.report.ratios import favourable, is_below, is_clearly_below, ratio_
 from auditor.report.view import Section, answer
 from auditor.wording import Bound, amount, percent, series
 
-_ERRORS = ("True positive rate", "False positive rate")
+_TERMS = {
+    "Selection rate": "is the share of a group with the outcome that a table names.",
+    "Impact ratio": "divides that by the reference's, and is marked when it is under four-fifths.",
+    "Shortfall": "is how many more would be selected at the reference's rate.",
+    "Mean ratio": "is a group's mean over the reference's.",
+    "Adjusted ratio": "is a group's outcome over what reference members with the same controls would have.",
+    "SMD": "is the gap to the reference in mean score, in standard deviations; below zero is worse.",
+    "True positive rate": "is the share selected among rows whose label is favourable.",
+    "False positive rate": "is the share selected among rows whose label is not.",
+    "Mean error": "is the prediction less the label.",
+}
+Cell = Callable[[GroupOutcome], str]
 
 
 def section(context: Context) -> Section | None:
     compared = context.record.outcomes
     if not compared:
         return None
-    tables = [table for outcomes in compared for table in outcome_tables(outcomes, context)]
-    blocks = [introduction(compared), *(table.folded_if_long(300) for table in tables)]
-    columns = dict.fromkeys(outcomes.column for outcomes in compared)
+    tables = [table for outcomes in compared for table in _tables(outcomes, context) if len(table.header) > 1]
+    blocks = [_introduction(tables), *(table.folded_if_long(300) for table in tables)]
     hidden = list(dict.fromkeys(group.protected for group in context.record.groups if group.withheld))
-    lines = [_in_short([own for own in compared if own.column == column], bool(hidden)) for column in columns]
+    lines = [
+        " ".join(_in_short([own for own in compared if own.column == column], bool(hidden)))
+        for column in dict.fromkeys(outcomes.column for outcomes in compared)
+    ]
     if hidden:
         lines.append(f"That does not cover the groups of {series(hidden)} that are too small to show.")
-    answers = [answer("outcomes", "Do outcomes differ?", lines)]
+    answers = [
+        answer("outcomes", "Do outcomes differ?", lines),
+        answer("outcomes", "Is a control a proxy?", _proxy_controls(context.record), leads=True),
+    ]
     return Section("outcomes", "Outcomes by group", blocks, answers, short_title="Outcomes")
 
 
-def _in_short(compared: Sequence[Outcomes], in_part: bool) -> str:
+def _proxy_controls(record: AuditRecord) -> Iterator[str]:
+    controls = {(one.protected, name) for one in record.outcomes for name in one.controls}
+    revealed: dict[str, list[tuple[str, ...]]] = {}
+    for finding in record.findings.confirmed:
+        columns = sources_of(finding.columns)
+        if all((finding.protected, name) in controls for name in columns):
+            revealed.setdefault(finding.protected, []).append(columns)
+    texts = []
+    for protected, sets in revealed.items():
+        fewest = min(map(len, sets))
+        names = list(dict.fromkeys(" with ".join(columns) for columns in sets if len(columns) == fewest))
+        texts.append(f"{some(names, 3)} {'reveals' if len(names) == 1 else 'reveal'} {protected}")
+    if texts:
+        yield f"Yes: {'; '.join(texts)}. Adjusting for a proxy may explain away a harm."
+
+
+def _in_short(compared: Sequence[Outcomes], in_part: bool) -> Iterator[str]:
     """One column's result over all protected columns."""
-    if compared[0].positive is None:
-        return f"Nobody is called behind in {compared[0].column}, since its favourable side is not known."
+    first = compared[0]
+    if first.positive is None:
+        yield f"Nobody is called behind in {first.column}, since its favourable side is not known."
+        return
+    rows = [(outcomes, row) for outcomes in compared for row in outcomes.groups]
+    behind = [(one, row) for one, row in rows if "raw" in row.behind_in and not is_below(row)]
+    gaps = some([_against(one, row, row.ratio) for one, row in behind], 2)
+    if first.is_amount:
+        nobody = "no group that can be shown" if in_part else "no group"
+        said = f"the mean is clearly worse for {gaps}" if gaps else f"{nobody} has a clearly worse mean"
+        yield f"With {first.positive} {first.column} taken as favourable, {said}."
+    else:
+        yield from _four_fifths(rows, in_part)
+        if gaps:
+            yield f"There is a smaller gap that is clear of chance for {gaps}."
+    if controls := series(dict.fromkeys(name for one in compared for name in one.controls)):
+        adjusted = [
+            _against(one, row, row.adjusted_ratio) for one, row in rows if "adjusted" in row.behind_in
+        ]
+        yield f"Adjusted for {controls}, a gap is clear for {some(adjusted, 2) or 'no group'}."
+    if turned := [group_name(one.protected, row.group) for one, row in rows if row.reversed]:
+        yield f"Adjusting reverses the gap of {some(turned, 2)}."
+    for one, row in [(one, row) for one, row in rows if row.accounted_for_by][:2]:
+        columns = series(row.accounted_for_by[:3], "or")
+        yield f"{columns} alone accounts for the gap of {group_name(one.protected, row.group)}."
+    if by := next((one.by for one in compared if one.by), None):
+        found = [
+            f"{group_name(one.protected, row.group)} (where {by} is {some(values, 3)})"
+            for one, row in rows
+            if (values := [as_text(segment.value) for segment in _behind_within(one, row)])
+        ]
+        unseen = "too few people to show" if any("segment" in row.behind_in for _, row in rows) else ""
+        yield f"Within segments, a gap is clear for {some(found, 2) or unseen or 'no group'}."
+
+
+def _behind_within(outcomes: Outcomes, row: GroupOutcome) -> list[Segment]:
+    return [
+        one for one in outcomes.segments if any(own.behind and own.group == row.group for own in one.groups)
+    ]
+
+
+def _four_fifths(rows: Sequence[tuple[Outcomes, GroupOutcome]], in_part: bool) -> Iterator[str]:
     low = sorted(
-        (not is_clearly_below(group), group.impact_ratio.value, _against(outcomes, group))
-        for outcomes in compared
-        for group in outcomes.groups
-        if group.impact_ratio and is_below(group)
+        (not is_clearly_below(row), row.impact_ratio.value, _against(outcomes, row, row.impact_ratio))
+        for outcomes, row in rows
+        if row.impact_ratio and is_below(row)
     )
     clear, unclear = ([text for doubt, _, text in low if doubt is wanted] for wanted in (False, True))
-    sentences = [f"With {favourable(compared[0])} taken as favourable,"]
+    yield f"With {favourable(rows[0][0])} taken as favourable,"
     if clear:
-        sentences.append(f"the impact ratio is under four-fifths for {some(clear, 2)}.")
-    elif any(group.impact_ratio for outcomes in compared for group in outcomes.groups):
+        yield f"the impact ratio is under four-fifths for {some(clear, 2)}."
+    elif any(row.impact_ratio for _, row in rows):
         none = "none of the ratios that can be shown" if in_part else "no impact ratio"
-        sentences.append(f"{none} is {'clearly ' if unclear else ''}under four-fifths.")
+        yield f"{none} is {'clearly ' if unclear else ''}under four-fifths."
     else:
-        sentences.append("there is no impact ratio, since no row of the reference has it.")
+        yield "there is no impact ratio, since no row of the reference has it."
     if unclear:
-        sentences.append(f"It may {'also ' if clear else ''}be for {some(unclear, 1)}.")
-    return " ".join(sentences)
+        yield f"It may {'also ' if clear else ''}be for {some(unclear, 1)}."
 
 
-def _against(outcomes: Outcomes, group: GroupOutcome) -> str:
-    assert group.impact_ratio is not None
-    reference = "the highest" if outcomes.reference is None else as_text(outcomes.reference)
-    ratio = ratio_text(group.impact_ratio.value)
-    return f"{group_name(outcomes.protected, group.group)} ({ratio} of {reference})"
+def _against(outcomes: Outcomes, row: GroupOutcome, ratio: Rate | None) -> str:
+    name = group_name(outcomes.protected, row.group)
+    return f"{name} ({ratio_text(ratio.value)} of {outcomes.reference_name})" if ratio else name
 
 
-def introduction(compared: Sequence[Outcomes]) -> Paragraph:
+def _introduction(tables: Sequence[Table]) -> Paragraph:
+    used = {name for table in tables for name in table.header}
     parts: list[str | Span] = [
-        "The ",
-        bold("selection rate"),
-        " is the share of a group with the outcome that a table names. Where that is known to be the "
-        "favourable one, the ",
-        bold("impact ratio"),
-        " divides it by that of the reference group, and is marked when it is under four-fifths. ",
+        part for term, text in _TERMS.items() if term in used for part in (bold(term), f" {text} ")
     ]
-    if any(outcomes.score for outcomes in compared):
-        parts += [
-            "The ",
-            bold("SMD"),
-            " is the gap to the reference in mean score, in standard deviations; below zero is worse. ",
-        ]
-    if any(map(_has_errors, compared)):
-        parts += [
-            "The ",
-            bold("true positive rate"),
-            " is the share selected among rows whose label is favourable; the ",
-            bold("false positive rate"),
-            " is that share among the other rows. ",
-        ]
-    return paragraph(
-        *parts, "Ranges in brackets are 95% intervals. A gap shows that outcomes differ, not why."
-    )
+    closing = "Brackets hold 95% intervals, and p-values are not corrected. A gap shows that outcomes differ"
+    return paragraph(*parts, f"{closing}, not why.")
 
 
-def outcome_tables(outcomes: Outcomes, context: Context) -> list[Table]:
-    """Selection by group and, in a table of their own so that both fit a terminal, the error rates."""
-    rows = [
-        [
-            as_text(group.group),
-            amount(group.rows),
-            _rate(group.selection_rate),
-            "" if outcomes.positive is None else _ratio(group.impact_ratio),
-            "" if not is_below(group) else "yes" if is_clearly_below(group) else "maybe",
-            with_interval(group.standardised_difference) if group.standardised_difference else "",
-        ]
-        for group in (*outcomes.groups, *filter(None, [outcomes.without_group]))
-    ]
-    notes = _gaps({"selection rate": outcomes.selection_gap})
-    if outcomes.score:
-        notes.append(f"That cutoff selects {percent(_selected(outcomes))} of them.")
-    if any(row[4] == "maybe" for row in rows):
-        notes.append("Maybe: the ratio is under 0.8, but its interval is not.")
-    header = [
-        "Group",
-        "Sum of weights" if context.settings.weight else "Rows",
-        "Selection rate",
-        "Impact ratio",
-        "Under 4/5",
-        "SMD",
-    ]
-    title = f"{outcomes.column} is {outcomes.selected}, by {outcomes.protected}"
-    tables = [Table(title, header, "lrrrlr", rows, notes).without_empty_columns()]
-    if _has_errors(outcomes):
-        errors = [
-            [as_text(group.group), _rate(group.true_positive_rate), _rate(group.false_positive_rate)]
-            for group in outcomes.groups
-        ]
+def _tables(outcomes: Outcomes, context: Context) -> Iterator[Table]:
+    """Several narrow ones, so that each fits a terminal."""
+    column, protected = outcomes.column, outcomes.protected
+    size = "Sum of weights" if context.settings.weight else "Rows"
+
+    def table(title: str, cells: dict[str, Cell], notes: Sequence[str] = ()) -> Table:
+        rows = [[row_name(outcomes, row), *(cell(row) for cell in cells.values())] for row in outcomes.listed]
+        filled = [row for row in rows if any(row[1:])]
+        return Table(title, ["Group", *cells], "l" + "r" * len(cells), filled, notes).without_empty_columns()
+
+    sizes: dict[str, Cell] = {size: lambda row: amount(row.rows)}
+    if outcomes.is_amount:
+        yield table(f"{column}, by {protected}", sizes | _amounts(outcomes))
+        yield table(f"Errors of {column}, by {protected}", _errors_of_amounts(outcomes))
+    else:
+        title = f"{column} is {outcomes.selected}, by {protected}"
+        yield table(title, sizes | _selections(outcomes), _notes(outcomes))
+        errors: dict[str, Cell] = {
+            "True positive rate": lambda row: _rate(row.true_positive_rate),
+            "False positive rate": lambda row: _rate(row.false_positive_rate),
+        }
         gaps = {
             "true positive rate": outcomes.true_positive_gap,
             "false positive rate": outcomes.false_positive_gap,
         }
-        title = f"Error rates of {outcomes.column}, by {outcomes.protected}"
-        tables.append(Table(title, ["Group", *_ERRORS], "lrr", errors, _gaps(gaps)))
-    return tables
+        yield table(f"Error rates of {column}, by {protected}", errors, _gaps(gaps))
+    if outcomes.controls:
+        title = f"{column} adjusted for {series(outcomes.controls)}, by {protected}"
+        yield table(title, _adjusted(outcomes), list(_not_adjusted(outcomes)))
+    if outcomes.score:
+        note = "Each further column has the impact ratio at that cutoff of the score, the strictest first."
+        cutoffs = _cutoffs(outcomes)
+        yield table(f"Scores in {column}, by {protected}", cutoffs, [note] * (len(cutoffs) > 1))
+        note = "In each band of scores: the share whose label is favourable, and then the mean score."
+        yield table(f"Calibration of {column}, by {protected}", _calibration(outcomes.score.bands), [note])
+    if outcomes.by:
+        yield _segments(outcomes, size)
+
+
+def row_name(outcomes: Outcomes, row: GroupOutcome) -> str:
+    """Its group, which an intersection splits in two."""
+    if row is outcomes.rest_of_reference:
+        return f"{as_text(row.group)}, the others"
+    return outcomes.reference_name if row.group == outcomes.reference else as_text(row.group)
+
+
+def _selections(outcomes: Outcomes) -> dict[str, Cell]:
+    return {
+        "Selected": lambda row: "" if row.selected is None else amount(row.selected),
+        "Selection rate": lambda row: _rate(row.selection_rate) or "n/a",
+        "Impact ratio": lambda row: "" if outcomes.positive is None else _ratio(row.impact_ratio) or "n/a",
+        "Under 4/5": lambda row: "" if not is_below(row) else "yes" if is_clearly_below(row) else "maybe",
+        "p-value": lambda row: _p_value(row.p_value),
+        "Shortfall": lambda row: "" if row.shortfall is None else f"{row.shortfall:,.0f}",
+    }
+
+
+def _notes(outcomes: Outcomes) -> list[str]:
+    notes = _gaps({"selection rate": outcomes.selection_gap})
+    if outcomes.score:
+        selected = sum(row.rows * row.selection_rate.value for row in outcomes.groups if row.selection_rate)
+        share = selected / (sum(row.rows for row in outcomes.groups) or 1)
+        notes.append(f"That cutoff selects {percent(share)} of them.")
+    if any(is_below(row) and not is_clearly_below(row) for row in outcomes.listed):
+        notes.append("Maybe: the ratio is under 0.8, but its interval is not.")
+    return notes
+
+
+def _amounts(outcomes: Outcomes) -> dict[str, Cell]:
+    digits = _digits(outcomes)
+    return {
+        "Mean": lambda row: f"{row.mean.value:,.{digits}f}" if row.mean else "",
+        "Median": lambda row: "" if row.median is None else f"{row.median:,.{digits}f}",
+        "Gap": lambda row: _difference(row.mean_difference, digits),
+        "Gap, %": lambda row: (
+            f"{row.mean_ratio.value - 1:+.1%}" if row.mean_ratio and row.mean_difference else ""
+        ),
+        "Mean ratio": lambda row: _ratio(row.mean_ratio),
+        "p-value": lambda row: _p_value(row.p_value),
+    }
+
+
+def _errors_of_amounts(outcomes: Outcomes) -> dict[str, Cell]:
+    digits = _digits(outcomes)
+    return {
+        "Mean error": lambda row: _difference(row.mean_error, digits),
+        "Mean absolute error": lambda row: _difference(row.absolute_error, digits),
+        "Label's mean ratio": lambda row: _ratio(row.label_ratio),
+    }
+
+
+def _digits(outcomes: Outcomes) -> int:
+    """The decimals that show an amount's largest mean in three digits."""
+    largest = max((abs(row.mean.value) for row in outcomes.groups if row.mean), default=0)
+    return max(0, 2 - math.floor(math.log10(largest))) if largest else 0
+
+
+def _adjusted(outcomes: Outcomes) -> dict[str, Cell]:
+    def gap(row: GroupOutcome) -> str:
+        difference = row.adjusted_difference
+        if outcomes.is_amount or difference is None:
+            return _difference(difference, _digits(outcomes))
+        return f"{points(difference.value)} points"
+
+    def ratio(row: GroupOutcome) -> str:
+        return _ratio(row.adjusted_ratio) or ("n/a" if row in outcomes.groups else "")
+
+    return {
+        "Raw ratio": lambda row: _ratio(row.ratio) if row in outcomes.groups else "",
+        "Adjusted ratio": ratio,
+        "Adjusted gap": gap,
+        "p-value": lambda row: _p_value(row.adjusted_p_value),
+        "Reversed": lambda row: "yes" if row.reversed else "",
+    }
+
+
+def _not_adjusted(outcomes: Outcomes) -> Iterator[str]:
+    if outcomes.reference_is == "best adjusted":
+        yield f"{outcomes.reference_name} is the reference, as it is the best treated after adjusting."
+    lacking = [
+        f"{amount(r.without_controls)} of {as_text(r.group)}" for r in outcomes.groups if r.without_controls
+    ]
+    if lacking:
+        yield f"Rows left out, as they lack a control: {some(lacking, 5)}."
+    apart = [
+        f"{amount(row.incomparable)} of {as_text(row.group)} (in {series(row.incomparable_in)})"
+        for row in outcomes.groups
+        if row.incomparable
+    ]
+    if apart:
+        yield f"Rows that are like no row of the reference, so that the fit extrapolates: {some(apart, 5)}."
+
+
+def _cutoffs(outcomes: Outcomes) -> dict[str, Cell]:
+    def at(cutoff: float) -> Cell:
+        def cell(row: GroupOutcome) -> str:
+            ratio = next((one.impact_ratio for one in row.cutoffs if one.cutoff == cutoff), None)
+            return ratio_text(ratio.value) if ratio and row.group != outcomes.reference else ""
+
+        return cell
+
+    is_falling = bool(outcomes.score and outcomes.score.higher_is_favourable)
+    cutoffs = sorted({one.cutoff for row in outcomes.groups for one in row.cutoffs}, reverse=is_falling)
+    names = _distinct(cutoffs)
+    return {"SMD": lambda row: _difference(row.standardised_difference, 2)} | {
+        names[cutoff]: at(cutoff) for cutoff in cutoffs
+    }
+
+
+def _calibration(edges: Sequence[float]) -> dict[str, Cell]:
+    def in_band(band: int) -> Cell:
+        def cell(row: GroupOutcome) -> str:
+            own = next((one for one in row.calibration if one.band == band), None)
+            return f"{percent(own.favourable.value)} at {_score(own.mean_score, 3)}" if own else ""
+
+        return cell
+
+    texts = list(_distinct(edges).values())
+    inner = [f"{low} to {high}" for low, high in pairwise(texts)]
+    names = [f"Under {texts[0]}", *inner, f"From {texts[-1]}"] if texts else []
+    return {name: in_band(band) for band, name in enumerate(names)}
+
+
+def _distinct(scores: Sequence[float]) -> dict[float, str]:
+    """Each in as few digits as tell them all apart."""
+    texts = ({score: _score(score, digits) for score in scores} for digits in range(2, 18))
+    return next(text for text in texts if len(set(text.values())) == len(text))
+
+
+def _score(score: float, digits: int) -> str:
+    return f"{score:,.0f}" if 10 ** (digits - 1) <= abs(score) < 1e15 else f"{score:.{digits}g}"
+
+
+def _segments(outcomes: Outcomes, size: str) -> Table:
+    figures = _amounts(outcomes) if outcomes.is_amount else _selections(outcomes)
+    shown = ("Mean", "Mean ratio", "Selection rate", "Impact ratio", "p-value")
+    cells = {size: lambda row: amount(row.rows)} | {name: figures[name] for name in figures if name in shown}
+    cells["Adjusted ratio"] = lambda row: _ratio(row.adjusted_ratio)
+    cells["Behind"] = lambda row: "yes" if row.behind else ""
+    rows = [
+        [as_text(segment.value), as_text(row.group), *(cell(row) for cell in cells.values())]
+        for segment in outcomes.segments
+        for row in segment.groups
+    ]
+    listed = sum(row.rows for segment in outcomes.segments for row in segment.groups)
+    notes = ["Behind: beyond the chance of all these comparisons together."]
+    if listed < sum(row.rows for row in outcomes.groups) * (1 - 1e-6):
+        notes.append("Rows on under 10 people are withheld, and so are those that would give them away.")
+    title = f"{outcomes.column} by {outcomes.protected}, within each {outcomes.by}"
+    header = ["Segment", "Group", *cells]
+    return Table(title, header, "ll" + "r" * len(cells), rows, notes).without_empty_columns()
 
 
 def with_interval(figure: Rate, digits: int = 2) -> str:
-    value, low, high = (f"{round(x, digits) + 0:.{digits}f}" for x in (figure.value, *figure.interval))
+    value, low, high = (f"{round(x, digits) + 0:,.{digits}f}" for x in (figure.value, *figure.interval))
     return f"{value} ({low} to {high})"
 
 
-def _has_errors(outcomes: Outcomes) -> bool:
-    return any(group.true_positive_rate or group.false_positive_rate for group in outcomes.groups)
-
-
-def _selected(outcomes: Outcomes) -> float:
-    selected = sum(
-        group.rows * group.selection_rate.value for group in outcomes.groups if group.selection_rate
-    )
-    return selected / (sum(group.rows for group in outcomes.groups) or 1)
+def _difference(figure: Rate | None, digits: int) -> str:
+    return with_interval(figure, digits) if figure else ""
 
 
 def _gaps(gaps: dict[str, Rate | None]) -> list[str]:
@@ -155,15 +352,19 @@ def _gaps(gaps: dict[str, Rate | None]) -> list[str]:
     ]
 
 
+def _p_value(p_value: float | None) -> str:
+    return "" if p_value is None else "<0.001" if p_value < 0.001 else f"{p_value:.3f}"
+
+
 def _rate(value: Rate | None) -> str:
-    return "n/a" if value is None else estimate(value.value, value.interval)
+    return "" if value is None else estimate(value.value, value.interval)
 
 
 def _ratio(ratio: Rate | None) -> str:
     if ratio is None:
-        return "n/a"
+        return ""
     if ratio.interval == (1, 1):
-        return "1 (reference)"
+        return "reference"
     if isinstance(ratio.value, Bound):
         return ratio_text(ratio.value)
     return f"{ratio_text(ratio.value)} ({' to '.join(map(ratio_text, ratio.interval))})"

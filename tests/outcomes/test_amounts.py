@@ -1,0 +1,115 @@
+"""Pay and prices, and the table that reviewers file."""
+
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+import auditor
+from auditor.outcomes.direction import sense_of_amount
+
+QUICK = {"leakage": False, "plain": True, "jobs": 1}
+
+
+def premiums(rows=2000):
+    rng = np.random.default_rng(0)
+    race = rng.choice(["Black", "White"], rows, p=[0.3, 0.7])
+    risk = rng.lognormal(6, 0.4, rows)
+    loss, quote = risk * rng.gamma(4, 0.25, rows), risk * np.where(race == "Black", 1.25, 1)
+    return pd.DataFrame({"race": race, "age": rng.integers(20, 60, rows), "loss": loss, "quote": quote})
+
+
+def test_an_amounts_figures_equal_those_of_pandas_and_scipy(staff, compare):
+    frame = staff(1, factor=0.7)
+    (outcomes,) = compare(frame, label="salary", no_id=True)
+    women, men = (frame.salary[frame.sex == sex] for sex in "FM")
+    row, welch = outcomes.groups[0], stats.ttest_ind(women, men, equal_var=False)
+    assert (outcomes.positive, outcomes.reference, row.behind_in) == ("high", "M", ("raw",))
+    assert (row.mean.value, row.median) == pytest.approx((women.mean(), women.median()))
+    assert row.mean_ratio.value == pytest.approx(women.mean() / men.mean())
+    assert row.mean_difference.interval == pytest.approx(tuple(welch.confidence_interval()))
+    assert row.p_value == pytest.approx(welch.pvalue, rel=1e-6, abs=0)
+    assert row.selection_rate is row.impact_ratio is None
+
+
+@pytest.mark.parametrize(
+    ("name", "sense"),
+    [("Salary", 1), ("annual_pay", 1), ("premium", -1), ("price", 0), ("wage_premium", 0), ("PAY_0", 0)],
+)
+def test_only_a_plain_name_gives_an_amount_a_direction(name, sense):
+    assert sense_of_amount(name) == sense
+
+
+def test_without_a_direction_nobody_is_behind_in_an_amount():
+    audit = auditor.audit(premiums(), "race", label="quote", **QUICK)
+    rows = audit.outcomes[0].groups
+    assert all(row.mean and not row.mean_ratio and not row.behind for row in rows)
+    assert "--positive quote=high or quote=low" in audit.doubts[0].way_out
+
+
+def test_a_prediction_of_an_amount_is_an_amount_and_lends_the_label_its_direction(compare):
+    frame = premiums()
+    quotes, losses = compare(frame, "race", label="loss", prediction="quote", positive="quote=low")
+    black, errors = quotes.groups[0], (frame.quote - frame.loss)[frame.race == "Black"]
+    assert (quotes.reference, losses.positive, black.behind) == ("White", "low", True)
+    assert black.mean_ratio.interval[0] < 1.25 < black.mean_ratio.interval[1]
+    assert black.label_ratio.interval[0] < 1 < black.label_ratio.interval[1]
+    assert (black.mean_error.value, black.absolute_error.value) == pytest.approx(
+        (errors.mean(), errors.abs().mean())
+    )
+
+
+def test_a_limit_on_the_impact_ratio_refuses_an_amount(staff):
+    with pytest.raises(auditor.InputError, match="salary is an amount"):
+        auditor.audit(staff(0), "sex", label="salary", min_impact_ratio=0.8, **QUICK)
+
+
+def test_amounts_that_are_not_positive_have_a_gap_and_no_ratio(staff, compare):
+    frame = staff(0, factor=0.6).assign(gain=lambda own: own.salary - 80_000)
+    women = compare(frame, label="gain", positive="gain=high", control="level")[0].groups[0]
+    assert women.mean_ratio is women.adjusted_ratio is None
+    assert women.behind_in == ("raw", "adjusted") and women.adjusted_difference.value < 0
+
+
+def applicants():
+    counts = {("White", "No"): (300, 200), ("White", "Yes"): (40, 60), ("Black", "No"): (80, 120)}
+    counts |= {("Black", "Yes"): (12, 18), (None, "No"): (15, 15)}
+    rows = [(*key, hired) for key, (yes, no) in counts.items() for hired in [1] * yes + [0] * no]
+    return pd.DataFrame(rows, columns=["race", "hispanic", "hired"]).assign(x=lambda own: own.index % 2)
+
+
+def test_the_filed_table_against_an_intersection(command, tmp_path):
+    applicants().to_csv(tmp_path / "t.csv", index=False)
+    protected = ["--protected", "race", "--protected", "hispanic", "--reference", "race=White & hispanic=No"]
+    options = ["--label", "hired", "--no-leakage", "--outcomes-csv", "-"]
+    filed = pd.read_csv(io.StringIO(command("audit", tmp_path / "t.csv", *protected, *options).out))
+    by_race = filed[filed.protected == "race"].set_index("group")
+    assert list(by_race.index) == ["Black", "White with hispanic = No", "White, the others", "not recorded"]
+    assert list(by_race.rows) == [230, 500, 100, 30]
+    black, less = by_race.loc["Black"], stats.fisher_exact([[92, 138], [300, 200]], alternative="less")
+    assert (black.selected, black.shortfall, black.behind) == (92, 46, True)
+    assert (black.impact_ratio, black.p_value) == pytest.approx((0.4 / 0.6, 2 * less.pvalue), rel=1e-6, abs=0)
+    assert filed[filed.group == "Yes"].impact_ratio.item() == pytest.approx(0.4 / 0.6)
+
+
+def test_the_filed_table_gives_no_small_count_away():
+    frame = pd.DataFrame({"sex": ["F"] * 60 + ["M"] * 100, "hired": [1] * 3 + [0] * 57 + [1, 0] * 50})
+    audit = auditor.audit(frame.assign(x=frame.index % 3), "sex", label="hired", **QUICK)
+    women = pd.read_csv(io.StringIO(audit.to_outcomes_csv())).iloc[0]
+    assert women.selection_rate == "under 0.167" and women.behind
+    assert pd.isna(women.selected) and "shortfall" not in women and "p_value" not in women
+
+
+def test_a_score_is_shown_at_other_cutoffs_and_against_the_label(staff, compare):
+    frame = staff(0, people=4000, factor=0.8)
+    scores = compare(frame, label="promoted", prediction="due", reference="sex=M")[0]
+    women, is_woman = scores.groups[0], frame.sex == "F"
+    assert len(women.cutoffs) == 9 and len(women.calibration) == 5
+    for one in women.cutoffs:
+        selected = frame.due >= one.cutoff
+        assert one.impact_ratio.value == pytest.approx(selected[is_woman].mean() / selected[~is_woman].mean())
+    top, rows = women.calibration[-1], frame[is_woman & (frame.due >= scores.score.bands[-1])]
+    assert (top.mean_score, top.favourable.value) == pytest.approx((rows.due.mean(), rows.promoted.mean()))
+    assert top.favourable.interval[1] < top.mean_score

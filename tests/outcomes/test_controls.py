@@ -1,0 +1,184 @@
+"""Adjusted gaps, segments, and who is called behind."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.api as sm
+import statsmodels.formula.api as smf
+
+import auditor
+from auditor.outcomes.missing import without_outcome
+from auditor.record.masking import masked
+
+CONTROLS = ["level", "tenure"]
+QUICK = {"leakage": False, "plain": True, "jobs": 1}
+WAYS = {"plain": {"no_id": True}, "id": {"id": "person"}, "weight": {"weight": "weight", "no_id": True}}
+
+
+def with_woman(frame, way):
+    return frame.assign(woman=(frame.sex == "F") * 1, w=frame.weight if way == "weight" else 1.0)
+
+
+@pytest.mark.parametrize("way", WAYS)
+def test_adjusted_pay_equals_statsmodels(staff, compare, way):
+    frame = with_woman(staff(0, years=3 if way == "id" else 1), way)
+    row = compare(frame, label="salary", control=CONTROLS, reference="M", **WAYS[way])[0].groups[0]
+    fit = smf.wls("np.log(salary) ~ woman + level + tenure", frame, weights=frame.w).fit(
+        cov_type="cluster", cov_kwds={"groups": pd.factorize(frame.person)[0]}
+    )
+    ratio = row.adjusted_ratio
+    assert ratio.value == pytest.approx(np.exp(fit.params.woman), rel=1e-6)
+    assert ratio.error / ratio.value == pytest.approx(fit.bse.woman, rel=1e-4)
+
+
+@pytest.mark.filterwarnings("ignore:cov_type not fully supported")
+@pytest.mark.parametrize("way", WAYS)
+def test_an_adjusted_rate_equals_statsmodels(staff, compare, way):
+    frame = with_woman(staff(0, 2000, years=3 if way == "id" else 1), way)
+    row = compare(frame, label="promoted", control=CONTROLS, reference="M", **WAYS[way])[0].groups[0]
+    model = smf.glm(
+        "promoted ~ woman + level + tenure", frame, family=sm.families.Binomial(), var_weights=frame.w
+    )
+    fit = model.fit(cov_type="cluster", cov_kwds={"groups": pd.factorize(frame.person)[0]})
+    women = frame[frame.woman == 1]
+    expected = np.average(fit.predict(women.assign(woman=0)), weights=women.w)
+    observed, gap = np.average(women.promoted, weights=women.w), row.adjusted_difference
+    assert row.adjusted_ratio.value == pytest.approx(observed / expected, rel=1e-6)
+    assert gap.value / gap.error == pytest.approx(fit.tvalues.woman, rel=0.04)
+
+
+def test_a_gap_that_adjusting_reverses_names_those_paid_less_for_the_same_work(staff, compare):
+    frame = staff(0, 3000)
+    (outcomes,) = compare(frame, label="salary", control=CONTROLS)
+    women, men = outcomes.groups
+    assert women.mean_ratio.value > 1 and women.adjusted_ratio.value == pytest.approx(0.9, abs=0.01)
+    assert (outcomes.reference, women.reversed, women.behind_in, men.behind) == (
+        "M",
+        True,
+        ("adjusted",),
+        False,
+    )
+
+
+def admissions(cells):
+    rows = [(*key, got) for key, (yes, no) in cells.items() for got in [1] * yes + [0] * no]
+    return pd.DataFrame(rows, columns=["dept", "sex", "admitted"])
+
+
+SIMPSON = {("A", "M"): (480, 320), ("A", "F"): (130, 70), ("B", "M"): (40, 160), ("B", "F"): (180, 620)}
+
+
+def test_a_column_that_accounts_for_a_gap_is_named_and_as_a_control_is_called_a_proxy():
+    frame = admissions(SIMPSON).assign(noise=np.random.default_rng(0).random(2000))
+    raw = auditor.audit(frame, "sex", label="admitted", **QUICK)
+    assert raw.outcomes[0].groups[0].accounted_for_by == ("dept",)
+    adjusted = auditor.audit(frame, "sex", label="admitted", control="dept", **QUICK)
+    women = adjusted.outcomes[0].groups[0]
+    assert women.reversed and women.behind_in == ("raw",)
+    assert "dept reveals sex. Adjusting for a proxy" in " ".join(str(adjusted).split())
+
+
+def test_controls_do_not_soften_a_limit_on_the_raw_ratio():
+    cells = {("A", "M"): (400, 400), ("A", "F"): (140, 60), ("B", "M"): (30, 170), ("B", "F"): (250, 550)}
+    audit = auditor.audit(
+        admissions(cells), "sex", label="admitted", control="dept", min_impact_ratio=0.95, **QUICK
+    )
+    assert audit.outcomes[0].reference == "F"
+    assert [(one.group, round(one.value, 2)) for one in audit.gate.breaches] == [("F", 0.91)]
+
+
+def test_members_without_a_like_or_a_control_are_counted_and_doubted(staff, compare):
+    frame = staff(0)
+    women = frame.index[frame.sex == "F"]
+    frame.loc[women[:50], "level"], frame.loc[women[50:90], "tenure"] = "E", None
+    compared = compare(frame, label="salary", control=CONTROLS, reference="M")
+    row = compared[0].groups[0]
+    assert (row.incomparable, row.incomparable_in, row.without_controls) == (50, ("level",), 40)
+    lacking, apart = (doubt.text for doubt in without_outcome(compared))
+    assert "of sex = F, who lack a control" in lacking and apart.endswith("of sex = F in level")
+    assert not list(without_outcome(compare(staff(0), label="salary", control=CONTROLS)))
+
+
+@pytest.mark.parametrize("label", ["salary", "promoted"])
+def test_controls_that_tell_the_groups_apart_give_no_figure(staff, compare, label):
+    frame = staff(0).assign(sum=lambda own: own.tenure + 0.01 * (own.sex == "F"), twice=lambda own: own.level)
+    frame["sum"] += 0.99 * (frame.sex == "F")
+    compared = compare(frame, label=label, control=["tenure", "sum"], reference="M")
+    assert compared[0].groups[0].adjusted_ratio is None
+    assert "leave no rows on which to compare sex = F" in next(without_outcome(compared)).text
+    once, twice = (compare(frame, label=label, control=names) for names in (["level"], ["level", "twice"]))
+    assert twice[0].groups[0].adjusted_ratio.interval == pytest.approx(
+        once[0].groups[0].adjusted_ratio.interval, rel=1e-4
+    )
+
+
+def test_a_harm_in_one_segment_shows_behind_a_clean_whole(compare):
+    cells = {("A", "M"): (120, 80), ("A", "F"): (80, 120), ("B", "M"): (80, 120), ("B", "F"): (120, 80)}
+    (outcomes,) = compare(admissions(cells), label="admitted", by="dept")
+    assert [(row.impact_ratio.value, row.behind_in) for row in outcomes.groups] == [(1, ("segment",))] * 2
+    behind = {(one.value, row.group) for one in outcomes.segments for row in one.groups if row.behind}
+    assert behind == {("A", "F"), ("B", "M")}
+
+
+def test_small_segments_and_what_would_give_them_away_are_withheld():
+    cells = SIMPSON | {
+        ("Tiny", "M"): (3, 1),
+        ("Tiny", "F"): (1, 2),
+        ("C", "M"): (30, 30),
+        ("C", "F"): (15, 15),
+    }
+    audit = auditor.audit(admissions(cells), "sex", label="admitted", by="dept", **QUICK)
+    assert [one.value for one in audit.outcomes[0].segments] == ["A", "B", "C", "Tiny"]
+    assert [one.value for one in masked(audit).outcomes[0].segments] == ["A", "B"]
+    assert "Tiny" not in audit.to_html() + audit.to_outcomes_csv()
+
+
+def test_a_streamed_table_gives_the_same_figures(staff, compare, tmp_path):
+    staff(0, years=2).to_csv(tmp_path / "t.csv", index=False)
+    options = {"label": "salary", "control": CONTROLS, "by": "tenure", "id": "person", "weight": "weight"}
+    whole, parts = (compare(tmp_path / "t.csv", **options, **more)[0] for more in ({}, {"chunk_rows": 250}))
+    assert len(whole.segments) == 4
+    for one, other in zip([whole, *whole.segments], [parts, *parts.segments], strict=True):
+        for row, same in zip(one.groups, other.groups, strict=True):
+            assert (row.median, *row.mean.interval, *row.adjusted_ratio.interval) == pytest.approx(
+                (same.median, *same.mean.interval, *same.adjusted_ratio.interval)
+            )
+
+
+def covered(staff, compare, way, label, runs):
+    hits = 0
+    for seed in range(runs):
+        frame = with_woman(staff(seed, 400, years=3 if way == "id" else 1), way)
+        women = frame[frame.woman == 1]
+        planted = 0.9 if label == "salary" else (women.chance @ women.w) / (women.due @ women.w)
+        columns = ["sex", label, *CONTROLS, *{"id": ["person"], "weight": ["weight"]}.get(way, [])]
+        outcomes = compare(frame[columns], label=label, control=CONTROLS, reference="M", **WAYS[way])
+        low, high = outcomes[0].groups[0].adjusted_ratio.interval
+        hits += low <= planted <= high
+    return hits / runs
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("label", ["salary", "promoted"])
+@pytest.mark.parametrize("way", WAYS)
+def test_intervals_cover_the_planted_ratio(staff, compare, way, label):
+    share = covered(staff, compare, way, label, 300)
+    print(way, label, share)
+    assert 0.915 <= share <= 0.985
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("options", [{}, {"control": CONTROLS, "by": "level"}], ids=["raw", "all"])
+@pytest.mark.parametrize("label", ["salary", "promoted", "fee"])
+def test_with_groups_shuffled_hardly_any_run_names_one(staff, compare, label, options):
+    frame, named = staff(0, 800), 0
+    rng = np.random.default_rng(0)
+    frame["fee"] = rng.lognormal(5, 1.5, 800).round() * (rng.random(800) < 0.3)
+    for _ in range(100):
+        frame["sex"] = rng.permutation(frame.sex)
+        frame["race"] = rng.permutation(np.repeat(list("abcde"), [500, 200, 55, 30, 15]))
+        columns = frame[["sex", "race", label, *CONTROLS]]
+        compared = compare(columns, ["sex", "race"], label=label, no_id=True, **options)
+        named += any(row.behind for one in compared for row in one.groups)
+    print(label, options, named)
+    assert named <= 5
