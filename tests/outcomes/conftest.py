@@ -9,7 +9,7 @@ from auditor.runtime import Run
 from auditor.settings import Settings
 
 
-def staff(seed, people=600, women=0.4, factor=0.9, years=1):
+def payroll(seed, people=600, women=0.4, factor=0.9, years=1):
     """Women hold higher levels, and for the same level and tenure get ``factor`` of the pay and the odds."""
     rng = np.random.default_rng(seed)
     is_woman = rng.random(people) < women
@@ -38,9 +38,9 @@ def compare(table, protected="sex", **options):
         return by_group(outcomes, prepared.blocks, roles, settings.reference, run)
 
 
-@pytest.fixture(name="staff")
-def staff_fixture():
-    return staff
+@pytest.fixture(name="payroll")
+def payroll_fixture():
+    return payroll
 
 
 @pytest.fixture(name="compare")

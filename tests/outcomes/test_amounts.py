@@ -21,8 +21,8 @@ def premiums(rows=2000):
     return pd.DataFrame({"race": race, "age": rng.integers(20, 60, rows), "loss": loss, "quote": quote})
 
 
-def test_an_amounts_figures_equal_those_of_pandas_and_scipy(staff, compare):
-    frame = staff(1, factor=0.7)
+def test_an_amounts_figures_equal_those_of_pandas_and_scipy(payroll, compare):
+    frame = payroll(1, factor=0.7)
     (outcomes,) = compare(frame, label="salary", no_id=True)
     women, men = (frame.salary[frame.sex == sex] for sex in "FM")
     row, welch = outcomes.groups[0], stats.ttest_ind(women, men, equal_var=False)
@@ -61,13 +61,13 @@ def test_a_prediction_of_an_amount_is_an_amount_and_lends_the_label_its_directio
     )
 
 
-def test_a_limit_on_the_impact_ratio_refuses_an_amount(staff):
+def test_a_limit_on_the_impact_ratio_refuses_an_amount(payroll):
     with pytest.raises(auditor.InputError, match="salary is an amount"):
-        auditor.audit(staff(0), "sex", label="salary", min_impact_ratio=0.8, **QUICK)
+        auditor.audit(payroll(0), "sex", label="salary", min_impact_ratio=0.8, **QUICK)
 
 
-def test_amounts_that_are_not_positive_have_a_gap_and_no_ratio(staff, compare):
-    frame = staff(0, factor=0.6).assign(gain=lambda own: own.salary - 80_000)
+def test_amounts_that_are_not_positive_have_a_gap_and_no_ratio(payroll, compare):
+    frame = payroll(0, factor=0.6).assign(gain=lambda own: own.salary - 80_000)
     women = compare(frame, label="gain", positive="gain=high", control="level")[0].groups[0]
     assert women.mean_ratio is women.adjusted_ratio is None
     assert women.behind_in == ("raw", "adjusted") and women.adjusted_difference.value < 0
@@ -102,8 +102,8 @@ def test_the_filed_table_gives_no_small_count_away():
     assert pd.isna(women.selected) and "shortfall" not in women and "p_value" not in women
 
 
-def test_a_score_is_shown_at_other_cutoffs_and_against_the_label(staff, compare):
-    frame = staff(0, people=4000, factor=0.8)
+def test_a_score_is_shown_at_other_cutoffs_and_against_the_label(payroll, compare):
+    frame = payroll(0, people=4000, factor=0.8)
     scores = compare(frame, label="promoted", prediction="due", reference="sex=M")[0]
     women, is_woman = scores.groups[0], frame.sex == "F"
     assert len(women.cutoffs) == 9 and len(women.calibration) == 5

@@ -20,8 +20,8 @@ def with_woman(frame, way):
 
 
 @pytest.mark.parametrize("way", WAYS)
-def test_adjusted_pay_equals_statsmodels(staff, compare, way):
-    frame = with_woman(staff(0, years=3 if way == "id" else 1), way)
+def test_adjusted_pay_equals_statsmodels(payroll, compare, way):
+    frame = with_woman(payroll(0, years=3 if way == "id" else 1), way)
     row = compare(frame, label="salary", control=CONTROLS, reference="M", **WAYS[way])[0].groups[0]
     fit = smf.wls("np.log(salary) ~ woman + level + tenure", frame, weights=frame.w).fit(
         cov_type="cluster", cov_kwds={"groups": pd.factorize(frame.person)[0]}
@@ -33,8 +33,8 @@ def test_adjusted_pay_equals_statsmodels(staff, compare, way):
 
 @pytest.mark.filterwarnings("ignore:cov_type not fully supported")
 @pytest.mark.parametrize("way", WAYS)
-def test_an_adjusted_rate_equals_statsmodels(staff, compare, way):
-    frame = with_woman(staff(0, 2000, years=3 if way == "id" else 1), way)
+def test_an_adjusted_rate_equals_statsmodels(payroll, compare, way):
+    frame = with_woman(payroll(0, 2000, years=3 if way == "id" else 1), way)
     row = compare(frame, label="promoted", control=CONTROLS, reference="M", **WAYS[way])[0].groups[0]
     model = smf.glm(
         "promoted ~ woman + level + tenure", frame, family=sm.families.Binomial(), var_weights=frame.w
@@ -47,8 +47,8 @@ def test_an_adjusted_rate_equals_statsmodels(staff, compare, way):
     assert gap.value / gap.error == pytest.approx(fit.tvalues.woman, rel=0.04)
 
 
-def test_a_gap_that_adjusting_reverses_names_those_paid_less_for_the_same_work(staff, compare):
-    frame = staff(0, 3000)
+def test_a_gap_that_adjusting_reverses_names_those_paid_less_for_the_same_work(payroll, compare):
+    frame = payroll(0, 3000)
     (outcomes,) = compare(frame, label="salary", control=CONTROLS)
     women, men = outcomes.groups
     assert women.mean_ratio.value > 1 and women.adjusted_ratio.value == pytest.approx(0.9, abs=0.01)
@@ -87,8 +87,8 @@ def test_controls_do_not_soften_a_limit_on_the_raw_ratio():
     assert [(one.group, round(one.value, 2)) for one in audit.gate.breaches] == [("F", 0.91)]
 
 
-def test_members_without_a_like_or_a_control_are_counted_and_doubted(staff, compare):
-    frame = staff(0)
+def test_members_without_a_like_or_a_control_are_counted_and_doubted(payroll, compare):
+    frame = payroll(0)
     women = frame.index[frame.sex == "F"]
     frame.loc[women[:50], "level"], frame.loc[women[50:90], "tenure"] = "E", None
     compared = compare(frame, label="salary", control=CONTROLS, reference="M")
@@ -96,12 +96,14 @@ def test_members_without_a_like_or_a_control_are_counted_and_doubted(staff, comp
     assert (row.incomparable, row.incomparable_in, row.without_controls) == (50, ("level",), 40)
     lacking, apart = (doubt.text for doubt in without_outcome(compared))
     assert "of sex = F, who lack a control" in lacking and apart.endswith("of sex = F in level")
-    assert not list(without_outcome(compare(staff(0), label="salary", control=CONTROLS)))
+    assert not list(without_outcome(compare(payroll(0), label="salary", control=CONTROLS)))
 
 
 @pytest.mark.parametrize("label", ["salary", "promoted"])
-def test_controls_that_tell_the_groups_apart_give_no_figure(staff, compare, label):
-    frame = staff(0).assign(sum=lambda own: own.tenure + 0.01 * (own.sex == "F"), twice=lambda own: own.level)
+def test_controls_that_tell_the_groups_apart_give_no_figure(payroll, compare, label):
+    frame = payroll(0).assign(
+        sum=lambda own: own.tenure + 0.01 * (own.sex == "F"), twice=lambda own: own.level
+    )
     frame["sum"] += 0.99 * (frame.sex == "F")
     compared = compare(frame, label=label, control=["tenure", "sum"], reference="M")
     assert compared[0].groups[0].adjusted_ratio is None
@@ -133,8 +135,8 @@ def test_small_segments_and_what_would_give_them_away_are_withheld():
     assert "Tiny" not in audit.to_html() + audit.to_outcomes_csv()
 
 
-def test_a_streamed_table_gives_the_same_figures(staff, compare, tmp_path):
-    staff(0, years=2).to_csv(tmp_path / "t.csv", index=False)
+def test_a_streamed_table_gives_the_same_figures(payroll, compare, tmp_path):
+    payroll(0, years=2).to_csv(tmp_path / "t.csv", index=False)
     options = {"label": "salary", "control": CONTROLS, "by": "tenure", "id": "person", "weight": "weight"}
     whole, parts = (compare(tmp_path / "t.csv", **options, **more)[0] for more in ({}, {"chunk_rows": 250}))
     assert len(whole.segments) == 4
@@ -145,10 +147,10 @@ def test_a_streamed_table_gives_the_same_figures(staff, compare, tmp_path):
             )
 
 
-def covered(staff, compare, way, label, runs):
+def covered(payroll, compare, way, label, runs):
     hits = 0
     for seed in range(runs):
-        frame = with_woman(staff(seed, 400, years=3 if way == "id" else 1), way)
+        frame = with_woman(payroll(seed, 400, years=3 if way == "id" else 1), way)
         women = frame[frame.woman == 1]
         planted = 0.9 if label == "salary" else (women.chance @ women.w) / (women.due @ women.w)
         columns = ["sex", label, *CONTROLS, *{"id": ["person"], "weight": ["weight"]}.get(way, [])]
@@ -161,8 +163,8 @@ def covered(staff, compare, way, label, runs):
 @pytest.mark.slow
 @pytest.mark.parametrize("label", ["salary", "promoted"])
 @pytest.mark.parametrize("way", WAYS)
-def test_intervals_cover_the_planted_ratio(staff, compare, way, label):
-    share = covered(staff, compare, way, label, 300)
+def test_intervals_cover_the_planted_ratio(payroll, compare, way, label):
+    share = covered(payroll, compare, way, label, 300)
     print(way, label, share)
     assert 0.915 <= share <= 0.985
 
@@ -170,8 +172,8 @@ def test_intervals_cover_the_planted_ratio(staff, compare, way, label):
 @pytest.mark.slow
 @pytest.mark.parametrize("options", [{}, {"control": CONTROLS, "by": "level"}], ids=["raw", "all"])
 @pytest.mark.parametrize("label", ["salary", "promoted", "fee"])
-def test_with_groups_shuffled_hardly_any_run_names_one(staff, compare, label, options):
-    frame, named = staff(0, 800), 0
+def test_with_groups_shuffled_hardly_any_run_names_one(payroll, compare, label, options):
+    frame, named = payroll(0, 800), 0
     rng = np.random.default_rng(0)
     frame["fee"] = rng.lognormal(5, 1.5, 800).round() * (rng.random(800) < 0.3)
     for _ in range(100):
