@@ -34,6 +34,12 @@ def check_outputs(outputs: Iterable[PathLike | None], inputs: Iterable[PathLike 
             raise _unwritable(output, error) from error
 
 
+def require_new(output: PathLike | None) -> None:
+    """For a file that its user goes on to edit."""
+    if output is not None and output != "-" and _target(output).exists():
+        raise InputError(f"{output} exists, and may hold your work. Name a new file.")
+
+
 def write_file(output: PathLike, content: str | bytes) -> None:
     """Replace a file atomically: readers see the old content or the new, never a part."""
     data = content.encode() if isinstance(content, str) else content

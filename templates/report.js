@@ -9,6 +9,7 @@ if (form) {
   const lists = new Map([...section.querySelectorAll(".findings")].map((list) => [list, [...list.children]]));
   const items = [...lists.values()].flat();
   const folds = [...lists.keys()].map((list) => list.closest(".fold")).filter(Boolean);
+  const titles = new Map(folds.map((fold) => [fold, fold.firstElementChild.textContent]));
 
   // Words, whatever stood between them, with a space on either side of each. Scripts without spaces go by letter.
   const words = (of) => {
@@ -17,8 +18,9 @@ if (form) {
   };
   const said = new Map(
     items.map((item) => {
-      const parts = [item.dataset.group, item.querySelector(".forms code")?.textContent, item.dataset.columns];
-      const all = parts.join(" ");
+      const texts = [...item.querySelectorAll(".forms dd:first-of-type code, .decided")].map((part) => part.textContent);
+      const { group, columns, verdict } = item.dataset;
+      const all = [group, columns, verdict, item.querySelector(".finding[id]")?.id, ...texts].join(" ");
       return [item, words(all) + words(all.replace(/(\p{Ll})(\p{Lu})/gu, "$1 $2"))];
     }),
   );
@@ -48,7 +50,10 @@ if (form) {
       list.classList.toggle("mixed", order.selectedIndex > 0 || filters.length > 0);
     }
     for (const fold of folds) {
-      fold.hidden = !fold.querySelector("li:not([hidden])");
+      const shown = fold.querySelectorAll(".findings > li:not([hidden])").length;
+      const isCut = fold.querySelector(".findings > li[hidden]");
+      fold.firstElementChild.textContent = titles.get(fold).replace("(", isCut ? `(${shown} of ` : "(");
+      fold.hidden = !shown;
       fold.open ||= filters.length > 0;
     }
     report(filters);
@@ -75,7 +80,6 @@ if (form) {
   };
   form.addEventListener("input", update);
   form.addEventListener("submit", (event) => event.preventDefault());
-  addEventListener("pageshow", update);
   clear.addEventListener("click", reset);
   toggle.addEventListener("click", () => {
     const open = toggle.textContent === "Open all";
@@ -84,13 +88,19 @@ if (form) {
     toggle.textContent = open ? "Close all" : "Open all";
   });
   // A link to a finding shows it, whatever was filtered or folded.
-  document.addEventListener("click", (event) => {
-    const link = event.target.closest("a[href^='#finding-']");
-    const card = link && document.getElementById(link.hash.slice(1));
+  const reveal = (hash) => {
+    const card = hash?.startsWith("#finding-") && document.getElementById(hash.slice(1));
     if (!card) return;
     if (card.closest("li").hidden) reset();
     card.open = true;
     card.closest(".fold")?.setAttribute("open", "");
+    card.scrollIntoView();
+  };
+  document.addEventListener("click", (event) => reveal(event.target.closest("a")?.hash));
+  addEventListener("hashchange", () => reveal(location.hash));
+  addEventListener("pageshow", () => {
+    update();
+    reveal(location.hash);
   });
   form.hidden = false;
 }

@@ -1,6 +1,7 @@
 """Auditing a table, checking given rules, and reopening a saved audit."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
@@ -10,12 +11,14 @@ from auditor.api.series import with_series
 from auditor.errors import InputError
 from auditor.files import PathLike
 from auditor.gate.decision import Terms, gated
+from auditor.gate.decisions_file import read_decisions
 from auditor.gate.inherit import require_same_thresholds, settings_after, with_signed_bands
 from auditor.language.rule import Rule
 from auditor.pipeline.audit import from_source
 from auditor.pipeline.check import check as check_rules
 from auditor.record.audit import AuditRecord
 from auditor.record.finding import Finding
+from auditor.record.saved import from_json, sha256_of
 from auditor.runtime import Progress, Run
 from auditor.settings import Settings
 from auditor.settings.gate import AuditSettings, GateSettings
@@ -100,6 +103,7 @@ def audit(
     min_impact_ratio: Share | None = UNSET,
     fail_on_proxy: bool = False,
     baseline: AuditRecord | PathLike | None = None,
+    decisions: PathLike | None = None,
     seed: int = UNSET,
     timeout: float | None = UNSET,
     jobs: int | None = UNSET,
@@ -110,6 +114,7 @@ def audit(
     """``discover``, and what follows from it: leakage, the columns to drop, and outcomes by group.
 
     With ``max_leakage``, ``min_impact_ratio`` or ``fail_on_proxy``, ``gate.passed`` says whether it passes.
+    ``decisions`` is a TOML file of what was decided about the proxies; ``to_decisions`` starts one.
 
     Example::
 
@@ -119,6 +124,7 @@ def audit(
     """
     table, protected = with_series(table, protected)
     settings, terms = with_terms(AuditSettings, options_in(locals(), AuditSettings), fail_on_proxy, baseline)
+    terms = replace(terms, decisions=read_decisions(decisions))
     return Audit.of(gated(_run("audit", table, settings, progress), terms))
 
 
@@ -129,6 +135,7 @@ def check(
     audit: AuditRecord | PathLike | None = None,
     dropped: OneOrMore = (),
     fail_on_proxy: bool = False,
+    decisions: PathLike | None = None,
     protected: OneOrMore = UNSET,
     label: str | None = UNSET,
     weight: str | None = UNSET,
@@ -175,15 +182,14 @@ def check(
         settings = Settings.build(options)
     else:
         raise InputError("Give a rule with --rule, or a saved audit with --audit.")
+    gate = GateSettings.build({"dropped": dropped})
+    terms = Terms(gate, fail_on_proxy, earlier, sha256_of(audit), read_decisions(decisions))
     run = Run.start(settings.timeout, settings.jobs, progress)
-    record = check_rules(table, given, saved, settings, run)
-    return Audit.of(gated(record, Terms(GateSettings.build({"dropped": dropped}), fail_on_proxy, earlier)))
+    return Audit.of(gated(check_rules(table, given, saved, settings, run), terms))
 
 
 def load(path: PathLike) -> Audit:
     """Reopen an audit that was saved as JSON."""
-    from auditor.record.saved import from_json
-
     try:
         saved = Path(path).expanduser().read_bytes()
     except OSError as error:
@@ -202,7 +208,7 @@ def with_terms(
         signed = as_baseline(baseline if isinstance(baseline, AuditRecord) else load(baseline))
         require_same_thresholds(settings, signed)
         settings = kind.build({**options, "bands": with_signed_bands(signed, settings)})
-    return settings, Terms(GateSettings.among(settings.stored()), fail_on_proxy, signed)
+    return settings, Terms(GateSettings.among(settings.stored()), fail_on_proxy, signed, sha256_of(baseline))
 
 
 def _run(

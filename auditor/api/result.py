@@ -3,8 +3,9 @@
 from typing import TYPE_CHECKING, Any, Self
 
 from auditor.errors import InputError
-from auditor.files import PathLike, write_file
+from auditor.files import PathLike, require_new, write_file
 from auditor.gate.decision import Terms, gated
+from auditor.gate.decisions_file import starter
 from auditor.gate.inherit import OF_FORMAT_1, require_same_thresholds
 from auditor.record.audit import AuditRecord, ColumnRecord, GroupRecord, SweepLevel
 from auditor.record.engine_run import EngineRun
@@ -68,6 +69,11 @@ class Audit(AuditRecord):
         from auditor.report.terminal import to_text
 
         return _saved(to_text(self, full=True), path)
+
+    def to_decisions(self, path: PathLike | None = None) -> str:
+        """What is open, worst first, as a file to fill in and pass as ``decisions``. It never overwrites."""
+        require_new(path)
+        return _saved(starter(self), path)
 
     def new_since(self, baseline: AuditRecord) -> Findings:
         """Confirmed findings that the baseline lacks, by more than sampling explains."""

@@ -7,7 +7,7 @@ import time
 from typing import Annotated, Any
 
 import typer
-from typer.core import TyperGroup
+from typer.core import TyperCommand, TyperGroup, TyperOption
 
 from auditor.cli.audit import audit
 from auditor.cli.check import check
@@ -40,6 +40,33 @@ COMMANDS = (
     doctor,
 )
 
+_MOST_USED = {
+    "audit": "protected label prediction positive control ignore id html json decisions write-decisions "
+    "fail-on-proxy",
+    "model": "protected label estimator score positive approval-rate ignore html json save-model decisions "
+    "fail-on-proxy",
+    "monitor": "baseline estimator decisions dropped history min-impact-ratio max-leakage html json full",
+    "check": "rule audit label id weight bands html json decisions fail-on-proxy",
+    "train": "protected label positive ignore id proxy environments model seeds html json save-models",
+    "inspect": "separator header-row sheet encoding decimal date-order missing categorical numeric related",
+    "encode": "protected out label ignore max-columns seed",
+    "toxicity": "out embedding seeds steps device",
+}
+"""For each command with many options, those that its help begins with."""
+
+
+class _Command(TyperCommand):
+    def format_help(self, ctx: Any, formatter: Any) -> None:
+        first = [f"--{flag}" for flag in _MOST_USED.get(self.name or "", "").split()]
+        self.params.sort(key=lambda one: first.index(one.opts[0]) if one.opts[0] in first else len(first))
+        for option in self.get_params(ctx) if first else ():
+            if isinstance(option, TyperOption):
+                is_first = option.opts[0] in first
+                option.rich_help_panel = (
+                    "Most used" if is_first else option.rich_help_panel or "Other options"
+                )
+        super().format_help(ctx, formatter)
+
 
 class _Commands(TyperGroup):
     def invoke(self, ctx: Any) -> Any:
@@ -54,7 +81,7 @@ class _Commands(TyperGroup):
 
 app = typer.Typer(cls=_Commands, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for command in COMMANDS:
-    app.command()(command)
+    app.command(cls=_Command)(command)
 
 
 def _show_version(wanted: bool) -> None:

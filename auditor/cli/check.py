@@ -7,10 +7,12 @@ import typer
 from auditor.cli.common import Outputs
 from auditor.cli.options import (
     CsvOption,
+    DecisionsOption,
     FailOption,
     FullOption,
     HtmlOption,
     JsonOption,
+    StarterOption,
     TableArgument,
     with_settings,
 )
@@ -39,16 +41,24 @@ def check(
     csv: CsvOption = None,
     full: FullOption = False,
     fail_on_proxy: FailOption = False,
+    decisions: DecisionsOption = None,
+    starter: StarterOption = None,
     config: str | None = None,
     **options: Any,
 ) -> None:
     """Count given rules, or a saved audit's, on every row of a table."""
-    outputs = Outputs(json, html, csv, full=full)
-    outputs.check(table, audit, config, options=options)
+    outputs = Outputs(json, html, csv, full=full, starter=starter)
+    outputs.check(table, decisions, audit, config, options=options)
     from auditor.api import auditing
 
     with progress_display() as progress:
         result = auditing.check(
-            table, rule or (), audit=audit, fail_on_proxy=fail_on_proxy, progress=progress, **options
+            table,
+            rule or (),
+            audit=audit,
+            fail_on_proxy=fail_on_proxy,
+            decisions=decisions,
+            progress=progress,
+            **options,
         )
     outputs.finish(result)

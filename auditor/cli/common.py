@@ -10,7 +10,7 @@ import typer
 from auditor.cli.status import CUT_SHORT, GateFailed
 from auditor.cli.streams import print_file, say
 from auditor.errors import InputError
-from auditor.files import check_outputs, write_file
+from auditor.files import check_outputs, require_new, write_file
 from auditor.settings.links import related_files
 
 if TYPE_CHECKING:
@@ -28,10 +28,12 @@ class Outputs:
     csv: str | None = None
     outcomes_csv: str | None = None
     full: bool = False
+    starter: str | None = None
 
     def check(self, *inputs: str | None, options: Mapping[str, Any] | None = None) -> None:
         """Refuse what cannot work before the work starts. ``options`` are the settings that the user gave."""
-        paths = (self.json, self.html, self.csv, self.outcomes_csv)
+        paths = (self.json, self.html, self.csv, self.outcomes_csv, self.starter)
+        require_new(self.starter)
         if paths.count("-") > 1:
             raise InputError("Only one output can go to standard output (-).")
         given = options or {}
@@ -50,11 +52,13 @@ class Outputs:
         for notice in notices:
             say(notice)
         renderers = [(self.json, audit.to_json), (self.csv, audit.to_csv), (self.html, audit.to_html)]
-        renderers.append((self.outcomes_csv, audit.to_outcomes_csv))
+        renderers += [(self.outcomes_csv, audit.to_outcomes_csv), (self.starter, audit.to_decisions)]
         for path, render in sorted(renderers, key=lambda pair: pair[0] == "-"):
             if path == "-":
                 print_file(render())
             elif path is not None:
+                if path == self.starter:
+                    require_new(path)
                 write_file(path, render())
         console = Console(stderr="-" in dict(renderers))
         written = [f"Wrote {path}" for path in dict(renderers) if path not in (None, "-")]

@@ -5,7 +5,16 @@ from typing import Annotated, Any
 import typer
 
 from auditor.cli.common import Outputs
-from auditor.cli.options import CsvOption, FullOption, HtmlOption, JsonOption, TableArgument, with_settings
+from auditor.cli.options import (
+    CsvOption,
+    DecisionsOption,
+    FullOption,
+    HtmlOption,
+    JsonOption,
+    StarterOption,
+    TableArgument,
+    with_settings,
+)
 from auditor.cli.progress import progress_display
 from auditor.errors import InputError
 from auditor.settings import Settings
@@ -32,19 +41,23 @@ def monitor(
     html: HtmlOption = None,
     csv: CsvOption = None,
     full: FullOption = False,
+    decisions: DecisionsOption = None,
+    starter: StarterOption = None,
     config: str | None = None,
     **options: Any,
 ) -> None:
     """Exit with 1 if a table is worse than a signed audit, by more than sampling explains."""
     if baseline is None and (history or not options.keys() & Limits.declared().keys()):
         raise InputError("Name the signed audit with --baseline. 'auditor audit ... --json FILE' writes one.")
-    outputs = Outputs(json, html, csv, full=full)
-    outputs.check(table, config, baseline, *(history or ()), options=options)
+    outputs = Outputs(json, html, csv, full=full, starter=starter)
+    outputs.check(table, decisions, config, baseline, *(history or ()), options=options)
     from auditor.api import auditing, monitoring
 
     with progress_display() as progress:
         if baseline is None:
-            result = auditing.audit(table, progress=progress, **options)
+            result = auditing.audit(table, decisions=decisions, progress=progress, **options)
         else:
-            result = monitoring.monitor(table, baseline, history=history or (), progress=progress, **options)
+            result = monitoring.monitor(
+                table, baseline, history=history or (), decisions=decisions, progress=progress, **options
+            )
     outputs.finish(result)

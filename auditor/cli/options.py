@@ -41,7 +41,7 @@ FailOption = Annotated[
     typer.Option(
         "--fail-on-proxy",
         metavar=NO_VALUE,
-        help="Exit with 1 on a confirmed finding.",
+        help="Exit with 1 on a confirmed finding that is not justified.",
         rich_help_panel=_OUTPUT,
     ),
 ]
@@ -51,6 +51,21 @@ BaselineOption = Annotated[
         "--baseline",
         metavar="AUDIT.json",
         help="Fail only on findings that it lacks.",
+        rich_help_panel=_OUTPUT,
+    ),
+]
+DecisionsOption = Annotated[
+    str | None,
+    typer.Option(
+        "--decisions", metavar="FILE.toml", help="What you decided to keep, drop or watch, and why."
+    ),
+]
+StarterOption = Annotated[
+    str | None,
+    typer.Option(
+        "--write-decisions",
+        metavar="FILE.toml",
+        help="Write what is open as a new file, to fill in.",
         rich_help_panel=_OUTPUT,
     ),
 ]

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from auditor.cli.common import Outputs
-from auditor.cli.options import CsvOption, FullOption, HtmlOption, OutcomesCsvOption
+from auditor.cli.options import CsvOption, FullOption, HtmlOption, OutcomesCsvOption, StarterOption
 
 _SavedArgument = Annotated[
     list[str],
@@ -21,9 +21,10 @@ def report(
     csv: CsvOption = None,
     outcomes_csv: OutcomesCsvOption = None,
     full: FullOption = False,
+    starter: StarterOption = None,
 ) -> None:
     """Show a saved audit, and write its report or its findings."""
-    outputs = Outputs(html=html, csv=csv, outcomes_csv=outcomes_csv, full=full)
+    outputs = Outputs(html=html, csv=csv, outcomes_csv=outcomes_csv, full=full, starter=starter)
     outputs.check(*saved)
     from auditor.api.monitoring import named
     from auditor.api.result import Audit

@@ -191,16 +191,20 @@ class Finding(Summary):
 
     @property
     def sentence(self) -> str:
+        return self.sentence_about("rows")
+
+    def sentence_about(self, rows: str) -> str:
+        """``rows`` says what they are, such as "clients"."""
         rule = self.rule
         if self.is_bounded:
             members, others = amount(self.tp).capitalize(), amount(self.fp) if self.fp else "no"
             return (
-                f"{members} rows where {rule.phrase} {rule.head.predicate}, and {others} other rows match; "
-                f"the group is {percent(self.base_rate)} of all rows."
+                f"{members} {rows} where {rule.phrase} {rule.head.predicate}, and {others} other {rows} "
+                f"match; the group is {percent(self.base_rate)} of all {rows}."
             )
         return (
-            f"{amount(self.tp)} of the {amount(self.tp + self.fp)} rows where {rule.phrase} "
-            f"{rule.head.predicate}, against {percent(self.base_rate)} of all rows."
+            f"{amount(self.tp)} of the {amount(self.tp + self.fp)} {rows} where {rule.phrase} "
+            f"{rule.head.predicate}, against {percent(self.base_rate)} of all {rows}."
         )
 
     def hits(self, frame: pd.DataFrame, **reading: Any) -> pd.DataFrame:

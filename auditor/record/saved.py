@@ -24,8 +24,10 @@ def to_json(record: AuditRecord) -> str:
     return _BEYOND_ASCII.sub(lambda run: json.dumps(run[0])[1:-1], text) + "\n"
 
 
-def sha256_of(saved: AuditRecord | PathLike) -> str:
+def sha256_of(saved: AuditRecord | PathLike | None) -> str | None:
     """Of a saved audit's file, or of the one that it would be saved as."""
+    if saved is None:
+        return None
     content = (
         to_json(saved).encode() if isinstance(saved, AuditRecord) else Path(saved).expanduser().read_bytes()
     )

@@ -10,7 +10,7 @@ from auditor.record.finding import Distribution, Effect, Finding, HeldOut
 from auditor.report.blocks import Block, Meter, Paragraph, Span, bold, paragraph
 from auditor.report.context import Context
 from auditor.report.figures import beside, estimate, points, signed_percent
-from auditor.report.names import group_of
+from auditor.report.names import group_of, rows_are
 from auditor.report.phrases import short_rule
 from auditor.table.table import RARE
 from auditor.wording import Bound, amount, percent, series
@@ -68,16 +68,18 @@ class Card:
         finding, rule = self.finding, self.finding.rule
         if finding.withheld:
             return f"A rule on {series(finding.columns)} is withheld, as it may describe under {RARE} people."
+        rows = rows_are(self.context.record)
         if not self.context.settings.weight:
-            return finding.sentence
+            return finding.sentence_about(rows)
         return (
-            f"By weight, {self.precision} of the rows where {rule.phrase} {rule.head.predicate}, "
-            f"against {percent(finding.base_rate)} of all rows."
+            f"By weight, {self.precision} of the {rows} where {rule.phrase} {rule.head.predicate}, "
+            f"against {percent(finding.base_rate)} of all {rows}."
         )
 
     @property
     def counts_title(self) -> str:
-        return f"{'Sums of weights' if self.context.settings.weight else 'Rows'} in the whole table"
+        counted = "sums of weights" if self.context.settings.weight else rows_are(self.context.record)
+        return f"{counted.capitalize()} in the whole table"
 
     @property
     def sort_keys(self) -> dict[str, float]:
@@ -135,7 +137,7 @@ class Card:
             "Strength": (standard.strength(f), f": {standard.strength_in_words(f)}"),
             "Precision": (precision, " of matches are in the group"),
             "Recall": (recall, " of the group match"),
-            "Coverage": (coverage, " of all rows match and are in the group"),
+            "Coverage": (coverage, f" of all {rows_are(self.context.record)} match and are in the group"),
             "Gain": (self._gain, " of the way from the base rate to 100%"),
             "Lift": (self._lift, " times the base rate"),
             "p-value": (self.p_value, correction),

@@ -1,9 +1,10 @@
 """Groups and lists of names, as sentences give them."""
 
+import re
 from collections.abc import Sequence
 
 from auditor.language.literal import as_text
-from auditor.record.audit import GroupRecord
+from auditor.record.audit import AuditRecord, GroupRecord
 from auditor.record.finding import Finding
 from auditor.record.remedy import Leak
 from auditor.record.scorecard import Scorecard
@@ -13,10 +14,28 @@ from auditor.table.table import RARE
 from auditor.wording import series
 
 _GROUPS = 5
+_SUBJECT = re.compile(
+    "(person|people|client|customer|applicant|borrower|candidate|student|patient|employee|member|user"
+    "|household|account|application|loan|claim)s?[ _-]?(id|no|number|key|info)?"
+)
 
 
 def group_of(item: Finding | GroupRecord | Leak | Scorecard) -> str:
     return group_name(item.protected, item.group)
+
+
+def rows_are(record: AuditRecord) -> str:
+    """Beside related tables, "rows" could be theirs. The main table's name or key may say what it holds."""
+    links = [link for link in record.links if link.tables[0] is None]
+    keys = [
+        link.keys[0][0] for link in links if len(link.keys[0]) == 1 and link.cardinality.startswith("one")
+    ]
+    table = record.settings.get("main_table") or (record.source.name or "").partition(".")[0]
+    named = [match[1] for name in (table, *keys) if (match := _SUBJECT.fullmatch(name.lower()))]
+    # Where one person fills several rows, a count of rows is no count of people.
+    if not links or not named or any((group.people or group.rows) < group.rows for group in record.groups):
+        return "rows"
+    return "people" if named[0] in ("person", "people") else f"{named[0]}s"
 
 
 def size_of(group: GroupRecord) -> str:
