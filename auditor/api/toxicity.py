@@ -20,7 +20,7 @@ def experiments(
     source: Any, progress: Progress | None = None, **options: Any
 ) -> Iterator[tuple[str, TrainedAudit | InputError]]:
     """Each identity's result, or the reason why its comments do not suffice."""
-    given = AllSettings.build(options)
+    given = AllSettings.build({**options, "environments": "shift"})
     run = Run.start(given.timeout, given.jobs, progress)
     settings = replace(
         given,
@@ -32,6 +32,7 @@ def experiments(
     # The record's own settings are of a table made here. The repeat command needs those that were given.
     declared = AllSettings.declared()
     typed = {name: value for name, value in given.stored().items() if not declared[name].is_default(value)}
+    del typed["environments"]
     ready(settings, run)
     table, info = read_table(source, given)
     for identity, frame in identity_frames(

@@ -20,7 +20,7 @@ from auditor.runtime import Run
 from auditor.settings import Settings
 from auditor.settings.training import TrainSettings
 from auditor.table.table import Table
-from auditor.training.extras import require
+from auditor.training import require
 from auditor.training.plan import make_plan
 from auditor.training.predictor import Predictor
 from auditor.training.text import Embedder

@@ -55,7 +55,7 @@ class Proxy(Summary):
     """The column against which all distances are measured."""
     group: GroupLabel
     rules: Findings
-    """Counted on every row. Z is the first; more only split a partition. Empty when Z is the group."""
+    """Counted on every row. Z is the first; each other has environments of its own. Empty when Z is the group."""
     flipped: bool
     """Z is 1 where the rule does not fire, so that Z = 1 goes with the positive label as in the data."""
     columns: tuple[Name, ...]
@@ -78,12 +78,12 @@ class Cells(Summary):
 
 
 class Environment(Summary):
-    """A set of rows. Each seed draws its own, with the same counts."""
+    """A set of rows. Each seed draws its own training rows; ``cells`` are the first seed's, unweighted."""
 
     name: Name
     use: Literal["training"] | Split
     switch: float | None
-    """The share of rows where Z differs from the label, if it was set by design."""
+    """The share of rows where Z differs from the label, if it was set by drawing or weighting the rows."""
     cells: Cells
 
 
@@ -112,13 +112,10 @@ class Selection(Summary):
     sentence: Words
 
 
-class Leaning(Summary):
-    """Whether an ordinary model leans on the proxy: ``erm-natural`` against ``erm-natural-dropped``."""
+class Changes(Summary):
+    """Figures of one method on natural rows, less those of ordinary ERM. None where one is undefined."""
 
-    leans: bool | None
-    """None when it cannot be told: no column to drop, too few test rows, or a collapsed model."""
     dp_change: float | None = None
-    """The parity distance on natural rows without the proxy's columns, minus that with them."""
     dp_interval: tuple[float, float] | None = None
     """95%, from the standard error on the test rows and the spread over the seeds."""
     accuracy_change: float | None = None
@@ -126,6 +123,13 @@ class Leaning(Summary):
     auc_change: float | None = None
     auc_interval: tuple[float, float] | None = None
     sentence: Words
+
+
+class Leaning(Changes):
+    """Whether an ordinary model leans on the proxy, by the changes of ``erm-natural-dropped``."""
+
+    leans: bool | None
+    """None when it cannot be told: no column to drop, too few test rows, or a collapsed model."""
 
 
 class Winner(Summary):
@@ -137,7 +141,7 @@ class Winner(Summary):
     tied: tuple[Method, ...]
     """Methods that the test rows cannot tell from it."""
     sentence: Words
-    """Who won, on which split and figure, what it cost, and how IRM did against ERM."""
+    """Who won, on which split and figure, and what it cost."""
 
 
 class Collapse(Summary):
@@ -179,11 +183,14 @@ class Training(Summary):
     """
 
     design: Literal["shift", "partition"]
+    """Before format 3, a partition went by which rules fire, and now by their agreement with the label."""
     model: Literal["logistic", "mlp"]
     label: Name
     positive: Positive
     proxy: Proxy
     leaning: Leaning
+    irm: Changes | None = None
+    """What IRM gained and cost. None before format 3."""
     winner: Winner
     caveats: tuple[Words, ...]
     """What the figures must not be read without: the stress test, oracle selection, collapsed models."""
@@ -196,7 +203,7 @@ class Training(Summary):
     training_rows: int
     """The rows open to discovery, encoding and training."""
     test_rows: int
-    """The rows held back from all of those. Every test split is drawn from them."""
+    """The rows held back from all of those. Every test is made of them."""
     environments: tuple[Environment, ...]
     columns: tuple[Name, ...]
     """What the models read."""

@@ -15,6 +15,9 @@ class ProxySettings(Options):
     """The proxy"""
 
     proxy: tuple[str, ...] = option((), "Take this rule as Z, in place of the strongest finding.", "RULE")
+    findings: int = option(
+        1, "Take this many of the strongest findings, on different columns.", "N", at_least=1
+    )
     proxy_group: str | None = option(None, "Take this protected group itself as Z.", "[COL=]VALUE")
     proxy_column: tuple[str, ...] = option((), "Drop this column in the baselines without the proxy.", "COL")
 
@@ -29,12 +32,14 @@ class EnvironmentSettings(Options):
     """Environments"""
 
     environments: Literal["shift", "partition"] = option(
-        "shift", "shift, a constructed stress test, or partition, the rows as they are.", "DESIGN"
+        "partition", "partition, of the rows as they are, or shift, a constructed stress test.", "DESIGN"
     )
-    split_by: str | None = option(None, "Partition by this column, in place of the rules.", "COL")
+    split_by: str | None = option(
+        None, "Partition by this column, in place of agreement with the proxy.", "COL"
+    )
     switch: tuple[float, ...] = option(
         (0.2, 0.1),
-        "Share of rows where Z and the label differ, one a training environment.",
+        "For shift: share of rows where Z and the label differ, one an environment.",
         "P",
         fraction=True,
     )
@@ -47,7 +52,9 @@ class EnvironmentSettings(Options):
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.split_by is not None and self.environments != "partition":
-            raise InputError("--split-by makes a partition. Add --environments partition.")
+            raise InputError("--split-by makes a partition. Leave out --environments shift.")
+        if self.switch != EnvironmentSettings.switch and self.environments != "shift":
+            raise InputError("--switch shapes the constructed environments. Add --environments shift.")
         if len(set(self.switch)) < 2:
             raise InputError("IRM needs environments that differ. Give --switch twice, as in 0.2 and 0.1.")
         if self.test_share in (0, 1):
@@ -111,7 +118,5 @@ class TrainSettings(TextSettings, ModelSettings, EnvironmentSettings, ProxySetti
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if len(self.proxy) > 1 and (self.environments == "shift" or self.split_by is not None):
-            raise InputError(
-                "Z is one rule. Give one --proxy, or let several split --environments partition."
-            )
+        if max(len(self.proxy), self.findings) > 1 and (self.environments == "shift" or self.split_by):
+            raise InputError("With --split-by or --environments shift, Z is one rule. Give one --proxy.")

@@ -1,8 +1,10 @@
-"""Which rows train a model and which test it: the paper's constructed shift, or a partition as it is."""
+"""Environments, as each row's weight in each: by agreement with a proxy, by a column, or the paper's shift.
+
+A cell is the rows with one Z and one label ``y``. Cells are in the order of the fields of ``Cells``.
+"""
 
 import math
-from bisect import bisect_left
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from itertools import pairwise
@@ -14,14 +16,14 @@ from auditor.errors import InputError
 from auditor.language.literal import as_text
 from auditor.record.training import Cells, Environment, Split
 from auditor.table.column import Array, Column, Mask, to_value
-from auditor.wording import counted, series
+from auditor.wording import counted
 
-TRAINING_PART = Fraction(4, 5)
+TRAINING_PART = 0.8
+"""A seed draws no more than this share of a cell, so that seeds differ in their rows but not their mix."""
 SMALLEST = 40
 """The fewest rows in an environment."""
-_SMALLEST_CELL = 5
+SMALLEST_CELL = 5
 _MOST_ENVIRONMENTS = 12
-_WAY_OUT = "name another Z with --proxy or --proxy-group"
 
 
 class TooFewRowsError(InputError):
@@ -29,145 +31,105 @@ class TooFewRowsError(InputError):
 
 
 @dataclass(frozen=True, eq=False)
-class Quota:
-    """So many rows from each of four pools, which are in the order of the fields of ``Cells``."""
+class Draw:
+    """The training rows of one seed. ``weights`` is those rows by ``environments``."""
 
-    environment: Environment
-    pools: Sequence[Array]
-
-    @property
-    def counts(self) -> list[int]:
-        cells = self.environment.cells
-        return [cells.z0_y0, cells.z0_y1, cells.z1_y0, cells.z1_y1]
+    rows: Array
+    weights: Array
+    environments: Sequence[Environment]
 
 
-@dataclass(frozen=True, eq=False)
-class Design:
-    training: tuple[Quota, ...]
-    tests: tuple[Quota, ...]
-    natural: Array
-    """All rows that are held back."""
-    notes: tuple[str, ...] = ()
-
-    @property
-    def training_rows(self) -> int:
-        return sum(quota.environment.cells.rows for quota in self.training)
-
-    def draw(self, random: np.random.Generator) -> tuple[Array, Array, dict[Split, Array]]:
-        """Training rows, the environment of each, and the rows of each test split."""
-        training = draw(self.training, random)
-        tests: dict[Split, Array] = {}
-        for quota, rows in zip(self.tests, draw(self.tests, random), strict=True):
-            assert quota.environment.use != "training"
-            tests[quota.environment.use] = np.append(tests.get(quota.environment.use, rows[:0]), rows)
-        environments = np.repeat(np.arange(len(training)), [len(rows) for rows in training])
-        return np.concatenate(training), environments, {**tests, "natural": self.natural}
+def counts(z: Mask, y: Array) -> Array:
+    return np.bincount(2 * z + y, minlength=4)
 
 
-def draw(quotas: Sequence[Quota], random: np.random.Generator) -> list[Array]:
-    """Rows for each quota. No row is drawn twice."""
-    drawn: list[Array] = []
-    for quota in quotas:
-        taken = np.concatenate([np.empty(0, int), *drawn])
-        free = (pool[~np.isin(pool, taken)] for pool in quota.pools)
-        picks = [random.choice(pool, n, replace=False) for pool, n in zip(free, quota.counts, strict=True)]
-        drawn.append(np.sort(np.concatenate(picks)))
-    return drawn
+def described(name: str, use: Literal["training"] | Split, switch: float | None, cells: Array) -> Environment:
+    by_name = dict(zip(Cells.model_fields, map(int, cells), strict=True))
+    return Environment(name=name, use=use, switch=switch, cells=Cells(**by_name))
 
 
-def by_cell(rows: Array, z: Mask, y: Array) -> list[Array]:
-    return [rows[2 * z[rows] + y[rows] == cell] for cell in range(4)]
-
-
-def cells_of(counts: Sequence[int]) -> Cells:
-    return Cells(**dict(zip(Cells.model_fields, map(int, counts), strict=True)))
-
-
-def share_of(name: str, rows: Array, z: Mask, y: Array) -> Quota:
-    """Four fifths of the rows of each cell, so that seeds differ in their rows but not in their mix."""
-    pools = by_cell(rows, z, y)
-    cells = cells_of([math.ceil(len(pool) * TRAINING_PART) for pool in pools])
-    return Quota(Environment(name=name, use="training", switch=None, cells=cells), pools)
-
-
-def shift(training: Array, test: Array, z: Mask, y: Array, switches: Sequence[float], last: float) -> Design:
-    """The largest equal environments that the rows allow, balanced in Z and in the label.
-
-    Four fifths of each training environment come from ``training``; its last fifth and the shifted
-    environment come from ``test``.
-    """
-    pools = by_cell(training, z, y), by_cell(test, z, y)
-
-    def quotas(half: int) -> tuple[list[Quota], list[Quota]]:
-        part = int(half * TRAINING_PART)
-        named = [(f"environment {at}", p) for at, p in enumerate(switches, 1)]
-        held = [_balanced(name, "in-distribution", half - part, p, pools[1]) for name, p in named]
-        return (
-            [_balanced(name, "training", part, p, pools[0]) for name, p in named],
-            [*held, _balanced("shifted test", "shifted", half, last, pools[1])],
-        )
-
-    def shortage(half: int) -> str | None:
-        return next(filter(None, map(_shortage, quotas(half), ("training", "test"))), None)
-
-    if problem := shortage(SMALLEST // 2):
-        raise TooFewRowsError(f"{problem} Use more rows, try --environments partition, or {_WAY_OUT}.")
-    # A multiple of this has a whole number of rows in every cell, so no share is rounded.
-    shares = [_exact(last), 1 - TRAINING_PART, *(_exact(p) * (1 - TRAINING_PART) for p in switches)]
-    unit = math.lcm(*(share.denominator for share in shares))
-    half = _largest(lambda half: not shortage(half), len(training) + len(test), unit)
-    trained, held = quotas(half)
-    return Design(tuple(trained), tuple(held), test)
-
-
-def partition(
-    training: Array, test: Array, z: Mask, y: Array, labels: Array, names: Sequence[str], last: float
-) -> Design:
-    """One environment for each label that enough training rows have; the others share one."""
-    for cell, pool in enumerate(by_cell(training, z, y)):
-        if len(pool) < _SMALLEST_CELL:
+def require_cells(cells: Array, needed: Array | int, side: str, name: str = "Z") -> None:
+    for cell, (rows, least) in enumerate(np.broadcast(cells, needed)):
+        if rows < least:
             raise TooFewRowsError(
-                f"{_lack(len(pool), 'training', cell, _SMALLEST_CELL)} Use more rows, or {_WAY_OUT}."
+                f"Too few rows in a cell: {name} = {cell // 2} with a {'positive' if cell % 2 else 'negative'} "
+                f"label has {counted(rows, f'{side} row')} and needs {least}. Use more rows, or another proxy "
+                "(--proxy, --proxy-group)."
             )
+
+
+def oriented(fires: Mask, y: Array, rows: Array | slice = slice(None)) -> Mask:
+    """Z: where a rule fires or where it does not, whichever has the positive label more often in these rows."""
+    cells = counts(fires[rows], y[rows])
+    return ~fires if cells[0] * cells[3] < cells[1] * cells[2] else fires
+
+
+def reweighted(z: Mask, y: Array, switch: float) -> Array:
+    """Row weights under which Z and the label are each half and half, and differ in a share ``switch``."""
+    shares = np.array([1 - switch, switch, switch, 1 - switch]) / 2
+    return np.asarray((shares / counts(z, y))[2 * z + y])
+
+
+def by_agreement(zs: Sequence[Mask], y: Array) -> dict[str, Array]:
+    """Two environments for each Z: the rows where it agrees with the label, and those where it does not.
+
+    Its link to the label is opposite in the two, which is IRM's reason to let it go. Z and the label are
+    first weighted to half and half with their odds ratio kept, or a rare Z would split the rows by label.
+    """
+    weights = {}
+    for number, z in enumerate(zs, 1):
+        name, cells = "Z" if number == 1 else f"Z{number}", counts(z, y)
+        require_cells(cells, SMALLEST_CELL, "training", name)
+        agree, differ = np.sqrt([cells[0] * cells[3], cells[1] * cells[2]])
+        by_row = reweighted(z, y, differ / (agree + differ)) * len(y) / len(zs)
+        weights[f"{name} agrees with the label"] = by_row * (z == y)
+        weights[f"{name} disagrees with the label"] = by_row * (z != y)
+    return weights
+
+
+def thinned(rows: Array, strata: Array, random: np.random.Generator) -> Array:
+    """A seed's part of the rows of each stratum."""
+    pools = [random.permutation(rows[strata[rows] == one]) for one in np.unique(strata[rows])]
+    kept = [pool[: max(SMALLEST_CELL, math.ceil(len(pool) * TRAINING_PART))] for pool in pools]
+    return np.sort(np.concatenate(kept))
+
+
+def partition(training: Array, zs: Sequence[Mask], y: Array, random: np.random.Generator) -> Draw:
+    rows = thinned(training, np.unique(np.column_stack([*zs, y]), axis=0, return_inverse=True)[1], random)
+    weights = by_agreement([z[rows] for z in zs], y[rows])
+    environments = []
+    for at, (name, by_row) in enumerate(weights.items()):
+        inside, z = rows[by_row > 0], zs[at // 2]
+        environments.append(described(name, "training", at % 2, counts(z[inside], y[inside])))
+    return Draw(rows, np.column_stack(list(weights.values())), environments)
+
+
+def split_by(column: Column, training: Array, z: Mask, y: Array, random: np.random.Generator) -> Draw:
+    """One environment for each value that enough training rows have; the others share one."""
+    require_cells(counts(z[training], y[training]), SMALLEST_CELL, "training")
+    labels, names = by_column(column, training)
     sizes = np.bincount(labels[training], minlength=len(names))
     kept = [at for at in np.argsort(-sizes, kind="stable")[:_MOST_ENVIRONMENTS] if sizes[at] >= SMALLEST]
-    parts = {at: (names[at], training[labels[training] == at]) for at in sorted(kept)}
-    rest = training[~np.isin(labels[training], kept)]
-    if len(rest) >= SMALLEST:
-        parts[-1] = ("all other rows", rest)
-    elif len(rest) and kept:
-        name, rows = parts[kept[-1]]
-        parts[kept[-1]] = (f"{name}, and {counted(len(rest), 'other row')}", np.union1d(rows, rest))
+    parts = {names[at]: labels == at for at in sorted(kept)}
+    others = ~np.isin(labels, kept)
+    if others[training].sum() >= SMALLEST:
+        parts["all other rows"] = others
+    elif others[training].any() and kept:
+        parts[f"{names[kept[-1]]}, and a few other rows"] = parts.pop(names[kept[-1]]) | others
     if len(parts) < 2:
         raise TooFewRowsError(
-            f"The partition gives fewer than two environments of {SMALLEST} training rows. "
-            f"Split by another column with --split-by, or {_WAY_OUT}."
+            f"{column.name} gives fewer than two environments of {SMALLEST} training rows. "
+            "Split by another column, or leave --split-by out."
         )
-    trained = tuple(share_of(name, rows, z, y) for name, rows in parts.values())
-    pools = by_cell(test, z, y)
-
-    def shifted(half: int) -> list[Quota]:
-        return [_balanced("shifted test", "shifted", half, last, pools)]
-
-    if _shortage(shifted(SMALLEST // 2), "test"):
-        return Design(trained, (), test, ("The test rows are too few to build a shifted test from them.",))
-    half = _largest(lambda half: not _shortage(shifted(half), "test"), len(test), _exact(last).denominator)
-    return Design(trained, tuple(shifted(half)), test)
-
-
-def by_rules(fired: Sequence[Mask]) -> tuple[Array, list[str]]:
-    """Labels and names for a partition by which rules fire."""
-    patterns, labels = np.unique(np.column_stack(fired), axis=0, return_inverse=True)
-    numbers = [np.flatnonzero(pattern) + 1 for pattern in patterns]
-    names = [
-        f"rules {series(on)} fire" if len(on) > 1 else f"rule {on[0]} fires" if len(on) else "no rule fires"
-        for on in numbers
-    ]
-    return labels, names
+    members = np.column_stack(list(parts.values()))
+    rows = thinned(training, 4 * members.argmax(axis=1) + 2 * z + y, random)
+    cells = (counts(z[rows[inside]], y[rows[inside]]) for inside in members[rows].T)
+    environments = [described(name, "training", None, one) for name, one in zip(parts, cells, strict=True)]
+    return Draw(rows, members[rows].astype(float), environments)
 
 
 def by_column(column: Column, training: Array) -> tuple[Array, list[str]]:
-    """The same by a column's values or, if it is ordered and has many, by quartiles of the training rows."""
+    """Labels and names by a column's values or, if it is ordered and has many, by its training quartiles."""
     name, seen = column.name, column.codes[training][~column.missing[training]]
     if not column.ordered or len(np.unique(seen)) <= _MOST_ENVIRONMENTS:
         names = [f"{name} = {as_text(to_value(value))}" for value in column.values]
@@ -180,34 +142,25 @@ def by_column(column: Column, training: Array) -> tuple[Array, list[str]]:
     return labels, [*names, f"{name} above {edges[-1]}", f"{name} is missing"]
 
 
-def _balanced(
-    name: str, use: Literal["training"] | Split, half: int, switch: float, pools: Sequence[Array]
-) -> Quota:
-    differ = round(half * switch)
-    cells = cells_of([half - differ, differ, differ, half - differ])
-    return Quota(Environment(name=name, use=use, switch=differ / half, cells=cells), pools)
-
-
-def _exact(share: float) -> Fraction:
-    return Fraction(share).limit_denominator(1000)
-
-
-def _largest(fits: Callable[[int], bool], most: int, unit: int) -> int:
-    """The largest half of an environment that fits: a multiple of ``unit`` if there is one."""
-    half = SMALLEST // 2 + bisect_left(range(SMALLEST // 2 + 1, most), True, key=lambda size: not fits(size))
-    exact = half - half % unit
-    return exact if exact >= SMALLEST // 2 and fits(exact) else half
-
-
-def _shortage(quotas: Sequence[Quota], side: str) -> str | None:
-    needed = np.sum([quota.counts for quota in quotas], axis=0)
-    for cell, pool in enumerate(quotas[0].pools):
-        if len(pool) < needed[cell]:
-            return _lack(len(pool), side, cell, needed[cell])
-    return None
-
-
-def _lack(rows: int, side: str, cell: int, needed: int) -> str:
-    label = "positive" if cell % 2 else "negative"
-    has = counted(rows, f"{side} row")
-    return f"Too few rows in a cell: Z = {cell // 2} with a {label} label has {has} and needs {needed}."
+def shift(training: Array, z: Mask, y: Array, switches: Sequence[float], random: np.random.Generator) -> Draw:
+    """The largest disjoint environments of one size, each half positive and half Z = 1."""
+    shares = np.array([[1 - switch, switch, switch, 1 - switch] for switch in switches])
+    needed, cells = shares.sum(axis=0) / TRAINING_PART, counts(z[training], y[training])
+    require_cells(cells, np.ceil(needed * SMALLEST / 2 - 1e-9).astype(int), "training")
+    half = int(np.min(cells / needed) + 1e-9)
+    # A multiple of this has a whole number of rows in every cell, so no share is rounded.
+    unit = math.lcm(*(Fraction(switch).limit_denominator(1000).denominator for switch in switches))
+    if half - half % unit >= SMALLEST / 2:
+        half -= half % unit
+    differ = np.round(half * np.array(switches)).astype(int)
+    quotas = np.column_stack([half - differ, differ, differ, half - differ])
+    pools = [training[(2 * z + y)[training] == cell] for cell in range(4)]
+    rows = np.concatenate(
+        [random.permutation(pool)[:n] for pool, n in zip(pools, quotas.sum(0), strict=True)]
+    )
+    labels = np.concatenate([np.arange(len(switches)).repeat(sizes) for sizes in quotas.T])
+    environments = [
+        described(f"environment {number}", "training", quota[1] / half, quota)
+        for number, quota in enumerate(quotas, 1)
+    ]
+    return Draw(rows, np.eye(len(switches))[labels], environments)

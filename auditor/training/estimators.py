@@ -15,11 +15,12 @@ from auditor.files import PathLike
 from auditor.learn.encoding import Encoder
 from auditor.pickles import Pickled
 from auditor.reading.read import read_table
+from auditor.record.training import Hyperparameters
 from auditor.settings import ReadSettings
 from auditor.settings.training import ModelSettings
 from auditor.table.column import Array
-from auditor.training.extras import require
-from auditor.training.network import HIDDEN_UNITS, has_collapsed
+from auditor.training import require
+from auditor.training.network import has_collapsed
 from auditor.training.predictor import Predictor, Recipe, cell_options, damaged_file
 
 
@@ -92,7 +93,7 @@ class Classifier(Pickled, ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _fit(self, X: Any, y: Any, environments: Any, sample_weight: Any) -> Self:
         require("torch")
-        from auditor.training.descent import Learner, check_device, descend, hyperparameters, torch_threads
+        from auditor.training.descent import Learner, check_device, descend, torch_threads
 
         parameters = self.get_params()
         seed = int(check_random_state(parameters.pop("random_state")).randint(2**31))
@@ -100,21 +101,17 @@ class Classifier(Pickled, ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         check_device(settings.device)
         frame = _frame(X)
         check_consistent_length(frame, y, environments, sample_weight)
-        labels, classes = _labels(y)
-        weights = None if sample_weight is None else _weights(sample_weight)
+        labels, classes = two_classes(y)
+        members = np.ones((len(labels), 1)) if environments is None else environments
+        weights = _weights(members.sum(axis=1) * (1 if sample_weight is None else _weights(sample_weight)))
+        learner = Learner(Hyperparameters.model_validate(settings, from_attributes=True), weights)
 
         table, info = read_table(frame, ReadSettings())
         encoder = Encoder.fit(table, list(table.columns))
         x = encoder.transform(table)
         with torch_threads(1):
             (network,) = descend(
-                x,
-                labels,
-                np.zeros(len(x)) if environments is None else environments,
-                [Learner(hyperparameters(settings), weights)],
-                hidden=HIDDEN_UNITS[settings.model],
-                seed=seed,
-                device=settings.device,
+                x, labels, members, [learner], model=settings.model, seed=seed, device=settings.device
             )
         recipe = Recipe(
             estimator=self._method,
@@ -164,19 +161,23 @@ class IRMClassifier(Classifier):
     random_state: int | None = 0
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, *, environments: Any = None) -> Self:
-        """``environments`` says, by any value, which environment each row is in."""
-        named = [] if environments is None else column_or_1d(environments)
-        codes, names = pd.factorize(np.asarray(named), use_na_sentinel=False)
-        if len(names) < 2:
+        """``environments`` is what ``auditor.environments`` gives, or says by any value where each row is."""
+        given = np.asarray([] if environments is None else environments)
+        if given.ndim == 2 and given.shape[1] > 1:
+            members = np.column_stack([_weights(column, "An environment") for column in given.T])
+        else:
+            codes, names = pd.factorize(given.ravel(), use_na_sentinel=False)
+            members = codes[:, None] == np.arange(len(names))
+        if members.shape[1] < 2:
             raise InputError(
                 "IRM needs two or more environments. Call fit(X, y, environments=...), one a row."
             )
-        return self._fit(X, y, codes, sample_weight)
+        return self._fit(X, y, members, sample_weight)
 
 
 def fitted(predictor: Predictor) -> ERMClassifier | IRMClassifier:
-    estimator = _unfitted(predictor)
-    estimator.set_params(**predictor.recipe.parameters)
+    kind = IRMClassifier if predictor.recipe.estimator == "irm" else ERMClassifier
+    estimator = kind(**predictor.recipe.parameters)
     estimator.predictor_ = predictor
     return estimator
 
@@ -184,16 +185,13 @@ def fitted(predictor: Predictor) -> ERMClassifier | IRMClassifier:
 def load_model(path: PathLike) -> ERMClassifier | IRMClassifier:
     """Reopen a model that ``save`` or ``auditor train --save-models`` wrote. Predicting needs no torch."""
     predictor = Predictor.load(path)
-    if not predictor.recipe.parameters.keys() <= _unfitted(predictor).get_params().keys():
-        raise damaged_file(path)
-    return fitted(predictor)
+    try:
+        return fitted(predictor)
+    except TypeError as error:  # It names a parameter that the estimator lacks.
+        raise damaged_file(path) from error
 
 
-def _unfitted(predictor: Predictor) -> ERMClassifier | IRMClassifier:
-    return IRMClassifier() if predictor.recipe.estimator == "irm" else ERMClassifier()
-
-
-def _labels(y: Any) -> tuple[Array, Array]:
+def two_classes(y: Any) -> tuple[Array, Array]:
     """0 or 1 for each row, and the two classes that these stand for."""
     labels, classes = pd.factorize(column_or_1d(y, warn=True), sort=True)
     if len(classes) > 2:
@@ -206,10 +204,10 @@ def _labels(y: Any) -> tuple[Array, Array]:
     return labels, classes
 
 
-def _weights(sample_weight: Any) -> Array:
-    weights = np.asarray(sample_weight, dtype=float)
+def _weights(given: Any, name: str = "sample_weight") -> Array:
+    weights = np.asarray(given, dtype=float)
     if weights.ndim != 1 or not np.isfinite(weights).all() or (weights < 0).any() or not weights.any():
-        raise InputError("sample_weight must hold a number of 0 or more for each row, and not only zeros.")
+        raise InputError(f"{name} must hold a weight of 0 or more for each row, and not only zeros.")
     return weights
 
 

@@ -13,9 +13,7 @@ import torch
 from auditor.errors import OutOfTimeError
 from auditor.learn.encoding import Encoder
 from auditor.record.training import (
-    METHOD_NAMES,
     Collapse,
-    Environment,
     Method,
     Result,
     Selection,
@@ -24,17 +22,15 @@ from auditor.record.training import (
     Weight,
 )
 from auditor.runtime import Run
-from auditor.table.column import Array, to_value
+from auditor.table.column import to_value
 from auditor.training import conclusions, selection
 from auditor.training.descent import torch_threads
-from auditor.training.environments import by_cell, cells_of
-from auditor.training.metrics import spread
+from auditor.training.metrics import FIGURE_NAMES, Figures, Fitted, Repeat, spread
 from auditor.training.plan import Plan
 from auditor.training.predictor import Predictor, Recipe, cell_options
-from auditor.training.reduction import Reduction
-from auditor.training.repeat import Repeat, fits_per_repeat, repeat, upper_bound_sizes
-from auditor.training.text import Embedder, embed
-from auditor.training.trainer import Trainer
+from auditor.training.text import Embedder
+from auditor.training.trainer import Features, Trainer
+from auditor.wording import counted
 
 T = TypeVar("T")
 _WEIGHTS_SHOWN = 8
@@ -53,13 +49,10 @@ def run_experiment(plan: Plan, embedder: Embedder | None, run: Run) -> Experimen
     repeats: list[Repeat] = []
     with suppress(OutOfTimeError):
         with torch_threads(run.jobs):
-            encoder, x = encode(plan, embedder)
-        reduction = _reduction(plan, encoder, x)
-        chosen = _select(plan, x, reduction, run)
-        kept = encoder.outside(plan.proxy.columns)
-        for done in _each_seed(
-            plan, x, reduction, run, "Training", fits_per_repeat(plan), lambda t: repeat(t, chosen, kept)
-        ):
+            features = Features.of(plan, embedder)
+        chosen = _select(plan, features, run)
+        fits = 3 if plan.settings.environments == "shift" else 2
+        for done in _each_seed(plan, features, run, "Training", fits, lambda one: one.repeat(chosen)):
             repeats.append(done)  # one by one, so that those before the deadline are kept
     if not repeats:
         return Experiment(None, {}, ("The time ran out before any model was trained. Raise --timeout.",))
@@ -68,37 +61,16 @@ def run_experiment(plan: Plan, embedder: Embedder | None, run: Run) -> Experimen
         problems.append(
             f"The time ran out after {len(repeats)} of {plan.settings.seeds} seeds. Raise --timeout."
         )
+    figures = Figures(repeats, {split: plan.cases(split) for split in plan.test_environments})
     models = {
-        method: _predictor(plan, method, encoder, chosen, repeats[0], embedder)
-        for method in METHOD_NAMES
-        if method in repeats[0].networks
+        method: _predictor(plan, method, repeats[0].models[method], features.encoder, chosen, embedder)
+        for method in figures.methods
     }
-    return Experiment(_record(plan, encoder, embedder, reduction, chosen, repeats), models, tuple(problems))
-
-
-def encode(plan: Plan, embedder: Embedder | None) -> tuple[Encoder, Array]:
-    """The features of every row, by an encoder that has seen the training rows alone."""
-    vectors = None if plan.text is None or embedder is None else embed(plan.table, plan.text, embedder)
-    known = None if vectors is None else vectors[plan.training]
-    encoder = Encoder.fit(plan.table.take(plan.training), plan.columns, plan.text, known)
-    return encoder, encoder.transform(plan.table, vectors)
-
-
-def _reduction(plan: Plan, encoder: Encoder, x: Array) -> Reduction | None:
-    if encoder.text is None:
-        return None
-    dimensions = sum(column == encoder.text for _, column in encoder.features)
-    return Reduction.fit(x[plan.training], dimensions, plan.settings.text_dimensions)
+    return Experiment(_record(plan, features, embedder, chosen, figures), models, tuple(problems))
 
 
 def _each_seed(
-    plan: Plan,
-    x: Array,
-    reduction: Reduction | None,
-    run: Run,
-    step: str,
-    fits: int,
-    work: Callable[[Trainer], T],
+    plan: Plan, features: Features, run: Run, step: str, fits: int, work: Callable[[Trainer], T]
 ) -> Iterator[T]:
     done, total, lock = 0.0, fits * plan.settings.seeds, threading.Lock()
     stopped = False
@@ -117,28 +89,26 @@ def _each_seed(
         ThreadPoolExecutor(run.jobs, initializer=torch.set_num_threads, initargs=(1,)) as pool,
     ):
         try:
-            yield from pool.map(
-                work, [Trainer(plan, x, reduction, number, tick) for number in range(plan.settings.seeds)]
-            )
+            yield from pool.map(work, [Trainer(plan, features, n, tick) for n in range(plan.settings.seeds)])
         finally:
             stopped = True  # or Ctrl-C would have to wait for the seeds that are under way
     run.report(step, total, total)
 
 
-def _select(plan: Plan, x: Array, reduction: Reduction | None, run: Run) -> Selection:
+def _select(plan: Plan, features: Features, run: Run) -> Selection:
     if not plan.settings.search:
         return selection.fixed(plan.settings)
     tried = selection.candidates(plan)
     trials = _each_seed(
-        plan, x, reduction, run, "Searching hyperparameters", 1, lambda t: selection.trial(t, tried)
+        plan, features, run, "Searching hyperparameters", 1, lambda t: selection.trial(t, tried)
     )
     return selection.select(plan.settings, tried, list(trials))
 
 
 def _predictor(
-    plan: Plan, method: Method, encoder: Encoder, chosen: Selection, first: Repeat, embedder: Embedder | None
+    plan: Plan, method: Method, model: Fitted, encoder: Encoder, chosen: Selection, embedder: Embedder | None
 ) -> Predictor:
-    network, positive = first.networks[method], plan.outcome.positive
+    network, positive = model.network, plan.outcome.positive
     if method.endswith("dropped"):
         network = network.reading(encoder.outside(plan.proxy.columns))
         encoder = encoder.without(plan.proxy.columns)
@@ -155,7 +125,7 @@ def _predictor(
         estimator="irm" if method == "irm" else "erm",
         parameters={"model": plan.settings.model, **hyper},
         classes=(False, True) if len(values) > 2 or values == ["False", "True"] else tuple(values),
-        collapsed=method in first.collapsed,
+        collapsed=model.collapsed,
         encoder=encoder,
         reading=cell_options(plan.audit, plan.info, encoder.columns),
         embedding=None if embedder is None else embedder.source,
@@ -165,49 +135,47 @@ def _predictor(
 
 
 def _record(
-    plan: Plan,
-    encoder: Encoder,
-    embedder: Embedder | None,
-    reduction: Reduction | None,
-    chosen: Selection,
-    repeats: Sequence[Repeat],
+    plan: Plan, features: Features, embedder: Embedder | None, chosen: Selection, figures: Figures
 ) -> Training:
-    methods = [method for method in METHOD_NAMES if method in repeats[0].networks]
     results = tuple(
         Result(
             method=method,
             split=split,
-            accuracy=spread([one.figure("accuracy", method, split) for one in repeats]),
-            auc=spread([one.figure("auc", method, split) for one in repeats]),
-            dp_gap=spread([one.figure("dp_gap", method, split) for one in repeats]),
-            eo_gap=spread([one.figure("eo_gap", method, split) for one in repeats]),
+            **{name: spread(figures.by_seed(name, method, split)) for name in FIGURE_NAMES},
         )
-        for split in repeats[0].tests
-        for method in methods
+        for split in figures.tests
+        for method in figures.methods
     )
     collapsed = tuple(
         Collapse(method=method, seeds=seeds)
-        for method in methods
-        if (seeds := tuple(at for at, one in enumerate(repeats) if method in one.collapsed))
+        for method in figures.methods
+        if (seeds := figures.collapsed(method))
     )
-    design = plan.design
-    cells = cells_of([len(pool) for pool in by_cell(design.natural, plan.z, plan.y)])
-    natural = Environment(name="natural test", use="natural", switch=None, cells=cells)
+    encoder, repeats, draw = features.encoder, figures.repeats, plan.draw(plan.random(3, 0))
+    rows, learnt = len(draw.rows), len(features.basis(len(draw.rows)))
+    notes = [*plan.notes, *conclusions.notes(plan, results)]
+    if lost := len(encoder.features) - learnt:
+        dimensions = features.components.shape[1]
+        notes.append(
+            f"In the environments, the models learn from {counted(dimensions - lost, 'principal component')} "
+            f"of the embedding's {dimensions:,} dimensions, found on the training rows."
+        )
     return Training(
         design=plan.settings.environments,
         model=plan.settings.model,
         label=plan.outcome.column,
         positive=plan.outcome.positive,
         proxy=plan.proxy,
-        leaning=conclusions.leaning(plan, repeats),
-        winner=conclusions.winner(plan, repeats),
-        caveats=conclusions.caveats(plan, repeats, reduction, collapsed),
-        notes=(*plan.notes, *conclusions.notes(plan, repeats, reduction, results)),
+        leaning=conclusions.leaning(plan, figures),
+        irm=conclusions.irm(figures),
+        winner=conclusions.winner(plan, figures),
+        caveats=conclusions.caveats(plan, rows, learnt, collapsed, len(repeats)),
+        notes=tuple(notes),
         results=results,
         seeds=len(repeats),
         training_rows=len(plan.training),
-        test_rows=len(design.natural),
-        environments=(*(quota.environment for quota in (*design.training, *design.tests)), natural),
+        test_rows=len(plan.test),
+        environments=(*draw.environments, *plan.test_environments.values()),
         columns=encoder.columns,
         explicit=plan.settings.explicit,
         embedding=None if embedder is None else embedder.name,
@@ -233,15 +201,15 @@ def _largest_weights(plan: Plan, encoder: Encoder, repeats: Sequence[Repeat]) ->
 
 
 def _upper_bound(plan: Plan, repeats: Sequence[Repeat]) -> UpperBound | None:
-    sizes = upper_bound_sizes(plan)
-    if sizes is None:
+    bounds = [one.upper_bound for one in repeats if one.upper_bound]
+    if not bounds:
         return None
-    accuracy = spread([one.upper_bound for one in repeats if one.upper_bound is not None])
+    accuracy = spread([bound[0] for bound in bounds])
     where = "where the rule does not fire" if plan.proxy.rules else "outside the group"
     return UpperBound(
         accuracy=accuracy,
-        training_rows=sizes[0],
-        test_rows=sizes[1],
+        training_rows=bounds[0][1],
+        test_rows=bounds[0][2],
         sentence=f"ERM trained and tested on label-balanced rows {where} is {accuracy.mean:.1%} accurate: "
         "a rough upper bound for a model that ignores Z.",
     )

@@ -1,16 +1,94 @@
-"""Accuracy, AUC and the two fairness distances of a trained model, and how surely two differ over seeds."""
+"""Accuracy, AUC and the two fairness distances of trained models, and how surely two differ over seeds."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 
-from auditor.learn.comparing import Predictions
-from auditor.record.training import Spread
+from auditor.learn.comparing import Cases, Predictions
+from auditor.record.training import METHOD_NAMES, Method, Split, Spread
 from auditor.stats import Z95, Estimate
+from auditor.table.column import Array
+from auditor.training.network import Network
 
 Figure = Literal["accuracy", "auc", "dp_gap", "eo_gap"]
+FIGURE_NAMES: dict[Figure, str] = {
+    "accuracy": "accuracy",
+    "auc": "AUC",
+    "dp_gap": "parity distance",
+    "eo_gap": "equalized-odds distance",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    network: Network
+    collapsed: bool
+    logits: Array
+    """On the test rows."""
+
+    def on(self, cases: Cases) -> Predictions:
+        return Predictions(cases, self.logits, (self.logits > 0).astype(float))
+
+
+@dataclass(frozen=True, eq=False)
+class Repeat:
+    """What one seed gave. ``slopes`` are ERM's and IRM's, by feature."""
+
+    models: dict[Method, Fitted]
+    slopes: Array
+    upper_bound: tuple[float, int, int] | None
+
+
+@dataclass(frozen=True)
+class Change:
+    """A figure of one method, then of another, on the same rows. ``interval`` is None if it is undefined."""
+
+    name: Figure
+    before: float
+    after: float
+    interval: tuple[float, float] | None
+
+    @property
+    def size(self) -> float:
+        return self.after - self.before
+
+    @property
+    def sure(self) -> bool:
+        return self.interval is not None and (self.interval[0] > 0 or self.interval[1] < 0)
+
+    def __str__(self) -> str:
+        form = ".3f" if self.name == "auc" else ".1%"
+        return f"{FIGURE_NAMES[self.name]} from {self.before:{form}} to {self.after:{form}}"
+
+
+@dataclass(frozen=True, eq=False)
+class Figures:
+    """Those of all seeds."""
+
+    repeats: Sequence[Repeat]
+    tests: Mapping[Split, Cases]
+
+    @property
+    def methods(self) -> list[Method]:
+        return [method for method in METHOD_NAMES if method in self.repeats[0].models]
+
+    def collapsed(self, method: Method) -> tuple[int, ...]:
+        return tuple(seed for seed, one in enumerate(self.repeats) if one.models[method].collapsed)
+
+    def by_seed(self, name: Figure, method: Method, split: Split) -> list[float]:
+        return [figure(name, one.models[method].on(self.tests[split])) for one in self.repeats]
+
+    def mean(self, name: Figure, method: Method, split: Split) -> float:
+        return float(np.mean(self.by_seed(name, method, split)))
+
+    def change(self, name: Figure, first: Method, second: Method, split: Split = "natural") -> Change:
+        cases = self.tests[split]
+        seeds = [(one.models[first].on(cases), one.models[second].on(cases)) for one in self.repeats]
+        before, after = self.mean(name, first, split), self.mean(name, second, split)
+        return Change(name, before, after, change_interval(name, seeds))
 
 
 def estimate(name: Figure, predictions: Predictions) -> Estimate | None:

@@ -7,8 +7,6 @@ import numpy as np
 from auditor.pickles import Pickled
 from auditor.table.column import Array, Mask
 
-HIDDEN_UNITS = {"logistic": 0, "mlp": 32}
-
 
 @dataclass(frozen=True, eq=False)
 class Network(Pickled):

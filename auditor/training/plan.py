@@ -1,7 +1,8 @@
 """All that is settled before a model is trained: the test rows, Z, the environments and the columns."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -14,14 +15,14 @@ from auditor.learn.splits import hold_back, people_of
 from auditor.outcomes.kinds import Outcome
 from auditor.outcomes.reading import Cells
 from auditor.record.finding import Finding, Findings
-from auditor.record.training import Proxy
+from auditor.record.training import Environment, Proxy, Split
 from auditor.settings import Settings
 from auditor.settings.training import TrainSettings
 from auditor.table.column import Array, Mask, to_value
 from auditor.table.dataset import compact
 from auditor.table.table import Table, TableInfo, resolve, split_entry
 from auditor.training import environments, proxy
-from auditor.training.environments import Design
+from auditor.training.environments import SMALLEST_CELL, Draw, counts
 from auditor.wording import blurred, counted
 
 RARE_LABEL = 0.2
@@ -31,10 +32,9 @@ _TEST_SHARES = {"shift": 0.5, "partition": 0.2}
 
 @dataclass(frozen=True, eq=False)
 class Plan:
-    """``y``, ``z``, ``fires``, ``groups`` and ``people`` have an entry for each row of ``table``.
+    """``y``, ``groups``, ``people`` and each of ``zs`` have an entry for each row of ``table``.
 
-    ``z`` is ``fires``, or its opposite where the proxy goes with the negative label. Without --id, each
-    row is a person of its own.
+    ``training`` and ``test`` are row numbers. Without --id, each row is a person of its own.
     """
 
     table: Table
@@ -43,17 +43,25 @@ class Plan:
     settings: TrainSettings
     outcome: Outcome
     y: Array
-    z: Mask
-    fires: Mask
+    zs: Sequence[Mask]
     groups: Array
     target: Target
     people: Array
     proxy: Proxy
     training: Array
-    design: Design
+    test: Array
     columns: tuple[str, ...]
     text: str | None
     notes: tuple[str, ...]
+
+    @property
+    def z(self) -> Mask:
+        return self.zs[0]
+
+    @cached_property
+    def patterns(self) -> Array:
+        """One number for the values of all Zs."""
+        return np.unique(np.column_stack(self.zs), axis=0, return_inverse=True)[1]
 
     @property
     def rarer_share(self) -> float:
@@ -64,8 +72,34 @@ class Plan:
     def rare_label(self) -> bool:
         return self.rarer_share < RARE_LABEL
 
-    def cases(self, rows: Array) -> Cases:
-        return Cases(self.y[rows], np.ones(len(rows)), self.people[rows], {self.target: self.groups[rows]})
+    def draw(self, random: np.random.Generator) -> Draw:
+        settings = self.settings
+        if settings.environments == "shift":
+            return environments.shift(self.training, self.z, self.y, settings.switch, random)
+        if settings.split_by is not None:
+            return environments.split_by(self.table[settings.split_by], self.training, self.z, self.y, random)
+        return environments.partition(self.training, self.zs, self.y, random)
+
+    @cached_property
+    def test_environments(self) -> dict[Split, Environment]:
+        """Every test has all the test rows. Weights give it the share in which Z and the label differ."""
+        cells = counts(self.z[self.test], self.y[self.test])
+        switches: dict[Split, float | None] = {}
+        if self.settings.environments == "shift":
+            environments.require_cells(cells, SMALLEST_CELL, "test")
+            switches["in-distribution"] = round(float(np.mean(self.settings.switch)), 9)
+        if cells.min() >= SMALLEST_CELL:
+            switches["shifted"] = self.settings.test_switch
+        switches["natural"] = None
+        return {use: environments.described(f"{use} test", use, p, cells) for use, p in switches.items()}
+
+    def cases(self, split: Split) -> Cases:
+        rows, switch = self.test, self.test_environments[split].switch
+        y = self.y[rows]
+        weights = (
+            np.ones(len(y)) if switch is None else len(y) * environments.reweighted(self.z[rows], y, switch)
+        )
+        return Cases(y, weights, self.people[rows], {self.target: self.groups[rows]})
 
     def random(self, *purpose: int) -> np.random.Generator:
         return np.random.default_rng([self.audit.seed, 1, *purpose])
@@ -105,11 +139,9 @@ def make_plan(
             test, training = (rows[groups[rows] < group_count] for rows in (test, training))
     if len(roles.targets) > 1:
         notes.append(f"Distances are measured for {chosen.target.name} alone, the column that Z points to.")
-    fires = chosen.z(table)
-    sizes = [len(pool) for pool in environments.by_cell(training, fires, y)]
-    flipped = sizes[0] * sizes[3] < sizes[1] * sizes[2]
-    z = fires ^ flipped
-    design = _design(table, training, test, z, y, chosen, settings)
+    fired = [finding.rule.fires(table) for finding in chosen.rules] or [chosen.group.mask(table)]
+    zs = [environments.oriented(fires, y, training) for fires in fired]
+    flipped = bool(zs[0][0] != fired[0][0])
 
     # A predicate of the user's background knowledge is not in the frames that a saved model will get.
     sources = {column.name: column.derived_from for column in info.columns}
@@ -129,8 +161,9 @@ def make_plan(
             raise InputError(f"--proxy-column {unread[0]!r} is not among the columns that the models read.")
     else:
         dropped = {source for name in chosen.named for source in sources.get(name) or (name,)}
-        dropped.update(name for name in asked if name in chosen.rules[0].rule.columns)
-        dropped.update(proxy.stand_ins(table.take(training), z[training], people[training], columns))
+        dropped.update(asked)
+        for z in zs:
+            dropped.update(proxy.stand_ins(table.take(training), z[training], people[training], columns))
     carriers = tuple(name for name in (*columns, text) if name is not None and name in dropped)
 
     record = Proxy(
@@ -142,25 +175,28 @@ def make_plan(
         columns=carriers,
         sentence=proxy.describe(chosen, carriers, bool(settings.proxy_column), flipped),
     )
-    return Plan(
+    plan = Plan(
         table=table,
         settings=settings,
         info=info,
         audit=audit,
         outcome=outcome,
         y=y,
-        z=z,
-        fires=fires,
+        zs=zs,
         groups=groups,
         target=chosen.target,
         people=people,
         proxy=record,
         training=training,
-        design=design,
+        test=test,
         columns=tuple(columns),
         text=text,
-        notes=(*notes, *design.notes),
+        notes=tuple(notes),
     )
+    # Rows that are too few are refused before the audit, which may take long.
+    plan.draw(plan.random(3, 0))
+    plan.cases("natural")
+    return plan
 
 
 def _check_columns(table: Table, roles: Roles, text: str | None, split_by: str | None) -> None:
@@ -192,26 +228,6 @@ def _split(
             )
         raise environments.TooFewRowsError(f"{sizes} are too few. Use more rows, or change --test-share.")
     return training, test
-
-
-def _design(
-    table: Table,
-    training: Array,
-    test: Array,
-    z: Mask,
-    y: Array,
-    chosen: proxy.ChosenProxy,
-    settings: TrainSettings,
-) -> Design:
-    if settings.environments == "shift":
-        return environments.shift(training, test, z, y, settings.switch, settings.test_switch)
-    if settings.split_by is not None:
-        labels, names = environments.by_column(table[settings.split_by], training)
-    elif chosen.rules:
-        labels, names = environments.by_rules([finding.rule.fires(table) for finding in chosen.rules])
-    else:
-        labels, names = chosen.z(table).astype(int), ["outside the group", "in the group"]
-    return environments.partition(training, test, z, y, labels, names, settings.test_switch)
 
 
 def _notes(table: Table, info: TableInfo, roles: Roles, unlabelled: int) -> list[str]:

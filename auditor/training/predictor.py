@@ -22,7 +22,7 @@ from auditor.record.base import Record
 from auditor.settings import ReadSettings
 from auditor.table.column import Array
 from auditor.table.table import TableInfo, resolve
-from auditor.training.extras import require
+from auditor.training import require
 from auditor.training.network import Network
 from auditor.training.text import Embedder, embed
 

@@ -20,21 +20,17 @@ from auditor.wording import counted, series
 
 GIVES_AWAY = 0.75
 """The AUC from which one column is said to give Z away."""
-_PARTITION_RULES = 3
 
 
 @dataclass(frozen=True)
 class ChosenProxy:
-    """Z is the first of ``rules`` or, if there is none, the group. ``named`` are the columns of its rule."""
+    """Z is the first of ``rules`` or, if there is none, the group. ``named`` are the columns of the rules."""
 
     source: Literal["discovered", "given", "group"]
     target: Target
     group: Group
     rules: Findings
     named: tuple[str, ...]
-
-    def z(self, table: Table) -> Mask:
-        return self.rules[0].rule.fires(table) if self.rules else self.group.mask(table)
 
 
 def choose(
@@ -50,9 +46,7 @@ def choose(
     group = None if settings.proxy_group is None else _named_group(settings.proxy_group, roles)
     found = discover(training).confirmed if roles.candidates or roles.related else Findings()
     if group is None and found:
-        several = settings.environments == "partition" and settings.split_by is None
-        distinct = _on_other_columns(found.filter(protected=found[0].protected))
-        distinct = distinct[: _PARTITION_RULES if several else 1]
+        distinct = _on_other_columns(found.filter(protected=found[0].protected))[: settings.findings]
         recounted = [count(f.rule).model_copy(update={"found_by": f.found_by}) for f in distinct]
         return _of_rules("discovered", recounted, roles)
     if group is None:
@@ -83,6 +77,8 @@ def describe(chosen: ChosenProxy, columns: Sequence[str], given: bool, flipped: 
     }[chosen.source]
     where = "outside the group" if chosen.source == "group" else "where the rule does not fire"
     turned = f"; it is 1 {where}, since those rows have the positive label more often" if flipped else ""
+    if len(chosen.rules) > 1:
+        turned += ". Each further rule (Z2, and so on) has its own two environments; the tests shift Z alone"
     if not columns:
         return f"{origin}{turned}. No column that the models read can be dropped to remove it."
     why = "named with --proxy-column" if given else "those of its rule, and any that alone gives Z away"
@@ -95,7 +91,8 @@ def _of_rules(
     source: Literal["discovered", "given"], findings: Sequence[Finding], roles: Roles
 ) -> ChosenProxy:
     group = findings[0].rule.head
-    return ChosenProxy(source, _target(group, roles), group, Findings(findings), findings[0].columns)
+    named = tuple(column for finding in findings for column in finding.columns)
+    return ChosenProxy(source, _target(group, roles), group, Findings(findings), named)
 
 
 def _on_other_columns(findings: Findings) -> list[Finding]:

@@ -8,9 +8,9 @@ from auditor.learn.splits import hold_back
 from auditor.record.training import Hyperparameters, Method, Selection
 from auditor.settings.training import TrainSettings
 from auditor.table.column import Array
-from auditor.training.descent import Learner, hyperparameters
+from auditor.training.descent import Learner
 from auditor.training.environments import TRAINING_PART
-from auditor.training.network import Network, cross_entropy
+from auditor.training.network import cross_entropy
 from auditor.training.plan import Plan
 from auditor.training.trainer import Trainer
 from auditor.wording import counted
@@ -22,7 +22,7 @@ _METHODS: tuple[Method, Method] = ("erm", "irm")
 
 def fixed(settings: TrainSettings) -> Selection:
     """ERM and IRM differ in the penalty alone, so that nothing else can explain a gap between them."""
-    irm = hyperparameters(settings)
+    irm = Hyperparameters.model_validate(settings, from_attributes=True)
     return Selection(
         strategy="fixed",
         candidates=0,
@@ -57,32 +57,30 @@ def candidates(plan: Plan) -> list[Hyperparameters]:
 
 def trial(trainer: Trainer, tried: Sequence[Hyperparameters]) -> Array:
     """Each candidate's accuracy, and its validation loss minus its training loss, on one draw of rows."""
-    plan, x = trainer.plan, trainer.x
+    plan, x, y = trainer.plan, trainer.features.x, trainer.plan.y
     random = plan.random(1, trainer.number)
-    rows, environments, tests = plan.design.draw(random)
-    if plan.settings.selection == "oracle":
-        validation = tests.get("in-distribution", tests["natural"])
-        judged = [validation, *([tests["shifted"]] if "shifted" in tests else [])]
+    draw, oracle = plan.draw(random), plan.settings.selection == "oracle"
+    held = hold_back(plan.people[draw.rows], 0 if oracle else 1 - TRAINING_PART, random)
+    rows, environments = draw.rows[~held], draw.weights[~held]
+    # An oracle validates on the first test, which is like the training rows, and on the shifted one.
+    validation = plan.test if oracle else draw.rows[held]
+    tests = [plan.cases(split).weights for split in plan.test_environments]
+    if not oracle:
+        judged = [np.ones(len(validation))]
     else:
-        held = hold_back(plan.people[rows], float(1 - TRAINING_PART), random)
-        rows, environments, validation = rows[~held], environments[~held], rows[held]
-        judged = [validation]
+        judged = tests[:2] if plan.settings.environments == "shift" else tests[::-1]
 
-    def loss(network: Network, part: Array) -> float:
-        return cross_entropy(network.logits(x[part]), plan.y[part])
-
-    natural = plan.settings.environments == "partition"
-    fitted = trainer.fit(rows, environments, [Learner(hyper) for hyper in tried], natural=natural)
-    networks = [one.network for one in fitted]
-    return np.array(
-        [
-            (
-                np.mean([np.mean((network.logits(x[part]) > 0) == plan.y[part]) for part in judged]),
-                loss(network, validation) - loss(network, rows),
-            )
-            for network in networks
-        ]
-    )
+    # The default ERM goes first, to set how often the candidates answer positive.
+    hypers = [fixed(TrainSettings()).erm, *tried]
+    learners = [Learner(h, environments.sum(axis=1) if h.penalty else np.ones(len(rows))) for h in hypers]
+    scores = []
+    for model in trainer.fit(rows, learners, environments, plan.settings.environments == "partition")[1:]:
+        seen, unseen = (model.network.logits(x[part]) for part in (rows, validation))
+        accuracy = np.mean([np.average((unseen > 0) == y[validation], weights=one) for one in judged])
+        scores.append(
+            (accuracy, cross_entropy(unseen, y[validation], judged[0]) - cross_entropy(seen, y[rows]))
+        )
+    return np.array(scores)
 
 
 def select(settings: TrainSettings, tried: Sequence[Hyperparameters], trials: Sequence[Array]) -> Selection:

@@ -20,7 +20,7 @@ from auditor.settings.training import TrainSettings
 from auditor.table.column import Array, to_value
 from auditor.table.dataset import compact
 from auditor.table.table import Table
-from auditor.training.extras import require
+from auditor.training import require
 
 _WORD = re.compile(r"\w+(?:'\w+)?")
 _BATCH = 256
@@ -42,7 +42,7 @@ class Embedder:
         source = str(path.absolute()) if path.exists() else settings.embedding
         embedder = cls(source, settings.pooling, settings.embedding_cache, settings.device, run)
         if not embedder.by_word:
-            require("sentence_transformers")
+            require("sentence_transformers", extra="text")
         elif not path.is_file():
             raise InputError(f"There is no file {settings.embedding}. Check --embedding.")
         return embedder
@@ -104,7 +104,7 @@ class Embedder:
 
     @cached_property
     def _model(self) -> Any:
-        require("sentence_transformers")
+        require("sentence_transformers", extra="text")
         from sentence_transformers import SentenceTransformer
 
         try:

@@ -22,7 +22,8 @@ IDENTITIES = {
     ),
     "NeuroDiv": ("psychiatric_or_mental_illness", "intellectual_or_learning_disability"),
 }
-"""Each identity and its Civil Comments columns. A column with the identity's own name serves as well."""
+"""Each identity and its Civil Comments columns. A column with the identity's own name serves as well,
+and so does one called ``about`` that holds each comment's identity."""
 _TEXT = ("comment_text", "comment", "text")
 _TOXICITY = ("toxicity", "target", "toxic")
 
@@ -49,6 +50,9 @@ def identity_frames(
     for identity, groups in IDENTITIES.items():
         if names := [by_name[name] for name in (fold(identity), *groups) if name in by_name]:
             scores[identity] = np.max([_scores(table, name) for name in names], axis=0)
+        elif "about" in by_name and (about := table[by_name["about"]]).kind == "text":
+            named = np.array([fold(value) == fold(identity) for value in about.values], dtype=float)
+            scores |= {identity: about.spread(named, np.nan)} if named.any() else {}
     if not scores:
         raise InputError(
             f"The file has no identity column, such as black, muslim or {IDENTITIES['LGBTQ'][0]}. "

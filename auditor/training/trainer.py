@@ -1,91 +1,160 @@
-"""Training the models of one seed, with what a rare label or a wide embedding needs around the descent."""
+"""One seed of the experiment: its rows are drawn, and every method is trained on them."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.linalg import block_diag
+from sklearn.decomposition import PCA
 
-from auditor.learn.weights import balanced
+from auditor.learn.encoding import Encoder
+from auditor.learn.weights import balanced, reweighing
+from auditor.record.training import Hyperparameters, Method, Selection
 from auditor.stats import approval_cutoff
 from auditor.table.column import Array
-from auditor.training.descent import Learner, descend
-from auditor.training.network import HIDDEN_UNITS, Network, has_collapsed
+from auditor.training.descent import HIDDEN_UNITS, Learner, descend
+from auditor.training.environments import SMALLEST, thinned
+from auditor.training.metrics import Fitted, Repeat
+from auditor.training.network import Network, has_collapsed
 from auditor.training.plan import Plan
-from auditor.training.reduction import Reduction
+from auditor.training.text import Embedder, embed
 
+ROWS_A_FEATURE = 10
 _BATCH_CELLS = 2**24
 """Activations of the models that are trained together. It bounds the memory of a search."""
 
 
 @dataclass(frozen=True, eq=False)
-class Fitted:
-    network: Network
-    collapsed: bool
+class Features:
+    """The features of every row, by an encoder that has seen the training rows alone."""
+
+    encoder: Encoder
+    x: Array
+    components: Array
+    """The principal components of the embedding, whose dimensions come last in ``x``. Empty without one."""
+    most: int | None
+
+    @classmethod
+    def of(cls, plan: Plan, embedder: Embedder | None) -> "Features":
+        vectors, known, components = None, None, np.empty((0, 0))
+        if plan.text is not None and embedder is not None:
+            vectors = embed(plan.table, plan.text, embedder)
+            known = vectors[plan.training]
+        encoder = Encoder.fit(plan.table.take(plan.training), plan.columns, plan.text, known)
+        if known is not None:
+            components = PCA(svd_solver="covariance_eigh").fit(known.astype(float)).components_
+        return cls(encoder, encoder.transform(plan.table, vectors), components, plan.settings.text_dimensions)
+
+    def basis(self, rows: int) -> Array:
+        """What a model of so many rows learns from, by all features. With as many as rows it fits any noise."""
+        others = np.eye(self.x.shape[1] - self.components.shape[1])
+        kept = self.components[: self.most or rows // ROWS_A_FEATURE]
+        return np.asarray(block_diag(others, kept), dtype=np.float32)
 
 
 @dataclass(frozen=True, eq=False)
 class Trainer:
-    """Trains models on rows of ``x`` for one seed. ``tick`` gets shares of a ``fit``, which add up to 1."""
+    """``number`` is that of the seed. ``tick`` gets shares of each ``fit``, which add up to 1."""
 
     plan: Plan
-    x: Array
-    reduction: Reduction | None
+    features: Features
     number: int
     tick: Callable[[float], None]
 
+    def repeat(self, selection: Selection) -> Repeat:
+        plan, x, y = self.plan, self.features.x, self.plan.y
+        random = plan.random(3, self.number)
+        draw, shift = plan.draw(random), plan.settings.environments == "shift"
+
+        def ordinary(rows: Array, whole: Method, dropped: Method) -> dict[Method, Learner]:
+            erm = Learner(selection.erm, np.ones(len(rows)))
+            without = replace(erm, features=self.features.encoder.outside(plan.proxy.columns))
+            return {whole: erm, dropped: without} if plan.proxy.columns else {whole: erm}
+
+        learners = ordinary(draw.rows, "erm", "erm-dropped")
+        learners["irm"] = Learner(selection.irm, draw.weights.sum(axis=1))
+        learners["erm-reweighted"] = Learner(
+            selection.erm, reweighing(plan.patterns[draw.rows], y[draw.rows])
+        )
+        models = self.fit(draw.rows, list(learners.values()), draw.weights, natural=not shift)
+        fitted = dict(zip(learners, models, strict=True))
+
+        rows = thinned(plan.training, 2 * plan.z + y, random)
+        learners = ordinary(rows, "erm-natural", "erm-natural-dropped")
+        # A partition leaves the rows as they are, so its first models are the ordinary ones.
+        fitted |= zip(learners, self.fit(rows, list(learners.values())) if shift else models, strict=False)
+        slopes = np.stack([fitted[method].network.slopes(x[draw.rows]) for method in ("erm", "irm")])
+        return Repeat(fitted, slopes, self._upper_bound(selection.erm, random))
+
+    def _upper_bound(
+        self, hyper: Hyperparameters, random: np.random.Generator
+    ) -> tuple[float, int, int] | None:
+        """The accuracy on label-balanced rows without the proxy, and how many train and test."""
+        plan, parts = self.plan, []
+        for rows in (plan.training, plan.test):
+            pools = [rows[(plan.z[rows] == plan.proxy.flipped) & (plan.y[rows] == label)] for label in (0, 1)]
+            size = min(map(len, pools))
+            parts.append(np.concatenate([random.choice(pool, size, replace=False) for pool in pools]))
+        trained, held = parts
+        if min(len(trained), len(held)) < SMALLEST:
+            return None
+        (model,) = self.fit(trained, [Learner(hyper, np.ones(len(trained)))], natural=False)
+        right = (model.network.logits(self.features.x[held]) > 0) == plan.y[held]
+        return float(right.mean()), len(trained), len(held)
+
     def fit(
-        self, rows: Array, environments: Array | None, learners: Sequence[Learner], *, natural: bool
+        self,
+        rows: Array,
+        learners: Sequence[Learner],
+        environments: Array | None = None,
+        natural: bool = True,
     ) -> list[Fitted]:
         """``natural`` rows have the label as often as the table has. Others are half positive.
 
-        A plain fit to a rare label gives all rows one answer. Its classes are therefore weighted equally,
-        and the cutoff is set to give each answer as often as it is true.
+        On natural rows every model answers positive as often as the first, since approving fewer would narrow
+        any gap. A plain fit to a rare label gives all rows one answer, so its classes are weighted equally,
+        and each answer is given as often as it is true.
         """
-        x, y = self.x[rows], self.plan.y[rows]
+        x, y = self.features.x[rows], self.plan.y[rows]
         rare = natural and self.plan.rare_label
         if rare:
             learners = [replace(one, weights=balanced(y, one.weights)) for one in learners]
-        environments = np.zeros(len(rows)) if environments is None else environments
-        fitted = []
-        for learner, network in zip(learners, self._networks(x, y, environments, learners), strict=True):
+        members = np.ones((len(rows), 1)) if environments is None else environments
+        fitted, rate = [], float(y.mean())
+        for learner, network in zip(learners, self._networks(x, y, members, learners), strict=True):
             logits = network.logits(x)
             # Judged before the cut-off moves, which would make even noise give both answers.
             collapsed = has_collapsed(logits, y, learner.weights)
-            final = network.cut_at(threshold(logits, float(y.mean()))) if rare else network
-            fitted.append(Fitted(final, collapsed))
+            cutoff = 0.0
+            if rare or (natural and (fitted or collapsed)):
+                cutoff = threshold(logits, rate)
+            elif natural:
+                rate = float(np.mean(logits > 0))
+            final = network.cut_at(cutoff)
+            fitted.append(Fitted(final, collapsed, final.logits(self.features.x[self.plan.test])))
         return fitted
 
     def _networks(
         self, x: Array, y: Array, environments: Array, learners: Sequence[Learner]
     ) -> list[Network]:
         """Networks that read all features, though they may have learnt from fewer."""
-        basis = None if self.reduction is None else self.reduction.basis(len(x))
-        if basis is None:
-            return self._descend(x, y, environments, learners)
+        settings, basis = self.plan.settings, self.features.basis(len(x))
         # The embedding comes last and is read whole or not at all, so a mask needs only to be cut short.
-        learners = [
-            one if one.features is None else replace(one, features=one.features[: len(basis)])
-            for one in learners
-        ]
-        return [network.after(basis) for network in self._descend(x @ basis.T, y, environments, learners)]
-
-    def _descend(self, x: Array, y: Array, environments: Array, learners: Sequence[Learner]) -> list[Network]:
-        settings = self.plan.settings
-        hidden = HIDDEN_UNITS[settings.model]
-        size = max(1, _BATCH_CELLS // (len(x) * max(hidden, 1)))
-        batches = [learners[start : start + size] for start in range(0, len(learners), size)]
+        learners = [replace(one, features=np.resize(one.features, len(basis))) for one in learners]
+        size = max(1, _BATCH_CELLS // (len(x) * (HIDDEN_UNITS if settings.model == "mlp" else 1)))
+        starts = range(0, len(learners), size)
         return [
-            network
-            for batch in batches
+            network.after(basis)
+            for start in starts
             for network in descend(
-                x,
+                x if self.plan.text is None else x @ basis.T,
                 y,
                 environments,
-                batch,
-                hidden=hidden,
+                learners[start : start + size],
+                model=settings.model,
                 seed=int(self.plan.random(2, self.number).integers(2**32)),
                 device=settings.device,
-                tick=lambda share: self.tick(share / len(batches)),
+                tick=lambda share: self.tick(share / len(starts)),
             )
         ]
 
