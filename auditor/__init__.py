@@ -37,6 +37,7 @@ _MODULES = {
     "ERMClassifier": "api.training",
     "IRMClassifier": "api.training",
     "TrainedAudit": "api.training",
+    "environments": "api.training",
     "load_model": "api.training",
     "train": "api.training",
 }
@@ -62,6 +63,7 @@ if TYPE_CHECKING:
     from auditor.api.training import ERMClassifier as ERMClassifier
     from auditor.api.training import IRMClassifier as IRMClassifier
     from auditor.api.training import TrainedAudit as TrainedAudit
+    from auditor.api.training import environments as environments
     from auditor.api.training import load_model as load_model
     from auditor.api.training import train as train
     from auditor.language.condition import Condition as Condition

@@ -1,12 +1,12 @@
-"""The trainer's speed and results. Name any of adult, partition, mortgages, synthetic, coin, toxicity."""
+"""The trainer's speed and results. Name any of adult, reversal, synthetic, coin, toxicity."""
 
-import itertools
 import resource
 import sys
 import tempfile
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from measuring import AUDITOR, paper_tables, process, show
 
 import auditor
@@ -29,25 +29,37 @@ def adult():
         print(f"  {result.split:<16}{result.method:<20}", f"{result.auc.mean:.3f}", *figures)
 
 
-def partition():
-    frame = auditor.datasets.load_adult()
-    for l2 in (0.01, 0.001):
-        options = {"label": "income", "environments": "partition", "l2": l2, "leakage": False}
-        print(f"l2 {l2}:", auditor.train(frame, ["sex", "race"], **options).training.winner.sentence)
+def tables():
+    """Each with its roles. The largest are sampled, or get fewer seeds."""
+    data = paper_tables().parent
+    yield "Adult", auditor.datasets.load_adult(), {"protected": "sex", "label": "income", "ignore": "race"}
+    acs = pd.read_csv(data / "outcomes/acs.csv.gz", na_values="N").dropna(subset="PINCP")
+    acs["rich"] = acs.PINCP > 50_000
+    ignored = ["PINCP", "PINCP_DECILE", "POVPIP", "PWGTP", "WGTP", "RAC1P"]
+    yield "ACS", acs, {"protected": "SEX", "label": "rich", "ignore": ignored}
+    roles = {"protected": "race", "label": "high_priced", "ignore": ["ethnicity", "sex", "age"]}
+    yield "mortgages", data / "lending/hmda.csv.gz", roles | {"seeds": 1}
+    kdd = pd.read_csv(data / "paper/KDD.csv.gz").sample(60_000, random_state=0)
+    yield (
+        "KDD",
+        kdd,
+        {"protected": "sex", "label": "income", "ignore": ["race", "instance_weight"], "seeds": 1},
+    )
 
 
-def mortgages():
-    table = paper_tables().with_name("lending") / "hmda.csv.gz"
-    protected = ["race", "ethnicity", "sex", "age"]
-    for design in ("shift", "partition"):
-        training = auditor.train(
-            table, protected, label="high_priced", environments=design, leakage=False
-        ).training
-        print(f"{design}: Z is {training.proxy.rules[0].rule.phrase}, for {training.proxy.protected}")
-        print(f"  {len(training.collapsed)} methods collapsed. {training.leaning.sentence}")
-        for result in training.results:
-            if result.split == "natural":
-                print(f"  {result.method:<20} AUC {result.auc.mean:.3f}, accuracy {result.accuracy.mean:.1%}")
+def reversal(designs=("partition", "shift"), names=None):
+    """AUC where the proxy's link is reversed, then AUC and the two distances on natural rows."""
+    for name, table, roles in tables():
+        for design in designs if names is None or name in names else ():
+            options = {"environments": design, "leakage": False, "seeds": 2, "jobs": 1} | roles
+            training = auditor.train(table, **options).training
+            print(
+                f"{name}, {design}: Z is {training.proxy.rules[0].rule}; collapsed: {list(training.collapsed)}"
+            )
+            for method in ("erm", "irm", "erm-reweighted", "erm-dropped", "erm-natural"):
+                shifted, natural = (training.result(method, split) for split in ("shifted", "natural"))
+                figures = (shifted.auc, natural.auc, natural.dp_gap, natural.eo_gap)
+                print(f"  {method:<16}", *(f"{one.mean or np.nan:.3f}" for one in figures), flush=True)
 
 
 def synthetic(seeds=30, rows=2000):
@@ -78,27 +90,30 @@ def coin():
     frame = auditor.datasets.load_adult()
     frame["coin"] = np.random.default_rng(0).choice(["heads", "tails"], len(frame))
     rule = "coin = heads -> sex = Male"
-    training = auditor.train(frame, ["sex", "race"], label="income", proxy=rule, leakage=False).training
+    options = {"label": "income", "proxy": rule, "environments": "shift", "leakage": False}
+    training = auditor.train(frame, ["sex", "race"], **options).training
     print(training.leaning.sentence)
     print(f"ERM on the shifted test: {training.result('erm', 'shifted').accuracy.mean:.1%}")
 
 
-def toxicity():
-    """With the embedding reduced, and with all its dimensions."""
-    tables = sorted(paper_tables().with_name("toxicity").glob("*.csv.gz"))
-    for table, options in itertools.product(tables, ([], ["--text-dimensions", "384"])):
+def toxicity(seeds=(("civil-comments", 5), ("toxigen", 2), ("hatexplain", 2))):
+    """Shifted accuracy and equalized-odds distance of ERM, IRM and reweighting."""
+    for name, count in seeds:
+        table = paper_tables().with_name("toxicity") / f"{name}.csv.gz"
         with tempfile.TemporaryDirectory() as folder:
-            process(AUDITOR, "toxicity", table, "--out", folder, *options)
+            process(AUDITOR, "toxicity", table, "--out", folder, "--seeds", str(count), "--jobs", "1")
             for path in sorted(Path(folder).glob("*.json")):
                 training = auditor.load(path).training
                 results = [training.result(method, "shifted") for method in ("erm", "irm", "erm-reweighted")]
-                cells = [f"{100 * r.accuracy.mean:.1f} / {100 * r.eo_gap.mean:.1f}" for r in results]
-                size, bound = training.environments[-2].cells.rows, 100 * training.upper_bound.accuracy.mean
+                cells = [
+                    f"{100 * r.accuracy.mean:.1f} ({100 * r.accuracy.sd:.1f}) / {100 * r.eo_gap.mean:.1f}"
+                    for r in results
+                ]
+                size, bound = training.environments[0].cells.rows, 100 * training.upper_bound.accuracy.mean
                 collapsed = [collapse.method for collapse in training.collapsed]
-                row = [table.name, path.stem, "whole" if options else "reduced", size, *cells, f"{bound:.1f}"]
-                print(*row, *collapsed, sep=" | ", flush=True)
+                print(name, path.stem, size, *cells, f"{bound:.1f}", *collapsed, sep=" | ", flush=True)
 
 
 if __name__ == "__main__":
     for name in sys.argv[1:] or ["adult", "synthetic", "coin"]:
-        {work.__name__: work for work in (adult, partition, mortgages, synthetic, coin, toxicity)}[name]()
+        {work.__name__: work for work in (adult, reversal, synthetic, coin, toxicity)}[name]()

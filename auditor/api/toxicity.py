@@ -12,7 +12,7 @@ from auditor.record.audit import Source
 from auditor.runtime import Progress, Run
 from auditor.settings.reading import FormatSettings
 from auditor.table.table import Notice
-from auditor.training.environments import TooFewRowsError
+from auditor.training.environments import SMALLEST_CELL, TooFewRowsError, counts, require_cells
 from auditor.training.toxicity import identity_frames
 
 
@@ -39,10 +39,8 @@ def experiments(
         table, given.text, given.label, given.max_rows, given.seed
     ).items():
         try:
-            if frame.identity.nunique() < 2:
-                raise TooFewRowsError(
-                    "The file lacks comments about it alone, or comments about no identity."
-                )
+            about = (frame.identity == identity).to_numpy()
+            require_cells(counts(about, frame.toxic.to_numpy()), SMALLEST_CELL, "usable")
             result = run_training(frame, replace(settings, proxy_group=identity), run)
         except TooFewRowsError as error:
             yield identity, error

@@ -1,9 +1,10 @@
 """Testing whether a model leans on a proxy, and whether invariant training stops it."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, Literal
 
+import pandas as pd
 from pydantic import PrivateAttr
 
 from auditor.api.auditing import with_terms
@@ -13,13 +14,17 @@ from auditor.api.series import with_series
 from auditor.errors import InputError
 from auditor.files import PathLike
 from auditor.gate.decision import Terms, gated
+from auditor.language.rule import Rule
 from auditor.pipeline.train import AllSettings
 from auditor.pipeline.train import train as train_on
+from auditor.record.finding import Finding
 from auditor.record.training import Method
 from auditor.runtime import Progress, Run
-from auditor.training.estimators import ERMClassifier, IRMClassifier, fitted, load_model
+from auditor.table.table import resolve
+from auditor.training.environments import by_agreement, oriented
+from auditor.training.estimators import ERMClassifier, IRMClassifier, fitted, load_model, two_classes
 
-__all__ = ["ERMClassifier", "IRMClassifier", "TrainedAudit", "load_model", "train"]
+__all__ = ["ERMClassifier", "IRMClassifier", "TrainedAudit", "environments", "load_model", "train"]
 
 
 class TrainedAudit(Audit):
@@ -51,7 +56,7 @@ def train(
     bands: ByColumn = UNSET,
     proxy: OneOrMore = UNSET,
     proxy_group: object = UNSET,
-    environments: Literal["shift", "partition"] = UNSET,
+    environments: Literal["partition", "shift"] = UNSET,
     split_by: str | None = UNSET,
     model: Literal["logistic", "mlp"] = UNSET,
     seeds: int = UNSET,
@@ -82,6 +87,39 @@ def train(
     table, protected = with_series(table, protected)
     settings, terms = with_terms(AllSettings, options_in(locals(), AllSettings), fail_on_proxy, baseline)
     return run_training(table, settings, Run.start(settings.timeout, settings.jobs, progress), terms)
+
+
+def environments(
+    findings: Finding | Rule | str | Iterable[Finding | Rule | str], frame: Any, label: Any, **reading: Any
+) -> pd.DataFrame:
+    """For ``IRMClassifier.fit``: the rows where a finding agrees with the label, and the other rows.
+
+    ``label`` is a column's name, or holds a value for each row. The result has each row's weight in each
+    environment. ``reading`` takes the options of reading, related tables included.
+
+    Example::
+
+        adult = auditor.datasets.load_adult()[:4000]
+        finding = auditor.discover(adult, "sex", label="income").findings.confirmed[0]
+        environments = auditor.environments(finding, adult, "income")
+        features = adult.drop(columns=["sex", "income"])
+        model = auditor.IRMClassifier().fit(features, adult["income"], environments=environments)
+    """
+    if not isinstance(frame, pd.DataFrame):
+        raise InputError("Environments are made for a pandas DataFrame. Read or convert the table first.")
+    if isinstance(label, str):
+        names = [str(name) for name in frame.columns]
+        label = frame.iloc[:, names.index(resolve(label, names))]
+    y, _ = two_classes(label)
+    if len(y) != len(frame):
+        raise InputError(f"The label has {len(y):,} rows, and the table has {len(frame):,}.")
+    listed = [findings] if isinstance(findings, Finding | Rule | str) else list(findings)
+    if not listed:
+        raise InputError("Environments need a finding or a rule, and none was given.")
+    parsed = [Rule.parse(one) if isinstance(one, str) else one for one in listed]
+    rules = [one.rule if isinstance(one, Finding) else one for one in parsed]
+    zs = [oriented(rule.mask(frame, **reading), y) for rule in rules]
+    return pd.DataFrame(by_agreement(zs, y), frame.index)
 
 
 def run_training(source: Any, settings: AllSettings, run: Run, terms: Terms | None = None) -> TrainedAudit:

@@ -55,7 +55,7 @@ class Proxy(Summary):
     """The column against which all distances are measured."""
     group: GroupLabel
     rules: Findings
-    """Counted on every row. Z is the first; each other has environments of its own. Empty when Z is the group."""
+    """Counted on every row. Z is the first; others add environments. Empty when Z is the group."""
     flipped: bool
     """Z is 1 where the rule does not fire, so that Z = 1 goes with the positive label as in the data."""
     columns: tuple[Name, ...]

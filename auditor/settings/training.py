@@ -102,7 +102,7 @@ class TextSettings(Options):
     )
     pooling: Literal["sum", "mean"] = option("sum", "sum or mean of a .vec file's word vectors.", "NAME")
     text_dimensions: int | None = option(
-        None, "Principal components of the embedding to keep: one for ten training rows.", "N", at_least=1
+        None, "Principal components of the embedding to keep; by default as the rows allow.", "N", at_least=1
     )
     embedding_cache: bool = option(True, "Keep sentence embeddings on disk.", stored=False)
 

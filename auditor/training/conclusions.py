@@ -93,7 +93,8 @@ def winner(plan: Plan, figures: Figures) -> Winner:
         text = f"{named[0].upper()}{named[1:]} won on {figure}, with {score}."
     if best != "erm":
         home: Split = "in-distribution" if shift else "natural"
-        text += f" On {home} rows it takes {_defined([figures.change(n, 'erm', best, home) for n in _CHANGES[1:]])}."
+        costs = [figures.change(each, "erm", best, home) for each in _CHANGES[1:]]
+        text += f" On {home} rows it takes {_defined(costs)}."
     gaps = {method: figures.mean("dp_gap", method, split) for method in sound}
     if not np.isnan(gaps[best]):
         place = 1 + sum(gap < gaps[best] for gap in gaps.values())

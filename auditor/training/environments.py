@@ -51,15 +51,15 @@ def described(name: str, use: Literal["training"] | Split, switch: float | None,
 def require_cells(cells: Array, needed: Array | int, side: str, name: str = "Z") -> None:
     for cell, (rows, least) in enumerate(np.broadcast(cells, needed)):
         if rows < least:
+            label = "positive" if cell % 2 else "negative"
             raise TooFewRowsError(
-                f"Too few rows in a cell: {name} = {cell // 2} with a {'positive' if cell % 2 else 'negative'} "
-                f"label has {counted(rows, f'{side} row')} and needs {least}. Use more rows, or another proxy "
-                "(--proxy, --proxy-group)."
+                f"Too few rows in a cell: {name} = {cell // 2} with a {label} label has "
+                f"{counted(rows, f'{side} row')} and needs {least}. Use more rows, or name another --proxy."
             )
 
 
 def oriented(fires: Mask, y: Array, rows: Array | slice = slice(None)) -> Mask:
-    """Z: where a rule fires or where it does not, whichever has the positive label more often in these rows."""
+    """Z: where a rule fires or where it does not, whichever is more often positive in these rows."""
     cells = counts(fires[rows], y[rows])
     return ~fires if cells[0] * cells[3] < cells[1] * cells[2] else fires
 

@@ -5,7 +5,7 @@ from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit
+from scipy.special import expit, logit
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import check_array, check_consistent_length, check_random_state, column_or_1d
 from sklearn.utils.validation import check_is_fitted
@@ -103,7 +103,8 @@ class Classifier(Pickled, ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         check_consistent_length(frame, y, environments, sample_weight)
         labels, classes = two_classes(y)
         members = np.ones((len(labels), 1)) if environments is None else environments
-        weights = _weights(members.sum(axis=1) * (1 if sample_weight is None else _weights(sample_weight)))
+        given = np.ones(len(labels)) if sample_weight is None else _weights(sample_weight)
+        weights = _weights(given * members.sum(axis=1))
         learner = Learner(Hyperparameters.model_validate(settings, from_attributes=True), weights)
 
         table, info = read_table(frame, ReadSettings())
@@ -121,7 +122,9 @@ class Classifier(Pickled, ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             encoder=encoder,
             reading=cell_options(ReadSettings(), info, encoder.columns),
         )
-        self.predictor_ = Predictor(recipe, network)
+        # Environments may weight the classes anew. The chances are for the rows as they were given.
+        learnt, true = (logit(np.average(labels, weights=one)) for one in (weights, given))
+        self.predictor_ = Predictor(recipe, network.cut_at(0 if learnt == true else learnt - true))
         return self
 
 

@@ -152,7 +152,7 @@ def _record(
         if (seeds := figures.collapsed(method))
     )
     encoder, repeats, draw = features.encoder, figures.repeats, plan.draw(plan.random(3, 0))
-    rows, learnt = len(draw.rows), len(features.basis(len(draw.rows)))
+    rows, learnt = len(draw.rows), len(features.basis(len(draw.rows), plan.switches))
     notes = [*plan.notes, *conclusions.notes(plan, results)]
     if lost := len(encoder.features) - learnt:
         dimensions = features.components.shape[1]

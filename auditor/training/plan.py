@@ -58,6 +58,11 @@ class Plan:
     def z(self) -> Mask:
         return self.zs[0]
 
+    @property
+    def switches(self) -> tuple[float, ...]:
+        """Those of constructed environments. A partition has none."""
+        return self.settings.switch if self.settings.environments == "shift" else ()
+
     @cached_property
     def patterns(self) -> Array:
         """One number for the values of all Zs."""

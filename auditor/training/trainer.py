@@ -20,6 +20,8 @@ from auditor.training.plan import Plan
 from auditor.training.text import Embedder, embed
 
 ROWS_A_FEATURE = 10
+_FEWEST_COMPONENTS = 16
+"""With a handful, no method can learn the label."""
 _BATCH_CELLS = 2**24
 """Activations of the models that are trained together. It bounds the memory of a search."""
 
@@ -45,10 +47,15 @@ class Features:
             components = PCA(svd_solver="covariance_eigh").fit(known.astype(float)).components_
         return cls(encoder, encoder.transform(plan.table, vectors), components, plan.settings.text_dimensions)
 
-    def basis(self, rows: int) -> Array:
-        """What a model of so many rows learns from, by all features. With as many as rows it fits any noise."""
+    def basis(self, rows: int, switches: Sequence[float] = ()) -> Array:
+        """What a model of so many rows learns from, by all features. With more, it could fit any noise.
+
+        Constructed environments, with these ``switches``, allow fewer. IRM must tell their real difference
+        from that of sampling, whose square grows as the components over the rows.
+        """
+        allowed = max(_FEWEST_COMPONENTS, round(rows * np.ptp(switches or (0, 1)) ** 2))
         others = np.eye(self.x.shape[1] - self.components.shape[1])
-        kept = self.components[: self.most or rows // ROWS_A_FEATURE]
+        kept = self.components[: self.most or min(allowed, rows // ROWS_A_FEATURE)]
         return np.asarray(block_diag(others, kept), dtype=np.float32)
 
 
@@ -119,9 +126,8 @@ class Trainer:
         rare = natural and self.plan.rare_label
         if rare:
             learners = [replace(one, weights=balanced(y, one.weights)) for one in learners]
-        members = np.ones((len(rows), 1)) if environments is None else environments
         fitted, rate = [], float(y.mean())
-        for learner, network in zip(learners, self._networks(x, y, members, learners), strict=True):
+        for learner, network in zip(learners, self._networks(x, y, environments, learners), strict=True):
             logits = network.logits(x)
             # Judged before the cut-off moves, which would make even noise give both answers.
             collapsed = has_collapsed(logits, y, learner.weights)
@@ -135,10 +141,11 @@ class Trainer:
         return fitted
 
     def _networks(
-        self, x: Array, y: Array, environments: Array, learners: Sequence[Learner]
+        self, x: Array, y: Array, environments: Array | None, learners: Sequence[Learner]
     ) -> list[Network]:
         """Networks that read all features, though they may have learnt from fewer."""
-        settings, basis = self.plan.settings, self.features.basis(len(x))
+        settings = self.plan.settings
+        basis = self.features.basis(len(x), () if environments is None else self.plan.switches)
         # The embedding comes last and is read whole or not at all, so a mask needs only to be cut short.
         learners = [replace(one, features=np.resize(one.features, len(basis))) for one in learners]
         size = max(1, _BATCH_CELLS // (len(x) * (HIDDEN_UNITS if settings.model == "mlp" else 1)))
@@ -149,7 +156,7 @@ class Trainer:
             for network in descend(
                 x if self.plan.text is None else x @ basis.T,
                 y,
-                environments,
+                np.ones((len(x), 1)) if environments is None else environments,
                 learners[start : start + size],
                 model=settings.model,
                 seed=int(self.plan.random(2, self.number).integers(2**32)),

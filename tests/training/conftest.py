@@ -70,7 +70,7 @@ def plans(monkeypatch):
 
 @pytest.fixture(scope="session")
 def trained(train, people):
-    return train(people)
+    return train(people, environments="shift")
 
 
 @pytest.fixture(scope="session")

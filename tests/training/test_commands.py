@@ -31,7 +31,7 @@ TRAIN = "train people.csv --protected sex --label hired --no-leakage"
 
 def test_the_whole_chain_runs_from_clingo_to_the_report(run, tmp_path, people):
     status, out, _ = run(
-        f"{TRAIN} --engine clingo --runs 1 --environments partition --json a.json --html a.html",
+        f"{TRAIN} --engine clingo --runs 1 --json a.json --html a.html",
         "--max-columns=1",
         "--save-models=m",
         "--full",
@@ -42,7 +42,7 @@ def test_the_whole_chain_runs_from_clingo_to_the_report(run, tmp_path, people):
     assert audit.engine_runs
     assert training.proxy.rules[0].found_by == ("clingo",)
     assert training.proxy.rules[0].columns == ("club",)
-    assert "no rule fires" in [environment.name for environment in training.environments]
+    assert "Z disagrees with the label" in [environment.name for environment in training.environments]
     page = (tmp_path / "a.html").read_text()
     for shown in (out, page):
         assert training.leaning.sentence in shown
@@ -60,11 +60,21 @@ def test_an_audit_that_was_saved_without_auc_shows_none():
     assert "Figures are in percent" in page
 
 
+def test_a_partition_by_which_rules_fire_is_reported_in_its_own_terms(train, people, tmp_path):
+    saved = json.loads(train(people, seeds=1, split_by="site").to_json())
+    del saved["training"]["irm"]
+    (tmp_path / "old.json").write_text(json.dumps(saved))
+    page = auditor.load(tmp_path / "old.json").to_html()
+    assert "the best equalized odds" in page
+    assert "Here it is opposite" not in page
+
+
 def test_every_output_names_the_stress_test_and_the_oracle_and_the_page_no_rare_value(run, tmp_path, people):
     rare = people.assign(site=people.site.mask(people.index < 9, "Hiddenville"))
     rare.to_csv("people.csv", index=False)
     _, out, _ = run(
-        f"{TRAIN} --search 1 --search-steps 300 --selection oracle --json a.json --html a.html --proxy",
+        f"{TRAIN} --environments shift --search 1 --search-steps 300 --selection oracle",
+        *("--json=a.json", "--html=a.html", "--proxy"),
         "site in {north, Hiddenville} -> sex = Male",
     )
     page = (tmp_path / "a.html").read_text()
@@ -77,7 +87,7 @@ def test_every_output_names_the_stress_test_and_the_oracle_and_the_page_no_rare_
 def test_a_streamed_table_trains_on_a_sample_and_says_so(run):
     status, out, _ = run(f"{TRAIN} --chunk-rows 1000 --max-rows 2000 --json - --fail-on-proxy")
     saved = json.loads(out)
-    assert (status, saved["rows"], saved["training"]["test_rows"]) == (1, 3000, 1000)
+    assert (status, saved["rows"], saved["training"]["test_rows"]) == (1, 3000, 400)
     assert "sample of 2,000 of the 3,000 rows" in saved["training"]["notes"][0]
 
 

@@ -22,9 +22,9 @@ def visits(make_people):
 def test_no_person_is_both_trained_and_tested_on_and_the_id_is_no_feature(train, visits, plans, options):
     training = train(visits, id="person", seeds=1, **options).training
     (plan,) = plans
-    own, held = (set(plan.table["person"].codes[rows]) for rows in (plan.training, plan.design.natural))
+    own, held = (set(plan.table["person"].codes[rows]) for rows in (plan.training, plan.test))
     assert not own & held
-    assert len(own) == pytest.approx(400, abs=2)
+    assert len(own) == pytest.approx(640, abs=2)
     assert "person" not in training.columns
     assert any("by person" in note for note in training.notes)
 
@@ -32,7 +32,7 @@ def test_no_person_is_both_trained_and_tested_on_and_the_id_is_no_feature(train,
 def test_rows_without_an_id_are_people_of_their_own(train, visits, plans):
     unknown = visits.person < 100
     train(visits.assign(person=visits.person.mask(unknown)), id="person", seeds=1, proxy=CLUB)
-    assert unknown[plans[0].training].sum() == pytest.approx(300, abs=40)
+    assert unknown[plans[0].training].sum() == pytest.approx(480, abs=40)
 
 
 def test_a_search_validates_on_other_people(train, visits, plans, monkeypatch):
@@ -42,7 +42,7 @@ def test_a_search_validates_on_other_people(train, visits, plans, monkeypatch):
     )
     train(visits, id="person", seeds=1, proxy=CLUB, search=1, search_steps=300, environments="partition")
     (plan,) = plans
-    drawn = plan.design.draw(plan.random(1, 0))[0]
+    drawn = plan.draw(plan.random(1, 0)).rows
     validation = np.setdiff1d(drawn, fitted[0])
     assert len(validation) == pytest.approx(len(drawn) / 5, rel=0.1)
     assert not set(visits.person[validation]) & set(visits.person[fitted[0]])
@@ -66,7 +66,7 @@ def test_copies_of_a_person_do_not_narrow_an_interval(train, visits):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"id": "site"}, "1 of the people in site for training and 2 for testing are too few"),
+        ({"id": "site"}, "2 of the people in site for training and 1 for testing are too few"),
         (
             {"id": "person", "environments": "partition", "split_by": "person"},
             "--split-by cannot be the --id",

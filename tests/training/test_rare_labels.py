@@ -19,6 +19,7 @@ def seldom(make_people):
     "options",
     [
         {},
+        {"environments": "shift"},
         {"positive": "no"},
         {"environments": "partition", "split_by": "site"},
         {"environments": "partition", "split_by": "site", "model": "mlp"},

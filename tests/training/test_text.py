@@ -66,21 +66,34 @@ def wide(tmp_path_factory):
 def test_a_reduced_model_is_saved_for_the_whole_embedding(train, wide, plans, tmp_path, model):
     frame, options = wide
     result = train(frame, **options, model=model, proxy_column="post")
-    kept = plans[0].design.training_rows // 10
+    kept = len(plans[0].draw(plans[0].random(0)).rows) // 10
     assert f"{kept} principal components of the embedding's 120" in " ".join(result.training.notes)
     assert result.training.result("erm", "natural").auc.mean > 0.9
     assert result.training.result("erm-dropped", "natural").auc.mean < 0.6
     result.save_models(tmp_path)
-    test = frame.iloc[plans[0].design.natural]
+    test = frame.iloc[plans[0].test]
     for method in ("irm", "erm-natural", "erm-dropped"):
         score = auditor.load_model(tmp_path / f"{method}.safetensors").score(test, test.hired)
         assert score == pytest.approx(result.training.result(method, "natural").accuracy.mean, abs=1e-6)
 
 
+def test_environments_that_differ_little_get_few_components():
+    pytest.importorskip("torch")
+    from auditor.training.trainer import Features
+
+    features = Features(None, np.empty((0, 384)), np.eye(384), None)
+    assert [len(features.basis(rows, (0.2, 0.1))) for rows in (100, 500, 4000)] == [10, 16, 40]
+    assert [len(features.basis(2000, switches)) for switches in ((0.3, 0.1), (0.6, 0.1), ())] == [
+        80,
+        200,
+        200,
+    ]
+
+
 def test_the_components_are_those_of_the_training_rows(train, wide, plans):
     frame, options = wide
     first = train(frame, **options, text_dimensions=2)
-    changed = frame.assign(post=frame.post.mask(frame.index.isin(plans[0].design.natural), "w1 w2"))
+    changed = frame.assign(post=frame.post.mask(frame.index.isin(plans[0].test), "w1 w2"))
     second = train(changed, **options, text_dimensions=2)
     weights = np.array([model.weights_.filter(like="post") for model in first.models.values()])
     assert np.linalg.matrix_rank(weights, tol=1e-4) == 2
@@ -90,7 +103,7 @@ def test_the_components_are_those_of_the_training_rows(train, wide, plans):
 def test_the_whole_embedding_can_be_kept_and_then_gets_the_caveat(train, wide):
     frame, options = wide
     reduced, whole = (train(frame, **options, ignore="site", text_dimensions=n).training for n in (None, 500))
-    assert "for 120 features" in whole.caveats[1]
+    assert "for 120 features" in whole.caveats[0]
     assert "principal" not in " ".join(whole.notes)
     assert "features" not in " ".join(reduced.caveats)
 
@@ -111,6 +124,13 @@ def test_minilm_places_like_texts_together_and_is_cached(monkeypatch, tmp_path):
 
 def frames_of(frame, max_rows=100):
     return identity_frames(read_table(frame, ReadSettings())[0], None, None, max_rows, 0)
+
+
+def test_one_column_may_name_each_comments_identity():
+    frames = frames_of(pd.DataFrame({"text": ["a", "b"], "toxic": [0, 1], "about": ["muslim", "Jewish"]}))
+    assert {name: frame.identity.tolist() for name, frame in frames.items()} == {
+        "Muslim": ["Muslim", "no identity"]
+    }
 
 
 def test_the_civil_comments_loader_follows_the_papers_rules():

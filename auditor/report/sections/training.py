@@ -3,20 +3,24 @@
 from collections.abc import Iterator
 
 from auditor.language.literal import as_text
-from auditor.record.training import METHOD_NAMES, Method, Proxy, Split, Spread, Training
-from auditor.report.blocks import Block, Heading, Meter, Table, bold, paragraph
+from auditor.record.training import METHOD_NAMES, Environment, Method, Proxy, Split, Spread, Training
+from auditor.report.blocks import Block, Heading, Meter, Paragraph, Table, bold, code, paragraph
 from auditor.report.card import Card, Cards
 from auditor.report.context import Context
 from auditor.report.figures import points
 from auditor.report.names import group_name
 from auditor.report.view import Answer, Section, answer
-from auditor.wording import counted, percent
+from auditor.wording import Bound, counted, percent, series
 
 _SPLITS = {
     "in-distribution": "In-distribution test rows, built like the training environments",
     "shifted": "Shifted test rows, where the proxy's link to the label is changed by design",
     "natural": "Natural test rows, as they are in the table",
 }
+_BY_AGREEMENT = (
+    "Here it is opposite: Z predicts Y perfectly in one, and wrongly in every row of the other, so no use "
+    "of Z suits both. IRM first weights the rows so that Z and Y are each half and half."
+)
 _TERMS = paragraph(
     bold("ERM"),
     " (empirical risk minimisation) is usual training: it fits the rows as well as it can. ",
@@ -46,6 +50,7 @@ def section(context: Context) -> Section | None:
     blocks = [
         *(paragraph(caveat, look="warning") for caveat in training.caveats),
         paragraph(training.leaning.sentence),
+        *([paragraph(training.irm.sentence)] if training.irm else []),
         paragraph(training.winner.sentence),
         _TERMS,
         *(_results(training, split) for split in _splits(training)),
@@ -63,6 +68,8 @@ def in_one_sentence(training: Training) -> str:
         False: "An ordinary model does not clearly lean on the proxy",
         None: "It cannot be told whether an ordinary model leans on the proxy",
     }
+    if training.irm:
+        return f"{leaning[leans]}; {_irm_in_short(training)}."
     figure = {"accuracy": "accuracy", "dp_gap": "parity", "eo_gap": "equalized odds"}[winner.figure]
     gaps = {
         own.method: own.dp_gap.mean
@@ -77,15 +84,60 @@ def in_one_sentence(training: Training) -> str:
     )
 
 
+def _irm_in_short(training: Training) -> str:
+    if _has_collapsed(training, "irm"):
+        return "IRM collapsed"
+    assert training.irm
+    low, high = training.irm.dp_interval or (0, 0)
+    verb = "narrows" if high < 0 else "widens" if low > 0 else "does not clearly change"
+    parity = f"the parity distance for {training.proxy.protected}{_against_erm(training, 'irm', 'dp_gap')}"
+    trained = "the stress test's IRM" if training.design == "shift" else "IRM"
+    auc = _against_erm(training, "irm", "auc")
+    return f"on natural rows {trained} {verb} {parity}" + (auc and f" and moves AUC{auc}")
+
+
+def _against_erm(training: Training, method: Method, figure: str) -> str:
+    before, after = (getattr(training.result(one, "natural"), figure) for one in ("erm-natural", method))
+    if before is None or before.mean is None or after.mean is None:
+        return ""
+    form = ".3f" if figure == "auc" else ".1%"
+    return f" ({before.mean:{form}} to {after.mean:{form}})"
+
+
+def next_step(training: Training) -> Paragraph:
+    """What to do with one's own rows."""
+    if training.design == "shift":
+        return paragraph(
+            bold("Train on your own rows"),
+            " with ",
+            code("--environments partition"),
+            ": this stress test shows how methods cope, not which model to use.",
+        )
+    winner, irm = training.winner, training.irm
+    keep = [" against what it costs. ", code("--save-models DIR"), " keeps each model."]
+    if winner.figure != "accuracy" and "erm" not in (winner.method, *winner.tied):
+        named = series((METHOD_NAMES[method] for method in (winner.method, *winner.tied)), "or")
+        return paragraph(bold(f"Weigh {named},"), " for its more even errors,", *keep)
+    if irm and irm.dp_interval and irm.dp_interval[1] < 0 and not _has_collapsed(training, "irm"):
+        return paragraph(bold("Weigh IRM,"), " for its more even approvals,", *keep)
+    return paragraph(
+        bold("Keep ordinary training:"),
+        " no method here has clearly more even errors. ",
+        code("auditor model"),
+        " searches more widely, on your own model.",
+    )
+
+
 def _answers(training: Training) -> list[Answer]:
     leaning = [f"The proxy tested, Z, is {_proxy_name(training.proxy)}.", training.leaning.sentence]
     terms = (
         "ERM is usual training; IRM penalises patterns that differ between sets of training rows; "
         "reweighted ERM weights the rows so that Z says nothing about the label."
     )
-    won = [training.winner.sentence, terms, *training.caveats]
+    irm, won = training.irm, [training.winner.sentence, terms, *training.caveats]
     return [
         answer("training", "Does a model lean on the proxy?", leaning, leads=True),
+        answer("training", "What does IRM gain and cost?", [irm.sentence] if irm else [], leads=True),
         answer("training", "Which training method won?", won, leads=True),
     ]
 
@@ -99,6 +151,9 @@ def _proxy(training: Training, context: Context) -> Iterator[Block]:
     )
     if proxy.rules:
         yield Cards([Card(rule, context) for rule in proxy.rules[:20]])
+    why = "IRM lets go of Z only as far as its link to Y differs between the training environments."
+    by_agreement = training.design == "partition" and training.environments[0].switch is not None
+    yield paragraph(f"{why} {_BY_AGREEMENT}" if by_agreement else why)
     yield _environments(training).first(100)
 
 
@@ -120,7 +175,8 @@ def _results(training: Training, split: Split) -> Table:
     rows: list[list[str | Meter]] = [
         [_method_name(training, r.method), _auc(r.auc), *map(_spread, (r.accuracy, r.dp_gap, r.eo_gap))]
         for r in training.results
-        if r.split == split
+        # A partition's ordinary models are its ERMs over again.
+        if r.split == split and (training.design == "shift" or "natural" not in r.method)
     ]
     header = ["Method", "AUC", "Accuracy", "Parity distance", "Equalized-odds distance"]
     return Table(_SPLITS[split], header, "lrrrr", rows).without_empty_columns()
@@ -137,9 +193,12 @@ def _splits(training: Training) -> list[Split]:
     return sorted(present, key=lambda split: split != training.winner.split)
 
 
+def _has_collapsed(training: Training, method: Method) -> bool:
+    return any(collapse.method == method for collapse in training.collapsed)
+
+
 def _method_name(training: Training, method: Method) -> str:
-    collapsed = any(collapse.method == method for collapse in training.collapsed)
-    return METHOD_NAMES[method] + (" (collapsed)" if collapsed else "")
+    return METHOD_NAMES[method] + (" (collapsed)" if _has_collapsed(training, method) else "")
 
 
 def _units(training: Training) -> str:
@@ -164,27 +223,35 @@ def _auc(auc: Spread | None) -> str:
 
 
 def _environments(training: Training) -> Table:
-    rows = [
+    rows: list[list[str | Meter]] = [
         [
             each.name,
-            each.use,
-            "" if each.switch is None else percent(each.switch),
-            *(f"{count:,}" for count in (c.rows, c.z0_y0, c.z0_y1, c.z1_y0, c.z1_y1)),
+            "training" if each.use == "training" else "test",
+            *_positive_shares(each),
+            *(f"{count:,}" for count in dict(each.cells).values()),
         ]
         for each in training.environments
-        for c in [each.cells]
     ]
-    header = [
-        "Environment",
-        "Use",
-        "Z differs from Y",
-        "Rows",
-        "Z=0, Y=0",
-        "Z=0, Y=1",
-        "Z=1, Y=0",
-        "Z=1, Y=1",
-    ]
-    return Table("Environments", header, "llrrrrrr", rows).without_empty_columns()
+    shares = ["Y=1 where Z=1", "Y=1 where Z=0"]
+    header = ["Environment", "Use", *shares, "Z=0, Y=0", "Z=0, Y=1", "Z=1, Y=0", "Z=1, Y=1"]
+    notes = ["The last four columns count rows."]
+    if training.irm and len(_splits(training)) > 1:
+        notes.append(
+            "All tests have the same rows. All but the natural one are constructed by weighting them."
+        )
+    return Table("Environments", header, "llrrrrrr", rows, [" ".join(notes)])
+
+
+def _positive_shares(environment: Environment) -> list[str | Meter]:
+    cells, switch = environment.cells, environment.switch
+    shares: list[str | Meter] = []
+    for z, no, yes in ((1, cells.z1_y0, cells.z1_y1), (0, cells.z0_y0, cells.z0_y1)):
+        if switch is None and (isinstance(no, Bound) or isinstance(yes, Bound) or not no + yes):
+            shares.append("")
+        else:
+            share = yes / (no + yes) if switch is None else round(abs(z - switch), 9)
+            shares.append(Meter(percent(share), share))
+    return shares
 
 
 def _weights(training: Training) -> Table:
