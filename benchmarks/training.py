@@ -53,9 +53,7 @@ def reversal(designs=("partition", "shift"), names=None):
         for design in designs if names is None or name in names else ():
             options = {"environments": design, "leakage": False, "seeds": 2, "jobs": 1} | roles
             training = auditor.train(table, **options).training
-            print(
-                f"{name}, {design}: Z is {training.proxy.rules[0].rule}; collapsed: {list(training.collapsed)}"
-            )
+            print(name, design, training.proxy.rules[0].rule, list(training.collapsed), sep=" | ")
             for method in ("erm", "irm", "erm-reweighted", "erm-dropped", "erm-natural"):
                 shifted, natural = (training.result(method, split) for split in ("shifted", "natural"))
                 figures = (shifted.auc, natural.auc, natural.dp_gap, natural.eo_gap)
