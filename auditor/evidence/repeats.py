@@ -65,7 +65,7 @@ def find_repeats(dataset: Dataset, roles: Roles, settings: Settings, run: Run) -
     rows = dataset.info.rows
     # A sample that grows with the root of the table keeps enough pairs of rows of one person.
     table = dataset.sample(max(_LEAST_SAMPLE, int(30 * rows**0.5)), settings.seed, run)
-    names = [c.name for c in dataset.info.columns if not c.derived_from and c.name not in roles.protected]
+    names = [c.name for c in dataset.info.columns if not c.derived_from and c.name not in roles.group_columns]
     sample = _Sample(table, roles, names, rows)
     looked_up = (column.name for column in dataset.info.columns if column.table)
     no_ids = {roles.label, roles.prediction, roles.weight, *looked_up}
@@ -130,7 +130,8 @@ class _Sample:
     def groups(self) -> list[Array]:
         """For each protected column, each row's group, or -1."""
         targets = [target for target in self.roles.targets if len(target.attributes) == 1]
-        return [_or_missing(target.labels(self.table), len(target.groups)) for target in targets]
+        known = [_or_missing(target.labels(self.table), len(target.groups)) for target in targets]
+        return known + [_or_missing(one.likeliest(self.table), len(one.groups)) for one in self.roles.chances]
 
     def rows_each(self, key: Array) -> float:
         """An estimate of the rows of the whole table that share a row's key."""

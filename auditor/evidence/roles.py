@@ -13,6 +13,9 @@ from auditor.language.literal import as_text
 from auditor.table.column import Array, narrow
 from auditor.table.table import Table
 
+_ROUNDING = 0.035
+"""Chances may miss their total by this much, as seven with two decimals can."""
+
 
 @dataclass(frozen=True)
 class Attribute:
@@ -65,6 +68,56 @@ class Target:
 
 
 @dataclass(frozen=True)
+class Chances(Target):
+    """Groups of which each row has a chance. ``attributes`` has the column of true groups, if any."""
+
+    columns: tuple[tuple[str, ...], ...]
+    """Those that hold each group's chance. The rest, beside a single group, have none."""
+    places: tuple[int, ...]
+    """The position in ``groups`` of each true group."""
+    whole: float = 1
+    """100 where a single column holds percents."""
+    is_certain: bool = False
+    """No row leaves its group open, so the groups are counted as those of a column are."""
+
+    @property
+    def sources(self) -> tuple[str, ...]:
+        return tuple(name for names in self.columns for name in names)
+
+    def given(self, table: Table) -> Array:
+        """By row and group. All are 0 in a row whose chances are missing, or do not add up."""
+        cells = np.zeros((table.rows, len(self.groups)))
+        for at, names in enumerate(self.columns):
+            for column in map(table.__getitem__, names):
+                cells[:, at] += column.spread(column.values.astype(float).clip(-1, 1000), np.nan) / self.whole
+        if not self.columns[1]:
+            cells[:, 1] = 1 - cells[:, 0]
+        totals = cells.sum(axis=1, keepdims=True)
+        adds_up = np.minimum(abs(totals - 1), abs(totals / 100 - 1)) <= _ROUNDING
+        usable = adds_up & (cells >= -1e-6).all(axis=1, keepdims=True)
+        return np.where(usable, cells.clip(0) / np.where(usable, totals, 1), 0)
+
+    def known(self, table: Table) -> Array:
+        """Each row's true group, or ``len(groups)``."""
+        labels = self.attributes[0].labels(table) if self.attributes else np.zeros(table.rows, int)
+        return np.array([*self.places, len(self.groups)]).take(labels)
+
+    def of_rows(self, table: Table) -> Array:
+        """``given``, and a last group. A row without chances is surely in its true group, or in that one."""
+        chances = np.pad(self.given(table), ((0, 0), (0, 1)))
+        lacking = ~chances.any(axis=1)
+        chances[lacking, self.known(table)[lacking]] = 1
+        return chances
+
+    def likeliest(self, table: Table) -> Array:
+        known = self.known(table)
+        return np.where(known < len(self.groups), known, self.of_rows(table).argmax(axis=1))
+
+    def labels(self, table: Table) -> Array:
+        return narrow(self.likeliest(table) if self.is_certain else self.known(table), len(self.groups))
+
+
+@dataclass(frozen=True)
 class Roles:
     """All names are the table's own spellings. ``label`` and ``prediction`` are never candidates."""
 
@@ -83,6 +136,18 @@ class Roles:
     """Outcomes are adjusted for these. They stay candidates, since a control may be a proxy."""
     by: Attribute | None = None
     """The segments in which outcomes are compared too."""
+    chances: tuple[Chances, ...] = ()
+    """From --probabilities. Such an attribute is among ``targets`` only where some rows have its group."""
+
+    @property
+    def compared(self) -> tuple[Target, ...]:
+        """The targets by which outcomes are compared."""
+        return tuple({target.name: target for target in (*self.targets, *self.chances)}.values())
+
+    @property
+    def group_columns(self) -> tuple[str, ...]:
+        """The protected columns, and those of chances."""
+        return (*self.protected, *(name for target in self.chances for name in target.sources))
 
     @cached_property
     def formulas(self) -> tuple[Formula, ...]:

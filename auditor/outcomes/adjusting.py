@@ -74,7 +74,7 @@ class Regression:
         cells = {name: _cells(rows.table[name]) for name in controls}
         known = (groups >= 0) & ~np.isnan(numbers)
         used = known & ~np.isnan(np.array(list(cells.values()))).any(axis=0)
-        self.share, self.lacking = rows.share, groups[known & ~used]
+        self.share, self.used, self.lacking = rows.share, used, groups[known & ~used]
         self.controls = {name: values[used] for name, values in cells.items()}
         self.texts = {name for name in controls if not rows.table[name].ordered}
         self.groups, self.numbers, self.weights = groups[used], numbers[used], rows.weights[used]
@@ -105,19 +105,25 @@ class Regression:
         near = _NEAR * theirs.std()
         return np.asarray((values < theirs.min() - near) | (values > theirs.max() + near))
 
+    def _group_terms(self) -> Any:
+        return _one_hot(self.groups)
+
+    def _mean(self, values: Array, group: int) -> Estimate:
+        return Estimate.mean(values, self.weights * (self.groups == group), self.people)
+
+    def _size(self, group: int) -> float:
+        return effective_people(self.weights[self.groups == group], self.people[self.groups == group])
+
     @cached_property
     def _design(self) -> Any:
         """A term for each group, which stand in for an intercept, and then those of the controls."""
         from scipy import sparse
 
-        def one_hot(codes: Array) -> Any:
-            return sparse.csr_matrix((np.ones(len(codes)), (np.arange(len(codes)), codes)))
-
-        terms = [one_hot(self.groups)]
+        terms = [sparse.csr_matrix(self._group_terms())]
         for name, values in self.controls.items():
             if name in self.texts:
                 codes = np.unique(values, return_inverse=True)[1]
-                terms.append(one_hot(codes)[:, np.argsort(np.bincount(codes))[:-1]])
+                terms.append(_one_hot(codes)[:, np.argsort(np.bincount(codes))[:-1]])
             elif np.ptp(values):
                 terms.append(sparse.csr_matrix(((values - values.mean()) / values.std())[:, None]))
         if sum(term.shape[1] for term in terms) > _MOST_TERMS:
@@ -183,7 +189,7 @@ class Regression:
         sums, residuals, inverse = self._fitted
         weights = self.weights * (self.groups == group)
         expected, slopes = self._expected(sums + self._coefficients[reference] - self._coefficients[group])
-        mean = Estimate.mean(expected, weights, self.people)
+        mean = self._mean(expected, group)
         gradient = self._design.T @ (weights * slopes) / weights.sum()
         gradient[[reference, group]] = gradient[group], 0
         through_fit = (self._design @ (inverse @ gradient)) * self.weights * residuals
@@ -193,9 +199,8 @@ class Regression:
         sides = [self.groups == group, self.groups == reference]
         if not np.ptp(self.target):
             return {"adjusted_difference": figure(0, 0, math.inf), "adjusted_p_value": 1.0}
-        observed = Estimate.mean(self.target, self.weights * sides[0], self.people)
-        expected = self._as_reference(group, reference)
-        sizes = [effective_people(self.weights[side], self.people[side]) for side in sides]
+        observed, expected = self._mean(self.target, group), self._as_reference(group, reference)
+        sizes = [self._size(group), self._size(reference)]
         rows, people, degrees = len(self.groups), self.people.max() + 1, min(sizes) - 1
         inflation = math.sqrt(people / (people - 1) * (rows - 1) / (rows - self._terms))
         least, gap = self._least_error(sides, sizes), observed - expected
@@ -203,7 +208,7 @@ class Regression:
         difference, ratio = figure(gap.value, error, degrees), None
         if self.on_logs:
             ratio = ratio_figure(math.exp(gap.value), error, degrees)
-            mean = float(np.average(self.numbers, weights=self.weights * sides[0]))
+            mean = self._mean(self.numbers, group).value
             low, high = (mean - mean / end for end in ratio.interval)
             due = mean / ratio.value
             difference = Figure(value=mean - due, interval=(low, high), error=due * error)
@@ -233,6 +238,12 @@ class Regression:
             return 1e-6 * float(self.target.std())
         variance = np.average(self._fitted[1][both] ** 2, weights=self.weights[both])
         return max(math.sqrt(variance * (1 / sizes[0] + 1 / sizes[1])), 1e-6 * float(self.target.std()))
+
+
+def _one_hot(codes: Array) -> Any:
+    from scipy import sparse
+
+    return sparse.csr_matrix((np.ones(len(codes)), (np.arange(len(codes)), codes)))
 
 
 def _cells(column: Column) -> Array:

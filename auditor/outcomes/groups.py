@@ -8,8 +8,9 @@ import numpy as np
 
 from auditor.errors import InputError
 from auditor.evidence.block import ROWS, Block
-from auditor.evidence.roles import Roles, Target
+from auditor.evidence.roles import Chances, Roles, Target
 from auditor.outcomes.adjusting import Drawn, Regression, accounting_for, levels_of
+from auditor.outcomes.estimates import Estimates
 from auditor.outcomes.kinds import Fields, Outcome, Sums
 from auditor.outcomes.references import Reference, best_treated, large_enough, named_references, places
 from auditor.outcomes.shares import Share
@@ -23,6 +24,8 @@ from auditor.table.table import RARE, Table
 
 _MOST_ADJUSTED, _MOST_SCREENED = 500_000, 100_000
 """The rows of a regression, and of the look for a column that accounts for a gap."""
+_MOST_ESTIMATED = 2_000_000
+"""The rows of an estimate from chances."""
 
 
 def by_group(
@@ -30,10 +33,12 @@ def by_group(
 ) -> list[Outcomes]:
     """``outcomes`` are the prediction and then the label. ``references`` are the entries of --reference."""
     named = named_references(roles, references)
-    pairs = [
-        _Pair(outcome, target, named.get(target.name)) for outcome in outcomes for target in roles.targets
-    ]
     label = outcomes[1] if len(outcomes) == 2 else None
+    pairs = [
+        _Pair(outcome, None if outcome is label else label, target, named.get(target.name))
+        for outcome in outcomes
+        for target in roles.compared
+    ]
 
     def count(block: Block) -> list[list[Sums]]:
         """For each pair: the whole, and then each segment."""
@@ -41,15 +46,17 @@ def by_group(
         if roles.by:
             labels = roles.by.labels(block.table)
             segments = [Block(block.table.take(labels == at), roles) for at in range(len(roles.by.parts) + 1)]
-        return [[pair.count(block, label), *(pair.count(part) for part in segments)] for pair in pairs]
+        return [[pair.count(block, pair.label), *(pair.count(part) for part in segments)] for pair in pairs]
 
     counted = blocks.reduce(count, run, "Counting outcomes")
     rows = max(1, counted[0][0]["answers"][ROWS].sum())
-    columns = [*roles.protected, *(outcome.column for outcome in outcomes)]
+    columns = [*roles.group_columns, *(name for outcome in outcomes for name in outcome.columns)]
     drawn = None
-    if roles.controls:
+    is_estimated = any(pair.chances for pair in pairs)
+    if roles.controls or is_estimated:
+        most = _MOST_ESTIMATED if is_estimated else _MOST_ADJUSTED
         by = [roles.by.column] if roles.by else []
-        drawn = Drawn.of(blocks, [*columns, *roles.controls, *by], _MOST_ADJUSTED / rows, run)
+        drawn = Drawn.of(blocks, [*columns, *roles.controls, *by], most / rows, run)
     compared = marked(
         [pair.compared(sums, roles, drawn, run) for pair, sums in zip(pairs, counted, strict=True)]
     )
@@ -65,15 +72,21 @@ class _Pair:
     """One outcome and one target. It counts each group, the unknown, and the rest of a reference."""
 
     outcome: Outcome
+    label: Outcome | None
+    """The one that the outcome predicts."""
     target: Target
     named: Reference | None
+
+    @property
+    def chances(self) -> Chances | None:
+        """The target, if its groups cannot be counted."""
+        return self.target if isinstance(self.target, Chances) and not self.target.is_certain else None
 
     def places(self, table: Table) -> Array:
         return places(self.target.labels(table), self.target, self.named, table)
 
     def count(self, block: Block, label: Outcome | None = None) -> Sums:
-        predicted = None if label is self.outcome else label
-        return self.outcome.count(block, self.places(block.table), len(self.target.groups) + 2, predicted)
+        return self.outcome.count(block, self.places(block.table), len(self.target.groups) + 2, label)
 
     def _is_apart_from(self, column: str) -> bool:
         return column not in (self.outcome.column, *self.target.groups[0].columns)
@@ -81,7 +94,7 @@ class _Pair:
     def compared(self, counted: Sequence[Sums], roles: Roles, drawn: Drawn | None, run: Run) -> Outcomes:
         outcome, target, named = self.outcome, self.target, self.named
         controls = tuple(filter(self._is_apart_from, roles.controls)) if outcome.directed else ()
-        whole = _Table(self, counted[0], self._regression(drawn, controls))
+        whole = self._table(counted[0], drawn, controls)
         if named and named.also and whole.row(named.position, None).rows < RARE:
             raise InputError(f"--reference names an intersection of under {RARE} rows.")
         first = named.position if named else best_treated(whole.standings)
@@ -93,8 +106,7 @@ class _Pair:
             for at, value in enumerate([*(part.label for part in by.parts), NOT_RECORDED]):
                 run.check()
                 rows = drawn and drawn.take(by.labels(drawn.table) == at)
-                table = _Table(self, counted[at + 1], self._regression(rows, others))
-                segments.append(table.segment(value, chosen))
+                segments.append(self._table(counted[at + 1], rows, others).segment(value, chosen))
         unknown, rest = (whole.row(len(target.groups) + at, chosen) for at in (0, 1))
         return Outcomes(
             protected=target.name,
@@ -110,25 +122,27 @@ class _Pair:
             by=by.column if by else None,
             segments=tuple(segment for segment in segments if segment.groups),
             **outcome.description(),
-            **outcome.gaps(whole.sums[:-2]),
+            **whole.across_groups(chosen),
         )
 
     def label_of(self, reference: int) -> Value | None:
         return self.target.groups[reference].label if self.outcome.directed else None
 
-    def _regression(self, drawn: Drawn | None, controls: Sequence[str]) -> Regression | None:
+    def _table(self, counted: Sums, drawn: Drawn | None, controls: Sequence[str]) -> "_Table":
+        if drawn and self.chances and not np.isnan(self.outcome.numbers(drawn.table)).all():
+            estimates = Estimates(self.outcome, self.label, self.chances, drawn, controls)
+            return _Table(self, counted, estimates=estimates)
         if drawn is None or not controls:
-            return None
+            return _Table(self, counted)
         groups = self.places(drawn.table).astype(int)
-        return Regression(
-            self.outcome, drawn, np.where(groups == len(self.target.groups), -1, groups), controls
-        )
+        groups[groups == len(self.target.groups)] = -1
+        return _Table(self, counted, Regression(self.outcome, drawn, groups, controls))
 
     def accounted_for(self, compared: Outcomes, drawn: Drawn, levels: dict[str, Array]) -> Outcomes:
         labels, rows = [row.group for row in compared.groups], list(compared.groups)
         groups, numbers = self.places(drawn.table), self.outcome.numbers(drawn.table)
         for at, row in enumerate(rows):
-            if "raw" in row.behind_in and compared.reference is not None:
+            if "raw" in row.behind_in and compared.reference is not None and not self.chances:
                 sides = groups == at, groups == labels.index(compared.reference)
                 columns = accounting_for(numbers, sides, drawn.weights, levels)
                 rows[at] = row.model_copy(update={"accounted_for_by": tuple(columns)})
@@ -141,7 +155,9 @@ class _Table:
 
     pair: _Pair
     counted: Sums
-    regression: Regression | None
+    regression: Regression | None = None
+    estimates: Estimates | None = None
+    """They take the place of the counts."""
 
     @cached_property
     def sums(self) -> list[Sums]:
@@ -150,12 +166,17 @@ class _Table:
 
     @cached_property
     def standings(self) -> list[Share]:
+        if self.estimates:
+            return self.estimates.standings
         return [self.pair.outcome.standing(sums) for sums in self.sums[:-2]]
 
     def row(self, at: int, reference: int | None) -> GroupOutcome:
         outcome, groups, named = self.pair.outcome, self.pair.target.groups, self.pair.named
         base = self.sums[reference] if outcome.directed and reference is not None else None
-        figures: Fields = outcome.figures(self.sums[at], base)
+        if self.estimates and at <= len(groups):
+            figures = self.estimates.figures(at, reference if base else None)
+        else:
+            figures = outcome.figures(self.sums[at], base)
         if self.regression and reference is not None and at < len(groups):
             figures |= self.regression.figures(at, reference)
         labels = [
@@ -168,13 +189,19 @@ class _Table:
     def rows(self, reference: int) -> tuple[GroupOutcome, ...]:
         return tuple(self.row(at, reference) for at in range(len(self.standings)))
 
+    def across_groups(self, reference: int) -> Fields:
+        """The fields of ``Outcomes`` that are no one group's."""
+        if self.estimates:
+            return self.estimates.beside(reference if self.pair.outcome.directed else None)
+        return self.pair.outcome.gaps(self.sums[:-2])
+
     def after_adjusting(self, reference: int) -> int:
         """The group that is best treated after adjusting, where comparing with it shows the greater harm.
 
         A reference that is ahead by a little and behind by much for the same work would else never be named.
         It stays where a change would hide a ratio under four-fifths, or a third group's gap.
         """
-        if self.regression is None:
+        if self.regression is None and self.estimates is None:
             return reference
         sign, before = self.pair.outcome.sign, self.rows(reference)
         gaps = {at: before[at].adjusted_difference for at in large_enough(self.standings)}

@@ -32,6 +32,11 @@ class Outcome(ABC):
     column: str
     directed: bool
 
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """Those that ``numbers`` reads."""
+        return (self.column,)
+
     @abstractmethod
     def numbers(self, table: Table) -> Array:
         """Each row's amount, or 1 for yes and 0 for no; NaN where it is missing."""

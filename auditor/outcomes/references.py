@@ -50,10 +50,12 @@ def best_treated(shares: Sequence[Share]) -> int:
 
 def named_references(roles: Roles, entries: Sequence[str]) -> dict[str, Reference]:
     """For each target that --reference names. A combination without its own follows its columns."""
-    targets = {target.name: target for target in roles.targets}
+    targets = {target.name: target for target in roles.compared}
     named: dict[str, Reference] = {}
     for entry in entries:
-        positions = [_position(roles, part) for part in parts_of(entry, roles.protected)]
+        positions = [_position(roles, part) for part in parts_of(entry, list(targets))]
+        if len(positions) > 1 and any(target.name in dict(positions) for target in roles.chances):
+            raise InputError("--reference takes no intersection with groups that are known as chances.")
         groups = [targets[name].groups[at] for name, at in positions]
         for name, at in positions:
             reference = Reference(at, tuple(sorted((g for g in groups if g.protected != name), key=str)))
@@ -61,7 +63,7 @@ def named_references(roles: Roles, entries: Sequence[str]) -> dict[str, Referenc
                 raise InputError(f"--reference names two groups of {name!r}. It takes one.")
     singles = (targets[name].groups[reference.position].parts for name, reference in named.items())
     chosen = {parts[0] for parts in singles if len(parts) == 1}
-    for target in roles.targets:
+    for target in roles.compared:
         for at, group in enumerate(target.groups):
             if chosen.issuperset(group.parts):
                 named.setdefault(target.name, Reference(at))
@@ -78,12 +80,12 @@ def parts_of(entry: str, protected: Sequence[str]) -> list[str]:
 
 
 def _position(roles: Roles, entry: str) -> tuple[str, int]:
-    targets = {target.name: target for target in roles.targets}
+    targets, first = {target.name: target for target in roles.compared}, roles.compared[0]
     name, wanted = split_entry(entry, list(targets))
     if name is None and len(targets) > 1:
-        example = f"{roles.groups[0].protected}={roles.groups[0].label}"
+        example = f"{first.name}={first.groups[0].label}"
         raise InputError(f"--reference takes a protected column and a group, as in {example}, not {entry!r}.")
-    target = targets[name] if name else roles.targets[0]
+    target = targets[name] if name else first
     labels = [group.label for group in target.groups]
     exact = [at for at, label in enumerate(labels) if label in (wanted, as_number(wanted))]
     alike = [at for at, label in enumerate(labels) if fold(as_text(label)) == fold(wanted)]

@@ -6,6 +6,7 @@ from typing import Any, Literal, get_args
 
 from auditor.outcomes.missing import without_group, without_outcome
 from auditor.pipeline import describe
+from auditor.pipeline.chances import described
 from auditor.pipeline.coverage import little_tested, unchecked
 from auditor.pipeline.find import Found
 from auditor.pipeline.prepare import Prepared
@@ -44,16 +45,24 @@ def assemble(
         with late.during("Listing what could not be tested"):
             little = little_tested(prepared)
             notices = [*notices, *unchecked(prepared, found)]
+    roles, unhurried = prepared.roles, replace(prepared.run, deadline=None)
+    is_counted = bool(found.groups) or not roles.targets
+    few = few_rows(prepared.blocks, roles, unhurried) if is_counted else RARE - 1
+    chances = [
+        described(one, replace(prepared, run=unhurried), outcomes, few) for one in roles.chances if is_counted
+    ]
     left_out = describe.left_out(prepared) if found.groups else {}
-    lacking = {name: left_out.get(name, 0) for name in prepared.roles.protected}
+    left_out |= {one.record.protected: one.record.missing + one.record.invalid for one in chances}
+    lacking = {
+        name: left_out.get(name, 0) for name in (*roles.protected, *(one.name for one in roles.chances))
+    }
     missing = [*without_outcome(outcomes), *without_group(lacking, info.rows, outcomes)]
-    order = [target.name for target in prepared.small.roles.targets + prepared.roles.targets]
-    groups = tuple(
-        sorted((*found.groups, *prepared.small.groups), key=lambda group: order.index(group.protected))
-    )
+    notices = [*notices, *(notice for one in chances for notice in one.notices)]
+    order = [target.name for target in prepared.small.roles.compared + roles.compared]
+    unsearched = [*prepared.small.groups, *(group for one in chances for group in one.groups)]
+    groups = tuple(sorted((*found.groups, *unsearched), key=lambda group: order.index(group.protected)))
     small = dict.fromkeys(group.protected for group in groups if (group.people or 0) < RARE)
     missing += map(too_small_to_show, small)
-    few = few_rows(prepared.survey, replace(prepared.run, deadline=None)) if found.groups else RARE - 1
     return AuditRecord(
         command=command,
         rows=info.rows + len(prepared.dataset.absent),
@@ -66,6 +75,7 @@ def assemble(
         findings=found.findings,
         groups=groups,
         left_out=left_out,
+        chances=tuple(one.record for one in chances),
         columns=describe.columns(prepared, little),
         links=info.links,
         **doubts_apart([*missing, *prepared.notices, *found.notices, *notices]),

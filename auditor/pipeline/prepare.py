@@ -68,7 +68,9 @@ class Prepared:
             prepared = cls._with_roles(_with_background(kept, settings, run), settings, run)
         if dataset.parts.in_memory:
             dataset.close()  # Its cells as they were read are needed no more.
-        small = replace(whole.small, groups=tuple(left_out))
+        # A few known rows do not make a group small, since its chances speak for it.
+        estimated = {target.name for target in prepared.roles.chances if not target.is_certain}
+        small = replace(whole.small, groups=tuple(one for one in left_out if one.protected not in estimated))
         return replace(prepared, small=small, settings=small.without_references(prepared.settings))._derived()
 
     @classmethod

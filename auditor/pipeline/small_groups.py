@@ -48,7 +48,7 @@ class SmallGroups:
             for one in compared
             if (one.protected, one.reference) in known
         }
-        plain = replace(self.roles, candidates=(), controls=(), by=None)
+        plain = replace(self.roles, candidates=(), controls=(), by=None, chances=())
         rows = {
             (one.column, one.protected): [row for row in one.groups if (one.protected, row.group) in small]
             for one in by_group(outcomes, blocks, plain, list(named.values()), run)
@@ -60,7 +60,7 @@ class SmallGroups:
 
     def without_references(self, settings: Settings) -> Settings:
         """A group that is left out is nobody's reference."""
-        names = [target.name for target in self.roles.targets]
+        names = [target.name for target in self.roles.compared]
         small = {(group.protected, fold(as_text(group.group))) for group in self.groups}
 
         def is_small(part: str) -> bool:

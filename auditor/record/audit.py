@@ -7,6 +7,7 @@ from pydantic import Field
 from auditor.evidence.ceilings import Ceiling
 from auditor.evidence.counts import Count
 from auditor.record.base import Summary
+from auditor.record.chances import ChancesRecord
 from auditor.record.decisions import Decisions
 from auditor.record.engine_run import EngineRun
 from auditor.record.finding import Finding, Findings, Head
@@ -20,7 +21,9 @@ from auditor.record.training import Training
 from auditor.table.table import RARE, ColumnInfo, Doubt, LinkInfo, Notice
 from auditor.version import FORMAT, __version__
 
-Role = Literal["candidate", "protected", "label", "prediction", "weight", "id", "key", "ignored", "set aside"]
+Role = Literal[
+    "candidate", "protected", "chances", "label", "prediction", "weight", "id", "key", "ignored", "set aside"
+]
 
 
 class Source(Summary):
@@ -57,6 +60,8 @@ class GroupRecord(Summary):
     """The rows, unless a column says whose row it is. None before format 3."""
     left_out: Head = ()
     """The value or band of a group of under 10 people, whose rows were taken out. Its share is 0."""
+    estimated: bool = False
+    """It is known only as chances, which its rows are the sum of. It was not searched."""
 
 
 def too_small_to_show(protected: str) -> Doubt:
@@ -133,7 +138,8 @@ class AuditRecord(Summary):
     findings: Findings
     groups: tuple[GroupRecord, ...]
     left_out: dict[Name, Count]
-    """For each protected column, the rows whose value is missing."""
+    """For each protected column, the rows whose value is missing, and that have no chances in its place."""
+    chances: tuple[ChancesRecord, ...] = ()
     small_group_rows: Annotated[int, TextKind.PRIVATE] = 0
     """Those of ``rows`` that are in a group that was left out. No other count includes them."""
     few_rows: Annotated[int, TextKind.PRIVATE] = RARE - 1

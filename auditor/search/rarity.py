@@ -7,19 +7,21 @@ import numpy as np
 
 from auditor.evidence.block import ROWS, Block
 from auditor.evidence.effective import effective_rows
+from auditor.evidence.roles import Roles
 from auditor.evidence.survey import Survey
 from auditor.language.condition import Condition
 from auditor.language.formula import Question, column_of
 from auditor.language.literal import among
 from auditor.language.rule import Rule
 from auditor.runtime import Run
+from auditor.table.dataset import Parts
 from auditor.table.table import RARE
 
 
 def rare_values(survey: Survey, rules: Sequence[Rule], run: Run) -> list[tuple[str, ...]]:
     """For each rule: among its text values, and among the cells in the names of its formulas."""
     conditions = list(dict.fromkeys(condition for rule in rules for condition in rule.conditions))
-    few = few_rows(survey, run)
+    few = few_rows(survey.blocks, survey.roles, run)
     rare = {own: _rare_in_tally(survey, own, few) for own in conditions if own.column in survey.tallies}
     # No tally has counted the cells in a name, or the values of a formula that is no candidate.
     others = [own for own in conditions if own not in rare or _quoted(own)]
@@ -31,13 +33,11 @@ def rare_values(survey: Survey, rules: Sequence[Rule], run: Run) -> list[tuple[s
     return [tuple(sorted({text for own in rule.conditions for text in rare[own]})) for rule in rules]
 
 
-def few_rows(survey: Survey, run: Run) -> int:
+def few_rows(blocks: Parts[Block], roles: Roles, run: Run) -> int:
     """The most rows that under 10 people fill. More rows than this are surely 10 people's."""
-    if not (people := survey.roles.people):
+    if not (people := roles.people):
         return RARE - 1
-    persons = survey.blocks.reduce(
-        lambda block: people.numbers(block.table), run, "Counting people", np.append
-    )
+    persons = blocks.reduce(lambda block: people.numbers(block.table), run, "Counting people", np.append)
     return int(np.sort(np.bincount(persons))[1 - RARE :].sum())
 
 

@@ -41,9 +41,10 @@ class Notice:
 
 
 Conclusion = Literal["proxies", "leakage", "outcomes"]
-DoubtKind = Literal["direction", "outcome", "group", "rows", "table", "column", "rule", "leakage"]
+DoubtKind = Literal["direction", "chances", "outcome", "group", "rows", "table", "column", "rule", "leakage"]
 _AT_STAKE: dict[DoubtKind, tuple[Conclusion, ...]] = {
     "direction": ("outcomes",),
+    "chances": ("proxies", "leakage", "outcomes"),
     "outcome": ("outcomes",),
     "group": ("proxies", "leakage", "outcomes"),
     "rows": ("proxies", "leakage", "outcomes"),

@@ -44,7 +44,7 @@ def _gaps(context: Context) -> Iterator[str]:
     small = [
         f"{group_of(group)} ({size_of(group) if group.withheld else counted(group.rows, 'row')})"
         for group in record.groups
-        if not group.testable and group.share < 1
+        if not group.testable and group.share < 1 and not group.estimated
     ]
     missing = [f"{counted(rows, 'row')} without {name}" for name, rows in record.left_out.items() if rows]
     gaps = {
