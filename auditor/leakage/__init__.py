@@ -1,1 +1,1 @@
-"""How much of each group a model recovers from the columns, and scorecards that say how."""
+"""How much of each group a model recovers, scorecards that say how, and the rules that carry a gap."""

@@ -1,4 +1,4 @@
-"""The rule that would add most to a scorecard, given what the scorecard still gets wrong.
+"""The rule that would add most to a regression on rules, given what it still gets wrong.
 
 Columns are cut into a few bins each, so that one matrix product adds up the residuals of all conditions.
 The best single conditions are each paired with the condition that suits them best, and those in turn with
@@ -150,66 +150,70 @@ def matches(body: Body, table: Table) -> Mask:
 
 
 class Proposer:
-    """``residuals`` and ``variances`` are those of the rows of ``bins`` under the rules so far."""
+    """``residuals`` and ``variances`` are those of the rows of ``bins`` under the rules so far.
 
-    def __init__(self, bins: Bins, residuals: Array, variances: Array) -> None:
-        self.bins, self.residuals, self.variances = bins, residuals, variances
+    A subclass may value conditions otherwise, by their sums of ``more`` figures.
+    """
+
+    def __init__(self, bins: Bins, residuals: Array, variances: Array, *more: Array) -> None:
+        self.bins, self.figures = bins, np.array([residuals, variances, *more])
         self._total = float(variances.sum())
 
     def best(self, tried: Collection[Body]) -> Body | None:
         """Of the rules that are not rare, and whose columns are not those of a rule in ``tried``."""
-        closed = {_columns(body) for body in tried}
+        closed = {columns_in(body) for body in tried}
         for candidate in sorted(self._candidates(), key=lambda one: -one.merit):
-            if candidate.merit > 0 and _columns(candidate.body) not in closed:
-                body = _affirmed(self._with_best_cuts(candidate.body))
+            if candidate.merit > 0 and columns_in(candidate.body) not in closed:
+                body = affirmed(self.with_best_cuts(candidate.body))
                 if RARE <= matches(body, self.bins.table).sum() < self.bins.table.rows:
                     return body
         return None
 
     def _candidates(self) -> list[Candidate]:
-        everything = np.arange(len(self.bins.binnings))
-        sums = self.bins.sums(np.column_stack([self.residuals, self.variances]))
-        merits, choices = self._merits(sums[:1], sums[1:], everything)
-        shortlist = np.argsort(-merits[0].max(axis=(1, 2)), kind="stable")[:_SHORTLIST]
-        singles = [
-            Candidate((self._condition(at, choices[0, at], side, length),), merits[0, at, side, length])
-            for at in shortlist[:_FIRST_CONDITIONS].tolist()
-            for side, length in enumerate(merits[0, at].argmax(axis=1))
-            if merits[0, at, side, length] > -np.inf
-        ]
-        pairs = list(self._paired([single.body[0] for single in singles], shortlist))
+        singles, shortlist = self.singles(np.arange(len(self.bins.binnings)))
+        pairs = list(self.paired([single.body[0] for single in singles], shortlist))
         leading = sorted(pairs, key=lambda pair: -pair.merit)
         seconds = list(dict.fromkeys(pair.body[1] for pair in leading))[:_SECOND_CONDITIONS]
-        return [*singles, *pairs, *self._paired(seconds, shortlist)]
+        return [*singles, *pairs, *self.paired(seconds, shortlist)]
 
-    def _paired(self, firsts: Sequence[Condition], shortlist: Array) -> Iterator[Candidate]:
+    def singles(self, binnings: Array) -> tuple[list[Candidate], Array]:
+        """The best condition on each side of the best of these binnings, and a longer list of the best."""
+        merits, choices = self._merits(self.bins.sums(self.figures.T, binnings), binnings)
+        order = np.argsort(-merits.max(axis=(1, 2)), kind="stable")[:_SHORTLIST]
+        singles = [
+            Candidate((self._condition(binnings[at], choices[at], side, length),), merits[at, side, length])
+            for at in order[:_FIRST_CONDITIONS].tolist()
+            for side, length in enumerate(merits[at].argmax(axis=1))
+            if merits[at, side, length] > -np.inf
+        ]
+        return singles, binnings[order]
+
+    def paired(self, firsts: Sequence[Condition], shortlist: Array, each: int = 1) -> Iterator[Candidate]:
+        """Every first condition with its best second, from ``each`` of these binnings."""
         if not firsts:
             return
         masks = np.array([first.mask(self.bins.table) for first in firsts])
-        by_row = np.concatenate(
-            [masks * figure.astype(np.float32) for figure in (self.residuals, self.variances)]
-        )
-        residuals, variances = np.split(self.bins.sums(by_row.T, shortlist), 2)
-        for first, merits, choices in zip(
-            firsts, *self._merits(residuals, variances, shortlist), strict=True
-        ):
-            at, side, length = np.unravel_index(merits.argmax(), merits.shape)
+        by_row = np.concatenate([masks * figure.astype(np.float32) for figure in self.figures])
+        sums = np.array(np.split(self.bins.sums(by_row.T, shortlist), len(self.figures)))
+        for first, merits, choices in zip(firsts, *self._merits(sums, shortlist), strict=True):
             cost = _COST_OF_A_PAIR + _COST_OF_A_VALUE * max(0, len(first.values) - 1)
-            merit = merits[at, side, length] * _SHARE_OF_A_PAIR - cost
-            if merit > -np.inf:
-                if first.op == "in" and self.bins.table[first.column].ordered:
-                    merit *= _SHARE_OF_A_SET_OF_NUMBERS
-                yield Candidate((first, self._condition(shortlist[at], choices[at], side, length)), merit)
+            for at in np.argsort(-merits.max(axis=(1, 2)), kind="stable")[:each]:
+                side, length = np.unravel_index(merits[at].argmax(), merits[at].shape)
+                merit = merits[at, side, length] * _SHARE_OF_A_PAIR - cost
+                if merit > -np.inf:
+                    if first.op == "in" and self.bins.table[first.column].ordered:
+                        merit *= _SHARE_OF_A_SET_OF_NUMBERS
+                    yield Candidate((first, self._condition(shortlist[at], choices[at], side, length)), merit)
 
-    def _merits(self, residuals: Array, variances: Array, binnings: Array) -> tuple[Array, Array]:
-        """From sums by (first condition, binning, bin): merits by (..., side, length), and the line-ups.
+    def _merits(self, sums: Array, binnings: Array) -> tuple[Array, Array]:
+        """From sums by (figure, ..., binning, bin): merits by (..., binning, side, length), and the line-ups.
 
-        Bins are lined up, sets by their residual. A condition takes a length of the line from its start
+        Bins are lined up, sets by their pull. A condition takes a length of the line from its start
         (side 0) or its end (side 1), or the missing cells (side 2). In a line-up, -1 is a bin without rows.
         """
         ordered = self.bins.ordered[binnings, None]
-        filled = variances[..., :BINS] > 0
-        pull = residuals[..., :BINS] / (variances[..., :BINS] + _PRIOR)
+        filled = sums[1, ..., :BINS] > 0
+        pull = self.pull(sums[..., :BINS])
         line = np.argsort(np.where(ordered, np.arange(BINS), pull), axis=-1, kind="stable")
         sizes = self.bins.sizes[binnings] * (filled | ordered)
 
@@ -218,20 +222,23 @@ class Proposer:
             return np.stack([lined.cumsum(axis=-1), lined[..., ::-1].cumsum(axis=-1)], axis=-2)
 
         values = from_both_ends(sizes)
-        gains = self._gain(from_both_ends(residuals), from_both_ends(variances))
+        gains = self.gain(np.array([from_both_ends(figure) for figure in sums]))
         numbers = np.array([self.bins.binnings[at].column.ordered for at in binnings])
         share = np.where(numbers, _SHARE_OF_A_SET_OF_NUMBERS, 1)[:, None, None]
         merits = np.where(ordered[..., None], gains, gains * share - _COST_OF_A_VALUE * (values - 1))
         # No condition says "any number".
         merits[(values == 0) | (ordered[..., None] & (values == values[..., -1:]))] = -np.inf
         blank = np.full_like(merits[..., :1, :], -np.inf)
-        gain = self._gain(residuals[..., MISSING], variances[..., MISSING])
-        blank[..., 0, 0] = np.where(variances[..., MISSING] > 0, gain, -np.inf)
+        blank[..., 0, 0] = np.where(sums[1, ..., MISSING] > 0, self.gain(sums[..., MISSING]), -np.inf)
         choices = np.where(np.take_along_axis(sizes, line, axis=-1) > 0, line, -1)
         return np.concatenate([merits, blank], axis=-2), choices
 
-    def _gain(self, residual: Array, variance: Array) -> Array:
+    def pull(self, sums: Array) -> Array:
+        return np.asarray(sums[0] / (sums[1] + _PRIOR))
+
+    def gain(self, sums: Array) -> Array:
         """The score statistic for giving points to rows with these sums."""
+        residual, variance = sums
         return np.asarray(residual**2 / (variance * (1 - variance / self._total) + _PRIOR))
 
     def _condition(
@@ -240,7 +247,7 @@ class Proposer:
         chosen = [line[: length + 1], line[::-1][: length + 1], np.array([MISSING])][side]
         return self.bins.binnings[int(at)].condition(chosen)
 
-    def _with_best_cuts(self, body: Body) -> Body:
+    def with_best_cuts(self, body: Body) -> Body:
         conditions = list(dict.fromkeys(body))
         for at, condition in enumerate(conditions):
             if isinstance(condition.kind, Threshold):
@@ -255,13 +262,13 @@ class Proposer:
         sums = np.array(
             [
                 np.bincount(column.codes, figure * inside, len(column.values) + 1)[:-1]
-                for figure in (self.residuals, self.variances, np.ones(len(column.codes)))
+                for figure in (*self.figures, np.ones(len(column.codes)))
             ]
         )
         below = np.pad(sums.cumsum(axis=1), [(0, 0), (1, 0)])
-        residual, variance, rows = below if cut.op == "<" else below[:, -1:] - below
+        selected = below if cut.op == "<" else below[:, -1:] - below
         # Entry n is for the cut with n values below it.
-        gains = np.where(rows >= RARE, self._gain(residual, variance), 0)
+        gains = np.where(selected[-1] >= RARE, self.gain(selected[:-1]), 0)
         gains[[0, -1]] = 0
         if not gains.any():
             return cut
@@ -275,12 +282,12 @@ class Proposer:
         return Condition(cut.column, cut.op, exact)
 
 
-def _affirmed(body: Body) -> Body:
+def affirmed(body: Body) -> Body:
     """Points for a yes read better than their opposite for a no, and rank the rows alike."""
     if len(body) == 1 and body[0].denies:
         return (Condition(body[0].column, "=", YES),)
     return body
 
 
-def _columns(body: Body) -> frozenset[str]:
+def columns_in(body: Body) -> frozenset[str]:
     return frozenset(condition.column for condition in body)

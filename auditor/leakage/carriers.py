@@ -1,0 +1,337 @@
+"""The rules that carry a gap: Oaxaca and Blinder's split, with rules for terms.
+
+A rule carries (its rate in the group, less that in the reference) x (its effect within the groups). Rules are
+chosen one after another for what each adds, then fitted together on rows that did not choose them.
+"""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from auditor.language.cuts import with_short_cuts
+from auditor.language.formula import selected, sources_of
+from auditor.language.group import Group
+from auditor.language.rule import Rule
+from auditor.leakage.proposals import WIDTH, Bins, Body, Proposer, affirmed, common_values, matches
+from auditor.learn.sample import SAMPLE_ROWS, Pool, Sample
+from auditor.learn.splits import hold_back, smaller_side
+from auditor.outcomes.kinds import Outcome
+from auditor.record.carriers import Carrier, Unexplained
+from auditor.record.finding import Finding
+from auditor.record.outcomes import GroupOutcome, Outcomes
+from auditor.runtime import Run
+from auditor.stats import Z95, Estimate, effective_people
+from auditor.table.column import Array, Mask
+from auditor.table.dataset import Dataset
+from auditor.table.table import RARE, Table
+
+MOST_RULES = 5
+_LEAST_SHARE = 0.02
+_ENOUGH_TO_SPARE, _CLEAR_GAP = 200, 3.0
+"""Rows are held out if the smaller side has so many people, and the gap is so many errors wide in them."""
+_ABOUT_AS_MUCH = 0.8
+"""A rule that fits the outcome better takes the place of another if it carries this part of its share."""
+_NEARLY_ALL = 0.9
+_SECOND_CONDITIONS = 4
+
+
+def with_carriers(
+    compared: Sequence[Outcomes],
+    outcomes: Sequence[Outcome],
+    pool: Pool,
+    words: Sequence[str],
+    findings: Sequence[Finding],
+    dataset: Dataset,
+    run: Run,
+) -> list[Outcomes]:
+    """For each group that is behind in one of ``outcomes``. ``words`` are formulas beside the candidates."""
+    table = selected(pool.table, dict.fromkeys([*pool.roles.candidates, *words]))
+    # With one row for each person, no rule names a value that few people have.
+    common = common_values(table.take(np.unique(pool.people, return_index=True)[1]), table.columns)
+    numbers = {outcome.column: outcome.numbers(pool.table) for outcome in outcomes}
+    targets = {target.name: target for target in pool.roles.targets}
+    sources = {column.name: column.derived_from for column in dataset.info.columns}
+
+    def explained(one: Outcomes, row: GroupOutcome) -> GroupOutcome:
+        if not row.behind or one.column not in numbers:
+            return row
+        run.check()
+        target = targets[one.protected]
+        group, reference = (next(g for g in target.groups if g.label == x) for x in (row.group, one.reference))
+        rows = _Rows.of(pool, table, numbers[one.column], group, reference)
+        if smaller_side(rows.member, rows.people) < RARE or not _is_clear(rows.gap):
+            return row
+        choosing, measuring = rows.halves(pool.seed)
+        search = _Search(choosing, common, pool.seed)
+        bodies = _confirmed(search.rules(run), measuring)
+        rules = with_short_cuts([Rule(body, group) for body in bodies], dataset, run)
+        split = _Split(measuring, [rule.fires(measuring.table) for rule in rules])
+        carriers = [split.carrier(at, rule, reference, findings, sources) for at, rule in enumerate(rules)]
+        left = split.effects[0] / measuring.gap
+        unexplained = Unexplained(
+            share=left.value,
+            interval=left.interval,
+            held_out=measuring is not rows,
+            except_by=next(filter(None, (search.whole(body, measuring) for body in bodies)), None),
+        )
+        carriers.sort(key=lambda carrier: -carrier.share)
+        return row.model_copy(update={"carried_by": tuple(carriers), "unexplained": unexplained})
+
+    return [
+        one.model_copy(update={"groups": tuple(explained(one, row) for row in one.groups)}) for one in compared
+    ]
+
+
+@dataclass(frozen=True, eq=False)
+class _Rows:
+    """Those of a group and of its reference that have the outcome, in a seeded order."""
+
+    table: Table
+    outcome: Array
+    member: Mask
+    weights: Array
+    people: Array
+
+    @classmethod
+    def of(
+        cls, pool: Pool, table: Table, numbers: Array, group: Group, reference: Group
+    ) -> "_Rows":
+        member = group.mask(pool.table)
+        rows = pool.shuffled((member | reference.mask(pool.table)) & np.isfinite(numbers))
+        return cls(table, numbers, member, pool.weights, pool.people).take(rows)
+
+    def take(self, rows: Array) -> "_Rows":
+        people = pd.factorize(self.people[rows])[0]
+        return _Rows(self.table.take(rows), self.outcome[rows], self.member[rows], self.weights[rows], people)
+
+    def difference(self, values: Array) -> Estimate:
+        """The mean in the group, less that in the reference."""
+        inside, outside = (
+            Estimate.mean(values, self.weights * side, self.people) for side in (self.member, ~self.member)
+        )
+        return inside - outside
+
+    @cached_property
+    def gap(self) -> Estimate:
+        return self.difference(self.outcome)
+
+    def halves(self, seed: int) -> tuple["_Rows", "_Rows"]:
+        """The rows that choose the rules, and those that measure them: all, where none can be spared."""
+        if smaller_side(self.member, self.people) >= _ENOUGH_TO_SPARE:
+            chosen = self._first(hold_back(self.people, 0.5, np.random.default_rng(seed)))
+            rest = self.take(np.flatnonzero(~np.isin(self.people, self.people[chosen])))
+            if rest.gap.value * np.sign(self.gap.value) > _CLEAR_GAP * rest.gap.error:
+                return self.take(chosen), rest
+        return self.take(self._first(np.ones_like(self.member))), self
+
+    def _first(self, among: Mask) -> Array:
+        sides = (np.flatnonzero(among & side)[: SAMPLE_ROWS // 2] for side in (self.member, ~self.member))
+        return np.concatenate(list(sides))
+
+
+def _is_clear(figure: Estimate) -> bool:
+    return abs(figure.value) > Z95 * figure.error
+
+
+class _Split:
+    """Weighted least squares of the outcome on membership and on the rules that a row matches."""
+
+    def __init__(self, rows: _Rows, masks: Sequence[Mask]) -> None:
+        self.rows, self.masks = rows, masks
+        self.design = np.array([np.ones(len(rows.member)), rows.member, *masks], dtype=float)
+        weighted = self.design * rows.weights
+        self.leverage = np.linalg.pinv(weighted @ self.design.T, 1e-10, hermitian=True) @ weighted
+        """Row by row, what a unit of the outcome adds to each coefficient."""
+        self.slopes = self.leverage @ rows.outcome
+        self.residuals = rows.outcome - self.slopes @ self.design
+        self.loss = float(rows.weights @ self.residuals**2)
+
+    @property
+    def left(self) -> float:
+        """The gap between rows that agree in every rule."""
+        return float(self.slopes[1])
+
+    @cached_property
+    def effects(self) -> list[Estimate]:
+        """Of membership, then of each rule. The errors are robust, and go by person."""
+        return [
+            Estimate(float(slope), leverage * self.residuals, self.rows.people)
+            for slope, leverage in zip(self.slopes[1:], self.leverage[1:], strict=True)
+        ]
+
+    def carried(self, at: int) -> Estimate:
+        lean, effect = self.rows.difference(self.masks[at]), self.effects[at + 1]
+        influence = lean.influence * effect.value + effect.influence * lean.value
+        return Estimate(lean.value * effect.value, influence, lean.people)
+
+    def cells(self, at: int) -> tuple[int, int, int, int]:
+        """The people who match a rule and who do not: in the group, then in the reference."""
+        a, b, c, d = (
+            int(np.count_nonzero(np.bincount(self.rows.people[side & fires])))
+            for side in (self.rows.member, ~self.rows.member)
+            for fires in (self.masks[at], ~self.masks[at])
+        )
+        return a, b, c, d
+
+    def clearness(self, at: int) -> float:
+        """In standard errors. Nothing shows the effect of a rule that parts neither group."""
+        carried, (a, b, c, d) = self.carried(at), self.cells(at)
+        share = carried.value / self.rows.gap.value
+        if min(a, b) + min(c, d) < RARE or share < _LEAST_SHARE:
+            return 0.0
+        return abs(carried.value) / carried.error if carried.error else math.inf
+
+    def carrier(
+        self,
+        at: int,
+        rule: Rule,
+        reference: Group,
+        findings: Sequence[Finding],
+        sources: Mapping[str, tuple[str, ...]],
+    ) -> Carrier:
+        rows, cells, share = self.rows, self.cells(at), self.carried(at) / self.rows.gap
+        inside, outside = (
+            float(np.average(self.masks[at], weights=rows.weights * side)) for side in (rows.member, ~rows.member)
+        )
+        head = rule.head if inside > outside else reference
+        columns = {source for name in rule.columns for source in sources.get(name) or sources_of([name])}
+        proxies = (f for f in findings if f.confirmed and f.head in (rule.head.parts, reference.parts))
+        return Carrier(
+            protected=head.protected,
+            group=head.label,
+            head=head.parts,
+            columns=tuple(sorted(columns)),
+            conditions=rule.conditions,
+            share=share.value,
+            interval=share.interval,
+            in_group=inside,
+            in_reference=outside,
+            effect=self.effects[at + 1].value,
+            proxy=any(columns.issuperset(finding.columns) for finding in proxies),
+            people=min(cells[0] + cells[2], cells[1] + cells[3]),
+            cells=cells,
+        )
+
+
+def _confirmed(bodies: Sequence[Body], rows: _Rows) -> list[Body]:
+    """Those that clearly carry something in these rows. The least clear goes first, and the rest are refitted."""
+    masks = {body: matches(body, rows.table) for body in bodies}
+    while masks:
+        split = _Split(rows, list(masks.values()))
+        clearness = [split.clearness(at) for at in range(len(masks))]
+        if min(clearness) > Z95:
+            break
+        del masks[list(masks)[int(np.argmin(clearness))]]
+    return list(masks)
+
+
+class _ByGap(Proposer):
+    """Values a condition by the part of the gap that it would surely add.
+
+    A near-perfect proxy has a large lean and an effect that is all noise, so the effect counts only beyond that.
+    """
+
+    def __init__(self, bins: Bins, fit: Proposer, split: _Split, noise: float, unit: float) -> None:
+        residuals, weights = fit.figures
+        self.sides = float(weights @ split.rows.member), float(weights @ ~split.rows.member)
+        self.noise, self.unit = noise, unit
+        super().__init__(bins, residuals, weights, weights * split.rows.member, split.leverage[1])
+
+    def gain(self, sums: Array) -> Array:
+        residual, weight, members, lean = sums
+        within = sum(x * (1 - x / total) for x, total in zip((members, weight - members), self.sides, strict=True))
+        within = np.maximum(within, 1e-9)
+        effect = np.maximum(np.abs(residual) - self.noise * np.sqrt(within), 0) / within
+        carried = np.sign(residual) * effect * lean * self.unit
+        # Of a cut's two sides, the one that the group is on reads better.
+        return np.asarray(np.where(within > RARE / 2, carried.clip(min=0), 0) * (1 + 1e-3 * np.sign(lean)))
+
+    def pull(self, sums: Array) -> Array:
+        """Values that widen the gap lie at the ends: those that hold the group back, and those that lift others."""
+        residual, weight, _, lean = sums
+        return np.asarray(np.sign(lean) * np.sqrt((residual * lean * self.unit).clip(min=0)) / (weight + 1))
+
+
+class _Search:
+    def __init__(self, rows: _Rows, common: Mapping[str, Array], seed: int) -> None:
+        self.rows = rows
+        sample = Sample(rows.table, rows.member, rows.weights, seed, rows.people)
+        self.bins = Bins(sample, np.arange(rows.table.rows), common)
+        self.size = effective_people(rows.weights, rows.people)
+        # The largest z that noise is likely to reach among so many conditions.
+        self.noise = math.sqrt(2 * math.log(np.count_nonzero(self.bins.sizes) + 1))
+
+    def rules(self, run: Run) -> list[Body]:
+        """Each on other columns than those before it."""
+        bodies: list[Body] = []
+        split = _Split(self.rows, [])
+        exact = 1e-12 * split.loss
+        while len(bodies) < MOST_RULES and split.loss > exact and (body := self._next(bodies, split)):
+            run.check()
+            bodies.append(body)
+            split = self._with(split, body)
+        return bodies
+
+    def _with(self, split: _Split, *bodies: Body) -> _Split:
+        return _Split(self.rows, [*split.masks, *(matches(body, self.rows.table) for body in bodies)])
+
+    def _next(self, bodies: Sequence[Body], split: _Split) -> Body | None:
+        rows, used = self.rows, {condition.column for body in bodies for condition in body}
+        unused = np.flatnonzero([binning.column.name not in used for binning in self.bins.binnings])
+        if not len(unused) or not rows.gap.value:
+            return None
+        # Scaled so that a gain is a chi-squared statistic, in which the costs of a long rule are stated.
+        weights, spread = rows.weights * self.size / rows.weights.sum(), math.sqrt(split.loss / rows.weights.sum())
+        by_fit = Proposer(self.bins, weights * split.residuals / spread, weights)
+        whole_gap = max(100, (rows.gap.value / max(rows.gap.error, 1e-3 * abs(rows.gap.value))) ** 2)
+        by_gap = _ByGap(self.bins, by_fit, split, self.noise, whole_gap * spread / rows.gap.value)
+        singles = by_gap.singles(unused)[0]
+        best = max(singles, key=lambda single: single.merit, default=None)
+        if best is None or best.merit < _LEAST_SHARE * whole_gap / 2:
+            return None
+        sides = [single.body[0] for single in singles if single.body[0].column == best.body[0].column]
+        pairs = by_fit.paired(sides, by_fit.singles(unused)[1], _SECOND_CONDITIONS)
+        leading = sorted(pairs, key=lambda pair: -pair.merit)[: 2 * _SECOND_CONDITIONS]
+        body = by_gap.with_best_cuts(best.body)
+        rivals = dict.fromkeys(by_fit.with_best_cuts(one.body) for one in (best, *leading))
+        return affirmed(self._best_fitting(body, list(rivals), split))
+
+    def _best_fitting(self, body: Body, rivals: Sequence[Body], split: _Split) -> Body:
+        """The widest cut often carries as much as the rule that makes the gap, but fits the outcome worse."""
+        first = best = self._with(split, body)
+        least = _ABOUT_AS_MUCH * (split.left - first.left) / self.rows.gap.value
+        for rival in rivals:
+            fit = self._with(split, rival)
+            margin = (len(rival) - 1) * (self.noise + 1) ** 2 * fit.loss / self.size
+            carries = (split.left - fit.left) / self.rows.gap.value >= least
+            if carries and fit.loss + margin < best.loss and self._is_one_rule(rival, split, fit):
+                body, best = rival, fit
+        return body
+
+    def _is_one_rule(self, body: Body, before: _Split, after: _Split) -> bool:
+        """Its conditions add little beside it. A proxy paired with any cause would seem to carry a gap."""
+        apart = self._with(after, *((condition,) for condition in body))
+        return before.loss - after.loss >= _NEARLY_ALL * (before.loss - apart.loss)
+
+    def whole(self, body: Body, rows: _Rows) -> str | None:
+        """A rule's column, if hardly any of the gap is left between rows that share a bin of it."""
+        name = body[0].column
+        if any(condition.column != name for condition in body) or sources_of([name]) != (name,):
+            return None
+        binning = next(binning for binning in self.bins.binnings if binning.column.name == name)
+        bins = binning.bins[rows.table[name].codes]
+        totals = np.bincount(bins, rows.weights, WIDTH).clip(min=1e-300)
+        member, outcome = (
+            x - (np.bincount(bins, rows.weights * x, WIDTH) / totals)[bins] for x in (rows.member, rows.outcome)
+        )
+        if not (spread := rows.weights @ member**2):
+            return None
+        leverage = rows.weights * member / spread
+        slope = float(leverage @ outcome)
+        left = Estimate(slope, leverage * (outcome - slope * member), rows.people) / rows.gap
+        low, high = left.interval
+        return name if left.value < 1 - _NEARLY_ALL and low <= _LEAST_SHARE and high < 0.5 else None
