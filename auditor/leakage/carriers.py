@@ -8,21 +8,21 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from auditor.language.cuts import with_short_cuts
-from auditor.language.formula import selected, sources_of
+from auditor.language.formula import sources_of
 from auditor.language.group import Group
 from auditor.language.rule import Rule
-from auditor.leakage.proposals import WIDTH, Bins, Body, Proposer, affirmed, common_values, matches
+from auditor.leakage.proposals import Bins, Body, Proposer, affirmed, common_values, matches
 from auditor.learn.sample import SAMPLE_ROWS, Pool, Sample
 from auditor.learn.splits import hold_back, smaller_side
-from auditor.outcomes.kinds import Outcome
+from auditor.outcomes.means import HUGE
 from auditor.record.carriers import Carrier, Unexplained
 from auditor.record.finding import Finding
-from auditor.record.outcomes import GroupOutcome, Outcomes
 from auditor.runtime import Run
 from auditor.stats import Z95, Estimate, effective_people
 from auditor.table.column import Array, Mask
@@ -39,51 +39,61 @@ _NEARLY_ALL = 0.9
 _SECOND_CONDITIONS = 4
 
 
-def with_carriers(
-    compared: Sequence[Outcomes],
-    outcomes: Sequence[Outcome],
-    pool: Pool,
-    words: Sequence[str],
-    findings: Sequence[Finding],
-    dataset: Dataset,
-    run: Run,
-) -> list[Outcomes]:
-    """For each group that is behind in one of ``outcomes``. ``words`` are formulas beside the candidates."""
-    table = selected(pool.table, dict.fromkeys([*pool.roles.candidates, *words]))
-    # With one row for each person, no rule names a value that few people have.
-    common = common_values(table.take(np.unique(pool.people, return_index=True)[1]), table.columns)
-    numbers = {outcome.column: outcome.numbers(pool.table) for outcome in outcomes}
-    targets = {target.name: target for target in pool.roles.targets}
-    sources = {column.name: column.derived_from for column in dataset.info.columns}
+class Gaps:
+    """``table`` holds the rows of the pool, in the columns and formulas that a rule may test."""
 
-    def explained(one: Outcomes, row: GroupOutcome) -> GroupOutcome:
-        if not row.behind or one.column not in numbers:
-            return row
-        run.check()
-        target = targets[one.protected]
-        group, reference = (next(g for g in target.groups if g.label == x) for x in (row.group, one.reference))
-        rows = _Rows.of(pool, table, numbers[one.column], group, reference)
-        if smaller_side(rows.member, rows.people) < RARE or not _is_clear(rows.gap):
-            return row
+    def __init__(
+        self, pool: Pool, table: Table, findings: Sequence[Finding], dataset: Dataset, run: Run
+    ) -> None:
+        self.pool, self.table, self.dataset, self.run = pool, table, dataset, run
+        self.proxies = [finding for finding in findings if finding.confirmed]
+        self.sources = {column.name: column.derived_from for column in dataset.info.columns}
+        # With one row for each person, no rule names a value that few people have.
+        self.common = common_values(table.take(np.unique(pool.people, return_index=True)[1]), table.columns)
+
+    def split(self, numbers: Array, group: Group, reference: Group, also: Sequence[Group]) -> dict[str, Any]:
+        """The fields of a ``GroupOutcome``. The reference's members must be ``also`` in those groups."""
+        self.run.check()
+        pool, member = self.pool, group.mask(self.pool.table)
+        others = np.logical_and.reduce([one.mask(pool.table) for one in (reference, *also)])
+        compared = pool.shuffled((member | others) & (np.abs(numbers) < HUGE))
+        rows = _Rows(self.table, numbers, member, pool.weights, pool.people).take(compared)
+        if smaller_side(rows.member, rows.people) < RARE or abs(rows.gap.value) <= Z95 * rows.gap.error:
+            return {}
         choosing, measuring = rows.halves(pool.seed)
-        search = _Search(choosing, common, pool.seed)
-        bodies = _confirmed(search.rules(run), measuring)
-        rules = with_short_cuts([Rule(body, group) for body in bodies], dataset, run)
+        bodies = _confirmed(_Search(choosing, self.common, pool.seed).rules(self.run), measuring)
+        rules = with_short_cuts([Rule(body, group) for body in bodies], self.dataset, self.run)
         split = _Split(measuring, [rule.fires(measuring.table) for rule in rules])
-        carriers = [split.carrier(at, rule, reference, findings, sources) for at, rule in enumerate(rules)]
+        carriers = [self._carrier(split, at, rule, reference) for at, rule in enumerate(rules)]
         left = split.effects[0] / measuring.gap
-        unexplained = Unexplained(
-            share=left.value,
-            interval=left.interval,
-            held_out=measuring is not rows,
-            except_by=next(filter(None, (search.whole(body, measuring) for body in bodies)), None),
-        )
-        carriers.sort(key=lambda carrier: -carrier.share)
-        return row.model_copy(update={"carried_by": tuple(carriers), "unexplained": unexplained})
+        return {
+            "carried_by": tuple(sorted(carriers, key=lambda carrier: -carrier.share)),
+            "unexplained": Unexplained(share=left.value, interval=left.interval, held_out=measuring is not rows),
+        }
 
-    return [
-        one.model_copy(update={"groups": tuple(explained(one, row) for row in one.groups)}) for one in compared
-    ]
+    def _carrier(self, split: "_Split", at: int, rule: Rule, reference: Group) -> Carrier:
+        rows, cells, share = split.rows, split.cells(at), split.carried(at) / split.rows.gap
+        inside, outside = (
+            float(np.average(split.masks[at], weights=rows.weights * side)) for side in (rows.member, ~rows.member)
+        )
+        head = rule.head if inside > outside else reference
+        columns = {source for name in rule.columns for source in self.sources.get(name) or sources_of([name])}
+        proxies = (finding for finding in self.proxies if finding.head in (rule.head.parts, reference.parts))
+        return Carrier(
+            protected=head.protected,
+            group=head.label,
+            head=head.parts,
+            columns=tuple(sorted(columns)),
+            conditions=rule.conditions,
+            share=share.value,
+            interval=share.interval,
+            in_group=inside,
+            in_reference=outside,
+            effect=split.effects[at + 1].value,
+            proxy=any(columns.issuperset(finding.columns) for finding in proxies),
+            people=min(cells[0] + cells[2], cells[1] + cells[3]),
+            cells=cells,
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,14 +105,6 @@ class _Rows:
     member: Mask
     weights: Array
     people: Array
-
-    @classmethod
-    def of(
-        cls, pool: Pool, table: Table, numbers: Array, group: Group, reference: Group
-    ) -> "_Rows":
-        member = group.mask(pool.table)
-        rows = pool.shuffled((member | reference.mask(pool.table)) & np.isfinite(numbers))
-        return cls(table, numbers, member, pool.weights, pool.people).take(rows)
 
     def take(self, rows: Array) -> "_Rows":
         people = pd.factorize(self.people[rows])[0]
@@ -131,10 +133,6 @@ class _Rows:
     def _first(self, among: Mask) -> Array:
         sides = (np.flatnonzero(among & side)[: SAMPLE_ROWS // 2] for side in (self.member, ~self.member))
         return np.concatenate(list(sides))
-
-
-def _is_clear(figure: Estimate) -> bool:
-    return abs(figure.value) > Z95 * figure.error
 
 
 class _Split:
@@ -184,37 +182,6 @@ class _Split:
         if min(a, b) + min(c, d) < RARE or share < _LEAST_SHARE:
             return 0.0
         return abs(carried.value) / carried.error if carried.error else math.inf
-
-    def carrier(
-        self,
-        at: int,
-        rule: Rule,
-        reference: Group,
-        findings: Sequence[Finding],
-        sources: Mapping[str, tuple[str, ...]],
-    ) -> Carrier:
-        rows, cells, share = self.rows, self.cells(at), self.carried(at) / self.rows.gap
-        inside, outside = (
-            float(np.average(self.masks[at], weights=rows.weights * side)) for side in (rows.member, ~rows.member)
-        )
-        head = rule.head if inside > outside else reference
-        columns = {source for name in rule.columns for source in sources.get(name) or sources_of([name])}
-        proxies = (f for f in findings if f.confirmed and f.head in (rule.head.parts, reference.parts))
-        return Carrier(
-            protected=head.protected,
-            group=head.label,
-            head=head.parts,
-            columns=tuple(sorted(columns)),
-            conditions=rule.conditions,
-            share=share.value,
-            interval=share.interval,
-            in_group=inside,
-            in_reference=outside,
-            effect=self.effects[at + 1].value,
-            proxy=any(columns.issuperset(finding.columns) for finding in proxies),
-            people=min(cells[0] + cells[2], cells[1] + cells[3]),
-            cells=cells,
-        )
 
 
 def _confirmed(bodies: Sequence[Body], rows: _Rows) -> list[Body]:
@@ -316,22 +283,3 @@ class _Search:
         """Its conditions add little beside it. A proxy paired with any cause would seem to carry a gap."""
         apart = self._with(after, *((condition,) for condition in body))
         return before.loss - after.loss >= _NEARLY_ALL * (before.loss - apart.loss)
-
-    def whole(self, body: Body, rows: _Rows) -> str | None:
-        """A rule's column, if hardly any of the gap is left between rows that share a bin of it."""
-        name = body[0].column
-        if any(condition.column != name for condition in body) or sources_of([name]) != (name,):
-            return None
-        binning = next(binning for binning in self.bins.binnings if binning.column.name == name)
-        bins = binning.bins[rows.table[name].codes]
-        totals = np.bincount(bins, rows.weights, WIDTH).clip(min=1e-300)
-        member, outcome = (
-            x - (np.bincount(bins, rows.weights * x, WIDTH) / totals)[bins] for x in (rows.member, rows.outcome)
-        )
-        if not (spread := rows.weights @ member**2):
-            return None
-        leverage = rows.weights * member / spread
-        slope = float(leverage @ outcome)
-        left = Estimate(slope, leverage * (outcome - slope * member), rows.people) / rows.gap
-        low, high = left.interval
-        return name if left.value < 1 - _NEARLY_ALL and low <= _LEAST_SHARE and high < 0.5 else None

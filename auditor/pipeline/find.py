@@ -1,6 +1,6 @@
 """The search stage: engines propose, and validation counts and judges."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from statistics import fmean
@@ -17,7 +17,7 @@ from auditor.pipeline.prepare import Prepared
 from auditor.pipeline.problems import Problems
 from auditor.record.audit import Figures, GroupRecord, Search, SweepLevel, SweepResult
 from auditor.record.engine_run import EngineRun
-from auditor.record.finding import Findings
+from auditor.record.finding import Findings, columns_of
 from auditor.search.engine import search
 from auditor.search.families.words import telling_words, untried_words
 from auditor.search.summaries import telling_rows
@@ -110,20 +110,24 @@ def confirmed(prepared: Prepared, columns: Sequence[str] | None = None) -> list[
 
 
 def with_what_was_found(prepared: Prepared, found: Found) -> Prepared:
-    """For leakage and scorecards: with the formulas that passed a test, though they were no candidates.
+    """For leakage and scorecards, which take the words only of columns that have a finding."""
+    return prepared.with_formulas(telling_formulas(prepared, found.findings, columns_of(found.findings)))
+
+
+def telling_formulas(prepared: Prepared, findings: Findings, texts: Collection[str]) -> list[Formula]:
+    """The formulas that passed a test, though they were no candidates, with the words of those ``texts``.
 
     Sets of words stay out. They were chosen on half of the rows, and would flatter a model there.
     """
-    formulas = [formula for f in found.findings if f.confirmed for formula in f.rule.formulas]
+    formulas = [formula for f in findings if f.confirmed for formula in f.rule.formulas]
     passed: list[Formula] = [
         formula for formula in formulas if len(formula.quoted) <= 1 or isinstance(formula, Aggregate)
     ]
     passed += telling_rows(prepared.survey, prepared.settings.alpha, prepared.run)
-    blamed = {column for finding in found.findings for column in finding.columns}
     for vocabulary in prepared.vocabularies:
-        if vocabulary.column in blamed:
+        if vocabulary.column in texts:
             passed += telling_words(prepared.survey, vocabulary, prepared.settings.alpha, prepared.run)
-    return prepared.with_formulas(list(dict.fromkeys(passed)))
+    return list(dict.fromkeys(passed))
 
 
 def sweep(prepared: Prepared) -> tuple[SweepLevel, ...]:

@@ -51,5 +51,3 @@ class Unexplained(Summary):
     interval: tuple[float, float]
     held_out: bool
     """The shares are from rows that did not choose the rules. False where too few could be spared."""
-    except_by: Name | None = None
-    """A column that accounts for all of the gap: between rows that are alike in it, none is left."""

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from auditor.evidence.counts import Count
 from auditor.language.literal import as_text
 from auditor.record.base import Record, Summary
+from auditor.record.carriers import Carrier, Unexplained
 from auditor.record.text import GroupLabel, GroupName, Name, People, Positive, Rows, TextKind
 from auditor.table.column import Value
 from auditor.wording import series
@@ -103,6 +104,10 @@ class GroupOutcome(Summary):
     """Those controls, the one with the most such rows first."""
     accounted_for_by: tuple[Name, ...] = ()
     """Without controls: the columns each of which, as the only control, would leave next to no gap."""
+    carried_by: tuple[Carrier, ...] = ()
+    """For a group whose raw gap is behind: the rules that account for it, the largest share first."""
+    unexplained: Unexplained | None = None
+    """None where the gap was not split."""
 
     effective_rows: Annotated[float | None, TextKind.PRIVATE] = None
     """Behind the selection rate or the mean. None in format 1."""

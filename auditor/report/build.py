@@ -6,6 +6,7 @@ from dataclasses import replace
 from auditor.record.audit import AuditRecord
 from auditor.report.card import Card
 from auditor.report.context import Context
+from auditor.report.gaps import waterfalls
 from auditor.report.groups import group_table
 from auditor.report.headline import headline, scope, with_doubts
 from auditor.report.model_view import about_the_model
@@ -64,6 +65,7 @@ def build_view(record: AuditRecord) -> View:
         source=source,
         scope=scope(context),
         headline=headline(context),
+        gaps=waterfalls(context),
         groups=group_table(context) if context.was_searched and record.groups else None,
         notes=list(columns.not_covered(context)),
         steps=list(steps(context)),
@@ -85,9 +87,9 @@ def _about_the_change(view: View) -> View:
     answers = [replace(one, leads=one.section == "gate") for one in view.answers]
     title = view.title.replace("Proxy audit", "Monitoring", 1)
     changes = [own for own in view.sections if own.id in ("gate", "trend")]
-    now = Section("now", "The table now", [view.groups] if view.groups else [], short_title="Now")
+    now = Section("now", "The table now", list(filter(None, [view.gaps, view.groups])), short_title="Now")
     sections = [*changes, now, *(own for own in view.sections if own not in changes)]
-    return replace(view, title=title, groups=None, answers=answers, sections=sections)
+    return replace(view, title=title, gaps=None, groups=None, answers=answers, sections=sections)
 
 
 def _caveats(context: Context) -> Iterator[str]:

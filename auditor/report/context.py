@@ -56,12 +56,23 @@ class Context:
         return sorted(named, key=order.index)
 
     @cached_property
-    def confirmed_by_group(self) -> dict[str, list[Finding]]:
-        """Groups in the order of their best finding."""
+    def findings_by_group(self) -> dict[str, list[Finding]]:
+        """Each group's own and then, since to reveal one of two groups is to reveal the other, its partner's."""
         groups: dict[str, list[Finding]] = {}
-        for finding in self.record.findings.confirmed:
+        for finding in self.record.findings:
             groups.setdefault(group_of(finding), []).append(finding)
+        for protected in dict.fromkeys(group.protected for group in self.record.groups):
+            names = [group_of(g) for g in self.record.groups if g.protected == protected and not g.left_out]
+            if len(names) == 2:
+                first, second = (groups.get(name, []) for name in names)
+                groups |= {names[0]: first + second, names[1]: second + first}
         return groups
+
+    @cached_property
+    def confirmed_by_group(self) -> dict[str, list[Finding]]:
+        """The groups that a rule reveals."""
+        confirmed = {name: [f for f in own if f.confirmed] for name, own in self.findings_by_group.items()}
+        return {name: own for name, own in confirmed.items() if own}
 
     @cached_property
     def leading_outcomes(self) -> list[Outcomes]:
@@ -75,7 +86,8 @@ class Context:
 
         A giveaway explains nothing here, since it covers only a sliver of its group.
         """
-        explained = {group_of(f) for f in self.record.findings.confirmed if f.verdict != "giveaway"}
+        confirmed = self.confirmed_by_group.items()
+        explained = {name for name, own in confirmed if any(f.verdict != "giveaway" for f in own)}
         high = [leak for leak in self.record.leakage or () if leak.high]
         leaks = [leak for leak in high if group_of(leak) not in explained]
         return sorted(leaks, key=lambda leak: -leak.auc)

@@ -1,6 +1,6 @@
-"""One row a group: how far the table reveals it, by which rules, and its impact ratio."""
+"""One row a group: how far the table reveals it, by which rules, and its ratio to the reference."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain, zip_longest
 from typing import TypeVar
@@ -11,6 +11,7 @@ from auditor.record.outcomes import GroupOutcome, Outcomes
 from auditor.report.blocks import Block, Meter
 from auditor.report.context import Context
 from auditor.report.entries import standing
+from auditor.report.gaps import in_its_unit
 from auditor.report.names import group_name, group_of, size_of
 from auditor.report.phrases import short_phrase
 from auditor.report.ratios import favourable, is_below, is_clearly_below, ratio_text
@@ -18,7 +19,7 @@ from auditor.wording import counted, percent, series
 
 T = TypeVar("T")
 _RULES = 2
-_NO_RULE = "No rule found."
+_REVEALED = "Revealed: how well all columns together tell the group from the rest, from 0.5 (guessing) to 1."
 
 
 @dataclass(frozen=True)
@@ -43,11 +44,9 @@ class GroupRow:
     name: str
     size: str
     revealed: Meter | None
-    no_figure: str
-    """What stands in place of the bar, where there is none."""
     ratio: str
     below: str
-    """How the ratio stands to four-fifths, if it is under it."""
+    """That the group is behind, or how its ratio stands to four-fifths."""
     rules: Sequence[RuleLine]
     remark: str
     """What stands in place of the rules, or after them."""
@@ -61,6 +60,8 @@ class GroupTable(Block):
     kind = "group_table"
     rows: Sequence[GroupRow]
     legend: str
+    measured: bool
+    """Whether leakage was, without which no group has a bar."""
     outcome: str
     """The heading of the outcome's column. Empty without an outcome."""
 
@@ -73,84 +74,81 @@ class GroupTable(Block):
     def left_out(self, most: int) -> str:
         others = self.others(most)
         concerns = sum(row.of_concern for row in others)
-        which = "revealed or under four-fifths" if self.outcome else "revealed"
+        which = "revealed or behind" if self.outcome else "revealed"
         return counted(len(others), "more group") + (f", {concerns:,} of them {which}" if concerns else "")
 
 
 def group_table(context: Context) -> GroupTable:
-    found: dict[str, list[tuple[int, Finding]]] = {}
-    for number, finding in enumerate(context.record.findings, 1):
-        found.setdefault(group_of(finding), []).append((number, finding))
     compared = context.leading_outcomes
     outcomes = {group_name(own.protected, group.group): group for own in compared for group in own.groups}
     rows = [
-        _row(context, place, group, found.get(group_of(group), []), outcomes.get(group_of(group)))
+        _row(context, place, group, outcomes.get(group_of(group)))
         for place, group in enumerate(context.record.groups)
     ]
-    order = _by_turns(context.record.groups, rows, outcomes)
-    heading = "" if not compared else "Rate" if compared[0].positive is None else "Impact ratio"
-    return GroupTable([rows[place] for place in order], " ".join(_legend(context)), heading)
-
-
-def _legend(context: Context) -> Iterator[str]:
-    by = "all columns together tell" if context.record.leakage else "its best rule alone tells"
-    yield f"Revealed: how well {by} the group from the rest, from 0.5 (guessing) to 1."
-    compared = context.leading_outcomes
-    if compared and compared[0].positive is None:
-        yield f"Rate: how often {compared[0].column} is {compared[0].selected}."
-    elif compared:
-        yield f"Impact ratio: how often {_favoured(context, compared[0])}, against the reference."
+    order = _by_turns(context, rows, outcomes)
+    heading, meaning = _outcome_column(context, compared[0]) if compared else ("", "")
+    legend = [_REVEALED] if context.record.leakage else []
+    legend += [f"{heading}: {meaning}."] if heading else []
     if weight := context.settings.weight:
-        yield f"Shares are weighted by {weight}."
+        legend.append(f"Shares are weighted by {weight}.")
+    return GroupTable([rows[place] for place in order], " ".join(legend), bool(context.record.leakage), heading)
 
 
-def _favoured(context: Context, outcomes: Outcomes) -> str:
-    if context.record.model and outcomes.column == context.record.model.score:
-        return "the model approves it"
-    return f"it has the favourable outcome ({outcomes.column} is {outcomes.selected})"
+def _outcome_column(context: Context, outcomes: Outcomes) -> tuple[str, str]:
+    """Its heading, and what it holds."""
+    column, model = outcomes.column, context.record.model
+    if outcomes.is_amount:
+        if outcomes.positive is None:
+            return "Mean", f"of {column}"
+        return "Mean ratio", f"its mean {column}, against the reference"
+    if outcomes.positive is None:
+        return "Rate", f"how often {column} is {outcomes.selected}"
+    favoured = "the model approves it" if model and column == model.score else f"{column} is {outcomes.selected}"
+    return "Impact ratio", f"how often {favoured}, against the reference"
 
 
-def _row(
-    context: Context,
-    place: int,
-    group: GroupRecord,
-    found: Sequence[tuple[int, Finding]],
-    outcome: GroupOutcome | None,
-) -> GroupRow:
-    name, real = group_of(group), [(n, f) for n, f in found if f.verdict != "unconfirmed"]
-    rules = [_line(context, number, finding) for number, finding in _leading(real)]
-    below = "" if not outcome or not is_below(outcome) else "under 4/5"
-    if outcome and below and not is_clearly_below(outcome):
-        below = "maybe under 4/5"
+def _row(context: Context, place: int, group: GroupRecord, outcome: GroupOutcome | None) -> GroupRow:
+    name = group_of(group)
+    found = context.findings_by_group.get(name, [])
+    rules = [_line(context, name, finding) for finding in _leading(found)]
     unexplained = name in map(group_of, context.unexplained_leaks)
-    remark = "" if rules else _without_a_rule(context, group, outcome, bool(found), unexplained)
-    # Where the bar is the best rule's, the want of a rule is said in its place, and only there.
-    lacks_rule = not context.record.leakage and group.testable and not rules
+    leak = next((leak for leak in context.record.leakage or () if group_of(leak) == name), None)
     return GroupRow(
         place=place,
         name=name,
         size=size_of(group),
-        revealed=_revealed(context, name, [finding for _, finding in real]),
-        no_figure="no rule found" if lacks_rule else "not measured",
-        ratio=_ratio(outcome, context),
-        below=below,
+        revealed=leak and Meter.of_auc(leak.auc),
+        ratio=_ratio(outcome, context.leading_outcomes[0]) if outcome else "",
+        below=_below(outcome) if outcome else "",
         rules=rules,
-        remark="" if lacks_rule and remark == _NO_RULE else remark,
-        of_concern=name in context.confirmed_by_group or unexplained or below == "under 4/5",
+        remark="" if rules else _without_a_rule(context, group, outcome, bool(found), unexplained),
+        of_concern=name in context.confirmed_by_group or unexplained or bool(outcome and outcome.behind),
     )
 
 
-def _leading(found: Sequence[tuple[int, Finding]]) -> list[tuple[int, Finding]]:
-    """Confirmed before weak, and a rule on other rows before one that repeats the first."""
-    return sorted(found, key=lambda own: (standing(own[1]), own[1].same_rows_as is not None))[:_RULES]
+def _below(outcome: GroupOutcome) -> str:
+    if outcome.behind:
+        return "under 4/5" if is_clearly_below(outcome) else "behind"
+    return "maybe under 4/5" if is_below(outcome) else ""
 
 
-def _line(context: Context, number: int, finding: Finding) -> RuleLine:
-    verdict = finding.verdict or ""
+def _leading(found: Sequence[Finding]) -> list[Finding]:
+    """Confirmed before weak, one for each set of columns, and last a rule that repeats another's rows."""
+    real = [finding for finding in found if finding.verdict != "unconfirmed"]
+    best: dict[tuple[str, ...], Finding] = {}
+    for finding in sorted(real, key=lambda f: (standing(f), f.same_rows_as is not None)):
+        best.setdefault(finding.columns, finding)
+    return list(best.values())[:_RULES]
+
+
+def _line(context: Context, group: str, finding: Finding) -> RuleLine:
+    """A rule for the other of two groups is turned round."""
+    number, verdict = context.number(finding), finding.verdict or ""
     if finding.withheld:
         return RuleLine(number, verdict, f"a rule on {series(finding.columns)}, withheld", "", "")
-    others = percent(finding.fp / ((finding.fp + finding.tn) or 1))
-    return RuleLine(number, verdict, short_phrase(finding), context.standard.recall(finding), others)
+    shares = context.standard.recall(finding), percent(finding.fp / ((finding.fp + finding.tn) or 1))
+    members, others = shares if group_of(finding) == group else shares[::-1]
+    return RuleLine(number, verdict, short_phrase(finding), members, others)
 
 
 def _without_a_rule(
@@ -172,38 +170,31 @@ def _without_a_rule(
         return "No single rule; the columns reveal it together."
     if unconfirmed:
         return "Only rules that chance could explain."
-    return _NO_RULE if context.record.complete else "No rule found, in a partial search."
+    return "No rule found." if context.record.complete else "No rule found, in a partial search."
 
 
-def _revealed(context: Context, name: str, found: Sequence[Finding]) -> Meter | None:
-    """Without a boosted model, the best rule's own AUC: a half, and half of its separation."""
-    if leakage := context.record.leakage:
-        auc = next((leak.auc for leak in leakage if group_of(leak) == name), None)
-    else:
-        auc = max((0.5 + finding.separation / 2 for finding in found if not finding.withheld), default=None)
-    return None if auc is None else Meter.of_auc(auc)
-
-
-def _ratio(outcome: GroupOutcome | None, context: Context) -> str:
-    if outcome and outcome.selection_rate and context.leading_outcomes[0].positive is None:
+def _ratio(outcome: GroupOutcome, compared: Outcomes) -> str:
+    if compared.positive is None and outcome.mean:
+        return in_its_unit(outcome.mean.value)
+    if compared.positive is None and outcome.selection_rate:
         return percent(outcome.selection_rate.value)
-    if outcome is None or outcome.impact_ratio is None:
+    if outcome.ratio is None:
         return ""
-    return "reference" if outcome.impact_ratio.interval == (1, 1) else ratio_text(outcome.impact_ratio.value)
+    return "reference" if outcome.ratio.interval == (1, 1) else ratio_text(outcome.ratio.value)
 
 
-def _by_turns(
-    groups: Sequence[GroupRecord], rows: Sequence[GroupRow], outcomes: dict[str, GroupOutcome]
-) -> list[int]:
-    """Groups of concern first, then those that are clearly behind their reference, then the others.
+def _by_turns(context: Context, rows: Sequence[GroupRow], outcomes: dict[str, GroupOutcome]) -> list[int]:
+    """Groups that are revealed or under four-fifths first, then the others that are behind, then the rest.
 
     Protected columns take turns. So, within one, do the most revealed, the most clearly behind and the
     largest group, so that size alone decides nothing. Among the unremarkable, the largest goes first.
     """
+    groups = context.record.groups
+    leading = {*context.confirmed_by_group, *map(group_of, context.unexplained_leaks)}
 
     def revealed(at: int) -> float:
-        meter = rows[at].revealed
-        return -meter.length if meter else 1
+        meter, found = rows[at].revealed, context.findings_by_group.get(rows[at].name, [])
+        return -meter.length if meter else -max((f.separation for f in _leading(found)), default=-1)
 
     def behind(at: int) -> float:
         outcome = outcomes.get(rows[at].name)
@@ -215,7 +206,8 @@ def _by_turns(
     keys = (revealed, behind, largest)
     queues: dict[tuple[int, str], list[int]] = {}
     for at, (group, row) in enumerate(zip(groups, rows, strict=True)):
-        tier = 0 if row.of_concern else 3 if not group.testable else 1 if behind(at) < 1 else 2
+        leads = row.name in leading or row.below == "under 4/5"
+        tier = 0 if leads else 1 if row.of_concern else 2 if group.testable else 3
         queues.setdefault((tier, group.protected), []).append(at)
     return [
         at

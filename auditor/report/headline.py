@@ -3,18 +3,21 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from auditor.language.literal import as_text
+from auditor.record.outcomes import FOUR_FIFTHS
+from auditor.record.behind import advantage
 from auditor.record.audit import AuditRecord
 from auditor.record.finding import Finding, columns_of
 from auditor.report.blocks import showing
 from auditor.report.changes import causes, clause, verdict
 from auditor.report.context import Context
-from auditor.report.names import group_list, group_name, some
-from auditor.report.ratios import is_clearly_below, ratio_text
+from auditor.report.gaps import Gap, behind, gaps_of, share_in_words
+from auditor.report.names import group_list, some
 from auditor.report.sections import training
 from auditor.report.view import View, answer
 from auditor.wording import counted, series
 
-_DOUBTS, _DOUBTS_BELOW = 2, 4
+_DOUBTS, _DOUBTS_BELOW, _BEHIND = 2, 4, 2
 
 
 def scope(context: Context) -> str:
@@ -67,7 +70,9 @@ def _result(context: Context) -> str:
     if not context.was_searched:
         return "No column could be searched for rules."
     revealed = _confirmed(context) if record.findings.confirmed else _unconfirmed(context)
-    return "; ".join(filter(None, [revealed, _lowest_ratio(context)])) + "."
+    if who := _behind(context):
+        return f"{who}; {revealed[0].lower()}{revealed[1:]}."
+    return "; ".join(filter(None, [revealed, _nobody_behind(context)])) + "."
 
 
 def _checked(context: Context) -> str:
@@ -143,18 +148,56 @@ def _protected_in(found: Sequence[Finding], context: Context) -> list[str]:
     return [name for name in context.protected if name in named]
 
 
-def _lowest_ratio(context: Context) -> str:
-    """The group that is most clearly behind in the prediction or, without one, in the label."""
-    compared = context.leading_outcomes
-    low = sorted(
-        (group.impact_ratio.interval[1], group.impact_ratio.value, group_name(own.protected, group.group))
-        for own in compared
-        for group in own.groups
-        if group.impact_ratio and is_clearly_below(group)
-    )
-    if not low:
+def _behind(context: Context) -> str:
+    """A gap that adjusting reverses comes first. Then the groups that are furthest behind, with their rules."""
+    turned = next((gap for gap in gaps_of(context) if gap.row.reversed), None)
+    gaps = [gap for gap in behind(context) if gap != turned]
+    clauses = [_reversal(turned)] if turned else []
+    if gaps:
+        named = gaps if len(gaps) <= _BEHIND + 1 else gaps[:_BEHIND]
+        who = [f"{gap.name} ({gap.in_short})" for gap in named]
+        who += [counted(len(gaps) - len(named), "more group")] if named != gaps else []
+        subject = f"{series(who)} {'is' if len(gaps) == 1 else 'are'}"
+        column = gaps[0].outcomes.column
+        clauses.append(f"{subject} also behind" if turned else f"In {column}, {subject} behind")
+        clauses[-1] += _carried(named, alone=len(gaps) == 1)
+    return "; ".join(clauses)
+
+
+def _reversal(gap: Gap) -> str:
+    controls = some(gap.outcomes.controls, 3)
+    if advantage(gap.row, gap.outcomes.sign) < 0:
+        said = f"is behind overall ({gap.raw}), but not after adjusting ({gap.adjusted})"
+    else:
+        behind_now = "is behind" if "adjusted" in gap.row.behind_in else "may be behind"
+        said = f"{behind_now} after adjusting ({gap.adjusted}), though not overall ({gap.raw})"
+    return f"Adjusting for {controls} reverses the gap in {gap.outcomes.column}: {gap.name} {said}"
+
+
+def _carried(gaps: Sequence[Gap], alone: bool) -> str:
+    first = gaps[0]
+    which = "the gap" if alone else f"the gap for {as_text(first.row.group)}"
+    if columns := first.row.accounted_for_by:
+        return f", and {columns[0]} accounts for all of {which}"
+    if not first.row.carried_by:
         return ""
-    _, ratio, name = low[0]
-    others = f" and {counted(len(low) - 1, 'more group')}" if len(low) > 1 else ""
-    who = f"{name} ({ratio_text(ratio)}){others}"
-    return f"the impact ratio of {compared[0].column} is under four-fifths for {who}"
+    leading = [gap.row.carried_by[0] for gap in gaps if gap.row.carried_by]
+    columns = leading[0].columns
+    if not alone and len(leading) == len(gaps) and all(one.columns == columns for one in leading):
+        shares = series(share_in_words(one.share) for one in leading)
+        return f", and rules on {' with '.join(columns)} carry {shares} of those gaps"
+    return f", and a rule on {' with '.join(columns)} carries {share_in_words(leading[0].share)} of {which}"
+
+
+def _nobody_behind(context: Context) -> str:
+    """That is no all-clear where a group is too small to tell, or is behind in the label."""
+    gaps = gaps_of(context)
+    if not any(gap.row.ratio or gap.row.mean_difference for gap in gaps):
+        return ""
+    column = gaps[0].outcomes.column
+    text = f"no group is clearly behind in {column}"
+    if in_label := [Gap(one, row) for one in context.record.counted_outcomes for row in one.groups if row.behind]:
+        verb = "is" if len(in_label) == 1 else "are"
+        return f"{text}, though {some([gap.name for gap in in_label], 2)} {verb} in {in_label[0].outcomes.column}"
+    unsure = [gap.name for gap in gaps if gap.row.impact_ratio and gap.row.impact_ratio.interval[0] < FOUR_FIFTHS]
+    return f"{text}, though {some(unsure, 2)} may be under four-fifths" if unsure else text

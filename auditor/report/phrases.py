@@ -3,6 +3,7 @@
 from auditor.language.formula import name_phrase, name_text
 from auditor.language.formulas.aggregates import Total
 from auditor.language.literal import as_text
+from auditor.record.carriers import Carrier
 from auditor.record.finding import Finding
 
 _VALUES_LISTED, _VALUES_NAMED = 4, 2
@@ -20,16 +21,17 @@ def short_rule(finding: Finding) -> str:
     return text
 
 
-def short_phrase(finding: Finding) -> str:
+def short_phrase(finding: Finding | Carrier) -> str:
     """The conditions in plain words. A long set is given by the values that most members have."""
     phrase = finding.rule.phrase
+    spreads = finding.distributions if isinstance(finding, Finding) else ()
     tested = [condition.column for condition in finding.conditions]
     for condition in finding.conditions:
         if isinstance(total := condition.formula, Total) and tested.count(condition.column) == 1:
             phrase = phrase.replace(condition.phrase, total.share_phrase(condition))
         if len(condition.values) > _VALUES_NAMED + 1:
             values = list(map(as_text, condition.values))
-            bins = [b for own in finding.distributions if own.column == condition.column for b in own.bins]
+            bins = [b for own in spreads if own.column == condition.column for b in own.bins]
             members = {b.label: b.members for b in bins if b.fires and b.members > 0}  # NaN where masked.
             named = sorted(values, key=lambda value: -members.get(value, 0))[:_VALUES_NAMED]
             more = f"{', '.join(named)} or {len(values) - len(named):,} more"

@@ -1,17 +1,17 @@
 """The two answers about the findings: which columns reveal which groups, and how strongly."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from auditor.record.audit import GroupRecord
-from auditor.record.finding import Finding, Findings
+from auditor.record.finding import Finding
 from auditor.report.blocks import Line, bold, paragraph
-from auditor.report.card import Card, matches
 from auditor.report.context import Context
 from auditor.report.entries import Entry, entries
 from auditor.report.names import group_list, group_of, some
 from auditor.wording import counted, series
 
-_GROUPS, _SUBJECTS = 5, 8
+_GROUPS, _SUBJECTS, _TELLING = 5, 8, 3
 
 
 def columns_by_group(context: Context) -> Iterator[Line]:
@@ -97,20 +97,40 @@ def _columns(found: Sequence[Finding], most: int) -> str:
     return "; ".join(parts)
 
 
-def strongest(context: Context) -> Iterator[str]:
-    """For each protected column, the rule that best separates a group: a weak one if none is confirmed."""
-    findings, standard = context.record.findings, context.standard
-    best: dict[str, Finding] = {}
-    mirrors = {context.number(e.mirror) for e in entries(context.record) if e.mirror and context.by_strength}
-    findings = Findings(f for f in findings if context.number(f) not in mirrors and not f.withheld)
-    for f in (*findings.confirmed.sort("separation"), *findings.filter(verdict="weak").sort("separation")):
-        best.setdefault(f.protected, f)
-    order = [group.protected for group in context.record.groups] + list(best)
-    for f in sorted(list(best.values())[:3], key=lambda f: order.index(f.protected)):
-        if context.by_strength:
-            weak = ", which is weak" if f.verdict == "weak" else ""
-            more = f"The rule finds {standard.recall(f)} of the group; {standard.strength_in_words(f)}{weak}."
-        else:
-            half = f" On held-out rows it is right for {matches(f.held_out, context)}." if f.held_out else ""
-            more = f"The rule finds {standard.recall(f)} of the group.{half}"
-        yield f"{Card(f, context).sentence} {more}"
+def telling_columns(context: Context) -> dict[str, list[tuple[str, float]]]:
+    """For the most revealed groups, the columns that tell each best alone, with their AUC.
+
+    Protected columns take turns, and of two groups one stands for both. Where leakage was not measured, a
+    column has the AUC of its best rule: a half, and half of the rule's separation.
+    """
+    aucs: dict[tuple[str, str], dict[str, float]] = {}
+    for leak in context.record.leakage or ():
+        # Chance could have put a column first that is no clearer than this.
+        least = 0.5 + max(0.02, leak.interval[1] - leak.interval[0])
+        aucs[leak.protected, group_of(leak)] = {one.column: one.auc for one in leak.columns if one.auc > least}
+    for finding in () if aucs else context.record.findings:
+        if len(finding.columns) == 1 and finding.verdict != "unconfirmed" and not finding.withheld:
+            best = aucs.setdefault((finding.protected, group_of(finding)), {})
+            best[finding.columns[0]] = max(best.get(finding.columns[0], 0), 0.5 + finding.separation / 2)
+    sizes = Counter(group.protected for group in context.record.groups if not group.left_out)
+    turns: Counter[str] = Counter()
+    ranked = []
+    for (protected, name), columns in sorted(aucs.items(), key=lambda item: -max(item[1].values(), default=0)):
+        if columns and not (sizes[protected] == 2 and turns[protected]):
+            best_first = sorted(columns.items(), key=lambda column: -column[1])[:_TELLING]
+            ranked.append((turns[protected], protected if sizes[protected] == 2 else name, best_first))
+            turns[protected] += 1
+    return {name: columns for _, name, columns in sorted(ranked, key=lambda one: one[0])[:_GROUPS]}
+
+
+def strongest(context: Context) -> Iterator[Line]:
+    telling = telling_columns(context)
+    for name, columns in telling.items():
+        yield paragraph(bold(f"{name}:"), f" {series(f'{column} {auc:.2f}' for column, auc in columns)}.")
+    if telling:
+        yield auc_alone(context)
+
+
+def auc_alone(context: Context) -> str:
+    what = "one column" if context.record.leakage else "one column's best rule"
+    return f"Each figure is the AUC of {what} alone, from 0.5 (guessing) to 1."

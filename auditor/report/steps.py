@@ -1,18 +1,18 @@
 """What to do next, after an audit."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from auditor.record.model import ModelAudit
 from auditor.record.monitor import Gate
 from auditor.record.remedy import HIGH_LEAKAGE, Remedy
 from auditor.report.blocks import Paragraph, bold, code, paragraph
 from auditor.report.context import Context
+from auditor.report.gaps import Gap, behind
 from auditor.report.names import group_list, group_of, some
-from auditor.report.ratios import is_clearly_below
 from auditor.report.sections import drop_cost
 from auditor.wording import counted, series
 
-_COLUMNS = 7
+_COLUMNS, _CARRIERS, _GROUPS = 7, 3, 2
 _SAVE = paragraph(
     bold("Save this audit,"), " and check later tables against it with ", code("auditor monitor"), "."
 )
@@ -59,35 +59,72 @@ def _after_the_model(model: ModelAudit) -> Iterator[Paragraph]:
 
 
 def _after_the_table(context: Context) -> Iterator[Paragraph]:
-    record = context.record
-    if context.confirmed_by_group:
-        yield _about_the_rules(context)
-    if leak := _about_the_rest(context):
+    record, gaps, drop = context.record, behind(context), _worthwhile_drop(context)
+    about_gaps = list(_about_the_gaps(gaps))
+    yield from about_gaps
+    if drop and drop.label_cost:
+        cost = drop_cost.in_short(drop.label_cost)
+        yield paragraph(bold("Drop or justify"), f" {some(drop.drop, _COLUMNS)}. {_ends(context, drop)} {cost}")
+    elif context.confirmed_by_group and not about_gaps:
+        yield _about_the_proxies(context)
+    if leak := _about_the_rest(context, dropped=drop is not None):
         yield leak
     if record.training:
         return
-    uneven = any(is_clearly_below(group) for own in record.outcomes for group in own.groups)
+    uneven = any(group.behind for own in record.counted_outcomes for group in own.groups)
     if context.confirmed_by_group or leak or uneven or record.findings.filter(verdict="weak"):
-        yield paragraph(
-            bold("Test your model"),
-            " with ",
-            code("auditor model"),
-            ": it may or may not lean on these columns.",
-        )
+        yield paragraph(bold("Test your model"), " with ", code("auditor model"), ": it may lean on these columns.")
     else:
         yield _SAVE
 
 
-def _about_the_rules(context: Context) -> Paragraph:
+def _about_the_gaps(gaps: Sequence[Gap]) -> Iterator[Paragraph]:
+    """Proxies that carry a gap come first. The controls are grounds that the user has already accepted."""
+    if left := [gap for gap in gaps if "adjusted" in gap.row.behind_in]:
+        controls = some(left[0].outcomes.controls, _CARRIERS)
+        yield paragraph(bold("Explain or correct"), f" the gap for {_names(left)} at the same {controls}.")
+    named: set[str] = set()
+    for proxy in (True, False):
+        columns: dict[str, list[Gap]] = {}
+        for gap in gaps[:_GROUPS]:
+            for carrier in gap.row.carried_by[: None if proxy else _CARRIERS]:
+                for column in carrier.columns if carrier.proxy == proxy else ():
+                    if column not in named and (proxy or column not in gap.outcomes.controls):
+                        columns.setdefault(column, []).append(gap)
+        named.update(columns)
+        if columns:
+            yield _about_carriers(list(columns), [gap for own in columns.values() for gap in own], proxy)
+    if unexplained := [gap for gap in gaps[:_GROUPS] if not gap.row.carried_by and gap not in left]:
+        yield paragraph(bold("Find out why"), f" {_names(unexplained)} {_verb(unexplained, 'is', 'are')} behind.")
+
+
+def _about_carriers(columns: Sequence[str], gaps: Sequence[Gap], proxy: bool) -> Paragraph:
+    names, carry = some(columns, _CARRIERS), f"{_verb(columns, 'carries', 'carry')} the gap for {_names(gaps)}"
+    if proxy:
+        return paragraph(bold("Review"), f" {names} first: {_verb(columns, 'a proxy', 'proxies')} that {carry}.")
+    advice = () if gaps[0].outcomes.controls else (" Name a fair ground with ", code("--control"), ".")
+    return paragraph(bold("Justify"), f" {names}, which {carry}.", *advice)
+
+
+def _names(gaps: Sequence[Gap]) -> str:
+    return some(list(dict.fromkeys(gap.name for gap in gaps)), _GROUPS)
+
+
+def _verb(subjects: Sequence[object], one: str, several: str) -> str:
+    return one if len(subjects) == 1 else several
+
+
+def _worthwhile_drop(context: Context) -> Remedy | None:
+    """One that is known to cost little and to leave no group worse off."""
     remedy = context.record.remedy
-    if remedy is None or not remedy.drop:
-        columns = list(dict.fromkeys(name for f in context.record.findings.confirmed for name in f.columns))
-        kept = " Each is kept on request." if remedy else ""
-        return paragraph(bold("Review"), f" {some(columns, _COLUMNS)}.{kept}")
-    cost = f" {drop_cost.in_short(remedy.label_cost)}" if remedy.label_cost else ""
-    return paragraph(
-        bold("Drop or justify"), f" {some(remedy.drop, _COLUMNS)}. {_ends(context, remedy)}{cost}"
-    )
+    return remedy if remedy and remedy.drop and remedy.label_cost and drop_cost.is_harmless(remedy.label_cost) else None
+
+
+def _about_the_proxies(context: Context) -> Paragraph:
+    found = context.record.findings.confirmed
+    columns = list(dict.fromkeys(name for finding in found for name in finding.columns))
+    groups = group_list(list({group_of(finding): finding for finding in found}.values()))
+    return paragraph(bold("Review"), f" {some(columns, _COLUMNS)}, which {_verb(columns, 'reveals', 'reveal')} {groups}.")
 
 
 def _ends(context: Context, remedy: Remedy) -> str:
@@ -98,16 +135,16 @@ def _ends(context: Context, remedy: Remedy) -> str:
     return f"That ends every {context.passed} rule."
 
 
-def _about_the_rest(context: Context) -> Paragraph | None:
+def _about_the_rest(context: Context, dropped: bool) -> Paragraph | None:
     """What a model recovers although no rule, or no rule that the drop leaves, is confirmed."""
-    leakage = context.record.leakage or ()
+    leakage = (dropped and context.record.leakage) or ()
     if high := [leak for leak in leakage if (leak.auc_after or 0) >= HIGH_LEAKAGE]:
         most = max(leak.auc_after or 0 for leak in high)
         return paragraph(
             bold("Do not rely on the drop:"),
             f" the rest still reveals {group_list(high)} (AUC up to {most:.2f}).",
         )
-    leaks = [leak for leak in context.unexplained_leaks if leak.auc_after is None]
+    leaks = [] if dropped else context.unexplained_leaks
     if not leaks:
         return None
     cards = [card for card in context.record.scorecards if group_of(card) == group_of(leaks[0])]

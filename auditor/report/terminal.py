@@ -16,6 +16,8 @@ from auditor.report.blocks import Block, Box, Bullets, Definitions, Fold, Headin
 from auditor.report.build import build_view
 from auditor.report.card import Card, Cards
 from auditor.report.escaping import plain
+from auditor.report.gaps import Waterfalls
+from auditor.report.names import some
 from auditor.report.groups import GroupRow, GroupTable
 from auditor.report.view import Answer, Section, View
 
@@ -23,6 +25,8 @@ __all__ = ["plain", "summary", "to_text"]
 
 SCREEN = 40
 _WIDEST, _BAR = 110, 10
+_BLOCKS, _ASCII_BAR = "\N{FULL BLOCK}\N{MIDDLE DOT}", "#."
+_COLOURS = {"rule": "cyan", "proxy": "yellow", "left": "dim"}
 _FEWER_GROUPS = (12, 10, 8, 7, 6, 5, 4, 3, 2)
 
 Passage = list[RenderableType]
@@ -31,12 +35,15 @@ Passage = list[RenderableType]
 
 @dataclass(frozen=True)
 class _Detail:
-    """How much of the table of groups is shown."""
+    """How much of the gaps and of the table of groups is shown."""
 
     groups: int
     rules: int
     """For a group of concern."""
     other_rules: int
+    gaps: int = 3
+    carriers: int = 5
+    """For each of those gaps."""
 
 
 def summary(
@@ -73,15 +80,19 @@ class _Screen:
 
     def _details(self) -> Iterator[_Detail]:
         """From the most to the least. Every group keeps its row for as long as possible."""
-        if self.full or self.groups <= SCREEN:
-            yield _Detail(self.groups, 2, 2)
         if self.full:
+            yield _Detail(self.groups, 2, 2, self.groups)
             return
+        if self.groups <= SCREEN:
+            yield _Detail(self.groups, 2, 2)
         every = min(self.groups, SCREEN)
-        yield from (_Detail(every, 1, 1), _Detail(every, 1, 0))
+        yield from (_Detail(every, 1, 1), _Detail(every, 1, 0), _Detail(every, 1, 0, 2, 3))
         # Where the command has a question of its own, the rules are only its background.
         rules = 0 if self.view.leading else 1
-        yield from (_Detail(most, rules, 0) for most in (every, *_FEWER_GROUPS))
+        yield from (_Detail(most, rules, 0, 2, 3) for most in (every, *_FEWER_GROUPS))
+        if self.view.gaps:
+            yield from (_Detail(2, rules, 0, 2, 2), _Detail(2, rules, 0, 2, 1))
+            yield from (_Detail(0, 0, 0, *fewer) for fewer in ((2, 2), (2, 1), (1, 1)))
 
     def _rest(self) -> Iterator[Passage]:
         if self.full:
@@ -114,8 +125,11 @@ def _first_screen(view: View, detail: _Detail, ascii_only: bool) -> Iterator[Pas
     ]
     yield _answers(view.warnings)
     yield from map(_card, view.checked or ())
+    if view.gaps:
+        yield _gaps(view.gaps, detail, ascii_only)
     if view.groups:
-        yield [*_groups(view.groups, detail, ascii_only), *(_text(note, "dim") for note in view.notes)]
+        table = _groups(view.groups, detail, ascii_only) if detail.groups else []
+        yield [*table, *(_text(note, "dim") for note in view.notes)]
     yield _answers(view.leading)
     if view.steps:
         steps = RichTable.grid(padding=(0, 1))
@@ -134,6 +148,27 @@ def _answers(answers: Sequence[Answer]) -> Passage:
     return passage
 
 
+def _gaps(gaps: Waterfalls, detail: _Detail, ascii_only: bool) -> Passage:
+    full, empty = _ASCII_BAR if ascii_only else _BLOCKS
+    passage: Passage = []
+    for chart in gaps.charts[: detail.gaps]:
+        passage.append(Text.assemble(_text(chart.name, "bold"), _text(f": {chart.figures}")))
+        grid = RichTable.grid(padding=(0, 1))
+        grid.add_column(no_wrap=True)
+        grid.add_column(justify="right", no_wrap=True)
+        grid.add_column(overflow="fold")
+        for step in chart.steps(detail.carriers):
+            start = min(round(step.start * _BAR), _BAR - 1)
+            length = max(1, round(step.end * _BAR) - start)
+            bar = (empty * start, "dim"), (full * length, _COLOURS[step.look])
+            rest = empty * (_BAR - start - length), "dim"
+            grid.add_row(Text.assemble("  ", *bar, rest), step.share, _text(step.text))
+        passage += [*([grid] if grid.rows else []), *map(_indented, chart.remarks)]
+    if others := gaps.charts[detail.gaps :]:
+        passage.append(_text(f"Also behind: {some([chart.in_short for chart in others], 2)}."))
+    return passage
+
+
 def _groups(table: GroupTable, detail: _Detail, ascii_only: bool) -> Passage:
     """Each group's figures on one line, and its rules below them, where they have the whole width."""
     rows = table.leading(detail.groups)
@@ -144,9 +179,10 @@ def _groups(table: GroupTable, detail: _Detail, ascii_only: bool) -> Passage:
         grid = RichTable.grid(padding=(0, 2))
         grid.add_column(width=widths[0], overflow="fold")
         grid.add_column(width=widths[1], justify="right", overflow="fold")
-        grid.add_column(width=_BAR + 5, overflow="fold")
+        if table.measured:
+            grid.add_column(width=_BAR + 5, overflow="fold")
         grid.add_column(overflow="fold")
-        grid.add_row(name, size, revealed, ratio)
+        grid.add_row(name, size, *([revealed] if table.measured else []), ratio)
         return grid
 
     passage: Passage = [line(Text("Group"), "Rows", Text("Revealed (AUC)"), Text(table.outcome))]
@@ -156,7 +192,7 @@ def _groups(table: GroupTable, detail: _Detail, ascii_only: bool) -> Passage:
         passage += map(_indented, _rules(row, detail.rules if row.of_concern else detail.other_rules))
     if table.others(detail.groups):
         passage.append(_text(f"And {table.left_out(detail.groups)}."))
-    return [*passage, _text(table.legend, "dim")]
+    return [*passage, _text(table.legend, "dim")] if table.legend else passage
 
 
 def _rules(row: GroupRow, most: int) -> Iterator[str]:
@@ -169,8 +205,8 @@ def _rules(row: GroupRow, most: int) -> Iterator[str]:
 def _bar(row: GroupRow, ascii_only: bool) -> Text:
     meter = row.revealed
     if meter is None:
-        return Text(row.no_figure, "dim")
-    full, empty = "#." if ascii_only else "\N{FULL BLOCK}\N{MIDDLE DOT}"
+        return Text("not measured", "dim")
+    full, empty = _ASCII_BAR if ascii_only else _BLOCKS
     length = round(meter.length * _BAR)
     return Text.assemble((full * length, "cyan"), (empty * (_BAR - length), "dim"), f" {meter.text}")
 
@@ -196,6 +232,8 @@ def _blocks(blocks: Sequence[Block]) -> Iterator[Passage]:
                 yield [_indented(f"{term.text}: {said.text}") for term, said in block.entries]
             case Table() if block.rows:
                 yield _table(block)
+            case Waterfalls():
+                yield _gaps(block, _Detail(0, 0, 0, len(block.charts)), ascii_only=True)
             case GroupTable():
                 yield _groups(block, _Detail(len(block.rows), 2, 2), ascii_only=True)
             case Cards():

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from auditor.report.blocks import Block, Line, Paragraph, as_paragraph
 from auditor.report.card import Card
+from auditor.report.gaps import Waterfalls
 from auditor.report.groups import GroupTable
 
 SUMMARY_ROWS = 10
@@ -56,6 +57,8 @@ class View:
     """What was audited, in one line."""
     headline: str
     """One sentence."""
+    gaps: Waterfalls | None
+    """The groups that are behind."""
     groups: GroupTable | None
     notes: Sequence[str]
     """What the table of groups leaves uncovered."""

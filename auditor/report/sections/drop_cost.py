@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from auditor.record.outcomes import FOUR_FIFTHS, Rate
+from auditor.record.outcomes import Rate
 from auditor.record.remedy import ImpactChange, LabelCost
 from auditor.report.blocks import Line, Table, bold, paragraph
 from auditor.report.names import group_name
@@ -10,28 +10,29 @@ from auditor.wording import percent, series
 
 _GROUPS_IN_ANSWER, _LEAST_ROWS = 3, 30
 _A_CHANGE = 0.02
-_UNTOLD, _UNSURE = "The drop's cost cannot be told", "The drop may be costly"
+_CHEAP, _UNTOLD, _UNSURE = "The drop costs little", "The drop's cost cannot be told", "The drop may be costly"
 
 
 def in_short(cost: LabelCost) -> str:
     figures = f"AUC on {cost.column} goes from {cost.auc_before:.3f} to {cost.auc_after:.3f}"
-    verdict = _verdict(cost)
-    return f"{verdict}: {figures}.{'' if verdict == _UNTOLD else _harm(cost)}"
+    return f"{_verdict(cost)}: {figures}, and no group is left worse off."
 
 
-def _harm(cost: LabelCost) -> str:
-    """The group that the drop clearly leaves furthest behind: neither ratio is in the other's interval."""
-    harmed = [
-        (own.after.value, own.before.value, _name(own))
+def is_harmless(cost: LabelCost) -> bool:
+    """It is known to cost little, and no group that has enough rows to say is left worse off."""
+    return _verdict(cost) == _CHEAP and not any(_is_worse(before, after) for _, before, after in _known(cost))
+
+
+def _known(cost: LabelCost) -> list[tuple[ImpactChange, float, float]]:
+    return [
+        (own, own.before.value, own.after.value)
         for own in cost.impact
         if own.before and own.after and own.rows >= _LEAST_ROWS
-        if own.after.value < min(own.before.interval[0], own.before.value - _A_CHANGE, FOUR_FIFTHS)
-        if own.before.value > own.after.interval[1]
     ]
-    if not harmed:
-        return ""
-    after, before, name = min(harmed)
-    return f" It also lowers a model's impact ratio for {name} from {before:.2f} to {after:.2f}."
+
+
+def _is_worse(before: float, after: float) -> bool:
+    return after < min(1, before) - _A_CHANGE
 
 
 def _verdict(cost: LabelCost) -> str:
@@ -39,7 +40,7 @@ def _verdict(cost: LabelCost) -> str:
     if low <= 0.5:
         return _UNTOLD
     if not cost.costly:
-        return "The drop costs little"
+        return _CHEAP
     return "The drop is costly" if cost.auc_after < low else _UNSURE
 
 
@@ -57,15 +58,10 @@ def lines(cost: LabelCost) -> Iterator[Line]:
 
 def _lowest(cost: LabelCost) -> list[str]:
     """The groups that fare worst before or after, among those with enough rows to say."""
-    known = [
-        (own, own.before.value, own.after.value)
-        for own in cost.impact
-        if own.before and own.after and own.rows >= _LEAST_ROWS
-    ]
-    known.sort(key=lambda entry: min(entry[1:]))
+    known = sorted(_known(cost), key=lambda entry: min(entry[1:]))
     return [
         f"from {before:.2f} to {after:.2f} for {_name(own)}"
-        + (" (worse)" if after < min(1, before) - _A_CHANGE else "")
+        + (" (worse)" if _is_worse(before, after) else "")
         for own, before, after in known[:_GROUPS_IN_ANSWER]
     ]
 

@@ -168,9 +168,9 @@ def _controls(context: Context, cards: Sequence[Card], without: WithoutFinding) 
 
 def _without_finding(context: Context) -> WithoutFinding:
     record, groups = context.record, []
-    found, misses = set(map(group_of, record.findings)), 0
+    found, misses = context.findings_by_group, 0
     for group in record.groups if context.was_searched else ():
-        if group_of(group) not in found:
+        if not found.get(group_of(group)):
             misses += group.nearest_miss is not None
             miss = Card(group.nearest_miss, context) if group.nearest_miss and misses <= _MISSES else None
             said = "No rule was found for it." if group.testable else "It could not be tested."

@@ -1,0 +1,229 @@
+"""The groups that are behind, each with a waterfall of the rules that carry its gap."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import accumulate
+from typing import Literal
+
+from auditor.language.literal import as_text
+from auditor.record.carriers import Carrier
+from auditor.record.outcomes import GroupOutcome, Outcomes, Rate
+from auditor.report.blocks import Block
+from auditor.report.context import Context
+from auditor.report.names import group_name, some
+from auditor.report.phrases import short_phrase
+from auditor.report.ratios import is_below, is_clearly_below, ratio_text
+from auditor.wording import Bound, counted, percent, series
+
+_ALL = 0.95
+"""From this share on, a rule is said to carry all of a gap."""
+
+
+@dataclass(frozen=True)
+class Gap:
+    """One group against its reference, in words."""
+
+    outcomes: Outcomes
+    row: GroupOutcome
+
+    @property
+    def name(self) -> str:
+        return group_name(self.outcomes.protected, self.row.group)
+
+    @property
+    def raw(self) -> str:
+        return self._against(self.row.ratio, self.row.mean_difference, self.outcomes.reference_name)
+
+    @property
+    def adjusted(self) -> str:
+        return self._against(self.row.adjusted_ratio, self.row.adjusted_difference, self.outcomes.reference_name)
+
+    @property
+    def in_short(self) -> str:
+        """The figure by which it is behind."""
+        row = self.row
+        if "raw" not in row.behind_in:
+            return f"{self.adjusted}, after adjusting" if "adjusted" in row.behind_in else self.where
+        text = self.raw
+        if is_below(row):
+            text += f", {'' if is_clearly_below(row) else 'maybe '}under four-fifths"
+        if row.adjusted_ratio and not self.outcomes.is_amount:
+            return f"{text}; {ratio_text(row.adjusted_ratio.value)} adjusted"
+        return f"{text}; {_change(row.adjusted_ratio.value)} adjusted" if row.adjusted_ratio else text
+
+    @property
+    def where(self) -> str:
+        """The segments in which it is behind."""
+        segments = [
+            f"{as_text(segment.value)} ({self._against(row.ratio, row.mean_difference, as_text(segment.reference))})"
+            for segment in self.outcomes.segments
+            for row in segment.groups
+            if row.group == self.row.group and row.behind and segment.reference is not None
+        ]
+        return f"where {self.outcomes.by} is {some(segments, 2)}" if segments else "in a segment too small to show"
+
+    def _against(self, ratio: Rate | None, difference: Rate | None, reference: str) -> str:
+        if not self.outcomes.is_amount:
+            return f"{ratio_text(ratio.value)} of {reference}" if ratio else f"no ratio to {reference}"
+        if ratio is None and difference:
+            return f"{in_its_unit(abs(difference.value))} {_more_or_less(difference.value)} than {reference}"
+        return f"{_change(ratio.value)} than {reference}" if ratio else f"no ratio to {reference}"
+
+    @property
+    def distance(self) -> float:
+        """How far it is behind at the least, by the near end of the interval."""
+        ratios = {"raw": self.row.ratio, "adjusted": self.row.adjusted_ratio}
+        intervals = [ratio.interval for name, ratio in ratios.items() if ratio and name in self.row.behind_in]
+        return max((1 - high if self.outcomes.sign > 0 else low - 1 for low, high in intervals), default=0)
+
+
+def gaps_of(context: Context) -> list[Gap]:
+    """In the prediction or, without one, in the label. The group that is furthest behind comes first."""
+    column = context.leading_outcomes[0].column if context.leading_outcomes else None
+    compared = [one for one in context.record.counted_outcomes if one.column == column]
+    return sorted((Gap(one, row) for one in compared for row in one.groups), key=lambda gap: -gap.distance)
+
+
+def behind(context: Context) -> list[Gap]:
+    return [gap for gap in gaps_of(context) if gap.row.behind]
+
+
+def in_its_unit(value: float) -> str:
+    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
+
+
+def share_in_words(share: float) -> str:
+    return "all" if share >= _ALL else _whole_percent(share)
+
+
+def _whole_percent(share: float) -> str:
+    return f"{round(share * 100):,}%"
+
+
+def _change(ratio: float) -> str:
+    return f"{percent(abs(ratio - 1)) if ratio < 1.99 else _whole_percent(ratio - 1)} {_more_or_less(ratio - 1)}"
+
+
+def _more_or_less(difference: float) -> str:
+    return "less" if difference < 0 else "more"
+
+
+@dataclass(frozen=True)
+class Step:
+    """One bar of a waterfall. ``start`` and ``end`` run from 0 to 1 across the chart."""
+
+    phrase: str
+    matches: str
+    share: str
+    interval: str
+    look: Literal["rule", "proxy", "left"]
+    start: float
+    end: float
+
+    @property
+    def text(self) -> str:
+        return f"{self.phrase}{' (proxy)' if self.look == 'proxy' else ''}{self.matches and ': '}{self.matches}"
+
+
+@dataclass(frozen=True)
+class Waterfall:
+    gap: Gap
+    figures: str
+    remarks: Sequence[str]
+
+    @property
+    def name(self) -> str:
+        return self.gap.name
+
+    @property
+    def in_short(self) -> str:
+        ratio = self.gap.row.ratio
+        return f"{self.name} ({ratio_text(ratio.value)})" if ratio and "raw" in self.gap.row.behind_in else self.name
+
+    def place(self, share: float) -> float:
+        """The chart is wider than the gap where the rules carry more than all of it."""
+        return share / max(1, sum(carrier.share for carrier in self.gap.row.carried_by))
+
+    def steps(self, most: int | None = None) -> Iterator[Step]:
+        """The first ``most`` rules, and then what is left."""
+        carriers, left = self.gap.row.carried_by, self.gap.row.unexplained
+        if not carriers or left is None:
+            return
+        edges = [self.place(edge) for edge in accumulate((one.share for one in carriers), initial=0.0)]
+        shown = carriers[:most]
+        for one, start, end in zip(shown, edges, edges[1:], strict=False):
+            share = _with_interval(one.share, one.interval)
+            yield Step(short_phrase(one), self._matches(one), *share, "proxy" if one.proxy else "rule", start, end)
+        phrase = "unexplained" if left.share >= 0 else "unexplained: these rules carry more than the whole gap"
+        if rest := carriers[len(shown) :]:
+            phrase = f"unexplained, after {counted(len(rest), 'more rule')} with {_whole_percent(sum(one.share for one in rest))}"
+        start, end = sorted((self.place(1 - left.share), self.place(1)))
+        yield Step(phrase, "", *_with_interval(left.share, left.interval), "left", max(0, start), min(1, end))
+
+    def _matches(self, carrier: Carrier) -> str:
+        reference = self.gap.outcomes.reference_name
+        return f"{percent(carrier.in_group)} of them, {percent(carrier.in_reference)} of {reference}"
+
+
+def _with_interval(share: float, interval: tuple[float, float]) -> tuple[str, str]:
+    return _whole_percent(share), " to ".join(map(_whole_percent, interval))
+
+
+@dataclass(frozen=True)
+class Waterfalls(Block):
+    kind = "waterfalls"
+    charts: Sequence[Waterfall]
+    legend: str
+
+
+def waterfalls(context: Context) -> Waterfalls | None:
+    gaps = behind(context)
+    charts = [Waterfall(gap, _figures(gap, context), list(_remarks(gap, context))) for gap in gaps]
+    return Waterfalls(charts, " ".join(_legend(gaps))) if charts else None
+
+
+def _figures(gap: Gap, context: Context) -> str:
+    outcomes, row, model = gap.outcomes, gap.row, context.record.model
+    base = next((one for one in outcomes.groups if one.ratio and one.ratio.interval == (1, 1)), None)
+    base = next((one for one in outcomes.groups if one.group == outcomes.reference), base)
+    against = f"for {outcomes.reference_name}"
+    if row.mean and base and base.mean:
+        means = in_its_unit(row.mean.value), in_its_unit(base.mean.value)
+        return f"mean {outcomes.column} is {means[0]}, against {means[1]} {against}"
+    if not (row.selection_rate and base and base.selection_rate):
+        return gap.raw
+    rates = [row.selection_rate.value, base.selection_rate.value]
+    close = abs(rates[0] - rates[1]) < 0.05 and not any(isinstance(rate, Bound) for rate in rates)
+    ours, theirs = (f"{rate:.1%}" if close else percent(rate) for rate in rates)
+    if model and outcomes.column == model.score:
+        return f"the model approves {ours}, against {theirs} {against}"
+    return f"{outcomes.column} is {outcomes.selected} for {ours}, against {theirs} {against}"
+
+
+def _remarks(gap: Gap, context: Context) -> Iterator[str]:
+    outcomes, row = gap.outcomes, gap.row
+    if row.label_ratio and row.mean_ratio:
+        label = context.record.outcomes[-1].column
+        yield f"That is {_change(row.mean_ratio.value)} {outcomes.column} for {_change(row.label_ratio.value)} {label}."
+    if row.accounted_for_by:
+        yield f"Between people with the same {series(row.accounted_for_by[:3], 'or')}, the group is not behind."
+    elif row.unexplained and not row.carried_by:
+        yield "No rule clearly carries any of this gap."
+    if row.adjusted_ratio or row.adjusted_difference:
+        unsure = "" if "adjusted" in row.behind_in else ", so it is not clearly behind"
+        yield f"With the same {some(outcomes.controls, 4)}: {gap.adjusted}{unsure}."
+    if "segment" in row.behind_in:
+        yield f"It is behind {gap.where}."
+
+
+def _legend(gaps: Sequence[Gap]) -> Iterator[str]:
+    split = [gap for gap in gaps if gap.row.carried_by]
+    if split:
+        yield (
+            "Each bar is a rule's share of the gap, with its 95% interval: how much more one group matches it, "
+            "times how the outcome differs with it within the groups. That is an association, not a cause."
+        )
+    if any(carrier.proxy for gap in split for carrier in gap.row.carried_by):
+        yield "Proxy: its column also reveals the group or the reference."
+    if few := [gap.name for gap in split if gap.row.unexplained and not gap.row.unexplained.held_out]:
+        yield f"For {some(few, 3)} no rows could be held out, so the shares may be too high."
