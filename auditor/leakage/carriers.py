@@ -13,8 +13,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from auditor.language.condition import Condition
 from auditor.language.cuts import with_short_cuts
 from auditor.language.formula import sources_of
+from auditor.language.formulas.aggregates import Aggregate
 from auditor.language.group import Group
 from auditor.language.rule import Rule
 from auditor.leakage.proposals import Bins, Body, Proposer, affirmed, common_values, matches
@@ -36,6 +38,7 @@ _ENOUGH_TO_SPARE, _CLEAR_GAP = 200, 3.0
 _ABOUT_AS_MUCH = 0.8
 """A rule that fits the outcome better takes the place of another if it carries this part of its share."""
 _NEARLY_ALL = 0.9
+_FOR_EACH_VALUE, _FOR_ARITHMETIC = 0.03, 0.6
 _SECOND_CONDITIONS = 4
 
 
@@ -64,17 +67,21 @@ class Gaps:
         bodies = _confirmed(_Search(choosing, self.common, pool.seed).rules(self.run), measuring)
         rules = with_short_cuts([Rule(body, group) for body in bodies], self.dataset, self.run)
         split = _Split(measuring, [rule.fires(measuring.table) for rule in rules])
-        carriers = [self._carrier(split, at, rule, reference) for at, rule in enumerate(rules)]
+        carriers = [self._carrier(split, at, rule, reference, rows) for at, rule in enumerate(rules)]
         left = split.effects[0] / measuring.gap
         return {
             "carried_by": tuple(sorted(carriers, key=lambda carrier: -carrier.share)),
-            "unexplained": Unexplained(share=left.value, interval=left.interval, held_out=measuring is not rows),
+            "unexplained": Unexplained(
+                share=left.value, interval=left.interval, held_out=measuring is not rows
+            ),
         }
 
-    def _carrier(self, split: "_Split", at: int, rule: Rule, reference: Group) -> Carrier:
-        rows, cells, share = split.rows, split.cells(at), split.carried(at) / split.rows.gap
+    def _carrier(self, split: "_Split", at: int, rule: Rule, reference: Group, rows: "_Rows") -> Carrier:
+        """Who matches is counted in all ``rows``, as it is for a finding."""
+        share, fires = split.carried(at) / split.rows.gap, rule.fires(rows.table)
+        cells = rows.cells(fires)
         inside, outside = (
-            float(np.average(split.masks[at], weights=rows.weights * side)) for side in (rows.member, ~rows.member)
+            float(np.average(fires, weights=rows.weights * side)) for side in (rows.member, ~rows.member)
         )
         head = rule.head if inside > outside else reference
         columns = {source for name in rule.columns for source in self.sources.get(name) or sources_of([name])}
@@ -121,6 +128,15 @@ class _Rows:
     def gap(self) -> Estimate:
         return self.difference(self.outcome)
 
+    def cells(self, fires: Mask) -> tuple[int, int, int, int]:
+        """The people who match a rule and who do not: in the group, then in the reference."""
+        a, b, c, d = (
+            int(np.count_nonzero(np.bincount(self.people[side & matching])))
+            for side in (self.member, ~self.member)
+            for matching in (fires, ~fires)
+        )
+        return a, b, c, d
+
     def halves(self, seed: int) -> tuple["_Rows", "_Rows"]:
         """The rows that choose the rules, and those that measure them: all, where none can be spared."""
         if smaller_side(self.member, self.people) >= _ENOUGH_TO_SPARE:
@@ -166,18 +182,9 @@ class _Split:
         influence = lean.influence * effect.value + effect.influence * lean.value
         return Estimate(lean.value * effect.value, influence, lean.people)
 
-    def cells(self, at: int) -> tuple[int, int, int, int]:
-        """The people who match a rule and who do not: in the group, then in the reference."""
-        a, b, c, d = (
-            int(np.count_nonzero(np.bincount(self.rows.people[side & fires])))
-            for side in (self.rows.member, ~self.rows.member)
-            for fires in (self.masks[at], ~self.masks[at])
-        )
-        return a, b, c, d
-
     def clearness(self, at: int) -> float:
         """In standard errors. Nothing shows the effect of a rule that parts neither group."""
-        carried, (a, b, c, d) = self.carried(at), self.cells(at)
+        carried, (a, b, c, d) = self.carried(at), self.rows.cells(self.masks[at])
         share = carried.value / self.rows.gap.value
         if min(a, b) + min(c, d) < RARE or share < _LEAST_SHARE:
             return 0.0
@@ -185,7 +192,7 @@ class _Split:
 
 
 def _confirmed(bodies: Sequence[Body], rows: _Rows) -> list[Body]:
-    """Those that clearly carry something in these rows. The least clear goes first, and the rest are refitted."""
+    """Those that clearly carry something here. The least clear goes first, and the rest are refitted."""
     masks = {body: matches(body, rows.table) for body in bodies}
     while masks:
         split = _Split(rows, list(masks.values()))
@@ -199,7 +206,7 @@ def _confirmed(bodies: Sequence[Body], rows: _Rows) -> list[Body]:
 class _ByGap(Proposer):
     """Values a condition by the part of the gap that it would surely add.
 
-    A near-perfect proxy has a large lean and an effect that is all noise, so the effect counts only beyond that.
+    A near-perfect proxy has a large lean and a noisy effect, so the effect counts only beyond its noise.
     """
 
     def __init__(self, bins: Bins, fit: Proposer, split: _Split, noise: float, unit: float) -> None:
@@ -210,7 +217,9 @@ class _ByGap(Proposer):
 
     def gain(self, sums: Array) -> Array:
         residual, weight, members, lean = sums
-        within = sum(x * (1 - x / total) for x, total in zip((members, weight - members), self.sides, strict=True))
+        within = sum(
+            x * (1 - x / total) for x, total in zip((members, weight - members), self.sides, strict=True)
+        )
         within = np.maximum(within, 1e-9)
         effect = np.maximum(np.abs(residual) - self.noise * np.sqrt(within), 0) / within
         carried = np.sign(residual) * effect * lean * self.unit
@@ -218,9 +227,15 @@ class _ByGap(Proposer):
         return np.asarray(np.where(within > RARE / 2, carried.clip(min=0), 0) * (1 + 1e-3 * np.sign(lean)))
 
     def pull(self, sums: Array) -> Array:
-        """Values that widen the gap lie at the ends: those that hold the group back, and those that lift others."""
+        """At one end lie the values that hold the group back, and at the other those that lift the rest."""
         residual, weight, _, lean = sums
         return np.asarray(np.sign(lean) * np.sqrt((residual * lean * self.unit).clip(min=0)) / (weight + 1))
+
+
+def _plainness(condition: Condition) -> float:
+    """A long set, or arithmetic on two columns, must carry more to be chosen over a plain condition."""
+    mixes = len(sources_of([condition.column])) > 1 and not isinstance(condition.formula, Aggregate)
+    return (_FOR_ARITHMETIC if mixes else 1) / (1 + _FOR_EACH_VALUE * max(0, len(condition.values) - 1))
 
 
 class _Search:
@@ -252,12 +267,15 @@ class _Search:
         if not len(unused) or not rows.gap.value:
             return None
         # Scaled so that a gain is a chi-squared statistic, in which the costs of a long rule are stated.
-        weights, spread = rows.weights * self.size / rows.weights.sum(), math.sqrt(split.loss / rows.weights.sum())
+        weights, spread = (
+            rows.weights * self.size / rows.weights.sum(),
+            math.sqrt(split.loss / rows.weights.sum()),
+        )
         by_fit = Proposer(self.bins, weights * split.residuals / spread, weights)
         whole_gap = max(100, (rows.gap.value / max(rows.gap.error, 1e-3 * abs(rows.gap.value))) ** 2)
         by_gap = _ByGap(self.bins, by_fit, split, self.noise, whole_gap * spread / rows.gap.value)
         singles = by_gap.singles(unused)[0]
-        best = max(singles, key=lambda single: single.merit, default=None)
+        best = max(singles, key=lambda single: single.merit * _plainness(single.body[0]), default=None)
         if best is None or best.merit < _LEAST_SHARE * whole_gap / 2:
             return None
         sides = [single.body[0] for single in singles if single.body[0].column == best.body[0].column]
@@ -280,6 +298,10 @@ class _Search:
         return body
 
     def _is_one_rule(self, body: Body, before: _Split, after: _Split) -> bool:
-        """Its conditions add little beside it. A proxy paired with any cause would seem to carry a gap."""
+        """Its conditions add little beside it, in fit or in share.
+
+        A proxy that is paired with any cause of the outcome would otherwise seem to carry a gap.
+        """
         apart = self._with(after, *((condition,) for condition in body))
-        return before.loss - after.loss >= _NEARLY_ALL * (before.loss - apart.loss)
+        fits = before.loss - after.loss >= _NEARLY_ALL * (before.loss - apart.loss)
+        return fits and abs(apart.left - after.left) <= (1 - _NEARLY_ALL) * abs(before.left - apart.left)

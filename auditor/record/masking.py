@@ -16,6 +16,7 @@ from auditor.language.group import Membership
 from auditor.language.literal import as_text
 from auditor.record.audit import AuditRecord, GroupRecord, too_small_to_show
 from auditor.record.base import Origin, Record, Summary
+from auditor.record.carriers import Carrier
 from auditor.record.finding import Bin, Distribution, Effect, Finding, HeldOut
 from auditor.record.monitor import Breach, Comparison, Gate, GroupChange, Uncompared
 from auditor.record.outcomes import FOUR_FIFTHS, GroupOutcome, Outcomes, Rate, Segment
@@ -190,6 +191,8 @@ class _Masks:
                 record.points > 0 and 0 < record.members <= self.few_rows and not self.weighted
             ):
                 return record.model_copy(update={"conditions": _blank(record.columns)})
+            case Carrier() if self._may_show(record, owners):
+                return _carrier(record, _nearest("selection_rate", owners))
             case Weight() if self.few_rows >= RARE:
                 return record.model_copy(update={"feature": record.column})
             case Outcomes():
@@ -459,6 +462,17 @@ def _score_figures(row: GroupOutcome, rows: float) -> dict[str, Any]:
 
 def _both(share: float) -> tuple[float, float]:
     return share, 1 - share
+
+
+def _carrier(carrier: Carrier, rate: Rate | None) -> Carrier | None:
+    """Its effect and share would give the gap, and so a ``rate`` or a part that is only bounded."""
+    changes: dict[str, Any] = {"effect": None} if rate and isinstance(rate.value, Bound) else {}
+    for name, cells in (("in_group", carrier.cells[:2]), ("in_reference", carrier.cells[2:])):
+        part = Rate(value=getattr(carrier, name), interval=(0, 1))
+        if (bounded := _bounded_share(part, *cells)) is None:
+            return None
+        changes |= {} if bounded is part else {name: bounded.value, "effect": None}
+    return carrier.model_copy(update=changes)
 
 
 def _is_reference(ratio: Rate | None) -> bool:

@@ -57,7 +57,7 @@ class Context:
 
     @cached_property
     def findings_by_group(self) -> dict[str, list[Finding]]:
-        """Each group's own and then, since to reveal one of two groups is to reveal the other, its partner's."""
+        """Each group's own. To reveal one of two groups is to reveal the other, so its partner's follow."""
         groups: dict[str, list[Finding]] = {}
         for finding in self.record.findings:
             groups.setdefault(group_of(finding), []).append(finding)

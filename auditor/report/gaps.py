@@ -36,7 +36,9 @@ class Gap:
 
     @property
     def adjusted(self) -> str:
-        return self._against(self.row.adjusted_ratio, self.row.adjusted_difference, self.outcomes.reference_name)
+        return self._against(
+            self.row.adjusted_ratio, self.row.adjusted_difference, self.outcomes.reference_name
+        )
 
     @property
     def in_short(self) -> str:
@@ -60,7 +62,11 @@ class Gap:
             for row in segment.groups
             if row.group == self.row.group and row.behind and segment.reference is not None
         ]
-        return f"where {self.outcomes.by} is {some(segments, 2)}" if segments else "in a segment too small to show"
+        return (
+            f"where {self.outcomes.by} is {some(segments, 2)}"
+            if segments
+            else "in a segment too small to show"
+        )
 
     def _against(self, ratio: Rate | None, difference: Rate | None, reference: str) -> str:
         if not self.outcomes.is_amount:
@@ -101,7 +107,9 @@ def _whole_percent(share: float) -> str:
 
 
 def _change(ratio: float) -> str:
-    return f"{percent(abs(ratio - 1)) if ratio < 1.99 else _whole_percent(ratio - 1)} {_more_or_less(ratio - 1)}"
+    return (
+        f"{percent(abs(ratio - 1)) if ratio < 1.99 else _whole_percent(ratio - 1)} {_more_or_less(ratio - 1)}"
+    )
 
 
 def _more_or_less(difference: float) -> str:
@@ -122,7 +130,9 @@ class Step:
 
     @property
     def text(self) -> str:
-        return f"{self.phrase}{' (proxy)' if self.look == 'proxy' else ''}{self.matches and ': '}{self.matches}"
+        return (
+            f"{self.phrase}{' (proxy)' if self.look == 'proxy' else ''}{self.matches and ': '}{self.matches}"
+        )
 
 
 @dataclass(frozen=True)
@@ -138,7 +148,11 @@ class Waterfall:
     @property
     def in_short(self) -> str:
         ratio = self.gap.row.ratio
-        return f"{self.name} ({ratio_text(ratio.value)})" if ratio and "raw" in self.gap.row.behind_in else self.name
+        return (
+            f"{self.name} ({ratio_text(ratio.value)})"
+            if ratio and "raw" in self.gap.row.behind_in
+            else self.name
+        )
 
     def place(self, share: float) -> float:
         """The chart is wider than the gap where the rules carry more than all of it."""
@@ -153,8 +167,12 @@ class Waterfall:
         shown = carriers[:most]
         for one, start, end in zip(shown, edges, edges[1:], strict=False):
             share = _with_interval(one.share, one.interval)
-            yield Step(short_phrase(one), self._matches(one), *share, "proxy" if one.proxy else "rule", start, end)
-        phrase = "unexplained" if left.share >= 0 else "unexplained: these rules carry more than the whole gap"
+            yield Step(
+                short_phrase(one), self._matches(one), *share, "proxy" if one.proxy else "rule", start, end
+            )
+        phrase = (
+            "unexplained" if left.share >= 0 else "unexplained: these rules carry more than the whole gap"
+        )
         if rest := carriers[len(shown) :]:
             phrase = f"unexplained, after {counted(len(rest), 'more rule')} with {_whole_percent(sum(one.share for one in rest))}"
         start, end = sorted((self.place(1 - left.share), self.place(1)))

@@ -91,7 +91,9 @@ def group_table(context: Context) -> GroupTable:
     legend += [f"{heading}: {meaning}."] if heading else []
     if weight := context.settings.weight:
         legend.append(f"Shares are weighted by {weight}.")
-    return GroupTable([rows[place] for place in order], " ".join(legend), bool(context.record.leakage), heading)
+    return GroupTable(
+        [rows[place] for place in order], " ".join(legend), bool(context.record.leakage), heading
+    )
 
 
 def _outcome_column(context: Context, outcomes: Outcomes) -> tuple[str, str]:
@@ -103,7 +105,9 @@ def _outcome_column(context: Context, outcomes: Outcomes) -> tuple[str, str]:
         return "Mean ratio", f"its mean {column}, against the reference"
     if outcomes.positive is None:
         return "Rate", f"how often {column} is {outcomes.selected}"
-    favoured = "the model approves it" if model and column == model.score else f"{column} is {outcomes.selected}"
+    favoured = (
+        "the model approves it" if model and column == model.score else f"{column} is {outcomes.selected}"
+    )
     return "Impact ratio", f"how often {favoured}, against the reference"
 
 

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from auditor.language.literal import as_text
-from auditor.record.outcomes import FOUR_FIFTHS
-from auditor.record.behind import advantage
 from auditor.record.audit import AuditRecord
+from auditor.record.behind import advantage
 from auditor.record.finding import Finding, columns_of
+from auditor.record.outcomes import FOUR_FIFTHS
 from auditor.report.blocks import showing
 from auditor.report.changes import causes, clause, verdict
 from auditor.report.context import Context
@@ -196,8 +196,12 @@ def _nobody_behind(context: Context) -> str:
         return ""
     column = gaps[0].outcomes.column
     text = f"no group is clearly behind in {column}"
-    if in_label := [Gap(one, row) for one in context.record.counted_outcomes for row in one.groups if row.behind]:
+    if in_label := [
+        Gap(one, row) for one in context.record.counted_outcomes for row in one.groups if row.behind
+    ]:
         verb = "is" if len(in_label) == 1 else "are"
         return f"{text}, though {some([gap.name for gap in in_label], 2)} {verb} in {in_label[0].outcomes.column}"
-    unsure = [gap.name for gap in gaps if gap.row.impact_ratio and gap.row.impact_ratio.interval[0] < FOUR_FIFTHS]
+    unsure = [
+        gap.name for gap in gaps if gap.row.impact_ratio and gap.row.impact_ratio.interval[0] < FOUR_FIFTHS
+    ]
     return f"{text}, though {some(unsure, 2)} may be under four-fifths" if unsure else text

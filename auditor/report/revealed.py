@@ -107,7 +107,9 @@ def telling_columns(context: Context) -> dict[str, list[tuple[str, float]]]:
     for leak in context.record.leakage or ():
         # Chance could have put a column first that is no clearer than this.
         least = 0.5 + max(0.02, leak.interval[1] - leak.interval[0])
-        aucs[leak.protected, group_of(leak)] = {one.column: one.auc for one in leak.columns if one.auc > least}
+        aucs[leak.protected, group_of(leak)] = {
+            one.column: one.auc for one in leak.columns if one.auc > least
+        }
     for finding in () if aucs else context.record.findings:
         if len(finding.columns) == 1 and finding.verdict != "unconfirmed" and not finding.withheld:
             best = aucs.setdefault((finding.protected, group_of(finding)), {})
@@ -115,7 +117,9 @@ def telling_columns(context: Context) -> dict[str, list[tuple[str, float]]]:
     sizes = Counter(group.protected for group in context.record.groups if not group.left_out)
     turns: Counter[str] = Counter()
     ranked = []
-    for (protected, name), columns in sorted(aucs.items(), key=lambda item: -max(item[1].values(), default=0)):
+    for (protected, name), columns in sorted(
+        aucs.items(), key=lambda item: -max(item[1].values(), default=0)
+    ):
         if columns and not (sizes[protected] == 2 and turns[protected]):
             best_first = sorted(columns.items(), key=lambda column: -column[1])[:_TELLING]
             ranked.append((turns[protected], protected if sizes[protected] == 2 else name, best_first))

@@ -64,7 +64,9 @@ def _after_the_table(context: Context) -> Iterator[Paragraph]:
     yield from about_gaps
     if drop and drop.label_cost:
         cost = drop_cost.in_short(drop.label_cost)
-        yield paragraph(bold("Drop or justify"), f" {some(drop.drop, _COLUMNS)}. {_ends(context, drop)} {cost}")
+        yield paragraph(
+            bold("Drop or justify"), f" {some(drop.drop, _COLUMNS)}. {_ends(context, drop)} {cost}"
+        )
     elif context.confirmed_by_group and not about_gaps:
         yield _about_the_proxies(context)
     if leak := _about_the_rest(context, dropped=drop is not None):
@@ -73,7 +75,9 @@ def _after_the_table(context: Context) -> Iterator[Paragraph]:
         return
     uneven = any(group.behind for own in record.counted_outcomes for group in own.groups)
     if context.confirmed_by_group or leak or uneven or record.findings.filter(verdict="weak"):
-        yield paragraph(bold("Test your model"), " with ", code("auditor model"), ": it may lean on these columns.")
+        yield paragraph(
+            bold("Test your model"), " with ", code("auditor model"), ": it may lean on these columns."
+        )
     else:
         yield _SAVE
 
@@ -95,13 +99,20 @@ def _about_the_gaps(gaps: Sequence[Gap]) -> Iterator[Paragraph]:
         if columns:
             yield _about_carriers(list(columns), [gap for own in columns.values() for gap in own], proxy)
     if unexplained := [gap for gap in gaps[:_GROUPS] if not gap.row.carried_by and gap not in left]:
-        yield paragraph(bold("Find out why"), f" {_names(unexplained)} {_verb(unexplained, 'is', 'are')} behind.")
+        yield paragraph(
+            bold("Find out why"), f" {_names(unexplained)} {_verb(unexplained, 'is', 'are')} behind."
+        )
 
 
 def _about_carriers(columns: Sequence[str], gaps: Sequence[Gap], proxy: bool) -> Paragraph:
-    names, carry = some(columns, _CARRIERS), f"{_verb(columns, 'carries', 'carry')} the gap for {_names(gaps)}"
+    names, carry = (
+        some(columns, _CARRIERS),
+        f"{_verb(columns, 'carries', 'carry')} the gap for {_names(gaps)}",
+    )
     if proxy:
-        return paragraph(bold("Review"), f" {names} first: {_verb(columns, 'a proxy', 'proxies')} that {carry}.")
+        return paragraph(
+            bold("Review"), f" {names} first: {_verb(columns, 'a proxy', 'proxies')} that {carry}."
+        )
     advice = () if gaps[0].outcomes.controls else (" Name a fair ground with ", code("--control"), ".")
     return paragraph(bold("Justify"), f" {names}, which {carry}.", *advice)
 
@@ -117,14 +128,20 @@ def _verb(subjects: Sequence[object], one: str, several: str) -> str:
 def _worthwhile_drop(context: Context) -> Remedy | None:
     """One that is known to cost little and to leave no group worse off."""
     remedy = context.record.remedy
-    return remedy if remedy and remedy.drop and remedy.label_cost and drop_cost.is_harmless(remedy.label_cost) else None
+    return (
+        remedy
+        if remedy and remedy.drop and remedy.label_cost and drop_cost.is_harmless(remedy.label_cost)
+        else None
+    )
 
 
 def _about_the_proxies(context: Context) -> Paragraph:
     found = context.record.findings.confirmed
     columns = list(dict.fromkeys(name for finding in found for name in finding.columns))
     groups = group_list(list({group_of(finding): finding for finding in found}.values()))
-    return paragraph(bold("Review"), f" {some(columns, _COLUMNS)}, which {_verb(columns, 'reveals', 'reveal')} {groups}.")
+    return paragraph(
+        bold("Review"), f" {some(columns, _COLUMNS)}, which {_verb(columns, 'reveals', 'reveal')} {groups}."
+    )
 
 
 def _ends(context: Context, remedy: Remedy) -> str:

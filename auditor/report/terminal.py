@@ -17,8 +17,8 @@ from auditor.report.build import build_view
 from auditor.report.card import Card, Cards
 from auditor.report.escaping import plain
 from auditor.report.gaps import Waterfalls
-from auditor.report.names import some
 from auditor.report.groups import GroupRow, GroupTable
+from auditor.report.names import some
 from auditor.report.view import Answer, Section, View
 
 __all__ = ["plain", "summary", "to_text"]
