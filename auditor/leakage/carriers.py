@@ -19,7 +19,7 @@ from auditor.language.formula import sources_of
 from auditor.language.formulas.aggregates import Aggregate
 from auditor.language.group import Group
 from auditor.language.rule import Rule
-from auditor.leakage.proposals import Bins, Body, Proposer, affirmed, common_values, matches
+from auditor.leakage.proposals import Bins, Body, Proposer, affirmed, columns_in, common_values, matches
 from auditor.learn.sample import SAMPLE_ROWS, Pool, Sample
 from auditor.learn.splits import hold_back, smaller_side
 from auditor.outcomes.means import HUGE
@@ -35,10 +35,11 @@ MOST_RULES = 5
 _LEAST_SHARE = 0.02
 _ENOUGH_TO_SPARE, _CLEAR_GAP = 200, 3.0
 """Rows are held out if the smaller side has so many people, and the gap is so many errors wide in them."""
-_ABOUT_AS_MUCH = 0.8
-"""A rule that fits the outcome better takes the place of another if it carries this part of its share."""
+_ABOUT_AS_MUCH, _FOR_A_SECOND_COLUMN = 0.8, 1.75
+"""A rule that fits the outcome better takes the place of another if it carries this part of its share. With a
+second column it must fit so many times as well."""
 _NEARLY_ALL = 0.9
-_FOR_EACH_VALUE, _FOR_ARITHMETIC = 0.03, 0.6
+_FOR_EACH_VALUE, _FOR_ARITHMETIC = 0.03, 0.45
 _SECOND_CONDITIONS = 4
 
 
@@ -291,17 +292,22 @@ class _Search:
         least = _ABOUT_AS_MUCH * (split.left - first.left) / self.rows.gap.value
         for rival in rivals:
             fit = self._with(split, rival)
-            margin = (len(rival) - 1) * (self.noise + 1) ** 2 * fit.loss / self.size
             carries = (split.left - fit.left) / self.rows.gap.value >= least
-            if carries and fit.loss + margin < best.loss and self._is_one_rule(rival, split, fit):
+            if carries and fit.loss < best.loss and (len(rival) == 1 or self._is_one_rule(rival, split, fit)):
                 body, best = rival, fit
         return body
 
     def _is_one_rule(self, body: Body, before: _Split, after: _Split) -> bool:
-        """Its conditions add little beside it, in fit or in share.
+        """It fits clearly better than each condition alone, and they add little beside it, in fit or share.
 
         A proxy that is paired with any cause of the outcome would otherwise seem to carry a gap.
         """
-        apart = self._with(after, *((condition,) for condition in body))
-        fits = before.loss - after.loss >= _NEARLY_ALL * (before.loss - apart.loss)
+        conditions = [(condition,) for condition in body]
+        gain = before.loss - after.loss
+        alone = before.loss - min(self._with(before, one).loss for one in conditions)
+        times = _FOR_A_SECOND_COLUMN if len(columns_in(body)) > 1 else 1
+        if gain < max(times * alone, alone + (self.noise + 1) ** 2 * after.loss / self.size):
+            return False
+        apart = self._with(after, *conditions)
+        fits = gain >= _NEARLY_ALL * (before.loss - apart.loss)
         return fits and abs(apart.left - after.left) <= (1 - _NEARLY_ALL) * abs(before.left - apart.left)

@@ -13,6 +13,7 @@ from auditor.outcomes.kinds import Amount, Selection
 from auditor.outcomes.reading import read_outcomes, require_direction
 from auditor.pipeline import describe
 from auditor.pipeline.assemble import assemble, unread
+from auditor.pipeline.carriers import with_carriers
 from auditor.pipeline.find import Found, confirmed, find, sweep, with_what_was_found
 from auditor.pipeline.overlap import same_rows, with_positions
 from auditor.pipeline.prepare import Prepared, prepare
@@ -73,6 +74,8 @@ def audit(prepared: Prepared) -> AuditRecord:
         with problems.during("Comparing outcomes"):
             compared = tuple(by_group(outcomes, prepared.blocks, roles, settings.reference, run))
             findings = Findings(with_effects(findings, outcomes, prepared.blocks, roles, run))
+        with problems.during("Finding what carries the gaps"):
+            compared = with_carriers(compared, outcomes, prepared, findings)
     leaders = {}
     with problems.during("Grouping the findings"):
         leaders = same_rows(findings, prepared.blocks, run)

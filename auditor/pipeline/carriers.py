@@ -1,6 +1,6 @@
 """The stage that finds, for each group that is behind, the rules that carry its gap."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from auditor.language.formula import selected
 from auditor.outcomes.kinds import Outcome
@@ -10,30 +10,42 @@ from auditor.pipeline.prepare import Prepared
 from auditor.record.finding import Findings
 from auditor.record.outcomes import GroupOutcome, Outcomes
 from auditor.search.summaries import summaries
-from auditor.table.dataset import Dataset
+from auditor.table.column import Array
+from auditor.table.table import Table
 
 
 def with_carriers(
-    compared: Sequence[Outcomes],
-    outcomes: Sequence[Outcome],
-    prepared: Prepared,
-    findings: Findings,
-    scored: Dataset | None = None,
+    compared: Sequence[Outcomes], outcomes: Sequence[Outcome], prepared: Prepared, findings: Findings
 ) -> tuple[Outcomes, ...]:
-    """``scored`` is the rows that have a model's scores, where the outcomes are those."""
-    if not any("raw" in row.behind_in for one in compared for row in one.groups):
+    if not _has_a_gap(compared):
         return tuple(compared)
     # Imported late, since scikit-learn is slow to load.
+    from auditor.learn.sample import POOL_ROWS
+
+    rows = prepared.dataset.sample(POOL_ROWS, prepared.settings.seed, prepared.run)
+    numbers = {outcome.column: outcome.numbers(rows) for outcome in outcomes}
+    return with_carriers_in(rows, numbers, compared, prepared, findings)
+
+
+def with_carriers_in(
+    rows: Table,
+    numbers: Mapping[str, Array],
+    compared: Sequence[Outcomes],
+    prepared: Prepared,
+    findings: Findings,
+) -> tuple[Outcomes, ...]:
+    """``numbers`` has each outcome's for these rows, as a model's decisions are only known for some."""
+    if not _has_a_gap(compared):
+        return tuple(compared)
     from auditor.leakage.carriers import Gaps
     from auditor.learn.sample import Pool
 
-    dataset, roles, run = scored or prepared.dataset, prepared.roles, prepared.run
-    pool = Pool.of(dataset, roles, prepared.settings.seed, run)
+    dataset, roles, run = prepared.dataset, prepared.roles, prepared.run
+    pool = Pool(rows, roles, prepared.settings.seed)
     formulas = telling_formulas(prepared, findings, [words.column for words in prepared.vocabularies])
     formulas += summaries(dataset.linked, roles.related) if dataset.linked else []
-    table = selected(pool.table, dict.fromkeys([*roles.candidates, *(one.name for one in formulas)]))
+    table = selected(rows, dict.fromkeys([*roles.candidates, *(one.name for one in formulas)]))
     gaps = Gaps(pool, table, findings, dataset, run)
-    numbers = {outcome.column: outcome.numbers(pool.table) for outcome in outcomes}
     groups = {(group.protected, group.label): group for group in roles.groups}
     named = named_references(roles, prepared.settings.reference)
 
@@ -47,3 +59,7 @@ def with_carriers(
     return tuple(
         one.model_copy(update={"groups": tuple(split(one, row) for row in one.groups)}) for one in compared
     )
+
+
+def _has_a_gap(compared: Sequence[Outcomes]) -> bool:
+    return any("raw" in row.behind_in for one in compared for row in one.groups)

@@ -24,6 +24,7 @@ from auditor.outcomes.reading import require_direction
 from auditor.pipeline import describe
 from auditor.pipeline.assemble import assemble, unread
 from auditor.pipeline.audit import recounted, swept
+from auditor.pipeline.carriers import with_carriers_in
 from auditor.pipeline.find import find
 from auditor.pipeline.overlap import same_rows, with_positions
 from auditor.pipeline.prepare import Prepared, prepare
@@ -163,6 +164,10 @@ class _Stages:
         if not scored.cut.directed:
             self.untried.append("No alternative was sought: the favourable outcome is not known.")
             return
+        with self._during("Finding what carries the gaps"):
+            decisions = {scored.cut.column: scored.approved}
+            split = with_carriers_in(rows.table, decisions, scored.outcomes, self.prepared, self.findings)
+            self.scored = replace(scored, outcomes=list(split))
         if audited.adapter is None:
             self.notes.append("The gap was not split: too few rows, or scores, to fit a surrogate.")
             return

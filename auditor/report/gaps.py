@@ -15,7 +15,7 @@ from auditor.report.phrases import short_phrase
 from auditor.report.ratios import is_below, is_clearly_below, ratio_text
 from auditor.wording import Bound, counted, percent, series
 
-_ALL = 0.95
+ALL_OF_A_GAP = 0.95
 """From this share on, a rule is said to carry all of a gap."""
 
 
@@ -25,6 +25,8 @@ class Gap:
 
     outcomes: Outcomes
     row: GroupOutcome
+    label: str | None = None
+    """The column that the outcome predicts."""
 
     @property
     def name(self) -> str:
@@ -49,6 +51,8 @@ class Gap:
         text = self.raw
         if is_below(row):
             text += f", {'' if is_clearly_below(row) else 'maybe '}under four-fifths"
+        if row.label_ratio and self.label:
+            text += f", for {_change(row.label_ratio.value)} {self.label}"
         if row.adjusted_ratio and not self.outcomes.is_amount:
             return f"{text}; {ratio_text(row.adjusted_ratio.value)} adjusted"
         return f"{text}; {_change(row.adjusted_ratio.value)} adjusted" if row.adjusted_ratio else text
@@ -56,17 +60,19 @@ class Gap:
     @property
     def where(self) -> str:
         """The segments in which it is behind."""
-        segments = [
-            f"{as_text(segment.value)} ({self._against(row.ratio, row.mean_difference, as_text(segment.reference))})"
-            for segment in self.outcomes.segments
-            for row in segment.groups
-            if row.group == self.row.group and row.behind and segment.reference is not None
-        ]
-        return (
-            f"where {self.outcomes.by} is {some(segments, 2)}"
-            if segments
-            else "in a segment too small to show"
-        )
+        segments = []
+        for segment in self.outcomes.segments:
+            for row in segment.groups:
+                if row.group == self.row.group and row.behind and segment.reference is not None:
+                    figures = (row.ratio, row.mean_difference)
+                    if "raw" not in row.behind_in:
+                        figures = (row.adjusted_ratio, row.adjusted_difference)
+                    against = self._against(*figures, as_text(segment.reference))
+                    segments.append(f"{as_text(segment.value)}, at {against}")
+        if not segments:
+            return "in a segment that is too small to show"
+        more = f", and in {counted(len(segments) - 1, 'more segment')}" if segments[1:] else ""
+        return f"where {self.outcomes.by} is {segments[0]}{more}"
 
     def _against(self, ratio: Rate | None, difference: Rate | None, reference: str) -> str:
         if not self.outcomes.is_amount:
@@ -85,9 +91,10 @@ class Gap:
 
 def gaps_of(context: Context) -> list[Gap]:
     """In the prediction or, without one, in the label. The group that is furthest behind comes first."""
-    column = context.leading_outcomes[0].column if context.leading_outcomes else None
-    compared = [one for one in context.record.counted_outcomes if one.column == column]
-    return sorted((Gap(one, row) for one in compared for row in one.groups), key=lambda gap: -gap.distance)
+    columns = list(dict.fromkeys(one.column for one in context.record.outcomes))
+    compared = [one for one in context.record.counted_outcomes if one.column == columns[0]]
+    gaps = (Gap(one, row, *columns[1:]) for one in compared for row in one.groups)
+    return sorted(gaps, key=lambda gap: -gap.distance)
 
 
 def behind(context: Context) -> list[Gap]:
@@ -99,7 +106,7 @@ def in_its_unit(value: float) -> str:
 
 
 def share_in_words(share: float) -> str:
-    return "all" if share >= _ALL else _whole_percent(share)
+    return "all" if share >= ALL_OF_A_GAP else _whole_percent(share)
 
 
 def _whole_percent(share: float) -> str:
@@ -129,10 +136,12 @@ class Step:
     end: float
 
     @property
+    def name(self) -> str:
+        return f"{self.phrase} (proxy)" if self.look == "proxy" else self.phrase
+
+    @property
     def text(self) -> str:
-        return (
-            f"{self.phrase}{' (proxy)' if self.look == 'proxy' else ''}{self.matches and ': '}{self.matches}"
-        )
+        return f"{self.name}: {self.matches}" if self.matches else self.name
 
 
 @dataclass(frozen=True)
@@ -170,11 +179,10 @@ class Waterfall:
             yield Step(
                 short_phrase(one), self._matches(one), *share, "proxy" if one.proxy else "rule", start, end
             )
-        phrase = (
-            "unexplained" if left.share >= 0 else "unexplained: these rules carry more than the whole gap"
-        )
+        phrase = "unexplained" if left.share >= 0 else "unexplained: the rules carry more than the gap"
         if rest := carriers[len(shown) :]:
-            phrase = f"unexplained, after {counted(len(rest), 'more rule')} with {_whole_percent(sum(one.share for one in rest))}"
+            share_of_rest = _whole_percent(sum(one.share for one in rest))
+            phrase = f"unexplained, after {counted(len(rest), 'more rule')} with {share_of_rest}"
         start, end = sorted((self.place(1 - left.share), self.place(1)))
         yield Step(phrase, "", *_with_interval(left.share, left.interval), "left", max(0, start), min(1, end))
 
@@ -196,7 +204,7 @@ class Waterfalls(Block):
 
 def waterfalls(context: Context) -> Waterfalls | None:
     gaps = behind(context)
-    charts = [Waterfall(gap, _figures(gap, context), list(_remarks(gap, context))) for gap in gaps]
+    charts = [Waterfall(gap, _figures(gap, context), list(_remarks(gap))) for gap in gaps]
     return Waterfalls(charts, " ".join(_legend(gaps))) if charts else None
 
 
@@ -218,13 +226,13 @@ def _figures(gap: Gap, context: Context) -> str:
     return f"{outcomes.column} is {outcomes.selected} for {ours}, against {theirs} {against}"
 
 
-def _remarks(gap: Gap, context: Context) -> Iterator[str]:
+def _remarks(gap: Gap) -> Iterator[str]:
     outcomes, row = gap.outcomes, gap.row
     if row.label_ratio and row.mean_ratio:
-        label = context.record.outcomes[-1].column
-        yield f"That is {_change(row.mean_ratio.value)} {outcomes.column} for {_change(row.label_ratio.value)} {label}."
+        ours, label = _change(row.mean_ratio.value), _change(row.label_ratio.value)
+        yield f"That is {ours} {outcomes.column} for {label} {gap.label}."
     if row.accounted_for_by:
-        yield f"Between people with the same {series(row.accounted_for_by[:3], 'or')}, the group is not behind."
+        yield f"With the same {series(row.accounted_for_by[:3], 'or')}, next to none of the gap is left."
     elif row.unexplained and not row.carried_by:
         yield "No rule clearly carries any of this gap."
     if row.adjusted_ratio or row.adjusted_difference:
@@ -238,8 +246,8 @@ def _legend(gaps: Sequence[Gap]) -> Iterator[str]:
     split = [gap for gap in gaps if gap.row.carried_by]
     if split:
         yield (
-            "Each bar is a rule's share of the gap, with its 95% interval: how much more one group matches it, "
-            "times how the outcome differs with it within the groups. That is an association, not a cause."
+            "A rule's share of a gap (with its 95% interval) is how much more often one group matches it, "
+            "times what it does to the outcome within the groups. That is an association, not a cause."
         )
     if any(carrier.proxy for gap in split for carrier in gap.row.carried_by):
         yield "Proxy: its column also reveals the group or the reference."

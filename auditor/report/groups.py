@@ -12,7 +12,7 @@ from auditor.report.blocks import Block, Meter
 from auditor.report.context import Context
 from auditor.report.entries import standing
 from auditor.report.gaps import in_its_unit
-from auditor.report.names import group_name, group_of, size_of
+from auditor.report.names import group_name, group_of, size_of, some
 from auditor.report.phrases import short_phrase
 from auditor.report.ratios import favourable, is_below, is_clearly_below, ratio_text
 from auditor.wording import counted, percent, series
@@ -26,6 +26,7 @@ _REVEALED = "Revealed: how well all columns together tell the group from the res
 class RuleLine:
     number: int
     verdict: str
+    columns: Sequence[str]
     phrase: str
     members: str
     """The share of the group that matches. Empty for a rule that is withheld."""
@@ -70,6 +71,13 @@ class GroupTable(Block):
 
     def others(self, most: int) -> list[GroupRow]:
         return sorted(self.rows[most:], key=lambda row: row.place)
+
+    @property
+    def in_short(self) -> str:
+        """For a screen without room for the table."""
+        led = [(row, row.rules[0]) for row in self.rows if row.rules and row.rules[0].verdict != "weak"]
+        revealed = [f"{row.name} by {' with '.join(rule.columns)}" for row, rule in led]
+        return f"Revealed: {some(revealed, 2)}." if revealed else ""
 
     def left_out(self, most: int) -> str:
         others = self.others(most)
@@ -131,6 +139,8 @@ def _row(context: Context, place: int, group: GroupRecord, outcome: GroupOutcome
 
 
 def _below(outcome: GroupOutcome) -> str:
+    if outcome.behind and "raw" not in outcome.behind_in:
+        return "behind after adjusting" if "adjusted" in outcome.behind_in else "behind in a segment"
     if outcome.behind:
         return "under 4/5" if is_clearly_below(outcome) else "behind"
     return "maybe under 4/5" if is_below(outcome) else ""
@@ -147,12 +157,12 @@ def _leading(found: Sequence[Finding]) -> list[Finding]:
 
 def _line(context: Context, group: str, finding: Finding) -> RuleLine:
     """A rule for the other of two groups is turned round."""
-    number, verdict = context.number(finding), finding.verdict or ""
+    number, verdict, columns = context.number(finding), finding.verdict or "", finding.columns
     if finding.withheld:
-        return RuleLine(number, verdict, f"a rule on {series(finding.columns)}, withheld", "", "")
+        return RuleLine(number, verdict, columns, f"a rule on {series(columns)}, withheld", "", "")
     shares = context.standard.recall(finding), percent(finding.fp / ((finding.fp + finding.tn) or 1))
     members, others = shares if group_of(finding) == group else shares[::-1]
-    return RuleLine(number, verdict, short_phrase(finding), members, others)
+    return RuleLine(number, verdict, columns, short_phrase(finding), members, others)
 
 
 def _without_a_rule(

@@ -149,7 +149,7 @@ def _protected_in(found: Sequence[Finding], context: Context) -> list[str]:
 
 
 def _behind(context: Context) -> str:
-    """A gap that adjusting reverses comes first. Then the groups that are furthest behind, with their rules."""
+    """A gap that adjusting reverses comes first, and then the groups that are furthest behind."""
     turned = next((gap for gap in gaps_of(context) if gap.row.reversed), None)
     gaps = [gap for gap in behind(context) if gap != turned]
     clauses = [_reversal(turned)] if turned else []
@@ -157,9 +157,11 @@ def _behind(context: Context) -> str:
         named = gaps if len(gaps) <= _BEHIND + 1 else gaps[:_BEHIND]
         who = [f"{gap.name} ({gap.in_short})" for gap in named]
         who += [counted(len(gaps) - len(named), "more group")] if named != gaps else []
-        subject = f"{series(who)} {'is' if len(gaps) == 1 else 'are'}"
-        column = gaps[0].outcomes.column
-        clauses.append(f"{subject} also behind" if turned else f"In {column}, {subject} behind")
+        also = "also " if turned else ""
+        said = f"{series(who)} are {also}behind"
+        if len(gaps) == 1:
+            said = f"{gaps[0].name} is {also}behind ({gaps[0].in_short})"
+        clauses.append(said if turned else f"In {gaps[0].outcomes.column}, {said}")
         clauses[-1] += _carried(named, alone=len(gaps) == 1)
     return "; ".join(clauses)
 
@@ -196,11 +198,9 @@ def _nobody_behind(context: Context) -> str:
         return ""
     column = gaps[0].outcomes.column
     text = f"no group is clearly behind in {column}"
-    if in_label := [
-        Gap(one, row) for one in context.record.counted_outcomes for row in one.groups if row.behind
-    ]:
-        verb = "is" if len(in_label) == 1 else "are"
-        return f"{text}, though {some([gap.name for gap in in_label], 2)} {verb} in {in_label[0].outcomes.column}"
+    compared = context.record.counted_outcomes
+    if in_label := [Gap(one, row).name for one in compared for row in one.groups if row.behind]:
+        return f"{text}, though {some(in_label, 2)} {'are' if in_label[1:] else 'is'} in {gaps[0].label}"
     unsure = [
         gap.name for gap in gaps if gap.row.impact_ratio and gap.row.impact_ratio.interval[0] < FOUR_FIFTHS
     ]

@@ -7,7 +7,7 @@ from auditor.record.monitor import Gate
 from auditor.record.remedy import HIGH_LEAKAGE, Remedy
 from auditor.report.blocks import Paragraph, bold, code, paragraph
 from auditor.report.context import Context
-from auditor.report.gaps import Gap, behind
+from auditor.report.gaps import ALL_OF_A_GAP, Gap, behind
 from auditor.report.names import group_list, group_of, some
 from auditor.report.sections import drop_cost
 from auditor.wording import counted, series
@@ -105,15 +105,15 @@ def _about_the_gaps(gaps: Sequence[Gap]) -> Iterator[Paragraph]:
 
 
 def _about_carriers(columns: Sequence[str], gaps: Sequence[Gap], proxy: bool) -> Paragraph:
-    names, carry = (
-        some(columns, _CARRIERS),
-        f"{_verb(columns, 'carries', 'carry')} the gap for {_names(gaps)}",
-    )
+    names = some(columns, _CARRIERS)
+    leading = [gap.row.carried_by[0] for gap in gaps]
+    whole = all(one.share >= ALL_OF_A_GAP and set(one.columns) <= set(columns) for one in leading)
+    carry = f"{_verb(columns, 'carries', 'carry')} {'' if whole else 'part of '}the gap for {_names(gaps)}"
     if proxy:
         return paragraph(
             bold("Review"), f" {names} first: {_verb(columns, 'a proxy', 'proxies')} that {carry}."
         )
-    advice = () if gaps[0].outcomes.controls else (" Name a fair ground with ", code("--control"), ".")
+    advice = () if gaps[0].outcomes.controls else (" ", code("--control"), " adjusts for a fair ground.")
     return paragraph(bold("Justify"), f" {names}, which {carry}.", *advice)
 
 

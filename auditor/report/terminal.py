@@ -26,6 +26,7 @@ __all__ = ["plain", "summary", "to_text"]
 SCREEN = 40
 _WIDEST, _BAR = 110, 10
 _BLOCKS, _ASCII_BAR = "\N{FULL BLOCK}\N{MIDDLE DOT}", "#."
+_FEWER_GAPS = ((2, 3, True), (2, 3, False), (2, 2, False), (2, 1, False), (1, 1, False))
 _COLOURS = {"rule": "cyan", "proxy": "yellow", "left": "dim"}
 _FEWER_GROUPS = (12, 10, 8, 7, 6, 5, 4, 3, 2)
 
@@ -44,6 +45,8 @@ class _Detail:
     gaps: int = 3
     carriers: int = 5
     """For each of those gaps."""
+    matches: bool = True
+    """Whether a rule that carries a gap says who matches it."""
 
 
 def summary(
@@ -89,10 +92,10 @@ class _Screen:
         yield from (_Detail(every, 1, 1), _Detail(every, 1, 0), _Detail(every, 1, 0, 2, 3))
         # Where the command has a question of its own, the rules are only its background.
         rules = 0 if self.view.leading else 1
-        yield from (_Detail(most, rules, 0, 2, 3) for most in (every, *_FEWER_GROUPS))
+        fewer = [most for most in (every, *_FEWER_GROUPS) if most > 2 or not self.view.gaps]
+        yield from (_Detail(most, rules, 0, 2, 3) for most in fewer)
         if self.view.gaps:
-            yield from (_Detail(2, rules, 0, 2, 2), _Detail(2, rules, 0, 2, 1))
-            yield from (_Detail(0, 0, 0, *fewer) for fewer in ((2, 2), (2, 1), (1, 1)))
+            yield from (_Detail(0, 0, 0, *gaps) for gaps in _FEWER_GAPS)
 
     def _rest(self) -> Iterator[Passage]:
         if self.full:
@@ -128,8 +131,7 @@ def _first_screen(view: View, detail: _Detail, ascii_only: bool) -> Iterator[Pas
     if view.gaps:
         yield _gaps(view.gaps, detail, ascii_only)
     if view.groups:
-        table = _groups(view.groups, detail, ascii_only) if detail.groups else []
-        yield [*table, *(_text(note, "dim") for note in view.notes)]
+        yield [*_groups(view.groups, detail, ascii_only), *(_text(note, "dim") for note in view.notes)]
     yield _answers(view.leading)
     if view.steps:
         steps = RichTable.grid(padding=(0, 1))
@@ -162,7 +164,9 @@ def _gaps(gaps: Waterfalls, detail: _Detail, ascii_only: bool) -> Passage:
             length = max(1, round(step.end * _BAR) - start)
             bar = (empty * start, "dim"), (full * length, _COLOURS[step.look])
             rest = empty * (_BAR - start - length), "dim"
-            grid.add_row(Text.assemble("  ", *bar, rest), step.share, _text(step.text))
+            grid.add_row(
+                Text.assemble("  ", *bar, rest), step.share, _text(step.text if detail.matches else step.name)
+            )
         passage += [*([grid] if grid.rows else []), *map(_indented, chart.remarks)]
     if others := gaps.charts[detail.gaps :]:
         passage.append(_text(f"Also behind: {some([chart.in_short for chart in others], 2)}."))
@@ -171,6 +175,8 @@ def _gaps(gaps: Waterfalls, detail: _Detail, ascii_only: bool) -> Passage:
 
 def _groups(table: GroupTable, detail: _Detail, ascii_only: bool) -> Passage:
     """Each group's figures on one line, and its rules below them, where they have the whole width."""
+    if not detail.groups:
+        return [_text(table.in_short)] if table.in_short else []
     rows = table.leading(detail.groups)
     names = [_text(row.name, "bold") for row in rows]
     widths = min(38, max(5, *(name.cell_len for name in names))), max(4, *(len(row.size) for row in rows))

@@ -50,7 +50,8 @@ def planted(kind, seed=0, rows=6000):
     elif kind == "word":
         filler = ["".join(random.choice(list("aeioubcdfg"), 6)) for _ in range(30)]
         around = (random.choice(filler, rows) for _ in range(3))
-        table["x"] = [" ".join(words) for words in zip(either(["leave"], filler), *around, strict=True)]
+        texts = zip(either(["leave"], filler), *around, strict=True)
+        table["x"] = [" ".join(random.permutation(words)) for words in texts]
     else:
         both = either(["yy"], ["yn", "ny", "nn"])
         table["x"], table["z"] = ([f"{pair[at]}{at}" for pair in both] for at in (0, 1))
@@ -75,7 +76,6 @@ def covers(carrier, share):
     [
         ("value", "x = part"),
         ("set", "x in {c, g, k}"),
-        ("cut", "x < 30"),
         ("word", "{x has word leave} = yes"),
         ("pair", "x = y0 and z = y1"),
     ],
@@ -89,9 +89,10 @@ def test_a_planted_rule_is_first_with_its_share(kind, body):
     assert sum(one.share for one in row.carried_by) + row.unexplained.share == pytest.approx(1)
 
 
-def test_an_interval_is_one_rule():
-    first = women(audit(planted("interval"))).carried_by[0]
-    assert [round(condition.values[0]) for condition in first.conditions] == pytest.approx([30, 45], abs=1)
+@pytest.mark.parametrize(("kind", "cuts"), [("cut", [30]), ("interval", [30, 45])])
+def test_a_planted_range_is_first_with_its_share(kind, cuts):
+    first = women(audit(planted(kind))).carried_by[0]
+    assert [condition.values[0] for condition in first.conditions] == pytest.approx(cuts, abs=1)
     assert covers(first, 0.6)
 
 
@@ -104,7 +105,7 @@ def test_a_proxy_without_an_effect_carries_nothing_alone_or_beside_a_cause(excep
     assert result.findings.confirmed.filter(column="title")
     assert row.carried_by == ()
     assert row.unexplained.share == pytest.approx(1)
-    assert "No rule clearly carries any of this gap." in to_text(result.record)
+    assert "No rule clearly carries any of this gap." in to_text(result)
 
 
 def test_an_amount_is_split_whichever_side_is_good():
@@ -115,7 +116,7 @@ def test_an_amount_is_split_whichever_side_is_good():
     first = women(result).carried_by[0]
     assert covers(first, 0.6)
     assert first.effect == pytest.approx(150, abs=8)
-    assert "In fee, sex = F is behind (19% more than M)" in " ".join(to_text(result.record).split())
+    assert "In fee, sex = F is behind (19% more than M)" in " ".join(to_text(result).split())
 
 
 def test_weights_count():
@@ -165,7 +166,7 @@ def test_the_first_screen_names_the_group_its_rule_and_a_step():
     table, woman, random = people(2)
     held_back = random.random(len(table)) < np.where(woman, 0.5, 0.1)
     result = audit(hired(table.assign(x=np.where(held_back, "part", "full")), woman, held_back, random))
-    said = " ".join(to_text(result.record).split())
+    said = " ".join(to_text(result).split())
     assert "In hired, sex = F is behind (" in said
     assert "x is part (proxy):" in said
     assert "Review x first: a proxy that carries part of the gap for sex = F." in said
@@ -177,7 +178,7 @@ def test_the_page_gives_no_small_count_of_those_who_match():
     held_back = woman & (random.random(len(table)) < 0.4)
     held_back[np.flatnonzero(~woman)[:3]] = True
     table["x"] = np.where(held_back, "part", "full")
-    record = audit(hired(table, woman, held_back, random)).record
+    record = audit(hired(table, woman, held_back, random))
     assert "0.1% of M" in to_text(record)
     page = to_html(record)
     assert "0.1% of M" not in page
