@@ -293,7 +293,8 @@ class _Search:
         for rival in rivals:
             fit = self._with(split, rival)
             carries = (split.left - fit.left) / self.rows.gap.value >= least
-            if carries and fit.loss < best.loss and (len(rival) == 1 or self._is_one_rule(rival, split, fit)):
+            is_better = fit.loss < best.loss and not math.isclose(fit.loss, best.loss)
+            if carries and is_better and (len(rival) == 1 or self._is_one_rule(rival, split, fit)):
                 body, best = rival, fit
         return body
 

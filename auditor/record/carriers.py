@@ -27,8 +27,8 @@ class Carrier(Record):
     in_group: float
     """The part of the group that matches."""
     in_reference: float
-    effect: float | None
-    """On the rate or the amount, between rows of one group that agree in the other rules. None if masked."""
+    effect: Annotated[float | None, TextKind.PRIVATE] = None
+    """On the rate or the amount, between rows of one group that agree in the other rules."""
     proxy: bool
     """A confirmed finding for the group or its reference rests on no other columns than these."""
     people: People

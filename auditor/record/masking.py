@@ -192,7 +192,7 @@ class _Masks:
             ):
                 return record.model_copy(update={"conditions": _blank(record.columns)})
             case Carrier() if self._may_show(record, owners):
-                return _carrier(record, _nearest("selection_rate", owners))
+                return _carrier(record)
             case Weight() if self.few_rows >= RARE:
                 return record.model_copy(update={"feature": record.column})
             case Outcomes():
@@ -381,6 +381,7 @@ class _Masks:
         changes: dict[str, Any] = {"selection_rate": rate}
         if rate is not row.selection_rate:
             changes |= dict.fromkeys(("selected", "p_value", "shortfall", "adjusted_difference"))
+            changes |= {"carried_by": (), "unexplained": None}
         changes |= _score_figures(row, yes + no)
         if row.impact_ratio and row.selection_rate and rate is not row.selection_rate:
             changes["impact_ratio"] = _bounded_ratio(row.impact_ratio, row.selection_rate, rate)
@@ -464,14 +465,13 @@ def _both(share: float) -> tuple[float, float]:
     return share, 1 - share
 
 
-def _carrier(carrier: Carrier, rate: Rate | None) -> Carrier | None:
-    """Its effect and share would give the gap, and so a ``rate`` or a part that is only bounded."""
-    changes: dict[str, Any] = {"effect": None} if rate and isinstance(rate.value, Bound) else {}
+def _carrier(carrier: Carrier) -> Carrier | None:
+    changes = {}
     for name, cells in (("in_group", carrier.cells[:2]), ("in_reference", carrier.cells[2:])):
         part = Rate(value=getattr(carrier, name), interval=(0, 1))
         if (bounded := _bounded_share(part, *cells)) is None:
             return None
-        changes |= {} if bounded is part else {name: bounded.value, "effect": None}
+        changes[name] = bounded.value
     return carrier.model_copy(update=changes)
 
 

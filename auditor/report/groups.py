@@ -113,9 +113,8 @@ def _outcome_column(context: Context, outcomes: Outcomes) -> tuple[str, str]:
         return "Mean ratio", f"its mean {column}, against the reference"
     if outcomes.positive is None:
         return "Rate", f"how often {column} is {outcomes.selected}"
-    favoured = (
-        "the model approves it" if model and column == model.score else f"{column} is {outcomes.selected}"
-    )
+    good = f"it has the favourable outcome ({column} is {outcomes.selected})"
+    favoured = "the model approves it" if model and column == model.score else good
     return "Impact ratio", f"how often {favoured}, against the reference"
 
 

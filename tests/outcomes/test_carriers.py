@@ -76,7 +76,7 @@ def covers(carrier, share):
     [
         ("value", "x = part"),
         ("set", "x in {c, g, k}"),
-        ("word", "{x has word leave} = yes"),
+        ("word", "{x has word leave}"),
         ("pair", "x = y0 and z = y1"),
     ],
 )

@@ -142,6 +142,12 @@ def training(rule):
     )
 
 
+def carrier(like):
+    same = ("protected", "group", "head", "columns", "conditions", "rare_values")
+    figures = {"share": 0.6, "interval": (0.5, 0.7), "in_group": 0.5, "in_reference": 0.1}
+    return {field: getattr(like, field) for field in same} | figures | {"proxy": True, "people": 310}
+
+
 def everything(word="nurse", name="job", member="Male", members=600, **fields):
     """An audit with every part filled in: the value ``word`` in the column ``name`` reveals ``member``."""
     rule = Rule((Condition(name, "=", word),), Group.of("sex", member))
@@ -219,7 +225,11 @@ def everything(word="nurse", name="job", member="Male", members=600, **fields):
                 column="hired",
                 positive="yes",
                 counted=("yes",),
-                groups=[{"group": member, "rows": members, "selection_rate": share, "impact_ratio": share}],
+                groups=[
+                    {"group": member, "rows": members, "selection_rate": share, "impact_ratio": share}
+                    | {"behind": True, "behind_in": ["raw"], "carried_by": [carrier(first)]}
+                    | {"unexplained": {"share": 0.4, "interval": (0.3, 0.5), "held_out": True}}
+                ],
                 selection_gap=share,
                 reference=member,
                 narrowed_to=[f"sex = {member}"],

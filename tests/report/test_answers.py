@@ -27,15 +27,43 @@ def test_the_answers_carry_the_real_counts(make, read):
         make.record(make.finding(RULE), remedy=make.remedy("job"), leakage=[make.leak("Male", 0.94, 0.61)])
     )
     assert "The column job reveals sex." in said
-    assert "300 of the 310 rows where job is nurse are Male, against 60% of all rows." in said
+    assert re.search("job is nurse:? 50% of them, 2.5% of others", said)
     assert "Drop job: the smallest set" in said
     assert "After the drop, a model tells groups apart with an AUC of up to 0.61 for sex (now 0.94)" in said
-    assert "No rule in the searched space is confirmed for sex = Female." in said
 
 
-def test_how_strongly_quotes_the_strongest_rule_whatever_its_rank(make, read):
-    said = read(make.record(make.finding(RULE), make.finding("town = Ayr -> sex = Female", (400, 0, 0, 600))))
-    assert "How strongly? 400 of the 400 rows where town is Ayr" in said
+def test_a_rule_for_one_of_two_groups_is_turned_round_for_the_other(make, read):
+    said = read(make.record(make.finding(RULE)))
+    assert re.search("job is nurse:? 2.5% of them, 50% of others", said)
+    assert "no rule" not in said.lower().partition("what to do next")[0]
+    assert "confirmed for sex = Female" not in said
+
+
+def test_how_strongly_ranks_columns_by_how_well_each_alone_tells_the_group(make, read):
+    found = make.finding(RULE), make.finding("town = Ayr -> sex = Male", (600, 0, 0, 400))
+    assert re.search("How strongly. sex: +town 1.00 and job 0.74", read(make.record(*found)))
+    leak = make.leak("Male", 0.9, column="hours")
+    assert re.search("How strongly. sex: +hours 0.", read(make.record(*found, leakage=[leak])))
+
+
+@pytest.mark.parametrize(
+    ("auc", "ratio", "is_a_step"), [(0.795, 0.7, True), (0.7, 0.7, False), (0.795, 0.5, False)]
+)
+def test_a_drop_is_a_step_only_if_it_is_cheap_and_harms_nobody(make, read, auc, ratio, is_a_step):
+    change = {"protected": "sex", "group": "Female", "reference": "Male", "rows": 400}
+    change |= {when: {"value": x, "interval": (x, x)} for when, x in (("before", 0.6), ("after", ratio))}
+    cost = {
+        "column": "hired",
+        "auc_before": 0.8,
+        "auc_after": auc,
+        "accuracy_before": 0.8,
+        "accuracy_after": 0.8,
+    }
+    said = read(
+        make.record(make.finding(RULE), remedy=make.remedy("job", label_cost=cost | {"impact": [change]}))
+    )
+    assert ("Drop or justify" in said) == is_a_step
+    assert bool(re.search("Review +job, which reveals sex = Male", said)) != is_a_step
 
 
 def test_no_finding_names_the_space_and_clears_nothing(make, read):
@@ -88,7 +116,9 @@ def test_training_on_text_alone_says_that_nothing_was_searched(make, read):
 
 
 def test_high_leakage_without_a_finding_is_stated(make, read):
-    said = read(make.record(make.finding(RULE), leakage=[make.leak("Male", 0.95), make.leak("Female", 0.9)]))
+    groups = [make.group(name, 300) for name in ("Male", "Female", "Other")]
+    leakage = [make.leak("Male", 0.95), make.leak("Female", 0.9)]
+    said = read(make.record(make.finding(RULE), groups=groups, leakage=leakage))
     assert "No single rule; the columns reveal it together." in said
     alone = read(make.record(leakage=[make.leak("Female", 0.9)]))
     assert "the columns reveal sex = Female (AUC up to 0.90), although no rule is confirmed." in alone
@@ -165,8 +195,9 @@ def test_one_column_that_reveals_a_group_is_not_several(make, read):
 
 
 def test_a_group_without_a_rule_says_so_once(make, read):
-    said = read(make.record(make.finding(RULE))).partition("What to do next")[0]
-    assert said.lower().count("no rule found") == 1
+    groups = [make.group(name, 300) for name in ("Male", "Female", "Other")]
+    said = read(make.record(make.finding(RULE), groups=groups)).partition("What to do next")[0]
+    assert said.lower().count("no rule found") == 2
     assert "not measured" not in said
 
 
@@ -176,7 +207,6 @@ def test_a_cut_of_a_share_reads_as_people_say_it(make, read):
     said = read(make.record(*found))
     assert "not all linked order rows have kind = rent" in said
     assert "over 50% of linked order rows have kind = rent" in said
-    assert "the share of linked order rows with kind = rent is below 1" in said
 
 
 def test_masked_counts_do_not_decide_which_values_are_named(make, read):

@@ -230,11 +230,11 @@ def test_charts_can_be_read_in_every_look(make, visit):
     assert page.evaluate(CONTRAST)["darkened"] >= 4
 
 
-def test_automatic_darkening_leaves_the_dark_theme_alone(census, visit):
-    page = visit(census, color_scheme="dark")
-    before = page.locator(".scatter > svg").screenshot()
+def test_automatic_darkening_leaves_the_dark_theme_alone(make, visit):
+    page = visit(make.everything(), color_scheme="dark")
+    before = page.locator(".gap").screenshot()
     page.context.new_cdp_session(page).send("Emulation.setAutoDarkModeOverride", {"enabled": True})
-    assert page.locator(".scatter > svg").screenshot() == before
+    assert page.locator(".gap").screenshot() == before
 
 
 def test_names_are_shown_whole(make, visit):
@@ -261,7 +261,6 @@ def test_the_charts_number_several_marks_and_keep_the_largest_group(make, visit)
     found.append(make.finding("hours > 9 -> sex = large", (150, 10, 430, 410)))
     page = visit(make.record(*found, groups=[make.group(*own) for own in sizes.items()]))
     assert "sex = large" in everywhere(page, ".grid thead th")
-    assert len(", ".join(everywhere(page, ".scatter .label")).split(", ")) == 12
 
 
 @pytest.fixture

@@ -33,7 +33,6 @@ def test_of_two_mirrors_that_of_a_clear_minority_is_shown(make):
         make.finding("job = nurse -> sex = Female", (50, 90, 50, 810), "concentrated"),
     )
     assert listed(audit) == [2, 1]
-    assert "where job is nurse are Female" in build_view(audit).answers[1].lines[0].text
 
 
 def test_an_unconfirmed_mirror_does_not_reveal_its_group(make):

@@ -12,7 +12,8 @@ def outcomes(protected, ratios):
     def one(name, ratio):
         interval = (1, 1) if ratio == 1 else (ratio - 0.05, ratio + 0.05)
         rate = {"value": ratio / 2, "interval": (0, 1)}
-        return {"group": name, "rows": 100, "selection_rate": rate} | {
+        behind = {"behind": True, "behind_in": ["raw"]} if ratio < 0.95 else {}
+        return {"group": name, "rows": 100, "selection_rate": rate, **behind} | {
             "impact_ratio": {"value": ratio, "interval": interval}
         }
 
@@ -37,9 +38,9 @@ def test_ranges_are_shown_in_order_and_saved_as_they_came(make, natural):
     saved = sorted(natural)
     audit = make.record(
         groups=[make.group(name, 100, "age") for name in saved],
-        outcomes=[outcomes("age", dict.fromkeys(saved, 0.9))],
+        outcomes=[outcomes("age", dict.fromkeys(saved, 0.99))],
     )
-    assert re.findall(r"(?m)^age = (.+?)  ", make.screen(audit)) == natural
+    assert re.findall(r"(?m)^age = ([^:]+?)  ", make.screen(audit)) == natural
     assert [row[0] for row in build_view(audit).contents["outcomes"].blocks[1].rows] == natural
     assert [group.group for group in audit.groups] == saved
 

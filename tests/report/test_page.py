@@ -22,9 +22,7 @@ def test_rare_values_and_groups_are_masked_and_their_findings_stay(make, render)
     assert "Plugh" not in page
     assert "sex = [rare group 1]" in page
     assert "a rule on job, withheld" in page
-    assert "300 of the 310 rows where job is [rare value 1]" in render(
-        make.everything(rare_values=("nurse",))
-    )
+    assert "job is [rare value 1]" in render(make.everything(rare_values=("nurse",)))
 
 
 def test_a_rare_value_in_a_setting_is_masked_too(make):
