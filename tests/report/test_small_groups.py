@@ -186,7 +186,7 @@ def test_a_count_under_ten_becomes_a_bound_that_does_not_depend_on_it():
     assert "330 rows where job is fitter are Male, and under 10 other rows match" in page
     assert "under four-fifths for sex = Female (under 0.04" in page
     assert not re.search(r"\b(331|499)\b|<td>1</td>", page)
-    assert "330 of the 331" in audits[0].to_text()
+    assert "66% of them, 0.2% of others" in audits[0].to_text()
 
 
 def test_related_tables_keep_to_the_rows_that_are_left():
