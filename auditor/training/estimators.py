@@ -24,11 +24,17 @@ from auditor.training.network import has_collapsed
 from auditor.training.predictor import Predictor, Recipe, cell_options, damaged_file
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class Classifier(Pickled, ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """What ``ERMClassifier`` and ``IRMClassifier`` share."""
 
     _method: ClassVar[Literal["erm", "irm"]]
-    predictor_: Predictor
+    model: Literal["logistic", "mlp"] = "logistic"
+    steps: int = ModelSettings.steps
+    learning_rate: float = ModelSettings.learning_rate
+    l2: float = ModelSettings.l2
+    device: str = "cpu"
+    random_state: int | None = 0
 
     @property
     def classes_(self) -> Array:
@@ -128,7 +134,6 @@ class Classifier(Pickled, ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return self
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
 class ERMClassifier(Classifier):
     """L2 logistic regression, or a small MLP, that minimises the mean loss.
 
@@ -136,13 +141,6 @@ class ERMClassifier(Classifier):
     """
 
     _method = "erm"
-
-    model: Literal["logistic", "mlp"] = "logistic"
-    steps: int = ModelSettings.steps
-    learning_rate: float = ModelSettings.learning_rate
-    l2: float = ModelSettings.l2
-    device: str = "cpu"
-    random_state: int | None = 0
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         return self._fit(X, y, None, sample_weight)
@@ -154,14 +152,8 @@ class IRMClassifier(Classifier):
 
     _method = "irm"
 
-    model: Literal["logistic", "mlp"] = "logistic"
-    steps: int = ModelSettings.steps
-    learning_rate: float = ModelSettings.learning_rate
-    l2: float = ModelSettings.l2
     penalty: float = ModelSettings.penalty
     anneal_steps: int = ModelSettings.anneal_steps
-    device: str = "cpu"
-    random_state: int | None = 0
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, *, environments: Any = None) -> Self:
         """``environments`` is what ``auditor.environments`` gives, or says by any value where each row is."""
