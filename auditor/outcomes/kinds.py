@@ -101,7 +101,7 @@ class Selection(Outcome):
     def figures(self, sums: Sums, reference: Sums | None) -> Fields:
         answers, share = sums["answers"], self.standing(sums)
         false, true = _error_rates(sums)
-        figures = _sizes(answers) | {
+        figures: Fields = _sizes(answers) | {
             "selected": tidy(answers[WEIGHT, 1]),
             "selection_rate": share.rate(),
             "true_positive_rate": true.rate(),
