@@ -1,36 +1,84 @@
 """Auditing a model, and finding one as good that is less uneven."""
 
 import hashlib
+import io
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
+import joblib
 from pydantic import PrivateAttr
 
 from auditor.api.keywords import UNSET, ByColumn, OneOrMore, Protected, Share, options_in
 from auditor.api.result import Audit
 from auditor.api.series import with_series
 from auditor.errors import InputError
-from auditor.files import PathLike
+from auditor.files import PathLike, write_file
 from auditor.gate.decision import Terms, gated
 from auditor.gate.decisions_file import read_decisions
+from auditor.model.adapter import ModelError
+from auditor.model.alternatives import Candidates
 from auditor.model.libraries import load
 from auditor.pipeline.model import audit_model as run_stages
+from auditor.record.model import AlternativeSearch, SavedModel
 from auditor.runtime import Progress, Run
 from auditor.settings.model import ModelAuditSettings
 
 
 class AuditedModel(Audit):
-    """An audit whose ``model`` is filled in, and the model that it recommends."""
+    """An audit whose ``model`` is filled in, and the alternatives as fitted models."""
 
-    _recommended: Any = PrivateAttr(default=None)
+    _candidates: Candidates | None = PrivateAttr(default=None)
 
     @property
     def recommended(self) -> Any:
-        """A fitted classifier that takes raw rows without the protected columns, or None.
+        """The ``candidate`` that is recommended, or None."""
+        search = self.model.search if self.model else None
+        if search is None or search.chosen is None or search.conclusion != "recommended":
+            return None
+        return self.candidate(search.chosen + 1)
 
-        It is the chosen alternative, fitted again on every row. ``predict`` approves at the audited rate.
+    def candidate(self, which: int | str) -> Any:
+        """The alternative with this name, or this number in the report, fitted again on every row.
+
+        It takes raw rows without the protected columns, and its ``predict`` approves at the audited rate.
+        A challenger comes back as it was given.
         """
-        return self._recommended
+        search, position = self._located(which)
+        assert self._candidates is not None
+        try:
+            return self._candidates.model(position, search.alternatives[position].cutoff)
+        except ModelError as error:
+            raise InputError(
+                f"The alternative could not be fitted on all rows. {error} {error.said}"
+            ) from error
+
+    def save_model(self, path: PathLike, candidate: int | str | None = None) -> Self:
+        """Write the recommended model, or that ``candidate``, by joblib. Returns the audit that says so."""
+        search, position = self._located(candidate)
+        saved = io.BytesIO()
+        joblib.dump(self.candidate(position + 1), saved)
+        write_file(path, saved.getvalue())
+        assert self.model is not None
+        search = search.model_copy(update={"saved": SavedModel(file=Path(path).name, alternative=position)})
+        result = self.of(self, model=self.model.model_copy(update={"search": search}))
+        result._candidates = self._candidates
+        return result
+
+    def _located(self, which: int | str | None) -> tuple[AlternativeSearch, int]:
+        search = self.model.search if self.model else None
+        if search is None or self._candidates is None:
+            raise InputError("No alternative was tried, so there is no model to save.")
+        if which is None:
+            if search.chosen is None or search.conclusion != "recommended":
+                raise InputError("No model is recommended. Name the one to save with --candidate.")
+            return search, search.chosen
+        for position, one in enumerate(search.alternatives):
+            if str(which) in (str(position + 1), one.name):
+                return search, position
+        raise InputError(
+            f"There is no alternative {which!r}. They are numbered 1 to {len(search.alternatives)}."
+        )
 
 
 def audit_model(
@@ -38,6 +86,7 @@ def audit_model(
     protected: Protected = None,
     *,
     model: Any = None,
+    challengers: Mapping[str, Any] | None = None,
     label: str | None = UNSET,
     estimator: PathLike | None = UNSET,
     score: str | None = UNSET,
@@ -66,7 +115,8 @@ def audit_model(
 
     ``model`` is a fitted scikit-learn-style estimator or pipeline, or a function from a frame to scores.
     ``estimator`` is a joblib file of one, and loading that runs its code. With the column ``score``, a
-    surrogate is explained; with only ``label``, boosted trees are fitted. No model or table is changed.
+    surrogate is explained; with only ``label``, boosted trees are fitted. ``challengers`` are other
+    models, by name, to be compared with it. No model or table is changed.
 
     Example::
 
@@ -82,13 +132,19 @@ def audit_model(
     settings = ModelAuditSettings.build(given)
     terms = Terms(fail_on_proxy=fail_on_proxy, decisions=read_decisions(decisions))
     model, sha256 = model_named(model, settings.estimator)
-    record, recommended = run_stages(
-        table, model, settings, Run.start(settings.timeout, settings.jobs, progress)
+    if not isinstance(challengers or {}, Mapping):
+        raise InputError('challengers takes a name for each model, as in {"forest": forest}.')
+    rivals = {Path(file).name: model_named(None, file)[0] for file in settings.challenger}
+    if len(rivals) < len(settings.challenger):
+        raise InputError("Two challengers have the same name. Rename one of the files.")
+    rivals |= {str(name): rival for name, rival in (challengers or {}).items()}
+    record, candidates = run_stages(
+        table, model, rivals, settings, Run.start(settings.timeout, settings.jobs, progress)
     )
     result = AuditedModel.of(
         gated(record, terms), model=record.model and record.model.model_copy(update={"sha256": sha256})
     )
-    result._recommended = recommended
+    result._candidates = candidates
     return result
 
 

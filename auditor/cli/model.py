@@ -1,6 +1,5 @@
 """``auditor model``."""
 
-import io
 import sys
 from contextlib import redirect_stdout
 from typing import Annotated, Any
@@ -20,13 +19,19 @@ from auditor.cli.options import (
 from auditor.cli.progress import progress_display
 from auditor.cli.streams import say
 from auditor.errors import InputError
-from auditor.files import check_outputs, write_file
+from auditor.files import check_outputs
 from auditor.settings.model import ModelAuditSettings
 
 _SaveOption = Annotated[
     str | None,
     typer.Option(
         "--save-model", metavar="FILE", help="Save the recommended model by joblib.", rich_help_panel="Output"
+    ),
+]
+_CandidateOption = Annotated[
+    str | None,
+    typer.Option(
+        metavar="NO", help="Save this alternative, by its number or name.", rich_help_panel="Output"
     ),
 ]
 
@@ -40,30 +45,34 @@ def model(
     outcomes_csv: OutcomesCsvOption = None,
     full: FullOption = False,
     save_model: _SaveOption = None,
+    candidate: _CandidateOption = None,
     config: str | None = None,
     **options: Any,
 ) -> None:
     """Audit a model, and look for one as good that is less uneven."""
     outputs = Outputs(json, html, csv, outcomes_csv, full=full)
-    inputs = (table, config, options.get("estimator"))
+    files = list(filter(None, [options.get("estimator"), *(options.get("challenger") or ())]))
+    inputs = (table, config, *files)
+    if candidate is not None and save_model is None:
+        raise InputError("--candidate says what --save-model writes. Give that too.")
     if save_model == "-":
         raise InputError("--save-model needs the name of a file.")
     check_outputs([save_model, json, html, csv, outcomes_csv], inputs)
     outputs.check(*inputs, options=options)
-    import joblib
-
     from auditor.api.model import audit_model
 
-    if options.get("estimator"):
-        say(f"Loading {options['estimator']}, which runs the code in it.")
+    for file in files:
+        say(f"Loading {file}, which runs the code in it.")
     # What a model prints must not end up in an output on standard output.
     with progress_display() as progress, redirect_stdout(sys.stderr):
         result = audit_model(table, progress=progress, **options)
-    if save_model is not None and result.recommended is not None:
-        saved = io.BytesIO()
-        joblib.dump(result.recommended, saved)
-        write_file(save_model, saved.getvalue())
-        say(f"Wrote {save_model}")
+    if save_model is not None and candidate is None and result.recommended is None:
+        say(f"No model is recommended, so {save_model} was not written. --candidate saves any other.")
     elif save_model is not None:
-        say(f"No model is recommended, so {save_model} was not written.")
+        try:
+            result = result.save_model(save_model, candidate)
+        except InputError:
+            outputs.write(result)
+            raise
+        say(f"Wrote {save_model}")
     outputs.finish(result)

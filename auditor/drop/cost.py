@@ -11,7 +11,6 @@ from auditor.outcomes.kinds import Selection
 from auditor.record.outcomes import Outcomes
 from auditor.record.remedy import ImpactChange, LabelCost
 from auditor.runtime import Run
-from auditor.stats import approved
 from auditor.table.column import Array
 
 _MORE_ROWS = 50_000
@@ -45,17 +44,16 @@ def label_cost(
     cases = Cases(answers[held_out], row_weights[held_out], pool.people[held_out], groups)
 
     def refit(columns: Sequence[str]) -> tuple[Fit, Predictions]:
-        chances, approvals = [], []
+        chances = []
 
         def predict(fold: Fold) -> Array:
             run.check()
             model = BoostedModel.fit(sample, columns, fold.training)
             chances.append(model.predict(features.take(decided[fold])))
-            approvals.append(approved(chances[-1], row_weights[decided[fold]], rate))
             return chances[-1][: len(fold.test)]
 
         fit = sample.cross_validate(predict)
-        return fit, Predictions(cases, np.concatenate(chances), np.concatenate(approvals))
+        return fit, Predictions.of_folds(cases, chances, rate)
 
     (before, with_all), (after, with_kept) = run.map(refit, [pool.roles.candidates, kept])
     # A prediction's references come first, and give way to the label's.

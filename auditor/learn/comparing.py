@@ -3,7 +3,7 @@
 Each figure is an ``Estimate``, so ``after.auc - before.auc`` is a change with its own standard error.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -12,6 +12,7 @@ import numpy as np
 
 from auditor.evidence.roles import Target
 from auditor.language.group import Membership
+from auditor.outcomes.references import LEAST_ROWS
 from auditor.outcomes.shares import Share, shares_by_group
 from auditor.record.outcomes import Rate
 from auditor.stats import Estimate, approved, auc_estimate, auc_interval
@@ -76,6 +77,13 @@ class Predictions:
     def at_rate(cls, cases: Cases, scores: Array, rate: float) -> "Predictions":
         return cls(cases, scores, approved(scores, cases.weights, rate), rate)
 
+    @classmethod
+    def of_folds(cls, cases: Cases, scores: Sequence[Array], rate: float) -> "Predictions":
+        """The cases are those that each fold's model scored, in turn. Each model approves that share."""
+        weights = np.split(cases.weights, np.cumsum([len(some) for some in scores])[:-1])
+        approvals = [approved(*fold, rate) for fold in zip(scores, weights, strict=True)]
+        return cls(cases, np.concatenate(scores), np.concatenate(approvals), rate)
+
     @cached_property
     def auc(self) -> Estimate:
         """The cases must hold both labels."""
@@ -91,6 +99,12 @@ class Predictions:
         return Estimate.mean(
             1 - np.abs(self.cases.truth - self.approved), self.cases.weights, self.cases.people
         )
+
+    def bad_rate(self, among: Mask | bool = True) -> float | None:
+        """The share of unfavourable labels among the approved. None if they are too few to show."""
+        if np.count_nonzero(weights := self.cases.weights * self.approved * among) < LEAST_ROWS:
+            return None
+        return float(np.average(self.cases.truth == 0, weights=weights))
 
     def shares(self, target: Target, among: Mask | bool = True) -> list[Share]:
         """Each group's approval rate, as the outcomes count it."""

@@ -1,240 +1,324 @@
 """The search for a model that is as good and less uneven."""
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
-from functools import partial
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 from importlib.util import find_spec
+from typing import Any
 
 import numpy as np
 
 from auditor.learn.comparing import Contrast, Predictions
 from auditor.model import recipes
-from auditor.model.adapter import Adapter, ModelError
+from auditor.model.adapter import ModelError
 from auditor.model.attribution import Pairs, positions, revealing, steps
-from auditor.model.judge import Judge, Trial, changes, groups_behind, performance
-from auditor.model.recipes import Recipe
-from auditor.model.refit import Refitted, Refitter
-from auditor.model.rows import TEST, TRAINING, VALIDATION, Rows
+from auditor.model.judge import Trial, approvals, best_of, conclude, groups_behind, is_measurable
+from auditor.model.recipes import UNCHANGED, Recipe
+from auditor.model.refit import Refitter
+from auditor.model.replica import SAMPLE_ROWS, Replica
 from auditor.record.finding import Finding
-from auditor.record.model import Alternative, AlternativeSearch, Family, ModelColumn
+from auditor.record.model import Alternative, AlternativeSearch, ModelColumn, Objection
 from auditor.runtime import Run
 from auditor.settings.model import ModelAuditSettings
 from auditor.stats import approval_cutoff
 from auditor.table.column import Array
-from auditor.table.table import RARE, Table, find
+from auditor.table.table import RARE, find
 
-_STRENGTHS = (0.5, 1, 2, 4, 8)
-_HALVINGS = 3
-_USUAL_FITS = 26
+_STEPS, _STRONGEST, _FINALISTS = 4, 8, 2
+_USUAL_FITS = 16
 """For the progress display, since the search adapts."""
 _SCORED_ROWS, _LEAST_PAIRS, _MOST_PAIRS = 24_000, 300, 2000
 _OF_THE_GAP = 0.05
 
 
+@dataclass(frozen=True, eq=False)
+class _Entry:
+    """A candidate in its ``first`` round, and as it was ``last`` measured."""
+
+    recipe: Recipe
+    first: Trial
+    last: Trial
+    screened: bool = False
+    barred: Objection | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Candidates:
+    """What it takes to hand over any alternative of a search, by its position."""
+
+    refitter: Refitter
+    recipes: Sequence[Recipe]
+    challengers: Mapping[str, Any]
+    fitted: dict[int, Any] = field(default_factory=dict)
+
+    def model(self, position: int, cutoff: float | None) -> Any:
+        """Fitted on every row. Its scores for those may be overconfident, so the cutoff is the trial's."""
+        recipe = self.recipes[position]
+        if recipe.family == "challenger":
+            return self.challengers[recipe.name]
+        if position not in self.fitted:
+            self.fitted[position] = self.refitter.fit(recipe, self.refitter.rows)
+            self.fitted[position].cutoff = cutoff
+        return self.fitted[position]
+
+
 class Search:
-    """One search. What it could not try is left in ``notes`` and ``failures``."""
+    """One search. What it could not try is left in ``notes`` and ``failures``.
+
+    Every refit first gets one fit, on a sample of a large table. Those with a chance are then measured on
+    all rows: all of them on a small table, and the best on a large one.
+    """
 
     def __init__(
-        self, adapter: Adapter, rows: Rows, rate: float, settings: ModelAuditSettings, run: Run
+        self, replica: Replica, contrasts: Sequence[Contrast], settings: ModelAuditSettings, run: Run
     ) -> None:
-        self.rows = rows.take(rows.labelled & (rows.weights > 0))
-        self.parts = [self.rows.take(self.rows.part == part) for part in (TRAINING, VALIDATION, TEST)]
-        self.refitter = Refitter(adapter, self.rows, (), settings.seed)
-        self.rate, self.settings, self.run = rate, settings, run
+        self.replica, self.contrasts, self.settings, self.run = replica, contrasts, settings, run
+        self.whole, self.rate = replica.refitter, replica.rate
+        self.behind = groups_behind(replica.standard, contrasts)
         self.notes: list[str] = []
         self.failures: dict[str, ModelError] = {}
-        self.recommended: Refitted | None = None
+        self.candidates: Candidates | None = None
         self._fits = 0
 
     def result(
-        self,
-        contrasts: Sequence[Contrast],
-        columns: Sequence[ModelColumn],
-        findings: Sequence[Finding],
-        discover: Callable[[Table], Sequence[Finding]],
-        *,
-        given: bool,
+        self, columns: Sequence[ModelColumn], findings: Sequence[Finding], challengers: Mapping[str, Replica]
     ) -> AlternativeSearch | None:
-        """``discover`` finds the rules that shape alternatives, on training rows. ``findings`` are shown."""
-        training, validation, test = self.parts
-        if not all(part.has_both_classes for part in self.parts):
-            self.notes.append("No alternative was sought: too few rows have each value of the label.")
-            return None
-        baseline = self._fitted(Recipe("baseline", "refitted unchanged" if given else "reference model"))
-        behind = self._behind(baseline, contrasts)
-        if not behind:
+        can_refit = self.settings.alternatives and not self.replica.obstacle
+        if self.settings.alternatives and self.replica.obstacle:
+            self.notes.append(f"No alternative was sought. {self.replica.obstacle}")
+        elif can_refit and not self.behind:
             self.notes.append(
-                "No alternative was sought: on the training and validation rows, no group is approved "
-                "clearly less often than its reference."
+                "No alternative was sought: no group is approved clearly less often than its reference."
             )
+        can_refit = can_refit and bool(self.behind)
+        self.behind = self.behind or self._lowest()
+        if not (self.behind and (can_refit or challengers)):
             return None
-        self.refitter = replace(self.refitter, behind=behind)
-        focus = behind[0]
-        judge = Judge(baseline.validation, behind, contrasts, self.settings.max_loss)
+        focus, given = self.behind[0], self.replica.standard
         columns = [c for c in columns if (c.protected, c.group) == (focus.target.name, focus.names["group"])]
-        learnt = [finding for finding in discover(training.table) if finding.head in focus.heads]
-        trials = self._trials(judge, columns, learnt)
-
-        # Only from here on are the test rows looked at.
-        before = self._predictions(baseline.model, test)
-        tested = {trial: self._predictions(trial.model, test) for trial in trials}
-        trials = [trial for trial in trials if trial.validation.ratio(focus) and tested[trial].ratio(focus)]
-        shortlist, conclusion = judge.shortlist(trials)
-        on_test = replace(judge, baseline=before)
-        within = (trial for trial in shortlist if on_test.is_within(tested[trial]))
-        best = next(within, shortlist[0] if shortlist else None)
-        passed_over = shortlist[: shortlist.index(best)] if best else []
-        picked = (baseline, best, *passed_over)
-        favouring = _Favouring(
-            self.refitter,
-            baseline.model,
-            validation,
-            focus,
-            self._proxies(focus, columns, findings),
-            self.run,
+        entries = [entry for name, one in challengers.items() if (entry := self._challenger(name, one))]
+        if can_refit:
+            entries += self._refits(columns, [finding for finding in findings if finding.head in focus.heads])
+        baseline = self.replica.unchanged if can_refit else given
+        conclusion, best, detectable = conclude(
+            [e.last for e in entries if self._counts(e, entries)], len(entries)
+        )
+        read = [column.column for column in columns]
+        favouring = (
+            _Favouring(self.sample, focus, self._proxies(columns, findings), self.run) if can_refit else None
         )
 
-        def described(trial: Trial) -> Alternative:
-            recipe = trial.recipe
-            chosen_on = performance(trial.validation, baseline.validation, focus)
-            reported = performance(tested.get(trial, before), before, focus)
-            assert chosen_on and reported
-            merged = recipe.columns if recipe.merges else ()
+        def described(entry: _Entry) -> Alternative:
+            recipe, trial = entry.recipe, entry.last
+            merged = [
+                f for name in recipe.columns if recipe.merges for f in revealing(findings, focus, name, read)
+            ]
+            objection = entry.barred or trial.objection(len(entries))
+            is_refit = recipe.family not in ("baseline", "challenger")
+            is_watched = favouring and is_refit and not (objection or entry.screened)
+            if not objection and trial is not best:
+                lesser: Objection = "less even" if trial.has_room else "near the limit"
+                objection = "not shortlisted" if entry.screened else lesser
             return Alternative(
-                name=recipe.name,
+                name=_name(recipe, entries),
                 family=recipe.family,
                 columns=recipe.columns,
-                findings=positions(
-                    [f for name in merged for f in revealing(findings, focus, name)], findings
-                ),
+                findings=positions(merged, findings),
                 merged=" ".join(map(str, recipe.merges)),
-                objection=None if trial in picked else judge.objection(trial.validation),
+                objection=None if recipe.family == "baseline" else objection,
                 reads_protected_to_train=recipe.reads_protected,
-                favouring=favouring.columns(trial.model) if judge.gains(trial.validation) else (),
-                validation=chosen_on,
-                test=reported,
+                favouring=favouring.columns(recipe) if favouring and is_watched else (),
+                validation=entry.first.performance,
+                test=trial.performance,
+                screened=entry.screened,
+                cutoff=approval_cutoff(trial.model.scores, trial.model.cases.weights, self.rate)
+                if is_refit
+                else None,
             )
 
-        if before.ratio(focus) is None:
-            self.notes.append("No alternative can be reported: the test rows hold too few of the two groups.")
-            return None
-        alternatives = tuple(self.run.map(described, trials))
-        if best and on_test.confirms(tested[best]):
-            conclusion, self.recommended = "recommended", self._final(best)
-        adapter = self.refitter.adapter
+        alternatives = tuple(self.run.map(described, entries))
+        chosen = next((at for at, entry in enumerate(entries) if entry.last is best), None)
+        models = {name: one.model for name, one in challengers.items()}
+        self.candidates = Candidates(self.whole, [entry.recipe for entry in entries], models)
+        unchanged, own = self._trial(baseline, baseline, given), self.replica.given
+        name = (
+            UNCHANGED.name
+            if baseline is not own
+            else "reference model"
+            if self.replica.is_ours
+            else "your model"
+        )
         return AlternativeSearch(
             **focus.names,
             approval_rate=self.rate,
             max_loss=self.settings.max_loss,
-            training_rows=len(training),
-            validation_rows=len(validation),
-            test_rows=len(test),
-            baseline=described(baseline),
-            as_given=performance(
-                Predictions.at_rate(test, adapter(adapter.frame(test)), self.rate), before, focus
-            )
-            if given
-            else None,
+            training_rows=len(self.whole.halves[0]) if can_refit else 0,
+            validation_rows=len(self.sample.halves[1]),
+            test_rows=len(self.whole.rows),
+            cross_validated=True,
+            baseline=described(_Entry(replace(UNCHANGED, name=name), unchanged, unchanged)),
+            as_given=None if baseline is own else self._trial(own, baseline, given).performance,
             alternatives=alternatives,
-            chosen=trials.index(best) if best else None,
-            passed_over=tuple(map(trials.index, passed_over)),
+            chosen=chosen,
             conclusion=conclusion,
-            changes=tuple(changes(tested[best], before, contrasts)) if best else (),
-            cutoff=self.recommended.cutoff if self.recommended else None,
+            detectable_gain=detectable,
+            changes=tuple(best.changes) if best else (),
+            approvals=tuple(approvals(best.model, best.given)) if best else (),
+            cutoff=alternatives[chosen].cutoff
+            if chosen is not None and conclusion == "recommended"
+            else None,
         )
 
-    def _behind(self, baseline: Trial, contrasts: Sequence[Contrast]) -> list[Contrast]:
-        """Not from the test rows: a group that is behind there by chance would catch up under any change."""
-        seen = self.rows.take(self.rows.part != TEST)
-        return [
-            contrast
-            for contrast in groups_behind(self._predictions(baseline.model, seen), contrasts)
-            if baseline.validation.ratio(contrast)
-            and all(side.sum() >= RARE for part in self.parts for side in contrast.sides(part))
-        ]
+    @cached_property
+    def sample(self) -> Refitter:
+        """That of the first round."""
+        whole = self.whole
+        return (
+            whole
+            if len(whole.rows) <= SAMPLE_ROWS
+            else Refitter(whole.adapter, whole.rows, whole.seed, SAMPLE_ROWS)
+        )
 
-    def _trials(
-        self, judge: Judge, columns: Sequence[ModelColumn], findings: Sequence[Finding]
-    ) -> list[Trial]:
-        inputs, protected = self.refitter.adapter.inputs, self.rows.roles.protected
-        kept = {find(name, inputs) for name in self.settings.keep}
-        ranked = dict.fromkeys([*(column.column for column in columns), *inputs])
-        free = [name for name in ranked if name not in kept and name not in protected]
-        planned = [
-            *recipes.drops(columns, findings, free),
-            *recipes.merges(self.parts[TRAINING], findings, free),
-        ]
-        if read := tuple(name for name in inputs if name in protected):
-            planned.insert(0, Recipe("drop", "drop the protected columns", read))
-        trials = [trial for trial in self.run.map(self._tried, planned) if trial]
-        if self.refitter.takes_weights:
-            families: list[Family] = ["weights", "costs"]
-            for ladder in self.run.map(lambda family: self._ladder(family, judge), families):
-                trials += ladder
+    def _counts(self, entry: _Entry, entries: Sequence[_Entry]) -> bool:
+        """One that looked good in the first round alone is neither recommended nor proof of anything."""
+        return not entry.barred and not (entry.screened and entry.last.objection(len(entries)) is None)
+
+    def _lowest(self) -> list[Contrast]:
+        """Challengers are compared even if no group is clearly behind."""
+        given = self.replica.standard
+        ratios = {
+            c: ratio.value
+            for c in self.contrasts
+            if is_measurable(given.cases, c, RARE) and (ratio := given.ratio(c))
+        }
+        return sorted(ratios, key=ratios.__getitem__)[:1]
+
+    def _trial(self, model: Predictions, baseline: Predictions, given: Predictions) -> Trial:
+        trial = Trial(model, baseline, given, self.behind, self.contrasts, self.settings.max_loss)
+        _ = trial.ratios  # A model without them fails here, where its failure is noted.
+        return trial
+
+    def _challenger(self, name: str, challenger: Replica) -> _Entry | None:
+        given = self.replica.standard
+        try:
+            trial = self._trial(challenger.scoring(self.whole.rows, self.rate), given, given)
+        except ModelError as error:
+            self.failures[name] = error
+            return None
+        barred: Objection | None = "reads protected" if challenger.subject.protected_inputs else None
+        return _Entry(
+            Recipe("challenger", name),
+            trial,
+            trial,
+            barred="has seen the rows" if challenger.has_seen else barred,
+        )
+
+    def _refits(self, columns: Sequence[ModelColumn], findings: Sequence[Finding]) -> list[_Entry]:
+        subject, roles = self.replica.subject, self.whole.rows.roles
+        inputs = self.whole.adapter.inputs
+        kept = {*roles.protected, roles.label, *(find(name, inputs) for name in self.settings.keep)}
+        free = [name for name in [column.column for column in columns] or inputs if name not in kept]
+        planned = [*recipes.drops(columns, findings, free), *recipes.merges(self.sample.rows, findings, free)]
+        if subject.protected_inputs:
+            planned.insert(0, Recipe("drop", "drop the protected columns", subject.protected_inputs))
+        self._measured(UNCHANGED, self.sample, both=False)  # Once, before the threads need it.
+        entries = list(filter(None, self.run.map(self._entered, planned)))
+        if self.whole.takes_weights:
+            for ladder in self.run.map(self._ladder, recipes.lifting(self.behind)):
+                entries += ladder
         else:
-            self.notes.append("Weights and costs were not tried: the model's fit takes no sample_weight.")
+            self.notes.append("Weights and bonuses were not tried: the model's fit takes no sample_weight.")
         if not find_spec("torch"):
             self.notes.append("IRM was not tried: it needs torch (pip install 'proxy-auditor[train]').")
-        trials += filter(None, map(self._tried, recipes.invariant(findings)))
-        return trials
+        entries += filter(None, map(self._entered, recipes.invariant(findings)))
+        return entries if self.sample is self.whole else self._with_finalists(entries)
 
-    def _ladder(self, family: Family, judge: Judge) -> list[Trial]:
-        """The strength doubles until it costs too much or overshoots. Then the last step is halved."""
-        trials: list[Trial] = []
-
-        def holds(strength: float) -> bool:
-            trial = self._tried(recipes.of_strength(family, strength))
-            if trial is None:
-                return False
-            trials.append(trial)
-            return judge.has_room(trial.validation) and not judge.overshoots(trial.validation)
-
-        low = 0.0
-        for high in _STRENGTHS:
-            if not holds(high):
-                for _ in range(_HALVINGS if trials else 0):
-                    middle = (low + high) / 2
-                    low, high = (middle, high) if holds(middle) else (low, middle)
+    def _with_finalists(self, entries: list[_Entry]) -> list[_Entry]:
+        """The best of the first round is measured on all rows. If it fails there, so is the next."""
+        for _ in range(_FINALISTS):
+            hopeful = {
+                entry.last: entry
+                for entry in entries
+                if entry.screened and entry.last.gain.value > 0
+                if entry.last.objection(1) in (None, "no clear gain")
+            }
+            if (best := best_of(list(hopeful))) is None:
                 break
-            low = high
-        return sorted(trials, key=lambda trial: trial.recipe.strength)
+            recipe, at = hopeful[best].recipe, entries.index(hopeful[best])
+            measure = partial(self._entered, in_full=True)
+            final = (
+                self._ladder(recipe, measure) if recipe.strength else list(filter(None, [measure(recipe)]))
+            )
+            entries[at : at + 1] = final
+            if any(entry.last.objection(len(entries)) is None for entry in final):
+                break
+        return entries
 
-    def _tried(self, recipe: Recipe) -> Trial | None:
-        try:
-            return self._fitted(recipe)
-        except ModelError as error:
-            self.failures[recipe.name] = error
-            return None
+    def _ladder(
+        self, recipe: Recipe, measure: Callable[[Recipe], _Entry | None] | None = None
+    ) -> list[_Entry]:
+        """Seeks the greatest strength that holds. With ``measure``, the first that does.
 
-    def _fitted(self, recipe: Recipe) -> Trial:
+        The gain rises about as the strength does, and the loss as its square.
+        """
+        entries, low, high = list[_Entry](), 0.0, np.inf
+        while len(entries) < _STEPS and (entry := (measure or self._entered)(recipe)):
+            entries.append(entry)
+            trial, strength = entry.last, recipe.strength
+            before, after = (ratio.value for ratio in trial.ratios)
+            room = min(
+                np.sqrt(0.9 * trial.allowed_loss / max(trial.loss.value, 1e-9)),
+                0.95 * (1 - before) / max(after - before, 1e-9),
+            )
+            holds = trial.has_room and after <= 1
+            if holds and (measure or room < 1.1 or strength >= _STRONGEST):
+                break
+            low, high = (strength, high) if holds else (low, strength)
+            strength = min(_STRONGEST, strength * float(np.clip(room, 0.25, 4)))
+            recipe = replace(recipe, strength=strength if low < strength < high else (low + high) / 2)
+        return sorted(entries, key=lambda entry: entry.recipe.strength)
+
+    def _entered(self, recipe: Recipe, in_full: bool = False) -> _Entry | None:
         self.run.check()
         self._fits += 1
         self.run.report("Fitting alternatives", min(self._fits, _USUAL_FITS - 1), _USUAL_FITS)
-        model = self.refitter.fit(recipe, self.parts[TRAINING])
-        return Trial(recipe, model, self._predictions(model, self.parts[VALIDATION]))
+        try:
+            first = self._measured(recipe, self.sample, both=False)
+            if recipe.family == "weights" and np.array_equal(first.model.scores, first.baseline.scores):
+                raise ModelError("Its fit takes sample_weight, and ignores it.")
+            if in_full or (self.sample is self.whole and not first.is_hopeless):
+                return _Entry(recipe, first, self._measured(recipe, self.whole, both=True))
+        except ModelError as error:
+            self.failures[recipe.name] = error
+            return None
+        return _Entry(recipe, first, first, screened=True)
 
-    def _predictions(self, model: Refitted, rows: Rows) -> Predictions:
-        return Predictions.at_rate(rows, self.refitter.scores(model, self.refitter.frame(rows)), self.rate)
+    def _measured(self, recipe: Recipe, refitter: Refitter, *, both: bool) -> Trial:
+        model, replica = refitter.predictions(recipe, self.rate, both=both), self.replica
+        if both:
+            return self._trial(model, replica.unchanged, replica.standard)
+        baseline = refitter.predictions(UNCHANGED, self.rate, both=False)
+        given = baseline if replica.memorised else replica.scoring(refitter.halves[1], self.rate)
+        return self._trial(model, baseline, given)
 
     def _proxies(
-        self, focus: Contrast, columns: Iterable[ModelColumn], findings: Sequence[Finding]
-    ) -> dict[str, Sequence[Finding]]:
-        stand_ins = {column.column for column in columns if column.verdict == "stands-in"}
-        proxies: dict[str, Sequence[Finding]] = {}
-        for name in self.refitter.adapter.inputs:
-            rules = revealing(findings, focus, name)
-            if rules or name in stand_ins:
-                proxies[name] = [finding for finding in rules if finding.head == focus.heads[0]]
-        return proxies
+        self, columns: Sequence[ModelColumn], findings: Sequence[Finding]
+    ) -> dict[str, list[Finding]]:
+        return {
+            column.column: [
+                findings[at] for at in column.findings if findings[at].head == self.behind[0].heads[0]
+            ]
+            for column in columns
+            if column.findings or column.verdict == "stands-in"
+        }
 
-    def _final(self, trial: Trial) -> Refitted:
-        """Fitted on every row. Its scores for those may be overconfident, so the cutoff is the trial's."""
-        held_out = self.rows.take(np.flatnonzero(self.rows.part != TRAINING))
-        model = self.refitter.fit(trial.recipe, self.rows)
-        model.cutoff = approval_cutoff(
-            self._predictions(trial.model, held_out).scores, held_out.weights, self.rate
-        )
-        return model
+
+def _name(recipe: Recipe, entries: Sequence[_Entry]) -> str:
+    """Those of one kind that differ in strength are told apart by their rank."""
+    strengths = sorted(entry.recipe.strength for entry in entries if entry.recipe.family == recipe.family)
+    if not recipe.strength or len(strengths) < 2:
+        return recipe.name
+    return f"{recipe.name}, level {strengths.index(recipe.strength) + 1}"
 
 
 class _Favouring:
@@ -246,12 +330,11 @@ class _Favouring:
     def __init__(
         self,
         refitter: Refitter,
-        baseline: Refitted,
-        rows: Rows,
         contrast: Contrast,
-        proxies: dict[str, Sequence[Finding]],
+        proxies: dict[str, list[Finding]],
         run: Run,
     ) -> None:
+        rows = refitter.halves[1]
         self.refitter, self.run, self.frame = refitter, run, refitter.frame(rows)
         inputs = refitter.adapter.inputs
         most = int(np.clip(_SCORED_ROWS // len(inputs), _LEAST_PAIRS, _MOST_PAIRS))
@@ -262,13 +345,13 @@ class _Favouring:
             for name, findings in proxies.items()
             for members in (np.ones(len(rows)), *(finding.rule.fires(rows.table) for finding in findings))
         ]
-        self.before = self._steps(baseline) if proxies else np.zeros((len(self.pairs.weights), len(inputs)))
+        self.before = self._steps(UNCHANGED) if proxies else np.zeros((len(self.pairs.weights), len(inputs)))
 
-    def columns(self, model: Refitted) -> tuple[str, ...]:
+    def columns(self, recipe: Recipe) -> tuple[str, ...]:
         """Those that raise members above the reference, by clearly more than they did in the baseline."""
         if not self.watched:
             return ()
-        after, inputs = self._steps(model), self.refitter.adapter.inputs
+        after, inputs = self._steps(recipe), self.refitter.adapter.inputs
         bar = _OF_THE_GAP * abs(self.pairs.weights @ self.before.sum(axis=1))
         flagged = []
         for name, weights in self.watched:
@@ -278,7 +361,8 @@ class _Favouring:
                 flagged.append(name)
         return tuple(dict.fromkeys(flagged))
 
-    def _steps(self, model: Refitted) -> Array:
+    def _steps(self, recipe: Recipe) -> Array:
         """In standard deviations of the model's scores, since weights change their scale."""
+        model = self.refitter.on_half(recipe, 0)[0]
         changes = steps(partial(self.refitter.scores, model), self.frame, self.pairs, self.run)
         return np.asarray(changes / (changes.sum(axis=1).std() or 1))

@@ -12,12 +12,12 @@ from itertools import compress
 import numpy as np
 import pandas as pd
 
-from auditor.evidence.roles import Target
 from auditor.language.formulas.aggregates import aggregates_among
 from auditor.learn.comparing import Contrast
-from auditor.model.adapter import Adapter, ModelError
+from auditor.model.adapter import ModelError
 from auditor.model.rows import Rows
 from auditor.model.signal import Signals
+from auditor.model.subject import Subject
 from auditor.record.finding import Finding
 from auditor.record.model import LEADING_SHARE, ColumnVerdict, Gap, ModelColumn
 from auditor.record.outcomes import Outcomes
@@ -27,7 +27,9 @@ from auditor.table.column import Array, Mask
 from auditor.table.table import RARE
 
 MOST_GAPS = 6
-_SCORED_ROWS = 1_200_000
+LEAST_FIT = 0.5
+"""A surrogate that explains less of the scores, or of a gap, says little about the model."""
+_SCORED_ROWS = 240_000
 """Rows that the model scores for all gaps together."""
 _LEAST_PAIRS = 2000
 _ROUNDING = 1e-6
@@ -137,18 +139,13 @@ def clear_gaps(contrasts: Sequence[Contrast], outcomes: Sequence[Outcomes], rows
 
 
 def explain(
-    adapter: Adapter,
-    rows: Rows,
-    scores: Array,
-    contrasts: Sequence[Contrast],
-    signals_for: Callable[[Target, Sequence[str]], Signals],
-    findings: Sequence[Finding],
-    seed: int,
-    run: Run,
+    subject: Subject, contrasts: Sequence[Contrast], findings: Sequence[Finding], seed: int, run: Run
 ) -> tuple[list[Gap], list[ModelColumn]]:
-    """``scores`` are the audited ones, which ``adapter`` gives or, as a surrogate, comes near."""
+    """Each gap, and the parts in it of the columns that the model reads."""
+    adapter, rows, scores = subject.adapter, subject.rows, subject.scores
+    assert adapter is not None
     frame = adapter.frame(rows)
-    modelled = adapter(frame)
+    modelled = scores if subject.surrogate_fit is None else adapter(frame)
     most = max(_LEAST_PAIRS, _SCORED_ROWS // (len(adapter.inputs) * max(1, len(contrasts))))
     split, moved = {}, np.zeros(len(adapter.inputs), dtype=bool)
     for done, contrast in enumerate(contrasts):
@@ -161,7 +158,7 @@ def explain(
     # A function is given every column. One that it ignores, such as a later outcome, must not sway the tests.
     read = list(compress(adapter.inputs, moved))
     targets = dict.fromkeys(contrast.target for contrast in contrasts if rows.label)
-    signals = {target.name: signals_for(target, read) for target in targets}
+    signals = {target.name: Signals(rows, target, read, seed, run) for target in targets}
     gaps, columns = [], []
     for done, (contrast, (values, errors, sampled)) in enumerate(split.items()):
         run.report("Testing the columns", done, len(contrasts))
@@ -170,11 +167,11 @@ def explain(
             float(np.subtract(*(np.average(given[side], weights=rows.weights[side]) for side in sides)))
             for given in (scores, modelled)
         )
-        if values.sum() * explained <= 0 or gap * explained <= 0:
+        if values.sum() * explained <= 0 or gap * explained <= 0 or abs(explained) < LEAST_FIT * abs(gap):
             continue
         gaps.append(Gap(**contrast.names, gap=gap, explained=explained, sampled=sampled))
         shares = values / values.sum()
-        for at in np.argsort(-shares, kind="stable"):
+        for at in sorted(np.flatnonzero(moved), key=lambda at: -shares[at]):
             name, share = adapter.inputs[at], float(shares[at]) + 0
             verdict, partners = _judged(name, share, signals.get(contrast.target.name))
             # Of a gap that is barely clear, any noise that the model reads can carry a tenth.
@@ -189,7 +186,7 @@ def explain(
                     gap_share=share,
                     verdict=verdict,
                     tested_with=partners,
-                    findings=positions(revealing(findings, contrast, name), findings),
+                    findings=positions(revealing(findings, contrast, name, read), findings),
                 )
             )
     return gaps, columns
@@ -210,10 +207,17 @@ def _judged(name: str, share: float, signals: Signals | None) -> tuple[ColumnVer
     return signals.verdict(name) if share >= LEADING_SHARE else ("minor", ())
 
 
-def revealing(findings: Sequence[Finding], contrast: Contrast, column: str) -> list[Finding]:
-    """The rules on this column that passed the test: the shortest, and the group's, first."""
+def revealing(
+    findings: Sequence[Finding], contrast: Contrast, column: str, read: Sequence[str]
+) -> list[Finding]:
+    """The rules that passed, on this column and no unread one: the shortest, and the group's, first."""
     passed = [
-        f for f in findings if f.head in contrast.heads and f.verdict != "unconfirmed" and _is_on(f, column)
+        f
+        for f in findings
+        if f.head in contrast.heads
+        and f.verdict != "unconfirmed"
+        and _is_on(f, column)
+        and (f.rule.aggregates or set(f.columns) <= set(read))
     ]
     return sorted(passed, key=lambda finding: (len(finding.columns), contrast.heads.index(finding.head)))
 

@@ -1,30 +1,24 @@
-"""Which group to lift, which alternative to choose, and whether untouched rows bear the choice out."""
+"""Which group to lift, which alternative to choose, and what the search may conclude."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 from auditor.learn.comparing import Cases, Contrast, Predictions, as_rate
-from auditor.model.recipes import Recipe
-from auditor.model.refit import Refitted
+from auditor.model.adapter import ModelError
 from auditor.outcomes.references import LEAST_ROWS
-from auditor.record.model import Conclusion, GroupChange, Objection, Performance
-from auditor.stats import Z95, effective_people, z_limit
+from auditor.record.model import Approvals, Conclusion, GroupChange, Objection, Performance
+from auditor.stats import Z95, Estimate, effective_people, z_limit
 from auditor.table.table import RARE
 
 _STEADY = 0.05
 """A group whose ratio has a larger standard error than this would steer the choice by its noise."""
 _WORTHWHILE = 0.005
 """A smaller gain in impact ratio does not show in two decimals."""
-_SHORTLIST = 4
-
-
-@dataclass(frozen=True, eq=False)
-class Trial:
-    """A model that was fitted on the training rows."""
-
-    recipe: Recipe
-    model: Refitted
-    validation: Predictions
+_SMALL_GAIN = 0.05
+"""If a larger gain could have been missed, finding none settles nothing."""
+_POWER = 0.84
+"""The standard errors beyond the limit at which a gain is found four times in five."""
 
 
 def groups_behind(model: Predictions, contrasts: Sequence[Contrast]) -> list[Contrast]:
@@ -34,27 +28,14 @@ def groups_behind(model: Predictions, contrasts: Sequence[Contrast]) -> list[Con
         ratio, reported = model.ratio(contrast), model.reported_ratio(contrast)
         # The reference is the best of many groups, so any two of them might have been compared.
         tests = len(contrasts) * len(contrast.target.groups) // 2
-        if ratio and reported and _is_measurable(model.cases, contrast, 2 * LEAST_ROWS):
+        if ratio and reported and is_measurable(model.cases, contrast, 2 * LEAST_ROWS):
             highest[contrast] = max(ratio.value + z_limit(tests) * ratio.error, reported.interval[1])
     return sorted((contrast for contrast in highest if highest[contrast] < 1), key=highest.__getitem__)
 
 
-def _is_measurable(rows: Cases, contrast: Contrast, least: int) -> bool:
+def is_measurable(rows: Cases, contrast: Contrast, least: int) -> bool:
     return all(
         effective_people(rows.weights[side], rows.people[side]) >= least for side in contrast.sides(rows)
-    )
-
-
-def performance(model: Predictions, baseline: Predictions, contrast: Contrast) -> Performance | None:
-    ratio, before = model.ratio(contrast), baseline.ratio(contrast)
-    reported = model.reported_ratio(contrast)
-    if ratio is None or before is None or reported is None:
-        return None
-    return Performance(
-        auc=model.reported_auc,
-        auc_change=as_rate(model.auc - baseline.auc),
-        impact_ratio=reported,
-        ratio_change=as_rate(ratio - before),
     )
 
 
@@ -66,7 +47,7 @@ def changes(model: Predictions, baseline: Predictions, contrasts: Sequence[Contr
     results = []
     for contrast in contrasts:
         after, before = model.ratio(contrast), baseline.ratio(contrast)
-        if after is not None and before is not None and _is_measurable(model.cases, contrast, RARE):
+        if after is not None and before is not None and is_measurable(model.cases, contrast, RARE):
             change = after - before
             worse = change.value + z_limit(len(contrasts) - 1) * change.error < 0 and after.value < 1
             results.append(
@@ -81,76 +62,137 @@ def changes(model: Predictions, baseline: Predictions, contrasts: Sequence[Contr
     return results
 
 
-@dataclass(frozen=True, eq=False)
-class Judge:
-    """``behind`` starts with the group to lift, and ``contrasts`` holds every group."""
+def approvals(model: Predictions, given: Predictions) -> list[Approvals]:
+    """Of every group that is large enough to show, the references included."""
+    cases = model.cases
+    return [
+        Approvals(
+            protected=target.name,
+            group=group.label,
+            before=before.value,
+            after=after.value,
+            bad_before=given.bad_rate(groups == at),
+            bad_after=model.bad_rate(groups == at),
+        )
+        for target, groups in cases.groups.items()
+        for at, (group, before, after) in enumerate(
+            zip(target.groups, given.shares(target), model.shares(target), strict=True)
+        )
+        if before.size >= LEAST_ROWS
+    ]
 
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """A model's predictions beside those of the ``given`` model and of the ``baseline``, for the same rows.
+
+    Its gain is over the given model. Its loss is from the baseline, which learnt from as many rows.
+    ``behind`` starts with the group to lift, and ``contrasts`` holds every group.
+    """
+
+    model: Predictions
     baseline: Predictions
+    given: Predictions
     behind: Sequence[Contrast]
     contrasts: Sequence[Contrast]
     max_loss: float
 
-    def is_within(self, model: Predictions) -> bool:
-        return self.baseline.auc.value - model.auc.value <= self.max_loss
+    @cached_property
+    def loss(self) -> Estimate:
+        return self.baseline.auc - self.model.auc
 
-    def has_room(self, model: Predictions) -> bool:
-        """Within the loss by a standard error, since the best of many models was partly lucky."""
-        loss = self.baseline.auc - model.auc
-        return loss.value + min(loss.error, self.max_loss / 2) <= self.max_loss
+    @cached_property
+    def ratios(self) -> tuple[Estimate, Estimate]:
+        """Of the group to lift, under the given model and under this one."""
+        before, after = (model.ratio(self.behind[0]) for model in (self.given, self.model))
+        if before is None or after is None:
+            raise ModelError("It approves nobody in the reference group.")
+        return before, after
 
-    def overshoots(self, model: Predictions) -> bool:
-        ratio = model.ratio(self.behind[0])
-        return ratio is None or ratio.value > 1
+    @cached_property
+    def gain(self) -> Estimate:
+        return self.ratios[1] - self.ratios[0]
 
-    def gains(self, model: Predictions) -> bool:
-        after, before = model.ratio(self.behind[0]), self.baseline.ratio(self.behind[0])
-        if after is None or before is None:
-            return False
-        gain = after - before
-        return gain.value > max(_WORTHWHILE, Z95 * gain.error) and _evenness(after.value) > before.value
+    @property
+    def performance(self) -> Performance:
+        gain, ratio = as_rate(self.gain), self.model.reported_ratio(self.behind[0])
+        assert ratio is not None
+        return Performance(
+            auc=self.model.reported_auc,
+            auc_change=as_rate(self.model.auc - self.baseline.auc),
+            impact_ratio=ratio,
+            ratio_change=gain,
+            bad_rate=self.model.bad_rate(),
+        )
 
-    def harms(self, model: Predictions) -> bool:
-        return any(change.worse_off for change in changes(model, self.baseline, self.contrasts))
+    @property
+    def allowed_loss(self) -> float:
+        """The limit less a standard error, since the best of many models was partly lucky."""
+        return self.max_loss - min(self.loss.error, self.max_loss / 2)
 
-    def evenness(self, model: Predictions) -> float:
+    @property
+    def has_room(self) -> bool:
+        return self.loss.value <= self.allowed_loss
+
+    @property
+    def is_hopeless(self) -> bool:
+        return self.loss.interval[0] > self.max_loss
+
+    @cached_property
+    def changes(self) -> list[GroupChange]:
+        return changes(self.model, self.given, self.contrasts)
+
+    @cached_property
+    def evenness(self) -> float:
         """The lowest impact ratio among the groups that were behind, as far as it can be measured."""
         ratios = []
         for contrast in self.behind:
-            ratio, before = model.ratio(contrast), self.baseline.ratio(contrast)
+            ratio, before = self.model.ratio(contrast), self.given.ratio(contrast)
             if ratio and before and (contrast is self.behind[0] or before.error <= _STEADY):
                 ratios.append(_evenness(ratio.value))
         return min(ratios, default=0)
 
-    def objection(self, model: Predictions) -> Objection:
-        """What speaks against a model that was not chosen."""
-        if not self.is_within(model):
+    def objection(self, tries: int) -> Objection | None:
+        """What bars it, as one of so many that were tried."""
+        before, after = self.ratios
+        if self.loss.value > self.max_loss:
             return "loses too much"
-        if not self.gains(model):
+        if self.gain.value <= max(_WORTHWHILE, Z95 * self.gain.error):
             return "no clear gain"
-        if self.harms(model):
+        if _evenness(after.value) <= before.value:
+            return "overshoots"
+        if any(change.worse_off for change in self.changes):
             return "harms others"
-        return "less even" if self.has_room(model) else "near the limit"
+        return "could be luck" if self.gain.value <= z_limit(tries) * self.gain.error else None
 
-    def shortlist(self, trials: Sequence[Trial]) -> tuple[list[Trial], Conclusion]:
-        """The choice of the validation rows, then reserves that each cost less; or why there is none."""
-        within = [trial for trial in trials if self.is_within(trial.validation)]
-        gaining = [trial for trial in within if self.gains(trial.validation)]
-        harmless = [trial for trial in gaining if not self.harms(trial.validation)]
-        if not harmless:
-            return [], "harms others" if gaining else "no clear gain" if within else "none within the loss"
-        left = [trial for trial in harmless if self.has_room(trial.validation)]
-        left = left or [max(harmless, key=lambda trial: trial.validation.auc.value)]
-        listed: list[Trial] = []
-        while left and len(listed) < _SHORTLIST:
-            listed.append(max(left, key=lambda trial: self.evenness(trial.validation)))
-            # A reserve that is hardly cheaper would fail on the same test rows.
-            cost = self.baseline.auc - listed[-1].validation.auc
-            least = listed[-1].validation.auc.value + cost.error / 2
-            left = [trial for trial in left if trial.validation.auc.value > least]
-        return listed, "not confirmed"
 
-    def confirms(self, model: Predictions) -> bool:
-        return self.is_within(model) and self.gains(model) and not self.harms(model)
+def best_of(trials: Sequence[Trial]) -> Trial | None:
+    """The most even of those with room to spare, or else the cheapest."""
+    roomy = [trial for trial in trials if trial.has_room]
+    if roomy:
+        return max(roomy, key=lambda trial: trial.evenness)
+    return min(trials, key=lambda trial: trial.loss.value, default=None)
+
+
+def conclude(trials: Sequence[Trial], tries: int) -> tuple[Conclusion, Trial | None, float | None]:
+    """With the best or the most promising, and failing the first, the gain that would have been seen."""
+    objections = {trial: trial.objection(tries) for trial in trials}
+    if best := best_of([trial for trial in trials if objections[trial] is None]):
+        return "recommended", best, None
+    possible = [trial for trial in trials if not trial.is_hopeless]
+    if not possible:
+        return "none within the loss", None, None
+    limit = z_limit(tries) + _POWER
+    detectable = max(max(trial.gain.interval[1], limit * trial.gain.error) for trial in possible)
+    # One that loses too much on these rows may not on others, so its gain leaves the question open.
+    gaining = [
+        trial for trial in possible if replace(trial, max_loss=1).objection(tries) in (None, "could be luck")
+    ]
+    if gaining:
+        return "inconclusive", best_of(gaining), detectable
+    if "harms others" in objections.values():
+        return "harms others", None, None
+    return "no clear gain" if detectable <= _SMALL_GAIN else "inconclusive", None, detectable
 
 
 def _evenness(ratio: float) -> float:

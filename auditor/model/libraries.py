@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator, Sequence
+from copy import copy
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
@@ -12,6 +13,7 @@ import joblib
 import numpy as np
 import pandas as pd
 from scipy.special import softmax
+from sklearn.base import clone
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import ColumnTransformer
 from sklearn.ensemble import StackingClassifier, VotingClassifier
@@ -217,14 +219,86 @@ def categorical_positions(booster: Any) -> list[int]:
     return list(booster.params.get("categorical_column") or booster.params.get("categorical_feature") or ())
 
 
-def settle(unfitted: Any, fitted: Any) -> None:
-    """They stop early only with rows set aside, so a copy takes the rounds that the fitted one took."""
-    if library_of(unfitted) == "lightgbm":
-        stopping = {name: None for name in unfitted.get_params() if name.startswith("early_stopping")}
-        unfitted.set_params(
-            verbose=-1, n_jobs=1, n_estimators=fitted.best_iteration_ or unfitted.n_estimators, **stopping
+def unfitted(model: Any) -> Any:
+    """A copy that fits as this one did, quietly and on one thread.
+
+    A search over settings or cutoffs is not run again. Boosters stop early only with rows set aside, so
+    a copy takes the rounds that the fitted one took.
+    """
+    library, wrapped = library_of(model), inner(model)
+    if library in ("fairlearn", "statsmodels"):
+        raise NotRefittableError(f"that is not possible for {library}. Enter challengers instead")
+    if isinstance(model, CalibratedClassifierCV) and not isinstance(model.estimator, FrozenEstimator):
+        return clone(copy(model).set_params(estimator=None)).set_params(estimator=unfitted(wrapped))
+    if wrapped is not None:
+        return unfitted(wrapped)
+    if isinstance(model, Pipeline):
+        *steps, (name, last) = model.steps
+        made = copy(model)
+        made.steps = [*((label, clone(step, safe=False)) for label, step in steps), (name, unfitted(last))]
+        return made
+    if isinstance(model, COMMITTEES):
+        members = [(name, unfitted(one)) for name, one in model.named_estimators_.items() if one != "drop"]
+        return (
+            clone(model).set_params(estimators=members)
+            if len(members) == len(model.estimators)
+            else clone(model)
         )
-    elif library_of(unfitted) == "xgboost":
-        unfitted.set_params(n_jobs=1)
-        if unfitted.early_stopping_rounds:
-            unfitted.set_params(early_stopping_rounds=None, n_estimators=fitted.best_iteration + 1)
+    if not hasattr(model, "get_params"):
+        raise NotRefittableError("only a scikit-learn-style estimator can be. Enter challengers instead")
+    settle = {"lightgbm": _lightgbm, "xgboost": _xgboost, "catboost": _catboost}.get(library)
+    return type(model)(**settle(model, model.get_params())) if settle else clone(model)
+
+
+class NotRefittableError(Exception):
+    """Its text is a clause that says why."""
+
+
+def _lightgbm(model: Any, settings: dict[str, Any]) -> dict[str, Any]:
+    kept = {name: value for name, value in settings.items() if not name.startswith("early_stopping")}
+    # Columns that were called categorical in fit are known to the booster alone.
+    if positions := categorical_positions(model.booster_):
+        kept["categorical_column"] = positions
+    rounds = model.best_iteration_ or model.booster_.current_iteration()
+    return kept | {"verbose": -1, "n_jobs": 1, "n_estimators": rounds}
+
+
+def _xgboost(model: Any, settings: dict[str, Any]) -> dict[str, Any]:
+    if (
+        settings["n_estimators"] is None
+        and settings["max_depth"] is None
+        and settings["base_score"] is not None
+    ):
+        raise NotRefittableError(
+            "XGBoost's own file keeps neither its settings nor its constraints. Save the model by joblib, "
+            "or set them before load_model"
+        )
+    callbacks = [one for one in settings["callbacks"] or () if type(one).__name__ != "EarlyStopping"]
+    rounds = getattr(model, "best_iteration", model.get_booster().num_boosted_rounds() - 1) + 1
+    if str(settings["objective"]).startswith("multi:"):  # A refit learns two classes.
+        settings = {**settings, "objective": "binary:logistic", "num_class": None}
+    return settings | {
+        "n_jobs": 1,
+        "n_estimators": rounds,
+        "early_stopping_rounds": None,
+        "callbacks": callbacks or None,
+    }
+
+
+def _catboost(model: Any, settings: dict[str, Any]) -> dict[str, Any]:
+    # It has several names for one setting, and refuses two of them together.
+    replaced = ("od_", "early_", "use_best", "n_estimators", "num_", "eta", "verbose", "silent", "logging_")
+    kept = {
+        name: value
+        for name, value in settings.items()
+        if not name.startswith(replaced) or name == "num_leaves"
+    }
+    return kept | {
+        "iterations": model.tree_count_,
+        "learning_rate": model.learning_rate_,
+        "cat_features": tuple(model.get_cat_feature_indices()),
+        "text_features": tuple(model.get_text_feature_indices()) or None,
+        "verbose": 0,
+        "thread_count": 1,
+        "allow_writing_files": False,
+    }

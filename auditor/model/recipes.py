@@ -54,6 +54,8 @@ class Recipe:
     """Those that it drops or merges."""
     merges: tuple[Merge, ...] = ()
     strength: float = 0
+    behind: Sequence[Contrast] = ()
+    """The groups that weights and costs are to lift."""
     environments: tuple[Finding, ...] = ()
 
     @property
@@ -65,8 +67,15 @@ class Recipe:
         return self.family in ("weights", "costs")
 
 
-def of_strength(family: Family, strength: float) -> Recipe:
-    return Recipe(family, f"{family} of strength {strength:.3g}", strength=strength)
+UNCHANGED = Recipe("baseline", "refitted unchanged")
+
+
+def lifting(behind: Sequence[Contrast]) -> list[Recipe]:
+    """The two that can be made stronger or weaker."""
+    return [
+        Recipe("weights", "more weight on good cases of the groups behind", strength=1, behind=behind),
+        Recipe("costs", "a bonus for approving the groups behind", strength=1, behind=behind),
+    ]
 
 
 def drops(columns: Sequence[ModelColumn], findings: Sequence[Finding], free: Sequence[str]) -> list[Recipe]:
@@ -85,7 +94,7 @@ def drops(columns: Sequence[ModelColumn], findings: Sequence[Finding], free: Seq
     return [
         Recipe("drop", f"drop {_listed(names)}", names)
         for names in ordered
-        if names and len(names) < len(columns)
+        if names and len(names) < len(columns or free)
     ]
 
 
@@ -119,7 +128,10 @@ def _merge(rows: Rows, name: str, conditions: Sequence[Condition]) -> Merge | No
     common = list(cells.dropna().astype(object).value_counts().index)
     named: list[object] = []
     # The narrowest first. Values that would leave nothing to tell apart are passed over: that is a drop.
-    for condition in sorted((c for c in conditions if c.op in ("=", "in")), key=lambda c: len(c.values)):
+    usable = ("=", "in", "<", ">") if isinstance(cells.dtype, pd.CategoricalDtype) else ("=", "in")
+    for condition in sorted(
+        (c for c in conditions if c.op in usable), key=lambda c: cells[c.mask(rows.table)].nunique()
+    ):
         wider = {*named, *cells[condition.mask(rows.table)].dropna().unique()}
         if len(wider) < len(common):
             named = [value for value in common if value in wider]
@@ -136,14 +148,14 @@ def invariant(findings: Sequence[Finding]) -> Iterator[Recipe]:
         yield Recipe("irm", "logistic IRM", environments=leading[:_ENVIRONMENT_RULES])
 
 
-def answers(recipe: Recipe, rows: Rows, behind: Sequence[Contrast]) -> tuple[Array, Array]:
+def answers(recipe: Recipe, rows: Rows) -> tuple[Array, Array]:
     """What a model learns for each row, 1 being favourable, and with which weight."""
     truth, weights = rows.truth, np.ones(len(rows))
     if recipe.family == "weights":
-        weights = _reweighing(rows, behind) ** recipe.strength
+        weights = _reweighing(rows, recipe.behind) ** recipe.strength
     elif recipe.family == "costs":
         share = np.average(truth, weights=rows.weights)
-        worth = truth - share + recipe.strength * _bonus(rows, behind)
+        worth = truth - share + recipe.strength * _bonus(rows, recipe.behind)
         truth, weights = (worth > 0).astype(int), np.abs(worth) / np.where(worth > 0, 1 - share, share)
     weights = rows.weights * weights.clip(1e-6, _HEAVIEST)
     return truth, weights / weights.mean()

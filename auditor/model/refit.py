@@ -1,8 +1,7 @@
 """Fitting a copy of the user's estimator under a recipe, and that alternative as its user holds it."""
 
 from collections.abc import Mapping, Sequence
-from copy import copy
-from dataclasses import dataclass
+from copy import deepcopy
 from functools import cached_property
 from typing import Any, Self
 
@@ -10,19 +9,16 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 from sklearn import config_context
-from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.calibration import CalibratedClassifierCV
-from sklearn.ensemble import StackingClassifier, VotingClassifier
-from sklearn.frozen import FrozenEstimator
-from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClassifierCV
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 from threadpoolctl import threadpool_limits
 
 from auditor.errors import InputError
-from auditor.learn.comparing import Contrast
+from auditor.learn.comparing import Predictions
 from auditor.model import libraries
-from auditor.model.adapter import Adapter, outputs, score_of, users_code
+from auditor.model.adapter import Adapter, ModelError, outputs, score_of, users_code
 from auditor.model.recipes import Merge, Recipe, answers
 from auditor.model.rows import Rows
 from auditor.pickles import Pickled
@@ -38,7 +34,10 @@ def weight_keyword(estimator: Any) -> str | None:
         name, last = estimator.steps[-1]
         inner = weight_keyword(last)
         return inner and f"{name}__{inner}"
-    if isinstance(estimator, VotingClassifier | StackingClassifier):
+    if isinstance(estimator, CalibratedClassifierCV) and estimator.estimator is not None:
+        # Its own keyword would weigh only the calibration, if the estimator is a pipeline.
+        return weight_keyword(estimator.estimator)
+    if isinstance(estimator, libraries.COMMITTEES):
         # Their fit hands the weights on without naming them.
         members = [member for _, member in estimator.estimators if member != "drop"]
         return (
@@ -98,7 +97,7 @@ class Refitted(Pickled, ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             parameters[weight_keyword(self.estimator) or "sample_weight"] = sample_weight
         with config_context(enable_metadata_routing=False):
             targets = np.array(self.targets)[favourable.astype(int)]
-            self.estimator_ = clone(self.estimator).fit(self._inputs(X), targets, **parameters)
+            self.estimator_ = deepcopy(self.estimator).fit(self._inputs(X), targets, **parameters)
         self.classes_ = np.array(sorted(self.classes))
         return self
 
@@ -155,29 +154,47 @@ def _column(frame: pd.DataFrame, label: Any) -> pd.Series:
     return frame[name].reset_index(drop=True)
 
 
-@dataclass(frozen=True, eq=False)
 class Refitter:
-    """``rows`` all have a label. ``behind`` are the groups that weights and costs are to lift."""
+    """Fits the model under recipes, on one half of some rows, and scores the other half.
 
-    adapter: Adapter
-    rows: Rows
-    behind: Sequence[Contrast]
-    seed: int
+    ``rows`` are those with a label, at most ``most`` of them, the second half first.
+    """
+
+    def __init__(self, adapter: Adapter, rows: Rows, seed: int, most: int | None = None) -> None:
+        self.adapter, self.seed = adapter, seed
+        usable = np.flatnonzero(rows.labelled & (rows.weights > 0))
+        drawn = np.sort(np.random.default_rng(seed).permutation(usable)[:most])
+        self.rows = rows.take(drawn[np.argsort(-rows.half[drawn], kind="stable")])
+        self.halves = [self.rows.take(self.rows.half == half) for half in (0, 1)]
+        self._fits: dict[Any, tuple[Refitted, Array]] = {}
+
+    def on_half(self, recipe: Recipe, half: int) -> tuple[Refitted, Array]:
+        """The model that learnt from this half, and its scores for the other."""
+        if (key := (recipe.family, recipe.columns, recipe.strength, half)) not in self._fits:
+            model = self.fit(recipe, self.halves[half])
+            self._fits[key] = model, self.scores(model, self.frame(self.halves[1 - half]))
+        return self._fits[key]
+
+    def predictions(self, recipe: Recipe, rate: float, *, both: bool) -> Predictions:
+        """For the second half or, with a second fit, for ``both``."""
+        scores = [self.on_half(recipe, half)[1] for half in range(1 + both)]
+        return Predictions.of_folds(self.rows if both else self.halves[1], scores, rate)
 
     @cached_property
     def template(self) -> Any:
-        """An unfitted copy that fits quietly, repeatably and on one thread, as several run side by side."""
+        """An unfitted copy that fits repeatably."""
         with users_code("Copying the model"):
-            model = _unwrapped(self.adapter.model)
-            unfitted = clone(model)
+            try:
+                template = libraries.unfitted(self.adapter.model)
+            except libraries.NotRefittableError as error:
+                raise ModelError(f"The model was not refitted: {error}.") from None
             unseeded = [
                 key
-                for key, value in unfitted.get_params().items()
+                for key, value in template.get_params().items()
                 if key.rpartition("__")[2] == "random_state" and value is None
             ]
-            unfitted.set_params(**dict.fromkeys(unseeded, self.seed % 2**31))
-            libraries.settle(_last_step(unfitted), _last_step(model))
-            return unfitted
+            template.set_params(**dict.fromkeys(unseeded, self.seed % 2**31))
+            return template
 
     @property
     def takes_weights(self) -> bool:
@@ -188,7 +205,7 @@ class Refitter:
         return pd.concat([rows.cells(name) for name in self.adapter.inputs], axis=1)
 
     def fit(self, recipe: Recipe, rows: Rows) -> Refitted:
-        truth, weights = answers(recipe, rows, self.behind)
+        truth, weights = answers(recipe, rows)
         assert rows.label is not None
         # A pipeline that was fitted on the whole frame names the label too, and new rows have none.
         unread = {rows.label.column, *recipe.dropped}
@@ -265,23 +282,3 @@ class Refitter:
 def _commonest(cells: pd.Series) -> Any:
     counts = cells.value_counts()
     return counts.index[0] if len(counts) else np.nan
-
-
-def _unwrapped(model: Any) -> Any:
-    """A search over settings or cutoffs is not run again, and a frozen model would not refit."""
-    if isinstance(model, FrozenEstimator):
-        return _unwrapped(model.estimator)
-    if isinstance(model, FixedThresholdClassifier | TunedThresholdClassifierCV):
-        return _unwrapped(getattr(model, "estimator_", model.estimator))
-    # Calibration keeps the order of the rows, which is all that one approval rate depends on.
-    if isinstance(model, CalibratedClassifierCV) and isinstance(model.estimator, FrozenEstimator):
-        return _unwrapped(model.estimator)
-    if isinstance(model, Pipeline):
-        name, last = model.steps[-1]
-        model = copy(model)
-        model.steps = [*model.steps[:-1], (name, _unwrapped(last))]
-    return getattr(model, "best_estimator_", model)
-
-
-def _last_step(model: Any) -> Any:
-    return _last_step(model.steps[-1][1]) if isinstance(model, Pipeline) else model

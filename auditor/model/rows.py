@@ -14,9 +14,6 @@ from auditor.outcomes.kinds import Decision
 from auditor.table.column import Array, Mask
 from auditor.table.table import Table
 
-TRAINING, VALIDATION, TEST = 0, 1, 2
-_PARTS = np.array([TRAINING, VALIDATION, TRAINING, TEST])
-
 
 @dataclass(frozen=True, eq=False)
 class Rows(Cases):
@@ -30,8 +27,10 @@ class Rows(Cases):
     table: Table
     roles: Roles
     label: Decision | None
-    part: Array
-    """Half of the people are for training, and a quarter each for validation and for the test."""
+    half: Array
+    """0 or 1, by person. A model that learns from one half is measured on the other."""
+    number: Array
+    """Each row's position in the sample."""
 
     @classmethod
     def of(
@@ -54,7 +53,8 @@ class Rows(Cases):
             table=table,
             roles=roles,
             label=label,
-            part=_PARTS[deal(people, len(_PARTS), np.random.default_rng([seed, 14]))],
+            half=deal(people, 2, np.random.default_rng([seed, 14])),
+            number=np.arange(table.rows),
         )
 
     def __len__(self) -> int:
@@ -70,7 +70,8 @@ class Rows(Cases):
             groups={target: groups[rows] for target, groups in self.groups.items()},
             frame=self.frame.iloc[rows].reset_index(drop=True),
             table=self.table.take(rows),
-            part=self.part[rows],
+            half=self.half[rows],
+            number=self.number[rows],
         )
 
     def with_cells(self, columns: Mapping[str, pd.Series]) -> "Rows":

@@ -1,7 +1,7 @@
 """Whether a column predicts the label once the group is known, and which columns can replace it."""
 
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import pandas as pd
@@ -18,17 +18,19 @@ from auditor.learn.splits import deal
 from auditor.model.rows import Rows
 from auditor.record.model import ColumnVerdict
 from auditor.runtime import Run
-from auditor.stats import Z95, Estimate, effective_people
+from auditor.stats import Z95, Estimate, effective_people, z_limit
 from auditor.table.column import Array
 
 _MOST_ROWS, _ROUNDS, _CATEGORIES = 30_000, 60, 20
 _SHRINKAGE = 20
 """A value or word that so many rows have counts for half of what they say."""
-_MATTERS, _NEGLIGIBLE = 0.001, 0.005
-"""Gains in log loss, as shares of the label's entropy: a signal's least, and a stand-in's most."""
+_MATTERS, _BESIDE_A_RIVAL, _NEGLIGIBLE = 0.001, 0.002, 0.005
+"""Gains in log loss, as shares of the label's entropy: a signal's least, and a stand-in's most (two bars)."""
 _ENOUGH_EVIDENCE = 3
 """A gain of ``_NEGLIGIBLE`` must add up to this much over all rows, or it could hide in the noise."""
 _REPLACED, _TEAM, _TEAMS, _WORTH_A_PARTNER = 0.5, 3, 3, 0.05
+_RIVALS, _BESIDE = 2, 4
+Verdict = tuple[ColumnVerdict | None, tuple[str, ...]]
 
 
 class Signals:
@@ -46,6 +48,7 @@ class Signals:
         self.folds = deal(rows.people, folds, rng)[chosen]
         self.run = run
         self._logits: dict[frozenset[str], Array] = {}
+        self._verdicts: dict[str, Verdict] = {}
         self._known_terms: dict[str, Array] = {}
 
     @cached_property
@@ -59,65 +62,96 @@ class Signals:
             len(set(self.rows.truth[self.folds != fold])) == 2 for fold in set(self.folds)
         )
 
-    def verdict(self, name: str) -> tuple[ColumnVerdict | None, tuple[str, ...]]:
-        """For a leading column, with those that were tested together with it."""
+    def verdict(self, name: str) -> Verdict:
+        """For a leading column, with those that had to be tested together with it."""
         if name in self.protected:
             return "stands-in", ()
-        if name not in self.columns:
-            return None, ()
+        if name in self.columns and name not in self._verdicts:
+            self._verdicts[name] = self._verdict(name)
+        return self._verdicts.get(name, (None, ()))
+
+    def _verdict(self, name: str) -> Verdict:
+        alone = self._added([name])
+        if self._is_signal([name], alone):
+            return "own-signal", ()
         partners = self.partners(name)
-        tested = frozenset([name, *partners])
-        rows, without = self.rows, self._boosted(tested)
-        share = np.average(rows.truth, weights=rows.weights)
-        entropy = -share * np.log(share) - (1 - share) * np.log(1 - share)
-        # Trees see interactions. Added terms see less, but are steady enough to show an absence.
-        by_trees = self._gain(without, self._boosted(frozenset()))
-        by_terms = self._gain(self._with_terms(without, ()), self._with_terms(without, sorted(tested)))
+        together = self._added([name, *partners]) if partners else alone
+        if not (partners and self._is_signal([name, *partners], together)):
+            # One of many noisy measures of a skill predicts alone, yet adds little. It gets the stricter bar.
+            nothing = np.zeros(len(self.rows))
+            by_itself = self._gain(self._with_terms(nothing, ()), self._with_terms(nothing, [name]))
+            bar = _MATTERS if self._is_clear(by_itself) else _NEGLIGIBLE
+            return "stands-in" if self._is_under(together, bar) else None, partners
+        # Something among them predicts. It is not this column only if another is clearly needed more.
+        rivals = partners[:_RIVALS]
+        leads = (self._added([rival]) - alone for rival in rivals)
+        if not any(lead.value > z_limit(len(rivals)) * lead.error for lead in leads):
+            return "inseparable", partners
+        return "stands-in" if self._is_under(alone, _BESIDE_A_RIVAL) else None, ()
 
-        def is_clear(gain: Estimate) -> bool:
-            return bool(gain.value > max(Z95 * gain.error, _MATTERS * entropy))
+    def _added(self, names: Sequence[str]) -> Estimate:
+        """What the terms of these columns add to trees on all others.
 
-        if is_clear(by_trees) or is_clear(by_terms):
-            return "own-signal", partners
-        # One of many noisy measures of a skill predicts alone, yet adds little. It gets the stricter bar.
-        nothing = np.zeros(len(rows))
-        alone = self._gain(self._with_terms(nothing, ()), self._with_terms(nothing, [name]))
-        bar = (_MATTERS if is_clear(alone) else _NEGLIGIBLE) * entropy
-        enough = effective_people(rows.weights, rows.people) * bar >= _ENOUGH_EVIDENCE
-        return "stands-in" if enough and by_terms.interval[1] < bar else None, partners
+        Trees follow a smooth effect in steps, and what they miss of it would be credited to any column that
+        goes with its cause. So the terms of the columns that go with these are on both sides.
+        """
+        near = [other for other, share in self._reproduced(names[0]).items() if share >= _WORTH_A_PARTNER]
+        beside = [other for other in near if other not in names][:_BESIDE]
+        without = self._boosted(frozenset(names))
+        return self._gain(self._with_terms(without, beside), self._with_terms(without, [*beside, *names]))
+
+    def _is_signal(self, names: Sequence[str], by_terms: Estimate) -> bool:
+        """Trees see interactions. Added terms see less, but are steady enough to show an absence."""
+        return self._is_clear(by_terms) or self._is_clear(
+            self._gain(self._boosted(frozenset(names)), self._boosted(frozenset()))
+        )
+
+    def _is_clear(self, gain: Estimate) -> bool:
+        return bool(gain.value > max(Z95 * gain.error, _MATTERS * self._entropy))
+
+    def _is_under(self, gain: Estimate, share: float) -> bool:
+        bar, people = share * self._entropy, effective_people(self.rows.weights, self.rows.people)
+        return people * bar >= _ENOUGH_EVIDENCE and gain.interval[1] < bar
+
+    @cached_property
+    def _entropy(self) -> float:
+        share = np.average(self.rows.truth, weights=self.rows.weights)
+        return float(-share * np.log(share) - (1 - share) * np.log(1 - share))
 
     def partners(self, name: str) -> tuple[str, ...]:
-        """The columns that, alone or a few together, reproduce half of what this one says within groups.
-
-        What a category says is the label's rate for its value.
-        """
-        if name not in self.columns:
-            return ()
-        column = self.rows.table[name]
-        if column.ordered:
-            said = self._terms(name)[:, 0]
-        else:
-            rates = pd.Series(self.rows.truth).groupby(column.codes).transform("mean")
-            common = np.isin(column.codes, np.argsort(-column.counts, kind="stable")[:_CATEGORIES])
-            said = self._within_groups(rates.where(common, self.rows.truth.mean()).to_numpy()[:, None])[:, 0]
-        if said.var() < 1e-12:
-            return ()
-
-        def reproduced(names: Sequence[str]) -> float:
-            others = np.hstack([self._terms(other) for other in names])
-            weights = np.linalg.lstsq(others.T @ others, others.T @ said, rcond=1e-10)[0]
-            return float(1 - (said - others @ weights).var() / said.var() - others.shape[1] / len(said))
-
+        """The columns that, alone or a few together, reproduce half of what this one says within groups."""
         # Every one must go: a third copy would stand in for the two that were left out.
-        alone = {other: reproduced([other]) for other in self.columns if other != name}
-        ranked = sorted(alone, key=alone.__getitem__, reverse=True)
-        partners = [other for other in ranked if alone[other] >= _REPLACED]
+        alone = self._reproduced(name)
+        partners = [other for other, share in alone.items() if share >= _REPLACED]
+        reproduced = partial(self._share_of, self._said(name))
         for _ in range(_TEAMS):
-            team = self._team([other for other in ranked if other not in partners], reproduced)
+            team = self._team([other for other in alone if other not in partners], reproduced)
             if not team:
                 break
             partners += team
         return tuple(partners)
+
+    def _reproduced(self, name: str) -> dict[str, float]:
+        """By each other column alone, the largest share first."""
+        said = self._said(name)
+        shares = {other: self._share_of(said, [other]) for other in self.columns if other != name}
+        return dict(sorted(shares.items(), key=lambda pair: -pair[1]))
+
+    def _said(self, name: str) -> Array:
+        """A column as one number within groups. What a category says is the label's rate for its value."""
+        column = self.rows.table[name]
+        if column.ordered:
+            return self._terms(name)[:, 0]
+        rates = pd.Series(self.rows.truth).groupby(column.codes).transform("mean")
+        common = np.isin(column.codes, np.argsort(-column.counts, kind="stable")[:_CATEGORIES])
+        return self._within_groups(rates.where(common, self.rows.truth.mean()).to_numpy()[:, None])[:, 0]
+
+    def _share_of(self, said: Array, names: Sequence[str]) -> float:
+        if said.var() < 1e-12:
+            return 0
+        others = np.hstack([self._terms(other) for other in names])
+        weights = np.linalg.lstsq(others.T @ others, others.T @ said, rcond=1e-10)[0]
+        return float(1 - (said - others @ weights).var() / said.var() - others.shape[1] / len(said))
 
     def _team(self, ranked: Sequence[str], reproduced: Callable[[Sequence[str]], float]) -> list[str]:
         """Starts with the first of these columns, and takes on the one that adds most."""

@@ -13,7 +13,7 @@ from auditor.model.adapter import Adapter, ModelError, score_of
 from auditor.model.frames import Readings
 from auditor.model.libraries import method_of
 from auditor.model.reference import BoostedClassifier, BoostedRegressor
-from auditor.model.rows import TRAINING, Rows
+from auditor.model.rows import Rows
 from auditor.model.wiring import classes_of, favourable_classes, order_doubts, wire
 from auditor.table.column import Array, Mask
 from auditor.table.table import Doubt
@@ -41,6 +41,10 @@ class Subject:
     """Whom it puts in the scored classes, if it decides for itself."""
     protected_inputs: tuple[str, ...] = ()
     doubts: Sequence[Doubt] = ()
+
+    def scores_of(self, rows: Rows) -> Array:
+        """For some of its rows, in any order."""
+        return np.asarray(self.scores[self.rows.number.searchsorted(rows.number)])
 
 
 def given(
@@ -85,22 +89,25 @@ def given(
 
 
 def reference(rows: Rows, seed: int) -> Subject:
-    """Fitted on the training rows, and audited on the others."""
+    """Each half of the rows is scored by trees that learnt from the other."""
     if rows.label is None:
         raise ModelError(
             f"No reference model was fitted: {rows.roles.label} does not have two values. Name the "
             "favourable one with --positive, or turn amounts into yes and no first."
         )
-    training = rows.take((rows.part == TRAINING) & rows.labelled)
-    if not training.has_both_classes:
-        raise ModelError(
-            f"No reference model was fitted: it needs {2 * LEAST_OF_A_CLASS} rows with each value of the "
-            "label."
-        )
-    adapter = _fitted(BoostedClassifier(random_state=seed % 2**31), training, training.truth)
-    held_out = rows.take(rows.part != TRAINING)
-    scores, meaning = adapter(adapter.frame(held_out)), "the chance of the favourable label"
-    return Subject(held_out, scores, adapter, meaning, is_directed=rows.label.directed)
+    scores = np.empty(len(rows))
+    for half in (1, 0):
+        training = rows.take((rows.half == half) & rows.labelled)
+        if not training.has_both_classes:
+            raise ModelError(
+                f"No reference model was fitted: it needs {2 * LEAST_OF_A_CLASS} rows with each value of "
+                "the label."
+            )
+        adapter = _fitted(BoostedClassifier(random_state=seed % 2**31), training, training.truth)
+        scores[rows.half != half] = adapter(adapter.frame(rows)[rows.half != half])
+    return Subject(
+        rows, scores, adapter, "the chance of the favourable label", is_directed=rows.label.directed
+    )
 
 
 def scored(rows: Rows, name: str, seed: int) -> Subject:
@@ -117,7 +124,7 @@ def _with_surrogate(subject: Subject, seed: int) -> Subject:
     """With a model that learns the scores from the candidates of the training rows."""
     rows, scores = subject.rows, subject.scores
     finite = np.isfinite(scores) & (rows.weights > 0)
-    training, held_out = finite & (rows.part == TRAINING), finite & (rows.part != TRAINING)
+    training, held_out = finite & (rows.half == 0), finite & (rows.half == 1)
     if min(training.sum(), held_out.sum()) < _LEAST_FOR_A_SURROGATE / 2 or not np.ptp(scores[held_out]):
         return subject
     model = BoostedRegressor(rounds=_SURROGATE_ROUNDS, random_state=seed % 2**31)
@@ -126,14 +133,19 @@ def _with_surrogate(subject: Subject, seed: int) -> Subject:
     return replace(subject, adapter=adapter, surrogate_fit=float(fit))
 
 
-def _fitted(model: BoostedClassifier | BoostedRegressor, rows: Rows, answers: Array) -> Adapter:
+def boosted(model: BoostedClassifier | BoostedRegressor, rows: Rows, names: Sequence[str] = ()) -> Adapter:
+    """Our own unfitted trees on these columns, or else on the candidates."""
     texts = [formula.column for formula in rows.roles.formulas if isinstance(formula, Has)]
     # A text whose cells never repeat is no candidate itself.
-    read = dict.fromkeys([*rows.roles.candidates, *texts])
-    inputs = tuple(name for name in read if name in rows.labels_in_frame)
+    read = dict.fromkeys(names or [*rows.roles.candidates, *texts])
+    inputs = tuple(name for name in read if name in rows.labels_in_frame and name in rows.table.columns)
     if not inputs:
         raise ModelError("No column is left for a model to learn from.")
-    adapter = Adapter(model, inputs, inputs)
-    model.set_params(ordered=[name for name in inputs if rows.table[name].ordered], texts=sorted(set(texts)))
+    ordered = [name for name in inputs if rows.table[name].ordered]
+    return Adapter(model.set_params(ordered=ordered, texts=sorted({*texts} & {*inputs})), inputs, inputs)
+
+
+def _fitted(model: BoostedClassifier | BoostedRegressor, rows: Rows, answers: Array) -> Adapter:
+    adapter = boosted(model, rows)
     model.fit(adapter.frame(rows), answers, None if rows.roles.weight is None else rows.weights)
     return adapter

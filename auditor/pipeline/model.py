@@ -1,23 +1,19 @@
 """The stages of ``model``: the table's rules, then the model's outcomes, its gaps and its alternatives."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
-import numpy as np
 from threadpoolctl import threadpool_limits
 
 from auditor.errors import InputError, OutOfTimeError
 from auditor.learn.comparing import Contrast, Predictions
 from auditor.model import subject
-from auditor.model.adapter import Adapter, ModelError, is_estimator, name_of, require_model
-from auditor.model.alternatives import Search
-from auditor.model.attribution import MOST_GAPS, clear_gaps, explain
-from auditor.model.refit import Refitted
-from auditor.model.rows import Rows
-from auditor.model.signal import Signals
+from auditor.model.adapter import ModelError, is_estimator, name_of, require_model
+from auditor.model.alternatives import Candidates, Search
+from auditor.model.attribution import LEAST_FIT, MOST_GAPS, clear_gaps, explain
+from auditor.model.replica import SAMPLE_ROWS, Replica
 from auditor.outcomes.effects import with_effects
 from auditor.outcomes.groups import by_group
 from auditor.outcomes.reading import require_direction
@@ -36,15 +32,18 @@ from auditor.record.model import AlternativeSearch, Gap, ModelAudit, ModelColumn
 from auditor.record.outcomes import Outcomes, Rate
 from auditor.runtime import Run
 from auditor.settings.model import ModelAuditSettings
-from auditor.table.column import Array
-from auditor.table.table import Notice, resolve
+from auditor.table.table import Doubt, Notice, resolve
 from auditor.wording import blurred, counted
 
 
 def audit_model(
-    source: Any, model: Any, settings: ModelAuditSettings, run: Run
-) -> tuple[AuditRecord, Refitted | None]:
-    """The record, and the recommended model if there is one."""
+    source: Any, model: Any, challengers: Mapping[str, Any], settings: ModelAuditSettings, run: Run
+) -> tuple[AuditRecord, Candidates | None]:
+    """The record, and the alternatives that were tried."""
+    for challenger in challengers.values():
+        require_model(challenger)
+    if challengers and settings.label is None:
+        raise InputError("Challengers are compared by their AUC, which needs a --label.")
     if model is not None:
         require_model(model)
         if settings.score is not None:
@@ -56,8 +55,8 @@ def audit_model(
     try:
         # Threads of our own share the work, and with one thread a model gives the same result everywhere.
         with prepare(source, settings, run) as prepared, threadpool_limits(1):
-            stages = _Stages(source, prepared, model, settings)
-            return stages.record(), stages.recommended
+            stages = _Stages(source, prepared, model, challengers, settings)
+            return stages.record(), stages.candidates
     except OutOfTimeError:
         if not run.expired:
             raise
@@ -72,9 +71,18 @@ class _Stages:
     gaps: Sequence[Gap] = ()
     columns: Sequence[ModelColumn] = ()
     search: AlternativeSearch | None = None
-    recommended: Refitted | None = None
+    replica: Replica | None = None
+    candidates: Candidates | None = None
 
-    def __init__(self, source: Any, prepared: Prepared, model: Any, settings: ModelAuditSettings) -> None:
+    def __init__(
+        self,
+        source: Any,
+        prepared: Prepared,
+        model: Any,
+        challengers: Mapping[str, Any],
+        settings: ModelAuditSettings,
+    ) -> None:
+        self.challengers = challengers
         self.prepared, self.model, self.settings, self.run = prepared, model, settings, prepared.run
         self.problems, self.notes, self.untried = Problems(), list[str](), list[str]()
         self.findings = Findings()
@@ -135,6 +143,8 @@ class _Stages:
             decides=self.scored.decides,
             rows=len(audited.rows),
             auc=self.auc,
+            memorised=bool(self.replica and self.replica.memorised),
+            on_new_rows=tuple(self.replica.on_new_rows) if self.replica else (),
             surrogate_fit=audited.surrogate_fit,
             gaps=tuple(self.gaps),
             columns=tuple(self.columns),
@@ -158,9 +168,8 @@ class _Stages:
     def _audit(self) -> None:
         scored = self.scored = self._scored()
         audited, rows = scored.subject, scored.subject.rows
-        rate = self.settings.approval_rate or float(np.average(scored.approved, weights=rows.weights))
         if (labelled := rows.take(rows.labelled)).has_both_classes:
-            self.auc = Predictions.at_rate(labelled, audited.scores[rows.labelled], rate).reported_auc
+            self.auc = Predictions.at_rate(labelled, audited.scores[rows.labelled], 0.5).reported_auc
         if not scored.cut.directed:
             self.untried.append("No alternative was sought: the favourable outcome is not known.")
             return
@@ -176,12 +185,18 @@ class _Stages:
             for target, outcomes in zip(rows.roles.targets, scored.outcomes, strict=True)
             for contrast in Contrast.against(target, outcomes.reference)
         ]
-        everyone = self.scoring.rows(None, self.findings) if self.kind == "reference" else rows
+        if self.label:
+            with self._during("Refitting the model"):
+                self.replica = self._replica(
+                    scored, contrasts, None if self.settings.alternatives else SAMPLE_ROWS
+                )
+        if self.replica and self.replica.memorised:
+            text, way_out = "the model has memorised these rows", "audit it on rows that it was not fitted on"
+            self.notices.append(Doubt(text, self.scoring.name, kind="outcome", way_out=way_out))
         with self._during("Splitting the gap"):
-            clear = clear_gaps(contrasts, scored.outcomes, rows)
-            self._explain(audited.adapter, rows, audited.scores, clear, everyone)
+            self._explain(audited, clear_gaps(contrasts, scored.outcomes, rows))
         with self._during("The search for alternatives"):
-            self._search(audited.adapter, everyone, contrasts, rate)
+            self._search(contrasts)
 
     def _scored(self) -> Scored:
         scoring, seed = self.scoring, self.settings.seed
@@ -206,35 +221,48 @@ class _Stages:
             (self.notes if self.model is None else self.problems).append(text)
         return scored
 
-    def _explain(
-        self, adapter: Adapter, rows: Rows, scores: Array, contrasts: list[Contrast], everyone: Rows
-    ) -> None:
+    def _replica(self, scored: Scored, contrasts: Sequence[Contrast], most: int | None) -> Replica:
+        self.run.check()
+        is_ours = self.kind == "reference" and scored.subject is (self.scored and self.scored.subject)
+        replica = Replica(scored.subject, scored.approved, self.settings.seed, most, is_ours)
+        replica.check(contrasts)
+        return replica
+
+    def _explain(self, audited: subject.Subject, contrasts: list[Contrast]) -> None:
+        if audited.surrogate_fit is not None and audited.surrogate_fit < LEAST_FIT:
+            self.notes.append("The gap was not split: the columns explain too little of the scores.")
+            return
         if len(contrasts) > MOST_GAPS:
             self.notes.append(f"Of {len(contrasts):,} clear gaps, the {MOST_GAPS} clearest were split.")
-        contrasts, seed = contrasts[:MOST_GAPS], self.settings.seed
-        signals = partial(Signals, everyone, seed=seed, run=self.run)
-        self.gaps, self.columns = explain(
-            adapter, rows, scores, contrasts, signals, self.findings, seed, self.run
-        )
+        contrasts = contrasts[:MOST_GAPS]
+        self.gaps, self.columns = explain(audited, contrasts, self.findings, self.settings.seed, self.run)
         if unsplit := len(contrasts) - len(self.gaps):
             self.notes.append(f"{counted(unsplit, 'gap')} could not be traced to the columns.")
 
-    def _search(self, adapter: Adapter, rows: Rows, contrasts: Sequence[Contrast], rate: float) -> None:
-        if obstacle := self._obstacle(rate):
-            self.untried.append(f"No alternative was sought: {obstacle}.")
+    def _search(self, contrasts: Sequence[Contrast]) -> None:
+        if not self.settings.alternatives:
+            self.untried.append("No alternative was sought: --no-alternatives was given.")
+        elif self.label is None:
+            self.untried.append("No alternative was sought: refitting needs a --label with two values.")
+        if self.replica is None:
             return
-        search = Search(adapter, rows, rate, self.settings, self.run)
+        challengers = {}
+        for name, model in self.challengers.items():
+            with self._during(f"Comparing {name}"):
+                scored = self.scoring.of_model(model)
+                if open_points := [notice for notice in scored.notices if isinstance(notice, Doubt)]:
+                    raise ModelError(f"It cannot be trusted, since {open_points[0]}")
+                if not scored.subject.is_steady:
+                    raise ModelError("Its score for a row is random, or depends on the other rows.")
+                challengers[name] = self._replica(scored, contrasts, SAMPLE_ROWS)
+        search = Search(self.replica, contrasts, self.settings, self.run)
         try:
-            self.search = search.result(
-                contrasts,
-                self.columns,
-                self.findings,
-                lambda table: find(self.prepared.on(table)).findings,
-                given=self.model is not None,
-            )
-            self.recommended = search.recommended
+            self.search = search.result(self.columns, self.findings, challengers)
+            self.candidates = search.candidates
         finally:
             self.untried += search.notes
+            if self.replica.failure and self.settings.alternatives:
+                self._quote(str(self.replica.failure), self.replica.failure)
             # One fault usually fells a whole family, and is told once.
             by_fault: dict[str, list[str]] = {}
             for name, error in sorted(search.failures.items()):
@@ -243,16 +271,3 @@ class _Stages:
                 more = f", and {len(others)} more" if others else ""
                 self.untried.append(f"Not tried: {first}{more}. {fault}")
                 self._quote(self.untried[-1], search.failures[first])
-
-    def _obstacle(self, rate: float) -> str | None:
-        if not self.settings.alternatives:
-            return "--no-alternatives was given"
-        if self.label is None:
-            return "refitting needs a --label with two values"
-        can_refit = self.model is None or hasattr(self.model, "get_params")
-        if (self.scored and self.scored.subject.surrogate_fit is not None) or not can_refit:
-            return (
-                "only a scikit-learn-style estimator can be refitted. Give one, or the label alone to search "
-                "around a reference model"
-            )
-        return None if 0 < rate < 1 else f"the cutoff approves {'everyone' if rate else 'nobody'}"

@@ -9,11 +9,25 @@ from auditor.record.text import GroupLabel, Name, Quote, Words
 LEADING_SHARE = 0.10
 """The share of a gap from which a column is more than minor."""
 
-ColumnVerdict = Literal["stands-in", "own-signal", "minor"]
+ColumnVerdict = Literal["stands-in", "own-signal", "inseparable", "minor"]
 ModelKind = Literal["estimator", "function", "score", "reference"]
-Family = Literal["baseline", "drop", "merge", "weights", "costs", "irm"]
-Objection = Literal["loses too much", "no clear gain", "harms others", "near the limit", "less even"]
-Conclusion = Literal["recommended", "none within the loss", "no clear gain", "harms others", "not confirmed"]
+Family = Literal["baseline", "drop", "merge", "weights", "costs", "irm", "challenger"]
+Objection = Literal[
+    "has seen the rows",
+    "reads protected",
+    "loses too much",
+    "no clear gain",
+    "could be luck",
+    "overshoots",
+    "harms others",
+    "near the limit",
+    "less even",
+    "not shortlisted",
+]
+Conclusion = Literal[
+    "recommended", "none within the loss", "no clear gain", "harms others", "inconclusive", "not confirmed"
+]
+"""The last is of format 2 alone, and as inconclusive."""
 
 
 class Gap(Summary):
@@ -48,13 +62,17 @@ class ModelColumn(Summary):
 
 
 class Performance(Summary):
-    """A model on some rows, at the search's approval rate. Changes are from the baseline, row by row."""
+    """A model on some rows, at the search's approval rate. Changes are measured row by row."""
 
     auc: Rate
     auc_change: Rate
+    """From the baseline, which learnt from as many rows; for a challenger, from the given model."""
     impact_ratio: Rate
     """Of the search's group."""
     ratio_change: Rate
+    """From the given model. From the baseline if that model has memorised the rows, and in format 2."""
+    bad_rate: float | None = None
+    """The share of unfavourable labels among the approved."""
 
 
 class Alternative(Summary):
@@ -70,13 +88,19 @@ class Alternative(Summary):
     favouring: tuple[Name, ...] = ()
     """Proxies that it has come to use in the group's favour."""
     objection: Objection | None = None
-    """Why the validation rows did not choose it."""
+    """Why it is not recommended."""
     validation: Performance
+    """In the first round: one fit, measured on half of the rows or on a sample."""
     test: Performance
+    """On all rows, or as in the first round if it was ``screened``."""
+    screened: bool = False
+    """It went no further than the first round."""
+    cutoff: float | None = None
+    """Its chance of the favourable label from which it approves the search's share."""
 
 
 class GroupChange(Summary):
-    """A group's impact ratio on the test rows, under the baseline and under the chosen alternative."""
+    """A group's impact ratio under the given model, and under another."""
 
     protected: Name
     group: GroupLabel
@@ -87,8 +111,25 @@ class GroupChange(Summary):
     worse_off: bool
 
 
+class Approvals(Summary):
+    """A group's approval rate under the given and the chosen model, and the bad rate among its approved."""
+
+    protected: Name
+    group: GroupLabel
+    before: float
+    after: float
+    bad_before: float | None
+    bad_after: float | None
+
+
+class SavedModel(Summary):
+    file: Name
+    alternative: int
+    """Its position in ``alternatives``."""
+
+
 class AlternativeSearch(Summary):
-    """Models are fitted on training rows, chosen on validation rows and reported on test rows."""
+    """Each row is scored by a model that learnt from the other half of the rows."""
 
     protected: Name
     group: GroupLabel
@@ -99,17 +140,23 @@ class AlternativeSearch(Summary):
     training_rows: int
     validation_rows: int
     test_rows: int
+    cross_validated: bool = False
+    """False in format 2, which chose on a quarter of the rows and tested on another."""
     baseline: Alternative
     """The model refitted without a change, so that it has seen no more rows than the alternatives."""
     as_given: Performance | None
-    """The user's fitted model on the test rows, which it may have been fitted on."""
+    """The user's fitted model, unless that is the baseline."""
     alternatives: tuple[Alternative, ...]
     chosen: int | None
-    """The position of the best on the validation rows. It is recommended only if the test rows agree."""
+    """The position of the recommended one or, failing that, of the most promising."""
     passed_over: tuple[int, ...] = ()
-    """Those that the validation rows put before it, and that lost too much AUC on the test rows."""
+    """Of format 2: those that were preferred to it, and lost too much AUC on the test rows."""
     conclusion: Conclusion
+    detectable_gain: float | None = None
+    """Where none is recommended: the gain in impact ratio that the rows would have shown."""
     changes: tuple[GroupChange, ...] = ()
+    approvals: tuple[Approvals, ...] = ()
+    saved: SavedModel | None = None
     cutoff: float | None = None
     """The recommended model's chance of the favourable label from which it approves that rate."""
 
@@ -130,8 +177,12 @@ class ModelAudit(Summary):
     decides: bool = False
     """Its own decisions were counted, and not those of a cutoff that the audit set."""
     rows: int = 0
-    """Those behind its outcomes and ``auc``. For a reference model they are held out."""
+    """Those behind its outcomes and ``auc``."""
     auc: Rate | None = None
+    memorised: bool = False
+    """It was fitted on these rows and repeats their labels, so its figures say nothing of new ones."""
+    on_new_rows: tuple[GroupChange, ...] = ()
+    """If so, each group's ratio under a refit that has not seen the rows that it scores."""
     surrogate_fit: float | None = None
     """R squared between the surrogate and the scores, on held-out rows."""
     gaps: tuple[Gap, ...] = ()

@@ -61,7 +61,20 @@ def _headline(record: AuditRecord) -> str:
     focus = group_name(search.protected, search.group) if search else None
     behind = [own for own in ratios if own.ratio.interval[1] < 1]
     worst = min(behind, key=lambda own: (own.group != focus, own.ratio.interval[1]), default=None)
-    if worst:
+    about = worst.group if worst else None
+    if model.memorised:
+        text = "The model's own figures settle nothing"
+        if lowest := min(
+            model.on_new_rows,
+            key=lambda one: one.after + one.change.interval[1] - one.change.value,
+            default=None,
+        ):
+            about = group_name(lowest.protected, lowest.group)
+            text += (
+                f": on rows that it has not seen, a refit approves {about} {ratio_text(lowest.after)} times "
+                f"as often as {as_text(lowest.reference)}"
+            )
+    elif worst:
         text = f"{subject} approves {worst.group} {ratio_text(worst.ratio.value)} times as often as "
         text += worst.reference + _against_four_fifths(worst.ratio)
     elif ratios:
@@ -72,13 +85,9 @@ def _headline(record: AuditRecord) -> str:
         text = "Each group's rate is shown, and nobody is called behind"
     else:
         text = "No impact ratio could be measured at this cutoff"
-    if search and (best := alternatives.chosen(search)) and search.conclusion == "recommended":
-        loss = -best.test.auc_change.value
-        cost = f"for {loss:.3f} of AUC" if round(loss, 3) > 0 else "at no cost in AUC"
-        ratio = "that ratio" if worst and worst.group == focus else f"the ratio for {focus}"
-        text += f"; an alternative raises {ratio} by {best.test.ratio_change.value:.2f}, {cost}"
-    elif search:
-        text += "; no alternative that was tried is clearly better"
+    if search:
+        whose = "" if about == focus else f" for {focus}"
+        text += f"; {alternatives.in_one_clause(search, whose)}"
     return f"{text}."
 
 

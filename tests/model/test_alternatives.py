@@ -3,20 +3,23 @@
 import pickle
 from importlib.util import find_spec
 
+import joblib
 import numpy as np
 import pandas as pd
 import pytest
 from sklearn.base import clone
 from sklearn.compose import make_column_transformer
+from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
+import auditor
 from auditor.evidence.roles import Attribute, Roles, Target
 from auditor.language.group import Membership
 from auditor.learn.comparing import Contrast, Predictions
-from auditor.model.judge import Judge
+from auditor.model.judge import Trial, conclude
 from auditor.model.rows import Rows
 from auditor.outcomes.kinds import Decision
 from auditor.reading.read import read_table
@@ -44,9 +47,9 @@ def test_the_recommendation_holds_on_fresh_rows(lending, searched):
     assert roc_auc_score(fresh.repaid, before) - roc_auc_score(fresh.repaid, after) < 0.02
     approved = recommended.predict(rows) == "yes"
     assert approved.mean() == pytest.approx(0.4, abs=0.02)
-    low, high = search.alternatives[search.chosen].test.impact_ratio.interval
-    assert ratio(before >= np.quantile(before, 0.6), fresh) + 0.1 < ratio(approved, fresh)
-    assert low < ratio(approved, fresh) < high
+    gain = ratio(approved, fresh) - ratio(before >= np.quantile(before, 0.6), fresh)
+    assert gain > 0.1
+    assert gain == pytest.approx(search.alternatives[search.chosen].test.ratio_change.value, abs=0.04)
 
 
 def test_the_recommended_model_is_an_ordinary_estimator(lending, searched):
@@ -69,8 +72,9 @@ def test_each_alternative_that_was_not_chosen_says_why(searched):
     search = searched[1].model.search
     assert search.alternatives[search.chosen].objection is None
     for at, own in enumerate(search.alternatives):
-        assert (own.objection == "loses too much") == (own.validation.auc_change.value < -0.02)
-        assert own.objection or at in (search.chosen, *search.passed_over)
+        assert (own.objection == "loses too much") == (own.test.auc_change.value < -0.02)
+        assert own.objection != "no clear gain" or own.test.ratio_change.interval[0] < 0.005
+        assert own.objection or at == search.chosen
 
 
 def test_the_answer_fits_a_screen_and_names_the_favourable_label(lending, searched):
@@ -99,7 +103,8 @@ def test_nothing_is_recommended_if_every_gain_costs_too_much(lending):
     frame = lending.applicants()
     result = lending.audit(frame, lending.logistic(frame, ["skill", "noise"]), ignore="district")
     assert result.recommended is None
-    assert "is clearly better" in lending.said(result)
+    assert result.model.search.detectable_gain < 0.05
+    assert "would have been seen" in lending.said(result)
 
 
 def test_no_alternative_reads_a_protected_column(lending):
@@ -196,9 +201,73 @@ def test_a_gain_at_a_third_groups_expense_is_refused(lending):
     frame.loc[(frame.group == "A") & (frame.index % 3 == 0), "group"] = "C"
     rows, target = rows_of(frame)
     pairs = [Contrast(target, 1, 0), Contrast(target, 2, 0)]
-    judge = Judge(Predictions.at_rate(rows, frame.skill.to_numpy(), 0.4), pairs[:1], pairs, 1)
-    lifted = frame.skill + 0.3 * (frame.group == "B")
-    assert judge.confirms(Predictions.at_rate(rows, lifted.to_numpy(), 0.4))
-    assert not judge.confirms(
-        Predictions.at_rate(rows, (lifted - 0.3 * (frame.group == "C")).to_numpy(), 0.4)
+    given, lifted = (
+        Predictions.at_rate(rows, frame.skill.to_numpy(), 0.4),
+        frame.skill + 0.3 * (frame.group == "B"),
     )
+    for scores, objection in ((lifted, None), (lifted - 0.3 * (frame.group == "C"), "harms others")):
+        model = Predictions.at_rate(rows, scores.to_numpy(), 0.4)
+        assert Trial(model, given, given, pairs[:1], pairs, 1).objection(1) == objection
+
+
+@pytest.mark.parametrize(
+    ("size", "lift", "conclusion"),
+    [(20_000, 0, "no clear gain"), (400, 0, "inconclusive"), (20_000, 0.1, "recommended")],
+)
+def test_too_few_rows_are_not_taken_to_show_that_there_is_no_alternative(lending, size, lift, conclusion):
+    frame = lending.applicants(size)
+    rows, target = rows_of(frame)
+    pairs, other = [Contrast(target, 1, 0)], frame.skill + 0.1 * frame.noise + lift * (frame.group == "B")
+    given, model = (Predictions.at_rate(rows, scores.to_numpy(), 0.4) for scores in (frame.skill, other))
+    assert conclude([Trial(model, given, given, pairs, pairs, 0.01)], 10)[0] == conclusion
+
+
+def test_the_headline_gives_the_ratio_reached_and_the_page_every_group(lending, searched):
+    result = searched[1]
+    search = result.model.search
+    reached = search.alternatives[search.chosen].test
+    assert f"an alternative reaches {reached.impact_ratio.value:.2f}" in lending.said(result)
+    given = result.outcomes[0].groups
+    assert reached.impact_ratio.value - reached.ratio_change.value == pytest.approx(
+        given[1].impact_ratio.value
+    )
+    assert [one.before for one in search.approvals] == pytest.approx(
+        [one.selection_rate.value for one in given]
+    )
+    reference, members = search.approvals
+    assert reference.after < reference.before and members.bad_after > members.bad_before
+
+
+def test_a_large_table_is_screened_on_a_sample_and_concluded_on_all_rows(lending, searched, monkeypatch):
+    monkeypatch.setattr("auditor.model.alternatives.SAMPLE_ROWS", 3000)
+    result = lending.audit(lending.applicants(8000), searched[0], approval_rate=0.4, max_loss=0.02)
+    search = result.model.search
+    assert search.conclusion == "recommended"
+    assert search.validation_rows < 2000 < search.test_rows == 8000
+    assert not search.alternatives[search.chosen].screened
+    assert "set aside after one fit" in result.to_html()
+
+
+def test_challengers_are_compared_and_any_candidate_is_saved(lending, tmp_path, command):
+    frame = lending.applicants(2000)
+    forest = RandomForestClassifier(10, random_state=0).fit(frame[lending.inputs], frame.repaid)
+    models = {"m": lending.logistic(frame), "plain": lending.logistic(frame, ["skill"]), "forest": forest}
+    for name, model in models.items():
+        joblib.dump(model, tmp_path / name)
+    frame.to_csv(tmp_path / "t.csv", index=False)
+    files = [
+        f"--{option}={tmp_path / name}"
+        for option, name in zip(["estimator", *["challenger"] * 2], models, strict=True)
+    ]
+    saving = ["--save-model", tmp_path / "saved", "--candidate", "drop skill", "--json", tmp_path / "a.json"]
+    done = command("model", tmp_path / "t.csv", "--protected", "group", "--label", "repaid", *files, *saving)
+    assert done.status == 0, done.err
+    result = auditor.load(tmp_path / "a.json")
+    search, saved = result.model.search, joblib.load(tmp_path / "saved")
+    plain, forest = search.alternatives[:2]
+    assert plain.test.auc.value == pytest.approx(roc_auc_score(frame.repaid, frame.skill))
+    assert plain.test.ratio_change.value > 0.1
+    assert forest.objection == "has seen the rows"
+    assert list(saved.feature_names_in_) == ["district", "noise"]
+    said = f"drop skill (not recommended), fitted on all rows. It approves from a score of {saved.cutoff:.4g}"
+    assert said in lending.said(result)

@@ -76,8 +76,8 @@ def test_columns_that_replace_each_other_are_tested_together(lending):
     frame = lending.applicants()
     frame["exam"] = frame.skill * 10 + 50
     columns = explained(lending, frame, lambda rows: rows.skill + rows.exam / 10)
-    assert (columns["skill"].verdict, columns["skill"].tested_with) == ("own-signal", ("exam",))
-    assert (columns["exam"].verdict, columns["exam"].tested_with) == ("own-signal", ("skill",))
+    assert (columns["skill"].verdict, columns["skill"].tested_with) == ("inseparable", ("exam",))
+    assert (columns["exam"].verdict, columns["exam"].tested_with) == ("inseparable", ("skill",))
 
 
 @pytest.mark.parametrize(("copies", "noise"), [(3, 0), (6, 0.3), (8, 1)])
@@ -88,7 +88,29 @@ def test_one_of_many_measures_of_a_skill_is_no_stand_in(lending, copies, noise):
     columns = explained(lending, frame.drop(columns="skill"), lambda rows: rows[names].sum(axis=1))
     verdicts = {columns[name].verdict for name in names}
     assert "stands-in" not in verdicts
-    assert "own-signal" in verdicts
+    assert verdicts & {"own-signal", "inseparable"}
+
+
+def test_a_stand_in_does_not_inherit_the_verdict_of_the_signal_that_it_goes_with(lending):
+    frame = lending.applicants(6000)
+    frame["tract"] = frame.skill + frame.pop("noise") / 2 - (frame.group == "B")
+    columns = explained(lending, frame, lambda rows: rows.skill + rows.tract)
+    assert {name: own.verdict for name, own in columns.items()} == {
+        "tract": "stands-in",
+        "skill": "own-signal",
+    }
+
+
+def test_a_rule_is_tied_to_the_model_only_through_columns_that_it_reads(lending):
+    frame = lending.applicants()
+    frame["district"] ^= frame.noise > 0
+    frame["side"] = frame.noise > 0
+    result = lending.audit(frame, lambda rows: rows.skill - rows.district / 10, max_columns=2)
+    assert any(set(finding.columns) == {"district", "side"} for finding in result.findings)
+    tied = {
+        name for own in result.model.columns for at in own.findings for name in result.findings[at].columns
+    }
+    assert tied <= {own.column for own in result.model.columns} == {"skill", "district"}
 
 
 def test_a_column_that_the_model_ignores_sways_no_verdict(lending):
@@ -114,13 +136,15 @@ def test_a_surrogate_says_how_well_it_fits(lending):
     assert {own.column for own in result.model.columns[:2]} == {"district", "skill"}
     assert (result.recommended, result.model.kind) == (None, "score")
     hidden = frame.assign(risk=frame.risk + 3 * np.random.default_rng(1).normal(size=len(frame)))
-    assert "poor fit" in lending.said(lending.audit(hidden, score="risk"))
+    poor = lending.audit(hidden, score="risk")
+    assert "poor fit" in lending.said(poor)
+    assert not poor.model.columns
 
 
 def test_a_reference_model_is_audited_on_rows_that_it_has_not_seen(lending):
     frame = lending.applicants().assign(repaid=np.random.default_rng(1).choice(["yes", "no"], 3000))
     model = lending.audit(frame, alternatives=False).model
-    assert (model.kind, model.rows) == ("reference", 1500)
+    assert (model.kind, model.rows) == ("reference", 3000)
     assert model.auc.interval[0] < 0.5 < model.auc.interval[1]
 
 

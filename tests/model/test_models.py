@@ -210,11 +210,72 @@ def test_a_model_without_weights_gets_the_other_alternatives(lending):
 
 def test_a_model_that_has_seen_the_rows_is_noticed(lending):
     frame = lending.applicants(2000)
-    result = lending.audit(
-        frame, RandomForestClassifier(10, random_state=0).fit(frame[lending.inputs], frame.repaid)
-    )
+    forest = RandomForestClassifier(10, random_state=0).fit(frame[lending.inputs], frame.repaid)
+    result = lending.audit(frame, forest)
     assert result.model.auc.value > 0.98 > 0.85 > result.model.search.baseline.test.auc.value
-    assert "either it was fitted on these rows" in lending.said(result)
+    assert "memorised" in result.doubts[0].text
+    assert "own figures settle nothing" in lending.said(result)
+    (members,) = result.model.on_new_rows
+    fresh = lending.audit(lending.applicants(2000, seed=1), forest, alternatives=False)
+    assert not fresh.doubts
+    assert members.after == pytest.approx(fresh.outcomes[0].groups[1].impact_ratio.value, abs=0.1)
+    wrapped = lending.audit(frame, lambda rows: forest.predict_proba(rows[lending.inputs])[:, 1])
+    assert wrapped.model.memorised
+
+
+def test_nothing_is_built_on_a_refit_that_is_another_model(lending):
+    frame = lending.applicants()
+    model = lending.logistic(frame)
+    model.coef_[0] = [1, -2, 0.5]
+    result = lending.audit(frame, model)
+    assert result.model.search is None
+    assert "does not reproduce the model" in lending.said(result)
+
+
+def refitted(lending, frame, model):
+    result = lending.audit(frame, model, max_loss=0.05)
+    assert not result.problems
+    assert not [line for line in result.model.untried if "torch" not in line]
+    return result
+
+
+def test_a_refit_keeps_what_xgboost_was_told_or_is_not_made(lending, tmp_path):
+    xgboost, frame = pytest.importorskip("xgboost"), lending.applicants(2000)
+    x, y = frame[lending.inputs], frame.repaid == "yes"
+    stopping = [xgboost.callback.EarlyStopping(2)]
+    model = booster("xgboost").set_params(monotone_constraints={"skill": 1}, callbacks=stopping)
+    model.fit(x[:1500], y[:1500], eval_set=[(x[1500:], y[1500:])], verbose=False)
+    copy = refitted(lending, frame, model).candidate(1).estimator_
+    assert (copy.n_estimators, copy.monotone_constraints) == (model.best_iteration + 1, {"skill": 1})
+    model.save_model(tmp_path / "m.json")
+    loaded = xgboost.XGBClassifier()
+    loaded.load_model(tmp_path / "m.json")
+    result = lending.audit(frame, loaded)
+    assert result.recommended is None
+    assert "keeps neither its settings" in result.model.untried[0]
+
+
+@pytest.mark.parametrize("kind", ["lightgbm", "catboost", "categories", "calibrated"])
+def test_a_refit_keeps_categories_and_takes_weights(lending, kind):
+    frame = lending.applicants(2000)
+    frame["district"] = np.where(frame.district == 1, 50, np.random.default_rng(0).choice([7, 12, 30], 2000))
+    x, y = frame[lending.inputs], frame.repaid
+    if kind == "lightgbm":
+        model = booster(kind).fit(x, y, categorical_feature=["district"])
+    elif kind == "catboost":
+        settings = {"n_estimators": 15, "depth": 2, "silent": True, "allow_writing_files": False}
+        model = pytest.importorskip(kind).CatBoostClassifier(**settings).fit(x, y, cat_features=["district"])
+    elif kind == "categories":
+        model = make_pipeline(booster("lightgbm")).fit(x.astype({"district": "category"}), y)
+    else:
+        columns = make_column_transformer((OneHotEncoder(), ["district"]), remainder="passthrough")
+        model = CalibratedClassifierCV(make_pipeline(columns, LogisticRegression()), cv=2).fit(x, y)
+    result = refitted(lending, frame, model)
+    tried = result.model.search.alternatives
+    assert max(own.test.ratio_change.value for own in tried if own.family == "weights") > 0.1
+    assert "merge" in {own.family for own in tried}
+    if kind == "lightgbm":
+        assert result.candidate(len(tried)).estimator_.booster_.params["categorical_column"] == [1]
 
 
 @pytest.mark.parametrize(

@@ -1,13 +1,14 @@
 """Refits of a model, and whether one is as good and less uneven."""
 
+import math
 from collections.abc import Iterator, Sequence
 
 from auditor.language.literal import as_text
-from auditor.record.model import Alternative, AlternativeSearch, Performance
+from auditor.record.model import Alternative, AlternativeSearch, Approvals, ModelAudit, Performance
 from auditor.record.outcomes import FOUR_FIFTHS
 from auditor.report.blocks import Block, Box, Definitions, Fold, Span, Table, paragraph
 from auditor.report.context import Context
-from auditor.report.names import group_name, some
+from auditor.report.names import group_name
 from auditor.report.ratios import ratio_text
 from auditor.report.scatter import Axis, Mark, Point, Scatter, Stroke
 from auditor.report.sections.outcomes import with_interval
@@ -15,31 +16,36 @@ from auditor.report.view import Section, answer
 from auditor.wording import percent, series
 
 _FAMILIES = {
-    "drop": "The columns are held at one value, together with those that can replace them.",
-    "merge": "The values that a finding names become one, or numbers are capped at its cut.",
-    "weights": "Rows are weighted until label and group are unrelated, at strength 1, and beyond.",
-    "costs": "Approving a member earns a bonus in training, and approving the reference costs one.",
-    "irm": "Not your estimator: a logistic model, with the leading findings as environments.",
-}
-_IN_SHORT = {
-    "weights": ", a refit on reweighted rows",
-    "costs": ", a refit with a bonus for approving the groups that are behind",
-    "irm": ", which is not your estimator",
+    "drop": ("columns dropped", "They are held at one value."),
+    "merge": (
+        "values merged",
+        "The values that a finding names become one, or numbers are capped at its cut.",
+    ),
+    "weights": (
+        "more weight",
+        "Rows are weighted so that label and group go together less. A higher level does more.",
+    ),
+    "costs": ("a bonus", "In training, approving a member earns a bonus. A higher level has a larger one."),
+    "irm": (
+        "IRM",
+        "Not your estimator: a logistic model that is trained not to lean on the leading findings.",
+    ),
+    "challenger": ("a challenger", "A model that you entered, as it is."),
 }
 _OBJECTIONS = {
+    "has seen the rows": "fitted on these rows, which flatter it",
+    "reads protected": "reads a protected column",
     "loses too much": "loses too much AUC",
     "no clear gain": "no clear gain",
+    "could be luck": "among so many, its gain could be luck",
+    "overshoots": "puts the reference behind",
     "harms others": "harms another group",
     "near the limit": "too near the AUC limit",
-    "less even": "its lowest ratio is lower",
+    "less even": "leaves some group further behind",
+    "not shortlisted": "another was more promising",
 }
-_NO_WINNER = {
-    "none within the loss": "None stays within {loss} AUC.",
-    "no clear gain": "None that stays within {loss} AUC raises the impact ratio beyond chance.",
-    "harms others": (
-        "Each that raises the impact ratio within {loss} AUC leaves another group clearly worse off."
-    ),
-}
+_CHARTED = 3
+"""A model that loses more than so many times the allowed AUC would squeeze the others into a blot."""
 
 
 def section(context: Context) -> Section | None:
@@ -51,16 +57,22 @@ def section(context: Context) -> Section | None:
         return Section(
             "alternatives", "Alternatives", answers=[answer("alternatives", question, model.untried)]
         )
-    answers = [answer("alternatives", question, [*_in_short(search), *model.untried])]
-    used = dict.fromkeys(own.family for own in search.alternatives)
+    answers = [answer("alternatives", question, [*_in_short(search, model), *_saved(search), *model.untried])]
+    ranked = sorted(search.alternatives, key=lambda one: _standing(one, search), reverse=True)
+    used = dict.fromkeys(one.family for one in ranked)
     blocks: list[Block] = [
-        Box([Box([*map(paragraph, _method(search))]), _chart(search)], "pictures"),
-        _table(search, search.alternatives),
-        _changes(search),
-        Definitions([(Span(family, "bold"), paragraph(_FAMILIES[family])) for family in used]),
-        Fold("On the validation rows", [_table(search, search.alternatives, on_validation=True)]),
+        _table(search, [one for one in ranked if not one.screened]),
+        Box([_chart(search), Box([*map(paragraph, _method(search))])], "pictures"),
+        _groups(search),
+        Definitions([(Span(_FAMILIES[one][0], "bold"), paragraph(_FAMILIES[one][1])) for one in used]),
     ]
-    short = _table(search, _best_of_each_family(search), brief=True)
+    if screened := [one for one in ranked if one.screened]:
+        blocks.append(Fold(f"{len(screened)} more, set aside after one fit", [_table(search, screened)]))
+    if not search.cross_validated:
+        blocks.append(Fold("On the validation rows", [_table(search, ranked, on_validation=True)]))
+    leaders = {one.family: one for one in reversed(ranked) if not one.screened}.values()
+    short = _table(search, [one for one in ranked if one in leaders])
+    short = short.without("Change in AUC", "Change in ratio", "Bad rate")
     return Section("alternatives", "Alternatives", blocks, answers, [short])
 
 
@@ -68,171 +80,234 @@ def chosen(search: AlternativeSearch) -> Alternative | None:
     return None if search.chosen is None else search.alternatives[search.chosen]
 
 
-def _in_short(search: AlternativeSearch) -> Iterator[str]:
-    best, tried = chosen(search), len(search.alternatives)
-    if best is None:
-        why = _NO_WINNER[search.conclusion].format(loss=f"{search.max_loss:g}")
-        yield f"None of {tried} is clearly better. {why}" if tried else "No alternative could be tried."
-        return
-    before, after = search.baseline.test, best.test
-    figures = (
-        f"On {search.test_rows:,} untouched rows, with {percent(search.approval_rate)} approved, the impact "
-        f"ratio for {group_name(search.protected, search.group)} goes from "
-        f"{ratio_text(before.impact_ratio.value)} to {with_interval(after.impact_ratio)}, and the AUC from "
-        f"{before.auc.value:.3f} to {after.auc.value:.3f}."
+def in_one_clause(search: AlternativeSearch, whose: str) -> str:
+    """``whose`` names the group, unless the sentence is about it already."""
+    best = chosen(search)
+    if best and search.conclusion == "recommended":
+        loss = -best.test.auc_change.value
+        cost = f"for {loss:.3f} of AUC" if round(loss, 3) > 0 else "at no cost in AUC"
+        reached = ratio_text(best.test.impact_ratio.value)
+        return f"an alternative reaches {reached}{whose} {cost}{_still_under(best)}"
+    if _is_open(search):
+        return "the search for an alternative is inconclusive"
+    if search.detectable_gain is not None:
+        return f"no alternative that was tried gains as much as {_upwards(search.detectable_gain)}{whose}"
+    return "each alternative that was tried loses too much AUC, or harms another group"
+
+
+def _is_open(search: AlternativeSearch) -> bool:
+    """Format 2 did not measure which gain it could have missed."""
+    return search.conclusion == "inconclusive" or not (search.cross_validated and search.alternatives)
+
+
+def _still_under(best: Alternative) -> str:
+    return ", still under four-fifths" if round(best.test.impact_ratio.value, 12) < FOUR_FIFTHS else ""
+
+
+def _upwards(gain: float) -> str:
+    return f"{math.ceil(100 * gain) / 100:.2f}"
+
+
+def _in_short(search: AlternativeSearch, model: ModelAudit) -> Iterator[str]:
+    best, tried, loss = chosen(search), len(search.alternatives), f"{search.max_loss:g} AUC"
+    seen = search.detectable_gain and _upwards(search.detectable_gain)
+    if best and search.conclusion == "recommended":
+        yield f"Yes, the best of {tried}: {best.name}. {_figures(search, best, model)}"
+        yield from _cautions(search, best)
+    elif not tried:
+        yield "No alternative could be tried."
+    elif _is_open(search):
+        missed = f" A gain of up to {seen} within {loss} could have been missed." if seen else ""
+        yield f"Inconclusive: none of {tried} is proved better, which does not show that none exists.{missed}"
+        if best:
+            why = f" ({_OBJECTIONS[best.objection]})" if best.objection else ""
+            yield f"The most promising is {best.name}{why}. {_figures(search, best, model)}"
+    elif search.conclusion == "no clear gain":
+        yield f"None of {tried} gains within {loss}, and a gain of {seen} in the ratio would have been seen."
+    elif search.conclusion == "harms others":
+        yield f"None of {tried}: each that gains within {loss} leaves another group clearly worse off."
+    else:
+        yield f"None of {tried}: each clearly loses more than {loss}."
+
+
+def _figures(search: AlternativeSearch, best: Alternative, model: ModelAudit) -> str:
+    given = None if model.memorised else search.as_given
+    before, after = given or search.baseline.test, best.test
+    against = "your model" if given else "the unchanged refit" if search.as_given else search.baseline.name
+    text = (
+        f"With {percent(search.approval_rate)} approved, its impact ratio for "
+        f"{group_name(search.protected, search.group)} is {with_interval(after.impact_ratio)}"
+        f"{_still_under(best)}, against {ratio_text(before.impact_ratio.value)} for "
+        f"{'the ' * (against == 'reference model')}{against}. AUC changes by {after.auc_change.value:+.3f}"
     )
-    if search.conclusion != "recommended":
-        yield (
-            f"None of {tried} is clearly better. The validation rows favoured {best.name}, but "
-            f"{_why_not(search, best)}."
-        )
-        yield figures
-        return
-    yield f"Yes, the best of {tried}: {best.name}{_IN_SHORT.get(best.family, '')}. {figures}"
+    if before.bad_rate is None or after.bad_rate is None:
+        return f"{text}."
+    return f"{text}, and the bad rate among the approved from {before.bad_rate:.1%} to {after.bad_rate:.1%}."
+
+
+def _cautions(search: AlternativeSearch, best: Alternative) -> Iterator[str]:
     if search.passed_over:
         first = search.alternatives[search.passed_over[0]].name
-        yield f"It is a reserve: the first choice, {first}, lost too much AUC on those rows."
-    training = (
-        "It reads the groups to train" if best.reads_protected_to_train else "It needs no group to train"
+        yield f"It is a reserve: the first choice, {first}, lost too much AUC on the test rows."
+    reads = "reads the groups to train, but" if best.reads_protected_to_train else "reads"
+    yield (
+        f"It {reads} no protected column to predict. No other group is clearly worse off. Whether it is "
+        "lawful is not judged here."
     )
-    needs = f"{training}, and no protected column to predict. No other group is clearly worse off."
-    law = "Whether it is lawful is not judged here."
     if best.favouring:
-        yield needs
         proxy = "a proxy" if len(best.favouring) == 1 else "proxies"
-        used = series(best.favouring)
-        yield f"Caution: it gains partly by using {used}, {proxy}, in the group's favour. {law}"
-    else:
-        yield f"{needs} {law}"
+        yield f"Caution: it gains partly by using {series(best.favouring)}, {proxy}, in the group's favour."
 
 
-def _why_not(search: AlternativeSearch, best: Alternative) -> str:
-    if harmed := [group_name(own.protected, own.group) for own in search.changes if own.worse_off]:
-        return f"on the test rows it leaves {some(harmed, 2)} worse off"
-    if -best.test.auc_change.value > search.max_loss:
-        return f"on the test rows it loses more than {search.max_loss:g} AUC"
-    return "its gain is not clear on the test rows"
+def _saved(search: AlternativeSearch) -> Iterator[str]:
+    if search.saved:
+        one = search.alternatives[search.saved.alternative]
+        is_advised = one is chosen(search) and search.conclusion == "recommended"
+        what = f"{search.saved.file} holds no. {search.saved.alternative + 1}, {one.name}"
+        what += "" if is_advised else " (not recommended)"
+        if one.cutoff is None:
+            yield f"{what}, as you gave it."
+        else:
+            yield f"{what}, fitted on all rows. It approves from a score of {one.cutoff:.4g}."
 
 
 def _method(search: AlternativeSearch) -> list[str]:
+    if search.cross_validated:
+        fitted = "Each refit learnt from half of the rows and scored the other half, both ways round. "
+        how = f"{fitted * bool(search.training_rows)}The figures are from {search.test_rows:,} rows."
+    else:
+        how = (
+            f"Each model was fitted on {search.training_rows:,} rows. The choice and the notes are from "
+            f"{search.validation_rows:,} validation rows, the figures from {search.test_rows:,} test rows."
+        )
     return [
-        f"Each model was fitted on {search.training_rows:,} training rows. One was chosen on "
-        f"{search.validation_rows:,} validation rows. The figures here are from {search.test_rows:,} test "
-        "rows, which can only veto that choice. Every model approves its best "
-        f"{percent(search.approval_rate)}.",
-        f"Of the models that lose at most {search.max_loss:g} AUC, with a margin for luck, and lower no "
-        "group's impact ratio beyond chance, the choice is that whose lowest ratio, over all groups that "
-        "were behind, is highest. It is recommended only if the test rows agree. A model picked from this "
-        "table instead has had no such test. The notes say what spoke against it on the validation rows.",
-        "No alternative reads a protected column to predict. All were chosen with the groups in view, and "
-        "the table says which also read them to train. Ranges in brackets are 95% intervals; they cover "
-        "the draw of the test rows, not that of the training rows.",
-        "Under weights or costs the scores still rank rows, but are no longer chances. Calibrate such a "
+        f"{how} Every model approves its best {percent(search.approval_rate)}. Ranges in brackets are 95% "
+        "intervals. The bad rate is the share of unfavourable labels among the approved.",
+        f"A model may lose {search.max_loss:g} AUC. It must gain beyond chance, allowing for the number that "
+        "were tried, and lower no other group's ratio. Of those, the one whose lowest ratio is highest is "
+        "chosen.",
+        "With weights or a bonus the scores still rank rows, but are no longer chances. Calibrate such a "
         "model again before it sets prices.",
     ]
 
 
-def _best_of_each_family(search: AlternativeSearch) -> list[Alternative]:
-    def standing(own: Alternative) -> tuple[bool, float]:
-        change = own.validation.auc_change.value
-        within = -change <= search.max_loss
-        return own is chosen(search), own.validation.impact_ratio.value if within else change
-
-    return list({own.family: own for own in sorted(search.alternatives, key=standing)}.values())
+def _standing(one: Alternative, search: AlternativeSearch) -> tuple[bool, bool, float]:
+    change = one.test.auc_change.value
+    is_within = -change <= search.max_loss
+    return one is chosen(search), is_within, one.test.ratio_change.value if is_within else change
 
 
-def _table(
-    search: AlternativeSearch,
-    shown: Sequence[Alternative],
-    *,
-    on_validation: bool = False,
-    brief: bool = False,
-) -> Table:
-    def row(name: str, figures: Performance, remarks: Sequence[str], changed: bool = True) -> list[str]:
+def _table(search: AlternativeSearch, shown: Sequence[Alternative], *, on_validation: bool = False) -> Table:
+    """The chosen one first, then what it is compared with, then the others."""
+
+    def row(number: str, name: str, figures: Performance, remarks: Sequence[str] = ()) -> list[str]:
         return [
+            number,
             name,
             f"{figures.auc.value:.3f}",
-            with_interval(figures.auc_change, 3) if changed else "",
+            with_interval(figures.auc_change, 3) if any(figures.auc_change.interval) else "",
             with_interval(figures.impact_ratio),
-            with_interval(figures.ratio_change) if changed else "",
+            with_interval(figures.ratio_change) if any(figures.ratio_change.interval) else "",
+            "" if figures.bad_rate is None else f"{figures.bad_rate:.1%}",
             "; ".join(remarks),
         ]
 
-    rows = []
-    if search.as_given and not on_validation and not brief:
-        rows.append(row("your model as given", search.as_given, ["may have been fitted on these rows"]))
-    for own in (search.baseline, *(own for own in search.alternatives if own in shown)):
-        figures = own.validation if on_validation else own.test
-        rows.append(row(own.name, figures, list(_remarks(own, search)), own is not search.baseline))
-    group = f"{group_name(search.protected, search.group)} against {as_text(search.reference)}"
-    part = "validation" if on_validation else "test"
-    title = f"{'The best of each kind' if brief else 'Alternatives'} for {group}, on the {part} rows"
-    header = ["Model", "AUC", "Change in AUC", "Impact ratio", "Change in ratio", "Notes"]
-    merged = [own.merged for own in shown if own.merged and len(own.columns) == 1 and not on_validation]
-    table = Table(title, header, "lrrrrl", rows, merged).without_empty_columns()
-    return table.without("Change in AUC", "Change in ratio") if brief else table
+    def figures(one: Alternative) -> Performance:
+        return one.validation if on_validation else one.test
+
+    best, rows = chosen(search), []
+    for one in shown:
+        name = f"Recommended: {one.name}" if one is best and search.conclusion == "recommended" else one.name
+        rows.append(
+            row(str(search.alternatives.index(one) + 1), name, figures(one), [*_remarks(one, search)])
+        )
+    title = (
+        f"Alternatives for {group_name(search.protected, search.group)} against {as_text(search.reference)}"
+    )
+    notes = [one.merged for one in shown if one.merged and len(one.columns) == 1 and not on_validation]
+    if shown and shown[0].screened:
+        title += f", on {search.validation_rows:,} of the rows"
+    else:
+        given = [row("", "your model", search.as_given)] if search.as_given and not on_validation else []
+        at = int(best in shown)
+        rows[at:at] = [*given, row("", search.baseline.name, figures(search.baseline))]
+    header = ["No.", "Model", "AUC", "Change in AUC", "Impact ratio", "Change in ratio", "Bad rate", "Notes"]
+    return Table(title, header, "rlrrrrrl", rows, notes).without_empty_columns()
 
 
-def _remarks(own: Alternative, search: AlternativeSearch) -> Iterator[str]:
-    if own is chosen(search):
-        yield "recommended" if search.conclusion == "recommended" else "chosen, not confirmed"
-    if own.objection:
-        yield _OBJECTIONS[own.objection]
-    elif any(own is search.alternatives[at] for at in search.passed_over):
+def _remarks(one: Alternative, search: AlternativeSearch) -> Iterator[str]:
+    if one is chosen(search) and search.conclusion != "recommended":
+        yield "the most promising"
+    if one.objection:
+        yield _OBJECTIONS[one.objection]
+    elif any(one is search.alternatives[at] for at in search.passed_over):
         yield "lost too much AUC on the test rows"
-    if own.reads_protected_to_train:
+    if one.reads_protected_to_train:
         yield "trains on groups"
-    if own.favouring:
-        yield f"favours by {series(own.favouring)}"
+    if one.favouring:
+        yield f"favours by {series(one.favouring)}"
 
 
-def _changes(search: AlternativeSearch) -> Table:
-    rows = [
-        [
-            group_name(own.protected, own.group),
-            as_text(own.reference),
-            ratio_text(own.before),
-            ratio_text(own.after),
-            with_interval(own.change),
-            "clearly" if own.worse_off else "",
-        ]
-        for own in search.changes
-    ]
-    header = ["Group", "Reference", "Before", "After", "Change", "Worse off"]
-    title = "Each group's impact ratio under the chosen model, on the test rows"
-    notes = [
-        "At one approval rate, the places that a group gains are given up by others, mostly its reference."
-    ]
-    return Table(title, header, "llrrrl", rows, notes).without_empty_columns()
+def _groups(search: AlternativeSearch) -> Table:
+    def shares(before: float | None, after: float | None) -> str:
+        return "" if before is None or after is None else f"{before:.1%} to {after:.1%}"
+
+    changes = {(one.protected, one.group): one for one in search.changes}
+    approvals: dict[tuple[str, object], Approvals] = {
+        (one.protected, one.group): one for one in search.approvals
+    }
+    references = {(one.protected, one.reference) for one in search.changes}
+    rows = []
+    for key in dict.fromkeys([*((one.protected, one.group) for one in search.approvals), *changes]):
+        rates, change = approvals.get(key), changes.get(key)
+        ratios = f"{ratio_text(change.before)} to {ratio_text(change.after)}" if change else ""
+        rows.append(
+            [
+                group_name(*key),
+                shares(rates.before, rates.after) if rates else "",
+                shares(rates.bad_before, rates.bad_after) if rates else "",
+                "reference" if key in references else ratios,
+                with_interval(change.change) if change else "",
+                "clearly" if change and change.worse_off else "",
+            ]
+        )
+    header = ["Group", "Approved", "Bad rate", "Impact ratio", "Change in ratio", "Worse off"]
+    note = "At one approval rate, the places that a group gains are given up by others, mostly its reference."
+    title = f"Each group, before and with no. {(search.chosen or 0) + 1}"
+    return Table(title, header, "lrrrrl", rows, [note]).without_empty_columns()
 
 
 def _chart(search: AlternativeSearch) -> Scatter:
-    def place(own: Alternative) -> Point:
-        return own.test.impact_ratio.value, own.test.auc.value
+    best, loss, baseline = chosen(search), search.max_loss, search.baseline.test
+    start = baseline.impact_ratio.value - baseline.ratio_change.value
 
-    models, best = (search.baseline, *search.alternatives), chosen(search)
-    loss = search.max_loss
-    least = search.baseline.test.auc.value - loss
-    ratios = [*(place(own)[0] for own in models), *(best.test.impact_ratio.interval if best else ())]
-    x, y = (
-        Axis.around("Impact ratio", ratios),
-        Axis.around("AUC", [least, *(place(own)[1] for own in models)]),
-    )
-    marks = [Mark(place(own), own.family, own.name) for own in models]
-    strokes = [Stroke([(x.low, least), (x.high, least)])]
+    def place(one: Alternative) -> Point:
+        """By its changes, which are comparable whichever rows it was measured on."""
+        return start + one.test.ratio_change.value, one.test.auc_change.value
+
+    near = [
+        one for one in search.alternatives if one is best or -place(one)[1] <= _CHARTED * max(loss, 0.005)
+    ]
+    models = (search.baseline, *near)
+    ratios = [*(place(one)[0] for one in models), *(best.test.impact_ratio.interval if best else ())]
+    x = Axis.around("Impact ratio", ratios)
+    y = Axis.around("Change in AUC", [-loss, *(place(one)[1] for one in models)])
+    marks = [Mark(place(one), one.family, one.name) for one in models]
+    strokes = [Stroke([(x.low, -loss), (x.high, -loss)])]
     strokes += [
-        Stroke([place(own) for own in models if own.family == family], "stem")
+        Stroke([place(one) for one in models if one.family == family], "stem")
         for family in ("weights", "costs")
     ]
-    legend: dict[str, str] = {
-        own.family: "unchanged" if own is search.baseline else own.family for own in models
-    }
-    caption = f"Each mark is a model on the test rows. Above the level line it loses at most {loss:g} AUC."
+    legend = {"baseline": "unchanged"} | {str(one.family): _FAMILIES[one.family][0] for one in near}
+    caption = f"Each mark is a model. Above the level line it loses at most {loss:g} AUC."
     if best:
-        marks.append(Mark(place(best), "ring", best.name))
+        label = "recommended" if search.conclusion == "recommended" else "most promising"
+        marks.append(Mark(place(best), "ring", best.name, label))
         strokes.append(Stroke([(end, place(best)[1]) for end in best.test.impact_ratio.interval], "range"))
-        caption += " The ring is the chosen one, with the interval of its ratio."
+        caption += " The bar is the interval of a ratio."
     if x.low < FOUR_FIFTHS < x.high:
         strokes.append(Stroke([(FOUR_FIFTHS, y.low), (FOUR_FIFTHS, y.high)]))
         caption += " The upright line is four-fifths."
+    if far := len(search.alternatives) - len(near):
+        caption += f" Not shown: {far} that {'loses' if far == 1 else 'lose'} far more."
     return Scatter("Accuracy against impact ratio", x, y, marks, strokes, legend, caption)

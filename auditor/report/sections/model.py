@@ -10,9 +10,6 @@ from auditor.report.sections.outcomes import with_interval
 from auditor.report.view import Section, answer
 from auditor.wording import counted, series
 
-_SEEN = 0.005
-"""A lead in AUC over its own refit from which a model has probably seen the test rows, or more data."""
-
 
 def section(context: Context) -> Section | None:
     model = context.record.model
@@ -30,7 +27,7 @@ def _description(model: ModelAudit) -> Iterator[str]:
         yield f"The model ({model.name}) gave no scores, so only the table was audited."
         return
     if model.kind == "reference":
-        yield f"No model was given: boosted trees were fitted on half the rows, and scored the other {rows}."
+        yield f"No model was given: boosted trees scored {rows} that they had not learnt from."
     elif model.kind == "score":
         yield f"The scores in {model.name}, on {rows}."
     else:
@@ -57,16 +54,7 @@ def _approval(model: ModelAudit, outcomes: Sequence[Outcomes]) -> Iterator[str]:
 def _cautions(model: ModelAudit) -> Iterator[str]:
     if model.protected_inputs:
         yield f"It reads {series(model.protected_inputs)} directly."
-    given = model.search.as_given if model.search else None
-    if given and given.auc_change.interval[0] > _SEEN:
-        yield (
-            f"It beats its own refit by {given.auc_change.value:.3f} AUC: either it was fitted on these "
-            "rows, which flatters it, or on more data, on which any change should be repeated."
-        )
-    elif given and given.auc_change.interval[1] < -4 * _SEEN:
-        yield (
-            f"Its refit beats it by {-given.auc_change.value:.3f} AUC, so it was fitted on other data or to "
-            "another label, and the alternatives may say little about it."
-        )
+    if model.memorised:
+        yield "Its AUC and ratios on these rows are mostly those of the label that it has learnt by heart."
     elif model.auc and model.kind != "reference":
         yield "If it was fitted on these rows, its AUC and error rates are too good."

@@ -13,20 +13,18 @@ from auditor.wording import series
 
 _IN_THE_ANSWER, _IN_THE_TERMINAL, _ON_THE_PAGE = 2, 5, 20
 _LEADING, _POOR_FIT = 4, 0.8
-_IN_SHORT = {
-    "stands-in": " (stands-in: no help once the group is known)",
-    "own-signal": " (own-signal: predictive within groups)",
-    "protected": " (a protected column)",
-    "cannot tell": " (too few rows for a verdict)",
+_WORDS = {
+    "stands-in": "stands in for the group",
+    "own-signal": "predicts by itself",
+    "inseparable": "cannot be told apart from",
+    "protected": "a protected column",
+    "cannot tell": "too few rows to tell",
 }
 _VERDICTS = {
-    "stands-in": (
-        "It carries a tenth of the gap or more, and adds no held-out accuracy once the group is known."
-    ),
-    "own-signal": (
-        "It carries as much, and predicts the label within groups. That does not make it, or the label, fair."
-    ),
-    "minor": "It carries less. A share below zero narrows the gap.",
+    _WORDS["stands-in"]: "It adds no held-out accuracy once the group and the other columns are known.",
+    _WORDS["own-signal"]: "It adds accuracy even so. That does not make it, or the label, fair.",
+    "cannot be told apart": "They predict together. Either may be a stand-in, so neither is cleared.",
+    "minor": "It carries under a tenth of the gap, and was not tested. A share below zero narrows the gap.",
 }
 
 
@@ -40,8 +38,7 @@ def section(context: Context) -> Section | None:
         "The gap in mean score between a group and its reference is split among the model's columns by "
         "Shapley values. Their ",
         bold("shares"),
-        " add up to 100%. Columns that can replace each other were tested together. Only gaps beyond chance "
-        "are split.",
+        " add up to 100%. Only gaps beyond chance are split.",
     )
     verdicts = Definitions([(Span(name, "bold"), paragraph(text)) for name, text in _VERDICTS.items()])
     blocks: list[Block] = [introduction, *(table.first(_ON_THE_PAGE) for table in tables), verdicts]
@@ -90,7 +87,12 @@ def _leading(gap: Gap, model: ModelAudit, context: Context, *, with_rules: bool)
     by_verdict: dict[str, list[str]] = {}
     for own in leading:
         by_verdict.setdefault(_verdict(own, model), []).append(f"{own.column} {_share(own)}")
-    yield "; ".join(series(named) + _IN_SHORT.get(verdict, "") for verdict, named in by_verdict.items()) + "."
+    yield (
+        "; ".join(
+            series(named) + (f" ({verdict})" if verdict else "") for verdict, named in by_verdict.items()
+        )
+        + "."
+    )
     findings = context.record.findings
     revealing = [own.column for own in leading if any(findings[at].confirmed for at in own.findings)]
     if with_rules and revealing:
@@ -103,8 +105,7 @@ def _table(gap: Gap, model: ModelAudit, context: Context) -> Table:
         first = [context.record.findings[at] for at in own.findings[:1]]
         rules = [short_rule(one) + (" (weak)" if one.verdict == "weak" else "") for one in first]
         more = f" (and {len(own.findings) - 1} more)" if len(own.findings) > 1 else ""
-        together = f", with {some(own.tested_with, 3)}" if own.tested_with else ""
-        rows.append([own.column, _share(own), _verdict(own, model) + together, "".join(rules) + more])
+        rows.append([own.column, _share(own), _verdict(own, model), "".join(rules) + more])
     notes = [f"The group's mean score is {abs(gap.gap):.3g} {'worse' if gap.gap < 0 else 'better'}."]
     if model.surrogate_fit is not None:
         notes.append(f"The shares are of the surrogate's gap, which is {abs(gap.explained):.3g}.")
@@ -116,10 +117,15 @@ def _table(gap: Gap, model: ModelAudit, context: Context) -> Table:
 
 def _verdict(column: ModelColumn, model: ModelAudit) -> str:
     if column.column in model.protected_inputs:
-        return "protected"
-    if column.verdict is None and any(own.verdict for own in model.columns):
-        return "cannot tell"
-    return column.verdict or ""
+        return _WORDS["protected"]
+    if column.verdict is None:
+        return _WORDS["cannot tell"] if any(own.verdict for own in model.columns) else ""
+    words, others = _WORDS.get(column.verdict, column.verdict), some(column.tested_with, 3)
+    if column.verdict == "inseparable":
+        return f"{words} {others}"
+    if column.verdict == "own-signal" and column.tested_with:  # Format 2 gave it for all of them at once.
+        return f"{_WORDS['inseparable']} {others}"
+    return words
 
 
 def _share(column: ModelColumn) -> str:
