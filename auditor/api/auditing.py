@@ -73,6 +73,7 @@ def audit(
     table: Any,
     protected: Protected = None,
     *,
+    probabilities: ByColumn = UNSET,
     label: str | None = UNSET,
     prediction: str | None = UNSET,
     positive: object = UNSET,

@@ -7,6 +7,7 @@ from itertools import combinations, pairwise
 import numpy as np
 
 from auditor.errors import InputError
+from auditor.evidence.chances import chance_columns, chances_of
 from auditor.evidence.grouping import MOST_GROUPS, attributes_of
 from auditor.evidence.repeats import with_people
 from auditor.evidence.roles import Attribute, Roles, Target
@@ -17,7 +18,7 @@ from auditor.table.column import Array, to_value
 from auditor.table.dataset import Dataset
 from auditor.table.links import whole
 from auditor.table.sketch import Sketch
-from auditor.table.table import Notice, Table, TableInfo, resolve
+from auditor.table.table import RARE, Notice, Table, TableInfo, find, resolve
 
 _MOST_UNCUT, _MOST_SEGMENTS = 60, 200
 
@@ -26,15 +27,18 @@ def named_columns(info: TableInfo, settings: Settings) -> dict[str, str]:
     """The role of each column that the options take out of the candidates, under the table's own spelling."""
     if not settings.protected:
         raise InputError("Name at least one protected column with --protected.")
+    known = [column.name for column in info.all_columns]
+    chances = chance_columns(info, settings)
+    absent = [name for name in chances if name not in known or find(name, settings.ignore)]
     given = {
-        "protected": settings.protected,
+        "protected": [name for name in settings.protected if not find(name, absent)],
+        "chances": [column for columns in chances.values() for column in columns.values()],
         "label": [settings.label],
         "prediction": [settings.prediction],
         "weight": [settings.weight],
         "id": [settings.id],
         "feature": settings.feature,
     }
-    known = [column.name for column in info.all_columns]
     related = {column.name for column in info.related}
     in_main_rows = {column.name for column in info.columns}
     tables = {whole(column.table) for column in info.related if column.table}
@@ -78,9 +82,22 @@ def assign(dataset: Dataset, settings: Settings, run: Run) -> tuple[Roles, list[
     totals: Array
     sketches: list[Sketch]
     totals, *sketches = dataset.parts.reduce(first_look, run, "Finding the groups")  # type: ignore[assignment]
+    columns = chance_columns(info, settings)
+    # Beside chances, a column may be all but empty. It takes two groups to be of use.
+    filled = {
+        name: sketch
+        for name, sketch in zip(protected, sketches, strict=True)
+        if name not in columns or (sketch.rows >= RARE).sum() > 1
+    }
+    unknown = [name for name in columns if name not in filled]
+    pools = tuple(entry for entry in settings.pool if not find(entry.partition("=")[0], unknown))
     attributes, about_groups = attributes_of(
-        info.columns, dict(zip(protected, sketches, strict=True)), settings, reduced=bool(len(dataset.absent))
+        info.columns, filled, replace(settings, pool=pools), reduced=bool(len(dataset.absent))
     )
+    known = {attribute.column: attribute for attribute in attributes}
+    chances = [chances_of(name, columns[name], known.get(name), dataset, settings, run) for name in columns]
+    if settings.intersect and unknown:
+        raise InputError(f"--intersect needs each row's group, and {unknown[0]} is known only as chances.")
     notices += about_groups
     targets = list(map(Target.of, attributes))
     if settings.intersect:
@@ -88,7 +105,7 @@ def assign(dataset: Dataset, settings: Settings, run: Run) -> tuple[Roles, list[
     roles = replace(roles, targets=tuple(targets), weight_totals=(float(totals[0]), float(totals[1])))
     controls = dict.fromkeys(_in_main_table(name, "--control", info) for name in settings.control)
     by = _segments(_in_main_table(settings.by, "--by", info), dataset, run) if settings.by else None
-    roles = replace(roles, controls=tuple(controls), by=by)
+    roles = replace(roles, controls=tuple(controls), by=by, chances=tuple(chances))
     if "id" in single:
         roles = with_people(roles, [single["id"]], dataset, run)
     if len(roles.groups) > MOST_GROUPS:

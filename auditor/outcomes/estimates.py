@@ -188,7 +188,6 @@ class _Figures:
         if group != reference:
             shortfall = round(rows * max(0.0, pair[1].value - share.value), 1)
             figures |= {"p_value": pair[0].p_value(pair[1]), "shortfall": shortfall}
-            figures["effective_rows"] = round(min(share.size, pair[0].size), 1)
         return figures
 
     def _of_score(self, score: Score, group: int, reference: int | None) -> Fields:

@@ -13,6 +13,8 @@ from auditor.table.column import Array, Mask
 
 _LEAST_TOLD = 0.05
 """Where chances tell less than this share of what the groups would, a slight flaw swamps the figure."""
+_NARROWEST = 0.1
+"""Weighted by chances that never vary, two groups are the same rows, and their ratio has no error at all."""
 _UNSETTLED = 0.01
 """A group's mean is not settled if so much of it lies in a direction along which no chances differ."""
 
@@ -67,8 +69,8 @@ class Weighting:
             share = self.share(base, group)
             return share, share
         apart = math.hypot(rate.error, rate.value / base.value * base.error) / base.value
-        widened = ((rate / base).error / apart) ** 2 if apart else 1
-        return self.share(rate, group, widened or 1), self.share(base, reference, widened or 1)
+        widened = max(_NARROWEST, (rate / base).error / apart) ** 2 if apart else 1
+        return self.share(rate, group, widened), self.share(base, reference, widened)
 
 
 class Unmixing(Weighting):

@@ -9,7 +9,7 @@ from auditor.drop.cheapest import Prices, advise
 from auditor.errors import InputError, OutOfTimeError
 from auditor.outcomes.effects import with_effects
 from auditor.outcomes.groups import by_group
-from auditor.outcomes.kinds import Amount, Selection
+from auditor.outcomes.kinds import Amount, Outcome, Selection
 from auditor.outcomes.reading import read_outcomes, require_direction
 from auditor.pipeline import describe
 from auditor.pipeline.assemble import assemble, unread
@@ -27,7 +27,7 @@ from auditor.record.scorecard import Scorecard
 from auditor.runtime import Run
 from auditor.settings import Settings
 from auditor.settings.gate import Limits
-from auditor.table.table import Doubt
+from auditor.table.table import Doubt, Notice
 
 
 def from_source(
@@ -66,7 +66,7 @@ def audit(prepared: Prepared) -> AuditRecord:
     found, problems = find(prepared), Problems()
     levels = swept(prepared, problems)
     if not found.groups:
-        return assemble("audit", prepared, found, problems=problems, notices=notices)
+        return _unsearched(prepared, found, outcomes, problems, notices)
     verified = recounted(prepared, found.findings, problems)
     findings, source = found.findings, None
     compared: tuple[Outcomes, ...] = ()
@@ -114,6 +114,26 @@ def audit(prepared: Prepared) -> AuditRecord:
     return record.model_copy(update={"outcomes": prepared.small.among(compared, outcomes, run)})
 
 
+def _unsearched(
+    prepared: Prepared,
+    found: Found,
+    outcomes: Sequence[Outcome],
+    problems: Problems,
+    notices: Sequence[Notice],
+) -> AuditRecord:
+    """The time ran out, or the groups are known only as chances, by which outcomes can be compared."""
+    compared, source = [], None
+    if outcomes and not prepared.roles.targets:
+        with problems.during("Comparing outcomes"):
+            compared = by_group(
+                outcomes, prepared.blocks, prepared.roles, prepared.settings.reference, prepared.run
+            )
+            source = describe.source(prepared)
+    return assemble(
+        "audit", prepared, found, source=source, problems=problems, notices=notices, outcomes=tuple(compared)
+    )
+
+
 @dataclass
 class _Learnt:
     """What models add to an audit. If the time runs out, what they have added by then stays."""
@@ -158,7 +178,7 @@ class _Learnt:
 
 def recounted(prepared: Prepared, findings: Findings, problems: Problems) -> bool:
     """Whether SWI-Prolog was asked to count the findings again, and agreed."""
-    if prepared.settings.verify:
+    if prepared.settings.verify and prepared.roles.targets:
         with problems.during("The recount in Prolog"):
             verify(findings, prepared.dataset, prepared.roles, prepared.run)
             return True
@@ -173,7 +193,7 @@ def _scorecards_recounted(prepared: Prepared, cards: tuple[Scorecard, ...], prob
 
 
 def swept(prepared: Prepared, problems: Problems) -> tuple[SweepLevel, ...]:
-    if prepared.settings.sweep:
+    if prepared.settings.sweep and prepared.roles.targets:
         with problems.during("The sweep"):
             return sweep(prepared)
     return ()

@@ -35,7 +35,7 @@ def with_carriers_in(
     findings: Findings,
 ) -> tuple[Outcomes, ...]:
     """``numbers`` has each outcome's for these rows, as a model's decisions are only known for some."""
-    if not _has_a_gap(compared):
+    if not _has_a_gap(compared) or not prepared.roles.targets:
         return tuple(compared)
     from auditor.leakage.carriers import Gaps
     from auditor.learn.sample import Pool
@@ -52,7 +52,10 @@ def with_carriers_in(
     def split(one: Outcomes, row: GroupOutcome) -> GroupOutcome:
         if "raw" not in row.behind_in or one.reference is None:
             return row
-        group, reference = groups[one.protected, row.group], groups[one.protected, one.reference]
+        group, reference = (groups.get((one.protected, label)) for label in (row.group, one.reference))
+        # Rules need rows of known group, and chances alone give too few or none.
+        if group is None or reference is None or row.estimated_by == "regression":
+            return row
         also = named[one.protected].also if one.protected in named else ()
         return row.model_copy(update=gaps.split(numbers[one.column], group, reference, also))
 

@@ -41,6 +41,8 @@ class Found:
 
 
 def find(prepared: Prepared) -> Found:
+    if not prepared.roles.targets:
+        return Found()  # The groups are known only as chances.
     if not prepared.roles.candidates and not prepared.roles.related:
         columns = prepared.dataset.info.columns
         aside = [f"{c.name!r} is set aside: {c.set_aside}." for c in columns if c.set_aside]

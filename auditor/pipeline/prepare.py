@@ -132,6 +132,11 @@ class Prepared:
         """The same roles on some of the rows."""
         return replace(self, dataset=Dataset.of(table, replace(self.dataset.info, rows=table.rows)))
 
+    def require_known_groups(self) -> None:
+        if not self.roles.targets:
+            name = self.roles.chances[0].name
+            raise InputError(f"Rules need rows whose group is known, and {name} is known only as chances.")
+
     @cached_property
     def blocks(self) -> Parts[Block]:
         return self.dataset.parts.map(partial(Block, roles=self.roles))
@@ -139,6 +144,7 @@ class Prepared:
     @cached_property
     def survey(self) -> Survey:
         """It may overrun the deadline by a second: without it a report could not even name the groups."""
+        self.require_known_groups()
         run = self.run
         if run.deadline is not None:
             run = replace(run, deadline=max(run.deadline, time.monotonic()) + _GRACE)

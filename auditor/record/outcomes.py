@@ -62,6 +62,9 @@ class GroupOutcome(Summary):
     """Whether ``behind_in`` names anything."""
     p_value: float | None = None
     """Of the raw gap: two-sided, and not corrected."""
+    estimated_by: Literal["regression", "known rows"] | None = None
+    """Where groups are known as chances. None for figures that were counted."""
+    no_estimate: Literal["chances hardly vary", "impossible"] | None = None
 
     selected: Count | None = None
     selection_rate: Rate | None = None
@@ -172,6 +175,12 @@ class Outcomes(Summary):
     controls: tuple[Name, ...] = ()
     by: Name | None = None
     segments: tuple[Segment, ...] = ()
+    by_regression: tuple[GroupOutcome, ...] = ()
+    """Where ``groups`` are estimates: those of the regression on the chances, without any correction."""
+    by_weights: tuple[GroupOutcome, ...] = ()
+    """Those that weight each row by its chance, and so lose most of a gap."""
+    unlike_in: tuple[Name, ...] = ()
+    """The outcome and the chances in which the rows of known group plainly differ from the rest."""
 
     @property
     def selected(self) -> str:

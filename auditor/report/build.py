@@ -12,6 +12,7 @@ from auditor.report.headline import headline, scope, with_doubts
 from auditor.report.model_view import about_the_model
 from auditor.report.order import in_reading_order
 from auditor.report.sections import (
+    chances,
     columns,
     findings,
     gate,
@@ -44,6 +45,7 @@ SECTIONS: list[Callable[[Context], Section | None]] = [
     scorecards.section,
     links.section,
     outcomes.section,
+    chances.section,
     sweep.section,
     method.section,
     columns.section,
@@ -66,7 +68,7 @@ def build_view(record: AuditRecord) -> View:
         scope=scope(context),
         headline=headline(context),
         gaps=waterfalls(context),
-        groups=group_table(context) if context.was_searched and record.groups else None,
+        groups=group_table(context) if (context.was_searched or record.chances) and record.groups else None,
         notes=list(columns.not_covered(context)),
         steps=list(steps(context)),
         answers=[one for one in answers if one.lines],

@@ -36,8 +36,8 @@ class Context:
 
     @property
     def was_searched(self) -> bool:
-        """Not by ``check``, nor when a model was trained on free text alone."""
-        return not self.is_check and bool(self.candidates)
+        """Not by ``check``, nor on chances alone, nor when a model was trained on free text alone."""
+        return not self.is_check and bool(self.candidates) and bool(self.protected)
 
     @property
     def passed(self) -> str:
@@ -50,8 +50,11 @@ class Context:
 
     @cached_property
     def protected(self) -> list[str]:
-        """In the order of the groups, which is the user's."""
+        """Those that were searched, in the order of the groups, which is the user's."""
         named = [column.reading.name for column in self.record.columns if column.role == "protected"]
+        named = [
+            name for name in named if all(one.known or one.protected != name for one in self.record.chances)
+        ]
         order = [group.protected for group in self.record.groups] + named
         return sorted(named, key=order.index)
 

@@ -177,6 +177,8 @@ def _without_a_rule(
         return (
             f"Left out, as too small: {group.people} {'person' if group.people == 1 else 'people'}{selected}."
         )
+    if group.estimated:
+        return ""
     if not group.testable:
         return "Too small to test." if group.share < 1 else "No other group is large enough to compare with."
     if unexplained:
@@ -192,7 +194,7 @@ def _ratio(outcome: GroupOutcome, compared: Outcomes) -> str:
     if compared.positive is None and outcome.selection_rate:
         return percent(outcome.selection_rate.value)
     if outcome.ratio is None:
-        return ""
+        return "withheld" if outcome.no_estimate else ""
     return "reference" if outcome.ratio.interval == (1, 1) else ratio_text(outcome.ratio.value)
 
 

@@ -26,9 +26,8 @@ def scope(context: Context) -> str:
         return "Not read"
     searched = "" if context.is_check else f", {counted(len(context.candidates), 'candidate column')}"
     weighted = f"; weighted by {weight}" if (weight := context.settings.weight) else ""
-    return (
-        f"{counted(context.record.rows, 'row')}{searched}; protected: {series(context.protected)}{weighted}"
-    )
+    protected = dict.fromkeys([*context.protected, *(one.protected for one in context.record.chances)])
+    return f"{counted(context.record.rows, 'row')}{searched}; protected: {series(protected)}{weighted}"
 
 
 def headline(context: Context) -> str:
@@ -67,6 +66,10 @@ def _result(context: Context) -> str:
         return "The table was not read, so nothing is known about it."
     if record.training:
         return training.in_one_sentence(record.training)
+    if not context.was_searched and record.chances:
+        nothing = "no gap can be given" if record.outcomes else "no proxies were sought"
+        said = _behind(context) or _nobody_behind(context) or nothing
+        return f"{said[0].upper()}{said[1:]}."
     if not context.was_searched:
         return "No column could be searched for rules."
     revealed = _confirmed(context) if record.findings.confirmed else _unconfirmed(context)

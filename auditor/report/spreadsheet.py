@@ -27,6 +27,7 @@ _OUTCOMES = (
     *("mean", "median", "mean_difference", "mean_ratio", "p_value", "shortfall"),
     *("adjusted_ratio", "adjusted_difference", "adjusted_p_value", "behind", "reversed"),
     *("true_positive_rate", "false_positive_rate", "mean_error", "absolute_error"),
+    *("estimated_by", "no_estimate"),
 )
 _NAMES = ("outcome", "favourable", "controls", "protected", "segment", "group", "reference")
 

@@ -24,7 +24,7 @@ def steps(context: Context) -> Iterator[Paragraph]:
         yield _after_the_gate(record.gate)
     elif record.model:
         yield from _after_the_model(record.model)
-    elif context.was_searched and record.groups:
+    elif (context.was_searched or record.chances) and record.groups:
         yield from _after_the_table(context)
 
 

@@ -15,6 +15,9 @@ class RoleSettings(Options):
     """Roles of columns"""
 
     protected: tuple[str, ...] = option((), "A protected column.", "COL")
+    probabilities: tuple[str, ...] = option(
+        (), "Columns that start this way hold each group's chance, as in race=p_.", "NAME=PREFIX"
+    )
     label: str | None = option(None, "The outcome that a model would predict.", "COL")
     prediction: str | None = option(None, "An existing model's decisions or scores.", "COL")
     positive: tuple[str, ...] = option((), "The favourable value; for scores, high or low.", "[COL=]VALUE")
@@ -26,6 +29,22 @@ class RoleSettings(Options):
     bands: tuple[str, ...] = option((), "Cut an ordered protected column, as in age=25,40.", "COL=CUTS")
     pool: tuple[str, ...] = option((), "Audit these groups as one, as in 'age=65-74,>74'.", "COL=A,B")
     intersect: bool = option(False, "Also audit combinations of the protected columns.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if len(self.prefixes) < len(self.probabilities) or not all([*self.prefixes, *self.prefixes.values()]):
+            raise InputError(
+                "--probabilities takes, once for each attribute, its name and the start of its columns' "
+                "names, as in race=p_."
+            )
+        named = {name.casefold() for name in self.protected}
+        unnamed = [name for name in self.prefixes if name.casefold() not in named]
+        object.__setattr__(self, "protected", (*self.protected, *unnamed))
+
+    @property
+    def prefixes(self) -> dict[str, str]:
+        """By attribute, how the names of its columns of chances start."""
+        return {name.strip(): prefix for name, _, prefix in (x.partition("=") for x in self.probabilities)}
 
     def stored(self) -> dict[str, Any]:
         """Programs read ``positive`` as None or one text, so only several are stored as a list."""

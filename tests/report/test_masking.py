@@ -30,6 +30,8 @@ SHOWN_SETTINGS = {
     *("protected", "label", "prediction", "ignore", "weight", "keep", "cost", "categorical", "numeric"),
     *("columns", "proxy_column", "split_by", "text", "sheet", "separator", "quote", "encoding"),
     *("operator", "background", "device", "embedding", "feature", "id", "related", "link", "main_table"),
+    *("control", "by"),
+    "probabilities",
     # These hold values, and the manual says that the page shows them as they were typed.
     *("missing", "bands", "pool"),
 }

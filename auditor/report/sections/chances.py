@@ -1,0 +1,118 @@
+"""Groups that are known as chances: the estimates side by side, and how good the chances are."""
+
+from collections.abc import Callable, Iterator
+
+from auditor.language.literal import as_text
+from auditor.record.chances import ChancesRecord
+from auditor.record.outcomes import GroupOutcome, Outcomes, Rate
+from auditor.report.blocks import Block, Table, bold, paragraph
+from auditor.report.context import Context
+from auditor.report.figures import estimate
+from auditor.report.gaps import behind
+from auditor.report.names import some
+from auditor.report.ratios import ratio_text
+from auditor.report.sections.outcomes import with_interval
+from auditor.report.view import Section, answer
+from auditor.wording import Bound, counted, percent, series
+
+_INTRODUCTION = paragraph(
+    bold("Regression"),
+    " of the outcome on the chances is right if they are calibrated, and say nothing of the outcome once the "
+    "group is known. ",
+    bold("Weighting"),
+    " by the chances is common, and loses most of a gap. Neither is a bound, and both can be far off. Where "
+    "enough rows have a known group, those give a ",
+    bold("corrected"),
+    " estimate, which is right if they are a random sample.",
+)
+_FIGURES: dict[str, Callable[[GroupOutcome], Rate | None]] = {
+    "Ratio": lambda row: row.ratio,
+    "Adjusted ratio": lambda row: row.adjusted_ratio,
+    "Selection rate": lambda row: row.selection_rate,
+    "Mean": lambda row: row.mean,
+    "True positive rate": lambda row: row.true_positive_rate,
+    "False positive rate": lambda row: row.false_positive_rate,
+}
+
+
+def section(context: Context) -> Section | None:
+    record = context.record
+    if not record.chances:
+        return None
+    blocks: list[Block] = [_INTRODUCTION]
+    blocks += [_estimates(outcomes) for outcomes in record.outcomes if outcomes.by_regression]
+    for chances in record.chances:
+        blocks += [paragraph(_rows(chances)), _calibration(chances)]
+    lines = [line for chances in record.chances for line in _in_short(chances, context)]
+    answers = [answer("chances", "What do the chances show?", lines, leads=True)]
+    return Section("chances", "Estimates from chances", blocks, answers, short_title="Chances")
+
+
+def _in_short(chances: ChancesRecord, context: Context) -> Iterator[str]:
+    name = chances.protected
+    for gap in [gap for gap in behind(context) if gap.outcomes.protected == name][:1]:
+        weighted = next((row.ratio for row in gap.outcomes.by_weights if row.group == gap.row.group), None)
+        if gap.row.ratio and weighted:
+            how = "as the known rows correct it" if gap.row.estimated_by == "known rows" else "by regression"
+            yield (
+                f"The ratio for {gap.name} is {ratio_text(gap.row.ratio.value)} {how}. Weighting by the "
+                f"chances, which is common and loses most of a gap, gives {ratio_text(weighted.value)}."
+            )
+    if chances.known:
+        yield f"Proxies of {name} were sought in the {counted(chances.known, 'row')} that have it."
+    else:
+        yield f"No proxies of {name} were sought: chances made from an address would only find the address."
+
+
+def _rows(chances: ChancesRecord) -> str:
+    kinds = {
+        "with a known group": chances.known,
+        "with chances alone": chances.estimated,
+        "whose chances are missing": chances.missing,
+        "whose chances are out of range or do not add up": chances.invalid,
+    }
+    rows = series(f"{counted(count, 'row')} {kind}" for kind, count in kinds.items() if count)
+    return f"The chances of {chances.protected} are in {some(chances.columns, 8)}. The table has {rows}."
+
+
+def _estimates(outcomes: Outcomes) -> Table:
+    corrected = [row for row in outcomes.groups if row.estimated_by == "known rows"]
+    ways = [
+        {row.group: row for row in way} for way in (corrected, outcomes.by_regression, outcomes.by_weights)
+    ]
+    rows = [
+        [name, as_text(row.group), *(_cell(name, way.get(row.group)) for way in ways)]
+        for name, figure in _FIGURES.items()
+        for row in outcomes.groups
+        if any(figure(way[row.group]) for way in ways if row.group in way)
+        if row.group != outcomes.reference or "atio" not in name
+    ]
+    title = f"{outcomes.column} by {outcomes.protected}"
+    title += "" if outcomes.reference is None else f", against {outcomes.reference_name}"
+    header = ["Figure", "Group", "Corrected", "Regression", "Weighting"]
+    return Table(title, header, "llrrr", rows).without_empty_columns()
+
+
+def _cell(name: str, row: GroupOutcome | None) -> str:
+    figure = row and _FIGURES[name](row)
+    if figure is None:
+        return (row and row.no_estimate) or ""
+    if isinstance(figure.value, Bound) or name.endswith("rate"):
+        return estimate(figure.value, figure.interval) if name.endswith("rate") else ratio_text(figure.value)
+    return with_interval(figure, 0 if abs(figure.value) >= 100 else 2)
+
+
+def _calibration(chances: ChancesRecord) -> Table:
+    rows = [
+        [
+            as_text(band.group),
+            f"{band.low:.0%} to {band.high:.0%}",
+            f"{band.rows:,}",
+            percent(band.mean_chance),
+            percent(band.share),
+        ]
+        for band in chances.calibration
+    ]
+    title = f"Calibration of the chances, on the rows whose {chances.protected} is known"
+    note = "Where the chances are calibrated, the last two columns agree."
+    return Table(title, ["Group", "Chance", "Rows", "Mean chance", "In the group"], "llrrr", rows, [note])
