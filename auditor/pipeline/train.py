@@ -59,6 +59,7 @@ def train(source: Any, settings: AllSettings, run: Run) -> tuple[AuditRecord, di
         return found.findings
 
     with prepare(source, settings, run) as prepared:
+        prepared.require_known_groups()
         plan = make_plan(
             prepared.dataset.sample(settings.max_rows, settings.seed, run),
             prepared.dataset.info,
