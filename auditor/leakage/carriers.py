@@ -64,6 +64,8 @@ class Gaps:
         rows = _Rows(self.table, numbers, member, pool.weights, pool.people).take(compared)
         if smaller_side(rows.member, rows.people) < RARE or abs(rows.gap.value) <= Z95 * rows.gap.error:
             return {}
+        if not self.table.columns:
+            return {}
         choosing, measuring = rows.halves(pool.seed)
         bodies = _confirmed(_Search(choosing, self.common, pool.seed).rules(self.run), measuring)
         rules = with_short_cuts([Rule(body, group) for body in bodies], self.dataset, self.run)

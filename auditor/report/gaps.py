@@ -237,7 +237,9 @@ def _remarks(gap: Gap) -> Iterator[str]:
         yield "No rule clearly carries any of this gap."
     if row.adjusted_ratio or row.adjusted_difference:
         unsure = "" if "adjusted" in row.behind_in else ", so it is not clearly behind"
-        yield f"With the same {some(outcomes.controls, 4)}: {gap.adjusted}{unsure}."
+        ends = row.adjusted_ratio.interval if row.adjusted_ratio else ()
+        interval = f" (a ratio of {' to '.join(map(ratio_text, ends))})" if ends else ""
+        yield f"With the same {some(outcomes.controls, 4)}: {gap.adjusted}{interval}{unsure}."
     if "segment" in row.behind_in:
         yield f"It is behind {gap.where}."
 
@@ -247,7 +249,7 @@ def _legend(gaps: Sequence[Gap]) -> Iterator[str]:
     if split:
         yield (
             "A rule's share of a gap (with its 95% interval) is how much more often one group matches it, "
-            "times what it does to the outcome within the groups. That is an association, not a cause."
+            "times how the outcome differs with it within a group. That is an association, not a cause."
         )
     if any(carrier.proxy for gap in split for carrier in gap.row.carried_by):
         yield "Proxy: its column also reveals the group or the reference."

@@ -47,6 +47,7 @@ class _Detail:
     """For each of those gaps."""
     matches: bool = True
     """Whether a rule that carries a gap says who matches it."""
+    intervals: bool = False
 
 
 def summary(
@@ -84,7 +85,7 @@ class _Screen:
     def _details(self) -> Iterator[_Detail]:
         """From the most to the least. Every group keeps its row for as long as possible."""
         if self.full:
-            yield _Detail(self.groups, 2, 2, self.groups)
+            yield _Detail(self.groups, 2, 2, self.groups, intervals=True)
             return
         if self.groups <= SCREEN:
             yield _Detail(self.groups, 2, 2)
@@ -164,8 +165,9 @@ def _gaps(gaps: Waterfalls, detail: _Detail, ascii_only: bool) -> Passage:
             length = max(1, round(step.end * _BAR) - start)
             bar = (empty * start, "dim"), (full * length, _COLOURS[step.look])
             rest = empty * (_BAR - start - length), "dim"
+            share = f"{step.share} ({step.interval})" if detail.intervals else step.share
             grid.add_row(
-                Text.assemble("  ", *bar, rest), step.share, _text(step.text if detail.matches else step.name)
+                Text.assemble("  ", *bar, rest), share, _text(step.text if detail.matches else step.name)
             )
         passage += [*([grid] if grid.rows else []), *map(_indented, chart.remarks)]
     if others := gaps.charts[detail.gaps :]:
@@ -239,7 +241,7 @@ def _blocks(blocks: Sequence[Block]) -> Iterator[Passage]:
             case Table() if block.rows:
                 yield _table(block)
             case Waterfalls():
-                yield _gaps(block, _Detail(0, 0, 0, len(block.charts)), ascii_only=True)
+                yield _gaps(block, _Detail(0, 0, 0, len(block.charts), intervals=True), ascii_only=True)
             case GroupTable():
                 yield _groups(block, _Detail(len(block.rows), 2, 2), ascii_only=True)
             case Cards():
