@@ -2,58 +2,68 @@
 
 import sys
 from collections import Counter
-from itertools import permutations, product
+from contextlib import ExitStack
+from dataclasses import replace
+from itertools import permutations
 
 import numpy as np
 import pandas as pd
 from measuring import paper_tables, show
+from sklearn.linear_model import LogisticRegression
 
 import auditor
 from auditor.gate.decision import Terms
 from auditor.gate.inherit import MonitorSettings, settings_after
-from auditor.pipeline.audit import audit
-from auditor.pipeline.monitor import against
+from auditor.outcomes.groups import by_group
+from auditor.outcomes.reading import read_outcomes
+from auditor.pipeline.monitor import Read, against, audit_to_compare
 from auditor.pipeline.prepare import prepare
 from auditor.runtime import Run
 
-MOST_SAMPLES = 6
+
+def with_scores(frame, options, control):
+    """A fixed model, so that cutoffs, error rates, calibration and adjusted gaps are compared."""
+    named = [options["label"], *options["protected"]]
+    inputs = frame.drop(columns=named).select_dtypes("number").rank(pct=True).fillna(0.5)
+    model = LogisticRegression().fit(inputs, frame[options["label"]].astype(str) == options["positive"])
+    scores = model.predict_proba(inputs)[:, 1]
+    # One cell in fifty is empty, in the score and in a protected column.
+    lost = np.random.default_rng(0).random((2, len(frame))) < 0.02
+    first = options["protected"][0]
+    frame = frame.assign(score=np.where(lost[0], np.nan, scores), **{first: frame[first].mask(lost[1])})
+    return frame, {**options, "prediction": "score", "control": control}
 
 
 def adult():
     frame = auditor.datasets.load_adult().drop(columns="fnlwgt")
-    return frame, {"protected": ["sex", "race", "age"], "label": "income", "positive": ">50K"}
-
-
-def adult_without_age():
-    """Far quicker, since each baseline's quartiles of age call for audits of their own."""
-    frame, options = adult()
-    return frame, {**options, "protected": ["sex", "race"]}
+    options = {"protected": ["sex", "race"], "label": "income", "positive": ">50K"}
+    return with_scores(frame, options, "hours-per-week")
 
 
 def mortgages():
     frame = pd.read_csv(paper_tables().parent / "lending/hmda.csv.gz")
-    return frame, {"protected": ["race", "ethnicity", "sex", "age"], "label": "high_priced", "positive": "0"}
+    options = {"protected": ["race", "ethnicity", "sex"], "label": "high_priced", "positive": "0"}
+    return with_scores(frame, options, "loan_amount")
 
 
 def law_school():
-    return pd.read_csv(paper_tables() / "Lawschool-race.csv.gz"), {"protected": "race1"}
+    frame = pd.read_csv(paper_tables() / "Lawschool-race.csv.gz")
+    frame["upper_half"] = (frame.pop("zgpa") > 0) * 1
+    return with_scores(frame, {"protected": ["race1"], "label": "upper_half", "positive": "1"}, "lsat")
 
 
 def weighted():
     """Uneven weights, and heavier ones on the rare outcome, which Kish's effective size alone would miss."""
     frame, options = adult()
     weight = np.random.default_rng(0).lognormal(size=len(frame)) * np.where(frame.income == ">50K", 3, 1)
-    return frame.assign(weight=weight), {**options, "protected": ["sex", "race"], "weight": "weight"}
+    return frame.assign(weight=weight), {**options, "weight": "weight"}
 
 
 def people():
     """One to seven rows a person, all alike."""
     frame, options = adult()
     frame = frame.assign(person=range(len(frame)))
-    return frame, {**options, "protected": ["sex", "race"], "id": "person"}
-
-
-TABLES = {own.__name__: own for own in (adult, adult_without_age, mortgages, law_school, weighted, people)}
+    return frame, {**options, "id": "person"}
 
 
 def samples(frame, sizes, rng):
@@ -64,94 +74,129 @@ def samples(frame, sizes, rng):
 
 
 def gates(tables, options):
-    """``auditor.monitor`` of each table against each other one. Audits that would be equal are made once."""
-    signed, made = [auditor.audit(table, **options) for table in tables], {}
-    for now, then in permutations(range(len(tables)), 2):
-        settings = settings_after(signed[then], {}, tables[now], MonitorSettings)
-        with prepare(tables[now], settings, Run.start(None, None, None)) as prepared:
-            if (key := (now, prepared.roles.groups)) not in made:
-                same = [(own.protected, own.group) for own in signed[now].groups] == [
-                    (own.protected, own.label) for own in prepared.roles.groups
-                ]
-                made[key] = signed[now] if same else audit(prepared)
-            yield against(made[key], prepared, Terms(settings, signed=signed[then])).gate
+    """``auditor.monitor`` of each table against each other one.
+
+    Each is searched once. Only its outcomes are counted again, since the cutoff is the baseline's.
+    """
+    run = Run.start(None, 1, None)
+
+    def read(prepared):
+        return Read(prepared, *read_outcomes(prepared.dataset, prepared.roles, prepared.settings, run))
+
+    with ExitStack() as stack:
+        opened = [stack.enter_context(prepare(one, MonitorSettings.build(options), run)) for one in tables]
+        audits = [audit_to_compare(prepared, read(prepared)) for prepared in opened]
+        for now, then in permutations(range(len(tables)), 2):
+            settings, prepared = settings_after(audits[then], {}, None, MonitorSettings), opened[now]
+            scored = replace(prepared, settings=settings)
+            outcomes = by_group(read(scored).columns, prepared.blocks, prepared.roles, (), run)
+            record = audits[now].model_copy(update={"outcomes": tuple(outcomes)})
+            yield against(record, prepared, Terms(settings, signed=audits[then]), scored).gate
 
 
-def no_drift(name, sizes, pairs=30):
-    """``sizes`` are those of the samples, in turn. Pairs that share a sample are not independent."""
-    (frame, options), rng, results = TABLES[name](), np.random.default_rng(0), []
-    while len(results) < pairs:
-        results += gates(samples(frame, (sizes * MOST_SAMPLES)[:MOST_SAMPLES], rng), options)
-    failed = sum(not gate.passed for gate in results)
-    rows = " and ".join(f"{size:,}" for size in sizes)
-    show(f"no drift, {name}, {rows}", 100 * failed / len(results), 5, "% fail", f"{failed} of {len(results)}")
-    return results
+def no_drift(table, sizes, draws=1):
+    """``sizes`` are those of the samples of a draw. Pairs that share a sample are not independent."""
+    (frame, options), rng = table(), np.random.default_rng(0)
+    results = [gate for _ in range(draws) for gate in gates(samples(frame, sizes, rng), options)]
+    failed = [gate for gate in results if not gate.passed]
+    rows = " and ".join(f"{size:,}" for size in dict.fromkeys(sizes))
+    title = f"no drift, {table.__name__}, {rows}"
+    show(title, 100 * len(failed) / len(results), 5, "% fail", f"{len(failed)} of {len(results)}")
+    return failed
 
 
-def lower_ratio(table, rng):
-    """Black borrowers' favourable share falls to 26/68 of what it was."""
-    hit = (table.race == "Black") & (rng.random(len(table)) > 26 / 68)
-    return table.assign(high_priced=table.high_priced.mask(hit, 1))
+def population(rng, rows=4000):
+    """Two in five are women. ``score`` is the true chance of ``repaid``, and ``pay`` follows ``level``."""
+    woman, level, score = rng.random(rows) < 0.4, rng.integers(1, 6, rows), rng.beta(3, 2, rows)
+    columns = {
+        "sex": np.where(woman, "F", "M"),
+        "level": level,
+        "hours": rng.normal(40, 8, rows).round(),
+        "score": score,
+        "repaid": (rng.random(rows) < score) * 1,
+        "pay": rng.lognormal(10 + 0.15 * level, 0.3),
+    }
+    return pd.DataFrame(columns)
 
 
-def perfect_occupation(table, rng):
-    jobs = np.array(sorted(table.occupation.dropna().unique()))
-    drawn = rng.integers(len(jobs) // 2, size=len(table))
-    return table.assign(occupation=jobs[2 * drawn + (table.sex == "Female")])
+SCORED = {"label": "repaid", "prediction": "score", "ignore": "pay"}
+PAID = {"label": "pay", "control": "level", "ignore": ["score", "repaid"]}
 
 
-def renamed(table, rng):
-    return table.rename(columns={"relationship": "household_role"})
+def harmed(table, rng):
+    """By name: the options, the table, and the kinds of comparison that name its cause."""
+    woman, lot, score = table.sex == "F", rng.random(len(table)), table.score
+    low, high = score < score.quantile(0.4), score > score.quantile(0.4)
+    sex, repaid, pay, level = table.sex, table.repaid, table.pay, table.level
+    hers = score[woman]
+    mirrored = hers.quantile(1 - hers.rank(pct=True)).set_axis(hers.index)
+    plants = {
+        "a new group behind": (
+            SCORED,
+            {"sex": sex.mask(lot < np.where(low, 0.12, 0.04), "X")},
+            "impact ratio",
+        ),
+        "a respelt group behind": (
+            SCORED,
+            {"sex": sex.mask(woman & (low | (lot < 0.5)), "Fem")},
+            "impact ratio",
+        ),
+        "15% of women's scores gone": (SCORED, {"score": score.mask(woman & (lot < 0.15))}, "missing"),
+        "15% of women's labels gone": (SCORED, {"repaid": repaid.mask(woman & (lot < 0.15))}, "missing"),
+        "a fifth of denied women without sex": (
+            SCORED,
+            {"sex": sex.mask(woman & low & (lot < 0.2))},
+            "missing",
+        ),
+        "women's ratio falls to 0.7": (
+            SCORED,
+            {"score": score.mask(woman & high & (lot < 0.3), 0.3)},
+            "impact ratio",
+        ),
+        "women's scores reversed": (SCORED, {"score": score.mask(woman, mirrored)}, "true positive"),
+        "women's low scores cut to a third": (
+            SCORED,
+            {"score": score.mask(woman & (score < 0.5), score / 3)},
+            "calibration",
+        ),
+        "women's pay cut by 10%": (PAID, {"pay": pay.mask(woman, 0.9 * pay)}, "mean ratio"),
+        "women a level up at the same pay": (PAID, {"level": level + woman * (lot < 0.7)}, "adjusted ratio"),
+        "women's hours fall by 10": (SCORED, {"hours": table.hours - 10 * woman}, "new proxy"),
+    }
+    return {
+        name: (options, table.assign(**changes), kind) for name, (options, changes, kind) in plants.items()
+    }
 
 
-def giveaway(table, rng):
-    member = (table.race == "Black") & (rng.random(len(table)) < 0.1)
-    return table.assign(club=np.where(member, "c", rng.choice(["a", "b"], len(table))))
+def is_named_first(gate, kind):
+    first = gate.worse[0] if gate.worse else None
+    group = first and (first.mover.finding.group if first.mover else first.group)
+    return bool(first) and first.kind.startswith(kind) and group != "M"
 
 
-HARMS = {
-    mortgages: [(lower_ratio, "high_priced", "Black"), (giveaway, "club", "Black")],
-    adult: [
-        (perfect_occupation, "occupation", None),
-        (renamed, "relationship", None),
-        (giveaway, "club", "Black"),
-    ],
-}
-RUNS_FOR_A_BASELINE = 5
-
-
-def is_named_first(gate, column, group):
-    causes = [*(one for one in gate.uncompared if one.fails), *gate.worse]
-    return bool(causes) and causes[0].columns == (column,) and (group is None or causes[0].group == group)
-
-
-def harms(table, runs):
-    """A run is missed unless the gate fails, and its first cause has the right column and group."""
-    (frame, options), rng, missed, done = table(), np.random.default_rng(0), Counter(), 0
-    while done < runs:
-        then, *later = samples(frame, [8000] * (1 + RUNS_FOR_A_BASELINE), rng)
-        signed, done = auditor.audit(then, **options), done + len(later)
-        for now, (harm, column, group) in product(later, HARMS[table]):
-            gate = auditor.monitor(harm(now, rng), signed).gate
-            missed[harm.__name__] += gate.passed or not is_named_first(gate, column, group)
+def harms(runs):
+    """A run is missed unless the gate fails, and its first cause is of the right kind and group."""
+    rng, missed = np.random.default_rng(0), Counter()
+    for _ in range(runs):
+        then = population(rng)
+        signed = {id(one): auditor.audit(then, "sex", leakage=False, jobs=1, **one) for one in (SCORED, PAID)}
+        for name, (options, table, kind) in harmed(population(rng), rng).items():
+            missed[name] += not is_named_first(auditor.monitor(table, signed[id(options)], jobs=1).gate, kind)
     for name, count in missed.items():
-        show(f"{name}, {table.__name__}", 100 * count / done, 5, "% miss", f"{count} of {done}")
+        show(name, 100 * count / runs, 5, "% miss", f"{count} of {runs}")
 
 
-def measure(pairs=30, runs=20):
-    no_drift("adult", [2000], pairs)
-    no_drift("adult_without_age", [8000], 4 * pairs)
-    for name in ("mortgages", "law_school"):
-        no_drift(name, [2000], 4 * pairs)
-        no_drift(name, [8000], pairs)
-    for table in HARMS:
-        harms(table, runs)
+def measure(runs=40):
+    for table in (adult, mortgages, law_school):
+        no_drift(table, [2000] * 7)
+        no_drift(table, [8000] * 6, draws=10 if table is law_school else 1)
+    harms(runs)
 
 
-def uneven_samples(pairs=30):
-    no_drift("adult", [2000, 12000], pairs)
-    no_drift("weighted", [8000], pairs)
-    no_drift("people", [2000], pairs)
+def uneven_samples():
+    no_drift(adult, [2000, 12000] * 3)
+    no_drift(weighted, [8000] * 6)
+    no_drift(people, [2000] * 6)
 
 
 if __name__ == "__main__":

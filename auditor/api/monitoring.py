@@ -13,6 +13,7 @@ from auditor.gate.decision import Terms
 from auditor.gate.decisions_file import read_decisions
 from auditor.gate.inherit import MonitorSettings, settings_after
 from auditor.gate.trend import trend_of
+from auditor.pipeline.monitor import Model
 from auditor.pipeline.monitor import monitor as compare_with
 from auditor.record.audit import AuditRecord
 from auditor.record.saved import sha256_of
@@ -26,6 +27,8 @@ def monitor(
     baseline: Saved,
     *,
     history: Saved | Iterable[Saved] = (),
+    model: Any = None,
+    estimator: PathLike | None = UNSET,
     decisions: PathLike | None = None,
     dropped: OneOrMore = UNSET,
     alpha: Share = UNSET,
@@ -43,7 +46,8 @@ def monitor(
     """Audit ``table`` as ``baseline`` was audited, and say in ``gate`` whether anything is worse.
 
     ``baseline`` is an audit, or the path of a saved one. With the audits made since as ``history``, oldest
-    first, the result also has a ``trend``.
+    first, the result also has a ``trend``. The audit of a model needs that ``model``, or its file as
+    ``estimator``.
 
     Example::
 
@@ -58,14 +62,22 @@ def monitor(
     signed = as_baseline(earlier[0][1])
     if len(earlier) > 1:
         trend_of(earlier)  # Audits that make no trend are refused before the work starts.
-    settings = settings_after(signed, given, table, MonitorSettings)
+    has_model = model is not None or given.get("estimator") is not None
+    settings = settings_after(signed, given, table, MonitorSettings, has_model)
+    scorer = None
+    if has_model:
+        from auditor.api.model import model_named  # Imported late, as is all that needs scikit-learn.
+
+        scorer = Model(*model_named(model, settings.estimator))
     terms = Terms(settings, False, signed, sha256_of(baseline), read_decisions(decisions))
-    record = compare_with(table, terms, settings, Run.start(settings.timeout, settings.jobs, progress))
+    record = compare_with(
+        table, terms, settings, Run.start(settings.timeout, settings.jobs, progress), scorer
+    )
     return Audit.of(record, trend=trend_of([*earlier, ("now", record)]) if len(earlier) > 1 else None)
 
 
 def named(saved: Saved, otherwise: str = "") -> tuple[str, AuditRecord]:
-    """An audit with the name that a trend shows it by: that of its file, else that of its table."""
+    """An audit with the path of its file, or else the name of its table, by which a trend shows it."""
     if isinstance(saved, AuditRecord):
         return saved.source.name or otherwise, saved
-    return Path(saved).name.removesuffix(".json"), load(saved)
+    return str(Path(saved).absolute()).removesuffix(".json"), load(saved)

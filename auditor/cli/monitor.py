@@ -1,5 +1,7 @@
 """``auditor monitor``."""
 
+import sys
+from contextlib import redirect_stdout
 from typing import Annotated, Any
 
 import typer
@@ -18,7 +20,7 @@ from auditor.cli.options import (
 from auditor.cli.progress import progress_display
 from auditor.errors import InputError
 from auditor.settings import Settings
-from auditor.settings.gate import GateSettings, Limits
+from auditor.settings.gate import GateSettings, Limits, SignedModel
 
 _BaselineOption = Annotated[
     str | None,
@@ -32,7 +34,7 @@ _HistoryOption = Annotated[
 ]
 
 
-@with_settings(GateSettings, Settings)
+@with_settings(GateSettings, SignedModel, Settings)
 def monitor(
     table: TableArgument,
     baseline: _BaselineOption = None,
@@ -47,14 +49,17 @@ def monitor(
     **options: Any,
 ) -> None:
     """Exit with 1 if a table is worse than a signed audit, by more than sampling explains."""
-    if baseline is None and (history or not options.keys() & Limits.declared().keys()):
+    estimator = options.get("estimator")
+    if baseline is None and (history or estimator or not options.keys() & Limits.declared().keys()):
         raise InputError("Name the signed audit with --baseline. 'auditor audit ... --json FILE' writes one.")
     outputs = Outputs(json, html, csv, full=full, starter=starter)
-    outputs.check(table, decisions, config, baseline, *(history or ()), options=options)
+    outputs.check(table, decisions, config, baseline, estimator, *(history or ()), options=options)
     from auditor.api import auditing, monitoring
 
-    with progress_display() as progress:
+    # What a model prints must not end up in an output on standard output.
+    with progress_display() as progress, redirect_stdout(sys.stderr):
         if baseline is None:
+            options.pop("max_rows", None)
             result = auditing.audit(table, decisions=decisions, progress=progress, **options)
         else:
             result = monitoring.monitor(

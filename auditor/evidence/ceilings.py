@@ -13,8 +13,10 @@ from auditor.evidence.tally import Tally
 from auditor.evidence.verdicts import Grade, least_strength
 from auditor.language.formula import formula_of
 from auditor.settings import Thresholds
-from auditor.table.column import Array
+from auditor.table.column import Array, Value, to_value
 from auditor.table.table import RARE
+
+_QUARTILES = np.array([0.25, 0.5, 0.75])
 
 
 def penalties(limits: Thresholds) -> tuple[float, float, float]:
@@ -35,6 +37,9 @@ class Ceiling:
 
     plain: tuple[float, float, float]
     sets: tuple[float, float, float] | None = None
+    landmarks: tuple[tuple[Value, float, float], ...] = ()
+    """The share of members and of others above each quartile, or with each of the commonest texts. They
+    tell a gate which group has moved."""
 
 
 def ceilings(survey: Survey, limits: Thresholds) -> list[dict[str, Ceiling]]:
@@ -50,9 +55,24 @@ def ceilings(survey: Survey, limits: Thresholds) -> list[dict[str, Ceiling]]:
             plain = _rounded(_best_value(net) if column.kind == "text" else _best_range(net))
             takes_sets = column.kind == "text" or column.takes_sets
             sets = _rounded(_best_set(net, recall, tally, peers)) if takes_sets else [None] * len(plain)
-            for own, one, several in zip(found[peers], plain, sets, strict=True):
-                own[name] = Ceiling(one, several)
+            marks = _landmarks(tally, peers, np.stack([recall, false_rate]), column.kind == "text")
+            for at, of_group in enumerate(found[peers]):
+                landmarks = tuple((value, *shares[:, at].round(5).tolist()) for value, shares in marks)
+                of_group[name] = Ceiling(plain[at], sets[at], landmarks)
     return found
+
+
+def _landmarks(tally: Tally, peers: slice, shares: Array, is_text: bool) -> list[tuple[Value, Array]]:
+    """``shares`` go by members and others, slot and group."""
+    if is_text:
+        rows = tally.rows_with_each(peers)
+        common = [at for at in np.argsort(-rows, kind="stable")[: len(_QUARTILES)] if rows[at] >= RARE]
+        return [(to_value(tally.tracked[at]), shares[:, 2 * at + 1]) for at in common]
+    if tally.tracked.dtype == object or not len(tally.tracked):
+        return []
+    reached = tally.running[WEIGHT, 2:-1:2, peers].sum(axis=1)
+    cuts = np.unique(np.abs(reached[:, None] - _QUARTILES * reached[-1]).argmin(axis=0))
+    return [(to_value(tally.tracked[at]), shares[:, 2 * at + 2 : -1].sum(axis=1)) for at in cuts]
 
 
 def _shares(counts: Array) -> Array:

@@ -11,6 +11,7 @@ from auditor.table.column import Value, fold
 from auditor.table.table import find
 
 Key = tuple[tuple[str, str], ...]
+_TRUTHS = {"true": "1", "false": "0"}
 
 
 def cuts_in(audit: AuditRecord) -> dict[str, tuple[str, ...]]:
@@ -21,8 +22,8 @@ def cuts_in(audit: AuditRecord) -> dict[str, tuple[str, ...]]:
 def key_of(protected: str, label: Value) -> Key:
     """Equal for a group whatever the case of its names, which follows a table's commonest spelling."""
     names = protected.split(" & ")
-    labels = as_text(label).split(" & ", len(names) - 1)
-    return tuple(sorted(zip(map(fold, names), map(fold, labels), strict=False)))
+    labels = [_TRUTHS.get(part, part) for part in map(fold, as_text(label).split(" & ", len(names) - 1))]
+    return tuple(sorted(zip(map(fold, names), labels, strict=False)))
 
 
 class Pair:
@@ -105,8 +106,13 @@ def rows_of(group: GroupRecord) -> float:
     return group.effective_rows if group.effective_rows is not None else group.rows
 
 
+def size_of(group: GroupRecord) -> int:
+    """In people, where the audit counted them."""
+    return group.people or group.rows
+
+
 def sizes(audit: AuditRecord, group: GroupRecord) -> tuple[float, float]:
     """The rows of a group and of everyone else. Effective rows do not add up, but their variances do."""
-    peers = [own for own in audit.groups if own.protected == group.protected and own.group != group.group]
-    variance = sum(ratio(own.share**2, rows_of(own)) for own in peers)
-    return rows_of(group), ratio(sum(own.share for own in peers) ** 2, variance)
+    peers = [peer for peer in audit.groups if peer.protected == group.protected and peer.group != group.group]
+    variance = sum(ratio(peer.share**2, rows_of(peer)) for peer in peers)
+    return rows_of(group), ratio(sum(peer.share for peer in peers) ** 2, variance)

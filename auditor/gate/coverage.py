@@ -5,19 +5,21 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from auditor.evidence.counts import ratio
-from auditor.gate.baseline import Pair, rows_of
+from auditor.gate.baseline import Pair, rows_of, size_of
+from auditor.gate.figures import lacks_the_ungrouped, signed_outcomes
 from auditor.gate.leakage import LIKE_SIZE
-from auditor.gate.outcomes import shares_in, signed_outcomes
-from auditor.outcomes.missing import MANY, without_group, without_outcome
+from auditor.gate.proxies import Proxies
 from auditor.record.audit import AuditRecord, GroupRecord
 from auditor.record.finding import columns_of
 from auditor.record.monitor import ENOUGH_ROWS, GroupChange, Uncompared
 from auditor.table.links import whole
-from auditor.table.table import Doubt, find
+from auditor.table.table import RARE, Doubt, find
 from auditor.wording import counted, percent, series
 
 _NEVER_BY_CHANCE = 1e-6
 """So small a chance that failing on it adds nothing to alpha."""
+_IN_SMALL_GROUPS = 0.02
+"""A share of the rows that may come to be in small groups, beyond twice the signed one."""
 
 
 def only_in(audit: AuditRecord, other: AuditRecord) -> tuple[str, ...]:
@@ -32,7 +34,7 @@ def lost_columns(pair: Pair, unfit: Mapping[str, str], dropped: Sequence[str]) -
         rules = sum(name in (*finding.columns, *finding.rule.head.columns) for finding in confirmed)
         now = columns.get(find(name, columns) or "")
         if old.role in ("label", "prediction"):
-            lost = "impact ratios by it cannot be compared"
+            lost = "outcomes by it cannot be compared"
         elif rules:
             lost = f"{counted(rules, 'signed rule')} cannot be counted"
         elif old.role == "candidate" and now is None:
@@ -48,7 +50,13 @@ def lost_columns(pair: Pair, unfit: Mapping[str, str], dropped: Sequence[str]) -
             what = unfit[name]
         else:
             continue
-        if not find(name, dropped) and not find(whole(old.reading.table or name), dropped):
+        if find(name, dropped) or find(whole(old.reading.table or name), dropped):
+            continue
+        if old.role == "label" and pair.audit.outcomes and (now is None or now.role == "label"):
+            # A prediction's labels arrive late, and what it decides is compared without them.
+            text = f"The label {name} {what}, so error rates and calibration are not compared."
+            yield Uncompared(text=text, fails=False, columns=(name,), leads=True)
+        else:
             text = f"The signed column {name} {what}, so {lost}."
             yield Uncompared(
                 text=text + (_advice(pair, name) if now is None else ""), fails=True, columns=(name,)
@@ -89,22 +97,14 @@ def untested(pair: Pair, dropped: Sequence[str]) -> dict[str, Any]:
 
 
 def was_signed(doubt: Doubt, signed: AuditRecord) -> bool:
-    """Whether the signed audit had it too. Thresholds are halved, lest sampling make an old doubt new."""
+    """Whether the signed audit had it too."""
     if doubt.kind in ("group", "leakage") and not doubt.asks:
         return True  # Which groups are small turns on the sample, so their sizes are compared instead.
-    earlier = [
-        *signed.doubts,
-        *without_group(signed.left_out, signed.rows, signed.outcomes, MANY / 2),
-        *without_outcome(signed.outcomes, MANY / 2),
-    ]
-    if doubt.kind != "direction" and (doubt.kind, doubt.column) in {
-        (one.kind, one.column) for one in earlier
-    }:
-        return True
-    # That release had notices in the place of doubts.
-    noted = [notice.column for notice in signed.notices]
-    noted += [column.reading.name for column in signed.columns if column.little_tested]
-    return signed.version == "0.2.0" and doubt.kind != "direction" and doubt.column in noted
+    earlier = {(one.kind, one.column) for one in signed.doubts}
+    if signed.version == "0.2.0":  # It had notices in the place of doubts.
+        earlier |= {(doubt.kind, notice.column) for notice in signed.notices}
+        earlier |= {(doubt.kind, column.reading.name) for column in signed.columns if column.little_tested}
+    return doubt.kind != "direction" and (doubt.kind, doubt.column) in earlier
 
 
 def _advice(pair: Pair, gone: str) -> str:
@@ -149,27 +149,34 @@ def _expected(pair: Pair, old: GroupRecord) -> float:
     return rows_of(old) * ratio(pair.audit.rows, pair.signed.rows)
 
 
-def too_small(pair: Pair) -> Iterator[Uncompared]:
-    """Protected columns without two groups to compare. One that was signed about as small does not fail."""
-    now, then = _telling_rows(pair.audit), _telling_rows(pair.signed)
-    then = {name: then.get(pair.signed_name(name), 0) for name in now}
-    small = [name for name in now if min(now[name], then[name]) < ENOUGH_ROWS]
-    for name in small:
-        where = "This table" if now[name] < ENOUGH_ROWS else "The baseline"
-        yield Uncompared(
-            text=f"{where} has too few rows to tell for {name}. It takes {2 * ENOUGH_ROWS} outside the "
-            f"largest group, {ENOUGH_ROWS} of them in one group{_counted_as(pair)}.",
-            fails=len(small) == len(now) or 2 * now[name] < then[name],
-            columns=(name,),
+def sight(pair: Pair, proxies: Proxies) -> tuple[float | None, list[Uncompared]]:
+    """How strong a new proxy could be missed, and the protected columns for which a perfect one could be.
+
+    Each column goes by its second largest group. It fails unless it was signed about as small, beside one
+    that is large enough.
+    """
+    missable, blind = [], []
+    for name in (column.reading.name for column in pair.audit.columns if column.role == "protected"):
+        now, then = (
+            sorted((g for g in audit.groups if g.protected == column and not g.left_out), key=rows_of)
+            for audit, column in ((pair.audit, name), (pair.signed, pair.signed_name(name)))
         )
-
-
-def _telling_rows(audit: AuditRecord) -> dict[str, float]:
-    """By protected column: the second largest group, or half of all but the largest if that is less."""
-    rows: dict[str, list[float]] = {c.reading.name: [0, 0] for c in audit.columns if c.role == "protected"}
-    for group in audit.groups:
-        rows.get(group.protected, []).append(rows_of(group))
-    return {name: min(sorted(own)[-2], (sum(own) - max(own)) / 2) for name, own in rows.items()}
+        rows = [rows_of(groups[-2]) if len(groups) > 1 else 0 for groups in (now, then)]
+        has_shrunk = rows[0] < ENOUGH_ROWS and 2 * rows[0] < rows[1]
+        if all(rows) and not has_shrunk and (most := proxies.could_miss(now[-2], then[-2])):
+            missable.append(most)
+        else:
+            blind.append((name, "This table" if rows[0] <= rows[1] else "The baseline", has_shrunk))
+    uncompared = [
+        Uncompared(
+            text=f"{where} has too few rows to tell for {name}{_counted_as(pair)}.",
+            fails=has_shrunk or not missable,
+            columns=(name,),
+            leads=True,
+        )
+        for name, where, has_shrunk in blind
+    ]
+    return max(missable, default=None), uncompared
 
 
 def _counted_as(pair: Pair) -> str:
@@ -193,13 +200,10 @@ def lacking(pair: Pair) -> Iterator[Uncompared]:
             "This table has fewer rows than the baseline. A model learns less from them, which can hide a "
             "small rise in leakage."
         )
-    if signed.model and signed.model.kind != "score":
-        texts.append(
-            "The signed model is not run again, so its impact ratios are not compared. To gate on them, save "
-            "its scores in the table, and sign an audit with that column as --prediction."
-        )
-    if not signed.outcomes and audit.outcomes:
-        texts.append("Impact ratios are not compared: the baseline has none.")
+    if signed.model and signed.model.kind == "reference" and not audit.model:
+        texts.append("The baseline's reference model decides nothing, so it is not fitted again.")
+    if lacks := dict.fromkeys(_unsigned_figures(pair)):
+        texts.append(f"Not compared, since the baseline lacks them: {series(lacks)}. Sign again to add them.")
     texts += _not_new(pair)
     left_out = {own.reading.name for own in audit.columns if own.role in ("ignored", "set aside")}
     if unsearched := [name for name in only_in(audit, signed) if name in left_out]:
@@ -207,33 +211,61 @@ def lacking(pair: Pair) -> Iterator[Uncompared]:
     yield from (Uncompared(text=text, fails=False) for text in texts)
     if signed.leakage is not None and audit.leakage is not None:
         yield from _unmeasured(pair)
-    for name in dict.fromkeys(
-        own.column for own in audit.outcomes if own.positive is not None and signed_outcomes(pair, own)
-    ):
-        if not any(g.impact_ratio for own in audit.outcomes if own.column == name for g in own.groups):
+    compared = [one for one in audit.outcomes if one.positive is not None and signed_outcomes(pair, one)]
+    for name in dict.fromkeys(one.column for one in compared if not one.is_amount):
+        if not any(row.impact_ratio for one in compared if one.column == name for row in one.groups):
             text = f"Impact ratios by {name} cannot be compared: no reference group has a favourable outcome."
             yield Uncompared(text=text, fails=True, columns=(name,))
-    yield from _without_outcomes(pair)
+    now, then = map(_in_small_groups, (audit, signed))
+    if now > 2 * then + _IN_SMALL_GROUPS and now * audit.rows > ENOUGH_ROWS:
+        text = "Many more rows than were signed are in groups that are too small to check."
+        yield Uncompared(
+            text=f"{text} Join them with --pool and sign again, or mend their spelling.", fails=True
+        )
+    yield from _other_model(pair)
 
 
-def _without_outcomes(pair: Pair) -> Iterator[Uncompared]:
-    """Groups that are still there, but whose label or prediction is now mostly missing."""
+def _in_small_groups(audit: AuditRecord) -> float:
+    """Format 2 left no group out."""
+    rows = sum(group.rows for group in audit.groups if size_of(group) < RARE and group.people is None)
+    return ratio(audit.small_group_rows or rows, audit.rows)
+
+
+def _unsigned_figures(pair: Pair) -> Iterator[str]:
     for new in pair.audit.outcomes:
         old = signed_outcomes(pair, new)
-        then, now = shares_in(old) if old else {}, shares_in(new)
-        lost = 0
-        for group in (own for own in pair.audit.groups if own.protected == new.protected):
-            signed = pair.signed_group(group.protected, group.group)
-            if signed and signed.group in then:
-                expected = then[signed.group].size * ratio(group.rows, signed.rows)
-                left = now[group.group].size if group.group in now else 0
-                lost += left < ENOUGH_ROWS and expected > 3 * ENOUGH_ROWS
-        if lost:
-            text = (
-                f"{new.column} is missing for nearly all of {counted(lost, 'group')} of {new.protected}, so "
-                "impact ratios by it cannot be compared."
-            )
-            yield Uncompared(text=text, fails=True, columns=(new.column,))
+        if old is None:
+            yield f"the outcomes of {new.column}"
+            continue
+        for words, field in (("error rates", "true_positive_rate"), ("calibration", "calibration")):
+            then, now = (any(getattr(row, field) for row in one.groups) for one in (old, new))
+            yield from [words] if now and not then else ()
+        for words, field in (("adjusted gaps", "controls"), ("gaps within segments", "by")):
+            yield from [words] if getattr(new, field) and not getattr(old, field) else ()
+        if new.without_group and lacks_the_ungrouped(pair, old):
+            yield f"the outcomes of the rows without {new.protected}"
+
+
+def _other_model(pair: Pair) -> Iterator[Uncompared]:
+    now, then = pair.audit.model, pair.signed.model
+    if now is None or then is None:
+        return
+    if now.sha256 and then.sha256 and now.sha256 != then.sha256:
+        file, hashes = pair.audit.settings["estimator"], f"{now.sha256[:12]}, not {then.sha256[:12]}"
+        text = f"The model {file} is not the one that was signed: its SHA-256 begins {hashes}."
+        yield Uncompared(text=text, fails=False, leads=True)
+    elif now.name != then.name:
+        yield Uncompared(
+            text=f"The model is {now.name}, and {then.name} was signed.", fails=False, leads=True
+        )
+    elif not (now.sha256 and then.sha256):
+        text = (
+            "Without the hashes of both files, it is not known whether this model is the one that was signed."
+        )
+        yield Uncompared(text=text, fails=False)
+    if read := [name for name in now.protected_inputs if not find(name, then.protected_inputs)]:
+        text = f"The model reads {series(read)}, which the signed one did not."
+        yield Uncompared(text=text, fails=True, columns=tuple(read))
 
 
 def _not_new(pair: Pair) -> Iterator[str]:

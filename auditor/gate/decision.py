@@ -2,19 +2,21 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, get_args
 
 from auditor.gate import coverage
 from auditor.gate.baseline import Pair
+from auditor.gate.figures import compare_figures, compare_missing, signed_outcomes
 from auditor.gate.justify import Justifier
 from auditor.gate.leakage import compare_leakage
 from auditor.gate.limits import beyond_limits
-from auditor.gate.outcomes import compare_outcomes
+from auditor.gate.margins import KINDS_OF_TEST
 from auditor.gate.proxies import Proxies
 from auditor.record.audit import AuditRecord
 from auditor.record.decisions import Decisions
 from auditor.record.finding import Finding
-from auditor.record.monitor import Baseline, Comparison, Gate, Uncompared
+from auditor.record.monitor import LEADING, Baseline, Comparison, Gate, GroupFigure, Uncompared
+from auditor.record.outcomes import Outcomes
 from auditor.record.remedy import Leak
 from auditor.settings import Thresholds
 from auditor.settings.gate import GateSettings
@@ -30,6 +32,8 @@ class Remeasured:
     unfit: Mapping[str, str] = field(default_factory=dict)
     """For a column whose signed rules cannot be counted, what has become of it."""
     leaks: Sequence[Leak] = ()
+    held: Sequence[Outcomes] = ()
+    """A score's outcomes at the signed share or cutoff, whichever the audit has not."""
 
 
 @dataclass(frozen=True)
@@ -62,8 +66,8 @@ def gated(audit: AuditRecord, terms: Terms, remeasured: Remeasured | None = None
         min_impact_ratio=settings.min_impact_ratio,
     )
     is_compared = signed is not None and audit.command != "check"
-    if signed and audit.groups:
-        pair = Pair(audit, signed)
+    pair = signed and Pair(audit, signed.model_copy(update={"outcomes": signed.counted_outcomes}))
+    if pair and audit.groups:
         if is_compared:
             gate = gate.model_copy(update=_compared(pair, settings, remeasured))
         else:
@@ -73,7 +77,7 @@ def gated(audit: AuditRecord, terms: Terms, remeasured: Remeasured | None = None
     changes = {
         "proxies": len(failing),
         "breaches": breaches,
-        "doubts": tuple(_open_doubts(audit, terms, remeasured is not None)),
+        "doubts": tuple(_open_doubts(audit, terms, pair, remeasured is not None)),
         "uncompared": tuple(sorted([*gate.uncompared, *unlimited], key=lambda one: not one.fails)),
     }
     gate = gate.model_copy(update=changes)
@@ -103,14 +107,15 @@ def _compared(pair: Pair, settings: GateSettings, remeasured: Remeasured | None)
     else:
         compared = [
             *_one_for_each_proxy([*(proxies.recounted(old, new) for old, new in remeasured.rules), *found]),
-            *compare_outcomes(pair, alpha, settings.impact_tolerance),
+            *compare_figures(pair, remeasured.held, alpha / KINDS_OF_TEST, settings.impact_tolerance),
             *compare_leakage(pair, remeasured.leaks, alpha, settings.leakage_tolerance),
         ]
+        fields["could_miss_proxy"], too_small = coverage.sight(pair, proxies)
         fields["groups"] = tuple(coverage.group_changes(pair))
         fields["uncompared"] = (
-            *coverage.lost_columns(pair, remeasured.unfit, settings.dropped),
             *coverage.lost_rows(pair, settings.dropped),
-            *coverage.too_small(pair),
+            *coverage.lost_columns(pair, remeasured.unfit, settings.dropped),
+            *too_small,
             *coverage.lacking(pair),
         )
     return fields | {
@@ -122,9 +127,9 @@ def _compared(pair: Pair, settings: GateSettings, remeasured: Remeasured | None)
     }
 
 
-def _open_doubts(audit: AuditRecord, terms: Terms, compares_all: bool) -> Iterator[Doubt]:
+def _open_doubts(audit: AuditRecord, terms: Terms, pair: Pair | None, compares_all: bool) -> Iterator[Doubt]:
     """Those that touch what is gated. Against a baseline, not those that were signed with it."""
-    settings, signed = terms.settings, terms.signed
+    settings = terms.settings
     leading = audit.settings.get("prediction") or audit.settings.get("label") or ""
     for doubt in audit.doubts:
         # A limit is on the prediction alone, where there is one.
@@ -133,8 +138,24 @@ def _open_doubts(audit: AuditRecord, terms: Terms, compares_all: bool) -> Iterat
             settings.min_impact_ratio is not None and doubt.puts_in_doubt("outcomes") and is_limited
         )
         is_gated = compares_all or for_a_limit or (terms.fail_on_proxy and doubt.puts_in_doubt("proxies"))
-        if is_gated and not (signed and coverage.was_signed(doubt, signed)):
+        if not is_gated or pair is None:
+            yield from [doubt] if is_gated else ()
+        elif _is_about_missing_cells(doubt, pair):
+            # Their shares are tested. Where all is compared, that test is among the comparisons.
+            alpha = Thresholds.among(audit.settings).alpha / KINDS_OF_TEST
+            shares = [] if compares_all else compare_missing(pair, alpha, settings.impact_tolerance)
+            if any(one.result == "worse" and doubt.column in one.columns for one in shares):
+                yield doubt
+        elif not coverage.was_signed(doubt, pair.signed):
             yield doubt
+
+
+def _is_about_missing_cells(doubt: Doubt, pair: Pair) -> bool:
+    if doubt.kind == "rows" and not doubt.asks:
+        return any(group.protected == doubt.column for group in pair.audit.groups)
+    both = ((old, new) for new in pair.audit.outcomes if (old := signed_outcomes(pair, new)))
+    tested = [name for old, new in both for name in (new.column, *old.controls)]
+    return doubt.kind == "outcome" and not doubt.asks and doubt.column in tested
 
 
 def _one_for_each_proxy(rules: Sequence[Comparison]) -> list[Comparison]:
@@ -151,19 +172,26 @@ def _one_for_each_proxy(rules: Sequence[Comparison]) -> list[Comparison]:
 
 
 def _worst_first(worse: Sequence[Comparison]) -> tuple[Comparison, ...]:
-    """Leakage comes last where a rule for its protected column is worse too: the rule names the cause.
+    """Causes before what follows from them, and then the largest harm first.
 
-    A signed proxy that grew leads the new ones on its columns, which are mostly its mirror in other groups.
+    Missing cells and new groups distort every figure. A gap in outcomes moves the error rates, and a rule
+    names the cause of leakage. A signed proxy that grew leads the new ones on its columns, which are mostly
+    its mirror in other groups.
     """
-    explained = {one.protected for one in worse if one.finding}
+    explained, kinds = {one.protected for one in worse if one.finding}, get_args(GroupFigure)
 
-    def place(one: Comparison) -> tuple[bool, float, bool, float]:
-        alike = [
-            own
-            for own in worse
-            if own.finding and (own.protected, own.columns) == (one.protected, one.columns)
-        ]
-        harm = max(own.harm for own in alike) if one.finding else one.harm
-        return one.kind == "leakage" and one.protected in explained, -harm, one.kind == "new proxy", -one.harm
+    def tier(one: Comparison) -> int:
+        if one.kind == "missing":
+            return -1
+        if one.is_new or one.kind == "unadjusted":
+            return 0
+        if one.kind == "leakage":
+            return 1 if one.protected not in explained else 4
+        return 1 if one.finding or one.kind in LEADING else 3 if one.kind == "calibration" else 2
+
+    def place(one: Comparison) -> tuple[int, float, int, float]:
+        harm = max(other.harm for other in worse if (tier(other), other.subject) == (tier(one), one.subject))
+        kind = kinds.index(one.kind) if one.kind in kinds else one.kind == "new proxy"
+        return tier(one), -harm, 4 * kind + 2 * (one.segment is not None) + bool(one.held), -one.harm
 
     return tuple(sorted(worse, key=place))

@@ -5,9 +5,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from auditor.errors import InputError
+from auditor.evidence.counts import ratio
 from auditor.gate.baseline import cuts_in
 from auditor.language.literal import as_text
 from auditor.outcomes.direction import favourable_values
@@ -15,20 +16,20 @@ from auditor.reading.column_types.dates import named_as_dates
 from auditor.record.audit import AuditRecord
 from auditor.record.outcomes import Outcomes
 from auditor.settings import Settings, Thresholds
-from auditor.settings.gate import AuditSettings, GateSettings
+from auditor.settings.gate import AuditSettings, GateSettings, SignedModel
 from auditor.settings.retest import RetestSettings
 from auditor.table.column import fold
 from auditor.table.table import find, split_entry
 
 S = TypeVar("S", bound=RetestSettings)
-_OF_ONE_RUN = ("timeout", "sweep", "verify", "dropped", "background")
-"""A background file is code. Only the user may say that it is to run, not a JSON file."""
+_OF_ONE_RUN = ("timeout", "sweep", "verify", "dropped", "background", "estimator")
+"""A background file and a model's are code. Only the user may say that they are to run, not a JSON file."""
 _LAYOUT = ("header", "columns", "header_row", "sheet", "separator", "quote", "encoding")
 OF_FORMAT_1 = ("min_gain", "min_lift")
 """The thresholds by which format 1 judged. They would make today's verdicts milder."""
 _FIXED = (
     *("protected", "weight", "id", "bands", "pool", "intersect", "label", "prediction"),
-    *("max_columns", "plain"),
+    *("max_columns", "plain", "control", "by"),
 )
 """With any of these changed, a figure would no longer mean what the signed one means."""
 _ADDED_TO = ("ignore", "categorical", "numeric", "missing")
@@ -36,11 +37,30 @@ _ADDED_TO = ("ignore", "categorical", "numeric", "missing")
 
 
 @dataclass(frozen=True, kw_only=True)
-class MonitorSettings(GateSettings, AuditSettings, RetestSettings):
+class MonitorSettings(GateSettings, SignedModel, AuditSettings, RetestSettings):
     """All settings of ``monitor``."""
 
 
-def settings_after(signed: AuditRecord, given: Mapping[str, Any], table: Any, kind: type[S]) -> S:
+class SignedScore(NamedTuple):
+    column: str
+    cutoff: float
+    share: float | None
+    """The share that the cutoff approved, unless that was all or none."""
+
+
+def signed_score(signed: AuditRecord) -> SignedScore | None:
+    scores = [(outcomes, outcomes.score) for outcomes in signed.counted_outcomes if outcomes.score]
+    if not scores:
+        return None
+    outcomes, cut = max(scores, key=lambda score: sum(row.rows for row in score[0].groups))
+    rated = [(row.rows, row.selection_rate.value) for row in outcomes.listed if row.selection_rate]
+    share = round(ratio(sum(rows * rate for rows, rate in rated), sum(rows for rows, _ in rated)), 6)
+    return SignedScore(outcomes.column, cut.cutoff, share if 0 < share < 1 else None)
+
+
+def settings_after(
+    signed: AuditRecord, given: Mapping[str, Any], table: Any, kind: type[S], has_model: bool = False
+) -> S:
     """``given`` are the user's own. For ``monitor`` they may not redefine what is compared."""
     if signed.settings.get("background") and not given.get("background"):
         raise InputError(
@@ -61,6 +81,9 @@ def settings_after(signed: AuditRecord, given: Mapping[str, Any], table: Any, ki
     if kind is MonitorSettings:
         _refuse_changes(carried, given, signed)
         said = {name: value for name, value in given.items() if not (name in _FIXED and carried.get(name))}
+        _require_model(signed, has_model)
+        if signed.leakage is None and not {**carried, **given}.get("max_leakage"):
+            carried["leakage"] = False  # There is nothing to compare it with.
 
     merged = {**carried, **said}
     settings = kind.build(merged)
@@ -69,8 +92,23 @@ def settings_after(signed: AuditRecord, given: Mapping[str, Any], table: Any, ki
             merged[name] = list(dict.fromkeys([*carried[name], *getattr(settings, name)]))
             said.pop(name, None)
     settings = kind.build(merged)
-    merged |= _as_decided(signed, settings, "positive" in said) | _as_read(signed, settings)
+    merged |= _as_decided(signed, settings, "positive" in said, has_model) | _as_read(signed, settings)
     return kind.build({**merged, "inherited": [name for name in merged if name not in said]})
+
+
+def _require_model(signed: AuditRecord, has_model: bool) -> None:
+    model = signed.model if signed.model and signed.model.score and signed.model.kind != "score" else None
+    if has_model and model is None:
+        raise InputError(
+            "The baseline holds no outcomes of a model that was run. Sign 'auditor model --estimator FILE "
+            "--json FILE', or leave the model out."
+        )
+    if model and model.kind != "reference" and not has_model:
+        raise InputError(
+            f"The baseline audited the model {signed.settings.get('estimator') or model.name}, which has to "
+            "score this table too. Name its file with --estimator (model= in Python): code never runs on a "
+            "baseline's word alone."
+        )
 
 
 def require_same_thresholds(limits: Thresholds, baseline: AuditRecord) -> None:
@@ -134,7 +172,7 @@ def _refuse_changes(carried: Mapping[str, Any], given: Mapping[str, Any], signed
     require_same_thresholds(replace(now, alpha=then.alpha), signed)
     for name in _FIXED:
         old, new = getattr(then, name), getattr(now, name)
-        may_be_added = name in ("label", "prediction", "bands") and not old
+        may_be_added = name in ("label", "prediction", "bands", "control", "by") and not old
         if _folded(old) != _folded(new) and not may_be_added:
             raise InputError(
                 f"{Settings.flag(name)} differs from the baseline's, so their figures would not compare. "
@@ -146,17 +184,25 @@ def _folded(value: Any) -> set[str]:
     return {str(item).casefold() for item in (value if isinstance(value, tuple) else [value])}
 
 
-def _as_decided(signed: AuditRecord, settings: Settings, is_positive_said: bool) -> dict[str, Any]:
+def _as_decided(
+    signed: AuditRecord, settings: Settings, is_positive_said: bool, has_model: bool
+) -> dict[str, Any]:
     """What the signed audit decided from its own rows, and other rows might decide otherwise."""
     decided: dict[str, Any] = {"bands": with_signed_bands(signed, settings)}
-    # The scores of a signed model are no column of the table.
-    columns = [column.reading.name for column in signed.columns]
-    roles = [name for name in (settings.label, settings.prediction) if name]
+    model = signed.model if has_model else None
+    roles = [name for name in (settings.label, settings.prediction, model and model.score) if name]
     known = {name: one for name, one in _with_known_direction(signed).items() if find(name, roles)}
+    if model and model.score in known and not known[model.score].score and not known[model.score].is_amount:
+        del known[model.score]  # It decides by a rule of its own, and its classes say which is favourable.
     if not is_positive_said:
-        named = [outcomes.column for outcomes in signed.outcomes]
-        bare = [entry for entry in settings.positive if not split_entry(entry, named)[0]]
-        decided["positive"] = bare if len(known) < len(roles) else []
+        # What was said of a model's classes, or of a column whose side is not known, still holds.
+        unsettled = [name for name in roles if not find(name, known) or (model and name == model.score)]
+        keeps_bare = len(known) < len(roles) or (model and not settings.label)
+        named = [*roles, *(outcomes.column for outcomes in signed.outcomes)]
+        about = ((entry, split_entry(entry, named)[0]) for entry in settings.positive)
+        decided["positive"] = [
+            entry for entry, name in about if name in unsettled or (keeps_bare and not name)
+        ]
     entries = decided.get("positive", settings.positive)
     said = {split_entry(entry, list(known))[0] for entry in entries}
     # A bare value that is said anew is for a column of decisions, and so stands in for the signed one.
@@ -165,13 +211,14 @@ def _as_decided(signed: AuditRecord, settings: Settings, is_positive_said: bool)
         *entries,
         *chain(*(_favourable(known[name]) for name in known if name not in said)),
     ]
-    scores = [own for own in signed.outcomes if own.score and own.column in columns]
-    chosen_anew = settings.approval_rate not in (None, signed.settings.get("approval_rate"))
-    if scores and settings.cutoff is None and not chosen_anew:
+    score = signed_score(signed)
+    is_cut = settings.cutoff is not None or settings.approval_rate is not None or (model and model.decides)
+    if score and find(score.column, roles) and not is_cut:
+        decided["cutoff"] = score.cutoff
+    elif score and score.share and settings.approval_rate == (signed.settings.get("approval_rate") or -1):
         # The share that was reached, not the one that was asked: between two steps of a coarse score, the
         # nearest cutoff would otherwise change with the sample.
-        share = _approved(max(scores, key=lambda own: sum(group.rows for group in own.groups)))
-        decided["approval_rate"] = share if 0 < share < 1 else settings.approval_rate
+        decided["approval_rate"] = score.share
     return decided
 
 
@@ -210,8 +257,3 @@ def _favourable(outcomes: Outcomes) -> list[str]:
     if outcomes.score:
         return [f"{outcomes.column}={'high' if outcomes.score.higher_is_favourable else 'low'}"]
     return [f"{outcomes.column}={as_text(value)}" for value in outcomes.counted]
-
-
-def _approved(outcomes: Outcomes) -> float:
-    rated = [(own.rows, own.selection_rate.value) for own in outcomes.groups if own.selection_rate]
-    return round(sum(rows * rate for rows, rate in rated) / sum(rows for rows, _ in rated), 6) if rated else 0

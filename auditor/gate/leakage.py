@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 from auditor.gate.baseline import Pair
-from auditor.gate.margins import KINDS_OF_TEST, result_of, z_for
+from auditor.gate.margins import KINDS_OF_TEST, could_miss, result_of, z_for
 from auditor.language.formula import sources_of
 from auditor.record.audit import AuditRecord
 from auditor.record.monitor import Comparison
@@ -28,7 +28,7 @@ def compare_leakage(pair: Pair, leaks: Sequence[Leak], alpha: float, tolerance: 
     ]
     z, compared = z_for(alpha / KINDS_OF_TEST, len(both)), []
     for old, new in both:
-        margin = z * _WITH_TRAINING * math.hypot(_error(old), _error(new))
+        margin = z * math.hypot(error_of(old), error_of(new))
         rise = new.auc - old.auc
         # Nothing does worse than guessing, so an AUC under 0.5 is bad luck.
         harm = max(0.5, new.auc) - max(0.5, old.auc)
@@ -45,6 +45,7 @@ def compare_leakage(pair: Pair, leaks: Sequence[Leak], alpha: float, tolerance: 
                 after=new.auc,
                 margin=margin,
                 tolerance=tolerance,
+                could_miss=round(could_miss(margin, tolerance), 2),
             )
         )
     return compared
@@ -60,9 +61,9 @@ def without_mirrors(leaks: Sequence[Leak], audit: AuditRecord) -> list[Leak]:
     return [leak for leak in leaks if (leak.protected, leak.group) not in mirrors]
 
 
-def _error(leak: Leak) -> float:
+def error_of(leak: Leak) -> float:
     """The interval stops at 1, so its longer half is taken."""
-    return max(abs(end - leak.auc) for end in leak.interval) / Z95
+    return _WITH_TRAINING * max(abs(end - leak.auc) for end in leak.interval) / Z95
 
 
 def _cause(pair: Pair, old: Leak, new: Leak, margin: float) -> tuple[str, ...]:

@@ -3,9 +3,8 @@
 from collections.abc import Iterator
 
 from auditor.gate.baseline import rows_of
+from auditor.gate.figures import levels_in, reference_among
 from auditor.gate.leakage import without_mirrors
-from auditor.gate.outcomes import shares_in
-from auditor.outcomes.references import best_treated
 from auditor.record.audit import AuditRecord
 from auditor.record.monitor import ENOUGH_ROWS, Breach, Uncompared
 from auditor.settings.gate import Limits
@@ -48,18 +47,18 @@ def _leakage(audit: AuditRecord, limit: float) -> Iterator[Breach]:
 def _ratios(audit: AuditRecord, limit: float) -> Iterator[Breach]:
     """Those of the decisions where there are any: a model is not to blame for its label."""
     for outcomes in audit.outcomes:
-        shares = shares_in(outcomes)
-        for own in outcomes.groups if outcomes.column == audit.outcomes[0].column else ():
-            ratio, reference = own.impact_ratio, outcomes.reference
-            if ratio and outcomes.reference_is == "best adjusted":
+        shares = levels_in(outcomes.groups, None).get("impact ratio", {})
+        for row in outcomes.groups if outcomes.column == audit.outcomes[0].column else ():
+            ratio, reference = row.impact_ratio, outcomes.reference
+            if ratio and outcomes.reference_is == "best adjusted" and row.group in shares:
                 # A limit is on the raw ratio, so --control must not soften it.
-                reference = list(shares)[best_treated(list(shares.values()))]
-                ratio = shares[own.group].over(shares[reference])
-            if ratio and own.group != reference:
+                reference = reference_among(shares, 1)
+                ratio = shares[row.group].over(shares[reference])
+            if ratio and row.group != reference:
                 yield Breach(
                     kind="impact ratio",
                     protected=outcomes.protected,
-                    group=own.group,
+                    group=row.group,
                     columns=(outcomes.column,),
                     value=ratio.value,
                     interval=ratio.interval,

@@ -7,8 +7,10 @@ from statistics import NormalDist
 from auditor.outcomes.shares import Share
 from auditor.record.monitor import Result
 
-KINDS_OF_TEST = 4
-"""Alpha goes in equal parts to this table's findings, signed rules, leakage and impact ratios."""
+KINDS_OF_TEST = 5
+"""Alpha goes in equal parts to this table's findings, signed rules, leakage, gaps, and lesser figures."""
+_OF_A_MARGIN_MORE = 0.45
+"""A margin is about three standard errors, and nine samples in ten are within 1.3 of the truth."""
 
 
 def z_for(alpha: float, tests: float) -> float:
@@ -20,6 +22,11 @@ def result_of(harm: float, beyond_margin: bool, tolerance: float) -> Result:
     if not beyond_margin or not harm or round(abs(harm), 9) < tolerance:
         return "same"
     return "worse" if harm > 0 else "better"
+
+
+def could_miss(margin: float, tolerance: float) -> float:
+    """The least harm that is caught about nine times in ten. The margin is missed half the time."""
+    return max(margin, tolerance) + _OF_A_MARGIN_MORE * margin
 
 
 @dataclass(frozen=True)

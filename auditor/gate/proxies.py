@@ -7,23 +7,25 @@ there than in the other pays for all the rules that were tried.
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from statistics import NormalDist
 
 from auditor.evidence.ceilings import penalties
 from auditor.evidence.counts import Counts, ratio
 from auditor.evidence.sampling import Sampling
-from auditor.evidence.verdicts import GIVEAWAY_RECALL, MUCH_BETTER
+from auditor.evidence.verdicts import GIVEAWAY_RECALL, MUCH_BETTER, Criteria, Grade
 from auditor.gate.baseline import Pair, is_about, own_group, rows_of, sizes
 from auditor.gate.margins import (
     KINDS_OF_TEST,
     Matches,
     ceiling_margin,
+    could_miss,
     net_margin,
     result_of,
     z_for,
 )
 from auditor.language.formulas.arithmetic import Arithmetic
 from auditor.outcomes.shares import Share
-from auditor.record.audit import AuditRecord
+from auditor.record.audit import AuditRecord, GroupRecord
 from auditor.record.finding import Finding
 from auditor.record.monitor import Comparison, Result
 from auditor.settings import Thresholds
@@ -48,15 +50,30 @@ class Proxies:
     def __init__(self, pair: Pair, alpha: float, tolerance: float) -> None:
         self.pair, self.alpha, self.tolerance = pair, alpha / KINDS_OF_TEST, tolerance
         self.limits = Thresholds.among(pair.signed.settings)
-        self.penalties = penalties(self.limits)
+        self.criteria, self.penalties = Criteria.of(self.limits), penalties(self.limits)
+
+    def could_miss(self, group: GroupRecord, signed: GroupRecord) -> float | None:
+        """The separation from which a new rule for this group shows. None if a perfect one would not."""
+        search = self.pair.audit.search
+        z = z_for(self.alpha, _WAYS_TO_TELL * (search.rules if search else 1))
+        now, then = (
+            Matches(*(Share(0, size) for size in sizes(*side)))
+            for side in ((self.pair.audit, group), (self.pair.signed, signed))
+        )
+        for separation in (step / 20 for step in range(1, 21)):
+            rule = now.with_rates((1 + separation) / 2, (1 - separation) / 2)
+            margin = ceiling_margin(rule, then, 0, 1, z)
+            if separation >= could_miss(margin, self.tolerance):
+                return separation
+        return 1 if margin < 1 else None
 
     def recounted(self, signed: Finding, now: Finding) -> Comparison:
         """A signed rule against its own count on this table."""
         sampling = _sampling(self.pair.signed, signed)
-        before, after = _matches(self.pair.signed, signed), _matches(self.pair.audit, now)
+        before, after = matches_of(self.pair.signed, signed), matches_of(self.pair.audit, now)
         # Values that were merely recoded silence the signed rule, and give this table another as good.
         instead = [
-            _matches(self.pair.audit, own)
+            matches_of(self.pair.audit, own)
             for own in self.pair.audit.findings
             if own.head == now.head and set(own.columns) <= set(now.columns)
         ]
@@ -81,7 +98,7 @@ class Proxies:
         accepted = [old for old in earlier if _accepts(old, finding)]
         alike = [old for old in (*accepted, *earlier) if len(old.columns) == len(finding.columns)]
         if self._was_never_audited(finding):
-            accepted, sure = [], self.limits.paper or finding.p_value < self.alpha
+            accepted, sure = [], self._passes(finding, KINDS_OF_TEST * finding.p_value)
             result = result_of(finding.separation, sure, self._tolerance(finding))
             rises = [_Rise(1, 0, finding.separation, 0, result)]
         elif self.pair.signed_group(finding.protected, finding.group):
@@ -97,6 +114,11 @@ class Proxies:
 
     def _tolerance(self, finding: Finding) -> float:
         return tolerance_for(finding, self.tolerance)
+
+    def _passes(self, finding: Finding, p_value: float) -> bool:
+        """Whether the baseline's criteria confirm a strong rule with this corrected p-value."""
+        counts = Counts(finding.tp, finding.fp, finding.fn, finding.tn)
+        return self.criteria.after_test(Grade.STRONG, counts, p_value, None).confirmed
 
     def _was_never_audited(self, finding: Finding) -> bool:
         """Then nobody signed for it, and its being confirmed is all the evidence that is needed."""
@@ -120,7 +142,7 @@ class Proxies:
 
     def _rises(self, finding: Finding, accepted: list[Finding], shorter: list[Finding]) -> Iterator[_Rise]:
         """``accepted`` are signed rules on the same columns, and ``shorter`` those on some of them."""
-        now = _matches(self.pair.audit, finding)
+        now = matches_of(self.pair.audit, finding)
         then = now.scaled(*self.pair.scale(finding))
         if held_out := finding.held_out:
             # Its correction covers only the choice among the rules that reached the held-out rows.
@@ -181,15 +203,13 @@ class Proxies:
 
     def _bar(self, finding: Finding) -> tuple[float, float]:
         """The strength and the recall above which the baseline confirmed such a rule."""
-        limits = self.limits
         if finding.verdict == "giveaway":
             return self.penalties[2], GIVEAWAY_RECALL
-        if not limits.paper:
-            return self.penalties[1], limits.min_recall
         group = self.pair.signed_group(finding.protected, finding.group)
         share = group.share if group else finding.base_rate
-        precision, recall = limits.min_precision, max(limits.min_recall, ratio(limits.min_coverage, share))
-        return max(1, ratio(precision * (1 - share), (1 - precision) * share)), recall
+        precision = self.criteria.least_precision(Grade.STRONG, share)
+        strength = ratio(precision * (1 - share), (1 - precision) * share)
+        return max(1, round(strength, 6)), ratio(self.criteria.least_coverage(2, share), share)
 
     def _would_have_passed(
         self, finding: Finding, now: Matches, then: Matches, least_recall: float, z: float
@@ -199,8 +219,8 @@ class Proxies:
         if now.recall.value - least_recall <= doubt:
             return False
         sampling, size = _sampling(self.pair.audit, finding), min(self.pair.scale(finding))
-        needed = z_for(self.limits.alpha, sampling.correction)
-        return self.limits.paper or sampling.z * math.sqrt(size) - z * math.sqrt(1 + size) > needed
+        least = sampling.z * math.sqrt(size) - z * math.sqrt(1 + size)
+        return self._passes(finding, sampling.correction * NormalDist().cdf(-least))
 
 
 def tolerance_for(finding: Finding, tolerance: float) -> float:
@@ -229,7 +249,7 @@ def _sampling(audit: AuditRecord, finding: Finding) -> Sampling:
     return Sampling.of(rows, rows, (), audit.search.rules if audit.search else 1)
 
 
-def _matches(audit: AuditRecord, finding: Finding) -> Matches:
+def matches_of(audit: AuditRecord, finding: Finding) -> Matches:
     sampling, false_rate = _sampling(audit, finding), ratio(finding.fp, finding.fp + finding.tn)
     return Matches(Share(finding.recall, sampling.members), Share(false_rate, sampling.others))
 
@@ -242,8 +262,11 @@ def _clearest(rises: list[_Rise]) -> _Rise:
     return rises[0]
 
 
+def bare(finding: Finding) -> Finding:
+    return finding.model_copy(update={"distributions": (), "effects": (), "same_rows_as": None})
+
+
 def _comparison(kind: str, rise: _Rise, tolerance: float, now: Finding, signed: Finding | None) -> Comparison:
-    bare = {"distributions": (), "effects": (), "same_rows_as": None}
     return Comparison.model_validate(
         {
             "kind": kind,
@@ -251,8 +274,8 @@ def _comparison(kind: str, rise: _Rise, tolerance: float, now: Finding, signed: 
             "group": now.group,
             "columns": now.columns,
             "tolerance": round(tolerance, 9),
-            "finding": now.model_copy(update=bare),
-            "signed": signed and signed.model_copy(update=bare),
+            "finding": bare(now),
+            "signed": signed and bare(signed),
             **vars(rise),
         }
     )

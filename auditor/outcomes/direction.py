@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from auditor.language.literal import as_text
-from auditor.table.column import Value
+from auditor.table.column import Value, fold
 
 
 def _words(text: str) -> frozenset[str]:
@@ -50,6 +50,11 @@ def favourable_values(column: str, values: Sequence[Value]) -> list[Value] | Non
     if not all(senses):
         return None
     return [value for value, sense in zip(values, senses, strict=True) if sense > 0] or None
+
+
+def plainly(text: str) -> str:
+    """1 for any word for yes, 0 for any for no, and otherwise the text whatever its case."""
+    return "1" if fold(text) in _YES else "0" if fold(text) in _NO else fold(text)
 
 
 def sense_of(text: str) -> int:

@@ -10,7 +10,7 @@ from auditor.errors import InputError
 from auditor.evidence.block import Block
 from auditor.evidence.roles import Roles
 from auditor.language.literal import as_text, typed
-from auditor.outcomes.direction import favourable_values, sense_of_amount
+from auditor.outcomes.direction import favourable_values, plainly, sense_of_amount
 from auditor.outcomes.kinds import Amount, Decision, Outcome, Score, Selection
 from auditor.outcomes.means import HUGE, Mean
 from auditor.outcomes.references import named_references
@@ -74,6 +74,9 @@ class Cells:
         if not texts:
             evident = favourable_values(self.name, self.values)
             return Decision(self.name, evident is not None, tuple(evident or self.values[-1:]))
+        spelt = {plainly(as_text(value)): as_text(value) for value in self.values}
+        if may_lack and spelt.keys() <= {"0", "1"}:
+            texts = [spelt.get(plainly(text), text) for text in texts]
         found = tuple(value for value in self.values if value in map(self.meant_by, texts))
         if (absent := [text for text in texts if not self.has(text)]) and not (may_lack and found):
             shown = ", ".join(map(repr, self.values[:6])) + (", ..." if len(self.values) > 6 else "")

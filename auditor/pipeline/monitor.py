@@ -1,99 +1,272 @@
-"""The stages of ``monitor``: an audit, what its comparison with a signed one needs of the rows, the gate."""
+"""The stages of ``monitor``: as much of an audit as a gate compares, and what else it takes from the rows."""
 
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from auditor.errors import InputError, OutOfTimeError
 from auditor.gate.baseline import Pair
 from auditor.gate.decision import Remeasured, Terms, gated
-from auditor.gate.inherit import MonitorSettings
+from auditor.gate.inherit import MonitorSettings, signed_score
+from auditor.gate.movers import with_movers
 from auditor.language.bind import bind, respelt
 from auditor.language.formula import formulas_among
 from auditor.language.rule import Rule
+from auditor.outcomes.groups import by_group
+from auditor.outcomes.kinds import Outcome
+from auditor.outcomes.reading import Reader, read_outcomes, require_direction
 from auditor.pipeline import describe
-from auditor.pipeline.assemble import unread
-from auditor.pipeline.audit import audit
+from auditor.pipeline.assemble import assemble, unread
+from auditor.pipeline.audit import recounted, swept
 from auditor.pipeline.check import judge_given
+from auditor.pipeline.find import Found, find, with_what_was_found
+from auditor.pipeline.overlap import same_rows, with_positions
 from auditor.pipeline.prepare import Prepared, prepare
 from auditor.pipeline.problems import Problems
 from auditor.record.audit import AuditRecord
 from auditor.record.finding import Finding
+from auditor.record.model import ModelAudit
+from auditor.record.outcomes import Outcomes
 from auditor.record.remedy import Leak
 from auditor.runtime import Run
-from auditor.table.table import find
+from auditor.table import table
+from auditor.table.table import Notice
+
+_TRUTHS = {"1": "true", "0": "false"}
 
 
-def monitor(source: Any, terms: Terms, settings: MonitorSettings, run: Run) -> AuditRecord:
+@dataclass(frozen=True)
+class Model:
+    """A user's model, and the SHA-256 of its file."""
+
+    model: Any
+    sha256: str | None
+
+
+@dataclass(frozen=True)
+class Read:
+    """A table's outcomes. A model's are counted as it scores, and the ``columns`` later."""
+
+    scored: Prepared
+    """The table with the scores as a column."""
+    columns: Sequence[Outcome]
+    notices: Sequence[Notice]
+    of_model: Sequence[Outcomes] = ()
+    model: ModelAudit | None = None
+
+
+def monitor(
+    source: Any, terms: Terms, settings: MonitorSettings, run: Run, model: Model | None = None
+) -> AuditRecord:
     try:
         with prepare(source, settings, run) as prepared:
-            return against(audit(prepared), prepared, terms)
+            empty = _empty_outcomes(prepared, model is not None)
+            filled = _without(prepared, empty)
+            if model:
+                read = _scored(source, filled, settings.max_rows, model)
+            else:
+                read = Read(filled, *read_outcomes(filled.dataset, filled.roles, filled.settings, run))
+            if settings.min_impact_ratio is not None:
+                require_direction(read.notices, filled.roles.prediction or filled.roles.label, "A limit")
+            return against(audit_to_compare(prepared, read), prepared, terms, read.scored, empty)
     except OutOfTimeError:
         if not run.expired:
             raise
         return gated(unread("monitor", settings), terms, Remeasured())
 
 
-def against(record: AuditRecord, prepared: Prepared, terms: Terms) -> AuditRecord:
-    """``record``, which is the audit of ``prepared``, with its gate."""
-    problems, remeasured, signed = Problems(record.problems), Remeasured(), terms.signed
-    if signed and record.groups:
+def _empty_outcomes(prepared: Prepared, has_model: bool) -> list[str]:
+    """A prediction's label of one value has not arrived either: nobody has defaulted yet."""
+    roles = prepared.roles
+    least = {roles.prediction: 1, roles.label: 2 if roles.prediction or has_model else 1}
+    columns = prepared.dataset.info.columns
+    return [c.name for c in columns if c.distinct is not None and c.distinct < least.get(c.name, 0)]
+
+
+def _without(prepared: Prepared, outcomes: Sequence[str]) -> Prepared:
+    roles, settings = (
+        prepared.roles,
+        prepared.settings.for_columns(lambda name: not table.find(name, outcomes)),
+    )
+    gone: dict[str, Any] = {
+        role: None for role in ("label", "prediction") if getattr(roles, role) in outcomes
+    }
+    return replace(prepared, roles=replace(roles, **gone), settings=settings) if gone else prepared
+
+
+def _scored(source: Any, prepared: Prepared, most_rows: int, given: Model) -> Read:
+    # Imported late, as is all that needs scikit-learn.
+    from threadpoolctl import threadpool_limits
+
+    from auditor.model.adapter import ModelError, is_estimator, name_of, require_model
+    from auditor.pipeline.scoring import Scoring
+
+    require_model(given.model)
+    scoring = Scoring(source, prepared, most_rows)
+    try:
+        with threadpool_limits(1):
+            scored = scoring.of_model(given.model)
+    except ModelError as error:
+        raise InputError(f"The table could not be scored. {error} {error.said}".strip()) from error
+    model = ModelAudit(
+        kind="estimator" if is_estimator(given.model) else "function",
+        name=name_of(given.model),
+        sha256=given.sha256,
+        protected_inputs=scored.subject.protected_inputs,
+        score=scoring.name,
+        score_meaning=scored.subject.meaning,
+        decides=scored.decides,
+        rows=len(scored.subject.rows),
+    )
+    label = [scoring.label] if scoring.label else []
+    return Read(scored.table, label, [*scoring.notices, *scored.notices], scored.outcomes, model)
+
+
+def audit_to_compare(prepared: Prepared, read: Read) -> AuditRecord:
+    """Without the drop, the scorecards and whatever else explains a figure. It can be signed all the same."""
+    found, problems, run = find(prepared), Problems(), prepared.run
+    if not found.groups:
+        return assemble("monitor", prepared, found, notices=read.notices)
+    levels, verified = swept(prepared, problems), recounted(prepared, found.findings, problems)
+    outcomes, source, leaders = tuple(read.of_model), None, {}
+    with problems.during("Comparing outcomes"):
+        source, leaders = describe.source(prepared), same_rows(found.findings, prepared.blocks, run)
+        if read.columns:
+            references = prepared.settings.reference
+            outcomes += tuple(by_group(read.columns, prepared.blocks, prepared.roles, references, run))
+    leaks: tuple[Leak, ...] | None = None
+    doubts: Sequence[Notice] = ()
+    if prepared.settings.leakage:
+        with problems.during("Measuring leakage"):
+            leaks, doubts = _leakage(prepared, found)
+    record = assemble(
+        "monitor",
+        prepared,
+        replace(found, findings=with_positions(found.findings, leaders)),
+        source=source,
+        problems=problems,
+        notices=[*read.notices, *doubts],
+        verified=verified,
+        sweep=levels,
+        outcomes=outcomes,
+        leakage=leaks,
+    )
+    with_small = prepared.small.among(outcomes, read.columns, run)
+    return record.model_copy(update={"outcomes": with_small, "model": read.model})
+
+
+def _leakage(prepared: Prepared, found: Found) -> tuple[tuple[Leak, ...], Sequence[Notice]]:
+    from auditor.leakage.recovery import Leakage, unmeasured
+    from auditor.learn.sample import Pool
+
+    prepared = with_what_was_found(prepared.with_summaries(), found)
+    roles, run = prepared.roles, prepared.run
+    pool = Pool.of(prepared.dataset, roles, prepared.settings.seed, run)
+    leaks = Leakage(pool, run).measure(roles.groups, roles.candidates)
+    testable = [group for group, record in zip(roles.groups, found.groups, strict=True) if record.testable]
+    return tuple(leaks), unmeasured(testable, leaks)
+
+
+def against(
+    record: AuditRecord, prepared: Prepared, terms: Terms, scored: Prepared, empty: Sequence[str] = ()
+) -> AuditRecord:
+    """``record``, which is the audit of ``prepared``, with its gate. ``scored`` holds the scores."""
+    assert terms.signed is not None
+    signed, problems, remeasured = terms.signed, Problems(record.problems), Remeasured()
+    pair, count = Pair(record, signed), partial(_counted, prepared, signed)
+    if record.groups:
         with problems.during("The comparison with the baseline"):
-            rules, unfit = _recounted(prepared, signed)
-            remeasured = Remeasured(rules, unfit, _leaks(prepared, Pair(record, signed)))
-    record = record.model_copy(update={"command": "monitor", "problems": tuple(problems)})
-    return gated(record, terms, remeasured)
+            confirmed = signed.findings.confirmed
+            counts = count([finding.rule for finding in confirmed])
+            unfit = dict.fromkeys(map(pair.signed_name, empty), "is not filled in")
+            for finding in (finding for finding in confirmed if finding.rule not in counts):
+                unfit |= _unfit(finding, prepared, signed)
+            rules = [(finding, counts[finding.rule]) for finding in confirmed if finding.rule in counts]
+            remeasured = Remeasured(rules, unfit, _leaks(prepared, pair), _held(scored, pair))
+    record = gated(record.model_copy(update={"problems": tuple(problems)}), terms, remeasured)
+    with suppress(OutOfTimeError):
+        if gate := record.gate:
+            worse = with_movers(gate.worse, pair, prepared.roles.groups, count)
+            record = record.model_copy(update={"gate": gate.model_copy(update={"worse": worse})})
+    return record
 
 
-def _recounted(
-    prepared: Prepared, signed: AuditRecord
-) -> tuple[list[tuple[Finding, Finding]], dict[str, str]]:
-    """Each signed finding with its count on this table, and why the rules on some columns have none."""
-    info, candidates = prepared.dataset.info, prepared.roles.candidates
-    names = [column.name for column in info.all_columns]
-    bound: list[tuple[Finding, Rule]] = []
-    unfit: dict[str, str] = {}
-    for finding in signed.findings.confirmed:
-        if not all(find(name, names) for name in finding.columns):
-            continue  # The comparison of the columns names those that are gone.
-        try:
-            rule = bind(finding.rule, info)
-        except InputError:
-            unfit |= dict.fromkeys(_retyped(finding, prepared, signed), "holds another kind of value")
-            continue
-        if unsearched := [name for name in rule.plain_columns if name not in candidates]:
-            unfit |= dict.fromkeys(unsearched, "is no longer audited")
-        else:
-            bound.append((finding, rule))
-    rules = respelt([rule for _, rule in bound], prepared.dataset, prepared.run)
-    judged = judge_given(prepared, rules, must_exist=())
-    counted = dict(
+def _counted(prepared: Prepared, signed: AuditRecord, rules: Sequence[Rule]) -> dict[Rule, Finding]:
+    """Rules of the signed table, on this one. Those that do not fit it are left out."""
+    bound = {}
+    for rule in rules:
+        with suppress(InputError):
+            bound[rule] = _bound(rule, prepared, signed)
+    audited = set(prepared.roles.candidates)
+    bound = {rule: fitted for rule, fitted in bound.items() if audited.issuperset(fitted.plain_columns)}
+    spelt = dict(zip(bound, respelt(list(bound.values()), prepared.dataset, prepared.run), strict=True))
+    judged = judge_given(prepared, list(spelt.values()), must_exist=())
+    counts = dict(
         zip((one.rule for one in judged), describe.findings(prepared, judged, drawn=0), strict=True)
     )
-    return [
-        (old, counted[rule]) for (old, _), rule in zip(bound, rules, strict=True) if rule in counted
-    ], unfit
+    return {rule: counts[fitted] for rule, fitted in spelt.items() if fitted in counts}
 
 
-def _retyped(finding: Finding, prepared: Prepared, signed: AuditRecord) -> list[str]:
-    """The columns to blame for a rule that no longer fits the table."""
+def _bound(rule: Rule, prepared: Prepared, signed: AuditRecord) -> Rule:
+    """A column of 1 and 0 may have become one of true and false, or the other way round."""
+    spelling = {}
+    for name, kind in _retyped([*rule.plain_columns, *rule.head.columns], prepared, signed).items():
+        pairs = _TRUTHS.items() if kind == "text" else zip(_TRUTHS.values(), _TRUTHS, strict=True)
+        spelling |= {(name, old): {new} for old, new in pairs}
+    return bind(rule.respelt(spelling) if spelling else rule, prepared.dataset.info)
+
+
+def _retyped(names: Sequence[str], prepared: Prepared, signed: AuditRecord) -> dict[str, str]:
+    """Those of these signed columns that now hold another kind of value, with that kind."""
     then = {column.reading.name: column.reading.kind for column in signed.columns}
     now = {column.name: column.kind for column in prepared.dataset.info.all_columns}
-    names = [*finding.columns, *finding.rule.head.columns]
-    return [name for name in names if now.get(find(name, now) or "") != then.get(name)] or list(
-        finding.columns
+    kinds = {name: now[found] for name in names if name in then and (found := table.find(name, now))}
+    return {name: kind for name, kind in kinds.items() if kind != then[name]}
+
+
+def _unfit(finding: Finding, prepared: Prepared, signed: AuditRecord) -> dict[str, str]:
+    """The columns to blame for a rule that could not be counted. Those that are gone are named elsewhere."""
+    names = [column.name for column in prepared.dataset.info.all_columns]
+    if not all(table.find(name, names) for name in finding.columns):
+        return {}
+    try:
+        columns = _bound(finding.rule, prepared, signed).plain_columns
+    except InputError:
+        retyped = _retyped([*finding.columns, *finding.rule.head.columns], prepared, signed)
+        return dict.fromkeys(retyped or finding.columns, "holds another kind of value")
+    return {name: "is no longer audited" for name in columns if name not in prepared.roles.candidates}
+
+
+def _held(scored: Prepared, pair: Pair) -> list[Outcomes]:
+    """A score's outcomes at the signed share, or at the signed cutoff if the audit has them at a share."""
+    signed, now = signed_score(pair.signed), next(iter(pair.audit.outcomes), None)
+    if not (signed and now and now.score and now.positive and pair.signed_name(now.column) == signed.column):
+        return []
+    cutoff = signed.cutoff if scored.settings.approval_rate else None
+    settings = replace(
+        scored.settings,
+        cutoff=cutoff,
+        approval_rate=signed.share if cutoff is None else None,
+        positive=(f"{now.column}={'high' if now.score.higher_is_favourable else 'low'}",),
     )
+    roles = replace(scored.roles, candidates=(), controls=(), by=None)
+    score = Reader(scored.dataset, roles, settings, scored.run).score(now.column, None)
+    if score.cutoff == now.score.cutoff:
+        return []
+    return by_group([replace(score, other_cutoffs=())], scored.blocks, roles, settings.reference, scored.run)
 
 
 def _leaks(prepared: Prepared, pair: Pair) -> list[Leak]:
     if not pair.audit.leakage or not pair.signed.leakage:
         return []
-    # Imported late, as is all that needs scikit-learn.
     from auditor.gate.like_for_like import leaks_like_the_signed
 
     def used(audit: AuditRecord) -> set[str]:
-        return {own.column for leak in audit.leakage or () for own in leak.columns}
+        return {column.column for leak in audit.leakage or () for column in leak.columns}
 
     # A formula that passed its test in one table alone would make leakage jump. It is gated as a rule.
-    prepared = prepared.with_summaries().with_formulas(
-        formulas_among(sorted(used(pair.audit) & used(pair.signed)))
-    )
+    shared = formulas_among(sorted(used(pair.audit) & used(pair.signed)))
+    prepared = prepared.with_summaries().with_formulas(shared)
     return leaks_like_the_signed(pair, prepared.dataset, prepared.roles, prepared.settings.seed, prepared.run)

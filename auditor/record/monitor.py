@@ -1,18 +1,47 @@
 """What a gate adds to an audit: how it compares with a signed one, and with fixed limits."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import computed_field
+from pydantic import Field, computed_field
 
 from auditor.record.base import Summary
 from auditor.record.finding import Finding
-from auditor.record.text import GroupLabel, Name, Rows, Words
+from auditor.record.text import GroupLabel, Name, Rows, TextKind, Words
+from auditor.table.column import Value
 from auditor.table.table import Doubt
 
 ENOUGH_ROWS = 50
 """With fewer effective rows in a group, sampling hides all but a total change."""
-Figure = Literal["leakage", "impact ratio"]
 Result = Literal["worse", "better", "same"]
+GroupFigure = Literal[
+    "missing",
+    "unadjusted",
+    "impact ratio",
+    "mean ratio",
+    "mean difference",
+    "adjusted ratio",
+    "adjusted difference",
+    "true positive rate",
+    "true positive ratio",
+    "false positive rate",
+    "error ratio",
+    "calibration",
+]
+"""In the order in which one explains another."""
+LEADING = ("impact ratio", "mean ratio", "mean difference", "adjusted ratio", "adjusted difference")
+GAPS = (*LEADING, "true positive ratio", "error ratio")
+"""Those that are taken against a reference."""
+Bounds = Annotated[dict[str, float], TextKind.PRIVATE]
+"""For a field that rests on a count from 1 to 9, what it would be with 10. A page shows that instead."""
+
+
+class Mover(Summary):
+    """The condition that best shows who moved, counted on this table, and its two rates when signed."""
+
+    finding: Finding
+    before: float
+    others_before: float
+    bounds: Bounds = Field(default_factory=dict)
 
 
 class Comparison(Summary):
@@ -22,7 +51,7 @@ class Comparison(Summary):
     ``tolerance``. A proxy's figure is its net recall: recall less ``penalty`` times the false positive rate.
     """
 
-    kind: Literal["new proxy", "signed proxy", Figure]
+    kind: Literal["new proxy", "signed proxy", "leakage", GroupFigure]
     result: Result
     protected: Name
     group: GroupLabel
@@ -33,26 +62,50 @@ class Comparison(Summary):
     after: float
     margin: float
     tolerance: float
+    could_miss: float | None = None
+    """For a gap in outcomes, and for leakage: the least harm that is caught about nine times in ten."""
+    bounds: Bounds = Field(default_factory=dict)
+
     penalty: float | None = None
     finding: Finding | None = None
     """The rule on this table."""
     signed: Finding | None = None
     """The baseline's finding for this group on these columns, which may be another rule."""
+    mover: Mover | None = None
+
     reference: GroupLabel | None = None
-    """The group to which both impact ratios are taken."""
+    """The group to which both gaps are taken."""
+    sign: int = 1
+    """-1 where the lower ratio or difference is the better one."""
+    is_new: bool = False
+    """The baseline lacks the group, so ``before`` is parity."""
+    held: Literal["cutoff", "share"] | None = None
+    """For a score's second impact ratio: what was kept as signed."""
+    band: int | None = None
+    """Of calibration, from 0 for the lowest scores."""
+    by: Name | None = None
+    segment: Annotated[Value | None, TextKind.SAFE] = None
+
+    @property
+    def subject(self) -> object:
+        """Equal for comparisons that tell of one change: a proxy in any group, or one group's outcome."""
+        return self.protected, self.columns, None if self.finding else (self.group, self.kind == "leakage")
 
     @property
     def harm(self) -> float:
-        """How far it moved for the worse. A ratio above 1 is no better than one of 1."""
-        if self.kind == "impact ratio":
-            return min(1, self.before) - min(1, self.after)
-        return self.after - self.before
+        """How far it moved for the worse. To be ahead of the reference is no better than to be level."""
+        if self.kind in GAPS:
+            parity = self.sign * self.kind.endswith("ratio")
+            return min(parity, self.sign * self.before) - min(parity, self.sign * self.after)
+        if self.kind == "calibration":
+            return abs(self.after) - abs(self.before)
+        return self.before - self.after if self.kind == "true positive rate" else self.after - self.before
 
 
 class Breach(Summary):
     """A figure beyond --max-leakage or --min-impact-ratio."""
 
-    kind: Figure
+    kind: Literal["leakage", "impact ratio"]
     protected: Name
     group: GroupLabel
     columns: tuple[Name, ...]
@@ -68,6 +121,8 @@ class Uncompared(Summary):
     text: Words
     fails: bool
     columns: tuple[Name, ...] = ()
+    leads: bool = False
+    """A pass must not be read without it."""
 
 
 class GroupChange(Summary):
@@ -115,6 +170,8 @@ class Gate(Summary):
     """Worst first."""
     better: tuple[Comparison, ...] = ()
     same: tuple[Comparison, ...] = ()
+    could_miss_proxy: float | None = None
+    """The separation from which a new proxy is caught about nine times in ten."""
     max_leakage: float | None = None
     min_impact_ratio: float | None = None
     breaches: tuple[Breach, ...] = ()
@@ -138,12 +195,18 @@ class Gate(Summary):
 class Series(Summary):
     """One figure of one group in each audit of a trend; None where it was not measured."""
 
-    kind: Literal["separation", Figure]
-    """Separation is that of the group's best finding, confirmed or weak."""
+    kind: Literal["separation", "leakage", GroupFigure]
+    """Separation is that of the group's proxy that grew most, or else of its strongest."""
     protected: Name
     group: GroupLabel
+    columns: tuple[Name, ...] = ()
+    """That proxy's."""
     outcome: Name | None = None
+    reference: GroupLabel | None = None
+    sign: int = 1
     values: tuple[float | None, ...]
+    moved: tuple[int, int] | None = None
+    """The positions of the audits between which it moved by more than sampling explains."""
 
 
 class Trend(Summary):

@@ -1,6 +1,7 @@
 """Settings that say what makes a gate fail."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from auditor.errors import InputError
@@ -41,7 +42,21 @@ class Tolerances(Options):
 
     proxy_tolerance: float = option(0.05, "A smaller rise in a rule's net recall passes.", "X", fraction=True)
     leakage_tolerance: float = option(0.03, "A smaller rise in a group's AUC passes.", "X", fraction=True)
-    impact_tolerance: float = option(0.05, "A smaller fall in an impact ratio passes.", "X", fraction=True)
+    impact_tolerance: float = option(0.05, "A smaller move in a group's outcomes passes.", "X", fraction=True)
+
+
+@dataclass(frozen=True, kw_only=True)
+class SignedModel(Options):
+    """Gate"""
+
+    estimator: str | None = option(
+        None, "The model that 'auditor model' audited, to score this table. Loading it runs code.", "FILE"
+    )
+    max_rows: int = option(200_000, "Score a sample of a larger table.", "N", at_least=100)
+
+    def stored(self) -> dict[str, Any]:
+        """The file goes by its name alone, since its folder belongs to one machine."""
+        return {**super().stored(), "estimator": self.estimator and Path(self.estimator).name}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,7 +68,7 @@ class AuditSettings(Limits, Settings):
         if self.max_leakage is not None and not self.leakage:
             raise InputError("--max-leakage needs the leakage that --no-leakage leaves out.")
         # An inherited outcome that is gone from the table is for the gate to report.
-        has_outcome = self.label or self.prediction or self.inherits("label")
+        has_outcome = self.label or self.prediction or self.inherits("label") or self.inherits("positive")
         if self.min_impact_ratio is not None and not has_outcome:
             raise InputError("--min-impact-ratio needs an outcome. Name one with --label or --prediction.")
 

@@ -8,6 +8,9 @@ import pandas as pd
 import pytest
 
 import auditor
+from auditor.api.monitoring import named
+from auditor.gate.trend import trend_of
+from auditor.report.build import build_view
 
 MONITOR = ("monitor", "now.csv", "--baseline", "signed.json")
 
@@ -97,6 +100,7 @@ def test_a_limit_on_the_impact_ratio_needs_no_baseline(draw, files, command):
     audit = ("audit", files(draw(1)), "--protected", "race", "--no-leakage", "--min-impact-ratio")
     done = command(*audit, 0.9, "--label", "hired")
     assert (done.status, "The impact ratio of race = black" in done.out.splitlines()[1]) == (1, True)
+    assert done.out.splitlines()[1].count("black") == 1
     assert command(*audit, 0.6, "--label", "hired").status == 0
     assert command(*audit, 0.6).status == 2
 
@@ -127,6 +131,42 @@ def test_the_trend_of_saved_audits(draw, harmed, signed, files, command):
 
     done = command("report", "signed.json", "march.json", "april.json", "--html", "-")
     assert f"race = black, april: {ratios[-1]:.2f}" in done.out
+
+
+def test_the_trend_keeps_its_reference_and_says_what_moved_and_when(draw, sign, files, command):
+    tables = [draw(seed) for seed in range(3)]
+    last = tables[2] = tables[2][tables[2].race != "asian"].copy()
+    last.loc[(last.race == "white") & (last.index % 2 == 0), "hired"] = "no"
+    last.loc[(last.sex == "F") & (last.index % 4 > 0), "town"] = "west"
+    paths = [Path(month, "gate.json") for month in ("jan", "feb", "mar")]
+    for table, path in zip(tables, paths, strict=True):
+        path.parent.mkdir()
+        sign(table, ["sex", "race"]).to_json(path)
+    trend = trend_of([named(path) for path in paths])
+    assert trend.names == ("jan/gate", "feb/gate", "mar/gate")
+    series = {(one.kind, one.group): one for one in trend.series}
+    black, town = series["impact ratio", "black"], series["separation", "F"]
+    assert (black.reference, black.moved, black.values[2] > 1.3) == ("white", (1, 2), True)
+    assert (town.columns, town.values[0] < 0.1, town.values[2] > 0.7) == (("town",), True, True)
+    assert [value is None for value in series["impact ratio", "asian"].values] == [False, False, True]
+    page = command("report", *paths, "--html", "-").out
+    assert "the separation by town rose" in page
+    assert "between feb/gate and mar/gate" in page
+    assert "race = asian has no figures after feb/gate" in page
+
+
+def test_a_group_keeps_its_colour_in_every_chart(draw, sign, signed):
+    result = auditor.monitor(draw(1), signed, history=sign(draw(2)))
+    charts = next(one for one in build_view(result).sections if one.id == "trend").blocks[1].blocks
+    looks = {(look, name.partition(" (")[0]) for chart in charts for look, name in chart.legend.items()}
+    assert len(charts) > 1
+    assert len(looks) == len(dict(looks)) == len({name for _, name in looks})
+
+
+def test_audits_of_opposite_directions_make_no_trend(draw, sign, files, command):
+    sign(draw(1), positive="no").to_json("other.json")
+    done = command("report", "other.json", "signed.json")
+    assert (done.status, "would not compare" in done.err) == (2, True)
 
 
 def test_audits_of_other_groups_make_no_trend(draw, sign, files, command):
@@ -161,7 +201,11 @@ def test_a_doubt_fails_a_baselines_gate_unless_it_was_signed(draw, sign):
         return table.assign(sex=table.sex.mask(table.index % 4 == 0))
 
     assert auditor.monitor(gappy(1), sign(gappy(0), ["sex"])).gate.passed
-    assert [doubt.kind for doubt in auditor.monitor(gappy(1), sign(draw(0), ["sex"])).gate.doubts] == ["rows"]
+    whole = sign(draw(0), ["sex"])
+    assert auditor.monitor(gappy(1), whole).gate.worse[0].kind == "missing"
+    for baseline, doubts in ((whole, ["rows"]), (sign(gappy(0), ["sex"]), [])):
+        gate = sign(gappy(1), ["sex"], fail_on_proxy=True, baseline=baseline).gate
+        assert [doubt.kind for doubt in gate.doubts] == doubts
 
 
 def test_a_gate_on_a_sampled_search_asks_for_the_complete_one(draw, files, command):
@@ -169,7 +213,7 @@ def test_a_gate_on_a_sampled_search_asks_for_the_complete_one(draw, files, comma
     done = command(
         "audit", table, "--protected", "sex", "--no-leakage", "--engine", "clingo", "--fail-on-proxy"
     )
-    assert (done.status, "--engine complete" in done.err) == (2, True)
+    assert (done.status, "--engine complete" in done.out) == (1, True)
 
 
 def test_a_guessed_direction_is_not_inherited(draw, sign, files, command):

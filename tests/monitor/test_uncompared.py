@@ -69,11 +69,9 @@ def test_a_group_of_a_few_rows_may_come_and_go(draw, sign):
 
 
 def test_an_outcome_that_nobody_has_any_more(draw, signed, files, command):
-    for hired in ("no", None):
-        assert command("monitor", files(draw(1).assign(hired=hired)), "--baseline", "signed.json").status in (
-            1,
-            2,
-        )
+    assert command("monitor", files(draw(1).assign(hired="no")), "--baseline", "signed.json").status in (1, 2)
+    done = command("monitor", files(draw(1).assign(hired=None)), "--baseline", "signed.json")
+    assert (done.status, "hired is not filled in" in done.out) == (1, True)
 
 
 def test_a_protected_column_that_is_gone_is_bad_input(draw, signed):
@@ -99,16 +97,6 @@ def test_check_fails_on_a_renamed_column_but_not_on_following_the_advice(draw, s
     assert command(*check).status == 0
 
 
-def test_a_signed_model_is_not_run_again_and_the_gate_says_so(draw):
-    signed = auditor.audit_model(
-        draw(0, 800), "sex", model=lambda rows: rows.years, label="hired", max_columns=1
-    )
-    gate = auditor.monitor(draw(1, 800), signed).gate
-    assert gate.passed
-    assert any("model is not run again" in own.text for own in gate.uncompared)
-    assert [own.columns for own in gate.same if own.kind == "impact ratio"] == [("hired",)]
-
-
 def test_a_related_table_that_was_cut_short_fails(draw, sign, tmp_path):
     people = draw(0, 800).reset_index()
     people[["index", "sex", "hired"]].to_csv(tmp_path / "people.csv", index=False)
@@ -126,6 +114,4 @@ def test_a_related_table_that_was_cut_short_fails(draw, sign, tmp_path):
 def test_a_label_that_a_group_no_longer_has_fails(draw, signed):
     now = draw(1)
     gate = auditor.monitor(now.assign(hired=now.hired.mask(now.race == "black")), signed).gate
-    assert [own.text.partition(",")[0] for own in gate.uncompared if own.fails] == [
-        "hired is missing for nearly all of 1 group of race"
-    ]
+    assert (gate.worse[0].kind, gate.worse[0].group, gate.worse[0].after) == ("missing", "black", 1)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from auditor.record.monitor import ENOUGH_ROWS, Comparison, Gate
+from auditor.record.monitor import ENOUGH_ROWS, LEADING, Comparison, Gate
 from auditor.report import changes
 from auditor.report.blocks import SEE_JSON, Block, Bullets, Fold, Table, paragraph
 from auditor.report.context import Context
@@ -19,7 +19,9 @@ def section(context: Context) -> Section | None:
     if gate is None:
         return None
     worse = [changes.change(one, gate) for one in changes.distinct(gate.worse)]
-    better = [changes.change(one, gate) for one in changes.distinct(gate.better)]
+    # Fewer are wrongly approved when approvals collapse, and that is no good news.
+    harmed = {one.subject for one in gate.worse}
+    better = [changes.change(one, gate) for one in changes.distinct(gate.better) if one.subject not in harmed]
     breaches = [changes.breach(one) for one in gate.breaches]
     blind = [one.text for one in gate.uncompared if one.fails]
     blind += [changes.group_change(one) for one in gate.groups if one.fails]
@@ -27,6 +29,9 @@ def section(context: Context) -> Section | None:
     tiny = {(g.protected, g.group) for g in context.record.groups if g.rows < RARE}
     tiny |= {(g.protected, g.group) for g in gate.groups if g.signed_rows < RARE}
     same = [one for one in gate.same if (one.protected, one.group) not in tiny]
+    # The headline has the first cause.
+    said = f"{next(iter(changes.causes(gate)), '')}."
+    blind, worse, breaches = (lines if lines != [said] else [] for lines in (blind, worse, breaches))
     answers = [
         answer("gate", "What cannot be compared?", _first(blind), warning=True),
         answer("gate", "What got worse?", _first(worse), warning=True),
@@ -59,7 +64,9 @@ def _reach(gate: Gate, same: Sequence[Comparison]) -> Iterator[str]:
     if gate.baseline and gate.alpha is not None:
         total = len(gate.worse) + len(gate.better) + len(gate.same)
         signed = f"{gate.baseline.name or 'the signed table'} ({counted(gate.baseline.rows, 'row')})"
-        yield f"It made {counted(total, 'comparison')} with {signed}."
+        missed = series(list(changes.could_miss(gate))[gate.passed :])
+        also = f" It could {'also ' if gate.passed else ''}have missed {missed}." if missed else ""
+        yield f"It made {counted(total, 'comparison')} with {signed}.{also}"
     few = [group_name(one.protected, one.group) for one in gate.groups if one.state == "too few"]
     if few:
         yield f"Too few rows (under {ENOUGH_ROWS}) to tell any but a total change: {some(few, 4)}."
@@ -67,43 +74,45 @@ def _reach(gate: Gate, same: Sequence[Comparison]) -> Iterator[str]:
         one
         for one in same
         if one.finding is None
+        and one.kind in (*LEADING, "leakage")
         and one.harm >= one.tolerance
         and group_name(one.protected, one.group) not in few
     ]
     if unsure:
         more = f" So could {counted(len(unsure) - 1, 'smaller move')}." if len(unsure) > 1 else ""
         yield f"{changes.cause(unsure[0])}. At this size that could be sampling.{more}"
-    yield from (one.text for one in gate.uncompared if not one.fails)
+    yield from (one.text for one in gate.uncompared if not one.fails and not one.leads)
 
 
 def _method(gate: Gate) -> str:
     return (
-        "A figure is worse if it moved by more than its margin, which sampling explains, and by at least its "
-        f"tolerance. Between two samples of one population, the chance that any is called worse is at most "
-        f"about {gate.alpha:.3g}. A rule's figure is its recall less its false positive rate (FPR), or less "
-        "a multiple of it. Where the baseline did not count the rule, the signed figure is the most that it "
-        "can have reached there."
+        "A figure is worse if it moved by more than its limit: what sampling explains, or the tolerance if "
+        "that is larger. Between two samples of one population, the chance that any is called worse is at "
+        f"most about {gate.alpha:.3g}. A rule's figure is its recall less its false positive rate (FPR), or "
+        "less a multiple of it. Where the baseline did not count the rule, the signed figure is the most "
+        "that it can have reached there. A new group is held to parity."
     )
 
 
 def _table(title: str, compared: Sequence[Comparison]) -> Table:
+    """Few columns, so that a phone shows the figures."""
     rows = [
         [
-            group_name(one.protected, one.group),
-            *_described(one),
-            *(f"{figure:.2f}" for figure in (one.before, one.after, one.margin, one.tolerance)),
+            f"{group_name(one.protected, one.group)}: {_described(one)}",
+            "new" if one.is_new else changes.figure_text(one, one.before),
+            changes.figure_text(one, one.after),
+            changes.figure_text(one, max(one.margin, one.tolerance)),
         ]
         for one in compared
     ]
-    header = ["Group", "What", "Figure", "Signed", "Now", "Margin", "Tolerance"]
-    return Table(title, header, "lllrrrr", rows).first(_ROWS)
+    return Table(title, ["Group and figure", "Signed", "Now", "Limit"], "lrrr", rows).first(_ROWS)
 
 
-def _described(one: Comparison) -> tuple[str, str]:
+def _described(one: Comparison) -> str:
     if one.finding:
-        times = "" if one.penalty == 1 else f"{one.penalty:g} x "
+        times = "" if one.penalty == 1 else f"{one.penalty:.3g} x "
         kind = "unsigned rule" if one.kind == "new proxy" and one.result != "worse" else one.kind
-        return f"{kind}: {changes.body(one.finding)}", f"recall - {times}FPR"
-    if one.kind == "leakage":
-        return "leakage", "AUC"
-    return f"{series(one.columns)}, against {one.reference}", "impact ratio"
+        return f"{kind} {changes.body(one.finding)} (recall - {times}FPR)"
+    if one.kind == "missing":
+        return f"share without {one.columns[0]}"
+    return changes.figure_name(one) + ("" if one.kind == "leakage" else f" {changes.where(one)}")

@@ -1,23 +1,25 @@
 """Each group's figures over several audits."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from auditor.record.monitor import Series, Trend
-from auditor.report.blocks import Block, Box, Table
+from auditor.report.blocks import Block, Box, Table, paragraph
+from auditor.report.changes import FIGURES
 from auditor.report.context import Context
 from auditor.report.names import group_name
 from auditor.report.scatter import Axis, Mark, Scatter, Stroke
 from auditor.report.view import Section
+from auditor.wording import counted
+from auditor.wording import series as listed
 
-_TITLES = {"impact ratio": "Impact ratio", "leakage": "Leakage", "separation": "Strongest rule"}
 _CAPTIONS = {
-    "impact ratio": "Each group's favourable share over that of the audit's reference. Lower is worse.",
     "leakage": "How well a model recovers each group (AUC). Higher is worse; more rows raise it too.",
-    "separation": "Recall less false positive rate of each group's best finding. Higher is worse.",
+    "separation": "Recall less false positive rate of each group's proxy that grew most, or else of its "
+    "strongest. Higher is worse.",
 }
 _LOOKS = ("first", "second", "third", "fourth", "fifth")
-_IN_BRIEF, _NAME_LENGTH = 4, 14
+_IN_BRIEF, _MOVES, _NAME_LENGTH = 4, 3, 14
 _AUDITS_LISTED, _ROWS = 6, 200
 
 
@@ -25,39 +27,61 @@ def section(context: Context) -> Section | None:
     trend = context.record.trend
     if trend is None or not trend.series:
         return None
-    ranked = sorted(trend.series, key=lambda own: -_harm(own))
-    kinds = dict.fromkeys((own.kind, own.outcome) for own in ranked)
+    ranked = sorted(trend.series, key=lambda series: (series.moved is None, -_harm(series)))
+    # A group has one look in every chart, so only as many groups are drawn as there are looks.
+    looks = dict(zip(dict.fromkeys(map(_name, ranked)), _LOOKS, strict=False))
     charts: list[Block] = []
-    looks: dict[str, str] = {}
-    for kind in kinds:
-        series = [own for own in ranked if (own.kind, own.outcome) == kind]
-        shown = _with_looks(series[: len(_LOOKS)], looks)
-        looks = {_name(own): look for look, own in shown.items()} | looks
-        charts.append(_chart(trend, series, shown))
-    table = _table(trend, ranked)
-    blocks = [Box(charts, "pictures"), table.folded_if_long(_ROWS)]
-    return Section("trend", "Trend", blocks, brief=[table.first(_IN_BRIEF)])
+    for kind in dict.fromkeys((series.kind, series.outcome) for series in ranked):
+        alike = [series for series in ranked if (series.kind, series.outcome) == kind]
+        if shown := {looks[_name(series)]: series for series in alike if _name(series) in looks}:
+            charts.append(_chart(trend, alike, shown))
+    table, summary = _table(trend, ranked), paragraph(_what_moved(trend, ranked))
+    blocks = [summary, Box(charts, "pictures"), table.folded_if_long(_ROWS)]
+    return Section("trend", "Trend", blocks, brief=[summary, table.first(_IN_BRIEF)])
+
+
+def _what_moved(trend: Trend, ranked: Sequence[Series]) -> str:
+    moves: dict[object, str] = {}
+    for series in ranked:
+        if series.moved:
+            before, after = (series.values[at] or 0 for at in series.moved)
+            start, end = (trend.names[at] for at in series.moved)
+            moves.setdefault(
+                (series.protected, series.columns or (series.kind, series.outcome, series.group)),
+                f"For {_name(series)}, the {_figure(series)} {'rose' if after > before else 'fell'} from "
+                f"{before:.2f} to {after:.2f} between {start} and {end}.",
+            )
+    said = list(moves.values())[:_MOVES]
+    if len(moves) > _MOVES:
+        said.append(f"{counted(len(moves) - _MOVES, 'more figure')} moved.")
+    for name in dict.fromkeys(map(_name, ranked)):
+        last = max(
+            at for one in ranked if _name(one) == name for at, x in enumerate(one.values) if x is not None
+        )
+        said += [f"{name} has no figures after {trend.names[last]}."] if last < len(trend.names) - 1 else []
+    return " ".join(said[: 2 * _MOVES]) or "No figure moved by more than sampling explains."
 
 
 def _harm(series: Series) -> float:
-    """How far it moved for the worse, from its first value to its last."""
-    values = [value for value in series.values if value is not None]
-    return values[0] - values[-1] if series.kind == "impact ratio" else values[-1] - values[0]
+    """How far it moved for the worse: where it clearly moved, or else from its first value to its last."""
+    values = [series.values[at] for at in series.moved] if series.moved else series.values
+    known = [value for value in values if value is not None]
+    return (known[-1] - known[0]) * (-series.sign if series.outcome else 1)
 
 
 def _name(series: Series) -> str:
     return group_name(series.protected, series.group)
 
 
-def _with_looks(series: Sequence[Series], earlier: dict[str, str]) -> dict[str, Series]:
-    """By look. A group keeps the one that it has in an earlier chart, as far as the looks go round."""
-    kept = {earlier[_name(own)]: own for own in reversed(series) if _name(own) in earlier}
-    free = iter(sorted((look for look in _LOOKS if look not in kept), key=list(earlier.values()).count))
-    return {earlier[_name(own)] if own in kept.values() else next(free): own for own in series}
-
-
 def _title(series: Series) -> str:
-    return _TITLES[series.kind] + (f" by {series.outcome}" if series.outcome else "")
+    name = "proxies" if series.kind == "separation" else FIGURES.get(series.kind, series.kind)
+    return name + (f" by {series.outcome}" if series.outcome else "")
+
+
+def _figure(series: Series) -> str:
+    if series.columns:
+        return f"separation by {listed(series.columns)}"
+    return _title(series) + (f" against {series.reference}" if series.reference is not None else "")
 
 
 def _table(trend: Trend, ranked: Sequence[Series]) -> Table:
@@ -65,36 +89,44 @@ def _table(trend: Trend, ranked: Sequence[Series]) -> Table:
     shown = [0, *range(max(1, count - _AUDITS_LISTED + 1), count)]
     rows = [
         [
-            _name(own),
-            _title(own),
-            *("" if (value := own.values[at]) is None else f"{value:.2f}" for at in shown),
+            f"{_name(series)}: {_figure(series)}",
+            *("" if (value := series.values[at]) is None else f"{value:.2f}" for at in shown),
         ]
-        for own in ranked
+        for series in ranked
     ]
-    notes = ["What moved most for the worse comes first. These moves are not tested against sampling."]
+    notes = []
     if len(shown) < count:
         notes.append(f"The first of {count:,} audits is shown, and the last {len(shown) - 1}.")
-    header = ["Group", "Figure", *(trend.names[at] for at in shown)]
-    return Table("Figures by audit", header, "ll" + "r" * len(shown), rows, notes)
+    header = ["Group and figure", *(trend.names[at] for at in shown)]
+    return Table("Figures by audit", header, "l" + "r" * len(shown), rows, notes)
 
 
-def _chart(trend: Trend, series: Sequence[Series], shown: dict[str, Series]) -> Scatter:
+def _chart(trend: Trend, series: Sequence[Series], shown: Mapping[str, Series]) -> Scatter:
     count = len(trend.names)
-    legend = {look: _name(own) for look, own in shown.items()}
+    legend = {
+        look: _name(one) + (f" ({listed(one.columns)})" if one.columns else "") for look, one in shown.items()
+    }
     marks = [
         Mark((at, value), look, f"{legend[look]}, {trend.names[at]}: {value:.2f}")
-        for look, own in shown.items()
-        for at, value in enumerate(own.values)
+        for look, one in shown.items()
+        for at, value in enumerate(one.values)
         if value is not None
     ]
     strokes = [Stroke([mark.at for mark in marks if mark.look == look], f"line {look}") for look in shown]
     # From the scale's natural floor, so that noise does not fill the chart.
     floor = 0.5 if series[0].kind == "leakage" else 0
-    height = Axis.around(_TITLES[series[0].kind], [floor, 1, *(mark.at[1] for mark in marks)])
+    height = Axis.around(
+        FIGURES.get(series[0].kind, series[0].kind), [floor, 1, *(mark.at[1] for mark in marks)]
+    )
     named = count <= 3 and max(map(len, trend.names)) <= _NAME_LENGTH
     ticks = [(at, trend.names[at] if named else str(at + 1)) for at in range(0, count, math.ceil(count / 12))]
     audits = Axis("Audit, oldest first", -0.15 * (count - 1), 1.15 * (count - 1), ticks)
-    caption = _CAPTIONS[series[0].kind]
+    references = listed(
+        dict.fromkeys(group_name(one.protected, one.reference or 0) for one in shown.values())
+    )
+    worse = "Lower" if series[0].sign > 0 else "Higher"
+    caption = _CAPTIONS.get(series[0].kind, f"Against {references} throughout. {worse} is worse.")
     if len(shown) < len(series):
-        caption += f" Of {len(series):,} groups, the {len(shown)} that moved most for the worse are drawn."
-    return Scatter(_title(series[0]), audits, height, marks, strokes, legend, caption)
+        caption += f" Of {len(series):,} groups, {len(shown)} are drawn: those that moved most in any chart."
+    title = _title(series[0])
+    return Scatter(title[0].upper() + title[1:], audits, height, marks, strokes, legend, caption)
