@@ -11,7 +11,7 @@ from auditor.record.model import Approvals, Conclusion, GroupChange, Objection, 
 from auditor.stats import Z95, Estimate, effective_people, z_limit
 from auditor.table.table import RARE
 
-_STEADY = 0.05
+_STEADY = 0.02
 """A group whose ratio has a larger standard error than this would steer the choice by its noise."""
 _WORTHWHILE = 0.005
 """A smaller gain in impact ratio does not show in two decimals."""
@@ -23,14 +23,16 @@ _POWER = 0.84
 
 def groups_behind(model: Predictions, contrasts: Sequence[Contrast]) -> list[Contrast]:
     """Those approved clearly less often than their reference, the most clearly uneven first."""
-    highest = {}
+    highest, order = {}, {}
     for contrast in contrasts:
         ratio, reported = model.ratio(contrast), model.reported_ratio(contrast)
         # The reference is the best of many groups, so any two of them might have been compared.
         tests = len(contrasts) * len(contrast.target.groups) // 2
         if ratio and reported and is_measurable(model.cases, contrast, 2 * LEAST_ROWS):
             highest[contrast] = max(ratio.value + z_limit(tests) * ratio.error, reported.interval[1])
-    return sorted((contrast for contrast in highest if highest[contrast] < 1), key=highest.__getitem__)
+            # A gain has to be shown too, so the margin counts twice in choosing whom to lift.
+            order[contrast] = 2 * highest[contrast] - ratio.value
+    return sorted((contrast for contrast in highest if highest[contrast] < 1), key=order.__getitem__)
 
 
 def is_measurable(rows: Cases, contrast: Contrast, least: int) -> bool:

@@ -47,6 +47,8 @@ class _Boosted(Pickled, BaseEstimator):  # type: ignore[misc]
         numbers = self._numbers(X)
         numbers[:, np.isnan(numbers).all(axis=0)] = 0  # The trees refuse a column without any number.
         categorical = np.isin(range(numbers.shape[1]), np.flatnonzero(X.columns.isin(self.categories_)))
+        for at in np.flatnonzero(~categorical) if sample_weight is not None else ():
+            numbers[:, at] = _coarse(numbers[:, at])
         self.trees_ = Effort.careful(len(X), self.rounds).boost(
             numbers, categorical.tolist(), y, sample_weight, self.random_state, is_regressor(self)
         )
@@ -81,6 +83,15 @@ class BoostedClassifier(ClassifierMixin, _Boosted):  # type: ignore[misc]
 
 class BoostedRegressor(RegressorMixin, _Boosted):  # type: ignore[misc]
     """The same for amounts."""
+
+
+def _coarse(numbers: Array) -> Array:
+    """Each as the nearest of as many quantiles as the trees have bins, whose weighted search is slow."""
+    filled = np.isfinite(numbers)
+    if len(np.unique(numbers[filled])) <= _MOST_CATEGORIES:
+        return numbers
+    levels = np.unique(np.quantile(numbers[filled], np.linspace(0, 1, _MOST_CATEGORIES), method="lower"))
+    return np.where(filled, levels[np.searchsorted((levels[1:] + levels[:-1]) / 2, numbers)], numbers)
 
 
 def _hashable(cells: pd.Series) -> pd.Series:
