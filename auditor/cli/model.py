@@ -9,10 +9,13 @@ import typer
 from auditor.cli.common import Outputs
 from auditor.cli.options import (
     CsvOption,
+    DecisionsOption,
+    FailOption,
     FullOption,
     HtmlOption,
     JsonOption,
     OutcomesCsvOption,
+    StarterOption,
     TableArgument,
     with_settings,
 )
@@ -46,18 +49,21 @@ def model(
     full: FullOption = False,
     save_model: _SaveOption = None,
     candidate: _CandidateOption = None,
+    fail_on_proxy: FailOption = False,
+    decisions: DecisionsOption = None,
+    starter: StarterOption = None,
     config: str | None = None,
     **options: Any,
 ) -> None:
     """Audit a model, and look for one as good that is less uneven."""
-    outputs = Outputs(json, html, csv, outcomes_csv, full=full)
+    outputs = Outputs(json, html, csv, outcomes_csv, full=full, starter=starter)
     files = list(filter(None, [options.get("estimator"), *(options.get("challenger") or ())]))
-    inputs = (table, config, *files)
+    inputs = (table, config, decisions, *files)
     if candidate is not None and save_model is None:
         raise InputError("--candidate says what --save-model writes. Give that too.")
     if save_model == "-":
         raise InputError("--save-model needs the name of a file.")
-    check_outputs([save_model, json, html, csv, outcomes_csv], inputs)
+    check_outputs([save_model, json, html, csv, outcomes_csv, starter], inputs)
     outputs.check(*inputs, options=options)
     from auditor.api.model import audit_model
 
@@ -65,7 +71,9 @@ def model(
         say(f"Loading {file}, which runs the code in it.")
     # What a model prints must not end up in an output on standard output.
     with progress_display() as progress, redirect_stdout(sys.stderr):
-        result = audit_model(table, progress=progress, **options)
+        result = audit_model(
+            table, fail_on_proxy=fail_on_proxy, decisions=decisions, progress=progress, **options
+        )
     if save_model is not None and candidate is None and result.recommended is None:
         say(f"No model is recommended, so {save_model} was not written. --candidate saves any other.")
     elif save_model is not None:

@@ -10,7 +10,7 @@ from pydantic import ValidationError
 
 from auditor.errors import InputError
 from auditor.files import PathLike
-from auditor.gate.justify import findings_of, same_columns, seen_in
+from auditor.gate.justify import same_columns, seen_in
 from auditor.language.group import Group
 from auditor.language.rule import Rule
 from auditor.record.audit import AuditRecord
@@ -110,11 +110,11 @@ def starter(audit: AuditRecord) -> str:
                     blank.setdefault(((name,), None), "")
     parts = [_PREFACE]
     for (columns, rule), remark in blank.items():
-        seen = seen_in(findings_of(columns, rule, audit))
+        seen = seen_in(audit, columns, rule)
         parts.append(remark + "".join(_lines(columns, rule, dict.fromkeys(_TO_FILL, ""), seen)))
     for old in entries.values():
         if (old.columns, old.finding) not in blank:
-            seen = old.seen or seen_in(findings_of(old.columns, old.finding, audit))
+            seen = old.seen or seen_in(audit, old.columns, old.finding)
             filled = {key: str(getattr(old, key)) for key in _TO_FILL}
             parts.append("".join(_lines(old.columns, old.finding, filled, seen)))
     return "\n".join(parts)

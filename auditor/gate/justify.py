@@ -5,11 +5,11 @@ signed audit's, since without any a proxy could grow without end and still pass.
 """
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from auditor.evidence.ceilings import penalties
-from auditor.gate.baseline import key_of
+from auditor.gate.baseline import key_of, own_group
 from auditor.gate.margins import Matches, ceiling_margin, result_of, z_for
 from auditor.gate.proxies import tolerance_for
 from auditor.language.group import Group, Membership
@@ -22,6 +22,7 @@ from auditor.record.monitor import Comparison, Gate
 from auditor.settings import Thresholds
 from auditor.table.table import find
 
+_ROWS_A_VALUE = 30
 _EXACT = 1e12
 """Rows enough to leave no error."""
 
@@ -70,7 +71,8 @@ class Justifier:
         own = [seen for entry in entries for seen in entry.seen]
         signed = [seen for entry in entries for seen in self._in_the_baseline(entry)]
         decided, before = (
-            max((one.net(penalty) for one in self._alike(finding, seen)), default=0) for seen in (own, signed)
+            max((_matches(one).net(penalty) for one in self._alike(finding, seen)), default=0)
+            for seen in (own, signed)
         )
         before = max(before, worse.before)
         return decided > before and decided >= (before + worse.after) / 2
@@ -103,63 +105,74 @@ class Justifier:
         return "stronger" if self._has_grown(finding, then) else "justified"
 
     def _in_the_baseline(self, entry: DecisionRecord) -> tuple[Seen, ...]:
-        return seen_in(findings_of(entry.columns, entry.finding, self.signed)) if self.signed else ()
+        return seen_in(self.signed, entry.columns, entry.finding) if self.signed else ()
 
-    def _alike(self, finding: Finding, seen: Sequence[Seen]) -> list[Matches]:
+    def _alike(self, finding: Finding, seen: Sequence[Seen]) -> list[Seen]:
         """What was seen of its group: on its columns or fewer, else on any.
 
         To reveal one of two groups is to reveal the other, by the rows that do not match.
         """
-        peers = [own for own in self.audit.groups if own.protected == finding.protected and not own.left_out]
-        within, beyond = list[Matches](), list[Matches]()
+        groups = (own for own in self.audit.groups if own.protected == finding.protected and not own.left_out)
+        peers, alike = [key_of(own.protected, own.group) for own in groups], []
         for one in seen:
-            group, matches = Group.parse(one.group), _matches(one)
-            into = within if all(find(name, finding.columns) for name in one.columns) else beyond
+            group = Group.parse(one.group)
             if _same_group(group, finding.rule.head):
-                into.append(matches)
-            elif len(peers) == 2 and key_of(group.protected, group.label) in (
-                key_of(own.protected, own.group) for own in peers
-            ):
-                sides = (matches.false_rate, matches.recall)
-                into.append(Matches(*(Share(1 - side.value, side.size) for side in sides)))
-        return within or beyond
+                alike.append(one)
+            elif len(peers) == 2 and key_of(group.protected, group.label) in peers:
+                rest = {"members": 1 - one.others, "others": 1 - one.members, "ceiling": None}
+                alike.append(one.model_copy(update={**rest, "rows": one.rows and one.rows[::-1]}))
+        return [one for one in alike if all(find(name, finding.columns) for name in one.columns)] or alike
 
-    def _has_grown(self, finding: Finding, then: Sequence[Matches]) -> bool:
+    def _has_grown(self, finding: Finding, then: Sequence[Seen]) -> bool:
         """Both sides are the best rules of their tables, so neither pays for having been chosen."""
-        limits, now = Thresholds.among(self.audit.settings), _matches(seen_in([finding])[0])
+        limits, now = Thresholds.among(self.audit.settings), _matches(_seen(finding))
         z = z_for(limits.alpha, len(penalties(limits)) * len(self.audit.findings.confirmed))
-        for penalty in penalties(limits):
-            best = max(then, key=lambda one: one.net(penalty))
-            rise = now.net(penalty) - best.net(penalty)
-            beyond = rise > ceiling_margin(now, best, best.net(penalty), penalty, z)
+        for at, penalty in enumerate(penalties(limits)):
+            nets = [max(_matches(one).net(penalty), one.ceiling[at] if one.ceiling else 0) for one in then]
+            most = max(nets)
+            rise = now.net(penalty) - most
+            beyond = rise > ceiling_margin(now, _matches(then[nets.index(most)]), most, penalty, z)
             if result_of(rise, beyond, tolerance_for(finding, self.tolerance)) == "worse":
                 return True
         return False
 
 
-def findings_of(columns: Sequence[str], rule: str | None, audit: AuditRecord) -> list[Finding]:
-    """Those that an entry is about. Weak ones too, so that one which slips over the bar is no news."""
-    if rule is None:
-        return [finding for finding in audit.findings if find(columns[0], finding.columns)]
-    alike = [finding for finding in audit.findings if _is_like(rule, finding)]
-    return [finding for finding in alike if str(finding.rule) == rule] or alike
+def seen_in(audit: AuditRecord, columns: Sequence[str], rule: str | None) -> tuple[Seen, ...]:
+    """The findings that an entry is about. Weak ones too, so that one which slips over the bar is no news."""
+    if rule is not None:
+        alike = [finding for finding in audit.findings if _is_like(rule, finding)]
+        return tuple(map(_seen, [finding for finding in alike if str(finding.rule) == rule] or alike))
+    own = [finding for finding in audit.findings if find(columns[0], finding.columns)]
+    leading = {finding.head: finding for finding in reversed(own) if len(finding.columns) == 1}
+    return tuple(_seen(one, _ceiling(audit, one) if one is leading.get(one.head) else None) for one in own)
 
 
-def seen_in(findings: Iterable[Finding]) -> tuple[Seen, ...]:
-    seen = []
-    for finding in findings:
-        sampling, others = finding.sampling, finding.fp + finding.tn
-        rows = (sampling.members, sampling.others) if sampling else (finding.tp + finding.fn, others)
-        seen.append(
-            Seen(
-                group=str(finding.rule.head),
-                members=round(finding.recall, 4),
-                others=round(finding.recall - finding.separation, 5),
-                rows=(math.ceil(rows[0]) or 1, math.ceil(rows[1]) or 1),
-                columns=finding.columns,
-            )
-        )
-    return tuple(seen)
+def _ceiling(audit: AuditRecord, finding: Finding) -> tuple[float, float, float] | None:
+    """An audit lists one of several rules on a column, and the next may list another.
+
+    The ceiling of sets counts every rare value as a hit, so it would clear any growth where most are rare.
+    """
+    ceiling = own_group(audit, finding).ceilings.get(finding.columns[0])
+    values = next(
+        (own.reading.distinct for own in audit.columns if own.reading.name == finding.columns[0]), 0
+    )
+    is_tight = values and audit.rows >= _ROWS_A_VALUE * values
+    return ceiling and (ceiling.sets if is_tight and ceiling.sets else ceiling.plain)
+
+
+def _seen(finding: Finding, ceiling: tuple[float, float, float] | None = None) -> Seen:
+    sampling = finding.sampling
+    members, others = finding.tp + finding.fn, finding.fp + finding.tn
+    if sampling:
+        members, others = sampling.members, sampling.others
+    return Seen(
+        group=str(finding.rule.head),
+        members=round(finding.recall, 4),
+        others=round(finding.recall - finding.separation, 4),
+        rows=(math.ceil(members) or 1, math.ceil(others) or 1),
+        columns=finding.columns,
+        ceiling=ceiling,
+    )
 
 
 def same_columns(some: Sequence[str], others: Sequence[str]) -> bool:

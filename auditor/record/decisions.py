@@ -11,7 +11,7 @@ from auditor.record.text import Name, TextKind
 Ruling = Literal["not dropped", "stronger", "another group", "undecided", "no figures", "justified"]
 """Why a confirmed finding is open, the gravest first; or that it is not."""
 _Share = Annotated[float, Field(ge=0, le=1)]
-_Rows = Annotated[float, Field(ge=1, allow_inf_nan=False)]
+_Rows = Annotated[int, Field(ge=1, le=10**15)]
 
 
 class Seen(Summary):
@@ -26,6 +26,8 @@ class Seen(Summary):
     """The effective rows behind each share. Without them, the shares are taken as exact."""
     columns: tuple[Name, ...] = ()
     """The rule's, where they are more than the decision's."""
+    ceiling: tuple[_Share, _Share, _Share] | None = None
+    """The most that any rule on its one column reached, as a net recall at each penalty."""
 
 
 class DecisionRecord(Summary):

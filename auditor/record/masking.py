@@ -5,6 +5,7 @@ each field is masked as its type says.
 """
 
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -14,9 +15,11 @@ from auditor.language.condition import Condition
 from auditor.language.formula import formula_of
 from auditor.language.group import Membership
 from auditor.language.literal import as_text
+from auditor.language.rule import Rule
 from auditor.record.audit import AuditRecord, GroupRecord, too_small_to_show
 from auditor.record.base import Origin, Record, Summary
 from auditor.record.carriers import Carrier
+from auditor.record.decisions import Decisions
 from auditor.record.finding import Bin, Distribution, Effect, Finding, HeldOut
 from auditor.record.monitor import Breach, Comparison, Gate, GroupChange, Uncompared
 from auditor.record.outcomes import FOUR_FIFTHS, GroupOutcome, Outcomes, Rate, Segment
@@ -73,6 +76,7 @@ class _Masks:
             self.people.setdefault((change.protected, change.group), change.signed_rows)
         self.small = [key for key, people in self.people.items() if people < RARE]
         self.left_out = {key for key, group in self.groups.items() if group.left_out}
+        self.findings = audit.findings if audit else ()
         self.cells: dict[tuple[str, str], str] = {}
         outcomes = audit.counted_outcomes if audit else ()
         # The record has the label's outcomes after the prediction's.
@@ -199,6 +203,8 @@ class _Masks:
                 return self._outcomes(record)
             case GroupOutcome():
                 return self._outcome(record, _nearest("protected", owners))
+            case Decisions():
+                return self._decisions(record)
             case Gate():
                 return self._gate(record)
             case GroupChange() | Proxy() | Segment():
@@ -391,6 +397,21 @@ class _Masks:
                 bounded = _bounded_share(error, rows * error.value, rows * (1 - error.value))
                 changes[name] = None if is_few(rows) else bounded
         return row.model_copy(update=changes)
+
+    def _decisions(self, decisions: Decisions) -> Decisions:
+        """A reason is shown as it was written, but for the small groups and rare values that it names."""
+        rare = [value for finding in self.findings for value in finding.rare_values]
+        rare += [as_text(group) for _, group in self.small]
+        # Of a rule that is no finding here, nothing shows that its values are common.
+        rules = {Rule.parse(entry.finding) for entry in decisions.entries if entry.finding}
+        for rule in rules - {finding.rule for finding in self.findings}:
+            rare += [value for one in rule.conditions for value in one.values if isinstance(value, str)]
+        if not rare:
+            return decisions
+        words = "|".join(map(re.escape, sorted(rare, key=len, reverse=True)))
+        named = re.compile(rf"(?<![^\W_])(?:{words})(?:e?s)?(?![^\W_])", re.IGNORECASE)
+        entries = (one.model_copy(update={"why": named.sub(WITHHELD, one.why)}) for one in decisions.entries)
+        return decisions.model_copy(update={"entries": tuple(entries)})
 
     def _gate(self, gate: Gate) -> Gate:
         """A withheld cause still fails the gate. A small group's is mentioned only if nothing else does."""

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from auditor.record.audit import AuditRecord
 from auditor.report.card import Card
+from auditor.report.changes import verdict
 from auditor.report.context import Context
 from auditor.report.gaps import waterfalls
 from auditor.report.groups import group_table
@@ -14,6 +15,7 @@ from auditor.report.order import in_reading_order
 from auditor.report.sections import (
     chances,
     columns,
+    decisions,
     findings,
     gate,
     leakage,
@@ -36,6 +38,7 @@ from auditor.wording import amount
 SECTIONS: list[Callable[[Context], Section | None]] = [
     gate.section,
     repeats.section,
+    decisions.section,
     trend.section,
     overview.section,
     training.section,
@@ -80,13 +83,16 @@ def build_view(record: AuditRecord) -> View:
     if record.command == "monitor":
         view = _about_the_change(view)
     elif record.model:
+        decided = [one for one in view.leading if one.section == "decisions"]
         view = about_the_model(view, context)
+        said = f"{verdict(record.gate, is_check=False)} " if record.gate else ""
+        view = replace(view, headline=said + view.headline, answers=[*view.answers, *decided])
     return with_doubts(view, record)
 
 
 def _about_the_change(view: View) -> View:
     """The question is what changed. The rest of the audit follows as evidence."""
-    answers = [replace(one, leads=one.section == "gate") for one in view.answers]
+    answers = [replace(one, leads=one.section in ("gate", "decisions")) for one in view.answers]
     title = view.title.replace("Proxy audit", "Monitoring", 1)
     changes = [own for own in view.sections if own.id in ("gate", "trend")]
     now = Section("now", "The table now", list(filter(None, [view.gaps, view.groups])), short_title="Now")

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
+from auditor.record.audit import AuditRecord
+from auditor.record.finding import Finding, columns_of
 from auditor.record.model import ModelAudit
 from auditor.record.monitor import Gate
 from auditor.record.remedy import HIGH_LEAKAGE, Remedy
@@ -10,6 +12,7 @@ from auditor.report.context import Context
 from auditor.report.gaps import ALL_OF_A_GAP, Gap, behind
 from auditor.report.names import group_list, group_of, some
 from auditor.report.sections import drop_cost
+from auditor.table.table import find
 from auditor.wording import counted, series
 
 _COLUMNS, _CARRIERS, _GROUPS = 7, 3, 2
@@ -23,9 +26,27 @@ def steps(context: Context) -> Iterator[Paragraph]:
     if record.command == "monitor" and record.gate:
         yield _after_the_gate(record.gate)
     elif record.model:
-        yield from _after_the_model(record.model)
+        yield from _after_the_model(record.model, _settled(record))
     elif (context.was_searched or record.chances) and record.groups:
         yield from _after_the_table(context)
+    if _open_findings(record) and (record.decisions or record.command in ("audit", "model")):
+        yield paragraph(
+            bold("Record your decisions:"), " ", code("--write-decisions FILE"), " lists what is open."
+        )
+
+
+def _open_findings(record: AuditRecord) -> Sequence[Finding]:
+    if record.decisions is None:
+        return record.findings.confirmed
+    return [record.findings[one.finding] for one in record.decisions.open]
+
+
+def _settled(record: AuditRecord) -> set[str]:
+    """The columns whose decision stands, which need no more advice."""
+    entries = record.decisions.entries if record.decisions else ()
+    kept = [one.columns[0] for one in entries if one.decided != "drop" and len(one.columns) == 1]
+    names = {column.reading.name for column in record.columns}
+    return {name for name in names if find(name, kept)} - columns_of(_open_findings(record))
 
 
 def _after_the_gate(gate: Gate) -> Paragraph:
@@ -38,7 +59,7 @@ def _after_the_gate(gate: Gate) -> Paragraph:
     )
 
 
-def _after_the_model(model: ModelAudit) -> Iterator[Paragraph]:
+def _after_the_model(model: ModelAudit, settled: set[str]) -> Iterator[Paragraph]:
     if model.kind == "reference":
         yield paragraph(bold("Audit your own model:"), " these figures are of one that was fitted here.")
     if model.protected_inputs:
@@ -48,7 +69,9 @@ def _after_the_model(model: ModelAudit) -> Iterator[Paragraph]:
     behind = {(gap.protected, gap.group) for gap in model.gaps if gap.gap < 0}
     carrying = [own for own in model.columns if (own.protected, own.group) in behind]
     stand_ins = [own.column for own in carrying if own.verdict == "stands-in"]
-    if names := [name for name in dict.fromkeys(stand_ins) if name not in model.protected_inputs]:
+    if names := [
+        name for name in dict.fromkeys(stand_ins) if name not in (*model.protected_inputs, *settled)
+    ]:
         yield paragraph(
             bold("Drop or justify"), f" what only stands in for a group: {some(names, _COLUMNS)}."
         )
@@ -60,14 +83,14 @@ def _after_the_model(model: ModelAudit) -> Iterator[Paragraph]:
 
 def _after_the_table(context: Context) -> Iterator[Paragraph]:
     record, gaps, drop = context.record, behind(context), _worthwhile_drop(context)
-    about_gaps = list(_about_the_gaps(gaps))
+    about_gaps = list(_about_the_gaps(gaps, _settled(record)))
     yield from about_gaps
-    if drop and drop.label_cost:
+    if drop and drop.label_cost and _open_findings(record):
         cost = drop_cost.in_short(drop.label_cost)
         yield paragraph(
             bold("Drop or justify"), f" {some(drop.drop, _COLUMNS)}. {_ends(context, drop)} {cost}"
         )
-    elif context.confirmed_by_group and not about_gaps:
+    elif _open_findings(record) and not about_gaps:
         yield _about_the_proxies(context)
     if leak := _about_the_rest(context, dropped=drop is not None):
         yield leak
@@ -82,12 +105,12 @@ def _after_the_table(context: Context) -> Iterator[Paragraph]:
         yield _SAVE
 
 
-def _about_the_gaps(gaps: Sequence[Gap]) -> Iterator[Paragraph]:
+def _about_the_gaps(gaps: Sequence[Gap], settled: set[str]) -> Iterator[Paragraph]:
     """Proxies that carry a gap come first. The controls are grounds that the user has already accepted."""
     if left := [gap for gap in gaps if "adjusted" in gap.row.behind_in]:
         controls = some(left[0].outcomes.controls, _CARRIERS)
         yield paragraph(bold("Explain or correct"), f" the gap for {_names(left)} at the same {controls}.")
-    named: set[str] = set()
+    named = set(settled)
     for proxy in (True, False):
         columns: dict[str, list[Gap]] = {}
         for gap in gaps[:_GROUPS]:
@@ -136,7 +159,7 @@ def _worthwhile_drop(context: Context) -> Remedy | None:
 
 
 def _about_the_proxies(context: Context) -> Paragraph:
-    found = context.record.findings.confirmed
+    found = _open_findings(context.record)
     columns = list(dict.fromkeys(name for finding in found for name in finding.columns))
     groups = group_list(list({group_of(finding): finding for finding in found}.values()))
     return paragraph(

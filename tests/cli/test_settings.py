@@ -1,5 +1,6 @@
 """A setting is declared once, and means the same from Python, a flag and a file."""
 
+import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,7 @@ import typer
 from typer.testing import CliRunner
 
 from auditor import InputError
+from auditor.cli import _MOST_USED
 from auditor.cli.options import with_settings
 from auditor.settings import Settings, Thresholds
 from auditor.settings.option import Options, option
@@ -99,3 +101,14 @@ def test_deeply_nested_toml_gets_one_line(command, tmp_path, text):
     done = command("audit", "any.csv", "--config", tmp_path / "a.toml")
     assert (done.status, done.err.count("\n")) == (2, 1)
     assert "nested too deeply" in done.err
+
+
+@pytest.mark.parametrize(
+    "name", ["audit", "model", "monitor", "check", "train", "inspect", "encode", "toxicity"]
+)
+def test_help_begins_with_the_options_that_most_people_need(command, monkeypatch, name):
+    monkeypatch.setenv("COLUMNS", "200")
+    _, _, first, *rest = command(name, "--help").out.split("╭─")
+    flags = re.findall(r"^│ [ *]*--(\S+)", first, re.MULTILINE)
+    assert first.startswith(" Most used") and flags == _MOST_USED[name].split() and len(flags) <= 12
+    assert "--config" in "".join(rest)

@@ -5,8 +5,9 @@ import shutil
 
 import pytest
 from axe_playwright_python.sync_playwright import Axe
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
+import auditor
 from auditor.report.html import to_html
 
 QUIET = (
@@ -93,9 +94,11 @@ def test_sorting_and_filtering(make, visit):
     assert listed(page) == [1, 2, 4, 3]
     assert page.locator("#list h3:visible").all_inner_texts() == ["job", "hours", "town"]
     page.get_by_label("Sort by").select_option("precision")
+    # Finding 4 has one error, so the page gives it the bound of 90%. Its true place would betray the count.
+    assert listed(page) == [1, 2, 3, 4]
     assert not page.locator("#list h3:visible").count()
     page.get_by_role("searchbox").fill("HOURS")
-    assert listed(page) == [4, 2]
+    assert listed(page) == [2, 4]
     page.locator("select[name=group]").select_option("sex = Male")
     assert listed(page) == [2]
     page.locator("select[name=verdict]").select_option("unconfirmed")
@@ -369,3 +372,76 @@ def test_the_first_screen_says_that_the_winner_is_least_even_and_explains_reweig
     headline, *answers = everywhere(page, ".headline, #answers dd p")
     assert "IRM has the best accuracy but the worst parity" in headline
     assert any("reweighted ERM weights the rows so that" in said for said in answers)
+
+
+def test_no_table_is_cut_on_a_phone(make, visit):
+    page = visit(make.everything(name="family_members_under_18"), 390)
+    unfold(page)
+    cut = "nodes => nodes.filter(node => node.scrollWidth > node.clientWidth).map(node => node.ariaLabel)"
+    assert page.locator(".table").evaluate_all(cut) == []
+    name = "node => getComputedStyle(node, '::before').content"
+    assert page.locator("#outcomes td").nth(1).evaluate(name) == '"Rows"'
+
+
+@pytest.mark.parametrize("letters", [10, 45, 120])
+def test_the_printed_matrix_keeps_off_its_neighbour(make, visit, letters):
+    names = [f"g{n} {'Native Hawaiian or other ' * 5}"[:letters].strip() for n in range(10)]
+    found = [make.finding(f'job = j{n} -> sex = "{name}"', (60, 20, 20, 900)) for n, name in enumerate(names)]
+    groups, leakage = [make.group(name, 80) for name in names], [make.leak(name, 0.9) for name in names]
+    page = visit(make.record(*found, groups=groups, leakage=leakage))
+    switch(page, *PAPER)
+    matrix, chart = (page.locator(css).bounding_box() for css in (".grid table", ".pictures .table"))
+    right, is_below = matrix["x"] + matrix["width"], chart["y"] >= matrix["y"] + matrix["height"]
+    assert right <= (PAPER[0] if is_below else chart["x"])
+    assert is_below == (letters > 10)
+    spills = "nodes => nodes.some(node => node.scrollWidth > node.clientWidth + 1)"
+    assert not page.locator(".grid thead span").evaluate_all(spills)
+
+
+def test_a_link_to_a_finding_opens_it(make, visit):
+    page = visit(make.everything())
+    address = page.url
+    page.goto("about:blank")
+    page.goto(f"{address}#finding-5")
+    expect(page.locator("#finding-5 .matrix")).to_be_visible()
+    expect(page.locator("#finding-5")).to_be_in_viewport()
+    page.get_by_role("searchbox").fill("nurse")
+    page.goto(f"{address}#finding-4")
+    expect(page.locator("#finding-4 .matrix")).to_be_visible()
+
+
+def test_search_finds_numbers_and_verdicts_and_a_fold_counts_what_it_shows(make, visit):
+    weak = [
+        make.finding(f"{name} = x -> sex = Male", (300, 80, 300, 320), "weak") for name in ("hours", "town")
+    ]
+    page = visit(make.record(make.finding("job = nurse -> sex = Male"), *weak))
+    fold = page.locator("summary", has_text="Weak findings")
+    for typed, numbers, count in [
+        ("#3", ["3"], "1 of 2"),
+        ("weak", ["2", "3"], "2"),
+        ("", ["1", "2", "3"], "2"),
+    ]:
+        page.get_by_role("searchbox").fill(typed)
+        assert (page.evaluate(SEEN, ".number"), fold.inner_text()) == (numbers, f"Weak findings ({count})")
+
+
+@pytest.mark.parametrize(("key", "rows"), [("client_id", "clients"), ("ref", "rows")])
+def test_a_linked_finding_says_what_its_rows_are(bank, visit, key, rows):
+    related = {"related": {"card": bank["related"]["card"]}, "link": f"{key}=card.holder"}
+    table = bank["table"].rename(columns={"id": key})
+    page = visit(auditor.audit(table, "sex", leakage=False, engine="complete", **related))
+    claim = page.locator(".claim").first.inner_text()
+    assert re.match(rf"\d+ of the \d+ {rows} where .* of all {rows}\.", claim)
+    assert page.evaluate(SEEN, ".matrix caption")[0] == f"{rows.capitalize()} in the whole table"
+
+
+def test_the_sign_off_is_never_alone_on_a_page(make, visit):
+    """Columns break as pages do, and tell where everything went."""
+    page = visit(make.everything())
+    switch(page, *PAPER)
+    alone = """() => [...Array(30).keys()].filter((step) => {
+        document.body.style.cssText = `columns: 1; column-fill: auto; height: ${800 + 10 * step}px`;
+        const signing = document.getElementById("sign-off").getClientRects();
+        return signing.length > 1 || signing[0].top < document.body.getBoundingClientRect().top + 40;
+    })"""
+    assert page.evaluate(alone) == []
