@@ -19,7 +19,8 @@ from auditor.record.model import LEADING_SHARE, Family, ModelColumn
 from auditor.table.column import Array
 from auditor.wording import series
 
-_LEADING, _MERGED, _ENVIRONMENT_RULES = 4, 3, 2
+_LEADING, _MERGED = 4, 3
+_PENALTIES = (1, 10, 300)
 _HEAVIEST = 50.0
 """A weight is at most this many times the usual one, so that a handful of rows cannot take over."""
 
@@ -56,7 +57,8 @@ class Recipe:
     strength: float = 0
     behind: Sequence[Contrast] = ()
     """The groups that weights and costs are to lift."""
-    environments: tuple[Finding, ...] = ()
+    proxy: Finding | None = None
+    """The finding that IRM is to let go of."""
 
     @property
     def dropped(self) -> tuple[str, ...]:
@@ -141,11 +143,11 @@ def _merge(rows: Rows, name: str, conditions: Sequence[Condition]) -> Merge | No
 
 
 def invariant(findings: Sequence[Finding]) -> Iterator[Recipe]:
-    """IRM, in the environments where the leading findings fire and where they do not."""
-    by_columns = {finding.columns: finding for finding in reversed(findings) if finding.confirmed}
-    leading = tuple(finding for finding in findings if by_columns.get(finding.columns) is finding)
+    """IRM at each penalty, in the environments where the leading finding agrees with the label, and not."""
+    leading = next((finding for finding in findings if finding.confirmed), None)
     if leading and find_spec("torch"):
-        yield Recipe("irm", "logistic IRM", environments=leading[:_ENVIRONMENT_RULES])
+        for penalty in _PENALTIES:
+            yield Recipe("irm", f"logistic IRM, penalty {penalty}", strength=penalty, proxy=leading)
 
 
 def answers(recipe: Recipe, rows: Rows) -> tuple[Array, Array]:

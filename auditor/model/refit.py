@@ -24,8 +24,9 @@ from auditor.model.rows import Rows
 from auditor.pickles import Pickled
 from auditor.table.column import Array
 from auditor.table.table import find
+from auditor.training.environments import by_agreement, oriented
 
-_IRM_ROWS, _IRM_STEPS = 20_000, 400
+_IRM_ROWS, _IRM_STEPS, _IRM_L2 = 20_000, 400, 0.001
 
 
 def weight_keyword(estimator: Any) -> str | None:
@@ -211,12 +212,13 @@ class Refitter:
         unread = {rows.label.column, *recipe.dropped}
         unread.update(() if recipe.family == "baseline" else rows.roles.protected)
         parameters: dict[str, Any] = {}
-        if recipe.family == "irm":
-            model = self._invariant(unread)
+        if recipe.proxy:
+            model = self._invariant(unread, recipe.strength)
             some = np.random.default_rng(self.seed).permutation(len(rows))[:_IRM_ROWS]
             rows, truth, weights = rows.take(some), truth[some], weights[some]
-            fired = [finding.rule.fires(rows.table) for finding in recipe.environments]
-            parameters["environments"] = sum(fires * 2**at for at, fires in enumerate(fired))
+            z = oriented(recipe.proxy.rule.fires(rows.table), truth)
+            with users_code("Fitting"):
+                parameters["environments"] = pd.DataFrame(by_agreement([z], truth))
         else:
             model = self._changed(recipe, unread)
         if np.ptp(weights) and weight_keyword(model.estimator):
@@ -250,14 +252,14 @@ class Refitter:
             as_array=adapter.as_array,
         )
 
-    def _invariant(self, unread: set[str]) -> Refitted:
+    def _invariant(self, unread: set[str], penalty: float) -> Refitted:
         from auditor.training.estimators import IRMClassifier
 
         read = [
             name for name in self.adapter.inputs if name in self.rows.roles.candidates and name not in unread
         ]
         return Refitted(
-            IRMClassifier(steps=_IRM_STEPS, random_state=self.seed % 2**31),
+            IRMClassifier(penalty=penalty, l2=_IRM_L2, steps=_IRM_STEPS, random_state=self.seed % 2**31),
             columns={self.rows.labels_in_frame[name]: name for name in read},
             classes=self._classes,
         )

@@ -142,12 +142,13 @@ def test_irm_is_tried_with_the_findings_as_environments(lending, monkeypatch):
     pytest.importorskip("torch")
     monkeypatch.setattr("auditor.model.recipes.find_spec", find_spec)
     frame = lending.applicants(2000)
-    (irm,) = [
+    tried = [
         a
         for a in lending.audit(frame, lending.logistic(frame)).model.search.alternatives
         if a.family == "irm"
     ]
-    assert irm.test.auc.value > 0.6
+    assert [irm.name.split()[-1] for irm in tried] == ["1", "10", "300"]
+    assert all(irm.test.auc.value > 0.6 for irm in tried)
 
 
 @pytest.mark.slow
