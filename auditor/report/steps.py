@@ -11,7 +11,7 @@ from auditor.report.blocks import Paragraph, bold, code, paragraph
 from auditor.report.context import Context
 from auditor.report.gaps import ALL_OF_A_GAP, Gap, behind
 from auditor.report.names import group_list, group_of, some
-from auditor.report.sections import drop_cost
+from auditor.report.sections import drop_cost, training
 from auditor.table.table import find
 from auditor.wording import counted, series
 
@@ -25,6 +25,8 @@ def steps(context: Context) -> Iterator[Paragraph]:
     record = context.record
     if record.command == "monitor" and record.gate:
         yield _after_the_gate(record.gate)
+    elif record.training:
+        yield training.next_step(record.training)
     elif record.model:
         yield from _after_the_model(record.model, _settled(record))
     elif (context.was_searched or record.chances) and record.groups:
@@ -94,8 +96,6 @@ def _after_the_table(context: Context) -> Iterator[Paragraph]:
         yield _about_the_proxies(context)
     if leak := _about_the_rest(context, dropped=drop is not None):
         yield leak
-    if record.training:
-        return
     uneven = any(group.behind for own in record.counted_outcomes for group in own.groups)
     if context.confirmed_by_group or leak or uneven or record.findings.filter(verdict="weak"):
         yield paragraph(
