@@ -13,16 +13,23 @@ from auditor.outcomes.adjusting import Drawn, Regression
 from auditor.outcomes.estimators import Correction, Unmixing, Weighting
 from auditor.outcomes.kinds import Amount, Fields, Outcome, Score
 from auditor.outcomes.means import figure, ratio_figure
+from auditor.outcomes.missing import MANY
 from auditor.outcomes.references import LEAST_ROWS
 from auditor.outcomes.shares import Share
 from auditor.record.outcomes import FOUR_FIFTHS, AtCutoff, Figure, GroupOutcome, Rate
 from auditor.stats import Estimate, t_test, z_limit
 from auditor.table.column import Array, Mask
+from auditor.table.table import RARE
 
 _PLAINLY = 0.1
 """The standard deviations by which known rows must differ from the rest to be unlike them."""
 _STRICTER = 50
 """They are called so by chance in one run of a thousand."""
+
+
+def are_many(estimated: Array, rows: Array) -> Mask:
+    """For each group: whether the rows that only chances give it would be a doubt if they were left out."""
+    return np.asarray(estimated >= np.maximum(RARE, MANY * rows))
 
 
 class Estimates:
@@ -45,12 +52,15 @@ class Estimates:
 
     @cached_property
     def _checked(self) -> Mask:
-        """The groups of which enough people have both chances and a known group."""
-        both, people = self.sampled & (self.known >= 0), self.regression.estimator.people
-        sizes = [
-            len(np.unique(people[both & (self.known == at)])) for at in range(len(self.target.groups) + 1)
-        ]
-        return np.array(sizes) >= LEAST_ROWS
+        """The groups of which nearly all rows are known, or enough to stand for the others."""
+        basis, numbers = self.regression.estimator, self.regression.numbers
+        members = self.known[:, None] == np.arange(len(basis.sizes))
+        known, lacking = members.sum(axis=0), basis.chances[self.known < 0].sum(axis=0)
+        samples = [len(np.unique(basis.people[self.sampled & rows])) for rows in members.T]
+        # Where only the approved gave their group, no weights make them stand for the denied.
+        sides = np.bincount(numbers[self.sampled & (self.known >= 0)] > numbers.mean(), minlength=2)
+        is_sample = (np.array(samples) >= LEAST_ROWS) & (sides.min() >= RARE)
+        return np.asarray(is_sample | ((known >= RARE) & ~are_many(lacking, known + lacking)))
 
     def _best(self, *groups: int) -> "_Figures":
         is_checked = all(self._checked[at] and self.corrected.level(at) for at in groups)
@@ -69,18 +79,13 @@ class Estimates:
 
     def beside(self, reference: int | None) -> Fields:
         """The fields of ``Outcomes`` that only estimates have."""
-        labels = [group.label for group in self.target.groups]
-
-        def rows(way: _Figures) -> tuple[GroupOutcome, ...]:
-            return tuple(
-                GroupOutcome(group=label, **way.figures(at, reference)) for at, label in enumerate(labels)
-            )
-
-        return {
-            "by_regression": rows(self.regression),
-            "by_weights": rows(self.weighted),
-            "unlike_in": self._unlike(),
-        }
+        regression, weighted = [], []
+        for at, group in enumerate(self.target.groups):
+            regression.append(GroupOutcome(group=group.label, **self.regression.figures(at, reference)))
+            # Chances that hardly vary would give the mean of everyone, with a narrow interval.
+            way = self.weighted if self.regression.estimator.told[at] else self.regression
+            weighted.append(GroupOutcome(group=group.label, **way.figures(at, reference)))
+        return {"by_regression": regression, "by_weights": weighted, "unlike_in": self._unlike()}
 
     def _unlike(self) -> tuple[str, ...]:
         """The outcome and the chances in which known rows plainly differ from those that they stand for."""
@@ -92,13 +97,9 @@ class Estimates:
         columns = {self.outcome.column: self.regression.numbers} | columns
         chance = math.sqrt(sum((np.bincount(basis.people, side / side.sum()) ** 2).sum() for side in sides))
         bar = max(_PLAINLY, z_limit(_STRICTER * len(columns)) * chance)
-        return tuple(
-            name
-            for name, values in columns.items()
-            if abs(np.subtract(*(np.average(values, weights=side) for side in sides)))
-            > bar * values.std()
-            > 0
-        )
+        means = [[np.average(values, weights=side) for side in sides] for values in columns.values()]
+        gaps = zip(columns.items(), np.ptp(means, axis=1), strict=True)
+        return tuple(name for (name, values), gap in gaps if np.ptp(values) and gap > bar * values.std())
 
 
 class _Figures:
@@ -154,9 +155,8 @@ class _Figures:
         """The fields of one ``GroupOutcome``."""
         figures: Fields = {"rows": round(max(0, self.estimator.totals[group]) / self.rows.share)}
         if (level := self.level(group)) is None:
-            return figures | {
-                "no_estimate": "impossible" if self.estimator.told[group] else "chances hardly vary"
-            }
+            why = "impossible" if self.estimator.told[group] else "chances hardly vary"
+            return figures | {"no_estimate": why}
         reference = reference if reference is not None and self.level(reference) else None
         if isinstance(self.outcome, Amount):
             figures |= self._of_amount(level, group, reference)
@@ -175,6 +175,9 @@ class _Figures:
             "selection_rate": share.rate(),
             "effective_rows": round(share.size, 1),
         }
+        if isinstance(self.estimator, Correction):
+            answers = self.numbers[self.estimator.known == group]
+            figures["known_sides"] = int(answers.sum()), int((1 - answers).sum())
         if (truth := self.truth) is not None and self.outcome.directed:
             true, false = (
                 self._rate(np.where(truth == side, self.numbers, np.nan), group) for side in (1, 0)
@@ -196,15 +199,10 @@ class _Figures:
         mean = self._mean(scores, group)
         figures: Fields = {"mean_score": mean and mean.value}
         if reference is not None:
-            figures["standardised_difference"] = self._standardised(
-                scores, group, reference, 1 if score.higher else -1
-            )
-            pairs = {
-                cutoff: self._shares(
-                    Score(score.column, True, cutoff, score.higher).numbers(table), group, reference
-                )
-                for cutoff in score.other_cutoffs
-            }
+            sign = 1 if score.higher else -1
+            figures["standardised_difference"] = self._standardised(scores, group, reference, sign)
+            cuts = (Score(score.column, True, cutoff, score.higher) for cutoff in score.other_cutoffs)
+            pairs = {cut.cutoff: self._shares(cut.numbers(table), group, reference) for cut in cuts}
             figures["cutoffs"] = [
                 AtCutoff(cutoff=cutoff, selection_rate=pair[0].value, impact_ratio=pair[0].over(pair[1]))
                 for cutoff, pair in pairs.items()
@@ -232,10 +230,8 @@ class _Figures:
         size = self.estimator.sizes[group]
         figures: Fields = {"mean": figure(mean.value, mean.error, size - 1), "effective_rows": round(size, 1)}
         if (truth := self.truth) is not None:
-            for name, values in (
-                ("mean_error", self.numbers - truth),
-                ("absolute_error", abs(self.numbers - truth)),
-            ):
+            errors = self.numbers - truth
+            for name, values in (("mean_error", errors), ("absolute_error", abs(errors))):
                 error = self._mean(values, group)
                 figures[name] = error and figure(error.value, error.error, size - 1)
         if reference is None or not (base := self.level(reference)):

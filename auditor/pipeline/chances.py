@@ -9,7 +9,7 @@ import numpy as np
 
 from auditor.evidence.block import Block
 from auditor.evidence.roles import Chances
-from auditor.outcomes.missing import MANY
+from auditor.outcomes.estimates import are_many
 from auditor.pipeline.prepare import Prepared
 from auditor.record.audit import GroupRecord
 from auditor.record.chances import ChanceBand, ChancesRecord
@@ -68,7 +68,9 @@ def described(target: Chances, prepared: Prepared, outcomes: Sequence[Outcomes],
         for group, rows, weight in zip(target.groups, counts["rows"], counts["weights"], strict=True)
         if group not in prepared.roles.groups
     )
-    notices: list[Notice] = list(_doubts(record, [one for one in outcomes if one.protected == target.name]))
+    is_open = are_many(counts["estimated"], counts["rows"]).any() or not known
+    compared = [one for one in outcomes if one.protected == target.name]
+    notices: list[Notice] = list(_doubts(record, is_open, compared))
     faults = {
         "whose chances are missing": missing,
         "whose chances are out of range or do not add up": invalid,
@@ -93,6 +95,7 @@ def _count(target: Chances, block: Block) -> tuple[dict[str, Any], Array]:
     counts = {
         "kinds": np.bincount(kinds, minlength=4),
         "rows": chances.sum(axis=0),
+        "estimated": chances[kinds == 1].sum(axis=0),
         "weights": chances.sum(axis=0) if weights is None else weights @ chances,
         "bands": np.array(bands),
     }
@@ -117,21 +120,20 @@ def _calibration(group: Value, counts: Array, few: int) -> Iterator[ChanceBand]:
             start = stop
 
 
-def _doubts(record: ChancesRecord, outcomes: Sequence[Outcomes]) -> Iterator[Doubt]:
-    """Known rows correct an estimate, but cannot show that they are a fair sample. So they clear nobody.
-
-    Only where so few rows lack a group that to leave them out would be no doubt is there none.
-    """
+def _doubts(record: ChancesRecord, is_open: bool, outcomes: Sequence[Outcomes]) -> Iterator[Doubt]:
+    """Known rows correct an estimate, but cannot show that they are a fair sample. So they clear nobody."""
     name, rows = record.protected, record.known + record.estimated
     doubt = partial(Doubt, column=name, kind="chances")
-    if record.estimated >= MANY * rows:
+    if is_open:
         known = (
             f"for only {percent(blurred(record.known) / rows)} of the rows"
             if record.known
             else "only as chances"
         )
         so = "its gaps are estimates, which clear no group" if outcomes else "its proxies may be missed"
-        yield doubt(f"{name} is known {known}, so {so}", way_out=f"record {name} for nine rows in ten")
+        yield doubt(
+            f"{name} is known {known}, so {so}", way_out=f"record {name} for nine in ten of each group"
+        )
     if unlike := list(dict.fromkeys(column for one in outcomes for column in one.unlike_in)):
         yield doubt(f"the rows whose {name} is known are plainly unlike the rest in {series(unlike[:3])}")
     rows_without = [row for one in outcomes for row in one.groups if row.no_estimate and row.rows >= RARE]

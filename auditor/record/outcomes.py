@@ -118,6 +118,8 @@ class GroupOutcome(Summary):
     """The effective rows behind the true and the false positive rate."""
     unweighted: Annotated[tuple[int, int] | None, TextKind.PRIVATE] = None
     """With weights, the rows with the favourable outcome, and the others, as all of an amount's are."""
+    known_sides: Annotated[tuple[int, int] | None, TextKind.PRIVATE] = None
+    """The same among the known rows from which a rate was corrected. Few would show through it."""
 
     @property
     def ratio(self) -> Rate | None:

@@ -178,7 +178,7 @@ def _without_a_rule(
             f"Left out, as too small: {group.people} {'person' if group.people == 1 else 'people'}{selected}."
         )
     if group.estimated:
-        return ""
+        return "Not searched."
     if not group.testable:
         return "Too small to test." if group.share < 1 else "No other group is large enough to compare with."
     if unexplained:

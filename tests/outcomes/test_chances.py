@@ -156,6 +156,12 @@ def test_known_rows_that_are_unlike_the_rest_are_named():
     assert "plainly unlike the rest in approved" in headline(result)
 
 
+def test_known_rows_that_were_all_approved_correct_nothing():
+    frame = planted()
+    result = audit(frame.assign(race=frame.race.where(frame.approved == 1)))
+    assert row(result).estimated_by == "regression" and holds(row(result).impact_ratio, 0.5)
+
+
 def test_the_search_runs_on_known_rows_and_beside_other_columns():
     frame = planted()
     frame = frame.assign(

@@ -237,6 +237,21 @@ def everything(word="nurse", name="job", member="Male", members=600, **fields):
                 segments=[{"value": "north", "people": 500, "reference": member, "groups": []}],
             )
         ],
+        chances=[
+            {
+                "protected": "sex",
+                "columns": ["p_f"],
+                "known": 1000,
+                "estimated": 0,
+                "missing": 0,
+                "invalid": 0,
+            }
+            | {
+                "calibration": [
+                    {"group": member, "low": 0, "high": 1, "rows": 1000, "mean_chance": 0.6, "share": 0.6}
+                ]
+            }
+        ],
         training=training(first),
     )
 

@@ -144,7 +144,7 @@ def _introduction(tables: Sequence[Table]) -> Paragraph:
 
 def _tables(outcomes: Outcomes, context: Context) -> Iterator[Table]:
     """Several narrow ones, so that each fits a terminal."""
-    column, protected = outcomes.column, outcomes.protected
+    column, protected = outcomes.column, outcomes.protected + " (estimated)" * bool(outcomes.by_regression)
     size = "Sum of weights" if context.settings.weight else "Rows"
 
     def table(title: str, cells: dict[str, Cell], notes: Sequence[str] = ()) -> Table:
