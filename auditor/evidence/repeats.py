@@ -67,9 +67,18 @@ def find_repeats(dataset: Dataset, roles: Roles, settings: Settings, run: Run) -
     table = dataset.sample(max(_LEAST_SAMPLE, int(30 * rows**0.5)), settings.seed, run)
     names = [c.name for c in dataset.info.columns if not c.derived_from and c.name not in roles.group_columns]
     sample = _Sample(table, roles, names, rows)
-    looked_up = (column.name for column in dataset.info.columns if column.table)
-    no_ids = {roles.label, roles.prediction, roles.weight, *looked_up}
-    keys = [_Key(table[name], sample) for name in names if name not in no_ids]
+    keys = [
+        _Key(table[name], sample)
+        for name in names
+        if name not in (roles.label, roles.prediction, roles.weight)
+    ]
+    # Rows that share a lookup's row mostly share a thing, such as a joint account.
+    looked_up = {column.name for column in dataset.info.columns if column.table}
+    keys = [
+        key
+        for key in keys
+        if key.name not in looked_up or (key.is_named_as_person and "acc" not in key.name.lower())
+    ]
     # The coarsest comes first: a customer before her accounts.
     keys = sorted((key for key in keys if key.fixes_a_group()), key=lambda k: (len(k.column.values), k.name))
     featured = {find(name, names) for name in settings.feature}
@@ -146,6 +155,14 @@ class _Sample:
         """
         # A column that never repeats may be a row number, which a copy would have got anew.
         columns = [c for c in map(self.table.__getitem__, self.names) if c.counts[:-1].max(initial=0) > 1]
+        unique = (_Key(self.table[name], self) for name in self.names if self.table[name] not in columns)
+        if any(
+            key.is_text
+            and len(key.column.values) > self.table.rows / 2
+            and (not key.is_code or " " in key.column.values[0])
+            for key in unique
+        ):
+            return None  # Each row has its own name or text, which no copy would.
         columns.sort(key=lambda column: (len(column.values), column.name))
         mixed = np.zeros(self.table.rows, dtype=np.uint64)
         for column in columns:

@@ -74,7 +74,7 @@ class Bar:
 
     def is_outdone_by(self, recall: Array, false_rate: Array) -> Mask:
         # The slack keeps a figure that equals its threshold on one side, however it was rounded.
-        is_sure = recall > self.sure * false_rate * (1 + 1e-12)
+        is_sure = recall / self.sure > false_rate * (1 + 1e-12)
         needed = np.where(is_sure, self.separation_if_sure, self.separation)
         return np.asarray(recall - false_rate > needed - 1e-12)
 

@@ -85,7 +85,9 @@ def test_the_claim_of_completeness_names_its_kinds_its_floor_and_what_lies_outsi
     assert "derived from them (starts and ends, words)" in text
     assert "any one word that 10 rows have" in text
     assert "recall above 15% (1% for a giveaway)" in text
-    assert "sets of words, differences, ratios and sums were tried too, but lie outside that claim" in text
+    tried = text.partition(" were tried too, but lie outside that claim")[0].rpartition(". ")[2]
+    assert all(kind in tried for kind in ("sets of words", "differences", "ratios", "sums"))
+    assert "Rows look copied" not in text
 
 
 def test_no_word_or_piece_of_under_ten_rows_reaches_the_page(rng, member, table, made_up, tmp_path):

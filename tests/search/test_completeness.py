@@ -127,6 +127,15 @@ def compare_with_the_oracle(table, most, limits, plain, heaviest):
     # These two families lie outside the claim of completeness.
     with mock.patch.object(ValueSets, "count_one"), mock.patch.object(OnArithmetic, "count_several"):
         result = auditor.discover(frame, "s", max_columns=most, plain=plain, **options)
+    # The rows of a group of under 10 are not searched, if a larger one is left.
+    sizes = pd.Series(protected).value_counts()
+    if not limits["paper"] and sizes.max() >= 10:
+        kept = [at for at, group in enumerate(protected) if group is None or sizes[group] >= 10]
+        columns = {name: [cells[at] for at in kept] for name, cells in columns.items()}
+        protected, weights = [protected[at] for at in kept], weights and [weights[at] for at in kept]
+        if (sizes >= 10).sum() == 1:
+            assert not result.findings
+            return result
     findings, nearest = enumerate_findings(columns, protected, most, limits, plain, weights)
     assert result.complete
     assert summary(result) == findings
