@@ -21,7 +21,7 @@ from auditor.record.base import Origin, Record, Summary
 from auditor.record.carriers import Carrier
 from auditor.record.decisions import Decisions
 from auditor.record.finding import Bin, Distribution, Effect, Finding, HeldOut
-from auditor.record.monitor import Breach, Comparison, Gate, GroupChange, Uncompared
+from auditor.record.monitor import Breach, Comparison, Gate, GroupChange, Mover, Uncompared
 from auditor.record.outcomes import FOUR_FIFTHS, GroupOutcome, Outcomes, Rate, Segment
 from auditor.record.remedy import LabelCost, Leak
 from auditor.record.scorecard import Cutoff, Scorecard, ScorecardRule
@@ -205,6 +205,8 @@ class _Masks:
                 return self._outcome(record, _nearest("protected", owners))
             case Decisions():
                 return self._decisions(record)
+            case Comparison() | Mover() if record.bounds:
+                return _at_bounds(record) if self._may_show(record, owners) else None
             case Gate():
                 return self._gate(record)
             case GroupChange() | Proxy() | Segment():
@@ -228,7 +230,7 @@ class _Masks:
                 self._finding(one).withheld for one in (record.finding, record.signed) if one
             ):
                 return False
-            case Comparison(kind="impact ratio") | Breach(kind="impact ratio"):
+            case Comparison(finding=None) | Breach() if record.kind != "leakage":
                 return self.rare_outcomes.isdisjoint(record.columns)
         return vars(record).get("outcome") not in self.rare_outcomes
 
@@ -452,6 +454,18 @@ def _with_bounds(counts: Any, rows: Sequence[float]) -> Any:
             most = max(getattr(counts, wrong), RARE * total / (few + rest))
             changes |= {wrong: Under(most), right: Over(total - most)}
     return counts.model_copy(update=changes)
+
+
+def _at_bounds(record: Comparison | Mover) -> Record:
+    """A margin would give the count away too, so it is rounded up."""
+    changes: dict[str, float] = {
+        name: (Under if bound > getattr(record, name) else Over)(bound)
+        for name, bound in record.bounds.items()
+    }
+    for name in ("margin", "could_miss"):
+        if figure := getattr(record, name, None):
+            changes[name] = math.ceil(20 * figure) / 20
+    return record.model_copy(update=changes)
 
 
 def _bounded_share(rate: Rate | None, yes: float, no: float) -> Rate | None:

@@ -44,6 +44,9 @@ def with_doubts(view: View, record: AuditRecord) -> View:
     gate, answers = record.gate, view.answers
     is_cause = gate and gate.doubts and not causes(gate) and not gate.proxies and gate.finished
     doubts = [doubt for doubt in record.doubts if not (gate and is_cause and doubt == gate.doubts[0])]
+    # The gate has said which cells went missing.
+    said = {one.columns[0] for one in (gate.worse[:1] if gate else ()) if one.kind == "missing"}
+    doubts = [doubt for doubt in doubts if doubt.asks or doubt.column not in said or doubt.kind == "group"]
     named = [clause(doubt) for doubt in doubts[:_DOUBTS]]
     if rest := doubts[_DOUBTS:]:
         named.append(f"{counted(len(rest), 'more thing')} could not be checked")
@@ -73,6 +76,8 @@ def _result(context: Context) -> str:
     if not context.was_searched:
         return "No column could be searched for rules."
     revealed = _confirmed(context) if record.findings.confirmed else _unconfirmed(context)
+    if record.gate and any(one.kind == "impact ratio" for one in record.gate.breaches):
+        return f"{revealed}."  # The gate has said who is behind.
     if who := _behind(context):
         return f"{who}; {revealed[0].lower()}{revealed[1:]}."
     return "; ".join(filter(None, [revealed, _nobody_behind(context)])) + "."
