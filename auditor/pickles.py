@@ -14,8 +14,10 @@ from auditor.errors import InputError
 _FORMAT = 1
 _KINDS = {
     "Refitted": "model.refit",
+    "RefittedRegressor": "model.refit",
     "Merge": "model.recipes",
     "BoostedClassifier": "model.reference",
+    "BoostedRegressor": "model.reference",
     "ERMClassifier": "training.estimators",
     "IRMClassifier": "training.estimators",
     "Predictor": "training.predictor",

@@ -92,6 +92,8 @@ def audit_model(
     score: str | None = UNSET,
     positive: object = UNSET,
     reference: ByColumn = UNSET,
+    control: OneOrMore = UNSET,
+    by: str | None = UNSET,
     approval_rate: Share | None = UNSET,
     cutoff: float | None = UNSET,
     max_loss: Share = UNSET,

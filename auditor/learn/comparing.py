@@ -31,6 +31,11 @@ class Cases:
     groups: Mapping[Target, Array]
     """Each row's position among the target's groups. One past the last is no group."""
 
+    @property
+    def amounts(self) -> Array | None:
+        """The label, if it is an amount. Like the scores, it is negated where low is favourable."""
+        return None
+
 
 @dataclass(frozen=True)
 class Contrast:
@@ -65,7 +70,11 @@ class Contrast:
 
 @dataclass(frozen=True, eq=False)
 class Predictions:
-    """One model's scores for the cases, and whom it approves: 1, 0, or a share of the last places."""
+    """One model's scores for the cases, and whom it approves: 1, 0, or a share of the last places.
+
+    Where the label is an amount, nobody is approved. R squared then stands for the AUC, and the ratio of the
+    mean predictions for the impact ratio, turned over if need be so that below 1 is worse.
+    """
 
     cases: Cases
     scores: Array
@@ -87,10 +96,15 @@ class Predictions:
     @cached_property
     def auc(self) -> Estimate:
         """The cases must hold both labels."""
+        if (amounts := self.cases.amounts) is not None:
+            spread = (amounts - self._mean(amounts).value) ** 2
+            return self._mean(spread - (amounts - self.scores) ** 2) / self._mean(spread)
         return auc_estimate(self.cases.truth == 1, self.scores, self.cases.weights, self.cases.people)
 
     @property
     def reported_auc(self) -> Rate:
+        if self.cases.amounts is not None:
+            return as_rate(self.auc)
         cases, auc = self.cases, self.auc.value
         return Rate(value=auc, interval=auc_interval(auc, cases.truth == 1, cases.weights, cases.people))
 
@@ -102,7 +116,8 @@ class Predictions:
 
     def bad_rate(self, among: Mask | bool = True) -> float | None:
         """The share of unfavourable labels among the approved. None if they are too few to show."""
-        if np.count_nonzero(weights := self.cases.weights * self.approved * among) < LEAST_ROWS:
+        weights = self.cases.weights * self.approved * among
+        if self.cases.amounts is not None or np.count_nonzero(weights) < LEAST_ROWS:
             return None
         return float(np.average(self.cases.truth == 0, weights=weights))
 
@@ -114,6 +129,9 @@ class Predictions:
 
     def reported_ratio(self, contrast: Contrast) -> Rate | None:
         """The impact ratio with the outcomes' interval, which also holds where hardly anyone is approved."""
+        if self.cases.amounts is not None:
+            ratio = self.ratio(contrast)
+            return as_rate(ratio) if ratio else None
         shares = self.shares(contrast.target)
         return shares[contrast.group].over(shares[contrast.reference])
 
@@ -122,6 +140,11 @@ class Predictions:
         sides = contrast.sides(self.cases)
         if not all(side.any() for side in sides):
             return None
+        if self.cases.amounts is not None:
+            group, reference = (self._mean(self.scores, side) for side in sides)
+            if group.value * reference.value <= 0:
+                return None
+            return group / reference if reference.value > 0 else reference / group
         group, reference = map(self._approval, sides)
         return group / reference if reference.value else None
 
@@ -133,6 +156,9 @@ class Predictions:
             return None
         low, high = (self._approval((self.cases.groups[target] == rising[at]) & among) for at in (0, -1))
         return high - low
+
+    def _mean(self, numbers: Array, among: Mask | bool = True) -> Estimate:
+        return Estimate.mean(numbers, self.cases.weights * among, self.cases.people)
 
     def _approval(self, side: Mask) -> Estimate:
         weights, people = self.cases.weights, self.cases.people

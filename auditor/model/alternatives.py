@@ -16,6 +16,7 @@ from auditor.model.judge import Trial, approvals, best_of, conclude, groups_behi
 from auditor.model.recipes import UNCHANGED, Recipe
 from auditor.model.refit import Refitter
 from auditor.model.replica import SAMPLE_ROWS, Replica
+from auditor.outcomes.kinds import Amount
 from auditor.record.finding import Finding
 from auditor.record.model import Alternative, AlternativeSearch, ModelColumn, Objection
 from auditor.runtime import Run
@@ -74,6 +75,8 @@ class Search:
     ) -> None:
         self.replica, self.contrasts, self.settings, self.run = replica, contrasts, settings, run
         self.whole, self.rate = replica.refitter, replica.rate
+        label = self.whole.rows.label
+        self.amount = label if isinstance(label, Amount) else None
         self.behind = groups_behind(replica.standard, contrasts)
         self.notes: list[str] = []
         self.failures: dict[str, ModelError] = {}
@@ -87,9 +90,8 @@ class Search:
         if self.settings.alternatives and self.replica.obstacle:
             self.notes.append(f"No alternative was sought. {self.replica.obstacle}")
         elif can_refit and not self.behind:
-            self.notes.append(
-                "No alternative was sought: no group is approved clearly less often than its reference."
-            )
+            how = "has a clearly worse mean" if self.amount else "is approved clearly less often"
+            self.notes.append(f"No alternative was sought: no group {how} than its reference.")
         can_refit = can_refit and bool(self.behind)
         self.behind = self.behind or self._lowest()
         if not (self.behind and (can_refit or challengers)):
@@ -132,7 +134,7 @@ class Search:
                 test=trial.performance,
                 screened=entry.screened,
                 cutoff=approval_cutoff(trial.model.scores, trial.model.cases.weights, self.rate)
-                if is_refit
+                if is_refit and not self.amount
                 else None,
             )
 
@@ -150,6 +152,7 @@ class Search:
         )
         return AlternativeSearch(
             **focus.names,
+            amount=self.amount and self.amount.positive,
             approval_rate=self.rate,
             max_loss=self.settings.max_loss,
             training_rows=len(self.whole.halves[0]) if can_refit else 0,
@@ -163,7 +166,7 @@ class Search:
             conclusion=conclusion,
             detectable_gain=detectable,
             changes=tuple(best.changes) if best else (),
-            approvals=tuple(approvals(best.model, best.given)) if best else (),
+            approvals=tuple(approvals(best.model, best.given)) if best and not self.amount else (),
             cutoff=alternatives[chosen].cutoff
             if chosen is not None and conclusion == "recommended"
             else None,
@@ -224,13 +227,13 @@ class Search:
         self._measured(UNCHANGED, self.sample, both=False)  # Once, before the threads need it.
         entries = list(filter(None, self.run.map(self._entered, planned)))
         if self.whole.takes_weights:
-            for ladder in self.run.map(self._ladder, recipes.lifting(self.behind)):
+            for ladder in self.run.map(self._ladder, recipes.lifting(self.behind, bool(self.amount))):
                 entries += ladder
         else:
             self.notes.append("Weights and bonuses were not tried: the model's fit takes no sample_weight.")
-        if not find_spec("torch"):
+        if not self.amount and not find_spec("torch"):
             self.notes.append("IRM was not tried: it needs torch (pip install 'proxy-auditor[train]').")
-        entries += filter(None, map(self._entered, recipes.invariant(findings)))
+        entries += filter(None, map(self._entered, recipes.invariant(() if self.amount else findings)))
         return entries if self.sample is self.whole else self._with_finalists(entries)
 
     def _with_finalists(self, entries: list[_Entry]) -> list[_Entry]:

@@ -10,10 +10,9 @@ from auditor.learn.comparing import Contrast, Predictions
 from auditor.model.adapter import ModelError
 from auditor.model.judge import changes
 from auditor.model.recipes import UNCHANGED
-from auditor.model.reference import BoostedClassifier
 from auditor.model.refit import Refitter
 from auditor.model.rows import Rows
-from auditor.model.subject import Subject, boosted
+from auditor.model.subject import Subject, boosted, trees_for
 from auditor.record.model import GroupChange
 from auditor.table.column import Array
 
@@ -42,7 +41,7 @@ class Replica:
         self.refitter = Refitter(subject.adapter, subject.rows, seed, most)
         rows = self.refitter.rows
         approved = approved[subject.rows.number.searchsorted(rows.number)]
-        self.rate = float(np.average(approved, weights=rows.weights))
+        self.rate = float(np.average(approved, weights=rows.weights)) if rows.amounts is None else 0.5
         self.given = self.unchanged = Predictions(rows, subject.scores_of(rows), approved, self.rate)
         self.failure: ModelError | None = None
 
@@ -67,6 +66,8 @@ class Replica:
             self.obstacle = "Too few rows have each value of the label."
         elif not 0 < self.rate < 1:
             self.obstacle = f"The cutoff approves {'everyone' if self.rate else 'nobody'}."
+        elif rows.amounts is not None and rows.label and (rows.label.sign * self.given.scores).mean() <= 0:
+            self.obstacle = "The mean prediction is not above zero, so there is no ratio to raise."
         elif self.subject.surrogate_fit is not None:
             self.obstacle = "Scores cannot be refitted: give the estimator, or challengers to compare."
         if self.obstacle or self.is_ours:
@@ -75,9 +76,7 @@ class Replica:
             self.unchanged = refitter.predictions(UNCHANGED, self.rate, both=True)
         except ModelError as error:
             self.obstacle, self.failure = str(error), error
-            trees = boosted(
-                BoostedClassifier(random_state=refitter.seed % 2**31), rows, refitter.adapter.inputs
-            )
+            trees = boosted(trees_for(rows, refitter.seed), rows, refitter.adapter.inputs)
             refitter = Refitter(trees, rows, refitter.seed)
             self.unchanged = refitter.predictions(UNCHANGED, self.rate, both=True)
         self._compare(refitter, contrasts)
@@ -104,8 +103,9 @@ class Replica:
         if self.obstacle or self.has_seen:
             return
         if lead.interval[0] > _LEAD or lead.interval[1] < -_LEAD:
+            fit = "AUC" if rows.amounts is None else "R squared"
             self.obstacle = (
-                f"A refit does not reproduce the model: its AUC is {unseen.auc.value:.3f}, and the model's "
+                f"A refit does not reproduce the model: its {fit} is {unseen.auc.value:.3f}, and the model's "
                 f"{given.auc.value:.3f}. Give the rows and the label that it learnt from, or challengers."
             )
         # Refits on the two halves differ by chance alone, so the model should be as like them as they are.

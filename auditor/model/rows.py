@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,7 @@ from auditor.evidence.roles import Roles
 from auditor.learn.comparing import Cases
 from auditor.learn.sample import LEAST_OF_A_CLASS
 from auditor.learn.splits import deal, people_of
-from auditor.outcomes.kinds import Decision
+from auditor.outcomes.kinds import Amount, Decision
 from auditor.table.column import Array, Mask
 from auditor.table.table import Table
 
@@ -19,14 +20,14 @@ from auditor.table.table import Table
 class Rows(Cases):
     """``frame`` and ``table`` hold the same rows. ``labels_in_frame`` gives the frame's name for a column.
 
-    ``truth`` is 2 where there is no label.
+    ``truth`` is 2 where there is no label. Of an amount it tells the more favourable half.
     """
 
     frame: pd.DataFrame
     labels_in_frame: dict[str, object]
     table: Table
     roles: Roles
-    label: Decision | None
+    label: Decision | Amount | None
     half: Array
     """0 or 1, by person. A model that learns from one half is measured on the other."""
     number: Array
@@ -39,12 +40,15 @@ class Rows(Cases):
         names: list[str],
         table: Table,
         roles: Roles,
-        label: Decision | None,
+        label: Decision | Amount | None,
         seed: int,
     ) -> "Rows":
         weights, people = roles.weights(table), people_of(table, roles)
+        truth = np.full(table.rows, 2)
+        if label:
+            truth = label.halves(table) if isinstance(label, Amount) else label.labels(table).astype(int)
         return cls(
-            truth=np.full(table.rows, 2) if label is None else label.labels(table).astype(int),
+            truth=truth,
             weights=np.ones(table.rows) if weights is None else weights / (weights.mean() or 1),
             people=people,
             groups={target: target.labels(table) for target in roles.targets},
@@ -82,6 +86,10 @@ class Rows(Cases):
 
     def cells(self, name: str) -> pd.Series:
         return self.frame.iloc[:, list(self.labels_in_frame).index(name)]
+
+    @cached_property
+    def amounts(self) -> Array | None:
+        return self.label.sign * self.label.numbers(self.table) if isinstance(self.label, Amount) else None
 
     @property
     def labelled(self) -> Mask:

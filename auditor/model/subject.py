@@ -92,8 +92,8 @@ def reference(rows: Rows, seed: int) -> Subject:
     """Each half of the rows is scored by trees that learnt from the other."""
     if rows.label is None:
         raise ModelError(
-            f"No reference model was fitted: {rows.roles.label} does not have two values. Name the "
-            "favourable one with --positive, or turn amounts into yes and no first."
+            f"No reference model was fitted: {rows.roles.label} is no amount, and does not have two values. "
+            "Name the favourable ones with --positive."
         )
     scores = np.empty(len(rows))
     for half in (1, 0):
@@ -103,11 +103,15 @@ def reference(rows: Rows, seed: int) -> Subject:
                 f"No reference model was fitted: it needs {2 * LEAST_OF_A_CLASS} rows with each value of "
                 "the label."
             )
-        adapter = _fitted(BoostedClassifier(random_state=seed % 2**31), training, training.truth)
+        answers = training.truth if rows.amounts is None else rows.label.numbers(training.table)
+        adapter = _fitted(trees_for(rows, seed), training, answers)
         scores[rows.half != half] = adapter(adapter.frame(rows)[rows.half != half])
-    return Subject(
-        rows, scores, adapter, "the chance of the favourable label", is_directed=rows.label.directed
-    )
+    meaning = "the chance of the favourable label" if rows.amounts is None else "the predicted amount"
+    return Subject(rows, scores, adapter, meaning, is_directed=rows.label.directed)
+
+
+def trees_for(rows: Rows, seed: int) -> BoostedClassifier | BoostedRegressor:
+    return (BoostedClassifier if rows.amounts is None else BoostedRegressor)(random_state=seed % 2**31)
 
 
 def scored(rows: Rows, name: str, seed: int) -> Subject:

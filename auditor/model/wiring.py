@@ -19,6 +19,7 @@ from auditor.model.frames import Readings
 from auditor.model.libraries import Learnt
 from auditor.model.rows import Rows
 from auditor.outcomes.direction import favourable_values
+from auditor.outcomes.kinds import Decision
 from auditor.outcomes.reading import Cells
 from auditor.stats import Z95, z_limit
 from auditor.table.column import Array, to_value
@@ -264,8 +265,9 @@ def order_doubts(adapter: Adapter, rows: Rows, ordered: Sequence[str]) -> list[D
     is_proved = rows.has_both_classes and count <= _MOST_SWAPPED
     if is_proved:
         frame, pairs = adapter.frame(rows), list(combinations(range(count), 2))
+        adapter = replace(adapter, sign=rows.label.sign) if rows.label else adapter
         given = Predictions.at_rate(rows, adapter(frame), 0.5)
-        sign = 1 if given.auc.value > 0.5 else -1
+        sign = 1 if given.auc.value > 0.5 or rows.amounts is not None else -1
         for first, second in pairs:
             order = list(range(frame.shape[1]))
             order[first], order[second] = second, first
@@ -307,7 +309,7 @@ def favourable_classes(
             "--positive score=high or score=low."
         )
     wanted: Sequence[Any] = named
-    if not named and rows.label and rows.label.directed:
+    if not named and isinstance(rows.label, Decision) and rows.label.directed:
         column = rows.table[rows.label.column]
         in_label = [as_text(to_value(value)) for value in column.values[column.counts[:-1] > 0]]
         wanted = [as_text(value) for value in rows.label.values]

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -251,18 +251,26 @@ class Amount(Outcome):
 
     higher: bool
     origin: float = 0.0
-    """A typical amount, from which the others are measured."""
+    """The median, from which the others are measured."""
 
     def numbers(self, table: Table) -> Array:
         amounts = self._cells(table)
         return np.where(np.abs(amounts) < HUGE, amounts, np.nan)
+
+    def halves(self, table: Table) -> Array:
+        """1 for the more favourable half of the amounts, 0 for the other, and 2 where the cell is missing."""
+        amounts = self.numbers(table)
+        above = amounts > self.origin
+        # The origin may be the greatest amount.
+        above = above if above.any() else amounts >= self.origin
+        return np.where(np.isnan(amounts), 2, above == self.higher)
 
     @property
     def sign(self) -> int:
         return 1 if self.higher else -1
 
     @property
-    def positive(self) -> Value:
+    def positive(self) -> Literal["high", "low"]:
         return "high" if self.higher else "low"
 
     def description(self) -> Fields:

@@ -16,6 +16,7 @@ from auditor.model.attribution import LEAST_FIT, MOST_GAPS, clear_gaps, explain
 from auditor.model.replica import SAMPLE_ROWS, Replica
 from auditor.outcomes.effects import with_effects
 from auditor.outcomes.groups import by_group
+from auditor.outcomes.kinds import Amount
 from auditor.outcomes.reading import require_direction
 from auditor.pipeline import describe
 from auditor.pipeline.assemble import assemble, unread
@@ -133,7 +134,7 @@ class _Stages:
         told = {"kind": self.kind, "name": self.name, "notes": self.notes, "untried": self.untried}
         if self.scored is None:
             return ModelAudit.model_validate(told)
-        audited = self.scored.subject
+        audited, is_amount = self.scored.subject, isinstance(self.scored.cut, Amount)
         return ModelAudit(
             **told,
             inputs=audited.adapter.inputs if audited.adapter else (),
@@ -142,7 +143,8 @@ class _Stages:
             score_meaning=audited.meaning,
             decides=self.scored.decides,
             rows=len(audited.rows),
-            auc=self.auc,
+            auc=None if is_amount else self.auc,
+            r_squared=self.auc if is_amount else None,
             memorised=bool(self.replica and self.replica.memorised),
             on_new_rows=tuple(self.replica.on_new_rows) if self.replica else (),
             surrogate_fit=audited.surrogate_fit,
@@ -168,7 +170,9 @@ class _Stages:
     def _audit(self) -> None:
         scored = self.scored = self._scored()
         audited, rows = scored.subject, scored.subject.rows
-        if (labelled := rows.take(rows.labelled)).has_both_classes:
+        # A score that is cut is no prediction of an amount.
+        fits_label = self.label and isinstance(self.label, Amount) == isinstance(scored.cut, Amount)
+        if fits_label and (labelled := rows.take(rows.labelled)).has_both_classes:
             self.auc = Predictions.at_rate(labelled, audited.scores[rows.labelled], 0.5).reported_auc
         if not scored.cut.directed:
             self.untried.append("No alternative was sought: the favourable outcome is not known.")
@@ -185,7 +189,9 @@ class _Stages:
             for target, outcomes in zip(rows.roles.targets, scored.outcomes, strict=True)
             for contrast in Contrast.against(target, outcomes.reference)
         ]
-        if self.label:
+        if self.label and not fits_label:
+            self.untried.append("No alternative was sought: the label is an amount, and the model selects.")
+        elif self.label:
             with self._during("Refitting the model"):
                 self.replica = self._replica(
                     scored, contrasts, None if self.settings.alternatives else SAMPLE_ROWS
@@ -243,7 +249,7 @@ class _Stages:
         if not self.settings.alternatives:
             self.untried.append("No alternative was sought: --no-alternatives was given.")
         elif self.label is None:
-            self.untried.append("No alternative was sought: refitting needs a --label with two values.")
+            self.untried.append("No alternative was sought: refitting needs a --label.")
         if self.replica is None:
             return
         challengers = {}

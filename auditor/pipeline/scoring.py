@@ -15,7 +15,7 @@ from auditor.model.related import with_related
 from auditor.model.rows import Rows
 from auditor.model.subject import Subject
 from auditor.outcomes.groups import by_group
-from auditor.outcomes.kinds import Decision, Fields, Score
+from auditor.outcomes.kinds import Amount, Decision, Fields, Outcome, Score
 from auditor.outcomes.reading import Reader, open_direction, read_outcomes
 from auditor.pipeline.prepare import Prepared
 from auditor.record.finding import Finding
@@ -29,8 +29,9 @@ class Scored:
     """``subject`` has only the rows with a score, and its scores rise with the favourable outcome."""
 
     subject: Subject
-    cut: Score
+    cut: Score | Amount
     approved: Array
+    """1 or 0; for an amount, the prediction itself."""
     outcomes: list[Outcomes]
     """For each target. They count the rows without a score too."""
     unscored: int
@@ -60,7 +61,12 @@ class Scoring:
             replace(settings, positive=for_label),
             prepared.run,
         )
-        self.label = next((label for label in labels if isinstance(label, Decision)), None)
+        self.label = next((label for label in labels if isinstance(label, Decision | Amount)), None)
+        kinds = {column.name: column.kind for column in prepared.dataset.info.columns}
+        if name and kinds[name] == "number" and isinstance(self.label, Amount) and not self.label.directed:
+            lent = Reader(prepared.dataset, roles, settings, prepared.run).in_numbers(name, self.label)[1]
+            if isinstance(lent, Amount) and lent.directed:
+                self.label, self.notices = lent, []
         for_score = [text for about, text in entries if about == self.name]
         self.ends = [text for text in for_score if name or fold(text) in ("high", "low")]
         self.classes = [text for text in for_score if text not in self.ends]
@@ -105,18 +111,25 @@ class Scoring:
         table = _with(audited.rows.table, name, audited.scores, finite)
         scored = self.prepared.on(table)
         ends = replace(settings, positive=tuple(f"{name}={end}" for end in self.ends))
-        cut = Reader(scored.dataset, scored.roles, ends, run).score(name, self.label, audited.is_directed)
+        reader, label = Reader(scored.dataset, scored.roles, ends, run), self.label
+        if audited.classes or isinstance(label, Decision):
+            cut: Outcome | None = reader.score(
+                name, label if isinstance(label, Decision) else None, audited.is_directed
+            )
+        else:
+            cut = reader.in_numbers(name, label)[0]
+        assert isinstance(cut, Score | Amount)
         notices: list[Notice] = [*audited.doubts]
         if len(audited.classes) > 2 and not audited.is_directed:
             cut = replace(cut, directed=False)
             text = f"it is not known which of the model's {len(audited.classes)} classes are favourable"
             way_out = f"name each with --positive {name}=CLASS"
             notices.append(Doubt(text, name, kind="direction", way_out=way_out, asks=True))
-        elif not cut.directed and (self.label is None or self.label.directed):
+        elif not cut.directed and (label is None or label.directed):
             notices.append(open_direction(cut))
         sign = 1 if cut.higher else -1
         decisions = audited.decisions if settings.cutoff is None and settings.approval_rate is None else None
-        if decisions is not None:
+        if decisions is not None and isinstance(cut, Score):
             cut = _as_decided(cut, sign * audited.scores[finite], (decisions == cut.higher)[finite])
             table = _with(table, _Decided.DECISIONS, (decisions == cut.higher).astype(float), finite)
             scored = self.prepared.on(table)
@@ -129,7 +142,7 @@ class Scoring:
             scores=sign * audited.scores[finite],
             adapter=audited.adapter and replace(audited.adapter, sign=sign),
         )
-        approved = cut.labels(table)[finite].astype(float)
+        approved = cut.numbers(table)[finite]
         outcomes = both[: len(scored.roles.targets)]
         return Scored(
             kept, cut, approved, outcomes, int((~finite).sum()), decisions is not None, notices, scored

@@ -135,6 +135,9 @@ class AlternativeSearch(Summary):
     group: GroupLabel
     """The group that is most clearly behind its reference."""
     reference: GroupLabel
+    amount: Literal["high", "low"] | None = None
+    """The favourable end of a label that is an amount. Each ``auc`` is then R squared, and each ratio is of
+    mean predictions: the group's over the reference's for "high", and the reverse for "low"."""
     approval_rate: float
     max_loss: float
     training_rows: int
@@ -179,6 +182,8 @@ class ModelAudit(Summary):
     rows: int = 0
     """Those behind its outcomes and ``auc``."""
     auc: Rate | None = None
+    r_squared: Rate | None = None
+    """In place of ``auc``, for an amount."""
     memorised: bool = False
     """It was fitted on these rows and repeats their labels, so its figures say nothing of new ones."""
     on_new_rows: tuple[GroupChange, ...] = ()

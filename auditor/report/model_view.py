@@ -37,13 +37,14 @@ def about_the_model(view: View, context: Context) -> View:
     return replace(
         view,
         title=view.title.replace("Proxy audit", "Model audit", 1),
-        headline=_headline(record),
+        headline=_headline(record, view.headline),
         answers=[one for one in answers if one.lines],
         sections=[*by_group, *explaining, *(section for section in others if section not in by_group)],
     )
 
 
-def _headline(record: AuditRecord) -> str:
+def _headline(record: AuditRecord, of_an_audit: str) -> str:
+    """An audit's own headline words amounts, and the gaps that only controls or segments show."""
     assert record.model is not None
     model, search = record.model, record.model.search
     if model.score is None:
@@ -58,6 +59,10 @@ def _headline(record: AuditRecord) -> str:
         if group.impact_ratio and group.group != compared.reference
         if sizes[name := group_name(compared.protected, group.group)] >= RARE
     ]
+    scores = [compared for compared in record.outcomes if compared.column == model.score]
+    is_hidden = any(
+        row.reversed or (row.behind and "raw" not in row.behind_in) for one in scores for row in one.groups
+    )
     focus = group_name(search.protected, search.group) if search else None
     behind = [own for own in ratios if own.ratio.interval[1] < 1]
     worst = min(behind, key=lambda own: (own.group != focus, own.ratio.interval[1]), default=None)
@@ -65,7 +70,7 @@ def _headline(record: AuditRecord) -> str:
     if model.memorised:
         text = "The model's own figures settle nothing"
         if lowest := min(
-            model.on_new_rows,
+            () if scores[0].is_amount else model.on_new_rows,
             key=lambda one: one.after + one.change.interval[1] - one.change.value,
             default=None,
         ):
@@ -74,6 +79,8 @@ def _headline(record: AuditRecord) -> str:
                 f": on rows that it has not seen, a refit approves {about} {ratio_text(lowest.after)} times "
                 f"as often as {as_text(lowest.reference)}"
             )
+    elif is_hidden or scores[0].is_amount:
+        text, about = of_an_audit.removesuffix("."), None
     elif worst:
         text = f"{subject} approves {worst.group} {ratio_text(worst.ratio.value)} times as often as "
         text += worst.reference + _against_four_fifths(worst.ratio)

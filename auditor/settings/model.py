@@ -18,7 +18,7 @@ class ModelOptions(Options):
     )
     score: str | None = option(None, "A column of the model's scores, in place of the model.", "COL")
     challenger: tuple[str, ...] = option((), "The file of another model, to be compared with it.", "FILE")
-    max_loss: float = option(0.01, "The AUC that an alternative may lose.", "X", fraction=True)
+    max_loss: float = option(0.01, "The AUC, or R squared, that an alternative may lose.", "X", fraction=True)
     alternatives: bool = option(True, "Search for a less uneven model.")
     max_rows: int = option(200_000, "Audit the model on a sample of a larger table.", "N", at_least=100)
 

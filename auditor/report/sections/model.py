@@ -34,6 +34,8 @@ def _description(model: ModelAudit) -> Iterator[str]:
         yield f"Your {model.kind} ({model.name}), on {rows}."
     if model.auc:
         yield f"AUC {with_interval(model.auc, 3)}."
+    if model.r_squared:
+        yield f"R squared {with_interval(model.r_squared, 3)}."
     if model.kind not in ("score", "reference"):
         yield f"Its score is {model.score_meaning}."
 
@@ -42,6 +44,10 @@ def _approval(model: ModelAudit, outcomes: Sequence[Outcomes]) -> Iterator[str]:
     """Every ratio turns over with the favourable value, so the first screen names it."""
     scores = next((own for own in outcomes if own.column == model.score), None)
     label = next((own for own in outcomes if own.column != model.score), None)
+    if scores and scores.is_amount:
+        if scores.positive:
+            yield f"It predicts an amount, of which {scores.positive} is favourable."
+        return
     if model.decides:
         at = f": a score of {scores.positive}" if scores and scores.score and scores.positive else ""
         yield f"Its own decisions are counted{at}."
@@ -55,6 +61,8 @@ def _cautions(model: ModelAudit) -> Iterator[str]:
     if model.protected_inputs:
         yield f"It reads {series(model.protected_inputs)} directly."
     if model.memorised:
-        yield "Its AUC and ratios on these rows are mostly those of the label that it has learnt by heart."
+        yield "Its fit and ratios on these rows are mostly those of the label that it has learnt by heart."
     elif model.auc and model.kind != "reference":
         yield "If it was fitted on these rows, its AUC and error rates are too good."
+    elif model.r_squared and model.kind != "reference":
+        yield "If it was fitted on these rows, its R squared and errors are too good."
