@@ -152,7 +152,7 @@ class Search:
         )
         return AlternativeSearch(
             **focus.names,
-            amount=self.amount and self.amount.positive,
+            amount=self.amount.positive if self.amount else None,
             approval_rate=self.rate,
             max_loss=self.settings.max_loss,
             training_rows=len(self.whole.halves[0]) if can_refit else 0,

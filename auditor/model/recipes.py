@@ -72,11 +72,12 @@ class Recipe:
 UNCHANGED = Recipe("baseline", "refitted unchanged")
 
 
-def lifting(behind: Sequence[Contrast]) -> list[Recipe]:
+def lifting(behind: Sequence[Contrast], is_amount: bool) -> list[Recipe]:
     """The two that can be made stronger or weaker."""
+    bonus = "a bonus in training for" if is_amount else "a bonus for approving"
     return [
         Recipe("weights", "more weight on good cases of the groups behind", strength=1, behind=behind),
-        Recipe("costs", "a bonus for approving the groups behind", strength=1, behind=behind),
+        Recipe("costs", f"{bonus} the groups behind", strength=1, behind=behind),
     ]
 
 
@@ -151,16 +152,21 @@ def invariant(findings: Sequence[Finding]) -> Iterator[Recipe]:
 
 
 def answers(recipe: Recipe, rows: Rows) -> tuple[Array, Array]:
-    """What a model learns for each row, 1 being favourable, and with which weight."""
-    truth, weights = rows.truth, np.ones(len(rows))
+    """What a model learns for each row, an amount or 1 for favourable, and with which weight."""
+    amounts, weights = rows.amounts, np.ones(len(rows))
+    truth = rows.truth if amounts is None else amounts
     if recipe.family == "weights":
         weights = _reweighing(rows, recipe.behind) ** recipe.strength
+    elif recipe.family == "costs" and amounts is not None:
+        # As a factor, so that no amount changes its sign.
+        mean = np.average(amounts, weights=rows.weights)
+        truth = amounts * (1 + recipe.strength * _bonus(rows, recipe.behind) / mean).clip(1 / _HEAVIEST)
     elif recipe.family == "costs":
         share = np.average(truth, weights=rows.weights)
         worth = truth - share + recipe.strength * _bonus(rows, recipe.behind)
         truth, weights = (worth > 0).astype(int), np.abs(worth) / np.where(worth > 0, 1 - share, share)
     weights = rows.weights * weights.clip(1e-6, _HEAVIEST)
-    return truth, weights / weights.mean()
+    return truth * (rows.label.sign if rows.label else 1), weights / weights.mean()
 
 
 def _reweighing(rows: Rows, behind: Sequence[Contrast]) -> Array:
@@ -180,11 +186,12 @@ def _bonus(rows: Rows, behind: Sequence[Contrast]) -> Array:
     At strength 1, a model that knew the groups would see no gap in the label, or none of a twentieth.
     """
     bonus = np.zeros(len(rows))
+    truth, scale = (rows.truth, 1) if rows.amounts is None else (rows.amounts, rows.amounts.std())
     for contrast in behind:
         sides = contrast.sides(rows)
         members, reference = (rows.weights[side].sum() for side in sides)
-        rates = [np.average(rows.truth[side], weights=rows.weights[side]) for side in sides]
-        gap = max(0.05, rates[1] - rates[0])
+        rates = [np.average(truth[side], weights=rows.weights[side]) for side in sides]
+        gap = max(0.05 * scale, rates[1] - rates[0])
         bonus += gap * (sides[0] * reference - sides[1] * members) / (members + reference)
     return bonus
 

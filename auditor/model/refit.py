@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 from sklearn import config_context
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter
@@ -47,7 +47,7 @@ def weight_keyword(estimator: Any) -> str | None:
     return "sample_weight" if has_fit_parameter(estimator, "sample_weight") else None
 
 
-class Refitted(Pickled, ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+class _Changed(Pickled, BaseEstimator):  # type: ignore[misc]
     """An estimator behind the changes that make it an alternative. It takes raw rows.
 
     A pipeline names the columns that it expects, so a dropped or protected one is not removed. It is held at
@@ -91,36 +91,11 @@ class Refitted(Pickled, ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def n_features_in_(self) -> int:
         return len(self.feature_names_in_)
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, **parameters: Any) -> Self:
-        """Fit again with the same columns and merges. Weights and costs need the groups, and are not kept."""
-        favourable = np.asarray(y) == self.classes[1]
+    def _fit(self, X: Any, targets: Any, sample_weight: Any, parameters: dict[str, Any]) -> None:
         if sample_weight is not None:
             parameters[weight_keyword(self.estimator) or "sample_weight"] = sample_weight
         with config_context(enable_metadata_routing=False):
-            targets = np.array(self.targets)[favourable.astype(int)]
             self.estimator_ = deepcopy(self.estimator).fit(self._inputs(X), targets, **parameters)
-        self.classes_ = np.array(sorted(self.classes))
-        return self
-
-    def chance(self, X: Any) -> Array:
-        """Of the favourable value. An estimator without chances of its own keeps its order of the rows."""
-        check_is_fitted(self, "estimator_")
-        inputs = self._inputs(X)
-        if not hasattr(self.estimator_, "classes_"):
-            middle, step = np.mean(self.targets), self.targets[1] - self.targets[0]
-            return np.asarray(expit(4 * (outputs(self.estimator_, inputs) - middle) / step))
-        position = list(self.estimator_.classes_).index(self.targets[1])
-        values = score_of(self.estimator_, outputs(self.estimator_, inputs), (position,))
-        return values if hasattr(self.estimator_, "predict_proba") else np.asarray(expit(values))
-
-    def predict_proba(self, X: Any) -> Array:
-        chance = self.chance(X)
-        return np.column_stack(
-            [chance if value == self.classes[1] else 1 - chance for value in self.classes_]
-        )
-
-    def predict(self, X: Any) -> Array:
-        return np.asarray(np.array(self.classes)[(self.chance(X) >= self.cutoff).astype(int)])
 
     def _inputs(self, X: Any) -> Any:
         frame, constants, types = self._named(X), self.constants or {}, self.types or {}
@@ -148,6 +123,52 @@ class Refitted(Pickled, ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         raise InputError(f"X has {frame.shape[1]} columns, and the model takes {self.n_features_in_}.")
 
 
+class Refitted(ClassifierMixin, _Changed):  # type: ignore[misc]
+    """An alternative to a classifier."""
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, **parameters: Any) -> Self:
+        """Fit again with the same columns and merges. Weights and costs need the groups, and are not kept."""
+        favourable = np.asarray(y) == self.classes[1]
+        self._fit(X, np.array(self.targets)[favourable.astype(int)], sample_weight, parameters)
+        self.classes_ = np.array(sorted(self.classes))
+        return self
+
+    def chance(self, X: Any) -> Array:
+        """Of the favourable value. An estimator without chances of its own keeps its order of the rows."""
+        check_is_fitted(self, "estimator_")
+        inputs = self._inputs(X)
+        if not hasattr(self.estimator_, "classes_"):
+            middle, step = np.mean(self.targets), self.targets[1] - self.targets[0]
+            return np.asarray(expit(4 * (outputs(self.estimator_, inputs) - middle) / step))
+        position = list(self.estimator_.classes_).index(self.targets[1])
+        values = score_of(self.estimator_, outputs(self.estimator_, inputs), (position,))
+        return values if hasattr(self.estimator_, "predict_proba") else np.asarray(expit(values))
+
+    def predict_proba(self, X: Any) -> Array:
+        chance = self.chance(X)
+        return np.column_stack(
+            [chance if value == self.classes[1] else 1 - chance for value in self.classes_]
+        )
+
+    def predict(self, X: Any) -> Array:
+        return np.asarray(np.array(self.classes)[(self.chance(X) >= self.cutoff).astype(int)])
+
+
+class RefittedRegressor(RegressorMixin, _Changed):  # type: ignore[misc]
+    """An alternative to a model of an amount. It has no use for classes or a cutoff."""
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, **parameters: Any) -> Self:
+        self._fit(X, y, sample_weight, parameters)
+        return self
+
+    def predict(self, X: Any) -> Array:
+        check_is_fitted(self, "estimator_")
+        return np.ravel(self.estimator_.predict(self._inputs(X)))
+
+
+Refit = Refitted | RefittedRegressor
+
+
 def _column(frame: pd.DataFrame, label: Any) -> pd.Series:
     name = label if label in frame else find(str(label), [name for name in frame if isinstance(name, str)])
     if name is None:
@@ -167,9 +188,9 @@ class Refitter:
         drawn = np.sort(np.random.default_rng(seed).permutation(usable)[:most])
         self.rows = rows.take(drawn[np.argsort(-rows.half[drawn], kind="stable")])
         self.halves = [self.rows.take(self.rows.half == half) for half in (0, 1)]
-        self._fits: dict[Any, tuple[Refitted, Array]] = {}
+        self._fits: dict[Any, tuple[Refit, Array]] = {}
 
-    def on_half(self, recipe: Recipe, half: int) -> tuple[Refitted, Array]:
+    def on_half(self, recipe: Recipe, half: int) -> tuple[Refit, Array]:
         """The model that learnt from this half, and its scores for the other."""
         if (key := (recipe.family, recipe.columns, recipe.strength, half)) not in self._fits:
             model = self.fit(recipe, self.halves[half])
@@ -205,7 +226,7 @@ class Refitter:
         """What an alternative is given: the model's columns under the names that the rows have."""
         return pd.concat([rows.cells(name) for name in self.adapter.inputs], axis=1)
 
-    def fit(self, recipe: Recipe, rows: Rows) -> Refitted:
+    def fit(self, recipe: Recipe, rows: Rows) -> Refit:
         truth, weights = answers(recipe, rows)
         assert rows.label is not None
         # A pipeline that was fitted on the whole frame names the label too, and new rows have none.
@@ -213,7 +234,7 @@ class Refitter:
         unread.update(() if recipe.family == "baseline" else rows.roles.protected)
         parameters: dict[str, Any] = {}
         if recipe.proxy:
-            model = self._invariant(unread, recipe.strength)
+            model: Refit = self._invariant(unread, recipe.strength)
             some = np.random.default_rng(self.seed).permutation(len(rows))[:_IRM_ROWS]
             rows, truth, weights = rows.take(some), truth[some], weights[some]
             z = oriented(recipe.proxy.rule.fires(rows.table), truth)
@@ -224,20 +245,26 @@ class Refitter:
         if np.ptp(weights) and weight_keyword(model.estimator):
             parameters["sample_weight"] = weights
         with users_code("Fitting"), threadpool_limits(1, "openmp"):
-            return model.fit(self.frame(rows), np.array(self._classes)[truth], **parameters)
+            targets = np.array(self._classes)[truth] if rows.amounts is None else truth
+            return model.fit(self.frame(rows), targets, **parameters)
 
-    def scores(self, model: Refitted, frame: pd.DataFrame) -> Array:
+    def scores(self, model: Refit, frame: pd.DataFrame) -> Array:
         with users_code("Scoring"), threadpool_limits(1, "openmp"):
-            chances = model.chance(frame)
+            assert self.rows.label is not None
+            chances = (
+                model.chance(frame)
+                if isinstance(model, Refitted)
+                else self.rows.label.sign * model.predict(frame)
+            )
             if not np.isfinite(chances).all():
                 raise ValueError("Some scores are not finite.")
             return chances
 
-    def _changed(self, recipe: Recipe, unread: set[str]) -> Refitted:
+    def _changed(self, recipe: Recipe, unread: set[str]) -> Refit:
         rows, adapter = self.rows, self.adapter
         labels = [rows.labels_in_frame[name] for name in adapter.inputs]
         types = dict(zip(labels, adapter.frame(rows).dtypes, strict=True))
-        return Refitted(
+        return (Refitted if rows.amounts is None else RefittedRegressor)(
             self.template,
             columns=dict(zip(labels, adapter.labels, strict=True)),
             classes=self._classes,
@@ -268,6 +295,8 @@ class Refitter:
     def _classes(self) -> tuple[Any, Any]:
         """The label's own cells, unfavourable first. Of several unfavourable values, the commonest."""
         assert self.rows.label is not None
+        if self.rows.amounts is not None:
+            return 0, 1
         cells = self.rows.cells(self.rows.label.column)
         return _commonest(cells[self.rows.truth == 0]), _commonest(cells[self.rows.truth == 1])
 

@@ -103,7 +103,7 @@ class Replica:
         if self.obstacle or self.has_seen:
             return
         if lead.interval[0] > _LEAD or lead.interval[1] < -_LEAD:
-            fit = "AUC" if rows.amounts is None else "R squared"
+            fit = "AUC" if second.amounts is None else "R squared"
             self.obstacle = (
                 f"A refit does not reproduce the model: its {fit} is {unseen.auc.value:.3f}, and the model's "
                 f"{given.auc.value:.3f}. Give the rows and the label that it learnt from, or challengers."

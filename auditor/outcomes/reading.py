@@ -139,20 +139,12 @@ class Reader:
         amount = self._amount(name)
         if not isinstance(label, Amount):
             return [amount]
-
-        def halves(table: Table) -> Array:
-            truth = label.numbers(table)
-            # The origin is the median, which may be the least or the greatest amount too.
-            above = truth > label.origin if label.origin < greatest else truth >= label.origin
-            return np.where(np.isnan(truth), 2, above)
-
-        greatest = self._sketch(label.column).values[-1]
-        if not (link := self._link(name, halves)[0]):
+        if not (link := self._link(name, label.halves)[0]):
             return [amount, label]
         if self._said(amount) < self._said(label):
-            amount = replace(amount, directed=True, higher=label.sign == link)
+            amount = replace(amount, directed=True, higher=link > 0)
         elif self._said(label) < self._said(amount):
-            return [amount, replace(label, directed=True, higher=amount.sign == link)]
+            return [amount, replace(label, directed=True, higher=(amount.sign == link) == label.higher)]
         return [amount, label]
 
     def score(self, name: str, label: Selection | None, is_chance_of_good: bool = False) -> Score:

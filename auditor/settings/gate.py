@@ -69,8 +69,11 @@ class AuditSettings(Limits, Settings):
             raise InputError("--max-leakage needs the leakage that --no-leakage leaves out.")
         # An inherited outcome that is gone from the table is for the gate to report.
         has_outcome = self.label or self.prediction or self.inherits("label") or self.inherits("positive")
-        if self.min_impact_ratio is not None and not has_outcome:
-            raise InputError("--min-impact-ratio needs an outcome. Name one with --label or --prediction.")
+        for name in ("min_impact_ratio", "control", "by"):
+            if getattr(self, name) not in (None, ()) and not has_outcome:
+                raise InputError(
+                    f"{self.flag(name)} needs an outcome. Name one with --label or --prediction."
+                )
 
 
 @dataclass(frozen=True, kw_only=True)

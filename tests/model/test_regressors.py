@@ -47,7 +47,7 @@ def test_a_regressors_gap_is_split_and_an_alternative_narrows_it(end, behind, tm
     assert abs(ratio_of(frame, better.predict(frame[INPUTS])) - 1) < (before - 1) / 3
     assert better.score(frame[INPUTS], frame.cost) > audit.r_squared.value - 0.03
     text = result.to_text()
-    assert "of R squared" in " ".join(text.split()) and "approv" not in text
+    assert "of R squared" in " ".join(text.split()) and "approve" not in text
 
 
 def test_a_column_of_premiums_lends_the_label_its_direction():

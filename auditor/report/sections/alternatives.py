@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from auditor.language.literal import as_text
 from auditor.record.model import Alternative, AlternativeSearch, Approvals, ModelAudit, Performance
-from auditor.record.outcomes import FOUR_FIFTHS
+from auditor.record.outcomes import FOUR_FIFTHS, Rate
 from auditor.report.blocks import Block, Box, Definitions, Fold, Span, Table, paragraph
 from auditor.report.context import Context
 from auditor.report.names import group_name
@@ -25,7 +25,7 @@ _FAMILIES = {
         "more weight",
         "Rows are weighted so that label and group go together less. A higher level does more.",
     ),
-    "costs": ("a bonus", "In training, approving a member earns a bonus. A higher level has a larger one."),
+    "costs": ("a bonus", "In training, members get a bonus. A higher level has a larger one."),
     "irm": (
         "IRM",
         "Not your estimator: a logistic model that is trained not to lean on the leading findings.",
@@ -35,12 +35,12 @@ _FAMILIES = {
 _OBJECTIONS = {
     "has seen the rows": "fitted on these rows, which flatter it",
     "reads protected": "reads a protected column",
-    "loses too much": "loses too much AUC",
+    "loses too much": "loses too much {fit}",
     "no clear gain": "no clear gain",
     "could be luck": "among so many, its gain could be luck",
     "overshoots": "puts the reference behind",
     "harms others": "harms another group",
-    "near the limit": "too near the AUC limit",
+    "near the limit": "too near the {fit} limit",
     "less even": "leaves some group further behind",
     "not shortlisted": "another was more promising",
 }
@@ -62,7 +62,10 @@ def section(context: Context) -> Section | None:
     used = dict.fromkeys(one.family for one in ranked)
     blocks: list[Block] = [
         _table(search, [one for one in ranked if not one.screened]),
-        Box([_chart(search), Box([*map(paragraph, _method(search))])], "pictures"),
+        Box(
+            [*([] if search.amount else [_chart(search)]), Box([*map(paragraph, _method(search))])],
+            "pictures",
+        ),
         _groups(search),
         Definitions([(Span(_FAMILIES[one][0], "bold"), paragraph(_FAMILIES[one][1])) for one in used]),
     ]
@@ -72,7 +75,7 @@ def section(context: Context) -> Section | None:
         blocks.append(Fold("On the validation rows", [_table(search, ranked, on_validation=True)]))
     leaders = {one.family: one for one in reversed(ranked) if not one.screened}.values()
     short = _table(search, [one for one in ranked if one in leaders])
-    short = short.without("Change in AUC", "Change in ratio", "Bad rate")
+    short = short.without(f"Change in {_fit(search)}", "Change in ratio", "Bad rate")
     return Section("alternatives", "Alternatives", blocks, answers, [short])
 
 
@@ -80,19 +83,42 @@ def chosen(search: AlternativeSearch) -> Alternative | None:
     return None if search.chosen is None else search.alternatives[search.chosen]
 
 
+def _fit(search: AlternativeSearch) -> str:
+    return "R squared" if search.amount else "AUC"
+
+
+def _ratio_name(search: AlternativeSearch) -> str:
+    return "mean ratio" if search.amount else "impact ratio"
+
+
+def _upright(search: AlternativeSearch, ratio: float) -> float:
+    """The group's over the reference's, as the outcomes give it."""
+    return 1 / max(ratio, 1e-9) if search.amount == "low" else ratio
+
+
+def _ratio(search: AlternativeSearch, figures: Performance) -> Rate:
+    low, high = sorted(_upright(search, end) for end in figures.impact_ratio.interval)
+    return Rate(value=_upright(search, figures.impact_ratio.value), interval=(low, high))
+
+
+def _gain(search: AlternativeSearch, change: Rate) -> str:
+    """None is shown where it is that of a ratio turned over."""
+    return with_interval(change) if any(change.interval) and search.amount != "low" else ""
+
+
 def in_one_clause(search: AlternativeSearch, whose: str) -> str:
     """``whose`` names the group, unless the sentence is about it already."""
     best = chosen(search)
     if best and search.conclusion == "recommended":
         loss = -best.test.auc_change.value
-        cost = f"for {loss:.3f} of AUC" if round(loss, 3) > 0 else "at no cost in AUC"
-        reached = ratio_text(best.test.impact_ratio.value)
-        return f"an alternative reaches {reached}{whose} {cost}{_still_under(best)}"
+        cost = f"for {loss:.3f} of {_fit(search)}" if round(loss, 3) > 0 else f"at no cost in {_fit(search)}"
+        reached = ratio_text(_ratio(search, best.test).value)
+        return f"an alternative reaches {reached}{whose} {cost}{_still_under(search, best)}"
     if _is_open(search):
         return "the search for an alternative is inconclusive"
     if search.detectable_gain is not None:
         return f"no alternative that was tried gains as much as {_upwards(search.detectable_gain)}{whose}"
-    return "each alternative that was tried loses too much AUC, or harms another group"
+    return f"each alternative that was tried loses too much {_fit(search)}, or harms another group"
 
 
 def _is_open(search: AlternativeSearch) -> bool:
@@ -100,8 +126,9 @@ def _is_open(search: AlternativeSearch) -> bool:
     return search.conclusion == "inconclusive" or not (search.cross_validated and search.alternatives)
 
 
-def _still_under(best: Alternative) -> str:
-    return ", still under four-fifths" if round(best.test.impact_ratio.value, 12) < FOUR_FIFTHS else ""
+def _still_under(search: AlternativeSearch, best: Alternative) -> str:
+    is_under = not search.amount and round(best.test.impact_ratio.value, 12) < FOUR_FIFTHS
+    return ", still under four-fifths" if is_under else ""
 
 
 def _upwards(gain: float) -> str:
@@ -109,7 +136,7 @@ def _upwards(gain: float) -> str:
 
 
 def _in_short(search: AlternativeSearch, model: ModelAudit) -> Iterator[str]:
-    best, tried, loss = chosen(search), len(search.alternatives), f"{search.max_loss:g} AUC"
+    best, tried, loss = chosen(search), len(search.alternatives), f"{search.max_loss:g} {_fit(search)}"
     seen = search.detectable_gain and _upwards(search.detectable_gain)
     if best and search.conclusion == "recommended":
         yield f"Yes, the best of {tried}: {best.name}. {_figures(search, best, model)}"
@@ -120,7 +147,7 @@ def _in_short(search: AlternativeSearch, model: ModelAudit) -> Iterator[str]:
         missed = f" A gain of up to {seen} within {loss} could have been missed." if seen else ""
         yield f"Inconclusive: none of {tried} is proved better, which does not show that none exists.{missed}"
         if best:
-            why = f" ({_OBJECTIONS[best.objection]})" if best.objection else ""
+            why = f" ({_OBJECTIONS[best.objection].format(fit=_fit(search))})" if best.objection else ""
             yield f"The most promising is {best.name}{why}. {_figures(search, best, model)}"
     elif search.conclusion == "no clear gain":
         yield f"None of {tried} gains within {loss}, and a gain of {seen} in the ratio would have been seen."
@@ -134,11 +161,13 @@ def _figures(search: AlternativeSearch, best: Alternative, model: ModelAudit) ->
     given = None if model.memorised else search.as_given
     before, after = given or search.baseline.test, best.test
     against = "your model" if given else "the unchanged refit" if search.as_given else search.baseline.name
+    its = "Its" if search.amount else f"With {percent(search.approval_rate)} approved, its"
     text = (
-        f"With {percent(search.approval_rate)} approved, its impact ratio for "
-        f"{group_name(search.protected, search.group)} is {with_interval(after.impact_ratio)}"
-        f"{_still_under(best)}, against {ratio_text(before.impact_ratio.value)} for "
-        f"{'the ' * (against == 'reference model')}{against}. AUC changes by {after.auc_change.value:+.3f}"
+        f"{its} {_ratio_name(search)} for "
+        f"{group_name(search.protected, search.group)} is {with_interval(_ratio(search, after))}"
+        f"{_still_under(search, best)}, against {ratio_text(_ratio(search, before).value)} for "
+        f"{'the ' * (against == 'reference model')}{against}. "
+        f"{_fit(search)} changes by {after.auc_change.value:+.3f}"
     )
     if before.bad_rate is None or after.bad_rate is None:
         return f"{text}."
@@ -165,8 +194,10 @@ def _saved(search: AlternativeSearch) -> Iterator[str]:
         is_advised = one is chosen(search) and search.conclusion == "recommended"
         what = f"{search.saved.file} holds no. {search.saved.alternative + 1}, {one.name}"
         what += "" if is_advised else " (not recommended)"
-        if one.cutoff is None:
+        if one.family == "challenger":
             yield f"{what}, as you gave it."
+        elif one.cutoff is None:
+            yield f"{what}, fitted on all rows."
         else:
             yield f"{what}, fitted on all rows. It approves from a score of {one.cutoff:.4g}."
 
@@ -180,13 +211,17 @@ def _method(search: AlternativeSearch) -> list[str]:
             f"Each model was fitted on {search.training_rows:,} rows. The choice and the notes are from "
             f"{search.validation_rows:,} validation rows, the figures from {search.test_rows:,} test rows."
         )
+    if not search.amount:
+        how += (
+            f" Every model approves its best {percent(search.approval_rate)}. The bad rate is the share of "
+            "unfavourable labels among the approved."
+        )
     return [
-        f"{how} Every model approves its best {percent(search.approval_rate)}. Ranges in brackets are 95% "
-        "intervals. The bad rate is the share of unfavourable labels among the approved.",
-        f"A model may lose {search.max_loss:g} AUC. It must gain beyond chance, allowing for the number that "
-        "were tried, and lower no other group's ratio. Of those, the one whose lowest ratio is highest is "
-        "chosen.",
-        "With weights or a bonus the scores still rank rows, but are no longer chances. Calibrate such a "
+        f"{how} Ranges in brackets are 95% intervals.",
+        f"A model may lose {search.max_loss:g} {_fit(search)}. It must gain beyond chance, allowing for the "
+        "number that were tried, and worsen no other group's ratio. Of those, the one whose worst ratio is "
+        "best is chosen.",
+        "With weights or a bonus the scores still rank rows, but are no longer calibrated. Calibrate such a "
         "model again before it sets prices.",
     ]
 
@@ -206,8 +241,8 @@ def _table(search: AlternativeSearch, shown: Sequence[Alternative], *, on_valida
             name,
             f"{figures.auc.value:.3f}",
             with_interval(figures.auc_change, 3) if any(figures.auc_change.interval) else "",
-            with_interval(figures.impact_ratio),
-            with_interval(figures.ratio_change) if any(figures.ratio_change.interval) else "",
+            with_interval(_ratio(search, figures)),
+            _gain(search, figures.ratio_change),
             "" if figures.bad_rate is None else f"{figures.bad_rate:.1%}",
             "; ".join(remarks),
         ]
@@ -231,7 +266,8 @@ def _table(search: AlternativeSearch, shown: Sequence[Alternative], *, on_valida
         given = [row("", "your model", search.as_given)] if search.as_given and not on_validation else []
         at = int(best in shown)
         rows[at:at] = [*given, row("", search.baseline.name, figures(search.baseline))]
-    header = ["No.", "Model", "AUC", "Change in AUC", "Impact ratio", "Change in ratio", "Bad rate", "Notes"]
+    fit, ratio = _fit(search), _ratio_name(search).capitalize()
+    header = ["No.", "Model", fit, f"Change in {fit}", ratio, "Change in ratio", "Bad rate", "Notes"]
     return Table(title, header, "rlrrrrrl", rows, notes).without_empty_columns()
 
 
@@ -239,7 +275,7 @@ def _remarks(one: Alternative, search: AlternativeSearch) -> Iterator[str]:
     if one is chosen(search) and search.conclusion != "recommended":
         yield "the most promising"
     if one.objection:
-        yield _OBJECTIONS[one.objection]
+        yield _OBJECTIONS[one.objection].format(fit=_fit(search))
     elif any(one is search.alternatives[at] for at in search.passed_over):
         yield "lost too much AUC on the test rows"
     if one.reads_protected_to_train:
@@ -260,21 +296,29 @@ def _groups(search: AlternativeSearch) -> Table:
     rows = []
     for key in dict.fromkeys([*((one.protected, one.group) for one in search.approvals), *changes]):
         rates, change = approvals.get(key), changes.get(key)
-        ratios = f"{ratio_text(change.before)} to {ratio_text(change.after)}" if change else ""
+        both = (change.before, change.after) if change else ()
+        ratios = " to ".join(ratio_text(_upright(search, ratio)) for ratio in both)
         rows.append(
             [
                 group_name(*key),
                 shares(rates.before, rates.after) if rates else "",
                 shares(rates.bad_before, rates.bad_after) if rates else "",
                 "reference" if key in references else ratios,
-                with_interval(change.change) if change else "",
+                _gain(search, change.change) if change else "",
                 "clearly" if change and change.worse_off else "",
             ]
         )
-    header = ["Group", "Approved", "Bad rate", "Impact ratio", "Change in ratio", "Worse off"]
+    header = [
+        "Group",
+        "Approved",
+        "Bad rate",
+        _ratio_name(search).capitalize(),
+        "Change in ratio",
+        "Worse off",
+    ]
     note = "At one approval rate, the places that a group gains are given up by others, mostly its reference."
     title = f"Each group, before and with no. {(search.chosen or 0) + 1}"
-    return Table(title, header, "lrrrrl", rows, [note]).without_empty_columns()
+    return Table(title, header, "lrrrrl", rows, [] if search.amount else [note]).without_empty_columns()
 
 
 def _chart(search: AlternativeSearch) -> Scatter:
