@@ -156,7 +156,9 @@ def sight(pair: Pair, proxies: Proxies) -> tuple[float | None, list[Uncompared]]
     that is large enough.
     """
     missable, blind = [], []
-    for name in (column.reading.name for column in pair.audit.columns if column.role == "protected"):
+    unsearched = [one.protected for one in (*pair.audit.chances, *pair.signed.chances) if not one.known]
+    names = (column.reading.name for column in pair.audit.columns if column.role == "protected")
+    for name in (name for name in names if not find(name, unsearched)):
         now, then = (
             sorted((g for g in audit.groups if g.protected == column and not g.left_out), key=rows_of)
             for audit, column in ((pair.audit, name), (pair.signed, pair.signed_name(name)))

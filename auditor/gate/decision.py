@@ -6,6 +6,7 @@ from typing import Any, get_args
 
 from auditor.gate import coverage
 from auditor.gate.baseline import Pair
+from auditor.gate.chances import like_with_like, lost_estimates
 from auditor.gate.figures import compare_figures, compare_missing, signed_outcomes
 from auditor.gate.justify import Justifier
 from auditor.gate.leakage import compare_leakage
@@ -105,9 +106,10 @@ def _compared(pair: Pair, settings: GateSettings, remeasured: Remeasured | None)
             text = f"Signed findings that grew stronger, on which only 'auditor monitor' fails: {stronger:,}."
             fields["uncompared"] = (Uncompared(text=text, fails=False),)
     else:
+        alike, held = like_with_like(pair, remeasured.held)
         compared = [
             *_one_for_each_proxy([*(proxies.recounted(old, new) for old, new in remeasured.rules), *found]),
-            *compare_figures(pair, remeasured.held, alpha / KINDS_OF_TEST, settings.impact_tolerance),
+            *compare_figures(alike, held, alpha / KINDS_OF_TEST, settings.impact_tolerance),
             *compare_leakage(pair, remeasured.leaks, alpha, settings.leakage_tolerance),
         ]
         fields["could_miss_proxy"], too_small = coverage.sight(pair, proxies)
@@ -115,6 +117,7 @@ def _compared(pair: Pair, settings: GateSettings, remeasured: Remeasured | None)
         fields["uncompared"] = (
             *coverage.lost_rows(pair, settings.dropped),
             *coverage.lost_columns(pair, remeasured.unfit, settings.dropped),
+            *lost_estimates(alike),
             *too_small,
             *coverage.lacking(pair),
         )
@@ -138,7 +141,9 @@ def _open_doubts(audit: AuditRecord, terms: Terms, pair: Pair | None, compares_a
             settings.min_impact_ratio is not None and doubt.puts_in_doubt("outcomes") and is_limited
         )
         is_gated = compares_all or for_a_limit or (terms.fail_on_proxy and doubt.puts_in_doubt("proxies"))
-        if not is_gated or pair is None:
+        # A baseline with estimates lets later estimates be compared. It does not let them meet a limit.
+        is_never_signed = doubt.kind == "chances" and (for_a_limit or terms.fail_on_proxy)
+        if not is_gated or pair is None or is_never_signed:
             yield from [doubt] if is_gated else ()
         elif _is_about_missing_cells(doubt, pair):
             # Their shares are tested. Where all is compared, that test is among the comparisons.

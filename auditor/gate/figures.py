@@ -368,7 +368,8 @@ def _calibration(
 
 def _missing(pair: Pair, tolerance: float) -> Iterator[_Test]:
     """The share of rows without a group, and each group's without an outcome or an adjusted one."""
-    for name in (column.reading.name for column in pair.audit.columns if column.role == "protected"):
+    names = [column.reading.name for column in pair.audit.columns if column.role == "protected"]
+    for name in dict.fromkeys([*names, *(one.protected for one in pair.audit.chances)]):
         shares = _ungrouped(pair.signed, pair.signed_name(name)), _ungrouped(pair.audit, name)
         if all(shares) and any(share.value for share in shares):
             about = {"protected": name, "group": NOT_RECORDED, "columns": (name,)}
@@ -398,7 +399,10 @@ def _missing(pair: Pair, tolerance: float) -> Iterator[_Test]:
 def _ungrouped(audit: AuditRecord, name: str) -> Share:
     groups = [group for group in audit.groups if group.protected == name and not group.left_out]
     rows, lacking = sum(group.rows for group in groups), audit.left_out.get(name, 0)
-    return Share(ratio(lacking, rows + lacking), (rows + lacking) * ratio(sum(map(rows_of, groups)), rows))
+    whole = (
+        next((one.known + one.estimated for one in audit.chances if one.protected == name), rows) + lacking
+    )
+    return Share(ratio(lacking, whole), whole * ratio(sum(map(rows_of, groups)), rows))
 
 
 def _lacking(audit: AuditRecord, outcomes: Outcomes, kind: GroupFigure) -> Levels:

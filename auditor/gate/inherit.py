@@ -29,7 +29,7 @@ OF_FORMAT_1 = ("min_gain", "min_lift")
 """The thresholds by which format 1 judged. They would make today's verdicts milder."""
 _FIXED = (
     *("protected", "weight", "id", "bands", "pool", "intersect", "label", "prediction"),
-    *("max_columns", "plain", "control", "by"),
+    *("max_columns", "plain", "control", "by", "probabilities"),
 )
 """With any of these changed, a figure would no longer mean what the signed one means."""
 _ADDED_TO = ("ignore", "categorical", "numeric", "missing")

@@ -29,7 +29,8 @@ def leaks_like_the_signed(pair: Pair, dataset: Dataset, roles: Roles, seed: int,
     columns = roles.candidates
     pool = cache(lambda: Pool(dataset.sample(POOL_ROWS, seed, run), roles, seed))
     leaks: list[Leak] = []
-    for group, record in zip(roles.groups, pair.audit.groups, strict=True):
+    searched = (group for group in pair.audit.groups if not (group.estimated or group.left_out))
+    for group, record in zip(roles.groups, searched, strict=True):
         leak, old = (
             own.get((record.protected, record.group)),
             pair.signed_group(record.protected, record.group),

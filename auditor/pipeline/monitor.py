@@ -127,7 +127,7 @@ def _scored(source: Any, prepared: Prepared, most_rows: int, given: Model) -> Re
 def audit_to_compare(prepared: Prepared, read: Read) -> AuditRecord:
     """Without the drop, the scorecards and whatever else explains a figure. It can be signed all the same."""
     found, problems, run = find(prepared), Problems(), prepared.run
-    if not found.groups:
+    if prepared.roles.targets and not found.groups:
         return assemble("monitor", prepared, found, notices=read.notices)
     levels, verified = swept(prepared, problems), recounted(prepared, found.findings, problems)
     outcomes, source, leaders = tuple(read.of_model), None, {}
@@ -138,7 +138,7 @@ def audit_to_compare(prepared: Prepared, read: Read) -> AuditRecord:
             outcomes += tuple(by_group(read.columns, prepared.blocks, prepared.roles, references, run))
     leaks: tuple[Leak, ...] | None = None
     doubts: Sequence[Notice] = ()
-    if prepared.settings.leakage:
+    if prepared.settings.leakage and found.groups:
         with problems.during("Measuring leakage"):
             leaks, doubts = _leakage(prepared, found)
     record = assemble(
@@ -201,6 +201,8 @@ def _counted(prepared: Prepared, signed: AuditRecord, rules: Sequence[Rule]) -> 
             bound[rule] = _bound(rule, prepared, signed)
     audited = set(prepared.roles.candidates)
     bound = {rule: fitted for rule, fitted in bound.items() if audited.issuperset(fitted.plain_columns)}
+    if not bound or not prepared.roles.targets:
+        return {}
     spelt = dict(zip(bound, respelt(list(bound.values()), prepared.dataset, prepared.run), strict=True))
     judged = judge_given(prepared, list(spelt.values()), must_exist=())
     counts = dict(

@@ -316,7 +316,7 @@ class _Masks:
         group = self.groups.get((protected, row.group))
         rows = group.rows if self.weighted and group else row.rows
         rate = row.selection_rate.value if row.selection_rate else 0
-        return row.unweighted or (rows * rate, rows * (1 - rate))
+        return row.known_sides or row.unweighted or (rows * rate, rows * (1 - rate))
 
     def _is_rare(self, outcomes: Outcomes) -> bool:
         sides = [self._sides(outcomes.protected, row) for row in outcomes.groups]
