@@ -128,7 +128,7 @@ def _row(context: Context, place: int, group: GroupRecord, outcome: GroupOutcome
         place=place,
         name=name,
         size=size_of(group),
-        revealed=leak and Meter.of_auc(leak.auc),
+        revealed=Meter.of_auc(leak.auc) if leak else None,
         ratio=_ratio(outcome, context.leading_outcomes[0]) if outcome else "",
         below=_below(outcome) if outcome else "",
         rules=rules,

@@ -20,6 +20,7 @@ class _Ratio(NamedTuple):
     group: str
     reference: str
     ratio: Rate
+    behind: bool
 
 
 def about_the_model(view: View, context: Context) -> View:
@@ -52,7 +53,7 @@ def _headline(record: AuditRecord, of_an_audit: str) -> str:
     subject = "A reference model" if model.kind == "reference" else "The model"
     sizes = {group_of(group): group.rows for group in record.groups}
     ratios = [
-        _Ratio(name, as_text(compared.reference), group.impact_ratio)
+        _Ratio(name, as_text(compared.reference), group.impact_ratio, group.behind)
         for compared in record.outcomes
         if compared.column == model.score and compared.reference is not None
         for group in compared.groups
@@ -64,7 +65,7 @@ def _headline(record: AuditRecord, of_an_audit: str) -> str:
         row.reversed or (row.behind and "raw" not in row.behind_in) for one in scores for row in one.groups
     )
     focus = group_name(search.protected, search.group) if search else None
-    behind = [own for own in ratios if own.ratio.interval[1] < 1]
+    behind = [own for own in ratios if own.behind]
     worst = min(behind, key=lambda own: (own.group != focus, own.ratio.interval[1]), default=None)
     about = worst.group if worst else None
     if model.memorised:

@@ -28,7 +28,7 @@ def steps(context: Context) -> Iterator[Paragraph]:
     elif record.training:
         yield training.next_step(record.training)
     elif record.model:
-        yield from _after_the_model(record.model, _settled(record))
+        yield from _after_the_model(record.model, behind(context), _settled(record))
     elif (context.was_searched or record.chances) and record.groups:
         yield from _after_the_table(context)
     if _open_findings(record) and (record.decisions or record.command in ("audit", "model")):
@@ -61,15 +61,15 @@ def _after_the_gate(gate: Gate) -> Paragraph:
     )
 
 
-def _after_the_model(model: ModelAudit, settled: set[str]) -> Iterator[Paragraph]:
+def _after_the_model(model: ModelAudit, gaps: Sequence[Gap], settled: set[str]) -> Iterator[Paragraph]:
     if model.kind == "reference":
         yield paragraph(bold("Audit your own model:"), " these figures are of one that was fitted here.")
     if model.protected_inputs:
         yield paragraph(
             bold("Remove or justify"), f" {series(model.protected_inputs)}, which it reads directly."
         )
-    behind = {(gap.protected, gap.group) for gap in model.gaps if gap.gap < 0}
-    carrying = [own for own in model.columns if (own.protected, own.group) in behind]
+    groups = {(gap.outcomes.protected, gap.row.group) for gap in gaps}
+    carrying = [own for own in model.columns if (own.protected, own.group) in groups]
     stand_ins = [own.column for own in carrying if own.verdict == "stands-in"]
     if names := [
         name for name in dict.fromkeys(stand_ins) if name not in (*model.protected_inputs, *settled)
@@ -114,10 +114,10 @@ def _about_the_gaps(gaps: Sequence[Gap], settled: set[str]) -> Iterator[Paragrap
     for proxy in (True, False):
         columns: dict[str, list[Gap]] = {}
         for gap in gaps[:_GROUPS]:
-            for carrier in gap.row.carried_by[: None if proxy else _CARRIERS]:
-                for column in carrier.columns if carrier.proxy == proxy else ():
-                    if column not in named and (proxy or column not in gap.outcomes.controls):
-                        columns.setdefault(column, []).append(gap)
+            for carrier in gap.row.carried_by[:_CARRIERS]:
+                open_columns = set(carrier.columns) - named - set(() if proxy else gap.outcomes.controls)
+                if carrier.proxy == proxy and open_columns:
+                    columns.setdefault(" with ".join(carrier.columns), []).append(gap)
         named.update(columns)
         if columns:
             yield _about_carriers(list(columns), [gap for own in columns.values() for gap in own], proxy)
@@ -130,7 +130,7 @@ def _about_the_gaps(gaps: Sequence[Gap], settled: set[str]) -> Iterator[Paragrap
 def _about_carriers(columns: Sequence[str], gaps: Sequence[Gap], proxy: bool) -> Paragraph:
     names = some(columns, _CARRIERS)
     leading = [gap.row.carried_by[0] for gap in gaps]
-    whole = all(one.share >= ALL_OF_A_GAP and set(one.columns) <= set(columns) for one in leading)
+    whole = all(one.share >= ALL_OF_A_GAP and " with ".join(one.columns) in columns for one in leading)
     carry = f"{_verb(columns, 'carries', 'carry')} {'' if whole else 'part of '}the gap for {_names(gaps)}"
     if proxy:
         return paragraph(

@@ -25,7 +25,7 @@ __all__ = ["plain", "summary", "to_text"]
 
 SCREEN = 40
 _WIDEST, _BAR = 110, 10
-_BLOCKS, _ASCII_BAR = "\N{FULL BLOCK}\N{MIDDLE DOT}", "#."
+_BLOCKS, _ASCII_BAR = ("\N{FULL BLOCK}", "\N{MIDDLE DOT}"), ("#", ".")
 _FEWER_GAPS = ((2, 3, True), (2, 3, False), (2, 2, False), (2, 1, False), (1, 1, False))
 _COLOURS = {"rule": "cyan", "proxy": "yellow", "left": "dim"}
 _FEWER_GROUPS = (12, 10, 8, 7, 6, 5, 4, 3, 2)

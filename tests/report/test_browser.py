@@ -216,14 +216,14 @@ CONTRAST = """() => {
         dark: paper < 0.2,
         text: Math.min(least("svg text", "fill"), least(".grid th, .legend, .headline", "color")),
         darkened: least("svg text", "fill", light("rgb(18, 18, 18)")),
-        marks: least(".mark, .axis", "stroke"),
+        marks: Math.min(least(".mark, .axis", "stroke"), least(".fall .proxy", "backgroundColor")),
         bar: bar.backgroundImage !== "none",
     };
 }"""
 
 
 def test_charts_can_be_read_in_every_look(make, visit):
-    page = visit(make.everything())
+    page = visit(make.everything().model_copy(update={"model": make.model_audit()}))
 
     for look in in_each(page, LOOKS):
         seen = page.evaluate(CONTRAST)
