@@ -148,9 +148,10 @@ def test_a_score_that_says_nothing_of_the_label_is_not_turned_round(lending):
         assert [(doubt.kind, doubt.column) for doubt in result.doubts] == [("direction", "noise")]
 
 
-def test_a_label_of_amounts_is_named_as_the_cause(lending):
-    result = lending.audit(lending.applicants(600), label="skill")
-    assert "skill does not have two values" in result.problems[0]
+def test_the_direction_of_a_label_of_amounts_is_asked_for(lending):
+    result = lending.audit(lending.applicants(600), label="skill", alternatives=False)
+    assert result.outcomes[0].is_amount and result.outcomes[0].reference is None
+    assert [(doubt.kind, doubt.column) for doubt in result.doubts] == [("direction", "skill")]
 
 
 def test_the_model_and_the_frame_are_never_modified(lending):
