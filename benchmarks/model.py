@@ -22,6 +22,7 @@ MAX_LOSS = 0.01
 # Fairlearn knows no limit on the loss, so its settings are placed around that limit for each table.
 FOR_ADULT = {"grid_limit": 0.5, "bounds": (0.04, 0.05)}
 FOR_MORTGAGES = {"grid_limit": 0.1, "bounds": (0.002,)}
+QUICKLY = {"label": "repaid", "alternatives": False, "max_columns": 1}
 ADULT = Path(auditor.datasets.__file__).with_name("adult.csv.gz")
 
 
@@ -82,7 +83,7 @@ def compare(frame, label, protected, group, reference, rate, fairlearn):
         report("as it is", [(auc, ratio)], start)
 
         start = time.process_time()
-        options = {"label": label, "reference": {protected: reference}, "approval_rate": rate}
+        options = {"label": label, "positive": 1, "reference": {protected: reference}, "approval_rate": rate}
         result = auditor.audit_model(seen, protected, model=model, **options)
         search, ours = result.model.search, figures(result.recommended or model)
         name = search.alternatives[search.chosen].name if result.recommended else search.conclusion
@@ -119,10 +120,28 @@ def verdicts(runs=20):
         calls = Counter()
         for _ in range(runs):
             frame, model = planted(rows, effect, rng)
-            result = auditor.audit_model(frame, "member", model=model, label="repaid", alternatives=False)
+            result = auditor.audit_model(frame, "member", model=model, **QUICKLY)
             calls.update(f"{own.column} {own.verdict}" for own in result.model.columns)
         work = f"skill called stands-in, {rows} rows, slope {effect}"
         show(work, calls["skill stands-in"], runs / 20, "runs", f"of {runs}: {dict(sorted(calls.items()))}")
+
+
+def correlated(runs=20):
+    """A tract's value follows income and the group, and adds nothing. Both are skewed."""
+    rng = np.random.default_rng(0)
+    for rows, noise in ((1500, 0.5), (6000, 0.5), (6000, 0.15)):
+        calls = Counter()
+        for _ in range(runs):
+            member = rng.random(rows) < 0.4
+            income = rng.normal(size=rows) - 0.5 * member
+            tract = income + noise * rng.normal(size=rows) - member
+            frame = np.exp(pd.DataFrame({"income": income, "tract": tract}) / 2)
+            frame = frame.assign(member=member, repaid=rng.random(rows) < expit(income - 0.8 * member + 0.5))
+            result = auditor.audit_model(frame, "member", model=lambda x: x.income + x.tract, **QUICKLY)
+            calls.update(f"{own.column} {own.verdict}" for own in result.model.columns)
+        wrong = calls["tract own-signal"] + calls["income stands-in"]
+        work = f"wrong verdicts beside a stand-in, {rows} rows, noise {noise}"
+        show(work, wrong, runs / 20, "runs", f"of {runs}: {dict(sorted(calls.items()))}")
 
 
 def shuffled(runs=40):
@@ -143,7 +162,7 @@ def shuffled(runs=40):
 
 
 def main(names=()):
-    sections = {own.__name__: own for own in (speed, adult, mortgages, verdicts, shuffled)}
+    sections = {own.__name__: own for own in (speed, adult, mortgages, verdicts, correlated, shuffled)}
     for name in names or sections:
         sections[name]()
 

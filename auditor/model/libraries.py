@@ -204,10 +204,10 @@ def _categories(model: Any, inputs: Any) -> dict[int, Any]:
         kept = booster.get_categories(export_to_arrow=True).to_arrow() or ()
         return {at: values.to_pandas() for at, (_, values) in enumerate(kept) if values is not None}
     if library == "lightgbm":
-        known, positions = booster.pandas_categorical or (), categorical_positions(booster)
-        if len(positions) != len(known):
+        lists, positions = booster.pandas_categorical or (), categorical_positions(booster)
+        if len(positions) != len(lists):
             positions = [at for at, kind in enumerate(inputs.dtypes) if kind.kind == "O"]
-        return dict(zip(positions, known, strict=False))
+        return dict(zip(positions, lists, strict=False))
     if getattr(model, "is_categorical_", None) is not None:
         encoder = model._preprocessor.named_transformers_["encoder"]
         return dict(zip(np.flatnonzero(model.is_categorical_).tolist(), encoder.categories_, strict=True))

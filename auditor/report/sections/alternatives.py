@@ -41,7 +41,7 @@ _OBJECTIONS = {
     "overshoots": "puts the reference behind",
     "harms others": "harms another group",
     "near the limit": "too near the {fit} limit",
-    "less even": "leaves some group further behind",
+    "less even": "its lowest ratio is below the choice's",
     "not shortlisted": "another was more promising",
 }
 _CHARTED = 3
