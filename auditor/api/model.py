@@ -90,6 +90,7 @@ def audit_model(
     label: str | None = UNSET,
     estimator: PathLike | None = UNSET,
     score: str | None = UNSET,
+    probabilities: ByColumn = UNSET,
     positive: object = UNSET,
     reference: ByColumn = UNSET,
     control: OneOrMore = UNSET,

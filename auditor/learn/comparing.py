@@ -4,7 +4,7 @@ Each figure is an ``Estimate``, so ``after.auc - before.auc`` is a change with i
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -12,10 +12,11 @@ import numpy as np
 
 from auditor.evidence.roles import Target
 from auditor.language.group import Membership
+from auditor.outcomes.estimators import Unmixing, Weighting
 from auditor.outcomes.references import LEAST_ROWS
 from auditor.outcomes.shares import Share, shares_by_group
 from auditor.record.outcomes import Rate
-from auditor.stats import Estimate, approved, auc_estimate, auc_interval
+from auditor.stats import Estimate, approved, auc_estimate, auc_interval, effective_people
 from auditor.table.column import Array, Mask
 
 _NEAR_THE_CUTOFF = 0.05
@@ -30,6 +31,14 @@ class Cases:
     people: Array
     groups: Mapping[Target, Array]
     """Each row's position among the target's groups. One past the last is no group."""
+    chances: Mapping[Target, Array] = field(default_factory=dict, kw_only=True)
+    """For a target whose groups cannot be counted: each row's chance of each. Figures then go by these."""
+
+    @cached_property
+    def unmixing(self) -> dict[Target, Unmixing]:
+        return {
+            target: Unmixing(chances, self.weights, self.people) for target, chances in self.chances.items()
+        }
 
     @property
     def amounts(self) -> Array | None:
@@ -66,6 +75,20 @@ class Contrast:
     def sides(self, cases: Cases) -> tuple[Mask, Mask]:
         groups, counted = cases.groups[self.target], cases.weights > 0
         return (groups == self.group) & counted, (groups == self.reference) & counted
+
+    def sizes(self, cases: Cases) -> list[float]:
+        """The effective people on each side."""
+        if unmixing := cases.unmixing.get(self.target):
+            return [unmixing.sizes[at] * unmixing.told[at] for at in (self.group, self.reference)]
+        return [effective_people(cases.weights[side], cases.people[side]) for side in self.sides(cases)]
+
+    def difference(self, cases: Cases, estimator: type[Weighting] = Unmixing) -> Array:
+        """What each row's value is multiplied by in the group's mean less the reference's."""
+        if self.target in cases.chances:
+            parts = estimator(cases.chances[self.target], cases.weights, cases.people).parts
+            return np.asarray(parts[:, self.group] - parts[:, self.reference])
+        group, reference = (cases.weights * side for side in self.sides(cases))
+        return np.asarray(group / group.sum() - reference / reference.sum())
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,6 +147,11 @@ class Predictions:
     def shares(self, target: Target, among: Mask | bool = True) -> list[Share]:
         """Each group's approval rate, as the outcomes count it."""
         cases = self.cases
+        if unmixing := cases.unmixing.get(target):
+            rates = {at: self._estimated(unmixing, at) for at in range(len(target.groups))}
+            return [
+                unmixing.share(rate, at) if unmixing.told[at] else Share(0, 0) for at, rate in rates.items()
+            ]
         weights = cases.weights * among
         return shares_by_group(self.approved, cases.groups[target], len(target.groups), weights, cases.people)
 
@@ -132,21 +160,30 @@ class Predictions:
         if self.cases.amounts is not None:
             ratio = self.ratio(contrast)
             return as_rate(ratio) if ratio else None
+        if unmixing := self.cases.unmixing.get(contrast.target):
+            rate, base = (self._estimated(unmixing, at) for at in (contrast.group, contrast.reference))
+            return (
+                Share.over(*unmixing.shares(rate, base, contrast.group, contrast.reference))
+                if base.value
+                else None
+            )
         shares = self.shares(contrast.target)
         return shares[contrast.group].over(shares[contrast.reference])
 
     def ratio(self, contrast: Contrast) -> Estimate | None:
         """None if a side has no row, or nobody in the reference is approved."""
-        sides = contrast.sides(self.cases)
-        if not all(side.any() for side in sides):
+        sides, is_amount = contrast.sides(self.cases), self.cases.amounts is not None
+        if unmixing := self.cases.unmixing.get(contrast.target):
+            group, reference = (self._estimated(unmixing, at) for at in (contrast.group, contrast.reference))
+        elif all(side.any() for side in sides):
+            group, reference = (
+                self._mean(self.scores, side) if is_amount else self._approval(side) for side in sides
+            )
+        else:
             return None
-        if self.cases.amounts is not None:
-            group, reference = (self._mean(self.scores, side) for side in sides)
-            if group.value * reference.value <= 0:
-                return None
-            return group / reference if reference.value > 0 else reference / group
-        group, reference = map(self._approval, sides)
-        return group / reference if reference.value else None
+        if not reference.value or (is_amount and group.value * reference.value <= 0):
+            return None
+        return group / reference if reference.value > 0 else reference / group
 
     def gap(self, target: Target, among: Mask | bool = True) -> Estimate | None:
         """The highest approval rate less the lowest. None unless two groups have rows."""
@@ -161,13 +198,22 @@ class Predictions:
         return Estimate.mean(numbers, self.cases.weights * among, self.cases.people)
 
     def _approval(self, side: Mask) -> Estimate:
-        weights, people = self.cases.weights, self.cases.people
-        share = Estimate.mean(self.approved, side * weights, people)
+        weights = side * self.cases.weights
+        return self._held(Estimate.mean(self.approved, weights, self.cases.people), weights / weights.sum())
+
+    def _estimated(self, unmixing: Unmixing, group: int) -> Estimate:
+        if self.cases.amounts is not None:
+            return unmixing.mean(self.scores, group)
+        share = self._held(unmixing.mean(self.approved, group), unmixing.parts[:, group])
+        return replace(share, value=min(1.0, max(0.0, share.value)))
+
+    def _held(self, share: Estimate, parts: Array) -> Estimate:
+        """The cutoff moves to hold the overall rate, which touches a group as far as it lies near there."""
         if self.rate is None:
             return share
-        # The cutoff moves to hold the overall rate, which touches a group as far as it is found near there.
-        near = (side * weights)[self._near].sum() / weights[side].sum() / weights[self._near].sum()
-        return Estimate(share.value, share.influence - near * weights * (self.approved - self.rate), people)
+        weights = self.cases.weights
+        near = parts[self._near].sum() / weights[self._near].sum()
+        return replace(share, influence=share.influence - near * weights * (self.approved - self.rate))
 
     @cached_property
     def _near(self) -> Mask:

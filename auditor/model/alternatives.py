@@ -219,7 +219,7 @@ class Search:
     def _refits(self, columns: Sequence[ModelColumn], findings: Sequence[Finding]) -> list[_Entry]:
         subject, roles = self.replica.subject, self.whole.rows.roles
         inputs = self.whole.adapter.inputs
-        kept = {*roles.protected, roles.label, *(find(name, inputs) for name in self.settings.keep)}
+        kept = {*roles.group_columns, roles.label, *(find(name, inputs) for name in self.settings.keep)}
         free = [name for name in [column.column for column in columns] or inputs if name not in kept]
         planned = [*recipes.drops(columns, findings, free), *recipes.merges(self.sample.rows, findings, free)]
         if subject.protected_inputs:
@@ -341,7 +341,7 @@ class _Favouring:
         self.refitter, self.run, self.frame = refitter, run, refitter.frame(rows)
         inputs = refitter.adapter.inputs
         most = int(np.clip(_SCORED_ROWS // len(inputs), _LEAST_PAIRS, _MOST_PAIRS))
-        self.pairs = Pairs.of(contrast.sides(rows), rows.weights, len(inputs), most, refitter.seed)
+        self.pairs = Pairs.of(contrast.difference(rows), len(inputs), most, refitter.seed)
         # A column may count against most members and for those whom a rule gives away, so both are watched.
         self.watched = [
             (name, self.pairs.weights * members[self.pairs.members])

@@ -18,12 +18,13 @@ from auditor.model.adapter import ModelError
 from auditor.model.rows import Rows
 from auditor.model.signal import Signals
 from auditor.model.subject import Subject
+from auditor.outcomes.estimators import Weighting
 from auditor.record.finding import Finding
 from auditor.record.model import LEADING_SHARE, ColumnVerdict, Gap, ModelColumn
 from auditor.record.outcomes import Outcomes
 from auditor.runtime import Run
 from auditor.stats import Z95, standard_error
-from auditor.table.column import Array, Mask
+from auditor.table.column import Array
 from auditor.table.table import RARE
 
 MOST_GAPS = 6
@@ -48,9 +49,10 @@ class Pairs:
     sampled: bool
 
     @classmethod
-    def of(cls, sides: tuple[Mask, Mask], weights: Array, columns: int, most: int, seed: int) -> "Pairs":
-        rng = np.random.default_rng(seed)
-        members, others = (np.flatnonzero(side) for side in sides)
+    def of(cls, difference: Array, columns: int, most: int, seed: int) -> "Pairs":
+        """Rows that add to a contrast's ``difference`` stand for members, and the rest for the reference."""
+        rng, weights = np.random.default_rng(seed), np.abs(difference)
+        members, others = np.flatnonzero(difference > 0), np.flatnonzero(difference < 0)
         size = len(members) + len(others)
         if size > most:
             drawn = [
@@ -124,7 +126,7 @@ def clear_gaps(contrasts: Sequence[Contrast], outcomes: Sequence[Outcomes], rows
     groups = {compared.protected: compared.groups for compared in outcomes}
     intervals = {}
     for contrast in contrasts:
-        if min(side.sum() for side in contrast.sides(rows)) < RARE:
+        if contrast.target not in rows.chances and min(map(np.sum, contrast.sides(rows))) < RARE:
             continue
         group, reference = (groups[contrast.target.name][at] for at in (contrast.group, contrast.reference))
         if group.standardised_difference:
@@ -150,7 +152,7 @@ def explain(
     split, moved = {}, np.zeros(len(adapter.inputs), dtype=bool)
     for done, contrast in enumerate(contrasts):
         run.report("Splitting the gaps", done, len(contrasts))
-        paired = Pairs.of(contrast.sides(rows), rows.weights, len(adapter.inputs), most, seed)
+        paired = Pairs.of(contrast.difference(rows), len(adapter.inputs), most, seed)
         each = steps(adapter, frame, paired, run)
         split[contrast] = paired.weights @ each, _errors(each, paired, rows), paired.sampled
         moved |= np.abs(each).max(axis=0) > _ROUNDING * modelled.std()
@@ -162,14 +164,20 @@ def explain(
     gaps, columns = [], []
     for done, (contrast, (values, errors, sampled)) in enumerate(split.items()):
         run.report("Testing the columns", done, len(contrasts))
-        sides = contrast.sides(rows)
-        gap, explained = (
-            float(np.subtract(*(np.average(given[side], weights=rows.weights[side]) for side in sides)))
-            for given in (scores, modelled)
-        )
+        gap, explained = (float(contrast.difference(rows) @ given) for given in (scores, modelled))
         if values.sum() * explained <= 0 or gap * explained <= 0 or abs(explained) < LEAST_FIT * abs(gap):
             continue
-        gaps.append(Gap(**contrast.names, gap=gap, explained=explained, sampled=sampled))
+        by_weights, weighted = None, None
+        if contrast.target in rows.chances:
+            difference = contrast.difference(rows, Weighting)
+            paired = Pairs.of(difference, len(adapter.inputs), most, seed)
+            by_weights, weighted = (
+                float(difference @ scores),
+                paired.weights @ steps(adapter, frame, paired, run),
+            )
+        gaps.append(
+            Gap(**contrast.names, gap=gap, explained=explained, sampled=sampled, by_weights=by_weights)
+        )
         shares = values / values.sum()
         for at in sorted(np.flatnonzero(moved), key=lambda at: -shares[at]):
             name, share = adapter.inputs[at], float(shares[at]) + 0
@@ -184,6 +192,7 @@ def explain(
                     column=name,
                     contribution=share * explained,
                     gap_share=share,
+                    share_by_weights=None if weighted is None else weighted[at] / (weighted.sum() or 1),
                     verdict=verdict,
                     tested_with=partners,
                     findings=positions(revealing(findings, contrast, name, read), findings),

@@ -8,7 +8,7 @@ from auditor.learn.comparing import Cases, Contrast, Predictions, as_rate
 from auditor.model.adapter import ModelError
 from auditor.outcomes.references import LEAST_ROWS
 from auditor.record.model import Approvals, Conclusion, GroupChange, Objection, Performance
-from auditor.stats import Z95, Estimate, effective_people, z_limit
+from auditor.stats import Z95, Estimate, z_limit
 from auditor.table.table import RARE
 
 _STEADY = 0.02
@@ -36,9 +36,7 @@ def groups_behind(model: Predictions, contrasts: Sequence[Contrast]) -> list[Con
 
 
 def is_measurable(rows: Cases, contrast: Contrast, least: int) -> bool:
-    return all(
-        effective_people(rows.weights[side], rows.people[side]) >= least for side in contrast.sides(rows)
-    )
+    return min(contrast.sizes(rows)) >= least
 
 
 def changes(model: Predictions, baseline: Predictions, contrasts: Sequence[Contrast]) -> list[GroupChange]:

@@ -174,9 +174,10 @@ def _reweighing(rows: Rows, behind: Sequence[Contrast]) -> Array:
     weights = np.ones(len(rows))
     for target in dict.fromkeys(contrast.target for contrast in behind):
         compared = [at for c in behind if c.target == target for at in (c.group, c.reference)]
-        among = np.isin(rows.groups[target], compared)
+        groups = rows.chances[target].argmax(axis=1) if target in rows.chances else rows.groups[target]
+        among = np.isin(groups, compared)
         so_far = (rows.weights * weights)[among]
-        weights[among] *= reweighing(rows.groups[target][among], rows.truth[among], so_far, prior=1)
+        weights[among] *= reweighing(groups[among], rows.truth[among], so_far, prior=1)
     return weights
 
 
@@ -188,11 +189,10 @@ def _bonus(rows: Rows, behind: Sequence[Contrast]) -> Array:
     bonus = np.zeros(len(rows))
     truth, scale = (rows.truth, 1) if rows.amounts is None else (rows.amounts, rows.amounts.std())
     for contrast in behind:
-        sides = contrast.sides(rows)
-        members, reference = (rows.weights[side].sum() for side in sides)
-        rates = [np.average(truth[side], weights=rows.weights[side]) for side in sides]
-        gap = max(0.05 * scale, rates[1] - rates[0])
-        bonus += gap * (sides[0] * reference - sides[1] * members) / (members + reference)
+        difference = contrast.difference(rows)
+        gap = max(0.05 * scale, -difference @ truth)
+        # Scaled so that a member's bonus and the cost of a row of the reference add up to the gap.
+        bonus += gap * difference / rows.weights / (difference**2 / rows.weights).sum()
     return bonus
 
 

@@ -231,7 +231,7 @@ class Refitter:
         assert rows.label is not None
         # A pipeline that was fitted on the whole frame names the label too, and new rows have none.
         unread = {rows.label.column, *recipe.dropped}
-        unread.update(() if recipe.family == "baseline" else rows.roles.protected)
+        unread.update(() if recipe.family == "baseline" else rows.roles.group_columns)
         parameters: dict[str, Any] = {}
         if recipe.proxy:
             model: Refit = self._invariant(unread, recipe.strength)

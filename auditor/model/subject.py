@@ -75,7 +75,7 @@ def given(
         return subject
     if not adapter.is_steady(frame, scores):
         return _with_surrogate(replace(subject, is_steady=False), seed)
-    watched = (*roles.protected, roles.label)
+    watched = (*roles.group_columns, roles.label)
     read = tuple(name for name in adapter.inputs if name in watched and adapter.reads(name, frame))
     if roles.label in read:
         raise ModelError(f"The model reads the label, {roles.label}, so its scores predict nothing.")

@@ -186,8 +186,9 @@ class _Stages:
             return
         contrasts = [
             contrast
-            for target, outcomes in zip(rows.roles.targets, scored.outcomes, strict=True)
+            for target, outcomes in zip(rows.roles.compared, scored.outcomes, strict=True)
             for contrast in Contrast.against(target, outcomes.reference)
+            if not any(outcomes.groups[at].no_estimate for at in (contrast.group, contrast.reference))
         ]
         if self.label and not fits_label:
             self.untried.append("No alternative was sought: the label is an amount, and the model selects.")

@@ -143,7 +143,7 @@ class Scoring:
             adapter=audited.adapter and replace(audited.adapter, sign=sign),
         )
         approved = cut.numbers(table)[finite]
-        outcomes = both[: len(scored.roles.targets)]
+        outcomes = both[: len(scored.roles.compared)]
         return Scored(
             kept, cut, approved, outcomes, int((~finite).sum()), decisions is not None, notices, scored
         )
@@ -166,6 +166,10 @@ class _Decided(Score):
     """Scores beside decisions that no one cutoff gives, such as random ones."""
 
     DECISIONS = "the model's decision"
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return self.column, self.DECISIONS
 
     def labels(self, table: Table) -> Array:
         return Decision(self.DECISIONS, True, (1,)).labels(table)

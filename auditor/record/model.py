@@ -41,6 +41,8 @@ class Gap(Summary):
     """What the columns' contributions add up to: the gap or, for a surrogate, the gap in its scores."""
     sampled: bool
     """The shares were measured on a sample of the two groups' rows."""
+    by_weights: float | None = None
+    """Where groups are chances, ``gap`` is the regression's, and this the estimate that weights by them."""
 
 
 class ModelColumn(Summary):
@@ -53,6 +55,8 @@ class ModelColumn(Summary):
     """Its Shapley value, in the units of the gap."""
     gap_share: float
     """A group's shares add up to 1. One below zero narrows the gap."""
+    share_by_weights: float | None = None
+    """Its share of the gap's ``by_weights``."""
     verdict: ColumnVerdict | None
     """None without a label, or where the rows cannot tell."""
     tested_with: tuple[Name, ...] = ()

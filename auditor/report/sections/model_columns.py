@@ -67,7 +67,8 @@ def _in_short(gaps: Sequence[Gap], model: ModelAudit, context: Context) -> Itera
     for gap in gaps[:_IN_THE_ANSWER]:
         yield f"{_against(gap)}: {' '.join(_leading(gap, model, context, with_rules=gap is gaps[0]))}"
     if gaps and not any(own.verdict for own in model.columns):
-        yield "Telling a stand-in from a signal takes a --label, with enough rows of each value."
+        known = " and a known group" if any(gap.by_weights is not None for gap in gaps) else ""
+        yield f"Telling a stand-in from a signal takes a --label{known}, with enough rows of each value."
     if model.surrogate_fit is not None:
         subject = "These are a surrogate's columns. It" if gaps else "A surrogate"
         fit = f"{subject} explains {max(0, model.surrogate_fit):.0%} of the scores' variance on held-out rows"
@@ -105,14 +106,19 @@ def _table(gap: Gap, model: ModelAudit, context: Context) -> Table:
         first = [context.record.findings[at] for at in own.findings[:1]]
         rules = [short_rule(one) + (" (weak)" if one.verdict == "weak" else "") for one in first]
         more = f" (and {len(own.findings) - 1} more)" if len(own.findings) > 1 else ""
-        rows.append([own.column, _share(own), _verdict(own, model), "".join(rules) + more])
+        weighted = "" if own.share_by_weights is None else f"{round(100 * own.share_by_weights)}%"
+        rows.append([own.column, _share(own), weighted, _verdict(own, model), "".join(rules) + more])
     notes = [f"The group's mean score is {abs(gap.gap):.3g} {'worse' if gap.gap < 0 else 'better'}."]
     if model.surrogate_fit is not None:
         notes.append(f"The shares are of the surrogate's gap, which is {abs(gap.explained):.3g}.")
+    if gap.by_weights is not None:
+        notes.append(
+            f"That is by regression on the chances. Weighting by them gives {abs(gap.by_weights):.3g}."
+        )
     if gap.sampled:
         notes.append("The shares come from a sample of the rows.")
-    header = ["Column", "Share", "Verdict", "Rule that tells the two apart"]
-    return Table(f"The gap for {_against(gap)}", header, "lrll", rows, notes).without_empty_columns()
+    header = ["Column", "Share", "By weighting", "Verdict", "Rule that tells the two apart"]
+    return Table(f"The gap for {_against(gap)}", header, "lrrll", rows, notes).without_empty_columns()
 
 
 def _verdict(column: ModelColumn, model: ModelAudit) -> str:
