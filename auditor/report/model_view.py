@@ -32,6 +32,7 @@ def about_the_model(view: View, context: Context) -> View:
     by_group = [section for section in others if section.id == "outcomes"]
     answers = [
         *view.warnings,
+        *(one for one in view.leading if one.section == "chances"),
         *(replace(one, leads=True) for section in (*explaining, described) for one in section.answers),
         *(one for one in view.details if one.section not in _OF_THE_TABLE_ALONE),
     ]
