@@ -186,11 +186,23 @@ def harms(runs):
         show(name, 100 * count / runs, 5, "% miss", f"{count} of {runs}")
 
 
+def own_audits():
+    """Leakage is left out: on the same rows it is the same figure."""
+    paths, failed = sorted(paper_tables().glob("*.csv.gz")), []
+    for path in paths:
+        table = pd.read_csv(path, nrows=8000)
+        protected = ["sex", "race"] if path.name.startswith("KDD") else table.columns[-1]
+        if not auditor.monitor(table, auditor.discover(table, protected, jobs=1), jobs=1).gate.passed:
+            failed.append(path.name)
+    show("tables that fail against their own audit", len(failed), 0, "", ", ".join(failed))
+
+
 def measure(runs=40):
     for table in (adult, mortgages, law_school):
-        no_drift(table, [2000] * 7)
-        no_drift(table, [8000] * 6, draws=10 if table is law_school else 1)
+        no_drift(table, [2000] * 6)
+        no_drift(table, [8000] * 6, draws=5 if table is law_school else 1)
     harms(runs)
+    own_audits()
 
 
 def uneven_samples():

@@ -173,7 +173,7 @@ def compare_missing(pair: Pair, alpha: float, tolerance: float) -> list[Comparis
 
 
 def _run(tests: Sequence[_Test], alpha: float) -> list[Comparison]:
-    """Of a figure's tests against two references, the one that is worse; else that against the signed one."""
+    """Of a figure's tests against several references, the one that is worst; else the first."""
     figures: dict[object, list[_Test]] = {}
     for test in tests:
         about = (value for name, value in test.about.items() if name != "reference")
@@ -285,15 +285,18 @@ def _by_group(
     about: Mapping[str, Any],
     tolerance: float,
 ) -> Iterator[_Test]:
-    """Gaps are to the signed reference and to this table's, since the signed one may be the group that lost.
+    """Gaps are to the largest group, the signed reference and this table's.
 
-    A group that nobody signed for is held to parity.
+    The signed one may be too small to tell by, or the group that lost. A group that nobody signed for is held
+    to parity.
     """
     signed, present = map(levels_in, rows, references)
     known = signed.get("impact ratio") or signed.get("mean ratio") or {}
     means = [level for level in present.get("mean ratio", {}).values() if isinstance(level, Average)]
     spread = max(means, key=lambda level: level.size).spread if means else 1
     unused = _unused(signed, present)
+    sizes = {row.group: row.rows for row in rows[0] if row.group != NOT_RECORDED}
+    fixed = dict.fromkeys([max(sizes, key=sizes.__getitem__, default=None), references[0]])
     for kind, levels in present.items():
         before = signed.get(kind, {})
         least = tolerance * (spread if kind.endswith("difference") else 1)
@@ -302,11 +305,11 @@ def _by_group(
             if kind not in GAPS:
                 yield from [_Test(kind, fields, least, (before[group], level))] if group in before else ()
                 continue
-            for reference in dict.fromkeys(references):
+            for reference in dict.fromkeys([*fixed, references[1]]):
                 if reference is None or reference == group or reference not in levels:
                     continue
-                # Half of a figure's alpha goes to each reference, and this table's might have been any group.
-                rivals = 2 if reference == references[0] else 2 * len(levels)
+                # Each gets as much of a figure's alpha, and this table's might have been any group.
+                rivals = (len(fixed) + 1) * (1 if reference in fixed else len(levels))
                 fields = {**fields, "reference": reference}
                 if group in before and reference in before:
                     bases = before[reference], levels[reference]

@@ -56,9 +56,9 @@ def _sides(audit: AuditRecord, group: GroupRecord) -> tuple[float, float]:
         people = own.effective_rows if audit.settings.get("id") or audit.repeats else None
         return (people or own.rows) * min(1, POOL_ROWS / audit.rows)
 
-    return size(group), sum(size(own) for own in audit.groups if own.protected == group.protected) - size(
-        group
-    )
+    return size(group), sum(
+        size(own) for own in audit.groups if own.protected == group.protected and not own.left_out
+    ) - size(group)
 
 
 def _thinned(pool: Pool, group: Group, members: float, others: float) -> Pool:

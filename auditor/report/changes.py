@@ -46,11 +46,18 @@ def could_miss(gate: Gate) -> Iterator[str]:
             yield f"a new proxy with a separation of up to {gate.could_miss_proxy:.2f}"
         alike = [one for one in compared if one.kind in kinds]
         alike = [one for one in alike if (one.protected, one.group) not in few] or alike
-        if one := max(alike, key=lambda one: (one.could_miss or 0) / (one.tolerance or 1), default=None):
-            way = "fall" if one.kind in LEADING and one.sign > 0 else "rise"
-            by = f" by {one.columns[0]}" if one.columns else ""
-            group = group_name(one.protected, one.group)
-            yield f"a {way} of up to {number(one.could_miss or 0)} in the {figure_name(one)} of {group}{by}"
+        if not alike:
+            continue
+        alike.sort(key=lambda one: (one.could_miss or 0) / (one.tolerance or 1))
+        best, worst = (
+            (number(one.could_miss or 0), group_name(one.protected, one.group))
+            for one in (alike[0], alike[-1])
+        )
+        one = alike[-1]
+        way = "fall" if one.kind in LEADING and one.sign > 0 else "rise"
+        by = f" by {one.columns[0]}" if one.columns else ""
+        others = f" ({best[0]} for {best[1]})" if best[1] != worst[1] else ""
+        yield f"a {way} of up to {worst[0]} in the {figure_name(one)} of {worst[1]}{by}{others}"
 
 
 def _result(gate: Gate, is_check: bool) -> str:
@@ -168,10 +175,11 @@ def _mover(one: Comparison) -> Mover | None:
 def _moved(mover: Mover) -> str:
     finding, group = mover.finding, group_name(mover.finding.protected, mover.finding.group)
     sides = [(mover.before, finding.recall), (mover.others_before, _false_rate(finding))]
-    own, others = (f"from {percent(before)} to {percent(after)}" for before, after in sides)
+    texts = ((percent(before), percent(after)) for before, after in sides)
+    own, others = (f"stayed at {now}" if then == now else f"went from {then} to {now}" for then, now in texts)
     if abs(sides[0][1] - sides[0][0]) > abs(sides[1][1] - sides[1][0]):
-        return f"{group} moved: its share with {body(finding)} went {own}, and that of others {others}"
-    return f"those outside {group} moved: their share with {body(finding)} went {others}, and its own {own}"
+        return f"{group} moved: its share with {body(finding)} {own}, and that of others {others}"
+    return f"those outside {group} moved: their share with {body(finding)} {others}, and its own {own}"
 
 
 def change(one: Comparison, gate: Gate) -> str:

@@ -131,6 +131,22 @@ def test_leakage_without_a_rule(draw, with_leakage):
     assert [(one.kind, one.limit) for one in result.gate.breaches] == [("leakage", 0.7)]
 
 
+def test_leakage_is_compared_beside_a_group_that_was_left_out(draw, with_leakage):
+    now = spread(draw(1, 1200), 0.1, 11)
+    now.loc[:3, "sex"] = "X"
+    assert "leakage" in [one.kind for one in auditor.monitor(now, with_leakage).gate.same]
+
+
+def test_a_small_reference_does_not_blunt_the_test_of_a_large_group(draw, sign):
+    then, now = draw(0), draw(1)
+    for table in (then, now):
+        table.loc[:69, ["race", "hired"]] = [("sami", "yes" if row < 49 else "no") for row in range(70)]
+    now.loc[(now.race == "black") & chance(now, 0.35), "hired"] = "no"
+    result = auditor.monitor(now, sign(then, ["race"]))
+    assert (result.outcomes[0].reference, result.gate.worse[0].reference) == ("sami", "white")
+    assert first(result)[2] == "black"
+
+
 def test_a_table_that_merely_grew_is_measured_on_as_many_rows_as_were_signed(draw, with_leakage):
     result = auditor.monitor(spread(draw(1, 5000), 0.1, 11), with_leakage)
     assert result.gate.passed

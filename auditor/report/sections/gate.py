@@ -44,7 +44,9 @@ def section(context: Context) -> Section | None:
     if unlisted := [line for lines in (blind, breaches) if len(lines) > _LINES for line in lines]:
         blocks.append(Bullets([paragraph(line) for line in unlisted[:_ROWS]]))
     if gate.alpha is not None:
-        blocks += [paragraph(_method(gate)), _table("Worse", gate.worse), _table("Better", gate.better)]
+        blocks += [_table("Worse", gate.worse), _table("Better", gate.better), paragraph(_method(gate))]
+        if missed := series(changes.could_miss(gate)):
+            blocks.append(paragraph(f"At this size the gate could miss {missed}."))
         if same:
             title = "Within sampling or the tolerance"
             blocks.append(Fold(f"{title} ({len(same):,})", [_table(title, same)]))
@@ -64,9 +66,7 @@ def _reach(gate: Gate, same: Sequence[Comparison]) -> Iterator[str]:
     if gate.baseline and gate.alpha is not None:
         total = len(gate.worse) + len(gate.better) + len(gate.same)
         signed = f"{gate.baseline.name or 'the signed table'} ({counted(gate.baseline.rows, 'row')})"
-        missed = series(list(changes.could_miss(gate))[gate.passed :])
-        also = f" It could {'also ' if gate.passed else ''}have missed {missed}." if missed else ""
-        yield f"It made {counted(total, 'comparison')} with {signed}.{also}"
+        yield f"It made {counted(total, 'comparison')} with {signed}."
     few = [group_name(one.protected, one.group) for one in gate.groups if one.state == "too few"]
     if few:
         yield f"Too few rows (under {ENOUGH_ROWS}) to tell any but a total change: {some(few, 4)}."

@@ -43,7 +43,8 @@ def _answer(context: Context) -> Iterator[Line]:
         advice = "No column is advised" if record.complete else "This audit cannot say"
         yield f"{advice}, as no finding is {context.passed}."
     elif record.remedy is None:
-        yield f"Not worked out{'; auditor.audit does that' if record.command == 'discover' else ''}."
+        where = "; 'auditor audit' does that" if record.command in ("discover", "monitor") else ""
+        yield f"Not worked out{where}."
     else:
         if record.remedy.label_cost:
             yield from drop_cost.lines(record.remedy.label_cost)
