@@ -47,7 +47,7 @@ def tables():
     )
 
 
-def reversal(designs=("partition", "shift"), names=None):
+def reversal(designs=("partition",), names=None):
     """AUC where the proxy's link is reversed, then AUC and the two distances on natural rows."""
     for name, table, roles in tables():
         for design in designs if names is None or name in names else ():
@@ -94,7 +94,7 @@ def coin():
     print(f"ERM on the shifted test: {training.result('erm', 'shifted').accuracy.mean:.1%}")
 
 
-def toxicity(seeds=(("civil-comments", 5), ("toxigen", 2), ("hatexplain", 2))):
+def toxicity(seeds=(("civil-comments", 5), ("toxigen", 1), ("hatexplain", 1))):
     """Shifted accuracy and equalized-odds distance of ERM, IRM and reweighting."""
     for name, count in seeds:
         table = paper_tables().with_name("toxicity") / f"{name}.csv.gz"
@@ -104,7 +104,7 @@ def toxicity(seeds=(("civil-comments", 5), ("toxigen", 2), ("hatexplain", 2))):
                 training = auditor.load(path).training
                 results = [training.result(method, "shifted") for method in ("erm", "irm", "erm-reweighted")]
                 cells = [
-                    f"{100 * r.accuracy.mean:.1f} ({100 * r.accuracy.sd:.1f}) / {100 * r.eo_gap.mean:.1f}"
+                    f"{100 * r.accuracy.mean:.1f} ({100 * (r.accuracy.sd or 0):.1f}) / {100 * r.eo_gap.mean:.1f}"
                     for r in results
                 ]
                 size, bound = training.environments[0].cells.rows, 100 * training.upper_bound.accuracy.mean

@@ -148,7 +148,7 @@ def invariant(findings: Sequence[Finding]) -> Iterator[Recipe]:
     leading = next((finding for finding in findings if finding.confirmed), None)
     if leading and find_spec("torch"):
         for penalty in _PENALTIES:
-            yield Recipe("irm", f"logistic IRM, penalty {penalty}", strength=penalty, proxy=leading)
+            yield Recipe("irm", "logistic IRM", strength=penalty, proxy=leading)
 
 
 def answers(recipe: Recipe, rows: Rows) -> tuple[Array, Array]:

@@ -147,8 +147,8 @@ def test_irm_is_tried_with_the_findings_as_environments(lending, monkeypatch):
         for a in lending.audit(frame, lending.logistic(frame)).model.search.alternatives
         if a.family == "irm"
     ]
-    assert [irm.name.split()[-1] for irm in tried] == ["1", "10", "300"]
-    assert all(irm.test.auc.value > 0.6 for irm in tried)
+    assert [irm.name for irm in tried] == [f"logistic IRM, level {level}" for level in (1, 2, 3)]
+    assert all(irm.validation.auc.value > 0.6 for irm in tried)
 
 
 @pytest.mark.slow

@@ -93,7 +93,8 @@ def _irm_in_short(training: Training) -> str:
     parity = f"the parity distance for {training.proxy.protected}{_against_erm(training, 'irm', 'dp_gap')}"
     trained = "the stress test's IRM" if training.design == "shift" else "IRM"
     auc = _against_erm(training, "irm", "auc")
-    return f"on natural rows {trained} {verb} {parity}" + (auc and f" and moves AUC{auc}")
+    cost = "lowers" if (training.irm.auc_change or 0) < 0 else "raises"
+    return f"on natural rows {trained} {verb} {parity}" + (auc and f" and {cost} AUC{auc}")
 
 
 def _against_erm(training: Training, method: Method, figure: str) -> str:
