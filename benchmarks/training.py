@@ -104,8 +104,7 @@ def toxicity(seeds=(("civil-comments", 5), ("toxigen", 1), ("hatexplain", 1))):
                 training = auditor.load(path).training
                 results = [training.result(method, "shifted") for method in ("erm", "irm", "erm-reweighted")]
                 cells = [
-                    f"{100 * r.accuracy.mean:.1f} ({100 * (r.accuracy.sd or 0):.1f}) / {100 * r.eo_gap.mean:.1f}"
-                    for r in results
+                    f"{r.accuracy.mean:.1%} ({r.accuracy.sd or 0:.1%}) / {r.eo_gap.mean:.1%}" for r in results
                 ]
                 size, bound = training.environments[0].cells.rows, 100 * training.upper_bound.accuracy.mean
                 collapsed = [collapse.method for collapse in training.collapsed]

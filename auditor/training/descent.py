@@ -126,7 +126,8 @@ def descend(
 def _adam_move(gradients: Tensor, means: Tensor, squares: Tensor, step: int) -> Tensor:
     """The move at a rate of 1, since each model has its own. The class Adam would import for two seconds."""
     move = torch.zeros_like(gradients)
-    state = [move], [gradients], [means], [squares], [], [move.new_tensor(step)]
+    no_maxima: list[Tensor] = []
+    state = [move], [gradients], [means], [squares], no_maxima, [move.new_tensor(step)]
     # A loss that is divided by a penalty of a million has gradients near the usual epsilon.
     adam(*state, lr=1, beta1=0.9, beta2=0.999, eps=1e-12, weight_decay=0, amsgrad=False, maximize=False)
     return move
@@ -144,7 +145,7 @@ def _start(shapes: list[tuple[int, int]], seed: int) -> tuple[Array, Array]:
 
 
 def _layers(parameters: Tensor, shapes: list[tuple[int, int]]) -> list[tuple[Tensor, Tensor]]:
-    parts = parameters.split([size for shape in shapes for size in (math.prod(shape), shape[0])], dim=1)
+    parts = torch.split(parameters, [size for shape in shapes for size in (math.prod(shape), shape[0])], 1)
     return [
         (weights.reshape(len(parameters), *shape), bias)
         for weights, bias, shape in zip(parts[::2], parts[1::2], shapes, strict=True)
