@@ -126,7 +126,8 @@ class Trainer:
         rare = natural and self.plan.rare_label
         if rare:
             learners = [replace(one, weights=balanced(y, one.weights)) for one in learners]
-        fitted, rate = [], float(y.mean())
+        fitted: list[Fitted] = []
+        rate = float(y.mean())
         for learner, network in zip(learners, self._networks(x, y, environments, learners), strict=True):
             logits = network.logits(x)
             # Judged before the cut-off moves, which would make even noise give both answers.

@@ -115,7 +115,7 @@ def next_step(training: Training) -> Paragraph:
             ": this stress test shows how methods cope, not which model to use.",
         )
     winner, irm = training.winner, training.irm
-    keep = [" against what it costs. ", code("--save-models DIR"), " keeps each model."]
+    keep = (" against what it costs. ", code("--save-models DIR"), " keeps each model.")
     if winner.figure != "accuracy" and "erm" not in (winner.method, *winner.tied):
         named = series((METHOD_NAMES[method] for method in (winner.method, *winner.tied)), "or")
         return paragraph(bold(f"Weigh {named},"), " for its more even errors,", *keep)
