@@ -163,9 +163,9 @@ def test_the_advice_says_when_the_drop_leaves_a_group_further_behind():
     result = auditor.audit(frame.assign(paid=nurse | (hours > 0)), "sex", label="paid", keep="hours")
     (change,) = result.remedy.label_cost.impact
     assert result.remedy.drop == ("nurse",) and change.after.value < 0.8 < change.before.value
-    advice = " ".join(result.to_text().split("What to do next")[1].split()).split(" 2. ")[0]
-    figures = f"from {change.before.value:.2f} to {change.after.value:.2f}."
-    assert advice.endswith(f"It also lowers a model's impact ratio for sex = F {figures}")
+    said = " ".join(result.to_text().split())
+    assert "Drop or justify" not in said
+    assert f"from {change.before.value:.2f} to {change.after.value:.2f} for sex = F (worse)" in said
 
 
 def test_leakage_is_measured_for_the_smallest_of_many_groups():
