@@ -1,6 +1,7 @@
 """From the user's settings to the roles of a table's columns."""
 
 import operator
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import combinations, pairwise
 
@@ -30,7 +31,7 @@ def named_columns(info: TableInfo, settings: Settings) -> dict[str, str]:
     known = [column.name for column in info.all_columns]
     chances = chance_columns(info, settings)
     absent = [name for name in chances if name not in known or find(name, settings.ignore)]
-    given = {
+    given: dict[str, Sequence[str | None]] = {
         "protected": [name for name in settings.protected if not find(name, absent)],
         "chances": [column for columns in chances.values() for column in columns.values()],
         "label": [settings.label],

@@ -70,6 +70,9 @@ def lost_estimates(pair: Pair) -> Iterator[Uncompared]:
             yield about(text=f"Rows now have {name}, and show proxies that the baseline could not.")
         elif not any(one.protected == name and signed_outcomes(pair, one) for one in pair.audit.outcomes):
             yield about(text=f"Without an outcome, nothing can be compared for the chances of {name}.")
+        rows = (row for one in pair.audit.outcomes if one.protected == name for row in one.groups)
+        if any(row.estimated_by == "regression" for row in rows):
+            yield about(text=f"Estimates for {name} may show little of a true fall.", fails=False, leads=True)
     for new in pair.audit.outcomes:
         old = signed_outcomes(pair, new)
         sizes = {row.group: row.effective_rows or 0 for row in old.groups} if old else {}

@@ -42,7 +42,8 @@ class Estimates:
         chances, numbers = target.of_rows(rows.table), outcome.numbers(rows.table)
         has = ~np.isnan(numbers)
         self.without_outcome, rows = chances[~has].sum(axis=0) / rows.share, rows.take(has)
-        self.known, self.sampled = target.known(rows.table).astype(int), target.given(rows.table).any(axis=1)
+        self.known = target.known(rows.table).astype(int)
+        self.sampled = np.asarray(target.given(rows.table).any(axis=1))
         self.known[self.sampled & (self.known == len(target.groups))] = -1
         basis = chances[has], rows.weights, np.unique(rows.people, return_inverse=True)[1]
         self.weighted = _Figures(outcome, label, rows, Weighting(*basis), controls)

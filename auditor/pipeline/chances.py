@@ -68,7 +68,7 @@ def described(target: Chances, prepared: Prepared, outcomes: Sequence[Outcomes],
         for group, rows, weight in zip(target.groups, counts["rows"], counts["weights"], strict=True)
         if group not in prepared.roles.groups
     )
-    is_open = are_many(counts["estimated"], counts["rows"]).any() or not known
+    is_open = any(are_many(counts["estimated"], counts["rows"])) or not known
     compared = [one for one in outcomes if one.protected == target.name]
     notices: list[Notice] = list(_doubts(record, is_open, compared))
     faults = {

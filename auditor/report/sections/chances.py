@@ -94,11 +94,13 @@ def _estimates(outcomes: Outcomes) -> Table:
 
 
 def _cell(name: str, row: GroupOutcome | None) -> str:
-    figure = row and _FIGURES[name](row)
+    figure = _FIGURES[name](row) if row else None
     if figure is None:
-        return (row and row.no_estimate) or ""
-    if isinstance(figure.value, Bound) or name.endswith("rate"):
-        return estimate(figure.value, figure.interval) if name.endswith("rate") else ratio_text(figure.value)
+        return (row.no_estimate if row else None) or ""
+    if name.endswith("rate"):
+        return estimate(figure.value, figure.interval)
+    if isinstance(figure.value, Bound):
+        return ratio_text(figure.value)
     return with_interval(figure, 0 if abs(figure.value) >= 100 else 2)
 
 
