@@ -20,10 +20,13 @@ def without_group(
     for name, missing in left_out.items():
         compared = next((one for one in outcomes if one.protected == name), None)
         unknown = compared.without_group if compared else None
-        is_behind = unknown and unknown.impact_ratio and unknown.impact_ratio.interval[1] < FOUR_FIFTHS
-        if missing >= RARE and (missing >= many * rows or is_behind):
+        if missing >= RARE and (missing >= many * rows or is_far_behind(unknown)):
             rates = _rates(compared, unknown) if compared and unknown else ""
             yield Doubt(f"{percent(missing / rows)} of the rows have no {name}{rates}", name, kind="rows")
+
+
+def is_far_behind(row: GroupOutcome | None) -> bool:
+    return bool(row and row.impact_ratio and row.impact_ratio.interval[1] < FOUR_FIFTHS)
 
 
 def _rates(compared: Outcomes, unknown: GroupOutcome) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from auditor.language.literal import as_text
+from auditor.outcomes.missing import is_far_behind
 from auditor.record.audit import AuditRecord
 from auditor.record.behind import advantage
 from auditor.record.finding import Finding, columns_of
@@ -15,7 +16,8 @@ from auditor.report.gaps import Gap, behind, gaps_of, share_in_words
 from auditor.report.names import group_list, some
 from auditor.report.sections import training
 from auditor.report.view import View, answer
-from auditor.wording import counted, series
+from auditor.table.table import Doubt
+from auditor.wording import counted, percent, series
 
 _DOUBTS, _DOUBTS_BELOW, _BEHIND = 2, 4, 2
 
@@ -47,6 +49,7 @@ def with_doubts(view: View, record: AuditRecord) -> View:
     # The gate has said which cells went missing.
     said = {one.columns[0] for one in (gate.worse[:1] if gate else ()) if one.kind == "missing"}
     doubts = [doubt for doubt in doubts if doubt.asks or doubt.column not in said or doubt.kind == "group"]
+    doubts = _gaps_together(doubts, record)
     named = [clause(doubt) for doubt in doubts[:_DOUBTS]]
     if rest := doubts[_DOUBTS:]:
         named.append(f"{counted(len(rest), 'more thing')} could not be checked")
@@ -59,6 +62,19 @@ def with_doubts(view: View, record: AuditRecord) -> View:
     if not named:
         return view
     return replace(view, headline=f"{view.headline.removesuffix('.')}; but {series(named)}.", answers=answers)
+
+
+def _gaps_together(doubts: Sequence[Doubt], record: AuditRecord) -> Sequence[Doubt]:
+    """Several protected columns with empty cells make one clause, unless those rows are themselves behind."""
+    apart = {one.protected for one in record.outcomes if is_far_behind(one.without_group)}
+    apart |= {one.protected for one in record.chances}
+    shares = {name: rows / record.rows for name, rows in record.left_out.items() if name not in apart}
+    gaps = [doubt for doubt in doubts if doubt.kind == "rows" and doubt.column in shares]
+    if len(gaps) < 2:
+        return doubts
+    lacking = series((f"{doubt.column} ({percent(shares[doubt.column or ''])})" for doubt in gaps), "or")
+    together = replace(gaps[0], text=f"many rows have no {lacking}")
+    return [together if doubt is gaps[0] else doubt for doubt in doubts if doubt not in gaps[1:]]
 
 
 def _result(context: Context) -> str:

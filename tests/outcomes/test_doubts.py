@@ -33,3 +33,10 @@ def test_a_rule_that_fires_on_no_row_passes_no_gate(staff):
     result = auditor.check(staff, "job = nurze -> sex = Female", fail_on_proxy=True)
     assert not result.gate.passed
     assert "fires on no row" in " ".join(str(result).split("\n\n")[0].split())
+
+
+def test_gaps_in_several_protected_columns_make_one_clause(staff):
+    gappy = staff.assign(sex=staff.sex.mask(staff.index % 4 == 0), town=staff.town.mask(staff.index % 5 == 0))
+    result = auditor.discover(gappy, ["sex", "town"])
+    assert [doubt.column for doubt in result.doubts] == ["sex", "town"]
+    assert "; but many rows have no sex (25%) or town (20%)." in " ".join(str(result).split())
