@@ -26,7 +26,7 @@ _MODULES = {
     "audit": "api.auditing",
     "check": "api.auditing",
     "discover": "api.auditing",
-    "flatten": "api.flattening",
+    "flatten": "api.inspection",
     "inspect": "api.inspection",
     "load": "api.auditing",
     "monitor": "api.monitoring",
@@ -50,7 +50,7 @@ if TYPE_CHECKING:
     from auditor.api.auditing import discover as discover
     from auditor.api.auditing import load as load
     from auditor.api.dropper import ProxyDropper as ProxyDropper
-    from auditor.api.flattening import flatten as flatten
+    from auditor.api.inspection import flatten as flatten
     from auditor.api.inspection import inspect as inspect
     from auditor.api.logic import PrologSession as PrologSession
     from auditor.api.logic import add_operator as add_operator

@@ -62,7 +62,7 @@ def long_text(scratch):
 
 def tables_without_such_columns():
     """The time that goes into choosing formulas, as a share of ``discover``."""
-    from auditor.deriving.choose import choose
+    from auditor.language.deriving import choose
     from auditor.reading.source import open_dataset
     from auditor.runtime import Run
     from auditor.settings import Settings

@@ -5,9 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
-from auditor.api.keywords import UNSET, ByColumn, OneOrMore, Protected, Share, options_in
+from auditor.api.keywords import UNSET, ByColumn, OneOrMore, Protected, Share, options_in, with_series
 from auditor.api.result import Audit, as_baseline
-from auditor.api.series import with_series
 from auditor.errors import InputError
 from auditor.files import PathLike
 from auditor.gate.decision import Terms, gated
@@ -21,8 +20,7 @@ from auditor.record.finding import Finding
 from auditor.record.saved import from_json, sha256_of
 from auditor.runtime import Progress, Run
 from auditor.settings import Settings
-from auditor.settings.gate import AuditSettings, GateSettings
-from auditor.settings.retest import RetestSettings
+from auditor.settings.gate import AuditSettings, GateSettings, RetestSettings
 
 S = TypeVar("S", bound=Settings)
 

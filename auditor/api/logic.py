@@ -7,18 +7,16 @@ from pathlib import Path
 from typing import Any, Literal, Self
 
 from auditor.api.auditing import load
-from auditor.api.keywords import UNSET, ByColumn, OneOrMore, Protected, options_in
-from auditor.api.series import with_series
-from auditor.engines.logic.linked import linked_samples
-from auditor.engines.logic.names import Names
-from auditor.engines.logic.operators import add_operator
-from auditor.engines.logic.sample import draw, rows_to_draw_from
-from auditor.engines.popper import programs
+from auditor.api.keywords import UNSET, ByColumn, OneOrMore, Protected, options_in, with_series
 from auditor.errors import InputError
 from auditor.files import PathLike, check_outputs, write_file
+from auditor.logic.linked import linked_samples
+from auditor.logic.popper import programs
+from auditor.logic.prolog import bridge, export
+from auditor.logic.prolog.session import Explanation, Knowledge
+from auditor.logic.sample import draw, rows_to_draw_from
+from auditor.logic.task import Names, add_operator
 from auditor.pipeline.prepare import opened, prepare
-from auditor.prolog_bridge import bridge, export
-from auditor.prolog_bridge.session import Explanation, Knowledge
 from auditor.record.audit import AuditRecord
 from auditor.record.finding import Finding, columns_of
 from auditor.runtime import Progress, Run

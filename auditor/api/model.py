@@ -9,9 +9,8 @@ from typing import Any, Self
 import joblib
 from pydantic import PrivateAttr
 
-from auditor.api.keywords import UNSET, ByColumn, OneOrMore, Protected, Share, options_in
+from auditor.api.keywords import UNSET, ByColumn, OneOrMore, Protected, Share, options_in, with_series
 from auditor.api.result import Audit
-from auditor.api.series import with_series
 from auditor.errors import InputError
 from auditor.files import PathLike, write_file
 from auditor.gate.decision import Terms, gated

@@ -1,6 +1,7 @@
 """Testing whether a model leans on a proxy, and whether invariant training stops it."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -8,21 +9,31 @@ import pandas as pd
 from pydantic import PrivateAttr
 
 from auditor.api.auditing import with_terms
-from auditor.api.keywords import UNSET, ByColumn, OneOrMore, Protected, options_in
+from auditor.api.keywords import UNSET, ByColumn, OneOrMore, Protected, options_in, with_series
 from auditor.api.result import Audit
-from auditor.api.series import with_series
 from auditor.errors import InputError
 from auditor.files import PathLike
 from auditor.gate.decision import Terms, gated
 from auditor.language.rule import Rule
-from auditor.pipeline.train import AllSettings
+from auditor.pipeline.train import AllSettings, ready
 from auditor.pipeline.train import train as train_on
+from auditor.reading.read import read_table
+from auditor.record.audit import Source
 from auditor.record.finding import Finding
 from auditor.record.training import Method
 from auditor.runtime import Progress, Run
-from auditor.table.table import resolve
-from auditor.training.environments import by_agreement, oriented
+from auditor.settings.reading import FormatSettings
+from auditor.table.table import Notice, resolve
+from auditor.training.environments import (
+    SMALLEST_CELL,
+    TooFewRowsError,
+    by_agreement,
+    counts,
+    oriented,
+    require_cells,
+)
 from auditor.training.estimators import ERMClassifier, IRMClassifier, fitted, load_model, two_classes
+from auditor.training.toxicity import identity_frames
 
 __all__ = ["ERMClassifier", "IRMClassifier", "TrainedAudit", "environments", "load_model", "train"]
 
@@ -136,3 +147,45 @@ def make_folder(folder: PathLike) -> Path:
     except OSError as error:
         raise InputError(f"Cannot make the folder {folder}: {error.strerror}.") from None
     return root
+
+
+def experiments(
+    source: Any, progress: Progress | None = None, **options: Any
+) -> Iterator[tuple[str, TrainedAudit | InputError]]:
+    """Each identity's result, or the reason why its comments do not suffice."""
+    given = AllSettings.build({**options, "environments": "shift"})
+    run = Run.start(given.timeout, given.jobs, progress)
+    settings = replace(
+        given,
+        protected=("identity",),
+        label="toxic",
+        text="comment",
+        **vars(FormatSettings()),
+    )
+    # The record's own settings are of a table made here. The repeat command needs those that were given.
+    declared = AllSettings.declared()
+    typed = {name: value for name, value in given.stored().items() if not declared[name].is_default(value)}
+    del typed["environments"]
+    ready(settings, run)
+    table, info = read_table(source, given)
+    for identity, frame in identity_frames(
+        table, given.text, given.label, given.max_rows, given.seed
+    ).items():
+        try:
+            about = (frame.identity == identity).to_numpy()
+            require_cells(counts(about, frame.toxic.to_numpy()), SMALLEST_CELL, "usable")
+            result = run_training(frame, replace(settings, proxy_group=identity), run)
+        except TooFewRowsError as error:
+            yield identity, error
+        else:
+            origin = Source(name=info.name, sha256=info.sha256)
+            notice = Notice(
+                f"auditor toxicity made these columns from the file's {info.rows:,} rows, keeping comments "
+                f"about {identity} alone and about no identity."
+            )
+            changes = {
+                "source": origin,
+                "notices": (notice, *result.notices),
+                "settings": {**result.settings, "toxicity": typed},
+            }
+            yield identity, result.model_copy(update=changes)

@@ -9,19 +9,13 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand, TyperGroup, TyperOption
 
-from auditor.cli.audit import audit
-from auditor.cli.check import check
+from auditor.cli.audit import audit, check, monitor, report
 from auditor.cli.doctor import doctor
-from auditor.cli.encode import encode
-from auditor.cli.export import export
 from auditor.cli.inspect import inspect
+from auditor.cli.logic import encode, export
 from auditor.cli.model import model
-from auditor.cli.monitor import monitor
-from auditor.cli.report import report
-from auditor.cli.status import exit_status
-from auditor.cli.streams import guarded_streams
-from auditor.cli.toxicity import toxicity
-from auditor.cli.train import train
+from auditor.cli.process import exit_status, guarded_streams
+from auditor.cli.train import toxicity, train
 from auditor.errors import without_passwords
 from auditor.runtime import COMMAND_STARTED
 from auditor.version import __version__

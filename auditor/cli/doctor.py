@@ -56,7 +56,7 @@ def _imports(module: str, requirement: str) -> str:
 
 
 def _popper(python: str | None) -> str:
-    from auditor.engines.popper.process import find
+    from auditor.logic.popper.process import find
     from auditor.settings import LogicSettings
 
     popper = find(LogicSettings(popper_python=python))
@@ -64,7 +64,7 @@ def _popper(python: str | None) -> str:
 
 
 def _prolog() -> str:
-    from auditor.prolog_bridge.bridge import janus
+    from auditor.logic.prolog.bridge import janus
 
     version = janus().query_once("current_prolog_flag(version, Version)")["Version"]
     return f"{version // 10000}.{version // 100 % 100}.{version % 100}"

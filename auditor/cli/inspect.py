@@ -5,8 +5,7 @@ import unicodedata
 from typing import Any
 
 from auditor.cli.options import TableArgument, with_settings
-from auditor.cli.progress import progress_display
-from auditor.cli.streams import say
+from auditor.cli.process import progress_display, say
 from auditor.settings import Settings
 from auditor.settings.links import LinkSettings
 from auditor.settings.reading import FormatSettings

@@ -6,7 +6,6 @@ from typing import Annotated, Any
 
 import typer
 
-from auditor.cli.common import Outputs
 from auditor.cli.options import (
     CsvOption,
     DecisionsOption,
@@ -19,8 +18,8 @@ from auditor.cli.options import (
     TableArgument,
     with_settings,
 )
-from auditor.cli.progress import progress_display
-from auditor.cli.streams import say
+from auditor.cli.outputs import Outputs
+from auditor.cli.process import progress_display, say
 from auditor.errors import InputError
 from auditor.files import check_outputs
 from auditor.settings.model import ModelAuditSettings

@@ -18,7 +18,7 @@ from auditor.language.rule import Rule
 from auditor.runtime import Run
 from auditor.table.column import Array
 from auditor.table.dataset import Parts
-from auditor.table.links import Linked
+from auditor.table.table import Linked
 
 _FINE_RANGES, _COARSE_RANGES = 512, 16
 

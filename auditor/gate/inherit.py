@@ -16,8 +16,7 @@ from auditor.reading.column_types.dates import named_as_dates
 from auditor.record.audit import AuditRecord
 from auditor.record.outcomes import Outcomes
 from auditor.settings import Settings, Thresholds
-from auditor.settings.gate import AuditSettings, GateSettings, SignedModel
-from auditor.settings.retest import RetestSettings
+from auditor.settings.gate import AuditSettings, GateSettings, RetestSettings, SignedModel
 from auditor.table.column import fold
 from auditor.table.table import find, split_entry
 

@@ -29,8 +29,7 @@ from auditor.language.formula import (
 from auditor.language.literal import among, as_text, in_a_sentence, literal, span, typed
 from auditor.language.prolog import Variables, cell, listed, negation, term
 from auditor.language.tokens import Tokens
-from auditor.table.column import Array, Kind, Mask, Value, to_value
-from auditor.table.compare import comparable
+from auditor.table.column import Array, Kind, Mask, Value, comparable, to_value
 from auditor.table.table import Table, resolve
 from auditor.wording import series
 

@@ -12,7 +12,7 @@ To add a kind:
 2. Put the predicates that its ``goals`` call in a file in ``prolog/``, and import that in ``cells.pl``.
 3. If its name holds cells, define ``quoted``, ``map_quoted`` and ``rows_with_quoted``. The HTML report then
    masks the rare ones, wherever in the record the name stands.
-4. To have it searched, return it from ``deriving.choose.choose``. It is then a candidate for every
+4. To have it searched, return it from ``deriving.choose``. It is then a candidate for every
    engine, for leakage and for scorecards. That choice must not depend on who is in which group. Rules on
    formulas have a part of alpha to themselves (``evidence/space.py``), and compete for a place among the
    findings with the other rules on their ``sources`` (``evidence/validate.py``).

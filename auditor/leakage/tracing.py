@@ -19,7 +19,7 @@ from auditor.record.remedy import Leak, NeededColumn, TableLeak
 from auditor.record.scorecard import Scorecard
 from auditor.runtime import Run
 from auditor.stats import area_under_curve
-from auditor.table.links import Linked
+from auditor.table.table import Linked
 
 _WORTH_TRACING, _BEYOND_CHANCE = 0.65, 0.55
 _EXPLAINED = 0.6

@@ -11,8 +11,7 @@ from auditor.errors import InputError
 from auditor.linked.schema import MOST_STEPS, Link
 from auditor.reading.cells import ALWAYS_MISSING, MARKERS
 from auditor.settings import Settings
-from auditor.table.column import Array, Column, Mask, fold
-from auditor.table.compare import comparable
+from auditor.table.column import Array, Column, Mask, comparable, fold
 from auditor.table.links import MAIN, Path, Step, whole
 from auditor.table.table import RARE, Doubt, LinkInfo, Table, find
 from auditor.wording import counted, percent

@@ -14,8 +14,8 @@ from auditor.settings import Settings
 from auditor.table.column import Array, Column, Kind
 from auditor.table.dataset import Dataset, compact_column
 from auditor.table.derived import with_derived
-from auditor.table.links import Linked, Path
-from auditor.table.table import RARE, ColumnInfo, Table, find
+from auditor.table.links import Path
+from auditor.table.table import RARE, ColumnInfo, Linked, Table, find
 
 NEVER_REPEATS = "its values never repeat"
 

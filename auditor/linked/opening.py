@@ -19,8 +19,8 @@ from auditor.reading.source import open_dataset
 from auditor.runtime import Run
 from auditor.settings import Settings
 from auditor.table.dataset import Dataset, concatenate
-from auditor.table.links import MAIN, Linked, qualified, table_of, whole
-from auditor.table.table import RARE, ColumnInfo, Doubt, Notice, Table, TableInfo, find, resolve
+from auditor.table.links import MAIN, qualified, table_of, whole
+from auditor.table.table import RARE, ColumnInfo, Doubt, Linked, Notice, Table, TableInfo, find, resolve
 
 _BY_COLUMN = ("ignore", "categorical", "numeric")
 _OF_THE_MAIN_FILE = (

@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from auditor.table.column import Array
-from auditor.table.links import MAIN, Linked, Path, Step
-from auditor.table.table import Table
+from auditor.table.links import MAIN, Path, Step
+from auditor.table.table import Linked, Table
 
 _FEW_VALUES = 50
 

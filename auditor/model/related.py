@@ -11,7 +11,7 @@ from auditor.language.formulas.aggregates import aggregates_among
 from auditor.model.rows import Rows
 from auditor.record.finding import Finding
 from auditor.search.summaries import as_cells, summaries
-from auditor.table.links import Linked
+from auditor.table.table import Linked
 
 
 def with_related(rows: Rows, linked: Linked | None, model: Any, findings: Sequence[Finding]) -> Rows:

@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from auditor.drop.cheapest import Prices, advise
 from auditor.errors import InputError, OutOfTimeError
+from auditor.logic.prolog.verify import verify, verify_scorecards
 from auditor.outcomes.effects import with_effects
 from auditor.outcomes.groups import by_group
 from auditor.outcomes.kinds import Amount, Outcome, Selection
@@ -18,7 +19,6 @@ from auditor.pipeline.find import Found, confirmed, find, sweep, with_what_was_f
 from auditor.pipeline.overlap import same_rows, with_positions
 from auditor.pipeline.prepare import Prepared, prepare
 from auditor.pipeline.problems import Problems
-from auditor.prolog_bridge.verify import verify, verify_scorecards
 from auditor.record.audit import AuditRecord, SweepLevel
 from auditor.record.finding import Findings
 from auditor.record.outcomes import Outcomes

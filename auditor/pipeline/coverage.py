@@ -6,12 +6,12 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from auditor.deriving.vocabulary import Vocabulary
 from auditor.evidence.assign import named_columns
 from auditor.evidence.block import ROWS
 from auditor.evidence.counts import Counts
 from auditor.evidence.tally import Tally
 from auditor.language.formulas.one_column import NumberIn, TextIn
+from auditor.language.vocabulary import Vocabulary
 from auditor.pipeline.find import Found
 from auditor.pipeline.prepare import Prepared
 from auditor.table.column import Array, Mask

@@ -5,13 +5,13 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from statistics import fmean
 
-from auditor import engines
 from auditor.errors import InputError, OutOfTimeError
 from auditor.evidence.validate import Judged, Proposal, select, validate
 from auditor.language.cuts import with_short_cuts
 from auditor.language.formula import Formula
 from auditor.language.formulas.aggregates import Aggregate
 from auditor.language.rule import Rule
+from auditor.logic import engines
 from auditor.pipeline import describe
 from auditor.pipeline.prepare import Prepared
 from auditor.pipeline.problems import Problems

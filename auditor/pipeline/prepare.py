@@ -9,21 +9,21 @@ from typing import Any
 
 import numpy as np
 
-from auditor import engines
-from auditor.deriving.choose import choose
-from auditor.deriving.vocabulary import Vocabulary
 from auditor.errors import InputError
 from auditor.evidence.assign import assign, named_columns
 from auditor.evidence.block import Block
 from auditor.evidence.repeats import Repeats, find_repeats, with_people
 from auditor.evidence.roles import Roles
 from auditor.evidence.survey import Survey
+from auditor.language.deriving import choose
 from auditor.language.formula import Formula, formula_of
 from auditor.language.formulas.aggregates import aggregates_among
+from auditor.language.vocabulary import Vocabulary
 from auditor.linked.opening import open_linked
+from auditor.logic import engines
+from auditor.logic.prolog import bridge
+from auditor.logic.prolog.background import with_background
 from auditor.pipeline.small_groups import SmallGroups, too_small
-from auditor.prolog_bridge import bridge
-from auditor.prolog_bridge.background import with_background
 from auditor.record.audit import GroupRecord
 from auditor.runtime import Run
 from auditor.search.summaries import summaries

@@ -13,8 +13,8 @@ from auditor.language.condition import Condition
 from auditor.language.cuts import shortened
 from auditor.linked.keys import is_named_like_an_id
 from auditor.table.column import Array, Column, to_value
-from auditor.table.links import Linked, Path, table_of
-from auditor.table.table import RARE
+from auditor.table.links import Path, table_of
+from auditor.table.table import RARE, Linked
 
 # The tails matter: where everyone has many rows, nearly everyone has one past the ninth decile.
 SHARES = np.array([0.001, 0.01, 0.03, *np.arange(1, 10) / 10, 0.97, 0.99, 0.999])

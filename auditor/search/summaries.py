@@ -14,7 +14,7 @@ from auditor.search.families.paths import Existence, searched_paths
 from auditor.search.paths import counter_for
 from auditor.search.selections import RelatedColumn
 from auditor.table.column import Array, Column
-from auditor.table.links import Linked
+from auditor.table.table import Linked
 
 _VALUES_IN_ALL = 200
 _FEWEST_VALUES = 4

@@ -6,7 +6,6 @@ from typing import TypeVar
 
 import numpy as np
 
-from auditor.deriving.vocabulary import Vocabulary
 from auditor.evidence.block import ROWS, WEIGHT, Block
 from auditor.evidence.roles import Roles
 from auditor.evidence.simpler import SimplerTotals
@@ -14,6 +13,7 @@ from auditor.evidence.space import ColumnSpace, Family, Space
 from auditor.evidence.survey import CUTS, FINE_CUTS, INTERVAL_CUTS, TAIL, Survey
 from auditor.evidence.tally import Tally, slots
 from auditor.evidence.verdicts import GIVEAWAY_ROWS, Criteria
+from auditor.language.vocabulary import Vocabulary
 from auditor.runtime import Run
 from auditor.search.families import FAMILIES, WORD_FAMILIES
 from auditor.search.families.arithmetic import OnArithmetic
@@ -21,9 +21,8 @@ from auditor.search.families.paths import Existence, Totals, searched_paths
 from auditor.settings import Settings, Thresholds
 from auditor.table.column import Array, Kind, Mask, Value, to_value
 from auditor.table.dataset import Parts, add, union
-from auditor.table.links import Linked
 from auditor.table.sketch import Sketch
-from auditor.table.table import RARE
+from auditor.table.table import RARE, Linked
 
 T = TypeVar("T")
 

@@ -1,16 +1,21 @@
 """Every setting of an audit. The Python keyword ``min_recall`` is the flag ``--min-recall``.
 
 To add one, give a group a field made by ``option``. That makes it a keyword, a flag, a key in TOML and
-part of the record. If ``check --audit`` should take it over from a saved audit, name it in ``retest.py``.
+part of the record. ``gate/inherit.py`` says which of them a saved audit supplies.
 """
 
 from dataclasses import dataclass
 
 from auditor.settings.links import LinkSettings
-from auditor.settings.logic import LogicSettings
-from auditor.settings.outcomes import OutcomeSettings
 from auditor.settings.reading import ReadSettings
-from auditor.settings.search import RemedySettings, RoleSettings, SearchSettings, Thresholds
+from auditor.settings.search import (
+    LogicSettings,
+    OutcomeSettings,
+    RemedySettings,
+    RoleSettings,
+    SearchSettings,
+    Thresholds,
+)
 
 __all__ = ["LogicSettings", "ReadSettings", "Settings", "Thresholds"]
 

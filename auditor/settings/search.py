@@ -1,13 +1,16 @@
-"""Settings that say what is audited, what is searched and what counts as a finding."""
+"""Settings that say what is audited, what is searched, what counts as a finding and how outcomes compare."""
 
+import math
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Literal
 
 from auditor.errors import InputError
 from auditor.settings.option import Options, option
 
-Engine = Literal["complete", "clingo", "popper"]
 MAX_COLUMNS = 4
+
+Engine = Literal["complete", "clingo", "popper"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -125,3 +128,53 @@ class ResourceSettings(Options):
     scheduler: str | None = option(
         None, "Count a Parquet dataset on this Dask cluster.", "ADDRESS", stored=False
     )
+
+
+@dataclass(frozen=True, kw_only=True)
+class OutcomeSettings(Options):
+    """Outcomes"""
+
+    reference: tuple[str, ...] = option(
+        (), "Compare with this group; by default the best treated that is large enough.", "COL=GROUP"
+    )
+    control: tuple[str, ...] = option((), "Also give each gap adjusted for this column.", "COL")
+    by: str | None = option(None, "Also compare the groups within each value of this column.", "COL")
+    approval_rate: float | None = option(
+        None, "Approve this share by score; by default the label's favourable share.", "X", fraction=True
+    )
+    cutoff: float | None = option(None, "Approve from this score on, in place of a share.", "X")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.approval_rate is not None and self.cutoff is not None:
+            raise InputError("--approval-rate and --cutoff both say who is approved. Give one of them.")
+        if self.approval_rate in (0, 1):
+            raise InputError("--approval-rate must lie above 0 and below 1. For one percent, write 1%.")
+        if self.cutoff is not None and not math.isfinite(self.cutoff):
+            raise InputError(f"--cutoff must be a finite number, not {self.cutoff}.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class LogicSettings(Options):
+    """Logic engines and Prolog"""
+
+    ilp_encoding: Literal["groups", "paper"] = option("groups", "groups (one task a group) or paper.", "NAME")
+    runs: int = option(3, "Samples to learn from.", "N", at_least=1)
+    sample_rows: int | None = option(
+        None, "Rows in a sample; 3400 / columns by default, 0 for all.", "N", at_least=0
+    )
+    sample_per_group: int = option(0, "Sample at least this many rows of each group.", "N", at_least=0)
+    vote: bool = option(True, "Settle sampled rows that are equal in every candidate by majority.")
+    operator: tuple[str, ...] = option(("lt",), "Ground this relation on numbers: lt, sum or none.", "NAME")
+    popper_python: str | None = option(None, "The Python that has Popper.", "PATH", stored=False)
+    task_timeout: float = option(
+        300.0, "Limit for one Popper task, background file or Prolog query.", "SECONDS", at_least=0
+    )
+    verify: bool = option(False, "Recount every finding in SWI-Prolog.")
+    background: str | None = option(
+        None, "Run this Prolog code; the predicates that it declares become conditions.", "FILE.pl"
+    )
+
+    def stored(self) -> dict[str, Any]:
+        """The background file goes by its name alone; a notice holds its digest."""
+        return {**super().stored(), "background": self.background and Path(self.background).name}

@@ -8,8 +8,7 @@ import numpy as np
 
 from auditor.runtime import Run
 from auditor.table.column import Array, Column, narrow
-from auditor.table.links import Linked
-from auditor.table.table import Table, TableInfo
+from auditor.table.table import Linked, Table, TableInfo
 
 T = TypeVar("T")
 T_co = TypeVar("T_co", covariant=True)

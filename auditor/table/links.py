@@ -1,4 +1,4 @@
-"""Related tables in memory, and the paths that lead to them from the main table."""
+"""The paths that lead from the main table to related ones, and how their columns are named."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
@@ -6,14 +6,10 @@ from functools import cached_property
 
 import numpy as np
 
-from auditor.errors import InputError
-from auditor.table.column import Array, Column
-from auditor.table.table import Table
-from auditor.wording import series
+from auditor.table.column import Array
 
 MAIN = ""
 """Stands for the main table where a table's name is due."""
-_PATHS_NAMED = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,48 +102,6 @@ class Path:
             owners = owners[positions]
             rows = {table: earlier[positions] for table, earlier in rows.items()} | {step.table: reached}
         return Join(owners, rows)
-
-
-@dataclass(frozen=True, eq=False)
-class Linked:
-    """What hangs on some ``rows`` of the main table, which are given as positions in the whole of it."""
-
-    tables: Mapping[str, Table]
-    """Their columns are named as the user names them: ``trans.k_symbol``."""
-    paths: Mapping[str, Path]
-    """By name, the shortest first."""
-    rows: Array
-    lookups: frozenset[str] = frozenset()
-    """The paths whose last table's columns are columns of the main table."""
-
-    def take(self, rows: Array | slice) -> "Linked":
-        return replace(self, rows=self.rows[rows])
-
-    def path(self, name: str) -> Path:
-        if name not in self.paths:
-            known = [own for own in self.paths if own.endswith(f"/{name}")] or list(self.paths)
-            raise InputError(f"No path is called {name!r}. Write {series(known[:_PATHS_NAMED], 'or')}.")
-        return self.paths[name]
-
-    def owners(self, path: Path) -> Array:
-        """For each of ``rows``, its number among the owners of the path's joined rows."""
-        return np.asarray(path.steps[0].source_keys[self.rows])
-
-    def main_rows(self, table: str) -> Array:
-        """For each row of a related table, the main rows that reach it along the path that brings most."""
-        size = self.tables[table].rows
-        reached = np.zeros(size)
-        for path in (path for path in self.paths.values() if path.tables[-1] == table):
-            by_owner = np.bincount(self.owners(path), minlength=path.owners)
-            reached = np.maximum(
-                reached, np.bincount(path.join.rows[table], by_owner[path.join.owners], size)
-            )
-        return reached
-
-    def joined(self, path: Path, column: str) -> Column:
-        """A column of one of the path's tables, with a cell for each joined row."""
-        table = table_of(column, path.tables)
-        return self.tables[table][column].take(path.join.rows[table])
 
 
 def qualified(table: str, column: str) -> str:

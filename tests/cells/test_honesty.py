@@ -114,7 +114,7 @@ def test_no_word_or_piece_of_under_ten_rows_reaches_the_page(rng, member, table,
 def test_words_too_rare_for_a_large_table_are_a_doubt_where_a_group_is_small(table, prose, monkeypatch):
     frame = table(cv=prose(ROWS))
     assert not auditor.discover(frame, "g", max_columns=1).doubts
-    monkeypatch.setattr("auditor.deriving.vocabulary.ONE_IN", 20)
+    monkeypatch.setattr("auditor.language.vocabulary.ONE_IN", 20)
     (doubt,) = auditor.discover(frame, "g", max_columns=1).doubts
     assert doubt.text == "words of cv that fewer than 30 rows have were not tried"
 

@@ -1,12 +1,12 @@
 from types import SimpleNamespace
 
-from auditor.cli import progress
+from auditor.cli import process
 
 
 def test_a_second_pass_over_the_rows_is_timed_from_its_own_start(monkeypatch, capsys):
     clock = SimpleNamespace(now=0)
-    monkeypatch.setattr(progress, "time", SimpleNamespace(monotonic=lambda: clock.now))
-    with progress.progress_display() as show:
+    monkeypatch.setattr(process, "time", SimpleNamespace(monotonic=lambda: clock.now))
+    with process.progress_display() as show:
         for done in [0, 1, 2, 3, 4] * 2:
             show("Counting", done, 4)
             clock.now += 10

@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from auditor.errors import MissingDependencyError
-from auditor.prolog_bridge import bridge
+from auditor.logic.prolog import bridge
 
 AWKWARD = ["A-B", "a b", "O'Brien", "02134", "2134", "-1.5", "4294967297", "Zoë", "Zoe", "x). :- halt. %"]
 

@@ -3,7 +3,7 @@ import pytest
 
 import auditor
 from auditor.errors import InputError, OutOfTimeError
-from auditor.prolog_bridge import background
+from auditor.logic.prolog import background
 
 pytestmark = pytest.mark.usefixtures("prolog")
 

@@ -9,8 +9,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import auditor
-from auditor.engines.clingo import solving
 from auditor.errors import InputError
+from auditor.logic.clingo import solver
 from auditor.runtime import Run
 
 
@@ -163,12 +163,12 @@ def test_a_table_that_the_vote_empties_gives_no_rule():
 def test_a_large_program_is_solved_in_a_process_of_its_own_with_the_same_result(monkeypatch):
     options = {"protected": "group", "ignore": "weight", "engine": "clingo", "runs": 1, "max_columns": 1}
     here = auditor.discover(planted(3, 1000), **options)
-    monkeypatch.setattr(solving, "_FEW_FACTS", 50)
-    monkeypatch.setattr(solving, "solve", None)
+    monkeypatch.setattr(solver, "_FEW_FACTS", 50)
+    monkeypatch.setattr(solver, "solve", None)
     assert auditor.discover(planted(3, 1000), **options).findings == here.findings != ()
 
 
 def test_grounding_that_would_take_hours_ends_at_the_deadline(monkeypatch):
-    monkeypatch.setattr(solving, "_FEW_FACTS", 1)
+    monkeypatch.setattr(solver, "_FEW_FACTS", 1)
     endless = "n(1..9999). :- n(A), n(B), n(C), A * B + C < 0."
-    assert not solving.answer_sets(endless, ["n(0)."], Run.start(0.5, 1, None), Event()).finished
+    assert not solver.answer_sets(endless, ["n(0)."], Run.start(0.5, 1, None), Event()).finished

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import auditor
-from auditor.engines.logic import linked
+from auditor.logic import linked
 
 PLANTED = "{has account/trans where trans.amount > 3000 and trans.kind = pension} -> age = old"
 

@@ -14,8 +14,8 @@ import psutil
 import pytest
 
 import auditor
-from auditor.engines.popper import process as popper
 from auditor.errors import MissingDependencyError
+from auditor.logic.popper import process as popper
 
 RECORDED = json.loads(Path(__file__).with_name("recorded.json").read_text())
 SPAWN = """

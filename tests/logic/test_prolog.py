@@ -16,10 +16,10 @@ import auditor
 from auditor.errors import EngineError, InputError, MissingDependencyError, OutOfTimeError
 from auditor.language.prolog import term
 from auditor.language.rule import Rule
+from auditor.logic.prolog import bridge
+from auditor.logic.prolog.export import program
+from auditor.logic.prolog.verify import verify
 from auditor.pipeline.audit import prepare
-from auditor.prolog_bridge import bridge
-from auditor.prolog_bridge.export import program
-from auditor.prolog_bridge.verify import verify
 from auditor.runtime import Run
 from auditor.settings import Settings
 

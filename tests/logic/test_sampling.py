@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from auditor.engines.logic.sample import draw
+from auditor.logic.sample import draw
 from auditor.pipeline.audit import prepare
 from auditor.runtime import Run
 from auditor.settings import Settings

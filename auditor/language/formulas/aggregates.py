@@ -19,8 +19,8 @@ from auditor.language.literal import quote
 from auditor.language.prolog import Variables, cell, listed, negation, term
 from auditor.language.tokens import Tokens
 from auditor.table.column import Array, Column, Kind, Mask
-from auditor.table.links import Linked, qualified, table_of, whole
-from auditor.table.table import Table, find, resolve
+from auditor.table.links import qualified, table_of, whole
+from auditor.table.table import Linked, Table, find, resolve
 
 Function = Literal["count", "share", "sum", "mean"]
 _OF_A_COLUMN = ("sum", "mean")

@@ -8,8 +8,8 @@ from auditor.evidence.space import Family
 from auditor.language.formulas.aggregates import HasRow
 from auditor.language.rule import Rule
 from auditor.search.selections import SHARES, RelatedColumn, amounts_along, columns_at_the_end
-from auditor.table.links import Linked, Path
-from auditor.table.table import RARE
+from auditor.table.links import Path
+from auditor.table.table import RARE, Linked
 
 FINE_CUTS, TOTAL_CUTS = 256, 64
 

@@ -10,7 +10,6 @@ from itertools import product
 
 import numpy as np
 
-from auditor.deriving.vocabulary import LEAST_ROWS, ONE_IN, Vocabulary
 from auditor.evidence.block import ROWS, Block, confusion_with_held_out, held_out_rows
 from auditor.evidence.counts import Counts
 from auditor.evidence.effective import p_value_of
@@ -23,6 +22,7 @@ from auditor.language.formula import YES, formulas_among, sources_of
 from auditor.language.formulas.splitting import index_of
 from auditor.language.formulas.words import Has
 from auditor.language.rule import Rule
+from auditor.language.vocabulary import LEAST_ROWS, ONE_IN, Vocabulary
 from auditor.runtime import Run
 from auditor.search.families.base import ActiveSearch, SearchedFamily
 from auditor.search.families.value_sets import best_sets, strengths

@@ -1,1 +1,0 @@
-"""What the engines that learn from samples share."""

@@ -1,0 +1,1 @@
+"""The engines that propose rules, and SWI-Prolog."""
