@@ -174,6 +174,11 @@ class _Stages:
         fits_label = self.label and isinstance(self.label, Amount) == isinstance(scored.cut, Amount)
         if fits_label and (labelled := rows.take(rows.labelled)).has_both_classes:
             self.auc = Predictions.at_rate(labelled, audited.scores[rows.labelled], 0.5).reported_auc
+            if self.kind == "reference":
+                # Each row also trains the model of the other half, which can double the variance.
+                auc = self.auc.value
+                low, high = (auc + 2**0.5 * (end - auc) for end in self.auc.interval)
+                self.auc = Rate(value=auc, interval=(max(0, low), min(1, high)))
         if not scored.cut.directed:
             self.untried.append("No alternative was sought: the favourable outcome is not known.")
             return
