@@ -168,8 +168,8 @@ def check(
         options["protected"] = ()  # Here it is no positional parameter, so None was really given.
     listed = [rules] if isinstance(rules, str | Rule | Finding) else rules
     given = [
-        Rule.parse(own) if isinstance(own, str) else own.rule if isinstance(own, Finding) else own
-        for own in listed
+        Rule.parse(rule) if isinstance(rule, str) else rule.rule if isinstance(rule, Finding) else rule
+        for rule in listed
     ]
     saved: list[Rule] = []
     earlier = None

@@ -69,7 +69,7 @@ class ProxyDropper(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         self.audit_ = audit(frame, protected, keep=self.keep, cost=self.cost, **options)
         if self.audit_.problems or self.audit_.remedy is None:
             raise EngineError(" ".join(self.audit_.problems))
-        unwanted = {own.reading.name for own in self.audit_.columns if own.role == "protected"}
+        unwanted = {column.reading.name for column in self.audit_.columns if column.role == "protected"}
         self.drop_ = _features_behind(unwanted.union(self.audit_.remedy.drop), features)
         self._support = np.array([name not in self.drop_ for name in features])
         return self

@@ -105,7 +105,7 @@ def encode(
     root = Path(out).expanduser()
     places = [root / folder for folder in folders] if len(tasks) > 1 else [root]
     _write(
-        tasks, places, [own for own in (table, config, settings.background) if isinstance(own, str | Path)]
+        tasks, places, [path for path in (table, config, settings.background) if isinstance(path, str | Path)]
     )
     return tuple(replace(task, folder=place) for task, place in zip(tasks, places, strict=True))
 

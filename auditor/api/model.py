@@ -130,7 +130,9 @@ def audit_model(
     given = options_in(locals(), ModelAuditSettings)
     if model is not None:
         # A model in the call overrides one in the settings file.
-        given |= {name: None for name, own in (("estimator", estimator), ("score", score)) if own is UNSET}
+        given |= {
+            name: None for name, value in (("estimator", estimator), ("score", score)) if value is UNSET
+        }
     settings = ModelAuditSettings.build(given)
     terms = Terms(fail_on_proxy=fail_on_proxy, decisions=read_decisions(decisions))
     model, sha256 = model_named(model, settings.estimator)

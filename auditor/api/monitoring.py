@@ -58,7 +58,7 @@ def monitor(
     """
     given = options_in(locals(), MonitorSettings)
     saved = [baseline, *([history] if isinstance(history, AuditRecord | str | os.PathLike) else history)]
-    earlier = [named(own, f"audit {number}") for number, own in enumerate(saved, 1)]
+    earlier = [named(audit, f"audit {number}") for number, audit in enumerate(saved, 1)]
     signed = as_baseline(earlier[0][1])
     if len(earlier) > 1:
         trend_of(earlier)  # Audits that make no trend are refused before the work starts.

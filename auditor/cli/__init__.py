@@ -53,12 +53,13 @@ class _Command(TyperCommand):
     def format_help(self, ctx: Any, formatter: Any) -> None:
         first = [f"--{flag}" for flag in _MOST_USED.get(self.name or "", "").split()]
         self.params.sort(key=lambda one: first.index(one.opts[0]) if one.opts[0] in first else len(first))
-        for option in self.get_params(ctx) if first else ():
-            if isinstance(option, TyperOption):
-                is_first = option.opts[0] in first
-                option.rich_help_panel = (
-                    "Most used" if is_first else option.rich_help_panel or "Other options"
-                )
+        if first:
+            for option in self.get_params(ctx):
+                if isinstance(option, TyperOption):
+                    is_first = option.opts[0] in first
+                    option.rich_help_panel = (
+                        "Most used" if is_first else option.rich_help_panel or "Other options"
+                    )
         super().format_help(ctx, formatter)
 
 

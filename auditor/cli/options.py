@@ -80,10 +80,12 @@ def with_settings(*kinds: type[Options], without: Collection[str] = ()) -> Calla
     The command takes ``**options`` and gets those that the user set, by flag or in the file. If it has
     a parameter ``config`` it also gets the file's path, which is an input that no output may replace.
     """
-    settings = {name: own for kind in kinds for name, own in kind.declared().items() if name not in without}
+    settings = {
+        name: setting for kind in kinds for name, setting in kind.declared().items() if name not in without
+    }
 
     def decorate(command: Command) -> Command:
-        own = inspect.signature(command).parameters
+        declared = inspect.signature(command).parameters
 
         @wraps(command)
         def run(config: str | None, **values: Any) -> None:
@@ -91,12 +93,12 @@ def with_settings(*kinds: type[Options], without: Collection[str] = ()) -> Calla
             given |= {name: not settings[name].default for name, value in given.items() if value is True}
             merged = with_config(config, given, *kinds)
             options = {name: value for name, value in merged.items() if name not in without}
-            if "config" in own:
+            if "config" in declared:
                 values["config"] = config
             command(**values, **options)
 
         # Typer reads a command's flags from its signature.
-        kept = [p for p in own.values() if p.kind != p.VAR_KEYWORD and p.name != "config"]
+        kept = [p for p in declared.values() if p.kind != p.VAR_KEYWORD and p.name != "config"]
         flags = [_parameter(name, _annotation(setting)) for name, setting in settings.items()]
         parameters = [*kept, _parameter("config", _ConfigOption), *flags]
         run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]

@@ -119,7 +119,7 @@ def assign(dataset: Dataset, settings: Settings, run: Run) -> tuple[Roles, list[
 
 def _in_main_table(name: str, flag: str, info: TableInfo) -> str:
     column = resolve(name, [column.name for column in info.all_columns])
-    if all(column != own.name for own in info.columns):
+    if all(column != entry.name for entry in info.columns):
         raise InputError(f"{flag} takes a column with one value for each row, and {column!r} is not one.")
     return column
 

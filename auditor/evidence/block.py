@@ -49,7 +49,8 @@ class Block:
     def counted(self) -> Mask | None:
         """The rows that have any protected value, or None when all do."""
         known = [
-            own < len(target.groups) for own, target in zip(self.labels, self.roles.targets, strict=True)
+            labels < len(target.groups)
+            for labels, target in zip(self.labels, self.roles.targets, strict=True)
         ]
         rows = np.logical_or.reduce(known)
         return None if rows.all() else rows
@@ -57,8 +58,8 @@ class Block:
     @cached_property
     def hashes(self) -> Array:
         """A number for each row that follows from its candidate cells."""
-        own = [name for name in self.roles.sources if name in self.table.columns]
-        return self.table.select(own).row_hashes()
+        names = [name for name in self.roles.sources if name in self.table.columns]
+        return self.table.select(names).row_hashes()
 
     @cached_property
     def _members(self) -> Array:
@@ -110,9 +111,9 @@ def combine(codes: list[Array], shape: tuple[int, ...]) -> Array:
     """Each row's flat position in a cube of this shape, in a narrow type."""
     kind = np.uint16 if math.prod(shape) < 2**16 else np.uint32
     key = codes[0]
-    for own, width in zip(codes[1:], shape[1:], strict=True):
+    for code, width in zip(codes[1:], shape[1:], strict=True):
         key = np.multiply(key, width, dtype=kind, casting="unsafe")
-        np.add(key, own, out=key, casting="unsafe")
+        np.add(key, code, out=key, casting="unsafe")
     return key
 
 

@@ -71,9 +71,9 @@ def chances_of(
     def count(table: Table) -> Array:
         given, labels = chances.given(table), chances.known(table)
         usable, is_known = given.any(axis=1), labels < len(groups)
-        own = given[np.arange(table.rows), np.where(is_known, labels, given.argmax(axis=1))]
+        of_own_group = given[np.arange(table.rows), np.where(is_known, labels, given.argmax(axis=1))]
         filled = ~np.any([table[column].missing for column in columns.values()], axis=0)
-        return np.asarray(np.sum([usable, filled, usable & ~is_known, usable & (own < 1)], axis=1))
+        return np.asarray(np.sum([usable, filled, usable & ~is_known, usable & (of_own_group < 1)], axis=1))
 
     usable, filled, estimated, unsure = dataset.parts.reduce(count, run, "Reading the chances")
     if 2 * usable < filled or not (usable or known):

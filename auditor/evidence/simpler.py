@@ -27,14 +27,14 @@ def simpler_totals(aggregate: Aggregate) -> list[Total]:
     """The number of rows at each step of the path, and the aggregate without each column that it reads."""
     steps, where = aggregate.path.split("/"), aggregate.where
     totals = [Total("/".join(steps[:length])) for length in range(1, len(steps) + 1)]
-    own = aggregate if isinstance(aggregate, Total) else Total(aggregate.path, where)
+    whole_total = aggregate if isinstance(aggregate, Total) else Total(aggregate.path, where)
     for column in {condition.column for condition in where}:
         fewer = tuple(condition for condition in where if condition.column != column)
-        if fewer or own.column:
-            totals.append(replace(own, where=fewer))
-    if own.column:
-        totals.append(Total(own.path, where))
-    return sorted(set(totals) - {own}, key=lambda total: total.name)
+        if fewer or whole_total.column:
+            totals.append(replace(whole_total, where=fewer))
+    if whole_total.column:
+        totals.append(Total(whole_total.path, where))
+    return sorted(set(totals) - {whole_total}, key=lambda total: total.name)
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,10 +49,14 @@ class SimplerTotals:
         """Each takes an aggregate's place in the rule, beside the rule's other conditions."""
         return [
             self.rival(
-                total, rule.head, counts, run, tuple(c for c in rule.conditions if own.name not in c.columns)
+                total,
+                rule.head,
+                counts,
+                run,
+                tuple(c for c in rule.conditions if aggregate.name not in c.columns),
             )
-            for own in rule.aggregates
-            for total in simpler_totals(own)
+            for aggregate in rule.aggregates
+            for total in simpler_totals(aggregate)
         ]
 
     def rival(
@@ -63,7 +67,9 @@ class SimplerTotals:
             self._curves[total, group, beside] = _curves(
                 self.blocks.reduce(count, run, "Counting related rows")
             )
-        fired = np.stack([Rival.along("", own, counts).fired for own in self._curves[total, group, beside]])
+        fired = np.stack(
+            [Rival.along("", curve, counts).fired for curve in self._curves[total, group, beside]]
+        )
         best = fired[:, WEIGHT, 1].argmin(axis=0)
         return Rival((total.name,), np.take_along_axis(fired, best[None, None, None], axis=0)[0], wider=False)
 
@@ -81,10 +87,10 @@ def _by_range(path: str, ranges: Array, group: Group, beside: tuple[Condition, .
     """Counts by measure, range, and members and others. The last range holds those that fail ``beside``."""
     linked, outside = block.table.linked, ranges.max() + 1
     assert linked is not None
-    own = ranges[linked.owners(linked.path(path))]
+    row_ranges = ranges[linked.owners(linked.path(path))]
     if beside:
-        own = np.where(Rule(beside, group).fires(block.table), own, outside)
-    return block.cube([own, block.sides(group)], (outside + 1, 3), block.measures)[:, :, :2]
+        row_ranges = np.where(Rule(beside, group).fires(block.table), row_ranges, outside)
+    return block.cube([row_ranges, block.sides(group)], (outside + 1, 3), block.measures)[:, :, :2]
 
 
 def _curves(counts: Array) -> list[Array]:

@@ -124,8 +124,10 @@ class Space:
 
     def factor_for_given(self, rule: Rule, base_rate: float) -> float:
         """The correction that an audit gives this rule or, outside the space, rules like it."""
-        own = self.family(rule)
-        families = [own] if own else [family for family in self._open_to(rule) if family.resembles(rule)]
+        holder = self.family(rule)
+        families = (
+            [holder] if holder else [family for family in self._open_to(rule) if family.resembles(rule)]
+        )
         return max(family.factor_on(rule.columns, base_rate) for family in families)
 
     def mildest_factor(self, base_rate: float) -> float:
@@ -141,9 +143,9 @@ class Space:
 def conjunctions(conditions: list[int], length: int) -> int:
     """The ways to take one condition from each of ``length`` columns, given how many each column has."""
     by_length = [1] + [0] * length
-    for own in conditions:
+    for condition in conditions:
         for size in range(length, 0, -1):
-            by_length[size] += by_length[size - 1] * own
+            by_length[size] += by_length[size - 1] * condition
     return by_length[length]
 
 

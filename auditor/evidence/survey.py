@@ -45,12 +45,12 @@ class Survey:
     @cached_property
     def peers(self) -> list[slice]:
         """For each group, the groups of its target."""
-        return [own for own in self.targets for _ in range(own.start, own.stop)]
+        return [target for target in self.targets for _ in range(target.start, target.stop)]
 
     @cached_property
     def everyone(self) -> Array:
         """By measure and group, all rows that are counted for the group's target."""
-        return np.stack([self.totals[:, own].sum(axis=1) for own in self.peers], axis=1)
+        return np.stack([self.totals[:, peers].sum(axis=1) for peers in self.peers], axis=1)
 
     @cached_property
     def rows(self) -> int:

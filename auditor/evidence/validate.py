@@ -108,7 +108,10 @@ def validate(proposals: Sequence[Proposal], survey: Survey, limits: Thresholds, 
             tested = {rule: held_out} if held_out else counts
             rivals = _rivals(rule, tested, survey, run) if rule in tested else proposal.rivals
         by_rule[rule].append(judge(proposal, whole, rivals, factor, limits, held_out))
-    return [_credited(min(own, key=lambda one: (one.grade, one.p_value)), own) for own in by_rule.values()]
+    return [
+        _credited(min(proposals, key=lambda one: (one.grade, one.p_value)), proposals)
+        for proposals in by_rule.values()
+    ]
 
 
 def validate_given(rules: Sequence[Rule], survey: Survey, limits: Thresholds, run: Run) -> list[Judged]:
@@ -175,14 +178,14 @@ def select(judged: Iterable[Judged], limits: Thresholds) -> list[Judged]:
             bar, derived = criteria.bar([(best.grade, best.counts)]), _with_formulas(rules)
             if better := [one for one in derived if bar.admits(one.grade, one.counts)]:
                 listed[head, columns].append(_best(better))
-    findings = [one for own in listed.values() for one in own]
+    findings = [one for kept in listed.values() for one in kept]
     sure = least_strength(Grade.GIVEAWAY, limits)
     covered = {
         (one.rule.head, one.rule.sources)
         for one in findings
         if one.grade == Grade.STRONG and one.counts.strength > sure
     }
-    findings += [_best(own) for key, own in giveaways.items() if key not in covered]
+    findings += [_best(found) for key, found in giveaways.items() if key not in covered]
     return sorted(findings, key=lambda one: one.standing)
 
 
@@ -204,7 +207,7 @@ def over_rules(
 
 def _counted(rules: Iterable[Rule], blocks: Parts[Block], run: Run) -> Iterator[tuple[Rule, Counts]]:
     """Each rule comes after its shorter rules, so that it is never counted without them."""
-    distinct = list(dict.fromkeys(own for rule in rules for own in (*shorter_rules(rule), rule)))
+    distinct = list(dict.fromkeys(part for rule in rules for part in (*shorter_rules(rule), rule)))
     cells = over_rules(Block.confusion, distinct, blocks, run, "Checking rules on every row")
     return zip(distinct, map(Counts.of, cells), strict=True)
 
@@ -214,7 +217,9 @@ def _rivals(rule: Rule, counts: Mapping[Rule, Counts], survey: Survey, run: Run)
     totals = survey.simpler.rivals(rule, cells, run) if survey.simpler else []
     if joined_columns(rule):
         return survey.rivals_alone_for(rule, cells, run) + totals
-    return [Rival(own.columns, counts[own].cells[:, :2, None]) for own in shorter_rules(rule)] + totals
+    return [
+        Rival(shorter.columns, counts[shorter].cells[:, :2, None]) for shorter in shorter_rules(rule)
+    ] + totals
 
 
 def _unseen(proposal: Proposal, counts: Mapping[Rule, Counts], survey: Survey) -> dict[Rule, Counts]:
@@ -227,8 +232,8 @@ def _unseen(proposal: Proposal, counts: Mapping[Rule, Counts], survey: Survey) -
 
 def _best(rules: Sequence[Judged]) -> Judged:
     """Of rules on the same columns of the user's. One with a formula has to be clearly the better."""
-    own = [one for one in rules if not one.rule.formulas]
-    best_own = sorted(own, key=lambda one: (one.grade, one.standing))[:1]
+    plain = [one for one in rules if not one.rule.formulas]
+    best_own = sorted(plain, key=lambda one: (one.grade, one.standing))[:1]
     best = min(best_own + _with_formulas(rules), key=lambda one: (one.grade, -_merit(one), one.standing))
     return _credited(best, rules)
 

@@ -121,7 +121,9 @@ class Criteria:
         broad = kept & (recall > limits.min_recall)
         slim = kept & ~broad & (recall > GIVEAWAY_RECALL) & may_give_away
         wide_enough = {Grade.STRONG: broad, Grade.GIVEAWAY: slim, Grade.WEAK: broad}
-        earned = [own & (strength > least_strength(grade, limits)) for grade, own in wide_enough.items()]
+        earned = [
+            is_wide & (strength > least_strength(grade, limits)) for grade, is_wide in wide_enough.items()
+        ]
         return np.select(earned, list(wide_enough), Grade.NONE)
 
     def grade_of(self, counts: Counts, length: int) -> Grade:

@@ -78,7 +78,10 @@ class Pair:
                 continue
             signed = _ends(self.signed, self.signed_name(name))
             for band, end in _ends(self.audit, name):
-                old = next((own for own, stop in signed if stop >= end - band.share / 2), signed[-1][0])
+                old = next(
+                    (signed_band for signed_band, stop in signed if stop >= end - band.share / 2),
+                    signed[-1][0],
+                )
                 same[key_of(name, band.group)[0]] = key_of(name, old.group)[0]
         return same
 
@@ -86,7 +89,7 @@ class Pair:
 def _ends(audit: AuditRecord, protected: str) -> list[tuple[GroupRecord, float]]:
     """Each band with the share of the rows up to its end."""
     bands = [group for group in audit.groups if group.protected == protected]
-    return [(band, sum(own.share for own in bands[: at + 1])) for at, band in enumerate(bands)]
+    return [(band, sum(band.share for band in bands[: at + 1])) for at, band in enumerate(bands)]
 
 
 def is_about(figure: Finding | Leak, group: GroupRecord) -> bool:

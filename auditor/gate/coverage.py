@@ -29,7 +29,10 @@ def only_in(audit: AuditRecord, other: AuditRecord) -> tuple[str, ...]:
 
 def lost_columns(pair: Pair, unfit: Mapping[str, str], dropped: Sequence[str]) -> Iterator[Uncompared]:
     """Signed columns that are gone or changed. ``unfit`` says why the rules on one could not be counted."""
-    confirmed, columns = pair.signed.findings.confirmed, {own.reading.name: own for own in pair.audit.columns}
+    confirmed, columns = (
+        pair.signed.findings.confirmed,
+        {column.reading.name: column for column in pair.audit.columns},
+    )
     for name, old in pair.signed_columns.items():
         rules = sum(name in (*finding.columns, *finding.rule.head.columns) for finding in confirmed)
         now = columns.get(find(name, columns) or "")
@@ -70,7 +73,7 @@ def lost_rows(pair: Pair, dropped: Sequence[str]) -> Iterator[Uncompared]:
         old, name = signed.get((link.tables, link.keys)), whole(link.tables[1])
         if old is None or find(name, dropped):
             continue
-        then, now = (1 - own.unmatched[0] / own.rows[0] for own in (old, link))
+        then, now = (1 - side.unmatched[0] / side.rows[0] for side in (old, link))
         if 2 * now < then and then * min(old.rows[0], link.rows[0]) > 3 * ENOUGH_ROWS:
             yield Uncompared(
                 text=f"Only {percent(now)} of the rows of {link.tables[0] or 'the main table'} have a row in "
@@ -140,7 +143,7 @@ def group_changes(pair: Pair) -> list[GroupChange]:
             > -math.log(_NEVER_BY_CHANCE),
         )
         for old in pair.signed.groups
-        if not any(old is own for own in matched)
+        if not any(old is match for match in matched)
     ]
     return sorted(changes, key=lambda change: (not change.fails, -max(change.rows, change.signed_rows)))
 
@@ -207,7 +210,7 @@ def lacking(pair: Pair) -> Iterator[Uncompared]:
     if lacks := dict.fromkeys(_unsigned_figures(pair)):
         texts.append(f"Not compared, since the baseline lacks them: {series(lacks)}. Sign again to add them.")
     texts += _not_new(pair)
-    left_out = {own.reading.name for own in audit.columns if own.role in ("ignored", "set aside")}
+    left_out = {column.reading.name for column in audit.columns if column.role in ("ignored", "set aside")}
     if unsearched := [name for name in only_in(audit, signed) if name in left_out]:
         texts.append(f"New, and not audited: {series(unsearched)}.")
     yield from (Uncompared(text=text, fails=False) for text in texts)
@@ -273,8 +276,8 @@ def _other_model(pair: Pair) -> Iterator[Uncompared]:
 def _not_new(pair: Pair) -> Iterator[str]:
     """A job that is pointed at the signed files passes for ever."""
     now, then = (
-        {None: own.source.sha256} | {link.tables[1]: link.sha256 for link in own.links}
-        for own in (pair.audit, pair.signed)
+        {None: audit.source.sha256} | {link.tables[1]: link.sha256 for link in audit.links}
+        for audit in (pair.audit, pair.signed)
     )
     same = [name or "the main table" for name, digest in now.items() if digest and digest == then.get(name)]
     if len(same) == len(now):
@@ -285,7 +288,7 @@ def _not_new(pair: Pair) -> Iterator[str]:
 
 def _unmeasured(pair: Pair) -> Iterator[Uncompared]:
     now, then = (
-        {(leak.protected, leak.group) for leak in own.leakage or ()} for own in (pair.audit, pair.signed)
+        {(leak.protected, leak.group) for leak in audit.leakage or ()} for audit in (pair.audit, pair.signed)
     )
     count = sum(
         (group.protected, group.group) not in now or (old.protected, old.group) not in then

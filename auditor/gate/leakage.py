@@ -75,7 +75,7 @@ def _cause(pair: Pair, old: Leak, new: Leak, margin: float) -> tuple[str, ...]:
 
 def _by_source(leak: Leak) -> dict[str, float]:
     best: dict[str, float] = {}
-    for own in leak.columns:
-        for name in sources_of([own.column]):
-            best[name] = max(own.auc, best.get(name, 0.5))
+    for column in leak.columns:
+        for name in sources_of([column.column]):
+            best[name] = max(column.auc, best.get(name, 0.5))
     return best

@@ -22,7 +22,7 @@ from auditor.table.dataset import Dataset
 
 def leaks_like_the_signed(pair: Pair, dataset: Dataset, roles: Roles, seed: int, run: Run) -> list[Leak]:
     """The audit's own where it had no more to learn from; else measured again, on as much as was signed."""
-    own = {
+    measured = {
         (leak.protected, leak.group): leak for leak in without_mirrors(pair.audit.leakage or (), pair.audit)
     }
     signed = {(leak.protected, leak.group): leak for leak in pair.signed.leakage or ()}
@@ -32,7 +32,7 @@ def leaks_like_the_signed(pair: Pair, dataset: Dataset, roles: Roles, seed: int,
     searched = (group for group in pair.audit.groups if not (group.estimated or group.left_out))
     for group, record in zip(roles.groups, searched, strict=True):
         leak, old = (
-            own.get((record.protected, record.group)),
+            measured.get((record.protected, record.group)),
             pair.signed_group(record.protected, record.group),
         )
         if not columns or leak is None or old is None or (old.protected, old.group) not in signed:
@@ -41,7 +41,7 @@ def leaks_like_the_signed(pair: Pair, dataset: Dataset, roles: Roles, seed: int,
         grew = leak.rows > LIKE_SIZE * signed[old.protected, old.group].rows or any(
             min(now, SAMPLE_ROWS / 2) > LIKE_SIZE * then for then, now in sides
         )
-        if grew or set(columns) != {own.column for own in leak.columns}:
+        if grew or set(columns) != {column.column for column in leak.columns}:
             kept = [ratio(then, now) if grew else 1 for then, now in sides]
             leaks += Leakage(_thinned(pool(), group, *kept), run).measure([group], columns)
         else:
@@ -52,12 +52,12 @@ def leaks_like_the_signed(pair: Pair, dataset: Dataset, roles: Roles, seed: int,
 def _sides(audit: AuditRecord, group: GroupRecord) -> tuple[float, float]:
     """The members and the others in the rows that an audit's models draw from. Under --id, people."""
 
-    def size(own: GroupRecord) -> float:
-        people = own.effective_rows if audit.settings.get("id") or audit.repeats else None
-        return (people or own.rows) * min(1, POOL_ROWS / audit.rows)
+    def size(group: GroupRecord) -> float:
+        people = group.effective_rows if audit.settings.get("id") or audit.repeats else None
+        return (people or group.rows) * min(1, POOL_ROWS / audit.rows)
 
     return size(group), sum(
-        size(own) for own in audit.groups if own.protected == group.protected and not own.left_out
+        size(other) for other in audit.groups if other.protected == group.protected and not other.left_out
     ) - size(group)
 
 

@@ -48,19 +48,20 @@ def _ratios(audit: AuditRecord, limit: float) -> Iterator[Breach]:
     """Those of the decisions where there are any: a model is not to blame for its label."""
     for outcomes in audit.outcomes:
         shares = levels_in(outcomes.groups, None).get("impact ratio", {})
-        for row in outcomes.groups if outcomes.column == audit.outcomes[0].column else ():
-            ratio, reference = row.impact_ratio, outcomes.reference
-            if ratio and outcomes.reference_is == "best adjusted" and row.group in shares:
-                # A limit is on the raw ratio, so --control must not soften it.
-                reference = reference_among(shares, 1)
-                ratio = shares[row.group].over(shares[reference])
-            if ratio and row.group != reference:
-                yield Breach(
-                    kind="impact ratio",
-                    protected=outcomes.protected,
-                    group=row.group,
-                    columns=(outcomes.column,),
-                    value=ratio.value,
-                    interval=ratio.interval,
-                    limit=limit,
-                )
+        if outcomes.column == audit.outcomes[0].column:
+            for row in outcomes.groups:
+                ratio, reference = row.impact_ratio, outcomes.reference
+                if ratio and outcomes.reference_is == "best adjusted" and row.group in shares:
+                    # A limit is on the raw ratio, so --control must not soften it.
+                    reference = reference_among(shares, 1)
+                    ratio = shares[row.group].over(shares[reference])
+                if ratio and row.group != reference:
+                    yield Breach(
+                        kind="impact ratio",
+                        protected=outcomes.protected,
+                        group=row.group,
+                        columns=(outcomes.column,),
+                        value=ratio.value,
+                        interval=ratio.interval,
+                        limit=limit,
+                    )

@@ -73,9 +73,9 @@ class Proxies:
         before, after = matches_of(self.pair.signed, signed), matches_of(self.pair.audit, now)
         # Values that were merely recoded silence the signed rule, and give this table another as good.
         instead = [
-            matches_of(self.pair.audit, own)
-            for own in self.pair.audit.findings
-            if own.head == now.head and set(own.columns) <= set(now.columns)
+            matches_of(self.pair.audit, found)
+            for found in self.pair.audit.findings
+            if found.head == now.head and set(found.columns) <= set(now.columns)
         ]
         tests, tolerance = len(self.penalties), self._tolerance(signed)
         z_up = z_for(self.alpha, tests * len(self.pair.signed.findings.confirmed))
@@ -88,7 +88,7 @@ class Proxies:
                 moved = new - old
             else:
                 margin = net_margin(before, after, penalty, z_down)
-                moved = min(0, max(own.net(penalty) for own in (after, *instead)) - old)
+                moved = min(0, max(found.net(penalty) for found in (after, *instead)) - old)
             rises.append(_Rise(penalty, old, new, margin, result_of(moved, abs(moved) > margin, tolerance)))
         return _comparison("signed proxy", _clearest(rises), tolerance, now, signed)
 
@@ -188,7 +188,7 @@ class Proxies:
     def _separation_of_a_model(self, finding: Finding) -> float | None:
         """A rule's AUC is half of one plus its separation."""
         group = self.pair.signed_group(finding.protected, finding.group)
-        leaks = (own for own in self.pair.signed.leakage or () if group and is_about(own, group))
+        leaks = (leak for leak in self.pair.signed.leakage or () if group and is_about(leak, group))
         return next((max(0.0, 2 * leak.auc - 1) for leak in leaks), None)
 
     def _ceilings(self, finding: Finding) -> tuple[float, ...] | None:
@@ -235,7 +235,7 @@ def _accepts(old: Finding, new: Finding) -> bool:
 def _may_be_overlooked(finding: Finding) -> bool:
     """Learners see a sample, and only a shortlist of arithmetic is tested."""
     formulas = finding.rule.formulas
-    return "complete" not in finding.found_by or any(isinstance(own, Arithmetic) for own in formulas)
+    return "complete" not in finding.found_by or any(isinstance(formula, Arithmetic) for formula in formulas)
 
 
 def _sampling(audit: AuditRecord, finding: Finding) -> Sampling:

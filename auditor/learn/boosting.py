@@ -171,9 +171,10 @@ def rates_by_code(sample: Sample, column: Column, rows: Array) -> Array:
 def crossed_rates(sample: Sample, columns: Sequence[Column], rows: Array) -> dict[str, Array]:
     """By column, a rate for each of these rows, learnt from the others: no row sees its by_row answer."""
     rates = np.empty((len(columns), sample.table.rows))
-    for fold in sample.split(rows, _INNER_FOLDS) if columns else ():
-        for by_row, column in zip(rates, columns, strict=True):
-            by_row[fold.test] = rates_by_code(sample, column, fold.training)[column.codes[fold.test]]
+    if columns:
+        for fold in sample.split(rows, _INNER_FOLDS):
+            for by_row, column in zip(rates, columns, strict=True):
+                by_row[fold.test] = rates_by_code(sample, column, fold.training)[column.codes[fold.test]]
     return {column.name: by_row[rows] for column, by_row in zip(columns, rates, strict=True)}
 
 

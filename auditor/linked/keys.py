@@ -203,9 +203,9 @@ def _steps(matches: Sequence[Match]) -> list[Step]:
     steps = []
     for match in matches:
         near, far = match.link
-        own = min(match.link, key=uses.__getitem__)
+        rarest = min(match.link, key=uses.__getitem__)
         key = (
-            f"[{'+'.join(own.columns).replace('/', '_')}]"
+            f"[{'+'.join(rarest.columns).replace('/', '_')}]"
             if between[frozenset((near.table, far.table))] > 1
             else ""
         )

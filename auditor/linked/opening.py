@@ -127,7 +127,7 @@ def _with_related(dataset: Dataset, source: Any, schema: Schema, settings: Setti
         return replace(part, linked=linked.take(slice(part.first_row, part.first_row + part.rows)))
 
     dataset = replace(dataset, info=info, parts=dataset.parts.map(attach), linked=linked)
-    codes = {qualified(table, name) for table, own in infos.items() for name in own.codes}
+    codes = {qualified(table, name) for table, its_info in infos.items() for name in its_info.codes}
     return with_lookups(dataset, lookups, codes, settings, run)
 
 
@@ -139,7 +139,7 @@ def _read(name: str, schema: Schema, settings: Settings) -> tuple[Table, TableIn
     columns = [replace(column, name=qualified(name, column.name)) for column in table.columns.values()]
     infos = (
         ColumnInfo(whole(name), "number", table.rows, 0, "the table's rows", table=name),
-        *(replace(own, name=qualified(name, own.name), table=name) for own in info.columns),
+        *(replace(column, name=qualified(name, column.name), table=name) for column in info.columns),
     )
     notices = tuple(_about(name, notice) for notice in info.notices)
     table = Table({column.name: column for column in columns}, table.rows)
@@ -177,7 +177,9 @@ def _keys(
         # Part of a longer primary key, such as a day or a course, may well say something.
         if len(declared := schema.primary_keys.get(table, ())) == 1:
             keys.add(find(qualified(table, declared[0]), names) or "")
-        keys |= {own.name for own in info.columns if own.table and _numbers_the_rows(own, info.rows)}
+        keys |= {
+            column.name for column in info.columns if column.table and _numbers_the_rows(column, info.rows)
+        }
     return keys
 
 

@@ -71,7 +71,7 @@ def thinned(path: Path, linked: Linked, most: int, seed: int) -> Path:
     while each > 1 and rows_along(thin, linked) > most:
         each = each * 3 // 4
         steps = zip(path.steps, places, strict=True)
-        thin = Path(tuple(replace(s, keys=np.where(own < each, s.keys, s.size)) for s, own in steps))
+        thin = Path(tuple(replace(s, keys=np.where(kept < each, s.keys, s.size)) for s, kept in steps))
     return thin
 
 
@@ -79,10 +79,10 @@ def _places(step: Step, table: Table, rows: Array) -> Array:
     """Each row's place among those with its key. The first of each kind lead, so that a rare kind stays."""
 
     def turns(among: Array, *by: Array) -> Array:
-        return np.asarray(pd.Series(among).groupby([own[among] for own in by]).cumcount())
+        return np.asarray(pd.Series(among).groupby([key[among] for key in by]).cumcount())
 
     kinds = [c.codes for c in table.columns.values() if len(c.values) <= _FEW_VALUES]
-    earliest = np.min([turns(rows, step.keys), *(turns(rows, step.keys, own) for own in kinds)], axis=0)
+    earliest = np.min([turns(rows, step.keys), *(turns(rows, step.keys, kind) for kind in kinds)], axis=0)
     rows = rows[np.argsort(earliest, kind="stable")]
     places = np.zeros(table.rows, dtype=np.int64)
     places[rows] = turns(rows, step.keys)

@@ -177,17 +177,19 @@ def _composed(links: Sequence[Link]) -> Iterator[Link]:
     by_tables: dict[tuple[str, str], list[Link]] = {}
     for link in dict.fromkeys(links):
         by_tables.setdefault((link[0].table, link[1].table), []).append(link)
-    for tables, own in by_tables.items():
-        if max(Counter(name for link in own for side in link for name in side.names).values()) > 1:
-            yield from own
+    for tables, parts in by_tables.items():
+        if max(Counter(name for link in parts for side in link for name in side.names).values()) > 1:
+            yield from parts
         else:
-            first, second = (tuple(name for link in own for name in link[at].columns) for at in (0, 1))
+            first, second = (tuple(name for link in parts for name in link[at].columns) for at in (0, 1))
             yield Side(tables[0], first), Side(tables[1], second)
 
 
 def _distances(links: Sequence[Link], most: int) -> dict[str, int]:
     distances = {MAIN: 0}
     for distance in range(1, most + 1):
-        ends = {side.table for link in links if any(own.table in distances for own in link) for side in link}
+        ends = {
+            side.table for link in links if any(side.table in distances for side in link) for side in link
+        }
         distances |= dict.fromkeys(sorted(ends - distances.keys()), distance)
     return distances

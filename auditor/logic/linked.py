@@ -67,13 +67,18 @@ class LinkedSample(Sample):
         return self.hanging.tables[self.path.tables[depth - 1]] if depth else self.rows
 
     def relations(self, group: int, space: Space, settings: Settings) -> list[Relation]:
-        own = {
+        plain = {
             name: column
             for name, column in space.columns.items()
             if not formula_of(name) and name not in self.names
         }
         main = relations(
-            self, group, replace(space, columns=own), replace(settings, ilp_encoding="groups"), 2, _MAIN_CUTS
+            self,
+            group,
+            replace(space, columns=plain),
+            replace(settings, ilp_encoding="groups"),
+            2,
+            _MAIN_CUTS,
         )
         along = columns_along(self.linked, self.path, self.names)
         related = [self._relation(column.name, group, settings) for column in along]
@@ -100,7 +105,7 @@ class LinkedSample(Sample):
         """
         main = tuple(condition for condition in clause if not self.depth(condition.column))
         where = [condition for condition in clause if condition not in main]
-        path = Path(self.path.steps[: max([steps, *(self.depth(own.column) for own in where)])]).name
+        path = Path(self.path.steps[: max([steps, *(self.depth(c.column) for c in where)])]).name
         for at, condition in enumerate(where):
             if condition.op in ("<", ">"):
                 others = HasRow(path, (*where[:at], *where[at + 1 :]))
@@ -156,7 +161,7 @@ def _longest_paths(linked: Linked) -> list[Path]:
         for path in linked.paths.values()
         if path.rows_by_owner.any() and path.sound and path.name not in linked.lookups
     ]
-    return [path for path in paths if not any(own.name.startswith(f"{path.name}/") for own in paths)]
+    return [path for path in paths if not any(other.name.startswith(f"{path.name}/") for other in paths)]
 
 
 def _size(path: Path, linked: Linked, settings: Settings) -> int:
@@ -184,7 +189,9 @@ def linked_samples(table: Table, roles: Roles, settings: Settings) -> Iterator[L
 
 def thinning_notices(samples: Iterable[Sample]) -> Iterator[Notice]:
     linked = (sample for sample in samples if isinstance(sample, LinkedSample))
-    if names := sorted({own.path.name for own in linked if own.path is not own.linked.path(own.path.name)}):
+    if names := sorted(
+        {drawn.path.name for drawn in linked if drawn.path is not drawn.linked.path(drawn.path.name)}
+    ):
         yield Notice(
             f"Along {series(names)}, clauses were learned from only some of each sampled row's related rows, "
             "so two conditions that few such rows meet may be missed. --sample-rows N takes N rows with all "
@@ -237,7 +244,11 @@ def narrowed(
     kept = {condition for pairs in best.values() for pair in pairs[:_PAIRS_ON_EACH] for condition in pair}
 
     def values(relation: Relation, *ops: str) -> set[object]:
-        return {own.value for own in kept if own.column == relation.column and own.op in ops}
+        return {
+            condition.value
+            for condition in kept
+            if condition.column == relation.column and condition.op in ops
+        }
 
     return [
         replace(
@@ -246,13 +257,13 @@ def narrowed(
             cuts=tuple(filter(values(relation, "<", ">").__contains__, relation.cuts)),
         )
         for relation in relations
-        if any(own.column == relation.column for own in kept)
+        if any(condition.column == relation.column for condition in kept)
     ]
 
 
 def _merits(conditions: Sequence[Condition], sample: LinkedSample, group: int, settings: Settings) -> Array:
     """For each strong pair, how much better it parts the group from the others than either condition does."""
-    chains, depths = _chains(sample), np.array([sample.depth(own.column) for own in conditions])
+    chains, depths = _chains(sample), np.array([sample.depth(c.column) for c in conditions])
     passes = np.zeros((len(conditions), len(chains)), dtype=bool)
     for at, (condition, depth) in enumerate(zip(conditions, depths.tolist(), strict=True)):
         table = sample.table(depth)
@@ -262,10 +273,10 @@ def _merits(conditions: Sequence[Condition], sample: LinkedSample, group: int, s
     shares = sample.weights / np.where(members, sample.weights[members].sum(), sample.weights[~members].sum())
     recall, errors = np.zeros((2, len(conditions), len(conditions)), dtype=np.float32)
     owners, starts = np.unique(chains[:, 0], return_index=True)
-    for owner, own in zip(owners, np.split(passes, starts[1:], axis=1), strict=False):
-        own = own.astype(np.float32)
+    for owner, met in zip(owners, np.split(passes, starts[1:], axis=1), strict=False):
+        met = met.astype(np.float32)
         side = recall if members[owner] else errors
-        side += (own @ own.T > 0) * np.float32(shares[owner])
+        side += (met @ met.T > 0) * np.float32(shares[owner])
     alone = np.diag(recall - errors).clip(min=0)
     merits = recall - errors - np.maximum.outer(alone, alone)
     if "complete" not in settings.engine:

@@ -64,10 +64,11 @@ def draw(table: Table, roles: Roles, target: Target, settings: Settings, number:
     labels, weights = labels[rows], weights[rows]
     size = CELLS // (len(roles.candidates) + 1) if settings.sample_rows is None else settings.sample_rows
     chance = _chances(weights, max(size, 2) if settings.sample_rows != 0 else len(rows))
-    for group in np.unique(labels) if settings.sample_per_group else ():
-        members = labels == group
-        if chance[members].sum() < settings.sample_per_group:
-            chance[members] = _chances(weights[members], settings.sample_per_group)
+    if settings.sample_per_group:
+        for group in np.unique(labels):
+            members = labels == group
+            if chance[members].sum() < settings.sample_per_group:
+                chance[members] = _chances(weights[members], settings.sample_per_group)
     drawn = _systematic(chance, labels, np.random.default_rng([settings.seed, number]))
     seen = table.take(rows[drawn])
     labels, weights = labels[drawn], (weights / chance)[drawn]

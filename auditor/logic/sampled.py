@@ -38,12 +38,14 @@ class SampledEngine(ABC):
         samples += [(1, sample) for sample in linked_samples(table, survey.roles, settings)]
         tasks = [self.tasks(sample, survey.space, settings, run) for _, sample in samples]
         results = iter(
-            _side_by_side([task for own in tasks for task in own], f"Learning with {self.name}", run)
+            _side_by_side(
+                [task for of_sample in tasks for task in of_sample], f"Learning with {self.name}", run
+            )
         )
         proposals: dict[Rule, Proposal] = {}
         runs = []
-        for (number, sample), own in zip(samples, tasks, strict=True):
-            learned = [next(results) for _ in own]
+        for (number, sample), its_tasks in zip(samples, tasks, strict=True):
+            learned = [next(results) for _ in its_tasks]
             seen = _with_the_same_people(sample.seen, survey.roles, dataset, run)
             for rule in (rule for result in learned for rule in result.rules):
                 proposals.setdefault(rule, Proposal(rule, self.name, seen))

@@ -161,8 +161,8 @@ def _promising(column: Column, sample: Sample, group: int, limits: Thresholds) -
     """Which values reach the recall threshold among the examples, or look like a giveaway."""
     is_member = sample.labels == group
     members, others, squares = (
-        np.bincount(column.codes, own, len(column.values) + 1)
-        for own in (sample.weights * is_member, sample.weights * ~is_member, sample.squares * is_member)
+        np.bincount(column.codes, weights, len(column.values) + 1)
+        for weights in (sample.weights * is_member, sample.weights * ~is_member, sample.squares * is_member)
     )
     recall = members / members.sum() * (1 + 1e-9)
     strong = recall > least_strength(Grade.GIVEAWAY, limits) * others / others.sum()

@@ -142,10 +142,10 @@ class Search:
         chosen = next((at for at, entry in enumerate(entries) if entry.last is best), None)
         models = {name: one.model for name, one in challengers.items()}
         self.candidates = Candidates(self.whole, [entry.recipe for entry in entries], models)
-        unchanged, own = self._trial(baseline, baseline, given), self.replica.given
+        unchanged, given_scores = self._trial(baseline, baseline, given), self.replica.given
         name = (
             UNCHANGED.name
-            if baseline is not own
+            if baseline is not given_scores
             else "reference model"
             if self.replica.is_ours
             else "your model"
@@ -160,7 +160,9 @@ class Search:
             test_rows=len(self.whole.rows),
             cross_validated=True,
             baseline=described(_Entry(replace(UNCHANGED, name=name), unchanged, unchanged)),
-            as_given=None if baseline is own else self._trial(own, baseline, given).performance,
+            as_given=None
+            if baseline is given_scores
+            else self._trial(given_scores, baseline, given).performance,
             alternatives=alternatives,
             chosen=chosen,
             conclusion=conclusion,

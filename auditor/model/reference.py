@@ -47,8 +47,9 @@ class _Boosted(Pickled, BaseEstimator):  # type: ignore[misc]
         numbers = self._numbers(X)
         numbers[:, np.isnan(numbers).all(axis=0)] = 0  # The trees refuse a column without any number.
         categorical = np.isin(range(numbers.shape[1]), np.flatnonzero(X.columns.isin(self.categories_)))
-        for at in np.flatnonzero(~categorical) if sample_weight is not None else ():
-            numbers[:, at] = _coarse(numbers[:, at])
+        if sample_weight is not None:
+            for at in np.flatnonzero(~categorical):
+                numbers[:, at] = _coarse(numbers[:, at])
         self.trees_ = Effort.careful(len(X), self.rounds).boost(
             numbers, categorical.tolist(), y, sample_weight, self.random_state, is_regressor(self)
         )

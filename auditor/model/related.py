@@ -25,7 +25,9 @@ def with_related(rows: Rows, linked: Linked | None, model: Any, findings: Sequen
         named = list(rows.roles.related)
         asked = (name for finding in findings if finding.confirmed for name in finding.rule.columns)
         formulas = [*aggregates_among(asked), *summaries(linked, rows.roles.related)]
-    names = list(dict.fromkeys(own.name for own in formulas if own.name not in rows.labels_in_frame))
+    names = list(
+        dict.fromkeys(formula.name for formula in formulas if formula.name not in rows.labels_in_frame)
+    )
     table = selected(rows.table, [*rows.table.columns, *names])
     looked_up = [name for name in named if name in rows.table.columns and name not in rows.labels_in_frame]
     added = pd.DataFrame(

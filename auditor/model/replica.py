@@ -85,10 +85,10 @@ class Replica:
         """A better model leads its refit too. One that has seen the rows is also like a refit that has."""
         given, unseen, second = self.given, self.unchanged, refitter.halves[1]
         seen = refitter.scores(refitter.on_half(UNCHANGED, 1)[0], refitter.frame(second))
-        own, other = given.scores[: len(second)], unseen.scores[: len(second)]
+        scores, other = given.scores[: len(second)], unseen.scores[: len(second)]
         lead = given.auc - unseen.auc
         optimism = Predictions.at_rate(second, seen, self.rate).auc.value - unseen.auc.value
-        like_seen, like_unseen = _alike(own, seen), _alike(own, other)
+        like_seen, like_unseen = _alike(scores, seen), _alike(scores, other)
         self.has_seen = (
             lead.interval[0] > (_GREAT_LEAD if self.obstacle else _LEAD)
             and lead.value > _OF_THE_OPTIMISM * optimism

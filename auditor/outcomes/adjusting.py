@@ -280,8 +280,9 @@ def accounting_for(
 
     gap, everyone = within(np.zeros(len(numbers), int))
     left = {}
-    for name, codes in levels.items() if gap else ():
-        remaining, compared = within(codes)
-        if compared >= _STILL_COMPARED * everyone and remaining / gap <= _NEXT_TO_NONE:
-            left[name] = remaining / gap
+    if gap:
+        for name, codes in levels.items():
+            remaining, compared = within(codes)
+            if compared >= _STILL_COMPARED * everyone and remaining / gap <= _NEXT_TO_NONE:
+                left[name] = remaining / gap
     return sorted(left, key=left.__getitem__)

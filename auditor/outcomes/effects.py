@@ -38,7 +38,10 @@ def with_effects(
             at, fires = targets[rule.protected], rule.fires(block.table).view(np.uint8)
             shape = (len(roles.targets[at].groups) + 1, 2, 3)
             cubes.append(
-                [block.cube([block.labels[at], fires, own], shape, block.measures)[:, :-1] for own in answers]
+                [
+                    block.cube([block.labels[at], fires, answer], shape, block.measures)[:, :-1]
+                    for answer in answers
+                ]
             )
         return cubes
 

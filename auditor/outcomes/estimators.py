@@ -151,14 +151,14 @@ class Correction(Weighting):
 
     @cached_property
     def _leverage(self) -> Array:
-        own = ((self._terms @ self._inverse) * self._terms).sum(axis=1)
-        return np.asarray(np.minimum(0.99, own * self.weights))
+        by_row = ((self._terms @ self._inverse) * self._terms).sum(axis=1)
+        return np.asarray(np.minimum(0.99, by_row * self.weights))
 
     def _influence(self, values: Array, mean: float, group: int) -> Array:
         """Residuals are those of a fit without the row, since a rare outcome fits itself too well."""
-        own = self._members[:, group] * (values - mean) / (self.totals[group] or 1)
-        fitted = self._terms @ (self._inverse @ ((self.weights * own) @ self._terms))
-        residuals = (own - fitted) / (1 - self._leverage)
+        deviations = self._members[:, group] * (values - mean) / (self.totals[group] or 1)
+        fitted = self._terms @ (self._inverse @ ((self.weights * deviations) @ self._terms))
+        residuals = (deviations - fitted) / (1 - self._leverage)
         return np.asarray(
-            self.weights * np.where(self.known >= 0, own, fitted) + self._stands_for * residuals
+            self.weights * np.where(self.known >= 0, deviations, fitted) + self._stands_for * residuals
         )

@@ -111,7 +111,9 @@ def _reason(prepared: Prepared, column: ColumnInfo) -> str | None:
     tallies, filled = prepared.survey.tallies, prepared.dataset.info.rows - column.missing
     if filled < RARE <= column.missing:
         return f"it has a value in under {RARE} rows"
-    if column.kind != "text" or any(_common_options(own, column) for own in prepared.vocabularies):
+    if column.kind != "text" or any(
+        _common_options(vocabulary, column) for vocabulary in prepared.vocabularies
+    ):
         return None
     common, with_a_value = _rows_in_rules(tallies[column.name])
     names = (NumberIn(column.name, comma).name for comma in (False, True))
@@ -177,4 +179,4 @@ def _searched_inside(prepared: Prepared) -> dict[str, list[str]]:
         kinds[vocabulary.column].append(f"{vocabulary.unit}s")
     for formula in prepared.roles.formulas:
         kinds[formula.sources[0]].extend(formula.description.split(" and "))
-    return {name: list(dict.fromkeys(own)) for name, own in kinds.items()}
+    return {name: list(dict.fromkeys(kind)) for name, kind in kinds.items()}

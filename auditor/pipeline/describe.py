@@ -112,8 +112,8 @@ def groups(prepared: Prepared, misses: Sequence[Finding] = ()) -> tuple[GroupRec
 def left_out(prepared: Prepared) -> dict[str, Count]:
     survey = prepared.survey
     return {
-        target.name: prepared.dataset.info.rows - int(survey.totals[ROWS, own].sum())
-        for target, own in zip(prepared.roles.targets, survey.targets, strict=True)
+        target.name: prepared.dataset.info.rows - int(survey.totals[ROWS, surveyed].sum())
+        for target, surveyed in zip(prepared.roles.targets, survey.targets, strict=True)
     }
 
 

@@ -37,7 +37,7 @@ def same_rows(findings: Sequence[Finding], blocks: Parts[Block], run: Run) -> di
             for at, rule in rules.items()
         }
         sides = ((bits[first] & bits[second], bits[first] | bits[second]) for first, second in pairs)
-        return np.array([[np.bitwise_count(rows).sum() for rows in own] for own in sides])
+        return np.array([[np.bitwise_count(rows).sum() for rows in side] for side in sides])
 
     leaders: dict[Rule, Rule] = {}
     overlaps = blocks.reduce(both_and_either, run, "Grouping findings")

@@ -72,8 +72,9 @@ class _Masks:
         self.weighted, self.by_person = bool(settings.get("weight")), bool(settings.get("id"))
         self.groups = {(group.protected, group.group): group for group in groups}
         self.people = {key: self._people(group) for key, group in self.groups.items()}
-        for change in audit.gate.groups if audit and audit.gate else ():
-            self.people.setdefault((change.protected, change.group), change.signed_rows)
+        if audit and audit.gate:
+            for change in audit.gate.groups:
+                self.people.setdefault((change.protected, change.group), change.signed_rows)
         self.small = [key for key, people in self.people.items() if people < RARE]
         self.left_out = {key for key, group in self.groups.items() if group.left_out}
         self.findings = audit.findings if audit else ()

@@ -85,6 +85,6 @@ def points_of(card: Scorecard) -> list[int]:
 def add_up(rules: list[Rule], points: list[int], table: Table) -> Array:
     """Each row's total, for a table that is already typed."""
     totals = np.zeros(table.rows, dtype=np.int64)
-    for rule, own in zip(rules, points, strict=True):
-        totals += own * rule.fires(table)
+    for rule, worth in zip(rules, points, strict=True):
+        totals += worth * rule.fires(table)
     return totals

@@ -94,9 +94,9 @@ def _about_the_change(view: View) -> View:
     """The question is what changed. The rest of the audit follows as evidence."""
     answers = [replace(one, leads=one.section in ("gate", "decisions")) for one in view.answers]
     title = view.title.replace("Proxy audit", "Monitoring", 1)
-    changes = [own for own in view.sections if own.id in ("gate", "trend")]
+    changes = [section for section in view.sections if section.id in ("gate", "trend")]
     now = Section("now", "The table now", list(filter(None, [view.gaps, view.groups])), short_title="Now")
-    sections = [*changes, now, *(own for own in view.sections if own not in changes)]
+    sections = [*changes, now, *(section for section in view.sections if section not in changes)]
     return replace(view, title=title, gaps=None, groups=None, answers=answers, sections=sections)
 
 

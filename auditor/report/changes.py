@@ -176,10 +176,12 @@ def _moved(mover: Mover) -> str:
     finding, group = mover.finding, group_name(mover.finding.protected, mover.finding.group)
     sides = [(mover.before, finding.recall), (mover.others_before, _false_rate(finding))]
     texts = ((percent(before), percent(after)) for before, after in sides)
-    own, others = (f"stayed at {now}" if then == now else f"went from {then} to {now}" for then, now in texts)
+    of_group, others = (
+        f"stayed at {now}" if then == now else f"went from {then} to {now}" for then, now in texts
+    )
     if abs(sides[0][1] - sides[0][0]) > abs(sides[1][1] - sides[1][0]):
-        return f"{group} moved: its share with {body(finding)} {own}, and that of others {others}"
-    return f"those outside {group} moved: their share with {body(finding)} {others}, and its own {own}"
+        return f"{group} moved: its share with {body(finding)} {of_group}, and that of others {others}"
+    return f"those outside {group} moved: their share with {body(finding)} {others}, and its own {of_group}"
 
 
 def change(one: Comparison, gate: Gate) -> str:

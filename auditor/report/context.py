@@ -74,14 +74,16 @@ class Context:
     @cached_property
     def confirmed_by_group(self) -> dict[str, list[Finding]]:
         """The groups that a rule reveals."""
-        confirmed = {name: [f for f in own if f.confirmed] for name, own in self.findings_by_group.items()}
-        return {name: own for name, own in confirmed.items() if own}
+        confirmed = {
+            name: [f for f in found if f.confirmed] for name, found in self.findings_by_group.items()
+        }
+        return {name: found for name, found in confirmed.items() if found}
 
     @cached_property
     def leading_outcomes(self) -> list[Outcomes]:
         """A prediction's, which the record has first, or else the label's."""
         outcomes = self.record.outcomes
-        return [own for own in outcomes if own.column == outcomes[0].column]
+        return [one for one in outcomes if one.column == outcomes[0].column]
 
     @cached_property
     def unexplained_leaks(self) -> list[Leak]:
@@ -90,7 +92,7 @@ class Context:
         A giveaway explains nothing here, since it covers only a sliver of its group.
         """
         confirmed = self.confirmed_by_group.items()
-        explained = {name for name, own in confirmed if any(f.verdict != "giveaway" for f in own)}
+        explained = {name for name, found in confirmed if any(f.verdict != "giveaway" for f in found)}
         high = [leak for leak in self.record.leakage or () if leak.high]
         leaks = [leak for leak in high if group_of(leak) not in explained]
         return sorted(leaks, key=lambda leak: -leak.auc)

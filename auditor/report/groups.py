@@ -88,7 +88,11 @@ class GroupTable(Block):
 
 def group_table(context: Context) -> GroupTable:
     compared = context.leading_outcomes
-    outcomes = {group_name(own.protected, group.group): group for own in compared for group in own.groups}
+    outcomes = {
+        group_name(outcomes.protected, group.group): group
+        for outcomes in compared
+        for group in outcomes.groups
+    }
     rows = [
         _row(context, place, group, outcomes.get(group_of(group)))
         for place, group in enumerate(context.record.groups)

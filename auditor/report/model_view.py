@@ -26,8 +26,10 @@ class _Ratio(NamedTuple):
 def about_the_model(view: View, context: Context) -> View:
     record = context.record
     assert record.model is not None
-    own = [section for build in (model, model_columns, alternatives) if (section := build.section(context))]
-    described, *explaining = own
+    of_model = [
+        section for build in (model, model_columns, alternatives) if (section := build.section(context))
+    ]
+    described, *explaining = of_model
     others = [section for section in view.sections if section.id not in _OF_THE_TABLE_ALONE]
     by_group = [section for section in others if section.id == "outcomes"]
     answers = [
@@ -66,8 +68,8 @@ def _headline(record: AuditRecord, of_an_audit: str) -> str:
         row.reversed or (row.behind and "raw" not in row.behind_in) for one in scores for row in one.groups
     )
     focus = group_name(search.protected, search.group) if search else None
-    behind = [own for own in ratios if own.behind]
-    worst = min(behind, key=lambda own: (own.group != focus, own.ratio.interval[1]), default=None)
+    behind = [pair for pair in ratios if pair.behind]
+    worst = min(behind, key=lambda pair: (pair.group != focus, pair.ratio.interval[1]), default=None)
     about = worst.group if worst else None
     if model.memorised:
         text = "The model's own figures settle nothing"
@@ -88,7 +90,7 @@ def _headline(record: AuditRecord, of_an_audit: str) -> str:
         text += worst.reference + _against_four_fifths(worst.ratio)
     elif ratios:
         text = f"{subject} approves no group clearly less often than its reference"
-        if any(own.ratio.interval[0] < FOUR_FIFTHS for own in ratios):
+        if any(pair.ratio.interval[0] < FOUR_FIFTHS for pair in ratios):
             text += ", but the rows are too few to rule out a ratio under four-fifths"
     elif any(compared.positive is None for compared in record.outcomes):
         text = "Each group's rate is shown, and nobody is called behind"

@@ -48,7 +48,7 @@ def group_list(groups: Sequence[Finding | GroupRecord | Leak]) -> str:
     values: dict[str, list[str]] = {}
     for one in ranges_in_order(shown, lambda one: one.protected):
         values.setdefault(one.protected, []).append(as_text(one.group))
-    names = [group_name(column, ", ".join(own)) for column, own in values.items()]
+    names = [group_name(column, ", ".join(labels)) for column, labels in values.items()]
     if len(shown) < len(groups):
         names.append(f"{len(groups) - len(shown):,} more groups")
     return series(names)

@@ -23,8 +23,8 @@ class _Named(Protocol):
 def in_reading_order(record: AuditRecord) -> AuditRecord:
     """A copy for the views. Text sorts "<25" after "65-74", and the record keeps that order."""
     outcomes = tuple(
-        own.model_copy(update={"groups": ranges_in_order(own.groups, lambda _: "")})
-        for own in record.outcomes
+        one.model_copy(update={"groups": ranges_in_order(one.groups, lambda _: "")})
+        for one in record.outcomes
     )
     groups = ranges_in_order(record.groups, lambda group: group.protected)
     return record.model_copy(update={"groups": groups, "outcomes": outcomes})

@@ -31,7 +31,7 @@ def short_phrase(finding: Finding | Carrier) -> str:
             phrase = phrase.replace(condition.phrase, total.share_phrase(condition))
         if len(condition.values) > _VALUES_NAMED + 1:
             values = list(map(as_text, condition.values))
-            bins = [b for own in spreads if own.column == condition.column for b in own.bins]
+            bins = [b for spread in spreads if spread.column == condition.column for b in spread.bins]
             members = {b.label: b.members for b in bins if b.fires and b.members > 0}  # NaN where masked.
             named = sorted(values, key=lambda value: -members.get(value, 0))[:_VALUES_NAMED]
             more = f"{', '.join(named)} or {len(values) - len(named):,} more"

@@ -39,7 +39,7 @@ def _by_subject(context: Context) -> Iterator[Line]:
     real = [finding for finding in findings if finding.verdict != "unconfirmed"]
     for entry in entries(record, real):
         subjects.setdefault(entry.subject, []).append(entry)
-    protected = {subject: own[0].lead.protected for subject, own in subjects.items()}
+    protected = {subject: found[0].lead.protected for subject, found in subjects.items()}
     # Protected columns take turns, so that one with many groups leaves room for the others.
     columns = list(protected.values())
     turns = {subject: columns[:at].count(columns[at]) for at, subject in enumerate(subjects)}
@@ -48,10 +48,10 @@ def _by_subject(context: Context) -> Iterator[Line]:
     # Groups of which the same is said share a line.
     lines: dict[tuple[str, str], dict[str, Finding]] = {}
     for subject in sorted(chosen[:_SUBJECTS], key=lambda subject: order.index(protected[subject])):
-        own = subjects[subject]
-        said = _by_verdict([entry.lead for entry in own])
+        found = subjects[subject]
+        said = _by_verdict([entry.lead for entry in found])
         groups = lines.setdefault((protected[subject], said), {})
-        groups |= {group_of(finding): finding for entry in own for finding in entry.findings}
+        groups |= {group_of(finding): finding for entry in found for finding in entry.findings}
     for (_, said), groups in lines.items():
         yield paragraph(bold(f"{group_list(list(groups.values()))}:"), f" {said}")
     if rest := chosen[_SUBJECTS:]:
@@ -62,8 +62,8 @@ def _by_verdict(leads: Sequence[Finding]) -> str:
     broad = [f for f in leads if f.confirmed and f.verdict != "giveaway"]
     parts = [f"{_columns(broad, 4)}."] if broad else []
     for verdict, words in (("giveaway", "for a few members"), ("weak", "weakly")):
-        if own := [f for f in leads if f.verdict == verdict]:
-            parts.append(f"{words.capitalize() if parts else words}, {_briefly(own, 2 if parts else 3)}.")
+        if alike := [f for f in leads if f.verdict == verdict]:
+            parts.append(f"{words.capitalize() if parts else words}, {_briefly(alike, 2 if parts else 3)}.")
     return " ".join(parts)
 
 

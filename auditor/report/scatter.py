@@ -85,7 +85,7 @@ class Scatter(Block):
         for mark in self.marks:
             if mark.label:
                 place = self.place(mark.at)
-                place = next((own for own in together if math.dist(own, place) < _SAME_PLACE), place)
+                place = next((other for other in together if math.dist(other, place) < _SAME_PLACE), place)
                 together.setdefault(place, []).append(mark.label)
         taken = [(self.place(mark.at), 4.0) for mark in self.marks]
         labels = []
@@ -94,8 +94,10 @@ class Scatter(Block):
             half = _LETTER * len(text) / 2
             sides = [(half + 7, 0), (0, -12), (-half - 7, 0), (0, 12), (half + 5, -10), (half + 5, 10)]
             places = [(round(x + dx, 1), y + dy) for dx, dy in sides]
-            inside = [own for own in places if self.left < own[0] - half and own[0] + half < self.right + 14]
-            best = min(inside or places, key=lambda own: _covered(own, half, taken))
+            inside = [
+                place for place in places if self.left < place[0] - half and place[0] + half < self.right + 14
+            ]
+            best = min(inside or places, key=lambda place: _covered(place, half, taken))
             # To cover another label is worse than to cover a few marks.
             taken += [(best, half)] * 20
             labels.append((best, text))
@@ -103,4 +105,4 @@ class Scatter(Block):
 
 
 def _covered(centre: Point, half: float, taken: Sequence[tuple[Point, float]]) -> int:
-    return sum(abs(x - centre[0]) < half + own and abs(y - centre[1]) < _LINE for (x, y), own in taken)
+    return sum(abs(x - centre[0]) < half + other and abs(y - centre[1]) < _LINE for (x, y), other in taken)

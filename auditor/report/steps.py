@@ -69,8 +69,8 @@ def _after_the_model(model: ModelAudit, gaps: Sequence[Gap], settled: set[str]) 
             bold("Remove or justify"), f" {series(model.protected_inputs)}, which it reads directly."
         )
     groups = {(gap.outcomes.protected, gap.row.group) for gap in gaps}
-    carrying = [own for own in model.columns if (own.protected, own.group) in groups]
-    stand_ins = [own.column for own in carrying if own.verdict == "stands-in"]
+    carrying = [column for column in model.columns if (column.protected, column.group) in groups]
+    stand_ins = [column.column for column in carrying if column.verdict == "stands-in"]
     if names := [
         name for name in dict.fromkeys(stand_ins) if name not in (*model.protected_inputs, *settled)
     ]:
@@ -96,7 +96,7 @@ def _after_the_table(context: Context) -> Iterator[Paragraph]:
         yield _about_the_proxies(context)
     if leak := _about_the_rest(context, dropped=drop is not None):
         yield leak
-    uneven = any(group.behind for own in record.counted_outcomes for group in own.groups)
+    uneven = any(group.behind for outcomes in record.counted_outcomes for group in outcomes.groups)
     if context.confirmed_by_group or leak or uneven or record.findings.filter(verdict="weak"):
         yield paragraph(
             bold("Test your model"), " with ", code("auditor model"), ": it may lean on these columns."
@@ -120,7 +120,7 @@ def _about_the_gaps(gaps: Sequence[Gap], settled: set[str]) -> Iterator[Paragrap
                     columns.setdefault(" with ".join(carrier.columns), []).append(gap)
         named.update(columns)
         if columns:
-            yield _about_carriers(list(columns), [gap for own in columns.values() for gap in own], proxy)
+            yield _about_carriers(list(columns), [gap for names in columns.values() for gap in names], proxy)
     if unexplained := [gap for gap in gaps[:_GROUPS] if not gap.row.carried_by and gap not in left]:
         yield paragraph(
             bold("Find out why"), f" {_names(unexplained)} {_verb(unexplained, 'is', 'are')} behind."
@@ -188,7 +188,7 @@ def _about_the_rest(context: Context, dropped: bool) -> Paragraph | None:
     if not leaks:
         return None
     cards = [card for card in context.record.scorecards if group_of(card) == group_of(leaks[0])]
-    columns = [own.column for own in leaks[0].needed] or [name for card in cards for name in card.columns]
+    columns = [one.column for one in leaks[0].needed] or [name for card in cards for name in card.columns]
     if not columns:
         return paragraph(
             bold("Treat the columns as revealing"), f" {group_list(leaks)}, without a rule to drop."

@@ -111,7 +111,8 @@ class Pack:
         for chosen in combinations(self.axes, width):
             factors = [axis.matrix if axis in chosen else np.ones((1, axis.size), bool) for axis in self.axes]
             blocks.append(reduce(_kronecker, factors))
-            sets.append((chosen, slice(start, start := start + len(blocks[-1]))))
+            sets.append((chosen, slice(start, start + len(blocks[-1]))))
+            start += len(blocks[-1])
         return Conjunctions(number, np.concatenate(blocks).astype(dtype), sets)
 
 

@@ -41,7 +41,7 @@ class Batch:
 
     @property
     def axes(self) -> list[Axis]:
-        return [axis for own in self.packs for axis in own.axes]
+        return [axis for pack in self.packs for axis in pack.axes]
 
     def most_counts(self, length: int) -> int:
         """In the cube of one set of columns, or for its rules. The layer of missing values is never read."""
@@ -57,18 +57,18 @@ def batches_of(screen: Screen, groups: Sequence[int], columns: Sequence[str], le
     for target, peers in enumerate(survey.targets):
         wanted = [group for group in groups if peers.start <= group < peers.stop]
         for start in range(0, len(wanted), GROUPS_A_BATCH):
-            own = wanted[start : start + GROUPS_A_BATCH]
-            label_codes = np.full(peers.stop - peers.start + 1, len(own), dtype=np.uint8)
-            label_codes[np.array(own) - peers.start] = np.arange(len(own))
+            of_batch = wanted[start : start + GROUPS_A_BATCH]
+            label_codes = np.full(peers.stop - peers.start + 1, len(of_batch), dtype=np.uint8)
+            label_codes[np.array(of_batch) - peers.start] = np.arange(len(of_batch))
             label_codes[-1] = label_codes[:-1].max() + 1
             axes = filter(
-                None, (Axis.of(survey.tallies[name], own, screen.least_hits, peers) for name in columns)
+                None, (Axis.of(survey.tallies[name], of_batch, screen.least_hits, peers) for name in columns)
             )
             ordered = sorted(axes, key=lambda axis: (axis.size, axis.signature, axis.name))
             # A cube pays while it has far fewer cells than the table has rows.
-            cells = max(survey.everyone[ROWS, own[0]] / 4, 4096) / (int(label_codes[-1]) + 1)
+            cells = max(survey.everyone[ROWS, of_batch[0]] / 4, 4096) / (int(label_codes[-1]) + 1)
             packs = pack(ordered, min(cells ** (1 / length), _MOST_PACKED_CODES))
-            yield Batch(target, tuple(own), label_codes, tuple(packs))
+            yield Batch(target, tuple(of_batch), label_codes, tuple(packs))
 
 
 @dataclass(frozen=True)
@@ -82,7 +82,7 @@ class Coded:
     @classmethod
     def of(cls, batches: Sequence[Batch], block: Block) -> "Coded":
         layers = [narrow(p.label_codes.take(block.labels[p.target]), p.layers) for p in batches]
-        packs = [[own.encode(block.table) for own in batch.packs] for batch in batches]
+        packs = [[pack.encode(block.table) for pack in batch.packs] for batch in batches]
         return cls(layers, packs, block.measures[:2])
 
 
@@ -98,12 +98,14 @@ class Cube:
 def fill(cubes: Sequence[Cube], coded: Coded) -> list[Array]:
     """The kernel. Its results add up across blocks of rows."""
     filled = []
-    for (batch, leading, shape), own in groupby(cubes, lambda c: (c.batch, c.packs[:-1], c.shape[:-1])):
+    for (batch, leading, shape), run_of_cubes in groupby(
+        cubes, lambda c: (c.batch, c.packs[:-1], c.shape[:-1])
+    ):
         packs = coded.packs[batch]
         shared = combine([coded.layers[batch], *(packs[at] for at in leading)], shape)
         # Several cubes a call, since threads that make many short calls only queue for the GIL.
         at_once = max(1, _KEYS_A_CALL // max(len(shared), 1))
-        for width, alike in groupby(own, lambda cube: cube.shape[-1]):
+        for width, alike in groupby(run_of_cubes, lambda cube: cube.shape[-1]):
             size = math.prod(shape) * width
             shift = np.multiply(shared, width, dtype=np.int32, casting="unsafe")
             while some := list(islice(alike, min(at_once, max(1, _KEYS_A_CALL // size)))):
@@ -131,8 +133,11 @@ class CubeJobs:
     def __init__(self, number: int, batch: Batch, length: int, dtype: type) -> None:
         self.number, self.batch, self.length = number, batch, length
         self.conjunctions = [
-            {width: own.conjunctions(at, width, dtype) for width in range(1, min(length, len(own.axes)) + 1)}
-            for at, own in enumerate(batch.packs)
+            {
+                width: pack.conjunctions(at, width, dtype)
+                for width in range(1, min(length, len(pack.axes)) + 1)
+            }
+            for at, pack in enumerate(batch.packs)
         ]
 
     def starting_at(self, first: int) -> Iterator[CubeJob]:
@@ -160,10 +165,10 @@ def read(jobs: Sequence[CubeJob], filled: Sequence[Array], batches: Sequence[Bat
     for job, cube in zip(jobs, filled, strict=True):
         for by_pack in job.readings:
             alike[job.cube.batch, *(one.matrix.shape for one in by_pack)].append((by_pack, cube[:, :-1]))
-    for (batch, *shapes), own in alike.items():
+    for (batch, *shapes), stack in alike.items():
         step = max(1, _RULES_A_STACK // math.prod(rules for rules, _ in shapes))
-        for start in range(0, len(own), step):
-            _read_stack(own[start : start + step], batches[batch], screen)
+        for start in range(0, len(stack), step):
+            _read_stack(stack[start : start + step], batches[batch], screen)
 
 
 def _read_stack(stack: list[tuple[tuple[Conjunctions, ...], Array]], batch: Batch, screen: Screen) -> None:
@@ -173,21 +178,25 @@ def _read_stack(stack: list[tuple[tuple[Conjunctions, ...], Array]], batch: Batc
     tops = precision.reshape(len(groups), len(stack), -1).max(axis=2).tolist()
     for number, (by_pack, cube) in enumerate(stack):
         wanted = [at for at, group in enumerate(groups) if screen.worth_a_look(group, tops[at][number])]
-        for choice in product(*(one.sets for one in by_pack)) if wanted else ():
-            axes = [axis for own, _ in choice for axis in own]
-            part: tuple[Any, ...] = (number, *(rows for _, rows in choice))
-            columns = tuple(sorted(axis.name for axis in axes))
-            packs = [batch.packs[one.pack] for one in by_pack]
-            describe, rivals = partial(_describe, axes, screen), partial(_rivals, cube, packs, axes, groups)
-            rules = CountedRules(columns, screen.survey.space.plain, fired[:, *part], describe, rivals)
-            for at in wanted:
-                screen.examine(rules, groups[at], counts[:, at][:, *part], precision[at][part])
+        if wanted:
+            for choice in product(*(one.sets for one in by_pack)):
+                axes = [axis for names, _ in choice for axis in names]
+                part: tuple[Any, ...] = (number, *(rows for _, rows in choice))
+                columns = tuple(sorted(axis.name for axis in axes))
+                packs = [batch.packs[one.pack] for one in by_pack]
+                describe, rivals = (
+                    partial(_describe, axes, screen),
+                    partial(_rivals, cube, packs, axes, groups),
+                )
+                rules = CountedRules(columns, screen.survey.space.plain, fired[:, *part], describe, rivals)
+                for at in wanted:
+                    screen.examine(rules, groups[at], counts[:, at][:, *part], precision[at][part])
 
 
 def _contract(stack: list[tuple[tuple[Conjunctions, ...], Array]]) -> Array:
     """From counts by code to counts by measure, layer, cube and each pack's condition."""
     *earlier, last = (
-        np.stack([one.matrix for one in own]) for own in zip(*(f for f, _ in stack), strict=True)
+        np.stack([one.matrix for one in layers]) for layers in zip(*(f for f, _ in stack), strict=True)
     )
     cubes = np.stack([cube for _, cube in stack], axis=2, dtype=last.dtype)
     leading = cubes.shape[:3]
@@ -213,7 +222,7 @@ def _rivals(
     """The rules at some flat positions without each condition in turn, read off the cube that holds them."""
     members = cube[:, groups.index(group)]
     sides = np.stack([members, cube.sum(axis=1) - members], axis=1)
-    packed = [axis for own in packs for axis in own.axes]
+    packed = [axis for pack in packs for axis in pack.axes]
     unused = tuple(2 + place for place, axis in enumerate(packed) if axis not in axes)
     by_code = sides.reshape(len(cube), 2, *(axis.size for axis in packed)).sum(axis=unused)
     positions = dict(zip(axes, np.unravel_index(at, [len(axis.matrix) for axis in axes]), strict=True))

@@ -131,8 +131,8 @@ class Counter:
 def _past(total: Total, selections: Sequence[tuple[Condition, ...]], cuts: Array, at: int) -> Condition:
     selection, rest = divmod(at, 2 * len(cuts))
     below, cut = divmod(rest, len(cuts))
-    own = Total(total.path, selections[selection], total.function, total.column)
-    return Condition(own.name, "<" if below else ">", float(cuts[cut]))
+    aggregate = Total(total.path, selections[selection], total.function, total.column)
+    return Condition(aggregate.name, "<" if below else ">", float(cuts[cut]))
 
 
 def _slots(cuts: Array, values: Array) -> Array:
@@ -164,12 +164,12 @@ def count_along_paths(search: ActiveSearch, names: Collection[str]) -> None:
     has_rows = families.get(Existence)
     if not isinstance(has_rows, Existence):
         return
-    paths = [own for own in has_rows.paths if all(whole(table) in names for table in own.path.tables)]
-    for done, own in enumerate(paths):
+    paths = [along for along in has_rows.paths if all(whole(table) in names for table in along.path.tables)]
+    for done, along in enumerate(paths):
         search.run.report(_STEP, done, len(paths))
-        columns, amounts = ([c for c in some if c.name in names] for some in (own.columns, own.amounts))
+        columns, amounts = ([c for c in some if c.name in names] for some in (along.columns, along.amounts))
         for kind, counted in rules_on(
-            replace(own, columns=columns, amounts=amounts), search.survey, search.run
+            replace(along, columns=columns, amounts=amounts), search.survey, search.run
         ):
             search.run.check()
             _examine(search, families[kind], counted)
@@ -186,26 +186,28 @@ def counter_for(path: Path, survey: Survey, run: Run) -> Counter:
     return Counter(path, np.ascontiguousarray(by_owner[:2].swapaxes(0, 1)))
 
 
-def rules_on(own: PathColumns, survey: Survey, run: Run) -> Iterator[tuple[type[Family], Counted]]:
-    counter = counter_for(own.path, survey, run)
+def rules_on(along: PathColumns, survey: Survey, run: Run) -> Iterator[tuple[type[Family], Counted]]:
+    counter = counter_for(along.path, survey, run)
 
     def totals(selected: Selected) -> Iterator[tuple[type[Family], Counted]]:
-        for amount in [None, *own.amounts] if own.takes_totals and len(selected.owner) else ():
-            yield from ((Totals, counted) for counted in counter.totals(selected, amount))
+        if along.takes_totals and len(selected.owner):
+            for amount in [None, *along.amounts]:
+                yield from ((Totals, counted) for counted in counter.totals(selected, amount))
 
-    if own.bare:
-        every_row = Selected.every_row(own.path)
+    if along.bare:
+        every_row = Selected.every_row(along.path)
         yield Existence, counter.has(every_row)
         yield from totals(every_row)
-    for column in own.columns:
+    for column in along.columns:
         if len(column.common):
             by_value = column.by_value()
             yield Existence, counter.has(by_value)
             yield from totals(by_value)
-        for above in (True, False) if len(column.cuts) else ():
-            yield Existence, counter.has_past_a_cut(column, above)
-            if own.takes_totals:
-                yield from totals(column.by_cut(above))
+        if len(column.cuts):
+            for above in (True, False):
+                yield Existence, counter.has_past_a_cut(column, above)
+                if along.takes_totals:
+                    yield from totals(column.by_cut(above))
 
 
 def _examine(search: ActiveSearch, family: Family, counted: Counted) -> None:
@@ -250,8 +252,8 @@ class _Rivals:
         for table in (cells, *(rival.table(cells) for rival in shared)):
             hopeful = hopeful[least_p_values(table[:, :, hopeful]) < level] if len(hopeful) else hopeful
         for at in hopeful:
-            own = _aggregate(self.counted, int(positions[at]))
-            fired[:, :, [at]] = self._rival(Total(own.path, own.where), cells[:, :, [at]]).fired
+            aggregate = _aggregate(self.counted, int(positions[at]))
+            fired[:, :, [at]] = self._rival(Total(aggregate.path, aggregate.where), cells[:, :, [at]]).fired
         return [*shared, replace(shared[0], columns=(first.where[0].column,), fired=fired)]
 
     def _rival(self, total: Total, cells: Array) -> Rival:

@@ -22,15 +22,19 @@ def rare_values(survey: Survey, rules: Sequence[Rule], run: Run) -> list[tuple[s
     """For each rule: among its text values, and among the cells in the names of its formulas."""
     conditions = list(dict.fromkeys(condition for rule in rules for condition in rule.conditions))
     few = few_rows(survey.blocks, survey.roles, run)
-    rare = {own: _rare_in_tally(survey, own, few) for own in conditions if own.column in survey.tallies}
+    rare = {
+        condition: _rare_in_tally(survey, condition, few)
+        for condition in conditions
+        if condition.column in survey.tallies
+    }
     # No tally has counted the cells in a name, or the values of a formula that is no candidate.
-    others = [own for own in conditions if own not in rare or _quoted(own)]
+    others = [condition for condition in conditions if condition not in rare or _quoted(condition)]
     if others:
         counts = survey.blocks.reduce(partial(_rows_with_each, others), run, "Finding rare values")
-        for own, rows in zip(others, counts, strict=True):
-            named = zip([*_quoted(own), *_texts(own)], rows, strict=True)
-            rare[own] = rare.get(own, set()) | {text for text, count in named if count <= few}
-    return [tuple(sorted({text for own in rule.conditions for text in rare[own]})) for rule in rules]
+        for other, rows in zip(others, counts, strict=True):
+            named = zip([*_quoted(other), *_texts(other)], rows, strict=True)
+            rare[other] = rare.get(other, set()) | {text for text, count in named if count <= few}
+    return [tuple(sorted({text for other in rule.conditions for text in rare[other]})) for rule in rules]
 
 
 def few_rows(blocks: Parts[Block], roles: Roles, run: Run) -> int:
@@ -64,7 +68,7 @@ def _rare_in_tally(survey: Survey, condition: Condition, few: int) -> set[str]:
 def _rows_with_each(conditions: Iterable[Condition], block: Block) -> list[list[int]]:
     table, counts = block.table, []
     for condition in conditions:
-        rows = [count for own in condition.formulas for count in own.rows_with_quoted(table)]
+        rows = [count for formula in condition.formulas for count in formula.rows_with_quoted(table)]
         if texts := _texts(condition):
             column = column_of(table, condition.column)
             rows += [column.counts[:-1][among(column.values, [text])].sum() for text in texts]

@@ -146,7 +146,7 @@ class Screen:
     def _bar(self, group: int, columns: tuple[str, ...]) -> Bar:
         """Of the rules that were kept on a subset, only the best stands for it."""
         kept = (self.kept_on(group, subset) for subset in proper_subsets(columns))
-        return self.criteria.bar(min(own, key=_rank) for own in kept if own)
+        return self.criteria.bar(min(found, key=_rank) for found in kept if found)
 
     def _keep_the_best(
         self, rules: CountedRules, group: int, hits: Array, positions: Array, bar: Bar
@@ -191,7 +191,7 @@ class Screen:
         chosen: tuple[Any, ...] = np.unravel_index(positions, hits.shape[1:])
         tp, fired = hits[:, *chosen].astype(float), rules.fired[: len(hits), *chosen].astype(float)
         members, everyone = (
-            own[: len(tp), group, None] for own in (self.survey.totals, self.survey.everyone)
+            sums[: len(tp), group, None] for sums in (self.survey.totals, self.survey.everyone)
         )
         return np.stack([tp, fired - tp, members - tp, everyone - members - (fired - tp)], axis=1)
 

@@ -91,7 +91,7 @@ class RelatedColumn:
         """Above or below a value, by the shortest cut that lies before the next one, or before ``beyond``."""
         values = self.values
         beyond = code + (1 if above else -1) if beyond is None else beyond
-        around = values[sorted(own for own in (code, beyond) if 0 <= own < len(values))]
+        around = values[sorted(at for at in (code, beyond) if 0 <= at < len(values))]
         return shortened(Condition(self.name, ">" if above else "<", to_value(values[code])), around)
 
     def extremes(self, above: bool, among: Array | slice = slice(None)) -> Array:
@@ -148,8 +148,8 @@ def columns_along(linked: Linked, path: Path, names: Sequence[str]) -> list[Rela
 
 def columns_at_the_end(linked: Linked, path: Path, names: Sequence[str]) -> list[RelatedColumn]:
     """A lookup has none: they are searched with the main table's."""
-    own = () if path.name in linked.lookups else linked.tables[path.tables[-1]].columns
-    return [RelatedColumn(linked, path, name) for name in names if name in own]
+    last = () if path.name in linked.lookups else linked.tables[path.tables[-1]].columns
+    return [RelatedColumn(linked, path, name) for name in names if name in last]
 
 
 def amounts_along(linked: Linked, path: Path, names: Sequence[str]) -> list[RelatedColumn]:

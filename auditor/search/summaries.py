@@ -66,14 +66,14 @@ def telling_rows(survey: Survey, alpha: float, run: Run) -> list[HasRow]:
 
     A model would miss them among thousands of products.
     """
-    family = next((own for own in survey.space.families if isinstance(own, Existence)), None)
+    family = next((kind for kind in survey.space.families if isinstance(kind, Existence)), None)
     if family is None:
         return []
     level = alpha / family.factor(1, 0)
     passed: dict[int, list[tuple[float, HasRow]]] = defaultdict(list)
-    for own in family.paths:
-        counter = counter_for(own.path, survey, run)
-        for column in (column for column in own.columns if len(column.common) > _FEWEST_VALUES):
+    for along in family.paths:
+        counter = counter_for(along.path, survey, run)
+        for column in (column for column in along.columns if len(column.common) > _FEWEST_VALUES):
             run.check()
             selected = column.by_value()
             hits = counter.has(selected).counts[:, : len(selected.selections)]
@@ -83,8 +83,10 @@ def telling_rows(survey: Survey, alpha: float, run: Run) -> list[HasRow]:
                 cells = np.stack([tp, fired - tp, members - tp, everyone - members - fired + tp], axis=1)
                 excess = (tp[0] - fired[0] * survey.base_rates[group]) / np.sqrt(fired[0].clip(min=1e-9))
                 passed[group] += [
-                    (p_value, HasRow(own.path.name, selected.selections[at]))
+                    (p_value, HasRow(along.path.name, selected.selections[at]))
                     for at in np.argsort(-excess, kind="stable")[:_FOR_A_GROUP].tolist()
                     if excess[at] > 0 and (p_value := p_value_of(cells[:, :, at])) < level
                 ]
-    return [has for own in passed.values() for _, has in sorted(own, key=lambda one: one[0])[:_FOR_A_GROUP]]
+    return [
+        has for found in passed.values() for _, has in sorted(found, key=lambda one: one[0])[:_FOR_A_GROUP]
+    ]

@@ -184,9 +184,9 @@ class _Tracking:
         giveaway = (hits[WEIGHT] > recall * members) & (hits[ROWS] >= GIVEAWAY_ROWS)
         kept = np.asarray(((hits[WEIGHT] > limits.min_recall * members) | giveaway).any(axis=1))
         kept[self.certain] = True
-        tracked, own = self.tracked[kept], 2 * np.flatnonzero(kept) + 1
+        tracked, slots = self.tracked[kept], 2 * np.flatnonzero(kept) + 1
         edges = np.concatenate(
-            [[0], np.stack([own, own + 1], axis=1).ravel(), [len(kept) * 2 + 1, len(kept) * 2 + 2]]
+            [[0], np.stack([slots, slots + 1], axis=1).ravel(), [len(kept) * 2 + 1, len(kept) * 2 + 2]]
         )
 
         def running(by_slot: Array) -> Array:

@@ -119,7 +119,9 @@ class Options:
 
     def stored(self) -> dict[str, Any]:
         """The settings that can change a result, as JSON values that ``build`` takes back."""
-        return {name: _as_json(getattr(self, name)) for name, own in self.declared().items() if own.stored}
+        return {
+            name: _as_json(getattr(self, name)) for name, setting in self.declared().items() if setting.stored
+        }
 
 
 def _as_json(value: Any) -> Any:

@@ -96,8 +96,8 @@ class Path:
             alive.insert(0, np.append(leads_on[:-1], False)[step.source_keys])
         owners: Array = np.arange(self.owners, dtype=np.int32)
         rows: dict[str, Array] = {}
-        for step, own in zip(self.steps, alive, strict=True):
-            living = replace(step, keys=np.where(own, step.keys, step.size))
+        for step, is_alive in zip(self.steps, alive, strict=True):
+            living = replace(step, keys=np.where(is_alive, step.keys, step.size))
             positions, reached = living.join(step.source_keys[rows[step.source]] if rows else owners)
             owners = owners[positions]
             rows = {table: earlier[positions] for table, earlier in rows.items()} | {step.table: reached}

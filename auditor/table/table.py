@@ -245,7 +245,7 @@ class Linked:
 
     def path(self, name: str) -> Path:
         if name not in self.paths:
-            known = [own for own in self.paths if own.endswith(f"/{name}")] or list(self.paths)
+            known = [path for path in self.paths if path.endswith(f"/{name}")] or list(self.paths)
             raise InputError(f"No path is called {name!r}. Write {series(known[:_PATHS_NAMED], 'or')}.")
         return self.paths[name]
 

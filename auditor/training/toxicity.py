@@ -64,8 +64,8 @@ def identity_frames(
     plain = np.random.default_rng(seed).permutation(np.flatnonzero(annotated & (mentions == 0)))
     frames = {}
     for identity, score in scores.items():
-        own = np.flatnonzero(annotated & (mentions == 1) & (score > 0))
-        rows = np.union1d(own, plain[: max(max_rows - len(own), max_rows // 2)])
+        mentioning = np.flatnonzero(annotated & (mentions == 1) & (score > 0))
+        rows = np.union1d(mentioning, plain[: max(max_rows - len(mentioning), max_rows // 2)])
         frames[identity] = pd.DataFrame(
             {
                 "comment": comments.values[comments.codes[rows]],

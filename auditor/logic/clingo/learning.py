@@ -95,14 +95,15 @@ def _count(learner: Learner, found: Array) -> Array:
     sample, members = learner.sample, learner.sample.labels == learner.group
     masks = np.array([test.mask(sample.rows) for test in learner.tests], dtype=bool)
     sums = np.stack(
-        [own * side for own in (sample.weights, sample.squares) for side in (members, ~members)], axis=1
+        [weights * side for weights in (sample.weights, sample.squares) for side in (members, ~members)],
+        axis=1,
     )
     fired = np.zeros((len(found), 4))
     step = max(1, _BLOCK // sample.rows.rows)
     for start in range(0, len(found), step):
         fired[start : start + step] = masks[found[start : start + step]].all(axis=1) @ sums
     quiet = (sums.sum(axis=0) - fired).clip(min=0)
-    return np.concatenate([own.T.reshape(2, 2, -1) for own in (fired, quiet)], axis=1)
+    return np.concatenate([side.T.reshape(2, 2, -1) for side in (fired, quiet)], axis=1)
 
 
 def _by_columns(learner: Learner, found: Array) -> Iterator[tuple[tuple[str, ...], Array]]:
@@ -124,7 +125,7 @@ def _likeliest(
     """
     if not len(among):
         return []
-    tp, fp, fn, tn = own = cells[0][:, among]
+    tp, fp, fn, tn = weighted = cells[0][:, among]
     hits, errors = tables_to_test(cells[:, :, among])[0, :2] + 1
     doubt = np.minimum(tp, (tp + fp) * np.sqrt(hits * errors / (hits + errors) ** 3))
     lost = tp / np.sqrt(hits + 1)
@@ -132,10 +133,10 @@ def _likeliest(
     shrunk = np.stack([tp - lost, fp * (tp - lost) / tp, fn + lost, tn + fp * lost / tp])
     may_give_away = length == 1 and effective_rows(cells[:, 0, among]) >= FEW_HITS
     grades = Criteria.of(settings).grades
-    grade = grades(own, may_give_away)
+    grade = grades(weighted, may_give_away)
     sure = np.maximum(grades(wary, may_give_away), grades(shrunk, may_give_away))
     excess = tp * tn - fp * fn
-    near = Criteria.of(eased).grades(own, may_give_away)
+    near = Criteria.of(eased).grades(weighted, may_give_away)
     picks = set()
     for equal in (
         np.flatnonzero(by == level) for by in (grade, near) for level in np.unique(by[by < Grade.NONE])

@@ -79,7 +79,7 @@ def _likeliest(clauses: Sequence[Clause], sample: LinkedSample, group: int) -> l
     """The best separating clause on each set of columns, if each of its conditions adds something."""
     members = sample.labels == group
     sums = np.stack(
-        [own * side for own in (sample.weights, sample.squares) for side in (members, ~members)], 1
+        [weights * side for weights in (sample.weights, sample.squares) for side in (members, ~members)], 1
     )
 
     @cache
@@ -98,7 +98,7 @@ def _likeliest(clauses: Sequence[Clause], sample: LinkedSample, group: int) -> l
         columns = tuple(condition.column for condition in clause)
         shorter = (count((*clause[:at], *clause[at + 1 :])) for at in range(len(clause)))
         if columns not in chosen and all(
-            Rival((), own[:, :2]).is_beaten(count(clause), _LEVEL) for own in shorter
+            Rival((), fired[:, :2]).is_beaten(count(clause), _LEVEL) for fired in shorter
         ):
             chosen[columns] = clause
             if len(chosen) == _SHORTLIST:

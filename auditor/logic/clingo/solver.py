@@ -82,7 +82,9 @@ class Learner:
         lowest = Grade.WEAK if length == 1 or self.sample.exact else Grade.STRONG
         yield f"precision({math.floor(1000 * criteria.least_precision(lowest, base_rate))})."
         for name, relation in self.columns.items():
-            yield from (f"settled({at},{name})." for at, own in enumerate(settled) if relation.column in own)
+            yield from (
+                f"settled({at},{name})." for at, names in enumerate(settled) if relation.column in names
+            )
 
     def _condition(self, column: clingo.Symbol, test: clingo.Symbol) -> Condition | None:
         name = self.columns[column.name].column

@@ -129,8 +129,8 @@ class Program:
     def add_examples(self, group: int, settings: Settings) -> None:
         members = self.sample.labels == group
         repeats = _repeats(self.sample, group, settings)
-        for sign, own in (("pos", members), ("neg", ~members)):
-            rows = np.flatnonzero(own)
+        for sign, side in (("pos", members), ("neg", ~members)):
+            rows = np.flatnonzero(side)
             times = np.diff(np.append(0, repeats[rows].cumsum().round())).astype(int)
             self.examples += [f"{sign}({self.name}({row}))." for row in rows.repeat(times)]
 
@@ -161,9 +161,9 @@ def _paper(sample: Sample, space: Space, settings: Settings) -> Program:
             wish = operator.name if operator.name in ("lt", "sum") else f"op_{operator.name}"
             wish += "_date" if kind == "date" else ""
             program.operator(wish, operator, kind, kind, ground(operator, values))
-    for row, own in enumerate(sample.labels.tolist()):
-        program.examples.append(f"pos({program.name}({row},{labels[own]})).")
-        program.negatives += [f"neg({program.name}({row},{x}))." for at, x in labels.items() if at != own]
+    for row, group in enumerate(sample.labels.tolist()):
+        program.examples.append(f"pos({program.name}({row},{labels[group]})).")
+        program.negatives += [f"neg({program.name}({row},{x}))." for at, x in labels.items() if at != group]
     # In bk.pl this also switches off the pruning of Popper 4.4 that crashes without negative examples.
     name = program.name
     program.test.append(f"non_functional({name}(Row,Own)) :- {name}(Row,Other), Other \\== Own.")

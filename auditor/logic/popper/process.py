@@ -68,13 +68,14 @@ def learn(program: Program, popper: Installation, settings: Settings, run: Run, 
     inputs["job.json"] = json.dumps({"noisy": program.group is not None})
     ending = run_child(popper.python, _SCRIPT, inputs, allowance(settings, run), stop)
     rules, inexpressible = [], []
-    for clause in ending.answer["clauses"] if ending.answer else ():
-        linked = isinstance(program.sample, LinkedSample)
-        rule = linked_rule(clause, program, settings) if linked else to_rule(clause, program)
-        if rule is None or not (linked or _allowed(rule, settings)):
-            inexpressible.append(text(clause))
-        else:
-            rules += with_parts(rule)
+    if ending.answer:
+        for clause in ending.answer["clauses"]:
+            linked = isinstance(program.sample, LinkedSample)
+            rule = linked_rule(clause, program, settings) if linked else to_rule(clause, program)
+            if rule is None or not (linked or _allowed(rule, settings)):
+                inexpressible.append(text(clause))
+            else:
+                rules += with_parts(rule)
     return Learned(rules, _problem(ending, run), inexpressible)
 
 

@@ -83,11 +83,11 @@ def to_rule(clause: Clause, program: Program) -> Rule | None:
 
 def _define(operator: Operator, variables: Sequence[int], columns: dict[int, list[str]]) -> bool:
     """If this is a sum that holds two of the user's columns, make its third variable a column too."""
-    own = [next((name for name in columns.get(at, ()) if not formula_of(name)), None) for at in variables]
+    plain = [next((name for name in columns.get(at, ()) if not formula_of(name)), None) for at in variables]
     if operator.name != "sum" or len(set(variables)) < 3:
         return False
     for left, sign, right, result in ((0, "+", 1, 2), (2, "-", 0, 1), (2, "-", 1, 0)):
-        first, second = own[left], own[right]
+        first, second = plain[left], plain[right]
         if first and second and first != second:
             columns.setdefault(variables[result], []).append(Arithmetic(first, sign, second).name)
             return True
@@ -112,6 +112,6 @@ def linked_rule(clause: Clause, program: Program, settings: Settings) -> Rule | 
     assert isinstance(sample, LinkedSample) and program.group is not None
     conditions = [meaning for meaning in meanings if isinstance(meaning, Condition)]
     depth = sum(isinstance(meaning, Follow) for meaning in meanings)
-    if not depth or max((sample.depth(own.column) for own in conditions), default=0) > depth:
+    if not depth or max((sample.depth(condition.column) for condition in conditions), default=0) > depth:
         return None
     return sample.rule(conditions, sample.target.groups.index(program.group), settings, depth)

@@ -76,9 +76,9 @@ def with_background(dataset: Dataset, hidden: Collection[str], settings: Setting
     notices = [Notice(f"The Prolog code in {path.name} (SHA-256 {digest}) was run to derive {declared}.")]
     predicates = []
     for condition in conditions:
-        name, read = condition["name"], [own for own in names if own in condition["reads"]]
+        name, read = condition["name"], [column for column in names if column in condition["reads"]]
         # A related table as a whole is to blame only where none of the columns is.
-        reads = tuple(own for own in read if own in (*visible, *related.columns)) or tuple(read)
+        reads = tuple(column for column in read if column in (*visible, *related.columns)) or tuple(read)
         if name in names:
             raise InputError(f"{path} declares {name}/1, but the table has a column {name!r}. Rename it.")
         if not reads:

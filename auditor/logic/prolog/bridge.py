@@ -55,16 +55,19 @@ class Facts:
         tables, links = [(0, table)], []
         if table.linked and wanted.paths:
             hanging = Hanging.along(map(table.linked.path, wanted.paths), table.linked)
-            for own in hanging.tables.values():
+            for related in hanging.tables.values():
                 tables.append(
-                    (own.first_row, own.select(name for name in wanted.columns if name in own.columns))
+                    (
+                        related.first_row,
+                        related.select(name for name in wanted.columns if name in related.columns),
+                    )
                 )
             for step, (sources, targets) in hanging.links.items():
                 links.append((step.name, whole(step.table), sources.tolist(), targets.tolist()))
         cells = [
             (name, first, _values(column), column.codes.tolist())
-            for first, own in tables
-            for name, column in compact(own).columns.items()
+            for first, part in tables
+            for name, column in compact(part).columns.items()
         ]
         return cls(cells, links)
 
@@ -125,9 +128,9 @@ class Module:
     def add_rows(self, table: Table) -> None:
         self.call("auditor_cells:add_rows(M, 0, Count)", Count=table.rows)
         facts = Facts.of(table, self.related)
-        for name, first, own, codes in facts.cells:
+        for name, first, values, codes in facts.cells:
             goal = "auditor_cells:add_cells(M, Name, First, Values, Codes)"
-            self.call(goal, Name=name, First=first, Values=own, Codes=codes)
+            self.call(goal, Name=name, First=first, Values=values, Codes=codes)
         for step, end, sources, targets in facts.links:
             goal = "auditor_cells:add_links(M, Step, Table, Sources, Targets)"
             self.call(goal, Step=step, Table=end, Sources=sources, Targets=targets)

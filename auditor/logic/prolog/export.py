@@ -39,9 +39,9 @@ def program(findings: Sequence[Finding], table: Table | None = None, cards: Sequ
     # Multifile, so that facts can come from a file that is loaded before or after this one.
     lines += [f":- {kind}([{', '.join(inputs)}])." for kind in ("dynamic", "multifile")]
     heads = [finding.rule.head for finding in findings]
-    own = dict.fromkeys(head.protected for head in heads if len(head.parts) == 1)
+    protected = dict.fromkeys(head.protected for head in heads if len(head.parts) == 1)
     # Declared first, or a column named like a built-in that may be redefined would be refused.
-    lines += [f":- dynamic({term(name)}/2)." for name in own if is_predicate(name)]
+    lines += [f":- dynamic({term(name)}/2)." for name in protected if is_predicate(name)]
     for number, finding in enumerate(findings, 1):
         figures = ", ".join(
             f"{name.upper()} {amount(getattr(finding, name))}" for name in ("tp", "fp", "fn", "tn")

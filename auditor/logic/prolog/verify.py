@@ -36,8 +36,8 @@ class _Claim:
 def verify(findings: Sequence[Finding], dataset: Dataset, roles: Roles, run: Run) -> None:
     """Raise EngineError unless Prolog gets the same four counts for every finding."""
     claims = [
-        _Claim(f"TP, FP, FN and TN of finding {number}", own.rule.prolog, (own.tp, own.fp, own.fn, own.tn))
-        for number, own in enumerate(findings, 1)
+        _Claim(f"TP, FP, FN and TN of finding {number}", one.rule.prolog, (one.tp, one.fp, one.fn, one.tn))
+        for number, one in enumerate(findings, 1)
     ]
     _check(claims, [finding.rule for finding in findings], [], dataset, roles, run)
 
@@ -47,17 +47,17 @@ def verify_scorecards(cards: Sequence[Scorecard], dataset: Dataset, roles: Roles
     claims, rules, program = [], [], [SCORE]
     for number, card in enumerate(cards, 1):
         if cut := card.cutoff:
-            own = rules_of(card)
-            rules += own
+            its_rules = rules_of(card)
+            rules += its_rules
             program += scorecard_clauses(number, card)
-            reached = f"{own[0].head.prolog} :- score({number}, Row, Total), Total >= {cut.points}."
+            reached = f"{its_rules[0].head.prolog} :- score({number}, Row, Total), Total >= {cut.points}."
             counts = (cut.tp, cut.fp, cut.fn, cut.tn)
             claims.append(_Claim(f"TP, FP, FN and TN of scorecard {number}", reached, counts))
             claims += [
                 _Claim(
                     f"TP and FP of rule {at} of scorecard {number}", rule.prolog, (one.members, one.others)
                 )
-                for at, (rule, one) in enumerate(zip(own, card.rules, strict=True), 1)
+                for at, (rule, one) in enumerate(zip(its_rules, card.rules, strict=True), 1)
             ]
     _check(claims, rules, program, dataset, roles, run)
 
@@ -79,12 +79,12 @@ def _check(
     for claim, recount in zip(claims, dataset.parts.reduce(work, run, _STEP).tolist(), strict=True):
         # Sums of weights are stored to ten digits; counts of rows must be equal.
         slack = 1e-9 * sum(claim.counts) if weights else 0
-        own = recount[: len(claim.counts)]
+        recounted = recount[: len(claim.counts)]
         if not all(
-            math.isclose(a, b, rel_tol=0, abs_tol=slack) for a, b in zip(claim.counts, own, strict=True)
+            math.isclose(a, b, rel_tol=0, abs_tol=slack) for a, b in zip(claim.counts, recounted, strict=True)
         ):
             raise EngineError(
-                f"SWI-Prolog counts {claim.subject} as {_shown(own)}, "
+                f"SWI-Prolog counts {claim.subject} as {_shown(recounted)}, "
                 f"not {_shown(claim.counts)}. Do not rely on this audit."
             )
 

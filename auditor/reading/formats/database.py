@@ -300,8 +300,10 @@ def _reason(error: Exception, url: "URL") -> str:
     """The driver's own words, unless they hold a secret: blanking it out would show where it stood."""
     text = " ".join(str(getattr(error, "orig", error)).split()).rstrip(".")
     secret = [value for key, value in url.query.items() if _is_secret(key)]
-    hidden = [own for value in secret for own in ([value] if isinstance(value, str) else value)]
-    return type(error).__name__ if any(own and own in text for own in [url.password, *hidden]) else text
+    hidden = [text for value in secret for text in ([value] if isinstance(value, str) else value)]
+    return (
+        type(error).__name__ if any(secret and secret in text for secret in [url.password, *hidden]) else text
+    )
 
 
 def _is_secret(key: str) -> bool:

@@ -29,10 +29,10 @@ def section(context: Context) -> Section | None:
         said = answer("decisions", "What is still open?", [f"No finding: {tally}"], leads=True)
     rows = []
     for at, entry in enumerate(decisions.entries):
-        own = [one for one in decisions.standings if at in one.entries]
-        numbers = some([str(one.finding + 1) for one in own], _NUMBERS)
+        standings = [one for one in decisions.standings if at in one.entries]
+        numbers = some([str(one.finding + 1) for one in standings], _NUMBERS)
         rows.append(
-            [series(entry.columns), entry.decided, entry.why, entry.signed, numbers, _state(entry, own)]
+            [series(entry.columns), entry.decided, entry.why, entry.signed, numbers, _state(entry, standings)]
         )
     header = ["Column", "Decided", "Why", "By", "Findings", "State"]
     return Section("decisions", "Decisions", [Table(tally, header, "llllll", rows)] if rows else [], [said])

@@ -25,9 +25,9 @@ def is_harmless(cost: LabelCost) -> bool:
 
 def _known(cost: LabelCost) -> list[tuple[ImpactChange, float, float]]:
     return [
-        (own, own.before.value, own.after.value)
-        for own in cost.impact
-        if own.before and own.after and own.rows >= _LEAST_ROWS
+        (impact, impact.before.value, impact.after.value)
+        for impact in cost.impact
+        if impact.before and impact.after and impact.rows >= _LEAST_ROWS
     ]
 
 
@@ -60,22 +60,22 @@ def _lowest(cost: LabelCost) -> list[str]:
     """The groups that fare worst before or after, among those with enough rows to say."""
     known = sorted(_known(cost), key=lambda entry: min(entry[1:]))
     return [
-        f"from {before:.2f} to {after:.2f} for {_name(own)}"
+        f"from {before:.2f} to {after:.2f} for {_name(impact)}"
         + (" (worse)" if _is_worse(before, after) else "")
-        for own, before, after in known[:_GROUPS_IN_ANSWER]
+        for impact, before, after in known[:_GROUPS_IN_ANSWER]
     ]
 
 
 def table(cost: LabelCost) -> Table:
     rows = [
         [
-            _name(own),
-            group_name(own.protected, own.reference),
-            f"{own.rows:,}",
-            _ratio(own.before),
-            _ratio(own.after),
+            _name(impact),
+            group_name(impact.protected, impact.reference),
+            f"{impact.rows:,}",
+            _ratio(impact.before),
+            _ratio(impact.after),
         ]
-        for own in cost.impact
+        for impact in cost.impact
     ]
     note = (
         f"Two boosted models of {cost.column}, with all candidates and without the dropped columns, "

@@ -80,14 +80,14 @@ def _blocks(context: Context) -> Iterator[Block]:
     if leading:
         yield Cards(leading, "list", opened=1)
     for verdict, why in _NOT_CONFIRMED.items():
-        own = [card for card in cards if card.finding.verdict == verdict]
-        if own and not context.is_check:
+        alike = [card for card in cards if card.finding.verdict == verdict]
+        if alike and not context.is_check:
             count = len(findings.filter(verdict=verdict))
-            if elsewhere := count - sum(one.finding.verdict == verdict for one in _with_those_under(own)):
+            if elsewhere := count - sum(one.finding.verdict == verdict for one in _with_those_under(alike)):
                 place = "beside a finding above" if len(findings) <= LISTED else "above or in the CSV"
                 why += f" Of the {count:,}, {elsewhere:,} can be found {place}."
             title = f"{verdict.capitalize()} findings ({count:,})"
-            yield Fold(title, [paragraph(why), Cards(own)], open=verdict == "weak" and not leading)
+            yield Fold(title, [paragraph(why), Cards(alike)], open=verdict == "weak" and not leading)
     if without.groups:
         yield _misses(context, without)
     if candidates := context.record.candidates:
@@ -169,12 +169,13 @@ def _controls(context: Context, cards: Sequence[Card], without: WithoutFinding) 
 def _without_finding(context: Context) -> WithoutFinding:
     record, groups = context.record, []
     found, misses = context.findings_by_group, 0
-    for group in record.groups if context.was_searched else ():
-        if not found.get(group_of(group)):
-            misses += group.nearest_miss is not None
-            miss = Card(group.nearest_miss, context) if group.nearest_miss and misses <= _MISSES else None
-            said = "No rule was found for it." if group.testable else "It could not be tested."
-            groups.append((group_of(group), f"{said} Its nearest miss:" if miss else said, miss))
+    if context.was_searched:
+        for group in record.groups:
+            if not found.get(group_of(group)):
+                misses += group.nearest_miss is not None
+                miss = Card(group.nearest_miss, context) if group.nearest_miss and misses <= _MISSES else None
+                said = "No rule was found for it." if group.testable else "It could not be tested."
+                groups.append((group_of(group), f"{said} Its nearest miss:" if miss else said, miss))
     return WithoutFinding(groups[:LISTED])
 
 

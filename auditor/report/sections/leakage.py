@@ -72,7 +72,7 @@ def _table(record: AuditRecord) -> Table:
             f"{leak.interval[0]:.2f} to {leak.interval[1]:.2f}",
             cards.get((leak.protected, leak.group), ""),
             "" if leak.auc_after is None else Meter.of_auc(leak.auc_after),
-            ", ".join(f"{own.column} ({own.auc:.2f}; {own.share:.0%})" for own in _telling(leak)),
+            ", ".join(f"{one.column} ({one.auc:.2f}; {one.share:.0%})" for one in _telling(leak)),
         ]
         for leak in leaks
     ]
@@ -89,14 +89,14 @@ def _table(record: AuditRecord) -> Table:
 def _telling(leak: Leak) -> list[ColumnLeak]:
     """The strongest columns alone, without those that chance could have put first."""
     margin = max(0.02, leak.interval[1] - leak.interval[0])
-    return [own for own in leak.columns[:3] if own.auc > 0.5 + margin]
+    return [one for one in leak.columns[:3] if one.auc > 0.5 + margin]
 
 
 def _needed(record: AuditRecord) -> Table:
     rows = [
-        [group_of(leak), own.column, f"{own.loss:.2f}", ", ".join(own.substitutes)]
+        [group_of(leak), one.column, f"{one.loss:.2f}", ", ".join(one.substitutes)]
         for leak in record.leakage or ()
-        for own in leak.needed
+        for one in leak.needed
     ]
     header = ["Group", "Column", "AUC lost without it", "Can take its place"]
     note = "These few columns are enough for the model. Each loss is from leaving one of them out."

@@ -28,11 +28,11 @@ def _leakage(record: AuditRecord) -> Table:
     rows = [
         [
             group_of(leak),
-            own.table,
-            *(f"{auc:.2f}" for auc in (leak.auc_main, own.auc_with, own.auc_without, leak.auc)),
+            table.table,
+            *(f"{auc:.2f}" for auc in (leak.auc_main, table.auc_with, table.auc_without, leak.auc)),
         ]
         for leak in leaks
-        for own in leak.tables
+        for table in leak.tables
     ]
     header = ["Group", "Table", "Main alone", "With it", "All but it", "All"]
     note = (
@@ -65,10 +65,10 @@ def _tree(record: AuditRecord) -> Tree:
     waiting = list(record.links[:_LISTED])
 
     def branch(table: str | None, details: str) -> Branch:
-        own = [link for link in waiting if link.tables[0] == table]
-        waiting[:] = [link for link in waiting if link not in own]
+        children = [link for link in waiting if link.tables[0] == table]
+        waiting[:] = [link for link in waiting if link not in children]
         below = [
-            branch(link.tables[1], f"{counted(link.rows[1], 'row')}, {link.cardinality}") for link in own
+            branch(link.tables[1], f"{counted(link.rows[1], 'row')}, {link.cardinality}") for link in children
         ]
         found = sum(table in used for used in read)
         name = (table or _MAIN) + (f": {counted(found, 'confirmed finding')}" if found else "")

@@ -42,8 +42,8 @@ def _description(model: ModelAudit) -> Iterator[str]:
 
 def _approval(model: ModelAudit, outcomes: Sequence[Outcomes]) -> Iterator[str]:
     """Every ratio turns over with the favourable value, so the first screen names it."""
-    scores = next((own for own in outcomes if own.column == model.score), None)
-    label = next((own for own in outcomes if own.column != model.score), None)
+    scores = next((one for one in outcomes if one.column == model.score), None)
+    label = next((one for one in outcomes if one.column != model.score), None)
     if scores and scores.is_amount:
         if scores.positive:
             yield f"It predicts an amount, of which {scores.positive} is favourable."

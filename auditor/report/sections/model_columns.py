@@ -54,7 +54,9 @@ def _in_order(model: ModelAudit) -> list[Gap]:
 
 
 def _columns_of(gap: Gap, model: ModelAudit) -> list[ModelColumn]:
-    return [own for own in model.columns if (own.protected, own.group) == (gap.protected, gap.group)]
+    return [
+        column for column in model.columns if (column.protected, column.group) == (gap.protected, gap.group)
+    ]
 
 
 def _against(gap: Gap) -> str:
@@ -66,7 +68,7 @@ def _in_short(gaps: Sequence[Gap], model: ModelAudit, context: Context) -> Itera
         yield "No group's mean score differs clearly from its reference's, so there is no gap to split."
     for gap in gaps[:_IN_THE_ANSWER]:
         yield f"{_against(gap)}: {' '.join(_leading(gap, model, context, with_rules=gap is gaps[0]))}"
-    if gaps and not any(own.verdict for own in model.columns):
+    if gaps and not any(column.verdict for column in model.columns):
         known = " and a known group" if any(gap.by_weights is not None for gap in gaps) else ""
         yield f"Telling a stand-in from a signal takes a --label{known}, with enough rows of each value."
     if model.surrogate_fit is not None:
@@ -84,10 +86,10 @@ def _in_short(gaps: Sequence[Gap], model: ModelAudit, context: Context) -> Itera
 def _leading(gap: Gap, model: ModelAudit, context: Context, *, with_rules: bool) -> Iterator[str]:
     """The leading columns, a sentence for each verdict."""
     columns = _columns_of(gap, model)
-    leading = [own for own in columns if own.gap_share >= LEADING_SHARE][:_LEADING] or columns[:1]
+    leading = [column for column in columns if column.gap_share >= LEADING_SHARE][:_LEADING] or columns[:1]
     by_verdict: dict[str, list[str]] = {}
-    for own in leading:
-        by_verdict.setdefault(_verdict(own, model), []).append(f"{own.column} {_share(own)}")
+    for column in leading:
+        by_verdict.setdefault(_verdict(column, model), []).append(f"{column.column} {_share(column)}")
     yield (
         "; ".join(
             series(named) + (f" ({verdict})" if verdict else "") for verdict, named in by_verdict.items()
@@ -95,19 +97,19 @@ def _leading(gap: Gap, model: ModelAudit, context: Context, *, with_rules: bool)
         + "."
     )
     findings = context.record.findings
-    revealing = [own.column for own in leading if any(findings[at].confirmed for at in own.findings)]
+    revealing = [column.column for column in leading if any(findings[at].confirmed for at in column.findings)]
     if with_rules and revealing:
         yield f"Confirmed rules tell the two apart by {series(revealing)}."
 
 
 def _table(gap: Gap, model: ModelAudit, context: Context) -> Table:
     rows = []
-    for own in _columns_of(gap, model):
-        first = [context.record.findings[at] for at in own.findings[:1]]
+    for column in _columns_of(gap, model):
+        first = [context.record.findings[at] for at in column.findings[:1]]
         rules = [short_rule(one) + (" (weak)" if one.verdict == "weak" else "") for one in first]
-        more = f" (and {len(own.findings) - 1} more)" if len(own.findings) > 1 else ""
-        weighted = "" if own.share_by_weights is None else f"{round(100 * own.share_by_weights)}%"
-        rows.append([own.column, _share(own), weighted, _verdict(own, model), "".join(rules) + more])
+        more = f" (and {len(column.findings) - 1} more)" if len(column.findings) > 1 else ""
+        weighted = "" if column.share_by_weights is None else f"{round(100 * column.share_by_weights)}%"
+        rows.append([column.column, _share(column), weighted, _verdict(column, model), "".join(rules) + more])
     notes = [f"The group's mean score is {abs(gap.gap):.3g} {'worse' if gap.gap < 0 else 'better'}."]
     if model.surrogate_fit is not None:
         notes.append(f"The shares are of the surrogate's gap, which is {abs(gap.explained):.3g}.")
@@ -125,7 +127,7 @@ def _verdict(column: ModelColumn, model: ModelAudit) -> str:
     if column.column in model.protected_inputs:
         return _WORDS["protected"]
     if column.verdict is None:
-        return _WORDS["cannot tell"] if any(own.verdict for own in model.columns) else ""
+        return _WORDS["cannot tell"] if any(column.verdict for column in model.columns) else ""
     words, others = _WORDS.get(column.verdict, column.verdict), some(column.tested_with, 3)
     if column.verdict == "inseparable":
         return f"{words} {others}"

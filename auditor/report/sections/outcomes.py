@@ -38,7 +38,7 @@ def section(context: Context) -> Section | None:
     blocks = [_introduction(tables), *(table.folded_if_long(300) for table in tables)]
     hidden = list(dict.fromkeys(group.protected for group in context.record.groups if group.withheld))
     lines = [
-        " ".join(_in_short([own for own in compared if own.column == column], bool(hidden)))
+        " ".join(_in_short([outcomes for outcomes in compared if outcomes.column == column], bool(hidden)))
         for column in dict.fromkeys(outcomes.column for outcomes in compared)
     ]
     if hidden:
@@ -105,7 +105,9 @@ def _in_short(compared: Sequence[Outcomes], in_part: bool) -> Iterator[str]:
 
 def _behind_within(outcomes: Outcomes, row: GroupOutcome) -> list[Segment]:
     return [
-        one for one in outcomes.segments if any(own.behind and own.group == row.group for own in one.groups)
+        one
+        for one in outcomes.segments
+        if any(compared.behind and compared.group == row.group for compared in one.groups)
     ]
 
 
@@ -294,8 +296,10 @@ def _cutoffs(outcomes: Outcomes) -> dict[str, Cell]:
 def _calibration(edges: Sequence[float]) -> dict[str, Cell]:
     def in_band(band: int) -> Cell:
         def cell(row: GroupOutcome) -> str:
-            own = next((one for one in row.calibration if one.band == band), None)
-            return f"{percent(own.favourable.value)} at {_score(own.mean_score, 3)}" if own else ""
+            in_band = next((one for one in row.calibration if one.band == band), None)
+            return (
+                f"{percent(in_band.favourable.value)} at {_score(in_band.mean_score, 3)}" if in_band else ""
+            )
 
         return cell
 

@@ -43,7 +43,7 @@ def what_recovers(context: Context) -> Iterator[str]:
     leak = context.unexplained_leaks[0]
     card = next((card for card in context.record.scorecards if _name(card) == group_of(leak)), None)
     if leak.needed:
-        names = [" or ".join([own.column, *own.substitutes]) for own in leak.needed]
+        names = [" or ".join([one.column, *one.substitutes]) for one in leak.needed]
         yield f"No short rule explains how a model recovers {group_of(leak)}. It needs {some(names, 8)}."
     elif card and card.rules:
         yield (
@@ -78,8 +78,8 @@ def _table(card: Scorecard, record: AuditRecord) -> Table:
     assert cut is not None and card.interval is not None
     members, others = cut.tp + cut.fn, cut.fp + cut.tn
     rows = [
-        [rule.phrase, f"{own.points:+d}", percent(own.members / members), percent(own.others / others)]
-        for rule, own in zip(rules_of(card), card.rules, strict=True)
+        [rule.phrase, f"{line.points:+d}", percent(line.members / members), percent(line.others / others)]
+        for rule, line in zip(rules_of(card), card.rules, strict=True)
     ]
     counts = Counts(cut.tp, cut.fp, cut.fn, cut.tn)
     low, high = card.interval

@@ -72,9 +72,9 @@ def in_one_sentence(training: Training) -> str:
         return f"{leaning[leans]}; {_irm_in_short(training)}."
     figure = {"accuracy": "accuracy", "dp_gap": "parity", "eo_gap": "equalized odds"}[winner.figure]
     gaps = {
-        own.method: own.dp_gap.mean
-        for own in training.results
-        if own.split == winner.split and own.dp_gap.mean is not None
+        result.method: result.dp_gap.mean
+        for result in training.results
+        if result.split == winner.split and result.dp_gap.mean is not None
     }
     worst = winner.method in gaps and min(gaps.values()) < gaps[winner.method] == max(gaps.values())
     return (

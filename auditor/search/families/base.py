@@ -53,10 +53,10 @@ class SearchedFamily(Family):
 
     @cached_property
     def on_own_columns(self) -> Family:
-        own = {name: column for name, column in self.columns.items() if not column.formula}
-        if len(own) == len(self.columns):
+        plain = {name: column for name, column in self.columns.items() if not column.formula}
+        if len(plain) == len(self.columns):
             return self
-        return type(self)(own, {name: self.sketches[name] for name in own}, self.groups, self.settings)
+        return type(self)(plain, {name: self.sketches[name] for name in plain}, self.groups, self.settings)
 
     def lengths_up_to(self, most: int) -> range:
         return range(0) if self.settings.plain else range(1, min(1, most) + 1)

@@ -29,8 +29,8 @@ class Comparisons(SearchedFamily):
     def conditions(self) -> frozenset[Condition]:
         if not self.lengths:
             return frozenset()
-        own = (name for name, column in self.columns.items() if not column.formula)
-        return _like_scale({name: (self.columns[name].kind, self.sketches[name]) for name in own})
+        plain = (name for name, column in self.columns.items() if not column.formula)
+        return _like_scale({name: (self.columns[name].kind, self.sketches[name]) for name in plain})
 
     def size(self, length: int, base_rate: float) -> int:
         return len(self.conditions)
@@ -53,8 +53,10 @@ class Comparisons(SearchedFamily):
         def examine(conditions: list[Condition]) -> None:
             counts = blocks.reduce(partial(_count, conditions), search.run, step)
             pairs, start = [], 0
-            for pair, own in groupby(conditions, _pair_of):
-                pairs.append((pair, slice(start, start := start + len(list(own)))))
+            for pair, of_pair in groupby(conditions, _pair_of):
+                stop = start + len(list(of_pair))
+                pairs.append((pair, slice(start, stop)))
+                start = stop
             search.screen.examine_list(search.groups, self, counts, pairs, lambda at: (conditions[at],))
 
         for done, _ in enumerate(search.each(examine, tasks), 1):
@@ -152,11 +154,11 @@ def _count(conditions: Sequence[Condition], block: Block, single: bool = True) -
 
     def masks() -> Iterator[Mask]:
         """One column against all its partners at once: many short calls would only queue for the GIL."""
-        for name, own in groupby((own for own in conditions if own.op == "="), lambda own: own.column):
+        for name, alike in groupby((c for c in conditions if c.op == "="), lambda c: c.column):
             if not block.table[name].ordered:
-                yield from (condition.mask(block.table) for condition in own)
+                yield from (condition.mask(block.table) for condition in alike)
                 continue
-            others, others_filled = stacked(tuple(str(condition.other) for condition in own))
+            others, others_filled = stacked(tuple(str(condition.other) for condition in alike))
             found = np.empty((len(others), 3, block.table.rows), dtype=bool)
             np.logical_and(filled(name), others_filled, out=found[:, 0])
             np.less(cells(name), others, out=found[:, 1])
@@ -165,7 +167,7 @@ def _count(conditions: Sequence[Condition], block: Block, single: bool = True) -
 
     counts = block.count(masks())
     # Equal are the rows that have both cells, neither of them less than the other.
-    equal = np.flatnonzero([own.op == "=" and block.table[own.column].ordered for own in conditions])
+    equal = np.flatnonzero([c.op == "=" and block.table[c.column].ordered for c in conditions])
     counts[:, equal] -= counts[:, equal + 1] + counts[:, equal + 2]
     tied = equal[counts[ROWS, equal].any(axis=1)]
     again = [at + step for at in tied if rounded.intersection(conditions[at].columns) for step in range(3)]

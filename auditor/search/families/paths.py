@@ -27,7 +27,9 @@ class PathColumns:
     @classmethod
     def of(cls, linked: Linked, path: Path, names: Sequence[str]) -> "PathColumns":
         # A lookup's column that has no gaps of its own is missing just where there is no row.
-        filled = (name for name, own in linked.tables[path.tables[-1]].columns.items() if not own.counts[-1])
+        filled = (
+            name for name, column in linked.tables[path.tables[-1]].columns.items() if not column.counts[-1]
+        )
         told = path.name in linked.lookups and (
             any(name in names for name in filled) or path.rows_by_owner[linked.owners(path)].all()
         )
@@ -62,8 +64,8 @@ class Existence(OnPaths):
     def _size(self) -> int:
         conditions = sum(
             len(column.common) + (2 * min(FINE_CUTS, len(column.values)) if len(column.cuts) else 0)
-            for own in self.paths
-            for column in own.columns
+            for along in self.paths
+            for column in along.columns
         )
         return 2 * (len(self.paths) + conditions)
 
@@ -75,7 +77,7 @@ class Existence(OnPaths):
         has = _lone_has(rule)
         if has is None or not has.where:
             return has is not None
-        columns = (column for own in self.paths if own.path.name == has.path for column in own.columns)
+        columns = (column for along in self.paths if along.path.name == has.path for column in along.columns)
         return any(
             has.where[0] in map(column.equal_to, column.common.tolist())
             for column in columns
@@ -98,10 +100,10 @@ class Totals(OnPaths):
     @cached_property
     def _size(self) -> int:
         totals = sum(
-            (1 + sum(len(column.common) + 2 * len(column.cuts) for column in own.columns))
-            * (2 + 2 * len(own.amounts))
-            for own in self.paths
-            if own.takes_totals
+            (1 + sum(len(column.common) + 2 * len(column.cuts) for column in along.columns))
+            * (2 + 2 * len(along.amounts))
+            for along in self.paths
+            if along.takes_totals
         )
         return totals * 2 * TOTAL_CUTS
 
@@ -132,7 +134,7 @@ def searched_paths(linked: Linked, names: Sequence[str]) -> list[PathColumns]:
     paths = (
         PathColumns.of(linked, path, names) for path in linked.paths.values() if path.rows_by_owner.any()
     )
-    return [own for own in paths if own.bare or own.columns or own.takes_totals]
+    return [along for along in paths if along.bare or along.columns or along.takes_totals]
 
 
 def _lone_has(rule: Rule) -> HasRow | None:

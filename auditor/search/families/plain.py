@@ -67,12 +67,14 @@ class Plain(SearchedFamily):
 
     def factor(self, length: int, base_rate: float) -> float:
         # Never less than for a shorter rule, or a condition that is always true could buy a verdict.
-        sizes = [max(1, self.size(own, base_rate)) * 2**own for own in range(1, length + 1)]
+        sizes = [max(1, self.size(size, base_rate)) * 2**size for size in range(1, length + 1)]
         return float(max(sizes)) * self.groups / self.share
 
     def holds(self, rule: Rule) -> bool:
         length = len(rule.columns)
-        conditions = [own for c in rule.conditions for own in as_thresholds(c, self.columns[c.column])]
+        conditions = [
+            threshold for c in rule.conditions for threshold in as_thresholds(c, self.columns[c.column])
+        ]
         return len(conditions) == length and all(
             self.columns[condition.column].holds(condition, length) for condition in conditions
         )
@@ -118,7 +120,9 @@ class Intervals(SearchedFamily):
 
     def holds(self, rule: Rule) -> bool:
         column = self.columns[rule.columns[0]]
-        bounds = [own for condition in rule.conditions for own in as_thresholds(condition, column)]
+        bounds = [
+            threshold for condition in rule.conditions for threshold in as_thresholds(condition, column)
+        ]
         if len(rule.columns) > 1 or [bound.op for bound in bounds] != [">", "<"]:
             return False
         return all(bound.value in column.interval_cuts for bound in bounds)
@@ -149,9 +153,9 @@ def _count_cubes(
     jobs = (
         job
         for first in range(max((len(batch.packs) for batch in batches), default=0))
-        for own in by_batch
-        if first < len(own.batch.packs)
-        for job in own.starting_at(first)
+        for cubes in by_batch
+        if first < len(cubes.batch.packs)
+        for job in cubes.starting_at(first)
     )
 
     def examine(lot: list[CubeJob]) -> list[CubeJob]:
@@ -188,7 +192,8 @@ def _in_lots(jobs: Iterable[CubeJob], size: Callable[[CubeJob], int], most: int)
     total = 0
     for job in jobs:
         lot.append(job)
-        if (total := total + size(job)) >= most:
+        total += size(job)
+        if total >= most:
             yield lot
             lot, total = [], 0
     if lot:

@@ -96,7 +96,7 @@ def best_sets(sets: list[Judged]) -> list[Judged]:
     """Of sets with a verdict, the shortest first: the best broad one and the best giveaway."""
     broad = [one for one in sets if one.grade != Grade.GIVEAWAY]
     giveaways = [one for one in sets if one.grade == Grade.GIVEAWAY]
-    return [_best(own) for own in (broad, giveaways) if own]
+    return [_best(found) for found in (broad, giveaways) if found]
 
 
 def _best(sets: list[Judged]) -> Judged:
