@@ -57,7 +57,8 @@ def ceilings(survey: Survey, limits: Thresholds) -> list[dict[str, Ceiling]]:
             sets = _rounded(_best_set(net, recall, tally, peers)) if takes_sets else [None] * len(plain)
             marks = _landmarks(tally, peers, np.stack([recall, false_rate]), column.kind == "text")
             for at, of_group in enumerate(found[peers]):
-                landmarks = tuple((value, *shares[:, at].round(5).tolist()) for value, shares in marks)
+                rates = ((value, shares[:, at].round(5).tolist()) for value, shares in marks)
+                landmarks = tuple((value, inside, outside) for value, (inside, outside) in rates)
                 of_group[name] = Ceiling(plain[at], sets[at], landmarks)
     return found
 

@@ -67,7 +67,7 @@ def gated(audit: AuditRecord, terms: Terms, remeasured: Remeasured | None = None
         min_impact_ratio=settings.min_impact_ratio,
     )
     is_compared = signed is not None and audit.command != "check"
-    pair = signed and Pair(audit, signed.model_copy(update={"outcomes": signed.counted_outcomes}))
+    pair = Pair(audit, signed.model_copy(update={"outcomes": signed.counted_outcomes})) if signed else None
     if pair and audit.groups:
         if is_compared:
             gate = gate.model_copy(update=_compared(pair, settings, remeasured))

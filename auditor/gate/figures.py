@@ -375,7 +375,7 @@ def _missing(pair: Pair, tolerance: float) -> Iterator[_Test]:
     for name in dict.fromkeys([*names, *(one.protected for one in pair.audit.chances)]):
         shares = _ungrouped(pair.signed, pair.signed_name(name)), _ungrouped(pair.audit, name)
         if all(shares) and any(share.value for share in shares):
-            about = {"protected": name, "group": NOT_RECORDED, "columns": (name,)}
+            about: dict[str, Any] = {"protected": name, "group": NOT_RECORDED, "columns": (name,)}
             yield _Test("missing", about, tolerance * _OF_THE_TOLERANCE_FOR_ALL_ROWS, shares)
     for new in pair.audit.outcomes:
         if (old := signed_outcomes(pair, new)) is None:

@@ -13,7 +13,7 @@ from auditor.gate.inherit import MonitorSettings, signed_score
 from auditor.gate.movers import with_movers
 from auditor.language.bind import bind, respelt
 from auditor.language.formula import formulas_among
-from auditor.language.rule import Rule
+from auditor.language.rule import Rule, Spelling
 from auditor.outcomes.groups import by_group
 from auditor.outcomes.kinds import Outcome
 from auditor.outcomes.reading import Reader, read_outcomes, require_direction
@@ -213,7 +213,7 @@ def _counted(prepared: Prepared, signed: AuditRecord, rules: Sequence[Rule]) -> 
 
 def _bound(rule: Rule, prepared: Prepared, signed: AuditRecord) -> Rule:
     """A column of 1 and 0 may have become one of true and false, or the other way round."""
-    spelling = {}
+    spelling: Spelling = {}
     for name, kind in _retyped([*rule.plain_columns, *rule.head.columns], prepared, signed).items():
         pairs = _TRUTHS.items() if kind == "text" else zip(_TRUTHS.values(), _TRUTHS, strict=True)
         spelling |= {(name, old): {new} for old, new in pairs}
