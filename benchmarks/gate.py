@@ -194,7 +194,7 @@ def own_audits():
         protected = ["sex", "race"] if path.name.startswith("KDD") else table.columns[-1]
         if not auditor.monitor(table, auditor.discover(table, protected, jobs=1), jobs=1).gate.passed:
             failed.append(path.name)
-    show("tables that fail against their own audit", len(failed), 0, "", ", ".join(failed))
+    print(f"{len(paths) - len(failed)} of {len(paths)} tables pass against their own audit", *failed)
 
 
 def measure(runs=40):

@@ -188,7 +188,7 @@ def _worst_first(worse: Sequence[Comparison]) -> tuple[Comparison, ...]:
     def tier(one: Comparison) -> int:
         if one.kind == "missing":
             return -1
-        if one.is_new or one.kind == "unadjusted":
+        if one.is_new:
             return 0
         if one.kind == "leakage":
             return 1 if one.protected not in explained else 4

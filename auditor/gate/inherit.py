@@ -247,7 +247,9 @@ def _with_known_direction(signed: AuditRecord) -> dict[str, Outcomes]:
         is_said = any(about == name or fold(text) in map(fold, map(as_text, values)) for about, text in named)
         # The label comes first here, and a prediction's side follows from it.
         follows = any(column != name for column in known)
-        if outcomes.positive is not None and (is_said or follows or favourable_values(name, values)):
+        if outcomes.positive is not None and (
+            is_said or follows or outcomes.is_amount or favourable_values(name, values)
+        ):
             known[name] = outcomes
     return known
 

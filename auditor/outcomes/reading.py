@@ -134,7 +134,9 @@ class Reader:
 
     def in_numbers(self, name: str, label: Outcome | None) -> list[Outcome | None]:
         """A prediction in numbers, and the label. That of an amount is an amount, unless it is to be cut."""
-        if self._is_cut or not (isinstance(label, Amount) or (label is None and sense_of_amount(name))):
+        # A signed score hands on its cutoff, so what is inherited without one was an amount.
+        is_amount = label is None and (sense_of_amount(name) or self.settings.inherits("prediction"))
+        if self._is_cut or not (isinstance(label, Amount) or is_amount):
             return [self.score(name, label if isinstance(label, Selection) else None), label]
         amount = self._amount(name)
         if not isinstance(label, Amount):

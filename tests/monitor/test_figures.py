@@ -207,6 +207,13 @@ def test_an_amount_that_is_better_low_or_lies_below_zero(now, end, shift, kind):
     assert first(auditor.monitor(now, signed)) == (kind, "F")
 
 
+def test_a_predicted_amount_stays_one_while_its_label_is_late(now):
+    then, now = (table.assign(offer=table.pay * (1 + table.hours / 400)) for table in (loans(0), now))
+    signed = auditor.audit(then, "sex", prediction="offer", **PAID)
+    now = now.assign(pay=None, offer=now.offer.mask(now.sex == "F", 0.85 * now.offer))
+    assert first(auditor.monitor(now, signed)) == ("mean ratio", "F")
+
+
 def test_a_gap_within_one_segment(now):
     then, now = (table.assign(site=np.where(table.index % 2, "a", "b")) for table in (loans(0), now))
     signed = auditor.audit(then, "sex", by="site", **PAID)
