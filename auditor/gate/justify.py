@@ -153,11 +153,13 @@ def _ceiling(audit: AuditRecord, finding: Finding) -> tuple[float, float, float]
     The ceiling of sets counts every rare value as a hit, so it would clear any growth where most are rare.
     """
     ceiling = own_group(audit, finding).ceilings.get(finding.columns[0])
+    if ceiling is None:
+        return None
     values = next(
         (own.reading.distinct for own in audit.columns if own.reading.name == finding.columns[0]), 0
     )
     is_tight = values and audit.rows >= _ROWS_A_VALUE * values
-    return ceiling and (ceiling.sets if is_tight and ceiling.sets else ceiling.plain)
+    return ceiling.sets if is_tight and ceiling.sets else ceiling.plain
 
 
 def _seen(finding: Finding, ceiling: tuple[float, float, float] | None = None) -> Seen:
