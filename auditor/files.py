@@ -74,3 +74,12 @@ def _is_device(output: PathLike) -> bool:
 
 def _unwritable(output: PathLike, error: OSError) -> InputError:
     return InputError(f"Cannot write {output}: {error.strerror or error}.")
+
+
+def make_folder(folder: PathLike) -> Path:
+    root = Path(folder).expanduser()
+    try:
+        root.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"Cannot make the folder {folder}: {error.strerror}.") from None
+    return root

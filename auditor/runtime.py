@@ -1,4 +1,4 @@
-"""What every stage shares while it runs: the deadline, the cores and the progress display."""
+"""What every stage shares while it runs: the deadline, the cores, the progress and what went wrong."""
 
 import os
 import time
@@ -11,7 +11,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
-from auditor.errors import OutOfTimeError
+from auditor.errors import EngineError, OutOfTimeError
 
 T = TypeVar("T")
 U = TypeVar("U")
@@ -97,3 +97,17 @@ def _warning_filters_kept() -> Iterator[None]:
     with warnings.catch_warnings():
         warnings.showwarning = show_others
         yield
+
+
+class Problems(list[str]):
+    """What was cut short or failed, in sentences."""
+
+    @contextmanager
+    def during(self, stage: str) -> Iterator[None]:
+        """A stage that runs out of time or fails leaves a sentence here, and the next one starts."""
+        try:
+            yield
+        except OutOfTimeError:
+            self.append(f"{stage} ran out of time.")
+        except EngineError as error:
+            self.append(str(error))

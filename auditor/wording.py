@@ -1,8 +1,12 @@
-"""Figures as sentences show them, the same in every output."""
+"""Figures, lists and users' text as sentences show them, the same in every output."""
 
 import math
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Sequence
 from typing import Self
+
+# Control characters, line separators, lone surrogates and the marks that reorder the text around them.
+_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
 
 class Bound(float):
@@ -59,3 +63,13 @@ def series(items: Iterable[object], word: str = "and") -> str:
 def counted(count: float, noun: str) -> str:
     """1 row, 2 rows."""
     return f"{amount(count)} {noun}{'' if count == 1 else 's'}"
+
+
+def plain(text: str) -> str:
+    """``text`` on one line, with control characters and terminal escapes spelt out, as in ``\\x1b``."""
+    return _UNSAFE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+
+
+def some(items: Sequence[str], most: int) -> str:
+    """a, b and 3 more."""
+    return series(items if len(items) <= most + 1 else [*items[:most], f"{len(items) - most:,} more"])

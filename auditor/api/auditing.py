@@ -174,7 +174,7 @@ def check(
     saved: list[Rule] = []
     earlier = None
     if audit is not None:
-        earlier = audit if isinstance(audit, AuditRecord) else load(audit)
+        earlier = as_record(audit)
         saved = [finding.rule for finding in earlier.findings]
         settings: Settings = settings_after(earlier, options, table, RetestSettings)
     elif given:
@@ -196,6 +196,10 @@ def load(path: PathLike) -> Audit:
     return Audit.of(from_json(saved, str(path)))
 
 
+def as_record(saved: AuditRecord | PathLike) -> AuditRecord:
+    return saved if isinstance(saved, AuditRecord) else load(saved)
+
+
 def with_terms(
     kind: type[S], options: Mapping[str, Any], fail_on_proxy: bool, baseline: AuditRecord | PathLike | None
 ) -> tuple[S, Terms]:
@@ -204,7 +208,7 @@ def with_terms(
     if baseline is not None:
         if not fail_on_proxy:
             raise InputError("--baseline only changes what --fail-on-proxy fails on. Give both.")
-        signed = as_baseline(baseline if isinstance(baseline, AuditRecord) else load(baseline))
+        signed = as_baseline(as_record(baseline))
         require_same_thresholds(settings, signed)
         settings = kind.build({**options, "bands": with_signed_bands(signed, settings)})
     return settings, Terms(GateSettings.among(settings.stored()), fail_on_proxy, signed, sha256_of(baseline))

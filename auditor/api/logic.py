@@ -6,10 +6,10 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from auditor.api.auditing import load
+from auditor.api.auditing import as_record
 from auditor.api.keywords import UNSET, ByColumn, OneOrMore, Protected, options_in, with_series
 from auditor.errors import InputError
-from auditor.files import PathLike, check_outputs, write_file
+from auditor.files import PathLike, check_outputs, make_folder, write_file
 from auditor.logic.linked import linked_samples
 from auditor.logic.popper import programs
 from auditor.logic.prolog import bridge, export
@@ -112,10 +112,7 @@ def encode(
 
 def _write(tasks: list[EncodedTask], folders: list[Path], inputs: list[str | Path]) -> None:
     for folder in folders:
-        try:
-            folder.mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            raise InputError(f"Cannot make the folder {folder}: {error.strerror}.") from None
+        make_folder(folder)
     texts = {
         at / name: text for task, at in zip(tasks, folders, strict=True) for name, text in task.files.items()
     }
@@ -126,7 +123,7 @@ def _write(tasks: list[EncodedTask], folders: list[Path], inputs: list[str | Pat
 
 def to_prolog(audit: AuditRecord | PathLike, table: Any = None, **options: Any) -> str:
     """The findings and scorecards as a program for ``swipl``; with ``table``, also the cells they read."""
-    record = audit if isinstance(audit, AuditRecord) else load(audit)
+    record = as_record(audit)
     cells = None if table is None else _read(table, record, options)[0]
     return export.program(record.findings, cells, record.scorecards)
 
@@ -140,7 +137,7 @@ class PrologSession:
 
     def __init__(self, table: Any, audit: AuditRecord | PathLike, **options: Any) -> None:
         bridge.janus()
-        record = audit if isinstance(audit, AuditRecord) else load(audit)
+        record = as_record(audit)
         self._table, settings = _read(table, record, options)
         self._scorecards = [
             card for card in record.scorecards if set(card.columns) <= self._table.columns.keys()

@@ -7,8 +7,7 @@ from auditor.files import PathLike, require_new, write_file
 from auditor.gate.decision import Terms, gated
 from auditor.gate.decisions_file import starter
 from auditor.gate.inherit import OF_FORMAT_1, require_same_thresholds
-from auditor.record.audit import AuditRecord, ColumnRecord, GroupRecord, SweepLevel
-from auditor.record.engine_run import EngineRun
+from auditor.record.audit import AuditRecord, ColumnRecord, EngineRun, GroupRecord, SweepLevel
 from auditor.record.finding import Findings
 from auditor.record.lists import Records, with_lists
 from auditor.record.outcomes import Outcomes

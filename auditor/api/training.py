@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
-from pathlib import Path
 from typing import Any, Literal
 
 import pandas as pd
@@ -12,7 +11,7 @@ from auditor.api.auditing import with_terms
 from auditor.api.keywords import UNSET, ByColumn, OneOrMore, Protected, options_in, with_series
 from auditor.api.result import Audit
 from auditor.errors import InputError
-from auditor.files import PathLike
+from auditor.files import PathLike, make_folder
 from auditor.gate.decision import Terms, gated
 from auditor.language.rule import Rule
 from auditor.pipeline.train import AllSettings, ready
@@ -138,15 +137,6 @@ def run_training(source: Any, settings: AllSettings, run: Run, terms: Terms | No
     result = TrainedAudit.of(gated(record, terms or Terms()))
     result._models = {method: fitted(predictor) for method, predictor in predictors.items()}
     return result
-
-
-def make_folder(folder: PathLike) -> Path:
-    root = Path(folder).expanduser()
-    try:
-        root.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"Cannot make the folder {folder}: {error.strerror}.") from None
-    return root
 
 
 def experiments(

@@ -10,6 +10,7 @@ import typer
 
 from auditor.errors import MissingDependencyError
 from auditor.version import __version__
+from auditor.wording import plain
 
 
 def doctor(
@@ -18,7 +19,6 @@ def doctor(
     ] = None,
 ) -> None:
     """Say which optional parts work, and how to get the others."""
-    from auditor.report.escaping import plain
     from auditor.runtime import Run
 
     parts: dict[str, Callable[[], str]] = {

@@ -10,6 +10,7 @@ from auditor.settings import Settings
 from auditor.settings.links import LinkSettings
 from auditor.settings.reading import FormatSettings
 from auditor.settings.search import ResourceSettings
+from auditor.wording import counted, plain
 
 _READING = {
     "ignore",
@@ -30,8 +31,6 @@ def inspect(table: TableArgument, **options: Any) -> None:
 
     from auditor.api import inspection
     from auditor.language.literal import literal
-    from auditor.report.escaping import plain
-    from auditor.wording import counted
 
     with progress_display() as progress:
         found = inspection.inspect(table, progress=progress, **options)

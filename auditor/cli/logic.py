@@ -9,6 +9,7 @@ from auditor.cli.process import print_file, progress_display, say
 from auditor.files import check_outputs, write_file
 from auditor.settings import Settings
 from auditor.settings.links import related_files
+from auditor.wording import plain
 
 _UNUSED = "engine plain sweep leakage keep cost runs popper_python verify positive alpha"
 _UNUSED += " reference approval_rate cutoff"
@@ -22,7 +23,6 @@ def encode(
 ) -> None:
     """Write a sample of the table as tasks for Popper: bias.pl, bk.pl and exs.pl."""
     from auditor.api import logic
-    from auditor.report.escaping import plain
 
     with progress_display() as progress:
         tasks = logic.encode(table, out=out, progress=progress, **options)

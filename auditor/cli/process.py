@@ -17,6 +17,7 @@ from typing import Any, TextIO
 
 from auditor.errors import AuditorError, InputError, MissingDependencyError
 from auditor.runtime import Progress
+from auditor.wording import plain
 
 GATE_FAILED, BAD_INPUT, CUT_SHORT = 1, 2, 3
 _BY_SIGNAL = 128
@@ -27,8 +28,6 @@ _SECONDS_TO_ESTIMATE = 2
 
 def say(message: object) -> None:
     """One line on standard error, in which no value can act as a terminal escape."""
-    from auditor.report.escaping import plain
-
     print(plain(str(message)), file=sys.stderr)
 
 

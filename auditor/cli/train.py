@@ -17,7 +17,7 @@ from auditor.cli.options import (
 from auditor.cli.outputs import Outputs
 from auditor.cli.process import CUT_SHORT, progress_display, say
 from auditor.errors import InputError
-from auditor.files import check_outputs
+from auditor.files import check_outputs, make_folder
 from auditor.settings import Settings
 from auditor.settings.reading import FormatSettings
 from auditor.settings.training import ProxySettings, TrainSettings
@@ -54,7 +54,7 @@ def train(
     from auditor.record.training import Method
 
     if save_models is not None:
-        folder = training.make_folder(save_models)
+        folder = make_folder(save_models)
         models = [folder / f"{method}.safetensors" for method in get_args(Method)]
         check_outputs([*models, json, html, csv], inputs)
     outputs.check(*inputs, options=options)
@@ -77,7 +77,7 @@ def toxicity(table: TableArgument, out: _OutOption = None, config: str | None = 
     """Compare ERM and IRM on Civil Comments, for each of four identities."""
     from rich.console import Console
 
-    from auditor.api.training import experiments, make_folder
+    from auditor.api.training import experiments
     from auditor.report.terminal import summary
     from auditor.training.toxicity import IDENTITIES
 

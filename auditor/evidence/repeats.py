@@ -16,8 +16,7 @@ import numpy as np
 import pandas as pd
 
 from auditor.evidence.block import on_grid
-from auditor.evidence.people import People
-from auditor.evidence.roles import Roles
+from auditor.evidence.roles import People, Roles
 from auditor.runtime import Run
 from auditor.settings import Settings
 from auditor.table.column import Array, Column

@@ -242,16 +242,15 @@ def _sampling(audit: AuditRecord, finding: Finding) -> Sampling:
     """A rule without a verdict has none of its own."""
     if finding.sampling:
         return finding.sampling
-    counts = Counts(finding.tp, finding.fp, finding.fn, finding.tn)
     members, others = sizes(audit, own_group(audit, finding))
-    recall, false_rate = counts.recall, ratio(finding.fp, finding.fp + finding.tn)
+    recall, false_rate = ratio(finding.tp, finding.tp + finding.fn), finding.false_rate
     rows = Counts(recall * members, false_rate * others, (1 - recall) * members, (1 - false_rate) * others)
     return Sampling.of(rows, rows, (), audit.search.rules if audit.search else 1)
 
 
 def matches_of(audit: AuditRecord, finding: Finding) -> Matches:
-    sampling, false_rate = _sampling(audit, finding), ratio(finding.fp, finding.fp + finding.tn)
-    return Matches(Share(finding.recall, sampling.members), Share(false_rate, sampling.others))
+    sampling = _sampling(audit, finding)
+    return Matches(Share(finding.recall, sampling.members), Share(finding.false_rate, sampling.others))
 
 
 def _clearest(rises: list[_Rise]) -> _Rise:

@@ -198,7 +198,7 @@ class Equals(ConditionKind):
         return [cell(column, value)]
 
 
-class Answer(Equals):
+class TrueOrFalse(Equals):
     """That a question is True or False, which is said without either word."""
 
     def text(self, condition: Condition) -> str:
@@ -305,7 +305,7 @@ class OneOf(ConditionKind):
         return isinstance(value, _COLLECTIONS) and len(value) > 0
 
 
-class Comparison(ConditionKind):
+class TwoColumns(ConditionKind):
     ops = ("=", "<", ">")
     on_two_columns = True
 
@@ -354,10 +354,10 @@ class Comparison(ConditionKind):
         return replace(condition, column=column, other=other)
 
 
-KINDS: tuple[ConditionKind, ...] = (Equals(), Missing(), Threshold(), OneOf(), Comparison())
+KINDS: tuple[ConditionKind, ...] = (Equals(), Missing(), Threshold(), OneOf(), TwoColumns())
 """The plainest first."""
 _BY_FORM = {(op, kind.on_two_columns): kind for kind in KINDS for op in kind.ops}
-_ANSWER = Answer()
+_ANSWER = TrueOrFalse()
 
 
 def _require_order(column: str, kind: Kind) -> None:

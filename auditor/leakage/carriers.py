@@ -23,8 +23,8 @@ from auditor.leakage.proposals import Bins, Body, Proposer, affirmed, columns_in
 from auditor.learn.sample import SAMPLE_ROWS, Pool, Sample
 from auditor.learn.splits import hold_back, smaller_side
 from auditor.outcomes.means import HUGE
-from auditor.record.carriers import Carrier, Unexplained
 from auditor.record.finding import Finding
+from auditor.record.outcomes import Carrier, Unexplained
 from auditor.runtime import Run
 from auditor.stats import Z95, Estimate, effective_people
 from auditor.table.column import Array, Mask

@@ -10,7 +10,7 @@ from typing import Protocol, get_args
 
 from auditor.evidence.survey import Survey
 from auditor.evidence.validate import Proposal
-from auditor.record.engine_run import EngineRun
+from auditor.record.audit import EngineRun
 from auditor.runtime import Run
 from auditor.search.reach import Reach
 from auditor.settings import Settings

@@ -18,7 +18,7 @@ from auditor.language.formula import YES, formula_of
 from auditor.language.formulas.aggregates import HasRow
 from auditor.language.rule import Rule
 from auditor.linked.relations import Hanging, rows_along, thinned
-from auditor.logic.sample import Sample
+from auditor.logic.sample import TaskSample
 from auditor.logic.task import Relation, relations
 from auditor.search.selections import RelatedColumn, columns_along
 from auditor.settings import Settings
@@ -41,7 +41,7 @@ _PAIRS_OF_COLUMNS, _PAIRS_ON_EACH = 4, 6
 
 
 @dataclass(frozen=True)
-class LinkedSample(Sample):
+class LinkedSample(TaskSample):
     """A learned clause is a set of conditions, on the main row or on the path's tables."""
 
     path: Path
@@ -187,7 +187,7 @@ def linked_samples(table: Table, roles: Roles, settings: Settings) -> Iterator[L
             yield LinkedSample(target, drawn, labels, weights, weights**2, drawn, False, 0, 0, path, names)
 
 
-def thinning_notices(samples: Iterable[Sample]) -> Iterator[Notice]:
+def thinning_notices(samples: Iterable[TaskSample]) -> Iterator[Notice]:
     linked = (sample for sample in samples if isinstance(sample, LinkedSample))
     if names := sorted(
         {drawn.path.name for drawn in linked if drawn.path is not drawn.linked.path(drawn.path.name)}

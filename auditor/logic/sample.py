@@ -17,7 +17,7 @@ _STREAMED_ROWS = 200_000
 
 
 @dataclass(frozen=True)
-class Sample:
+class TaskSample:
     """``rows`` are the examples, ``labels`` their positions in ``target.groups``.
 
     ``weights`` says how much of the table each example stands for, and ``squares`` adds up the squared
@@ -56,7 +56,7 @@ def rows_to_draw_from(dataset: Dataset, settings: Settings, run: Run) -> Table:
     return dataset.sample(size, settings.seed, run)
 
 
-def draw(table: Table, roles: Roles, target: Target, settings: Settings, number: int) -> Sample:
+def draw(table: Table, roles: Roles, target: Target, settings: Settings, number: int) -> TaskSample:
     """The sample of run ``number``. Rows are drawn in proportion to their survey weight."""
     labels, weights = target.labels(table), roles.weights(table)
     weights = np.ones(table.rows) if weights is None else weights
@@ -79,7 +79,7 @@ def draw(table: Table, roles: Roles, target: Target, settings: Settings, number:
     weights, squares = (np.bincount(speaker[agrees], weights[agrees] ** power)[kept] for power in (1, 2))
     dropped = int((speaker < 0).sum())
     merged, whole = seen.rows - len(kept) - dropped, len(drawn) == len(rows)
-    return Sample(target, seen.take(kept), labels[kept], weights, squares, seen, whole, merged, dropped)
+    return TaskSample(target, seen.take(kept), labels[kept], weights, squares, seen, whole, merged, dropped)
 
 
 def vote(table: Table, labels: Array, weights: Array) -> Array:

@@ -12,9 +12,9 @@ from auditor.evidence.validate import Proposal
 from auditor.language.rule import Rule
 from auditor.logic.engines import Proposed
 from auditor.logic.linked import LinkedSample, linked_samples, thinning_notices
-from auditor.logic.sample import Sample, draw, rows_to_draw_from
+from auditor.logic.sample import TaskSample, draw, rows_to_draw_from
 from auditor.logic.task import Learned
-from auditor.record.engine_run import EngineRun
+from auditor.record.audit import EngineRun
 from auditor.runtime import Run
 from auditor.settings import Settings
 from auditor.table.dataset import Dataset, concatenate
@@ -28,7 +28,7 @@ class SampledEngine(ABC):
     name: str
 
     @abstractmethod
-    def tasks(self, sample: Sample, space: Space, settings: Settings, run: Run) -> list[Task]:
+    def tasks(self, sample: TaskSample, space: Space, settings: Settings, run: Run) -> list[Task]:
         """The work on one sample, in pieces that can run side by side."""
 
     def propose(self, dataset: Dataset, survey: Survey, settings: Settings, run: Run) -> Proposed:
@@ -62,7 +62,9 @@ class SampledEngine(ABC):
         ]
         return Proposed(list(proposals.values()), runs=runs, notices=notices, problems=problems)
 
-    def _recorded(self, number: int, sample: Sample, learned: list[Learned], settings: Settings) -> EngineRun:
+    def _recorded(
+        self, number: int, sample: TaskSample, learned: list[Learned], settings: Settings
+    ) -> EngineRun:
         problems = dict.fromkeys(result.problem for result in learned if result.problem)
         return EngineRun(
             engine=self.name,
@@ -80,7 +82,7 @@ class SampledEngine(ABC):
         )
 
 
-def _samples(table: Table, roles: Roles, settings: Settings) -> Iterator[tuple[int, Sample]]:
+def _samples(table: Table, roles: Roles, settings: Settings) -> Iterator[tuple[int, TaskSample]]:
     for target in roles.targets:
         for number in range(1, settings.runs + 1):
             sample = draw(table, roles, target, settings, number)

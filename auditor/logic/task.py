@@ -16,7 +16,7 @@ from auditor.evidence.space import Space
 from auditor.evidence.verdicts import Criteria, Grade, least_strength
 from auditor.language.literal import as_text, span
 from auditor.language.rule import Rule
-from auditor.logic.sample import Sample
+from auditor.logic.sample import TaskSample
 from auditor.settings import Settings, Thresholds
 from auditor.table.column import Column, Kind, Mask, Value, to_value
 
@@ -133,7 +133,7 @@ def with_parts(rule: Rule) -> list[Rule]:
 
 
 def relations(
-    sample: Sample, group: int, space: Space, settings: Settings, length: int, most_cuts: int | None
+    sample: TaskSample, group: int, space: Space, settings: Settings, length: int, most_cuts: int | None
 ) -> list[Relation]:
     """The candidates as relations, for rules of ``length`` columns about one group.
 
@@ -157,7 +157,7 @@ def relations(
     return found
 
 
-def _promising(column: Column, sample: Sample, group: int, limits: Thresholds) -> Mask:
+def _promising(column: Column, sample: TaskSample, group: int, limits: Thresholds) -> Mask:
     """Which values reach the recall threshold among the examples, or look like a giveaway."""
     is_member = sample.labels == group
     members, others, squares = (

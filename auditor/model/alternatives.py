@@ -13,7 +13,7 @@ from auditor.model import recipes
 from auditor.model.adapter import ModelError
 from auditor.model.attribution import Pairs, positions, revealing, steps
 from auditor.model.judge import Trial, approvals, best_of, conclude, groups_behind, is_measurable
-from auditor.model.recipes import UNCHANGED, Recipe
+from auditor.model.recipes import UNCHANGED, RefitPlan
 from auditor.model.refit import Refitter
 from auditor.model.replica import SAMPLE_ROWS, Replica
 from auditor.outcomes.kinds import Amount
@@ -36,7 +36,7 @@ _OF_THE_GAP = 0.05
 class _Entry:
     """A candidate in its ``first`` round, and as it was ``last`` measured."""
 
-    recipe: Recipe
+    recipe: RefitPlan
     first: Trial
     last: Trial
     screened: bool = False
@@ -48,7 +48,7 @@ class Candidates:
     """What it takes to hand over any alternative of a search, by its position."""
 
     refitter: Refitter
-    recipes: Sequence[Recipe]
+    recipes: Sequence[RefitPlan]
     challengers: Mapping[str, Any]
     fitted: dict[int, Any] = field(default_factory=dict)
 
@@ -63,7 +63,7 @@ class Candidates:
         return self.fitted[position]
 
 
-class Search:
+class AlternativeFinder:
     """One search. What it could not try is left in ``notes`` and ``failures``.
 
     Every refit first gets one fit, on a sample of a large table. Those with a chance are then measured on
@@ -212,7 +212,7 @@ class Search:
             return None
         barred: Objection | None = "reads protected" if challenger.subject.protected_inputs else None
         return _Entry(
-            Recipe("challenger", name),
+            RefitPlan("challenger", name),
             trial,
             trial,
             barred="has seen the rows" if challenger.has_seen else barred,
@@ -225,7 +225,7 @@ class Search:
         free = [name for name in [column.column for column in columns] or inputs if name not in kept]
         planned = [*recipes.drops(columns, findings, free), *recipes.merges(self.sample.rows, findings, free)]
         if subject.protected_inputs:
-            planned.insert(0, Recipe("drop", "drop the protected columns", subject.protected_inputs))
+            planned.insert(0, RefitPlan("drop", "drop the protected columns", subject.protected_inputs))
         self._measured(UNCHANGED, self.sample, both=False)  # Once, before the threads need it.
         entries = list(filter(None, self.run.map(self._entered, planned)))
         if self.whole.takes_weights:
@@ -260,7 +260,7 @@ class Search:
         return entries
 
     def _ladder(
-        self, recipe: Recipe, measure: Callable[[Recipe], _Entry | None] | None = None
+        self, recipe: RefitPlan, measure: Callable[[RefitPlan], _Entry | None] | None = None
     ) -> list[_Entry]:
         """Seeks the greatest strength that holds. With ``measure``, the first that does.
 
@@ -283,7 +283,7 @@ class Search:
             recipe = replace(recipe, strength=strength if low < strength < high else (low + high) / 2)
         return sorted(entries, key=lambda entry: entry.recipe.strength)
 
-    def _entered(self, recipe: Recipe, in_full: bool = False) -> _Entry | None:
+    def _entered(self, recipe: RefitPlan, in_full: bool = False) -> _Entry | None:
         self.run.check()
         self._fits += 1
         self.run.report("Fitting alternatives", min(self._fits, _USUAL_FITS - 1), _USUAL_FITS)
@@ -298,7 +298,7 @@ class Search:
             return None
         return _Entry(recipe, first, first, screened=True)
 
-    def _measured(self, recipe: Recipe, refitter: Refitter, *, both: bool) -> Trial:
+    def _measured(self, recipe: RefitPlan, refitter: Refitter, *, both: bool) -> Trial:
         model, replica = refitter.predictions(recipe, self.rate, both=both), self.replica
         if both:
             return self._trial(model, replica.unchanged, replica.standard)
@@ -318,7 +318,7 @@ class Search:
         }
 
 
-def _name(recipe: Recipe, entries: Sequence[_Entry]) -> str:
+def _name(recipe: RefitPlan, entries: Sequence[_Entry]) -> str:
     """Those of one kind that differ in strength are told apart by their rank."""
     strengths = sorted(entry.recipe.strength for entry in entries if entry.recipe.family == recipe.family)
     if not recipe.strength or len(strengths) < 2:
@@ -352,7 +352,7 @@ class _Favouring:
         ]
         self.before = self._steps(UNCHANGED) if proxies else np.zeros((len(self.pairs.weights), len(inputs)))
 
-    def columns(self, recipe: Recipe) -> tuple[str, ...]:
+    def columns(self, recipe: RefitPlan) -> tuple[str, ...]:
         """Those that raise members above the reference, by clearly more than they did in the baseline."""
         if not self.watched:
             return ()
@@ -366,7 +366,7 @@ class _Favouring:
                 flagged.append(name)
         return tuple(dict.fromkeys(flagged))
 
-    def _steps(self, recipe: Recipe) -> Array:
+    def _steps(self, recipe: RefitPlan) -> Array:
         """In standard deviations of the model's scores, since weights change their scale."""
         model = self.refitter.on_half(recipe, 0)[0]
         changes = steps(partial(self.refitter.scores, model), self.frame, self.pairs, self.run)

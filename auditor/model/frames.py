@@ -14,8 +14,8 @@ from pyarrow.csv import ConvertOptions
 
 from auditor.reading.column_types.options import missing_words
 from auditor.reading.formats.database import is_database
+from auditor.reading.formats.isolated import statistical_format
 from auditor.reading.formats.opening import Opener
-from auditor.reading.formats.statistical import statistical_format
 from auditor.reading.raw import RawTable, column_names
 from auditor.reading.read import is_dask
 from auditor.runtime import Run

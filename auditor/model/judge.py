@@ -7,7 +7,7 @@ from functools import cached_property
 from auditor.learn.comparing import Cases, Contrast, Predictions, as_rate
 from auditor.model.adapter import ModelError
 from auditor.outcomes.references import LEAST_ROWS
-from auditor.record.model import Approvals, Conclusion, GroupChange, Objection, Performance
+from auditor.record.model import Approvals, Conclusion, Objection, Performance, RatioChange
 from auditor.stats import Z95, Estimate, z_limit
 from auditor.table.table import RARE
 
@@ -39,7 +39,7 @@ def is_measurable(rows: Cases, contrast: Contrast, least: int) -> bool:
     return min(contrast.sizes(rows)) >= least
 
 
-def changes(model: Predictions, baseline: Predictions, contrasts: Sequence[Contrast]) -> list[GroupChange]:
+def changes(model: Predictions, baseline: Predictions, contrasts: Sequence[Contrast]) -> list[RatioChange]:
     """A group is worse off if its ratio falls beyond chance and ends below 1.
 
     At one approval rate a reference must give up places, so a fall in the rate itself is no harm.
@@ -51,7 +51,7 @@ def changes(model: Predictions, baseline: Predictions, contrasts: Sequence[Contr
             change = after - before
             worse = change.value + z_limit(len(contrasts) - 1) * change.error < 0 and after.value < 1
             results.append(
-                GroupChange(
+                RatioChange(
                     **contrast.names,
                     before=before.value,
                     after=after.value,
@@ -139,7 +139,7 @@ class Trial:
         return self.loss.interval[0] > self.max_loss
 
     @cached_property
-    def changes(self) -> list[GroupChange]:
+    def changes(self) -> list[RatioChange]:
         return changes(self.model, self.given, self.contrasts)
 
     @cached_property

@@ -17,7 +17,7 @@ from auditor.pickles import Pickled
 from auditor.record.finding import Finding
 from auditor.record.model import LEADING_SHARE, Family, ModelColumn
 from auditor.table.column import Array
-from auditor.wording import series
+from auditor.wording import series, some
 
 _LEADING, _MERGED = 4, 3
 _PENALTIES = (1, 10, 300)
@@ -48,7 +48,7 @@ class Merge(Pickled):
 
 
 @dataclass(frozen=True)
-class Recipe:
+class RefitPlan:
     family: Family
     name: str
     columns: tuple[str, ...] = ()
@@ -69,19 +69,21 @@ class Recipe:
         return self.family in ("weights", "costs")
 
 
-UNCHANGED = Recipe("baseline", "refitted unchanged")
+UNCHANGED = RefitPlan("baseline", "refitted unchanged")
 
 
-def lifting(behind: Sequence[Contrast], is_amount: bool) -> list[Recipe]:
+def lifting(behind: Sequence[Contrast], is_amount: bool) -> list[RefitPlan]:
     """The two that can be made stronger or weaker."""
     bonus = "a bonus in training for" if is_amount else "a bonus for approving"
     return [
-        Recipe("weights", "more weight on good cases of the groups behind", strength=1, behind=behind),
-        Recipe("costs", f"{bonus} the groups behind", strength=1, behind=behind),
+        RefitPlan("weights", "more weight on good cases of the groups behind", strength=1, behind=behind),
+        RefitPlan("costs", f"{bonus} the groups behind", strength=1, behind=behind),
     ]
 
 
-def drops(columns: Sequence[ModelColumn], findings: Sequence[Finding], free: Sequence[str]) -> list[Recipe]:
+def drops(
+    columns: Sequence[ModelColumn], findings: Sequence[Finding], free: Sequence[str]
+) -> list[RefitPlan]:
     """Each leading column with those that replace it; those in turn; the stand-ins; and every proxy.
 
     ``columns`` are those of one gap, and ``free`` the model's columns that may go.
@@ -95,13 +97,13 @@ def drops(columns: Sequence[ModelColumn], findings: Sequence[Finding], free: Seq
     sets.append({name for name in free if blamed.intersection(sources_of([name]))})
     ordered = dict.fromkeys(tuple(name for name in free if name in names) for names in sets)
     return [
-        Recipe("drop", f"drop {_listed(names)}", names)
+        RefitPlan("drop", f"drop {some(names, 3)}", names)
         for names in ordered
         if names and len(names) < len(columns or free)
     ]
 
 
-def merges(rows: Rows, findings: Sequence[Finding], names: Sequence[str]) -> list[Recipe]:
+def merges(rows: Rows, findings: Sequence[Finding], names: Sequence[str]) -> list[RefitPlan]:
     """For each of the first columns that a finding names, and for all of those at once."""
     recipes = []
     for name in names:
@@ -112,12 +114,12 @@ def merges(rows: Rows, findings: Sequence[Finding], names: Sequence[str]) -> lis
             if finding.confirmed and finding.columns == (name,) and condition.columns == (name,)
         ]
         if merge := _merge(rows, name, conditions):
-            recipes.append(Recipe("merge", f"merge values of {name}", (name,), (merge,)))
+            recipes.append(RefitPlan("merge", f"merge values of {name}", (name,), (merge,)))
     recipes = recipes[:_MERGED]
     if len(recipes) > 1:
         columns = tuple(recipe.columns[0] for recipe in recipes)
         together = tuple(recipe.merges[0] for recipe in recipes)
-        recipes.append(Recipe("merge", f"merge values of {_listed(columns)}", columns, together))
+        recipes.append(RefitPlan("merge", f"merge values of {some(columns, 3)}", columns, together))
     return recipes
 
 
@@ -143,15 +145,15 @@ def _merge(rows: Rows, name: str, conditions: Sequence[Condition]) -> Merge | No
     return Merge(label, tuple(named), named[0]) if len(named) > 1 else None
 
 
-def invariant(findings: Sequence[Finding]) -> Iterator[Recipe]:
+def invariant(findings: Sequence[Finding]) -> Iterator[RefitPlan]:
     """IRM at each penalty, in the environments where the leading finding agrees with the label, and not."""
     leading = next((finding for finding in findings if finding.confirmed), None)
     if leading and find_spec("torch"):
         for penalty in _PENALTIES:
-            yield Recipe("irm", "logistic IRM", strength=penalty, proxy=leading)
+            yield RefitPlan("irm", "logistic IRM", strength=penalty, proxy=leading)
 
 
-def answers(recipe: Recipe, rows: Rows) -> tuple[Array, Array]:
+def answers(recipe: RefitPlan, rows: Rows) -> tuple[Array, Array]:
     """What a model learns for each row, an amount or 1 for favourable, and with which weight."""
     amounts, weights = rows.amounts, np.ones(len(rows))
     truth = rows.truth if amounts is None else amounts
@@ -194,7 +196,3 @@ def _bonus(rows: Rows, behind: Sequence[Contrast]) -> Array:
         # Scaled so that a member's bonus and the cost of a row of the reference add up to the gap.
         bonus += gap * difference / rows.weights / (difference**2 / rows.weights).sum()
     return bonus
-
-
-def _listed(names: Sequence[str]) -> str:
-    return series(names if len(names) <= 4 else [*names[:3], f"{len(names) - 3} more"])

@@ -19,7 +19,7 @@ from auditor.errors import InputError
 from auditor.learn.comparing import Predictions
 from auditor.model import libraries
 from auditor.model.adapter import Adapter, ModelError, outputs, score_of, users_code
-from auditor.model.recipes import Merge, Recipe, answers
+from auditor.model.recipes import Merge, RefitPlan, answers
 from auditor.model.rows import Rows
 from auditor.pickles import Pickled
 from auditor.table.column import Array
@@ -190,14 +190,14 @@ class Refitter:
         self.halves = [self.rows.take(self.rows.half == half) for half in (0, 1)]
         self._fits: dict[Any, tuple[Refit, Array]] = {}
 
-    def on_half(self, recipe: Recipe, half: int) -> tuple[Refit, Array]:
+    def on_half(self, recipe: RefitPlan, half: int) -> tuple[Refit, Array]:
         """The model that learnt from this half, and its scores for the other."""
         if (key := (recipe.family, recipe.columns, recipe.strength, half)) not in self._fits:
             model = self.fit(recipe, self.halves[half])
             self._fits[key] = model, self.scores(model, self.frame(self.halves[1 - half]))
         return self._fits[key]
 
-    def predictions(self, recipe: Recipe, rate: float, *, both: bool) -> Predictions:
+    def predictions(self, recipe: RefitPlan, rate: float, *, both: bool) -> Predictions:
         """For the second half or, with a second fit, for ``both``."""
         scores = [self.on_half(recipe, half)[1] for half in range(1 + both)]
         return Predictions.of_folds(self.rows if both else self.halves[1], scores, rate)
@@ -226,7 +226,7 @@ class Refitter:
         """What an alternative is given: the model's columns under the names that the rows have."""
         return pd.concat([rows.cells(name) for name in self.adapter.inputs], axis=1)
 
-    def fit(self, recipe: Recipe, rows: Rows) -> Refit:
+    def fit(self, recipe: RefitPlan, rows: Rows) -> Refit:
         truth, weights = answers(recipe, rows)
         assert rows.label is not None
         # A pipeline that was fitted on the whole frame names the label too, and new rows have none.
@@ -260,7 +260,7 @@ class Refitter:
                 raise ValueError("Some scores are not finite.")
             return chances
 
-    def _changed(self, recipe: Recipe, unread: set[str]) -> Refit:
+    def _changed(self, recipe: RefitPlan, unread: set[str]) -> Refit:
         rows, adapter = self.rows, self.adapter
         labels = [rows.labels_in_frame[name] for name in adapter.inputs]
         types = dict(zip(labels, adapter.frame(rows).dtypes, strict=True))

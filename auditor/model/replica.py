@@ -13,7 +13,7 @@ from auditor.model.recipes import UNCHANGED
 from auditor.model.refit import Refitter
 from auditor.model.rows import Rows
 from auditor.model.subject import Subject, boosted, trees_for
-from auditor.record.model import GroupChange
+from auditor.record.model import RatioChange
 from auditor.table.column import Array
 
 SAMPLE_ROWS = 50_000
@@ -33,7 +33,7 @@ class Replica:
     has_seen = memorised = False
     obstacle: str | None = None
     """The sentence that says why no refit can stand for it."""
-    on_new_rows: Sequence[GroupChange] = ()
+    on_new_rows: Sequence[RatioChange] = ()
 
     def __init__(self, subject: Subject, approved: Array, seed: int, most: int | None, is_ours: bool) -> None:
         assert subject.adapter is not None

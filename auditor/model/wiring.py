@@ -20,7 +20,7 @@ from auditor.model.libraries import Learnt
 from auditor.model.rows import Rows
 from auditor.outcomes.direction import favourable_values
 from auditor.outcomes.kinds import Decision
-from auditor.outcomes.reading import Cells
+from auditor.outcomes.reading import OutcomeValues
 from auditor.stats import Z95, z_limit
 from auditor.table.column import Array, to_value
 from auditor.table.table import Doubt, find
@@ -301,7 +301,7 @@ def favourable_classes(
     classes: Sequence[str], values: Array, rows: Rows, named: Sequence[str]
 ) -> tuple[int, ...] | None:
     """Their positions: as ``named``, as the label has them, or as they say themselves. Never a guess."""
-    cells = Cells("", "text", classes)
+    cells = OutcomeValues("", "text", classes)
     if absent := [text for text in named if not cells.has(text)]:
         listed = f"Its classes are {series(map(repr, classes))}" if classes else "It gives one score a row"
         raise InputError(

@@ -34,7 +34,7 @@ _BAND_EDGES = np.array([0.2, 0.4, 0.6, 0.8])
 
 
 @dataclass(frozen=True)
-class Cells:
+class OutcomeValues:
     """The distinct values of an outcome's column, in order."""
 
     name: str
@@ -183,7 +183,7 @@ class Reader:
         return int(np.sign(gap)) if abs(gap) > _CLEARLY * error else 0, sums[0, 1] / sums[0, :2].sum()
 
     def _named_end(self, name: str) -> int:
-        ends = Cells(name, "number", ()).named_in(self.settings.positive)
+        ends = OutcomeValues(name, "number", ()).named_in(self.settings.positive)
         if len(ends) > 1 or (ends and fold(ends[0]) not in _ENDS):
             raise InputError(f"{name!r} holds scores, so --positive takes {name}=high or {name}=low.")
         return _ENDS[fold(ends[0])] if ends else 0
@@ -200,7 +200,7 @@ class Reader:
     def _is_cut(self) -> bool:
         return self.settings.cutoff is not None or self.settings.approval_rate is not None
 
-    def _holds_amounts(self, label: Cells) -> bool:
+    def _holds_amounts(self, label: OutcomeValues) -> bool:
         """Many numbers are amounts, unless --positive names some of them as classes."""
         if label.kind != "number" or len(label.values) < 2:
             return False
@@ -209,7 +209,7 @@ class Reader:
         is_many = len(label.values) > _MOST_CLASSES
         return label.has_fractions or (is_many and not any(map(label.has, self.settings.positive)))
 
-    def _holds_scores(self, prediction: Cells, label: Cells | None) -> bool:
+    def _holds_scores(self, prediction: OutcomeValues, label: OutcomeValues | None) -> bool:
         """Numbers are scores, unless there are two of them or --positive names one as a class."""
         values, settings = prediction.values, self.settings
         if prediction.kind != "number" or len(values) < 2:
@@ -223,7 +223,7 @@ class Reader:
         for_label = label is not None and len(values) > max(_MOST_CLASSES, len(label.values))
         return for_label or not any(map(prediction.has, settings.positive))
 
-    def _decision(self, cells: Cells, names: Sequence[str]) -> Decision | None:
+    def _decision(self, cells: OutcomeValues, names: Sequence[str]) -> Decision | None:
         """A column of which nothing is said follows the other one, if it has that value too."""
         pairs = [split_entry(entry, names) for entry in self.settings.positive]
         texts = cells.named_in(self.settings.positive) or [
@@ -240,7 +240,7 @@ class Reader:
         self.notices.append(Doubt(text, cells.name, kind="outcome", way_out=way_out, asks=True))
         return None
 
-    def _paired(self, prediction: Decision, cells: Cells, label: Selection) -> Decision:
+    def _paired(self, prediction: Decision, cells: OutcomeValues, label: Selection) -> Decision:
         """A prediction's good side is the one that clearly goes with the good label, however spelt."""
 
         def count(block: Block) -> Array:
@@ -261,9 +261,9 @@ class Reader:
         self.notices += [open_direction(outcome) for outcome in outcomes if outcome and not outcome.directed]
         return list(filter(None, outcomes))
 
-    def _cells(self, name: str) -> Cells:
+    def _cells(self, name: str) -> OutcomeValues:
         kind = next(column.kind for column in self.dataset.info.columns if column.name == name)
-        return Cells(name, kind, [to_value(value) for value in self._sketch(name).values])
+        return OutcomeValues(name, kind, [to_value(value) for value in self._sketch(name).values])
 
     def _sketch(self, name: str) -> Sketch:
         return self._reduce(lambda block: Sketch.of(block.table[name], self.roles.weights(block.table)))
@@ -289,7 +289,7 @@ def require_direction(notices: Sequence[Notice], column: str | None, purpose: st
             raise InputError(f"{purpose} needs the favourable outcome, and {doubt}")
 
 
-def _refuse(entry: str, decided: Sequence[Cells], numeric: Sequence[str]) -> None:
+def _refuse(entry: str, decided: Sequence[OutcomeValues], numeric: Sequence[str]) -> None:
     """Each entry of --positive must name a column, or a value of one."""
     if decided:
         decided[0].decision([entry])

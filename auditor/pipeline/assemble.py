@@ -10,12 +10,12 @@ from auditor.pipeline.chances import described
 from auditor.pipeline.coverage import little_tested, unchecked
 from auditor.pipeline.find import Found
 from auditor.pipeline.prepare import Prepared
-from auditor.pipeline.problems import Problems
 from auditor.record.audit import AuditRecord, RepeatsRecord, Source, SweepLevel, too_small_to_show
 from auditor.record.finding import Findings
 from auditor.record.outcomes import Outcomes
 from auditor.record.remedy import Leak, Remedy
 from auditor.record.scorecard import Scorecard
+from auditor.runtime import Problems
 from auditor.search.rarity import few_rows
 from auditor.settings import Settings
 from auditor.table.table import RARE, Doubt, DoubtKind, Notice

@@ -15,16 +15,15 @@ from auditor.outcomes.reading import read_outcomes, require_direction
 from auditor.pipeline import describe
 from auditor.pipeline.assemble import assemble, unread
 from auditor.pipeline.carriers import with_carriers
+from auditor.pipeline.describe import same_rows, with_positions
 from auditor.pipeline.find import Found, confirmed, find, sweep, with_what_was_found
-from auditor.pipeline.overlap import same_rows, with_positions
 from auditor.pipeline.prepare import Prepared, prepare
-from auditor.pipeline.problems import Problems
 from auditor.record.audit import AuditRecord, SweepLevel
 from auditor.record.finding import Findings
 from auditor.record.outcomes import Outcomes
 from auditor.record.remedy import Leak, Remedy
 from auditor.record.scorecard import Scorecard
-from auditor.runtime import Run
+from auditor.runtime import Problems, Run
 from auditor.settings import Settings
 from auditor.settings.gate import Limits
 from auditor.table.table import Doubt, Notice

@@ -11,8 +11,7 @@ from auditor.evidence.block import Block
 from auditor.evidence.roles import Chances
 from auditor.outcomes.estimates import are_many
 from auditor.pipeline.prepare import Prepared
-from auditor.record.audit import GroupRecord
-from auditor.record.chances import ChanceBand, ChancesRecord
+from auditor.record.audit import ChanceBand, ChancesRecord, GroupRecord
 from auditor.record.outcomes import Outcomes
 from auditor.record.text import group_name
 from auditor.table.column import Array, Value

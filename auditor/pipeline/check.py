@@ -15,10 +15,9 @@ from auditor.pipeline.assemble import assemble
 from auditor.pipeline.audit import recounted
 from auditor.pipeline.find import Found
 from auditor.pipeline.prepare import Prepared, opened
-from auditor.pipeline.problems import Problems
 from auditor.record.audit import AuditRecord
 from auditor.record.finding import Findings
-from auditor.runtime import Run
+from auditor.runtime import Problems, Run
 from auditor.settings import Settings
 from auditor.table.dataset import Dataset
 from auditor.table.table import Doubt, Notice, find

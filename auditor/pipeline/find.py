@@ -14,10 +14,9 @@ from auditor.language.rule import Rule
 from auditor.logic import engines
 from auditor.pipeline import describe
 from auditor.pipeline.prepare import Prepared
-from auditor.pipeline.problems import Problems
-from auditor.record.audit import Figures, GroupRecord, Search, SweepLevel, SweepResult
-from auditor.record.engine_run import EngineRun
+from auditor.record.audit import EngineRun, Figures, GroupRecord, Search, SweepLevel, SweepResult
 from auditor.record.finding import Findings, columns_of
+from auditor.runtime import Problems
 from auditor.search.engine import search
 from auditor.search.families.words import telling_words, untried_words
 from auditor.search.summaries import telling_rows

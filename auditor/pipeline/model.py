@@ -11,7 +11,7 @@ from auditor.errors import InputError, OutOfTimeError
 from auditor.learn.comparing import Contrast, Predictions
 from auditor.model import subject
 from auditor.model.adapter import ModelError, is_estimator, name_of, require_model
-from auditor.model.alternatives import Candidates, Search
+from auditor.model.alternatives import AlternativeFinder, Candidates
 from auditor.model.attribution import LEAST_FIT, MOST_GAPS, clear_gaps, explain
 from auditor.model.replica import SAMPLE_ROWS, Replica
 from auditor.outcomes.effects import with_effects
@@ -22,16 +22,15 @@ from auditor.pipeline import describe
 from auditor.pipeline.assemble import assemble, unread
 from auditor.pipeline.audit import recounted, swept
 from auditor.pipeline.carriers import with_carriers_in
+from auditor.pipeline.describe import same_rows, with_positions
 from auditor.pipeline.find import find
-from auditor.pipeline.overlap import same_rows, with_positions
 from auditor.pipeline.prepare import Prepared, prepare
-from auditor.pipeline.problems import Problems
 from auditor.pipeline.scoring import Scored, Scoring
 from auditor.record.audit import AuditRecord
 from auditor.record.finding import Findings
 from auditor.record.model import AlternativeSearch, Gap, ModelAudit, ModelColumn, ModelKind
 from auditor.record.outcomes import Outcomes, Rate
-from auditor.runtime import Run
+from auditor.runtime import Problems, Run
 from auditor.settings.model import ModelAuditSettings
 from auditor.table.table import Doubt, Notice, resolve
 from auditor.wording import blurred, counted
@@ -267,7 +266,7 @@ class _Stages:
                 if not scored.subject.is_steady:
                     raise ModelError("Its score for a row is random, or depends on the other rows.")
                 challengers[name] = self._replica(scored, contrasts, SAMPLE_ROWS)
-        search = Search(self.replica, contrasts, self.settings, self.run)
+        search = AlternativeFinder(self.replica, contrasts, self.settings, self.run)
         try:
             self.search = search.result(self.columns, self.findings, challengers)
             self.candidates = search.candidates

@@ -21,16 +21,15 @@ from auditor.pipeline import describe
 from auditor.pipeline.assemble import assemble, unread
 from auditor.pipeline.audit import recounted, swept
 from auditor.pipeline.check import judge_given
+from auditor.pipeline.describe import same_rows, with_positions
 from auditor.pipeline.find import Found, find, with_what_was_found
-from auditor.pipeline.overlap import same_rows, with_positions
 from auditor.pipeline.prepare import Prepared, prepare
-from auditor.pipeline.problems import Problems
 from auditor.record.audit import AuditRecord
 from auditor.record.finding import Finding
 from auditor.record.model import ModelAudit
 from auditor.record.outcomes import Outcomes
 from auditor.record.remedy import Leak
-from auditor.runtime import Run
+from auditor.runtime import Problems, Run
 from auditor.table import table
 from auditor.table.table import Notice
 

@@ -7,19 +7,69 @@ from pydantic import Field
 from auditor.evidence.ceilings import Ceiling
 from auditor.evidence.counts import Count
 from auditor.record.base import Summary
-from auditor.record.chances import ChancesRecord
 from auditor.record.decisions import Decisions
-from auditor.record.engine_run import EngineRun
 from auditor.record.finding import Finding, Findings, Head
 from auditor.record.model import ModelAudit
 from auditor.record.monitor import Gate, Trend
 from auditor.record.outcomes import Outcomes
 from auditor.record.remedy import Leak, Remedy
 from auditor.record.scorecard import Scorecard
-from auditor.record.text import GroupLabel, Name, TextKind, Words
+from auditor.record.text import GroupLabel, Name, Quote, Rows, TextKind, Words
 from auditor.record.training import Training
 from auditor.table.table import RARE, ColumnInfo, Doubt, LinkInfo, Notice
 from auditor.version import FORMAT, __version__
+
+
+class ChanceBand(Summary):
+    """The rows of known group whose chance of being in ``group`` lies in one range.
+
+    They are at least 10 members and 10 others.
+    """
+
+    group: GroupLabel
+    low: float
+    high: float
+    rows: int
+    mean_chance: float
+    share: float
+    """The share who are members. Calibrated chances have it as their mean."""
+
+
+class ChancesRecord(Summary):
+    protected: Name
+    columns: tuple[Name, ...]
+    known: Rows
+    """The rows whose group the table holds too. Only these are searched for proxies."""
+    estimated: Rows
+    """The rows that have chances, and no group."""
+    missing: Rows
+    """Rows without a group that lack a chance."""
+    invalid: Rows
+    """Rows without a group whose chances are out of range, or do not add up."""
+    calibration: tuple[ChanceBand, ...] = ()
+
+
+class EngineRun(Summary):
+    """One engine on one sample for one protected column."""
+
+    engine: Name
+    protected: Name
+    run: int
+    path: Name | None = None
+    """The path whose related rows the sample held, if any."""
+    encoding: Name
+    sampled: Rows
+    merged: Rows
+    """Rows that the vote folded into an equal row."""
+    dropped: Rows
+    """Rows that the vote removed on a tie."""
+    proposed: int
+    finished: bool
+    problem: Words | None = None
+    """Why it did not finish. Quotes no cell."""
+    inexpressible: tuple[Quote, ...] = ()
+    """Learned clauses that no rule can state."""
+
 
 Role = Literal[
     "candidate", "protected", "chances", "label", "prediction", "weight", "id", "key", "ignored", "set aside"

@@ -10,7 +10,7 @@ import pandas as pd
 from pydantic import PlainSerializer, WithJsonSchema, computed_field
 
 from auditor.errors import InputError
-from auditor.evidence.counts import Count, Counts
+from auditor.evidence.counts import Count, Counts, ratio
 from auditor.evidence.sampling import Sampling
 from auditor.evidence.verdicts import CONFIRMED, Verdict
 from auditor.language.condition import Condition
@@ -178,6 +178,11 @@ class Finding(Summary):
     def is_bounded(self) -> bool:
         """True only in a masked copy, where few errors count as 10 and the figures are bounds."""
         return isinstance(self.fp, Bound) or isinstance(self.fn, Bound)
+
+    @property
+    def false_rate(self) -> float:
+        """The share of everyone else that matches."""
+        return ratio(self.fp, self.fp + self.tn)
 
     @property
     def separation(self) -> float:

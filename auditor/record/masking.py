@@ -18,11 +18,10 @@ from auditor.language.literal import as_text
 from auditor.language.rule import Rule
 from auditor.record.audit import AuditRecord, GroupRecord, too_small_to_show
 from auditor.record.base import Origin, Record, Summary
-from auditor.record.carriers import Carrier
 from auditor.record.decisions import Decisions
 from auditor.record.finding import Bin, Distribution, Effect, Finding, HeldOut
 from auditor.record.monitor import Breach, Comparison, Gate, GroupChange, Mover, Uncompared
-from auditor.record.outcomes import FOUR_FIFTHS, GroupOutcome, Outcomes, Rate, Segment
+from auditor.record.outcomes import FOUR_FIFTHS, Carrier, GroupOutcome, Outcomes, Rate, Segment
 from auditor.record.remedy import LabelCost, Leak
 from auditor.record.scorecard import Cutoff, Scorecard, ScorecardRule
 from auditor.record.text import TextKind, declared, field_types, group_name

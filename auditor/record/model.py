@@ -103,7 +103,7 @@ class Alternative(Summary):
     """Its chance of the favourable label from which it approves the search's share."""
 
 
-class GroupChange(Summary):
+class RatioChange(Summary):
     """A group's impact ratio under the given model, and under another."""
 
     protected: Name
@@ -161,7 +161,7 @@ class AlternativeSearch(Summary):
     conclusion: Conclusion
     detectable_gain: float | None = None
     """Where none is recommended: the gain in impact ratio that the rows would have shown."""
-    changes: tuple[GroupChange, ...] = ()
+    changes: tuple[RatioChange, ...] = ()
     approvals: tuple[Approvals, ...] = ()
     saved: SavedModel | None = None
     cutoff: float | None = None
@@ -190,7 +190,7 @@ class ModelAudit(Summary):
     """In place of ``auc``, for an amount."""
     memorised: bool = False
     """It was fitted on these rows and repeats their labels, so its figures say nothing of new ones."""
-    on_new_rows: tuple[GroupChange, ...] = ()
+    on_new_rows: tuple[RatioChange, ...] = ()
     """If so, each group's ratio under a refit that has not seen the rows that it scores."""
     surrogate_fit: float | None = None
     """R squared between the surrogate and the scores, on held-out rows."""

@@ -97,7 +97,7 @@ class Hyperparameters(Summary):
     """Steps before the penalty rises from 1 to that weight."""
 
 
-class Selection(Summary):
+class Tuning(Summary):
     """How the hyperparameters were chosen."""
 
     strategy: Literal["fixed", "training", "oracle"]
@@ -211,7 +211,7 @@ class Training(Summary):
     """The protected columns are among ``columns``."""
     embedding: Name | None
     """What turned the text column into numbers, if there is one."""
-    selection: Selection
+    selection: Tuning
     collapsed: tuple[Collapse, ...]
     weights: tuple[Weight, ...]
     """The largest of ERM and of IRM, side by side."""

@@ -131,7 +131,7 @@ class Table(Block):
     def folded_if_long(self, most: int) -> Block:
         if len(self.rows) <= _LONG_TABLE:
             return self
-        return Fold(f"{self.title} ({len(self.rows):,})", [self.first(most)])
+        return Folded(f"{self.title} ({len(self.rows):,})", [self.first(most)])
 
 
 @dataclass(frozen=True)
@@ -160,7 +160,7 @@ class Box(Block):
 
 
 @dataclass(frozen=True)
-class Fold(Block):
+class Folded(Block):
     """Blocks that the reader can open and close. On paper every fold is open."""
 
     kind = "fold"

@@ -11,7 +11,7 @@ from auditor.report.gaps import waterfalls
 from auditor.report.groups import group_table
 from auditor.report.headline import headline, scope, with_doubts
 from auditor.report.model_view import about_the_model
-from auditor.report.order import in_reading_order
+from auditor.report.names import in_reading_order
 from auditor.report.sections import (
     chances,
     columns,
@@ -65,8 +65,9 @@ def build_view(record: AuditRecord) -> View:
     answers.append(answer("method", "How should the figures be read?", _caveats(context)))
     set_aside = {column.reading.name for column in record.columns if column.role == "set aside"}
     source = record.source.name
+    kind = "Monitoring" if record.command == "monitor" else "Model audit" if record.model else "Proxy audit"
     view = View(
-        title=f"Proxy audit of {source}" if source else "Proxy audit",
+        title=f"{kind} of {source}" if source else kind,
         source=source,
         scope=scope(context),
         headline=headline(context),
@@ -93,11 +94,10 @@ def build_view(record: AuditRecord) -> View:
 def _about_the_change(view: View) -> View:
     """The question is what changed. The rest of the audit follows as evidence."""
     answers = [replace(one, leads=one.section in ("gate", "decisions")) for one in view.answers]
-    title = view.title.replace("Proxy audit", "Monitoring", 1)
     changes = [section for section in view.sections if section.id in ("gate", "trend")]
     now = Section("now", "The table now", list(filter(None, [view.gaps, view.groups])), short_title="Now")
     sections = [*changes, now, *(section for section in view.sections if section not in changes)]
-    return replace(view, title=title, gaps=None, groups=None, answers=answers, sections=sections)
+    return replace(view, gaps=None, groups=None, answers=answers, sections=sections)
 
 
 def _caveats(context: Context) -> Iterator[str]:

@@ -10,8 +10,7 @@ from auditor.record.finding import Distribution, Effect, Finding, HeldOut
 from auditor.report.blocks import Block, Meter, Paragraph, Span, bold, paragraph
 from auditor.report.context import Context
 from auditor.report.figures import beside, estimate, points, signed_percent
-from auditor.report.names import group_of, rows_are
-from auditor.report.phrases import short_rule
+from auditor.report.names import group_of, rows_are, short_rule
 from auditor.table.table import RARE
 from auditor.wording import Bound, amount, percent, series
 

@@ -6,10 +6,9 @@ from auditor.record.finding import Finding
 from auditor.record.monitor import ENOUGH_ROWS, LEADING, Breach, Comparison, Gate, GroupChange, Mover
 from auditor.record.outcomes import NOT_RECORDED
 from auditor.report.figures import beside
-from auditor.report.names import group_name, some
-from auditor.report.phrases import short_rule
+from auditor.report.names import group_of, short_rule
 from auditor.table.table import Doubt
-from auditor.wording import Bound, counted, percent, series
+from auditor.wording import Bound, counted, percent, series, some
 
 _COLUMNS_NAMED = 6
 FIGURES = {
@@ -49,10 +48,7 @@ def could_miss(gate: Gate) -> Iterator[str]:
         if not alike:
             continue
         alike.sort(key=lambda one: (one.could_miss or 0) / (one.tolerance or 1))
-        best, worst = (
-            (number(one.could_miss or 0), group_name(one.protected, one.group))
-            for one in (alike[0], alike[-1])
-        )
+        best, worst = ((number(one.could_miss or 0), group_of(one)) for one in (alike[0], alike[-1]))
         one = alike[-1]
         way = "fall" if one.kind in LEADING and one.sign > 0 else "rise"
         by = f" by {one.columns[0]}" if one.columns else ""
@@ -139,7 +135,7 @@ def where(one: Comparison) -> str:
 
 def cause(one: Comparison) -> str:
     """What moved, with the figures of one condition at most."""
-    group, columns = group_name(one.protected, one.group), series(one.columns)
+    group, columns = group_of(one), series(one.columns)
     if one.finding:
         mover = _mover(one)
         whom, why = (one.protected, f", since {_moved(mover)}") if mover else (group, "")
@@ -173,8 +169,8 @@ def _mover(one: Comparison) -> Mover | None:
 
 
 def _moved(mover: Mover) -> str:
-    finding, group = mover.finding, group_name(mover.finding.protected, mover.finding.group)
-    sides = [(mover.before, finding.recall), (mover.others_before, _false_rate(finding))]
+    finding, group = mover.finding, group_of(mover.finding)
+    sides = [(mover.before, finding.recall), (mover.others_before, finding.false_rate)]
     texts = ((percent(before), percent(after)) for before, after in sides)
     of_group, others = (
         f"stayed at {now}" if then == now else f"went from {then} to {now}" for then, now in texts
@@ -188,7 +184,7 @@ def change(one: Comparison, gate: Gate) -> str:
     """The cause, and the rule that shows it. Rates at two different cuts are never set side by side."""
     if one.finding is None:
         return f"{cause(one)}."
-    group = group_name(one.protected, one.group)
+    group = group_of(one)
     now = f"{body(one.finding)} matches {percent(one.finding.recall)} of {group} and {_others(one.finding)}"
     if mover := _mover(one):
         return f"{cause(one)}." + (
@@ -207,16 +203,12 @@ def body(finding: Finding) -> str:
     return short_rule(finding).removesuffix(f" -> {finding.rule.head}")
 
 
-def _false_rate(finding: Finding) -> float:
-    return finding.fp / ((finding.fp + finding.tn) or 1)
-
-
 def _others(finding: Finding) -> str:
-    return f"{percent(_false_rate(finding))} of others"
+    return f"{percent(finding.false_rate)} of others"
 
 
 def breach(one: Breach) -> str:
-    group, value = group_name(one.protected, one.group), beside(f"{one.value:.2f}", one.value, [one.limit])
+    group, value = group_of(one), beside(f"{one.value:.2f}", one.value, [one.limit])
     if one.kind == "leakage":
         return f"The leakage (AUC) of {group} is {value}, above the limit of {one.limit:g}."
     return (
@@ -225,7 +217,7 @@ def breach(one: Breach) -> str:
 
 
 def group_change(one: GroupChange) -> str:
-    group = group_name(one.protected, one.group)
+    group = group_of(one)
     if one.state == "went":
         return f"The signed group {group} is gone, so it cannot be compared."
     return f"The group {group} has shrunk from {counted(one.signed_rows, 'row')} to too few to tell."
@@ -233,8 +225,7 @@ def group_change(one: GroupChange) -> str:
 
 def came_and_went(gate: Gate) -> Iterator[str]:
     groups = {
-        state: [group_name(one.protected, one.group) for one in gate.groups if one.state == state]
-        for state in ("came", "went")
+        state: [group_of(one) for one in gate.groups if one.state == state] for state in ("came", "went")
     }
     for title, names in (
         ("New columns", gate.columns_came),

@@ -1,8 +1,9 @@
-"""Intervals, differences and thresholds, as reports write them."""
+"""Ratios, intervals, differences and thresholds, as reports write them."""
 
 import math
 from collections.abc import Sequence
 
+from auditor.record.outcomes import FOUR_FIFTHS, GroupOutcome, Outcomes, Rate
 from auditor.wording import Bound, percent
 
 
@@ -54,3 +55,29 @@ def points(difference: float) -> str:
 def limit(share: float) -> str:
     """A threshold exactly as it was set."""
     return f"{share * 100:g}%"
+
+
+def favourable(outcomes: Outcomes) -> str:
+    """The outcome that is counted, as in ``hired = yes``."""
+    return f"{outcomes.column} {'of' if outcomes.score else '='} {outcomes.selected}"
+
+
+def is_below(group: GroupOutcome) -> bool:
+    """From the ratio itself, since an audit of format 1 has no mark."""
+    return group.impact_ratio is not None and round(group.impact_ratio.value, 12) < FOUR_FIFTHS
+
+
+def is_clearly_below(group: GroupOutcome) -> bool:
+    return group.impact_ratio is not None and group.impact_ratio.interval[1] < FOUR_FIFTHS
+
+
+def ratio_text(ratio: float) -> str:
+    """A ratio just under four-fifths gets a third digit, so that it does not read as 0.80."""
+    if isinstance(ratio, Bound):
+        return f"{ratio:.2f}"
+    return f"{min(ratio, 0.799):.3f}" if 0.795 <= round(ratio, 12) < FOUR_FIFTHS else f"{ratio:.2f}"
+
+
+def with_interval(figure: Rate, digits: int = 2) -> str:
+    value, low, high = (f"{round(x, digits) + 0:,.{digits}f}" for x in (figure.value, *figure.interval))
+    return f"{value} ({low} to {high})"

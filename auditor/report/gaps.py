@@ -6,21 +6,19 @@ from itertools import accumulate
 from typing import Literal
 
 from auditor.language.literal import as_text
-from auditor.record.carriers import Carrier
-from auditor.record.outcomes import GroupOutcome, Outcomes, Rate
+from auditor.record.outcomes import Carrier, GroupOutcome, Outcomes, Rate
 from auditor.report.blocks import Block
 from auditor.report.context import Context
-from auditor.report.names import group_name, some
-from auditor.report.phrases import short_phrase
-from auditor.report.ratios import is_below, is_clearly_below, ratio_text
-from auditor.wording import Bound, counted, percent, series
+from auditor.report.figures import is_below, is_clearly_below, ratio_text
+from auditor.report.names import group_name, short_phrase
+from auditor.wording import Bound, counted, percent, series, some
 
 ALL_OF_A_GAP = 0.95
 """From this share on, a rule is said to carry all of a gap."""
 
 
 @dataclass(frozen=True)
-class Gap:
+class WordedGap:
     """One group against its reference, in words."""
 
     outcomes: Outcomes
@@ -89,15 +87,15 @@ class Gap:
         return max((1 - high if self.outcomes.sign > 0 else low - 1 for low, high in intervals), default=0)
 
 
-def gaps_of(context: Context) -> list[Gap]:
+def gaps_of(context: Context) -> list[WordedGap]:
     """In the prediction or, without one, in the label. The group that is furthest behind comes first."""
     columns = list(dict.fromkeys(one.column for one in context.record.outcomes))
     compared = [one for one in context.record.counted_outcomes if one.column == columns[0]]
-    gaps = (Gap(one, row, *columns[1:]) for one in compared for row in one.groups)
+    gaps = (WordedGap(one, row, *columns[1:]) for one in compared for row in one.groups)
     return sorted(gaps, key=lambda gap: -gap.distance)
 
 
-def behind(context: Context) -> list[Gap]:
+def behind(context: Context) -> list[WordedGap]:
     return [gap for gap in gaps_of(context) if gap.row.behind]
 
 
@@ -124,7 +122,7 @@ def _more_or_less(difference: float) -> str:
 
 
 @dataclass(frozen=True)
-class Step:
+class Bar:
     """One bar of a waterfall. ``start`` and ``end`` run from 0 to 1 across the chart."""
 
     phrase: str
@@ -146,7 +144,7 @@ class Step:
 
 @dataclass(frozen=True)
 class Waterfall:
-    gap: Gap
+    gap: WordedGap
     figures: str
     remarks: Sequence[str]
 
@@ -167,7 +165,7 @@ class Waterfall:
         """The chart is wider than the gap where the rules carry more than all of it."""
         return share / max(1, sum(carrier.share for carrier in self.gap.row.carried_by))
 
-    def steps(self, most: int | None = None) -> Iterator[Step]:
+    def steps(self, most: int | None = None) -> Iterator[Bar]:
         """The first ``most`` rules, and then what is left."""
         carriers, left = self.gap.row.carried_by, self.gap.row.unexplained
         if not carriers or left is None:
@@ -176,7 +174,7 @@ class Waterfall:
         shown = carriers[:most]
         for one, start, end in zip(shown, edges, edges[1:], strict=False):
             share = _with_interval(one.share, one.interval)
-            yield Step(
+            yield Bar(
                 short_phrase(one), self._matches(one), *share, "proxy" if one.proxy else "rule", start, end
             )
         phrase = "unexplained" if left.share >= 0 else "unexplained: the rules carry more than the gap"
@@ -184,7 +182,7 @@ class Waterfall:
             share_of_rest = _whole_percent(sum(one.share for one in rest))
             phrase = f"unexplained, after {counted(len(rest), 'more rule')} with {share_of_rest}"
         start, end = sorted((self.place(1 - left.share), self.place(1)))
-        yield Step(phrase, "", *_with_interval(left.share, left.interval), "left", max(0, start), min(1, end))
+        yield Bar(phrase, "", *_with_interval(left.share, left.interval), "left", max(0, start), min(1, end))
 
     def _matches(self, carrier: Carrier) -> str:
         reference = self.gap.outcomes.reference_name
@@ -208,7 +206,7 @@ def waterfalls(context: Context) -> Waterfalls | None:
     return Waterfalls(charts, " ".join(_legend(gaps))) if charts else None
 
 
-def _figures(gap: Gap, context: Context) -> str:
+def _figures(gap: WordedGap, context: Context) -> str:
     outcomes, row, model = gap.outcomes, gap.row, context.record.model
     base = next((one for one in outcomes.groups if one.ratio and one.ratio.interval == (1, 1)), None)
     base = next((one for one in outcomes.groups if one.group == outcomes.reference), base)
@@ -226,7 +224,7 @@ def _figures(gap: Gap, context: Context) -> str:
     return f"{outcomes.column} is {outcomes.selected} for {ours}, against {theirs} {against}"
 
 
-def _remarks(gap: Gap) -> Iterator[str]:
+def _remarks(gap: WordedGap) -> Iterator[str]:
     outcomes, row = gap.outcomes, gap.row
     if row.label_ratio and row.mean_ratio:
         ours, label = _change(row.mean_ratio.value), _change(row.label_ratio.value)
@@ -244,7 +242,7 @@ def _remarks(gap: Gap) -> Iterator[str]:
         yield f"It is behind {gap.where}."
 
 
-def _legend(gaps: Sequence[Gap]) -> Iterator[str]:
+def _legend(gaps: Sequence[WordedGap]) -> Iterator[str]:
     split = [gap for gap in gaps if gap.row.carried_by]
     if split:
         yield (

@@ -11,11 +11,10 @@ from auditor.record.outcomes import GroupOutcome, Outcomes
 from auditor.report.blocks import Block, Meter
 from auditor.report.context import Context
 from auditor.report.entries import standing
+from auditor.report.figures import favourable, is_below, is_clearly_below, ratio_text
 from auditor.report.gaps import in_its_unit
-from auditor.report.names import group_name, group_of, size_of, some
-from auditor.report.phrases import short_phrase
-from auditor.report.ratios import favourable, is_below, is_clearly_below, ratio_text
-from auditor.wording import counted, percent, series
+from auditor.report.names import group_name, group_of, short_phrase, size_of
+from auditor.wording import counted, percent, series, some
 
 T = TypeVar("T")
 _RULES = 2
@@ -163,7 +162,7 @@ def _line(context: Context, group: str, finding: Finding) -> RuleLine:
     number, verdict, columns = context.number(finding), finding.verdict or "", finding.columns
     if finding.withheld:
         return RuleLine(number, verdict, columns, f"a rule on {series(columns)}, withheld", "", "")
-    shares = context.standard.recall(finding), percent(finding.fp / ((finding.fp + finding.tn) or 1))
+    shares = context.standard.recall(finding), percent(finding.false_rate)
     members, others = shares if group_of(finding) == group else shares[::-1]
     return RuleLine(number, verdict, columns, short_phrase(finding), members, others)
 
@@ -225,7 +224,9 @@ def _by_turns(context: Context, rows: Sequence[GroupRow], outcomes: dict[str, Gr
     keys = (revealed, behind, largest)
     queues: dict[tuple[int, str], list[int]] = {}
     for at, (group, row) in enumerate(zip(groups, rows, strict=True)):
-        leads = row.name in leading or row.below == "under 4/5"
+        outcome = outcomes.get(row.name)
+        is_under = outcome and outcome.behind and "raw" in outcome.behind_in and is_clearly_below(outcome)
+        leads = row.name in leading or is_under
         tier = 0 if leads else 1 if row.of_concern else 2 if group.testable else 3
         queues.setdefault((tier, group.protected), []).append(at)
     return [

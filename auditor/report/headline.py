@@ -12,12 +12,12 @@ from auditor.record.outcomes import FOUR_FIFTHS
 from auditor.report.blocks import showing
 from auditor.report.changes import causes, clause, verdict
 from auditor.report.context import Context
-from auditor.report.gaps import Gap, behind, gaps_of, share_in_words
-from auditor.report.names import group_list, some
+from auditor.report.gaps import WordedGap, behind, gaps_of, share_in_words
+from auditor.report.names import group_list
 from auditor.report.sections import training
 from auditor.report.view import View, answer
 from auditor.table.table import Doubt
-from auditor.wording import counted, percent, series
+from auditor.wording import counted, percent, series, some
 
 _DOUBTS, _DOUBTS_BELOW, _BEHIND = 2, 4, 2
 
@@ -190,7 +190,7 @@ def _behind(context: Context) -> str:
     return "; ".join(clauses)
 
 
-def _reversal(gap: Gap) -> str:
+def _reversal(gap: WordedGap) -> str:
     controls = some(gap.outcomes.controls, 3)
     if advantage(gap.row, gap.outcomes.sign) < 0:
         said = f"is behind overall ({gap.raw}), but not after adjusting ({gap.adjusted})"
@@ -200,7 +200,7 @@ def _reversal(gap: Gap) -> str:
     return f"Adjusting for {controls} reverses the gap in {gap.outcomes.column}: {gap.name} {said}"
 
 
-def _carried(gaps: Sequence[Gap], alone: bool) -> str:
+def _carried(gaps: Sequence[WordedGap], alone: bool) -> str:
     first = gaps[0]
     which = "the gap" if alone else f"the gap for {as_text(first.row.group)}"
     if columns := first.row.accounted_for_by:
@@ -223,7 +223,7 @@ def _nobody_behind(context: Context) -> str:
     column = gaps[0].outcomes.column
     text = f"no group is clearly behind in {column}"
     compared = context.record.counted_outcomes
-    if in_label := [Gap(one, row).name for one in compared for row in one.groups if row.behind]:
+    if in_label := [WordedGap(one, row).name for one in compared for row in one.groups if row.behind]:
         return f"{text}, though {some(in_label, 2)} {'are' if in_label[1:] else 'is'} in {gaps[0].label}"
     unsure = [
         gap.name for gap in gaps if gap.row.impact_ratio and gap.row.impact_ratio.interval[0] < FOUR_FIFTHS

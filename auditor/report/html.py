@@ -12,8 +12,7 @@ from markupsafe import Markup
 from auditor.record.audit import AuditRecord
 from auditor.record.masking import masked
 from auditor.report.build import build_view
-from auditor.report.escaping import plain
-from auditor.wording import amount, percent, series
+from auditor.wording import amount, percent, plain, series
 
 
 def to_html(record: AuditRecord) -> str:

@@ -7,8 +7,8 @@ from auditor.language.literal import as_text
 from auditor.record.audit import AuditRecord
 from auditor.record.outcomes import FOUR_FIFTHS, Rate
 from auditor.report.context import Context
+from auditor.report.figures import ratio_text
 from auditor.report.names import group_name, group_of
-from auditor.report.ratios import ratio_text
 from auditor.report.sections import alternatives, model, model_columns
 from auditor.report.view import View
 from auditor.table.table import RARE
@@ -40,7 +40,6 @@ def about_the_model(view: View, context: Context) -> View:
     ]
     return replace(
         view,
-        title=view.title.replace("Proxy audit", "Model audit", 1),
         headline=_headline(record, view.headline),
         answers=[one for one in answers if one.lines],
         sections=[*by_group, *explaining, *(section for section in others if section not in by_group)],
@@ -67,7 +66,7 @@ def _headline(record: AuditRecord, of_an_audit: str) -> str:
     is_hidden = any(
         row.reversed or (row.behind and "raw" not in row.behind_in) for one in scores for row in one.groups
     )
-    focus = group_name(search.protected, search.group) if search else None
+    focus = group_of(search) if search else None
     behind = [pair for pair in ratios if pair.behind]
     worst = min(behind, key=lambda pair: (pair.group != focus, pair.ratio.interval[1]), default=None)
     about = worst.group if worst else None
@@ -78,7 +77,7 @@ def _headline(record: AuditRecord, of_an_audit: str) -> str:
             key=lambda one: one.after + one.change.interval[1] - one.change.value,
             default=None,
         ):
-            about = group_name(lowest.protected, lowest.group)
+            about = group_of(lowest)
             text += (
                 f": on rows that it has not seen, a refit approves {about} {ratio_text(lowest.after)} times "
                 f"as often as {as_text(lowest.reference)}"

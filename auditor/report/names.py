@@ -1,15 +1,18 @@
-"""Groups and lists of names, as sentences give them."""
+"""Groups and rules as sentences name them, and the order in which groups are read."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Protocol, TypeVar
 
+from auditor.language.formula import name_phrase, name_text
+from auditor.language.formulas.aggregates import Total
 from auditor.language.literal import as_text
 from auditor.record.audit import AuditRecord, GroupRecord
 from auditor.record.finding import Finding
+from auditor.record.outcomes import Carrier
 from auditor.record.remedy import Leak
-from auditor.record.scorecard import Scorecard
 from auditor.record.text import group_name as group_name
-from auditor.report.order import ranges_in_order
+from auditor.table.column import Value
 from auditor.table.table import RARE
 from auditor.wording import series
 
@@ -18,9 +21,21 @@ _SUBJECT = re.compile(
     "(person|people|client|customer|applicant|borrower|candidate|student|patient|employee|member|user"
     "|household|account|application|loan|claim)s?[ _-]?(id|no|number|key|info)?"
 )
+G = TypeVar("G", bound="_Named")
+_NUMBER = re.compile(r"(?<![\w.])-?\d+(,\d{3})*(\.\d+)?(e[+-]?\d+)?")
+_BELOW = re.compile("<|\N{LESS-THAN OR EQUAL TO}|under|below|less|younger|up to")
+_ABOVE = re.compile(">|over|above|more|older|greater")
+_VALUES_LISTED, _VALUES_NAMED = 4, 2
 
 
-def group_of(item: Finding | GroupRecord | Leak | Scorecard) -> str:
+class AboutAGroup(Protocol):
+    @property
+    def protected(self) -> str: ...
+    @property
+    def group(self) -> Value: ...
+
+
+def group_of(item: AboutAGroup) -> str:
     return group_name(item.protected, item.group)
 
 
@@ -54,6 +69,78 @@ def group_list(groups: Sequence[Finding | GroupRecord | Leak]) -> str:
     return series(names)
 
 
-def some(items: Sequence[str], most: int) -> str:
-    """a, b and 3 more."""
-    return series(items if len(items) <= most + 1 else [*items[:most], f"{len(items) - most:,} more"])
+_WORDS = re.compile(f"{_BELOW.pattern}|{_ABOVE.pattern}|plus|than|up|to|or|and|aged?|years?|yrs")
+
+
+class _Named(Protocol):
+    @property
+    def group(self) -> Value: ...
+
+
+def in_reading_order(record: AuditRecord) -> AuditRecord:
+    """A copy for the views. Text sorts "<25" after "65-74", and the record keeps that order."""
+    outcomes = tuple(
+        one.model_copy(update={"groups": ranges_in_order(one.groups, lambda _: "")})
+        for one in record.outcomes
+    )
+    groups = ranges_in_order(record.groups, lambda group: group.protected)
+    return record.model_copy(update={"groups": groups, "outcomes": outcomes})
+
+
+def ranges_in_order(groups: Sequence[G], column_of: Callable[[G], str]) -> tuple[G, ...]:
+    """Within each protected column, ranges come first. All else stays in the order in which it came."""
+    came: dict[tuple[str, ...], int] = {}
+
+    def place(*names: str) -> int:
+        return came.setdefault(names, len(came))
+
+    def key(group: G) -> tuple[object, ...]:
+        column, parts = column_of(group), as_text(group.group).split(" & ")
+        return place(column), *(
+            (0, *start) if (start := _start(part)) else (1, place(column, *parts[: at + 1]))
+            for at, part in enumerate(parts)
+        )
+
+    return tuple(sorted(groups, key=key))
+
+
+def _start(label: str) -> tuple[float, int] | None:
+    """A range's first number, and the side of it on which the range lies. None for other text."""
+    text = label.lower()
+    number = _NUMBER.search(text)
+    if not number or not all(map(_WORDS.fullmatch, re.findall(r"[^\W\d_]+", _NUMBER.sub(" ", text)))):
+        return None
+    before = text[: number.start()]
+    return float(number[0].replace(",", "")), -1 if _BELOW.search(before) else int(
+        bool(_ABOVE.search(before))
+    )
+
+
+def short_rule(finding: Finding) -> str:
+    """The rule's text, with a long set of values given by its size."""
+    body = [
+        f"{name_text(c.column)} in {{{len(c.values):,} values}}" if len(c.values) > _VALUES_LISTED else str(c)
+        for c in finding.conditions
+    ]
+    text = f"{' and '.join(body)} -> {finding.rule.head}"
+    for formula in finding.rule.formulas:
+        text = text.replace(formula.name, formula.short_name)
+    return text
+
+
+def short_phrase(finding: Finding | Carrier) -> str:
+    """The conditions in plain words. A long set is given by the values that most members have."""
+    phrase = finding.rule.phrase
+    spreads = finding.distributions if isinstance(finding, Finding) else ()
+    tested = [condition.column for condition in finding.conditions]
+    for condition in finding.conditions:
+        if isinstance(total := condition.formula, Total) and tested.count(condition.column) == 1:
+            phrase = phrase.replace(condition.phrase, total.share_phrase(condition))
+        if len(condition.values) > _VALUES_NAMED + 1:
+            values = list(map(as_text, condition.values))
+            bins = [b for spread in spreads if spread.column == condition.column for b in spread.bins]
+            members = {b.label: b.members for b in bins if b.fires and b.members > 0}  # NaN where masked.
+            named = sorted(values, key=lambda value: -members.get(value, 0))[:_VALUES_NAMED]
+            more = f"{', '.join(named)} or {len(values) - len(named):,} more"
+            phrase = phrase.replace(condition.phrase, f"{name_phrase(condition.column)} is {more}")
+    return phrase

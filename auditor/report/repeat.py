@@ -5,11 +5,11 @@ import shlex
 from typing import Any
 
 from auditor.record.audit import AuditRecord
-from auditor.report.escaping import plain
 from auditor.settings import Settings
 from auditor.settings.gate import GateSettings
 from auditor.settings.model import ModelOptions
 from auditor.settings.training import TrainSettings
+from auditor.wording import plain
 
 _NO_ARGUMENT_HOLDS = re.compile("[\0\ud800-\udfff]")
 

@@ -5,11 +5,12 @@ from collections.abc import Iterator, Sequence
 
 from auditor.record.audit import GroupRecord
 from auditor.record.finding import Finding
+from auditor.record.remedy import ColumnLeak, Leak
 from auditor.report.blocks import Line, bold, paragraph
 from auditor.report.context import Context
 from auditor.report.entries import Entry, entries
-from auditor.report.names import group_list, group_of, some
-from auditor.wording import counted, series
+from auditor.report.names import group_list, group_of
+from auditor.wording import counted, series, some
 
 _GROUPS, _SUBJECTS, _TELLING = 5, 8, 3
 
@@ -97,6 +98,12 @@ def _columns(found: Sequence[Finding], most: int) -> str:
     return "; ".join(parts)
 
 
+def clear_of_chance(leak: Leak, columns: Sequence[ColumnLeak]) -> list[ColumnLeak]:
+    """Without those that chance could have put first."""
+    least = 0.5 + max(0.02, leak.interval[1] - leak.interval[0])
+    return [one for one in columns if one.auc > least]
+
+
 def telling_columns(context: Context) -> dict[str, list[tuple[str, float]]]:
     """For the most revealed groups, the columns that tell each best alone, with their AUC.
 
@@ -105,10 +112,8 @@ def telling_columns(context: Context) -> dict[str, list[tuple[str, float]]]:
     """
     aucs: dict[tuple[str, str], dict[str, float]] = {}
     for leak in context.record.leakage or ():
-        # Chance could have put a column first that is no clearer than this.
-        least = 0.5 + max(0.02, leak.interval[1] - leak.interval[0])
         aucs[leak.protected, group_of(leak)] = {
-            one.column: one.auc for one in leak.columns if one.auc > least
+            one.column: one.auc for one in clear_of_chance(leak, leak.columns)
         }
     for finding in () if aucs else context.record.findings:
         if len(finding.columns) == 1 and finding.verdict != "unconfirmed" and not finding.withheld:

@@ -17,7 +17,7 @@ _LETTER, _LINE = 6.5, 11
 
 
 @dataclass(frozen=True)
-class Axis:
+class Scale:
     title: str
     low: float
     high: float
@@ -26,7 +26,7 @@ class Axis:
     @classmethod
     def around(
         cls, title: str, values: Sequence[float], write: Callable[[float], str] = "{:g}".format
-    ) -> "Axis":
+    ) -> "Scale":
         """Wide enough for the values, with ticks at round numbers."""
         span = (max(values) - min(values)) or abs(values[0]) / 10 or 1
         unit = 10 ** math.floor(math.log10(span / 4))
@@ -66,8 +66,8 @@ class Scatter(Block):
     bottom: ClassVar[int] = 260
 
     title: str
-    x: Axis
-    y: Axis
+    x: Scale
+    y: Scale
     marks: Sequence[Mark]
     strokes: Sequence[Stroke]
     legend: Mapping[str, str]

@@ -10,9 +10,8 @@ from auditor.record.audit import AuditRecord
 from auditor.record.finding import Finding
 from auditor.record.masking import masked
 from auditor.record.outcomes import Outcomes, Rate
-from auditor.report.escaping import plain
 from auditor.report.sections.outcomes import row_name
-from auditor.wording import Bound
+from auditor.wording import Bound, plain
 
 _COUNTS = ("tp", "fp", "fn", "tn")
 _FIGURES = (*_COUNTS, "recall", "precision", "coverage", "base_rate", "gain", "lift", "p_value")

@@ -9,11 +9,11 @@ from auditor.record.monitor import Gate
 from auditor.record.remedy import HIGH_LEAKAGE, Remedy
 from auditor.report.blocks import Paragraph, bold, code, paragraph
 from auditor.report.context import Context
-from auditor.report.gaps import ALL_OF_A_GAP, Gap, behind
-from auditor.report.names import group_list, group_of, some
+from auditor.report.gaps import ALL_OF_A_GAP, WordedGap, behind
+from auditor.report.names import group_list, group_of
 from auditor.report.sections import drop_cost, training
 from auditor.table.table import find
-from auditor.wording import counted, series
+from auditor.wording import counted, series, some
 
 _COLUMNS, _CARRIERS, _GROUPS = 7, 3, 2
 _SAVE = paragraph(
@@ -61,7 +61,7 @@ def _after_the_gate(gate: Gate) -> Paragraph:
     )
 
 
-def _after_the_model(model: ModelAudit, gaps: Sequence[Gap], settled: set[str]) -> Iterator[Paragraph]:
+def _after_the_model(model: ModelAudit, gaps: Sequence[WordedGap], settled: set[str]) -> Iterator[Paragraph]:
     if model.kind == "reference":
         yield paragraph(bold("Audit your own model:"), " these figures are of one that was fitted here.")
     if model.protected_inputs:
@@ -105,14 +105,14 @@ def _after_the_table(context: Context) -> Iterator[Paragraph]:
         yield _SAVE
 
 
-def _about_the_gaps(gaps: Sequence[Gap], settled: set[str]) -> Iterator[Paragraph]:
+def _about_the_gaps(gaps: Sequence[WordedGap], settled: set[str]) -> Iterator[Paragraph]:
     """Proxies that carry a gap come first. The controls are grounds that the user has already accepted."""
     if left := [gap for gap in gaps if "adjusted" in gap.row.behind_in]:
         controls = some(left[0].outcomes.controls, _CARRIERS)
         yield paragraph(bold("Explain or correct"), f" the gap for {_names(left)} at the same {controls}.")
     named = set(settled)
     for proxy in (True, False):
-        columns: dict[str, list[Gap]] = {}
+        columns: dict[str, list[WordedGap]] = {}
         for gap in gaps[:_GROUPS]:
             for carrier in gap.row.carried_by[:_CARRIERS]:
                 open_columns = set(carrier.columns) - named - set(() if proxy else gap.outcomes.controls)
@@ -127,7 +127,7 @@ def _about_the_gaps(gaps: Sequence[Gap], settled: set[str]) -> Iterator[Paragrap
         )
 
 
-def _about_carriers(columns: Sequence[str], gaps: Sequence[Gap], proxy: bool) -> Paragraph:
+def _about_carriers(columns: Sequence[str], gaps: Sequence[WordedGap], proxy: bool) -> Paragraph:
     names = some(columns, _CARRIERS)
     leading = [gap.row.carried_by[0] for gap in gaps]
     whole = all(one.share >= ALL_OF_A_GAP and " with ".join(one.columns) in columns for one in leading)
@@ -140,7 +140,7 @@ def _about_carriers(columns: Sequence[str], gaps: Sequence[Gap], proxy: bool) ->
     return paragraph(bold("Justify"), f" {names}, which {carry}.", *advice)
 
 
-def _names(gaps: Sequence[Gap]) -> str:
+def _names(gaps: Sequence[WordedGap]) -> str:
     return some(list(dict.fromkeys(gap.name for gap in gaps)), _GROUPS)
 
 

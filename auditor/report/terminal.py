@@ -12,14 +12,13 @@ from rich.table import Table as RichTable
 from rich.text import Text
 
 from auditor.record.audit import AuditRecord
-from auditor.report.blocks import Block, Box, Bullets, Definitions, Fold, Heading, Paragraph, Table
+from auditor.report.blocks import Block, Box, Bullets, Definitions, Folded, Heading, Paragraph, Table
 from auditor.report.build import build_view
 from auditor.report.card import Card, Cards
-from auditor.report.escaping import plain
 from auditor.report.gaps import Waterfalls
 from auditor.report.groups import GroupRow, GroupTable
-from auditor.report.names import some
 from auditor.report.view import Answer, Section, View
+from auditor.wording import plain, some
 
 __all__ = ["plain", "summary", "to_text"]
 
@@ -248,7 +247,7 @@ def _blocks(blocks: Sequence[Block]) -> Iterator[Passage]:
                 yield from map(_card, block.cards)
             case Box():
                 yield from _blocks(block.blocks)
-            case Fold():
+            case Folded():
                 if not isinstance(block.blocks[0], Table):
                     yield [_text(block.title, "bold")]
                 yield from _blocks(block.blocks)

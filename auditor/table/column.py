@@ -1,4 +1,4 @@
-"""A typed column, coded as small integers."""
+"""A typed column, coded as small integers, and two of them on one scale."""
 
 import math
 import re

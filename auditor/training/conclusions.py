@@ -7,7 +7,7 @@ import numpy as np
 
 from auditor.record.training import METHOD_NAMES, Changes, Collapse, Leaning, Result, Split, Winner
 from auditor.training.environments import counts
-from auditor.training.metrics import FIGURE_NAMES, Change, Figure, Figures
+from auditor.training.metrics import FIGURE_NAMES, Change, Figure, SeedFigures
 from auditor.training.plan import RARE_LABEL, Plan
 from auditor.training.trainer import ROWS_A_FEATURE
 from auditor.wording import counted, percent, series
@@ -20,7 +20,7 @@ _CHANGES: tuple[Figure, ...] = ("dp_gap", "accuracy", "auc")
 _FEW_ROWS = 30
 
 
-def leaning(plan: Plan, figures: Figures) -> Leaning:
+def leaning(plan: Plan, figures: SeedFigures) -> Leaning:
     unknown = "Whether an ordinary model leans on the proxy cannot be told"
     if not plan.proxy.columns:
         return Leaning(leans=None, sentence=f"{unknown}: there is no column to drop for the comparison.")
@@ -54,7 +54,7 @@ def leaning(plan: Plan, figures: Figures) -> Leaning:
     return Leaning(leans=leans, sentence=sentence, **_fields(changes))
 
 
-def irm(figures: Figures) -> Changes:
+def irm(figures: SeedFigures) -> Changes:
     """What IRM gained and cost against the model that a user would otherwise train."""
     changes = [figures.change(name, "erm-natural", "irm") for name in (*_CHANGES, "eo_gap")]
     kinds: dict[str, list[Change]] = {"It gains:": [], "It costs:": [], "Within chance:": []}
@@ -68,7 +68,7 @@ def irm(figures: Figures) -> Changes:
     return Changes(sentence=sentence, **_fields(changes[: len(_CHANGES)]))
 
 
-def winner(plan: Plan, figures: Figures) -> Winner:
+def winner(plan: Plan, figures: SeedFigures) -> Winner:
     """A shift is won by accuracy on the shifted rows; a partition by the evenest errors on natural ones."""
     shift = plan.settings.environments == "shift"
     split: Split = "shifted" if shift else "natural"

@@ -16,8 +16,8 @@ from auditor.record.training import (
     Collapse,
     Method,
     Result,
-    Selection,
     Training,
+    Tuning,
     UpperBound,
     Weight,
 )
@@ -25,7 +25,7 @@ from auditor.runtime import Run
 from auditor.table.column import to_value
 from auditor.training import conclusions, selection
 from auditor.training.descent import torch_threads
-from auditor.training.metrics import FIGURE_NAMES, Figures, Fitted, Repeat, spread
+from auditor.training.metrics import FIGURE_NAMES, Fitted, Repeat, SeedFigures, spread
 from auditor.training.plan import Plan
 from auditor.training.predictor import Predictor, Recipe, cell_options
 from auditor.training.text import Embedder
@@ -61,7 +61,7 @@ def run_experiment(plan: Plan, embedder: Embedder | None, run: Run) -> Experimen
         problems.append(
             f"The time ran out after {len(repeats)} of {plan.settings.seeds} seeds. Raise --timeout."
         )
-    figures = Figures(repeats, {split: plan.cases(split) for split in plan.test_environments})
+    figures = SeedFigures(repeats, {split: plan.cases(split) for split in plan.test_environments})
     models = {
         method: _predictor(plan, method, repeats[0].models[method], features.encoder, chosen, embedder)
         for method in figures.methods
@@ -95,7 +95,7 @@ def _each_seed(
     run.report(step, total, total)
 
 
-def _select(plan: Plan, features: Features, run: Run) -> Selection:
+def _select(plan: Plan, features: Features, run: Run) -> Tuning:
     if not plan.settings.search:
         return selection.fixed(plan.settings)
     tried = selection.candidates(plan)
@@ -106,7 +106,7 @@ def _select(plan: Plan, features: Features, run: Run) -> Selection:
 
 
 def _predictor(
-    plan: Plan, method: Method, model: Fitted, encoder: Encoder, chosen: Selection, embedder: Embedder | None
+    plan: Plan, method: Method, model: Fitted, encoder: Encoder, chosen: Tuning, embedder: Embedder | None
 ) -> Predictor:
     network, positive = model.network, plan.outcome.positive
     if method.endswith("dropped"):
@@ -135,7 +135,7 @@ def _predictor(
 
 
 def _record(
-    plan: Plan, features: Features, embedder: Embedder | None, chosen: Selection, figures: Figures
+    plan: Plan, features: Features, embedder: Embedder | None, chosen: Tuning, figures: SeedFigures
 ) -> Training:
     results = tuple(
         Result(

@@ -65,7 +65,7 @@ class Change:
 
 
 @dataclass(frozen=True, eq=False)
-class Figures:
+class SeedFigures:
     """Those of all seeds."""
 
     repeats: Sequence[Repeat]

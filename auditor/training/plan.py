@@ -13,7 +13,7 @@ from auditor.language.rule import Rule
 from auditor.learn.comparing import Cases
 from auditor.learn.splits import hold_back, people_of
 from auditor.outcomes.kinds import Outcome
-from auditor.outcomes.reading import Cells
+from auditor.outcomes.reading import OutcomeValues
 from auditor.record.finding import Finding, Findings
 from auditor.record.training import Environment, Proxy, Split
 from auditor.settings import Settings
@@ -123,7 +123,7 @@ def make_plan(
     """``table`` is the table that ``info`` describes, or a sample of it."""
     assert roles.label is not None
     label = compact(table.select([roles.label]))[roles.label]
-    cells = Cells(label.name, label.kind, [to_value(value) for value in label.values])
+    cells = OutcomeValues(label.name, label.kind, [to_value(value) for value in label.values])
     bare = [entry for entry in audit.positive if not split_entry(entry, [roles.prediction or ""])[0]]
     outcome = cells.decision(cells.named_in(audit.positive) or bare)
     if len(cells.values) < 2 or (len(cells.values) > 2 and not outcome.directed):

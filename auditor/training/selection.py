@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from auditor.learn.splits import hold_back
-from auditor.record.training import Hyperparameters, Method, Selection
+from auditor.record.training import Hyperparameters, Method, Tuning
 from auditor.settings.training import TrainSettings
 from auditor.table.column import Array
 from auditor.training.descent import Learner
@@ -20,10 +20,10 @@ OVERFIT = 0.05
 _METHODS: tuple[Method, Method] = ("erm", "irm")
 
 
-def fixed(settings: TrainSettings) -> Selection:
+def fixed(settings: TrainSettings) -> Tuning:
     """ERM and IRM differ in the penalty alone, so that nothing else can explain a gap between them."""
     irm = Hyperparameters.model_validate(settings, from_attributes=True)
-    return Selection(
+    return Tuning(
         strategy="fixed",
         candidates=0,
         overfit={},
@@ -83,7 +83,7 @@ def trial(trainer: Trainer, tried: Sequence[Hyperparameters]) -> Array:
     return np.array(scores)
 
 
-def select(settings: TrainSettings, tried: Sequence[Hyperparameters], trials: Sequence[Array]) -> Selection:
+def select(settings: TrainSettings, tried: Sequence[Hyperparameters], trials: Sequence[Array]) -> Tuning:
     """The most accurate candidate of each method that does not overfit, by the mean over the trials."""
     by_method = np.mean(trials, axis=0).reshape(2, -1, 2)
     chosen, overfit, remarks = [], {}, ""
@@ -100,7 +100,7 @@ def select(settings: TrainSettings, tried: Sequence[Hyperparameters], trials: Se
         if settings.selection == "oracle"
         else "by accuracy on validation rows of the training environments"
     )
-    return Selection(
+    return Tuning(
         strategy=settings.selection,
         candidates=settings.search,
         overfit=overfit,

@@ -9,7 +9,7 @@ from sklearn.decomposition import PCA
 
 from auditor.learn.encoding import Encoder
 from auditor.learn.weights import balanced, reweighing
-from auditor.record.training import Hyperparameters, Method, Selection
+from auditor.record.training import Hyperparameters, Method, Tuning
 from auditor.stats import approval_cutoff
 from auditor.table.column import Array
 from auditor.training.descent import HIDDEN_UNITS, Learner, descend
@@ -68,7 +68,7 @@ class Trainer:
     number: int
     tick: Callable[[float], None]
 
-    def repeat(self, selection: Selection) -> Repeat:
+    def repeat(self, selection: Tuning) -> Repeat:
         plan, x, y = self.plan, self.features.x, self.plan.y
         random = plan.random(3, self.number)
         draw, shift = plan.draw(random), plan.settings.environments == "shift"

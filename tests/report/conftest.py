@@ -10,8 +10,7 @@ from auditor.evidence.counts import Counts
 from auditor.language.condition import Condition
 from auditor.language.group import Group
 from auditor.language.rule import Rule
-from auditor.record.audit import AuditRecord, GroupRecord
-from auditor.record.engine_run import EngineRun
+from auditor.record.audit import AuditRecord, EngineRun, GroupRecord
 from auditor.record.finding import Finding
 from auditor.record.model import ModelAudit
 from auditor.record.outcomes import Outcomes

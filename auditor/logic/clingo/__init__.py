@@ -7,7 +7,7 @@ from auditor.evidence.space import Space
 from auditor.logic.clingo import learning, linked
 from auditor.logic.engines import Engine
 from auditor.logic.linked import LinkedSample
-from auditor.logic.sample import Sample
+from auditor.logic.sample import TaskSample
 from auditor.logic.sampled import SampledEngine, Task
 from auditor.logic.task import named
 from auditor.runtime import Run
@@ -24,7 +24,7 @@ class Clingo(SampledEngine):
                 f"clingo takes operators of up to two arguments. For {wide[0]}, use --engine popper."
             )
 
-    def tasks(self, sample: Sample, space: Space, settings: Settings, run: Run) -> list[Task]:
+    def tasks(self, sample: TaskSample, space: Space, settings: Settings, run: Run) -> list[Task]:
         if isinstance(sample, LinkedSample):
             return [partial(linked.learn, sample, group, space, settings, run) for group in sample.groups]
         return [partial(learning.learn, sample, group, space, settings, run) for group in sample.groups]

@@ -13,8 +13,8 @@ from auditor.evidence.space import Space
 from auditor.evidence.validate import proper_subsets
 from auditor.evidence.verdicts import Criteria, Grade
 from auditor.language.rule import Rule
-from auditor.logic.clingo.solver import Learner
-from auditor.logic.sample import Sample
+from auditor.logic.clingo.solver import Solver
+from auditor.logic.sample import TaskSample
 from auditor.logic.task import FEW_HITS, Learned, relations, with_parts
 from auditor.runtime import Run
 from auditor.settings import Settings
@@ -27,7 +27,7 @@ _SHORTLIST = 60
 _BLOCK = 1 << 22
 
 
-def learn(sample: Sample, group: int, space: Space, settings: Settings, run: Run, stop: Event) -> Learned:
+def learn(sample: TaskSample, group: int, space: Space, settings: Settings, run: Run, stop: Event) -> Learned:
     head = sample.target.groups[group]
     eased = settings if sample.exact else eased_for_a_sample(settings)
     rules: list[Rule] = []
@@ -38,7 +38,7 @@ def learn(sample: Sample, group: int, space: Space, settings: Settings, run: Run
         if run.expired or stop.is_set():
             return Learned(rules, "the time ran out")
         columns = relations(sample, group, space, eased, length, None if sample.exact else _CUTS[length - 1])
-        learner = Learner(sample, group, columns, eased)
+        learner = Solver(sample, group, columns, eased)
         found, finished = learner.solve(length, settled, run, stop)
         cells = _count(learner, found)
         in_space = np.array([space.columns[c.column].holds(c, length) for c in learner.tests], dtype=bool)
@@ -90,7 +90,7 @@ def eased_for_a_sample(settings: Settings) -> Settings:
     )
 
 
-def _count(learner: Learner, found: Array) -> Array:
+def _count(learner: Solver, found: Array) -> Array:
     """By measure, cell and rule: tp, fp, fn and tn on the examples, in weights and in their squares."""
     sample, members = learner.sample, learner.sample.labels == learner.group
     masks = np.array([test.mask(sample.rows) for test in learner.tests], dtype=bool)
@@ -106,7 +106,7 @@ def _count(learner: Learner, found: Array) -> Array:
     return np.concatenate([side.T.reshape(2, 2, -1) for side in (fired, quiet)], axis=1)
 
 
-def _by_columns(learner: Learner, found: Array) -> Iterator[tuple[tuple[str, ...], Array]]:
+def _by_columns(learner: Solver, found: Array) -> Iterator[tuple[tuple[str, ...], Array]]:
     if not len(found):
         return
     column = np.unique([test.column for test in learner.tests], return_inverse=True)[1]

@@ -13,7 +13,7 @@ from auditor.evidence.space import Space
 from auditor.language.condition import Condition
 from auditor.language.rule import Rule
 from auditor.logic.clingo.learning import eased_for_a_sample
-from auditor.logic.clingo.solver import Learner
+from auditor.logic.clingo.solver import Solver
 from auditor.logic.linked import LinkedSample
 from auditor.logic.task import Learned, Relation
 from auditor.runtime import Run
@@ -27,7 +27,7 @@ _LEVEL = 0.01
 Clause = tuple[Condition, ...]
 
 
-class LinkedLearner(Learner):
+class LinkedSolver(Solver):
     programs = ("learn.lp", "learn_linked.lp")
     sample: LinkedSample
 
@@ -53,7 +53,7 @@ def learn(
         return Learned()
     # The complete engine misses no clause of one condition.
     for length in range(2 if "complete" in settings.engine else 1, settings.max_columns + 1):
-        learner = LinkedLearner(sample, group, columns, eased)
+        learner = LinkedSolver(sample, group, columns, eased)
         found, finished = learner.solve(length, [], run, stop)
         clauses = [tuple(learner.tests[test] for test in tests) for tests in found]
         rules += [sample.rule(clause, group, settings) for clause in _likeliest(clauses, sample, group)]

@@ -19,7 +19,7 @@ from auditor.evidence.verdicts import Criteria, Grade
 from auditor.language.condition import Condition
 from auditor.logic.clingo.solving_script import solve
 from auditor.logic.popper.translate import satisfying
-from auditor.logic.sample import Sample
+from auditor.logic.sample import TaskSample
 from auditor.logic.task import LT, Constants, Names, Operator, Relation, ground, named, slug
 from auditor.runtime import Run
 from auditor.settings import Settings
@@ -32,12 +32,12 @@ _TO_ANSWER = 0.5
 """Seconds past the deadline in which a process may hand over what it has found."""
 
 
-class Learner:
+class Solver:
     """One solve. ``tests`` holds the conditions behind each number that ``solve`` returns."""
 
     programs: tuple[str, ...] = ("learn.lp",)
 
-    def __init__(self, sample: Sample, group: int, columns: list[Relation], settings: Settings) -> None:
+    def __init__(self, sample: TaskSample, group: int, columns: list[Relation], settings: Settings) -> None:
         self.sample, self.group, self.settings = sample, group, settings
         self.operators = {op.name: op for op in named(settings.operator) if op.arity < 3}
         self.constants = Constants()

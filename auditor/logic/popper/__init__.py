@@ -7,7 +7,7 @@ from auditor.logic.engines import Engine
 from auditor.logic.linked import LinkedSample
 from auditor.logic.popper import process
 from auditor.logic.popper.encoding import Program, flat_programs, linked_program
-from auditor.logic.sample import Sample
+from auditor.logic.sample import TaskSample
 from auditor.logic.sampled import SampledEngine, Task
 from auditor.logic.task import named
 from auditor.runtime import Run
@@ -21,7 +21,7 @@ class Popper(SampledEngine):
         named(settings.operator)
         process.find(settings)
 
-    def tasks(self, sample: Sample, space: Space, settings: Settings, run: Run) -> list[Task]:
+    def tasks(self, sample: TaskSample, space: Space, settings: Settings, run: Run) -> list[Task]:
         installation = process.find(settings)
         return [
             partial(process.learn, program, installation, settings, run)
@@ -29,7 +29,7 @@ class Popper(SampledEngine):
         ]
 
 
-def programs(sample: Sample, space: Space, settings: Settings) -> list[Program]:
+def programs(sample: TaskSample, space: Space, settings: Settings) -> list[Program]:
     if isinstance(sample, LinkedSample):
         return [linked_program(sample, group, space, settings) for group in sample.groups]
     return flat_programs(sample, space, settings)

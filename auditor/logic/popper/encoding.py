@@ -12,7 +12,7 @@ from auditor.language.group import Group
 from auditor.language.literal import literal, quote
 from auditor.language.prolog import RESERVED
 from auditor.logic.linked import LinkedSample, conditions_on
-from auditor.logic.sample import Sample
+from auditor.logic.sample import TaskSample
 from auditor.logic.task import LT, Constants, Names, Operator, Relation, ground, named, relations, slug, spell
 from auditor.settings import Settings
 from auditor.table.column import Kind, Value
@@ -39,7 +39,7 @@ class Cell:
 
 
 @dataclass(frozen=True)
-class Missing:
+class NoCell:
     column: str
 
 
@@ -53,14 +53,14 @@ class Follow:
     step: str
 
 
-Meaning = Cell | Missing | Point | Operator | Group | Follow | Condition
+Meaning = Cell | NoCell | Point | Operator | Group | Follow | Condition
 
 
 @dataclass
 class Program:
     """One Popper task. ``group`` is None in the paper's encoding, whose one task is about all groups."""
 
-    sample: Sample
+    sample: TaskSample
     group: Group | None
     name: str = ""
     meanings: dict[str, Meaning] = field(default_factory=dict)
@@ -115,7 +115,7 @@ class Program:
         known = [(row, self.constants.of(relation.kind, cell)) for row, cell in cells if cell is not None]
         self.predicate(wish, Cell(relation.column), ["row", sort], known)
         missing = [(row,) for row, cell in cells if cell is None]
-        self.predicate(f"missing_{slug(relation.column)}", Missing(relation.column), ["row"], missing)
+        self.predicate(f"missing_{slug(relation.column)}", NoCell(relation.column), ["row"], missing)
 
     def point(self, prefix: str, kind: Kind, value: Value, sort: str) -> None:
         self.predicate(prefix + spell(value), Point(value), [sort], [(self.constants.of(kind, value),)])
@@ -135,13 +135,13 @@ class Program:
             self.examples += [f"{sign}({self.name}({row}))." for row in rows.repeat(times)]
 
 
-def flat_programs(sample: Sample, space: Space, settings: Settings) -> list[Program]:
+def flat_programs(sample: TaskSample, space: Space, settings: Settings) -> list[Program]:
     if settings.ilp_encoding == "paper":
         return [_paper(sample, space, settings)] if sample.groups else []
     return [_one_group(sample, group, space, settings) for group in sample.groups]
 
 
-def _paper(sample: Sample, space: Space, settings: Settings) -> Program:
+def _paper(sample: TaskSample, space: Space, settings: Settings) -> Program:
     program, groups = Program(sample, None), sample.target.groups
     program.head(slug(sample.target.name), ["row", "group"], variables=5, literals=6)
     columns = relations(sample, sample.groups[0], space, settings, settings.max_columns, None)
@@ -170,7 +170,7 @@ def _paper(sample: Sample, space: Space, settings: Settings) -> Program:
     return program
 
 
-def _one_group(sample: Sample, group: int, space: Space, settings: Settings) -> Program:
+def _one_group(sample: TaskSample, group: int, space: Space, settings: Settings) -> Program:
     head, operators = sample.target.groups[group], named(settings.operator)
     program = Program(sample, head)
     variables = max(3, settings.max_columns + 1, *(operator.arity + 1 for operator in operators))
@@ -192,7 +192,7 @@ def _one_group(sample: Sample, group: int, space: Space, settings: Settings) -> 
     return program
 
 
-def _repeats(sample: Sample, group: int, settings: Settings) -> np.ndarray:
+def _repeats(sample: TaskSample, group: int, settings: Settings) -> np.ndarray:
     """How often to state each example.
 
     Popper minimises errors. When a negative costs p / (1 - p) positives, a clause pays off from precision p.
@@ -213,7 +213,7 @@ def _gloss(meaning: Meaning) -> str:
     match meaning:
         case Cell(column):
             return f"column {quote(column)}"
-        case Missing(column):
+        case NoCell(column):
             return f"{quote(column)} is missing"
         case Point(value):
             return f"= {literal(value)}"

@@ -9,7 +9,7 @@ from auditor.language.formulas.arithmetic import Arithmetic
 from auditor.language.group import Group
 from auditor.language.rule import Rule
 from auditor.logic.linked import LinkedSample
-from auditor.logic.popper.encoding import Cell, Follow, Missing, Point, Program
+from auditor.logic.popper.encoding import Cell, Follow, NoCell, Point, Program
 from auditor.logic.task import LT, Operator
 from auditor.settings import Settings
 from auditor.table.column import Column, Value, to_value
@@ -37,7 +37,7 @@ def to_rule(clause: Clause, program: Program) -> Rule | None:
         match program.meanings.get(name):
             case Cell(column) if variables[0] == row:
                 columns.setdefault(variables[1], []).append(column)
-            case Missing(column) if variables[0] == row:
+            case NoCell(column) if variables[0] == row:
                 conditions.append(Condition(column, "missing"))
             case Point(value) if variables[0] not in points:
                 points[variables[0]] = value

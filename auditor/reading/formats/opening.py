@@ -20,13 +20,11 @@ from auditor.reading.formats.database import connect, is_database
 from auditor.reading.formats.delimited import read_delimited
 from auditor.reading.formats.feather import read_feather
 from auditor.reading.formats.file import DAMAGE, File, digest
-from auditor.reading.formats.folder import members
 from auditor.reading.formats.frames import from_frame
 from auditor.reading.formats.header import Layout
+from auditor.reading.formats.isolated import read_statistical, read_workbook, statistical_format
 from auditor.reading.formats.json_rows import read_json
-from auditor.reading.formats.parquet import ParquetDataset, plain_table, spool
-from auditor.reading.formats.statistical import read_statistical, statistical_format
-from auditor.reading.formats.workbook import read_workbook
+from auditor.reading.formats.parquet import ParquetDataset, members, plain_table, spool
 from auditor.reading.messages import unreadable
 from auditor.reading.raw import RawTable, check_width, column_names
 from auditor.runtime import Run

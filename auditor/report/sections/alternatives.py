@@ -6,12 +6,11 @@ from collections.abc import Iterator, Sequence
 from auditor.language.literal import as_text
 from auditor.record.model import Alternative, AlternativeSearch, Approvals, ModelAudit, Performance
 from auditor.record.outcomes import FOUR_FIFTHS, Rate
-from auditor.report.blocks import Block, Box, Definitions, Fold, Span, Table, paragraph
+from auditor.report.blocks import Block, Box, Definitions, Folded, Span, Table, paragraph
 from auditor.report.context import Context
-from auditor.report.names import group_name
-from auditor.report.ratios import ratio_text
-from auditor.report.scatter import Axis, Mark, Point, Scatter, Stroke
-from auditor.report.sections.outcomes import with_interval
+from auditor.report.figures import ratio_text, with_interval
+from auditor.report.names import group_name, group_of
+from auditor.report.scatter import Mark, Point, Scale, Scatter, Stroke
 from auditor.report.view import Section, answer
 from auditor.wording import percent, series
 
@@ -70,9 +69,9 @@ def section(context: Context) -> Section | None:
         Definitions([(Span(_FAMILIES[one][0], "bold"), paragraph(_FAMILIES[one][1])) for one in used]),
     ]
     if screened := [one for one in ranked if one.screened]:
-        blocks.append(Fold(f"{len(screened)} more, set aside after one fit", [_table(search, screened)]))
+        blocks.append(Folded(f"{len(screened)} more, set aside after one fit", [_table(search, screened)]))
     if not search.cross_validated:
-        blocks.append(Fold("On the validation rows", [_table(search, ranked, on_validation=True)]))
+        blocks.append(Folded("On the validation rows", [_table(search, ranked, on_validation=True)]))
     leaders = {one.family: one for one in reversed(ranked) if not one.screened}.values()
     short = _table(search, [one for one in ranked if one in leaders])
     short = short.without(f"Change in {_fit(search)}", "Change in ratio", "Bad rate")
@@ -164,7 +163,7 @@ def _figures(search: AlternativeSearch, best: Alternative, model: ModelAudit) ->
     its = "Its" if search.amount else f"With {percent(search.approval_rate)} approved, its"
     text = (
         f"{its} {_ratio_name(search)} for "
-        f"{group_name(search.protected, search.group)} is {with_interval(_ratio(search, after))}"
+        f"{group_of(search)} is {with_interval(_ratio(search, after))}"
         f"{_still_under(search, best)}, against {ratio_text(_ratio(search, before).value)} for "
         f"{'the ' * (against == 'reference model')}{against}. "
         f"{_fit(search)} changes by {after.auc_change.value:+.3f}"
@@ -256,9 +255,7 @@ def _table(search: AlternativeSearch, shown: Sequence[Alternative], *, on_valida
         rows.append(
             row(str(search.alternatives.index(one) + 1), name, figures(one), [*_remarks(one, search)])
         )
-    title = (
-        f"Alternatives for {group_name(search.protected, search.group)} against {as_text(search.reference)}"
-    )
+    title = f"Alternatives for {group_of(search)} against {as_text(search.reference)}"
     notes = [one.merged for one in shown if one.merged and len(one.columns) == 1 and not on_validation]
     if shown and shown[0].screened:
         title += f", on {search.validation_rows:,} of the rows"
@@ -334,8 +331,8 @@ def _chart(search: AlternativeSearch) -> Scatter:
     ]
     models = (search.baseline, *near)
     ratios = [*(place(one)[0] for one in models), *(best.test.impact_ratio.interval if best else ())]
-    x = Axis.around("Impact ratio", ratios)
-    y = Axis.around("Change in AUC", [-loss, *(place(one)[1] for one in models)])
+    x = Scale.around("Impact ratio", ratios)
+    y = Scale.around("Change in AUC", [-loss, *(place(one)[1] for one in models)])
     marks = [Mark(place(one), one.family, one.name) for one in models]
     strokes = [Stroke([(x.low, -loss), (x.high, -loss)])]
     strokes += [

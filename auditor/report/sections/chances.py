@@ -3,17 +3,14 @@
 from collections.abc import Callable, Iterator
 
 from auditor.language.literal import as_text
-from auditor.record.chances import ChancesRecord
+from auditor.record.audit import ChancesRecord
 from auditor.record.outcomes import GroupOutcome, Outcomes, Rate
 from auditor.report.blocks import Block, Table, bold, paragraph
 from auditor.report.context import Context
-from auditor.report.figures import estimate
+from auditor.report.figures import estimate, ratio_text, with_interval
 from auditor.report.gaps import behind
-from auditor.report.names import some
-from auditor.report.ratios import ratio_text
-from auditor.report.sections.outcomes import with_interval
 from auditor.report.view import Section, answer
-from auditor.wording import Bound, counted, percent, series
+from auditor.wording import Bound, counted, percent, series, some
 
 _INTRODUCTION = paragraph(
     bold("Regression"),
@@ -25,6 +22,7 @@ _INTRODUCTION = paragraph(
     bold("corrected"),
     " estimate, which is right if they are a random sample.",
 )
+_RATIOS = ("Ratio", "Adjusted ratio")
 _FIGURES: dict[str, Callable[[GroupOutcome], Rate | None]] = {
     "Ratio": lambda row: row.ratio,
     "Adjusted ratio": lambda row: row.adjusted_ratio,
@@ -85,7 +83,7 @@ def _estimates(outcomes: Outcomes) -> Table:
         for name, figure in _FIGURES.items()
         for row in outcomes.groups
         if any(figure(way[row.group]) for way in ways if row.group in way)
-        if row.group != outcomes.reference or "atio" not in name
+        if row.group != outcomes.reference or name not in _RATIOS
     ]
     title = f"{outcomes.column} by {outcomes.protected}"
     title += "" if outcomes.reference is None else f", against {outcomes.reference_name}"

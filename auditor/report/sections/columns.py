@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from auditor.record.audit import AuditRecord
 from auditor.report.blocks import Bullets, Heading, Table, paragraph, showing
 from auditor.report.context import Context
-from auditor.report.names import group_of, size_of, some
+from auditor.report.names import group_of, size_of
 from auditor.report.view import Section, answer
-from auditor.wording import amount, counted, percent
+from auditor.wording import amount, counted, percent, some
 
 _NOTICES = 200
 _GROUPS = 5

@@ -8,10 +8,10 @@ from auditor.record.decisions import DecisionRecord, Decisions, Ruling, Standing
 from auditor.report.blocks import Paragraph, Table, bold, paragraph
 from auditor.report.card import RULINGS
 from auditor.report.context import Context
-from auditor.report.names import group_list, some
+from auditor.report.names import group_list
 from auditor.report.view import Section, answer
 from auditor.table.table import find
-from auditor.wording import counted, series
+from auditor.wording import counted, series, some
 
 _COLUMNS, _NUMBERS = 5, 8
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from auditor.record.outcomes import Rate
 from auditor.record.remedy import ImpactChange, LabelCost
 from auditor.report.blocks import Line, Table, bold, paragraph
-from auditor.report.names import group_name
+from auditor.report.names import group_name, group_of
 from auditor.wording import percent, series
 
 _GROUPS_IN_ANSWER, _LEAST_ROWS = 3, 30
@@ -60,7 +60,7 @@ def _lowest(cost: LabelCost) -> list[str]:
     """The groups that fare worst before or after, among those with enough rows to say."""
     known = sorted(_known(cost), key=lambda entry: min(entry[1:]))
     return [
-        f"from {before:.2f} to {after:.2f} for {_name(impact)}"
+        f"from {before:.2f} to {after:.2f} for {group_of(impact)}"
         + (" (worse)" if _is_worse(before, after) else "")
         for impact, before, after in known[:_GROUPS_IN_ANSWER]
     ]
@@ -69,7 +69,7 @@ def _lowest(cost: LabelCost) -> list[str]:
 def table(cost: LabelCost) -> Table:
     rows = [
         [
-            _name(impact),
+            group_of(impact),
             group_name(impact.protected, impact.reference),
             f"{impact.rows:,}",
             _ratio(impact.before),
@@ -84,10 +84,6 @@ def table(cost: LabelCost) -> Table:
     )
     header = ["Group", "Against", "Held-out rows", "Before", "After"]
     return Table("Impact ratios before and after the drop", header, "llrrr", rows, [note])
-
-
-def _name(change: ImpactChange) -> str:
-    return group_name(change.protected, change.group)
 
 
 def _ratio(ratio: Rate | None) -> str:

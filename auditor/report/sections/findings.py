@@ -9,21 +9,21 @@ from auditor.report.blocks import (
     SEE_JSON,
     Block,
     Box,
-    Fold,
+    Definitions,
+    Folded,
     Paragraph,
     Span,
+    Table,
     bold,
     paragraph,
 )
-from auditor.report.card import DRAWN, Card, Cards
+from auditor.report.card import DRAWN, Card, Cards, matches
 from auditor.report.context import Context
 from auditor.report.entries import Entry, leading_entries, standing
-from auditor.report.names import group_of
+from auditor.report.names import group_of, short_rule
 from auditor.report.revealed import columns_by_group, strongest
-from auditor.report.sections import finding_tables
-from auditor.report.verdicts import how_to_read
 from auditor.report.view import Section, answer
-from auditor.wording import counted
+from auditor.wording import counted, percent
 
 LISTED = 500
 """Findings in the page. With DRAWN and the lengths of rule text, this bounds its size."""
@@ -62,7 +62,7 @@ def section(context: Context) -> Section:
     if context.was_searched:
         answers.append(answer("findings", "Which columns reveal which groups?", columns_by_group(context)))
         answers.append(answer("findings", "How strongly?", strongest(context)))
-        summary = [*how_to_read(context), *finding_tables.every_rule(context)]
+        summary = [*how_to_read(context), *_every_rule(context)]
     blocks = list(_blocks(context)) if record.findings or context.was_searched else []
     title = "Rules checked" if context.is_check else "Findings"
     return Section("findings", title, blocks, answers, summary, short_title="Findings")
@@ -74,7 +74,7 @@ def _blocks(context: Context) -> Iterator[Block]:
     leading = [card for card in cards if card.finding.confirmed or context.is_check]
     if not leading:
         yield paragraph(bold(f"No finding is {context.passed}."))
-    yield Fold("How to read a finding", list(how_to_read(context)))
+    yield Folded("How to read a finding", list(how_to_read(context)))
     without = _without_finding(context)
     yield _controls(context, cards, without)
     if leading:
@@ -87,15 +87,15 @@ def _blocks(context: Context) -> Iterator[Block]:
                 place = "beside a finding above" if len(findings) <= LISTED else "above or in the CSV"
                 why += f" Of the {count:,}, {elsewhere:,} can be found {place}."
             title = f"{verdict.capitalize()} findings ({count:,})"
-            yield Fold(title, [paragraph(why), Cards(alike)], open=verdict == "weak" and not leading)
+            yield Folded(title, [paragraph(why), Cards(alike)], open=verdict == "weak" and not leading)
     if without.groups:
         yield _misses(context, without)
     if candidates := context.record.candidates:
-        on_screen = Box([finding_tables.candidates(context).first(100)], "screen")
+        on_screen = Box([_proposed(context).first(100)], "screen")
         on_paper = paragraph(
             "None of these is a finding. The HTML file and the JSON give the reasons.", look="paper"
         )
-        yield Fold(
+        yield Folded(
             f"Other rules that the logic engines proposed ({len(candidates):,})", [on_screen, on_paper]
         )
 
@@ -179,7 +179,7 @@ def _without_finding(context: Context) -> WithoutFinding:
     return WithoutFinding(groups[:LISTED])
 
 
-def _misses(context: Context, without: WithoutFinding) -> Fold:
+def _misses(context: Context, without: WithoutFinding) -> Folded:
     best = "strongest" if context.by_strength else "most precise"
     what = (
         f"A nearest miss is the {best} rule counted that reaches the recall threshold. It is not a finding."
@@ -187,4 +187,97 @@ def _misses(context: Context, without: WithoutFinding) -> Fold:
     if sum(group.nearest_miss is not None for group in context.record.groups) > _MISSES:
         what += f" Showing the first {_MISSES}. {SEE_JSON}"
     title = f"Groups without a finding ({len(without.groups):,})"
-    return Fold(title, [paragraph(what), without], open=not context.record.findings)
+    return Folded(title, [paragraph(what), without], open=not context.record.findings)
+
+
+def how_to_read(context: Context) -> Iterator[Block]:
+    weight = context.settings.weight
+    strength: list[str | Span] = [
+        bold("strength"),
+        " says how many times as often members of the group match it as others do, whatever the size of the "
+        "group; it is infinite when no other row matches. Its ",
+    ]
+    yield paragraph(
+        "A rule picks out rows by their other columns. Its ",
+        *(strength if context.by_strength else ()),
+        bold("precision"),
+        " is the share of those rows that are in the group, to be compared with the ",
+        bold("base rate"),
+        ", the group\N{RIGHT SINGLE QUOTATION MARK}s share of all rows. Its ",
+        bold("recall"),
+        " is the share of the group that it picks out. On the scale beside each rule, from 0 to 100%, the "
+        "tick is the base rate, the dot is the precision and the band is its 95% interval. Ranges in "
+        "brackets are such intervals too.",
+        f" All counts are sums of the weights in {weight}." if weight else "",
+    )
+    meanings = context.standard.meanings.items()
+    yield Definitions([(Span(name, "verdict"), paragraph(text)) for name, text in meanings], "verdicts")
+    yield paragraph(context.standard.also_asked, look="note")
+
+
+def _every_rule(context: Context) -> list[Table]:
+    """As plain tables, for the terminal."""
+    return [_findings(context), _nearest_misses(context), _proposed(context)]
+
+
+def _findings(context: Context) -> Table:
+    findings, standard = context.record.findings, context.standard
+    rows = [
+        [
+            *(str(number), f.word or "none", _annotated(f, context)),
+            *(standard.strength(f), standard.recall(f), standard.precision(f), percent(f.base_rate)),
+        ]
+        for number, f in enumerate(findings, 1)
+    ]
+    notes = []
+    if any(effect.drives for finding in findings for effect in finding.effects):
+        notes.append("* The outcome differs where the rule matches, even within a group.")
+    header = ["#", "Verdict", "Rule", "Strength", "Recall", "Precision", "Base"]
+    table = Table("Findings, best first", header, "rllrrrr", rows, notes)
+    return table.without("Base" if context.by_strength else "Strength")
+
+
+def _annotated(finding: Finding, context: Context) -> str:
+    text = short_rule(finding)
+    if any(effect.drives for effect in finding.effects):
+        text += " *"
+    if half := finding.held_out:
+        whole = "" if context.by_strength else f"{matches(finding, context)}; "
+        text += f" ({whole}held out {matches(half, context)})"
+    if finding.same_rows_as is not None:
+        text += f" (rows as #{finding.same_rows_as + 1})"
+    return text
+
+
+def _nearest_misses(context: Context) -> Table:
+    standard = context.standard
+    rows = [
+        [
+            short_rule(miss),
+            *(standard.strength(miss), standard.precision(miss), percent(miss.base_rate)),
+            ", ".join(standard.shortfalls(miss)),
+        ]
+        for group in context.record.groups
+        if (miss := group.nearest_miss)
+    ]
+    header = ["Rule", "Strength", "Precision", "Base", "Falls short in"]
+    unused = ("Precision", "Base") if context.by_strength else ("Strength",)
+    return Table("Nearest misses, for groups without a finding", header, "lrrrl", rows).without(*unused)
+
+
+def _proposed(context: Context) -> Table:
+    standard = context.standard
+    rows = [
+        [
+            short_rule(rule),
+            ", ".join(rule.found_by),
+            *(standard.strength(rule), standard.recall(rule), standard.precision(rule)),
+            "another rule stands for its columns"
+            if rule.verdict
+            else "; ".join(standard.shortfalls(rule).values()),
+        ]
+        for rule in context.record.candidates
+    ]
+    header = ["Rule", "Engine", "Strength", "Recall", "Precision", "Why it is no finding"]
+    table = Table("Proposed rules, counted on every row", header, "llrrrl", rows)
+    return table if context.by_strength else table.without("Strength")

@@ -4,12 +4,12 @@ from collections.abc import Iterator, Sequence
 
 from auditor.record.monitor import ENOUGH_ROWS, LEADING, Comparison, Gate
 from auditor.report import changes
-from auditor.report.blocks import SEE_JSON, Block, Bullets, Fold, Table, paragraph
+from auditor.report.blocks import SEE_JSON, Block, Bullets, Folded, Table, paragraph
 from auditor.report.context import Context
-from auditor.report.names import group_name, some
+from auditor.report.names import group_of
 from auditor.report.view import Section, answer
 from auditor.table.table import RARE
-from auditor.wording import counted, series
+from auditor.wording import counted, series, some
 
 _LINES, _LINES_OF_GOOD_NEWS, _ROWS = 5, 2, 200
 
@@ -49,7 +49,7 @@ def section(context: Context) -> Section | None:
             blocks.append(paragraph(f"At this size the gate could miss {missed}."))
         if same:
             title = "Within sampling or the tolerance"
-            blocks.append(Fold(f"{title} ({len(same):,})", [_table(title, same)]))
+            blocks.append(Folded(f"{title} ({len(same):,})", [_table(title, same)]))
     if gate.alpha is None:
         return Section("gate", "Gate", blocks, answers)
     return Section("gate", "Changes since the signed audit", blocks, answers, short_title="Changes")
@@ -67,7 +67,7 @@ def _reach(gate: Gate, same: Sequence[Comparison]) -> Iterator[str]:
         total = len(gate.worse) + len(gate.better) + len(gate.same)
         signed = f"{gate.baseline.name or 'the signed table'} ({counted(gate.baseline.rows, 'row')})"
         yield f"It made {counted(total, 'comparison')} with {signed}."
-    few = [group_name(one.protected, one.group) for one in gate.groups if one.state == "too few"]
+    few = [group_of(one) for one in gate.groups if one.state == "too few"]
     if few:
         yield f"Too few rows (under {ENOUGH_ROWS}) to tell any but a total change: {some(few, 4)}."
     unsure = [
@@ -76,7 +76,7 @@ def _reach(gate: Gate, same: Sequence[Comparison]) -> Iterator[str]:
         if one.finding is None
         and one.kind in (*LEADING, "leakage")
         and one.harm >= one.tolerance
-        and group_name(one.protected, one.group) not in few
+        and group_of(one) not in few
     ]
     if unsure:
         more = f" So could {counted(len(unsure) - 1, 'smaller move')}." if len(unsure) > 1 else ""
@@ -98,7 +98,7 @@ def _table(title: str, compared: Sequence[Comparison]) -> Table:
     """Few columns, so that a phone shows the figures."""
     rows = [
         [
-            f"{group_name(one.protected, one.group)}: {_described(one)}",
+            f"{group_of(one)}: {_described(one)}",
             "new" if one.is_new else changes.figure_text(one, one.before),
             changes.figure_text(one, one.after),
             changes.figure_text(one, max(one.margin, one.tolerance)),

@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 
 from auditor.record.audit import AuditRecord
-from auditor.record.remedy import HIGH_LEAKAGE, ColumnLeak, Leak
+from auditor.record.remedy import HIGH_LEAKAGE, Leak
 from auditor.report.blocks import Meter, Table, bold, paragraph
 from auditor.report.context import Context
-from auditor.report.names import group_list, group_of, some
+from auditor.report.names import group_list, group_of
+from auditor.report.revealed import clear_of_chance
 from auditor.report.sections.scorecards import what_recovers
 from auditor.report.view import Section, answer
-from auditor.wording import counted
+from auditor.wording import counted, some
 
 _STRONGEST = "Strongest columns (AUC alone; share)"
 _INTRODUCTION = [
@@ -72,7 +73,10 @@ def _table(record: AuditRecord) -> Table:
             f"{leak.interval[0]:.2f} to {leak.interval[1]:.2f}",
             cards.get((leak.protected, leak.group), ""),
             "" if leak.auc_after is None else Meter.of_auc(leak.auc_after),
-            ", ".join(f"{one.column} ({one.auc:.2f}; {one.share:.0%})" for one in _telling(leak)),
+            ", ".join(
+                f"{one.column} ({one.auc:.2f}; {one.share:.0%})"
+                for one in clear_of_chance(leak, leak.columns[:3])
+            ),
         ]
         for leak in leaks
     ]
@@ -84,12 +88,6 @@ def _table(record: AuditRecord) -> Table:
         notes.append(f"Not measured: {some(unmeasured, 5)}.")
     header = ["Group", "AUC", "95% interval", "Scorecard", "After the drop", _STRONGEST]
     return Table("Leakage by group", header, "lrrrrl", rows, notes).without_empty_columns()
-
-
-def _telling(leak: Leak) -> list[ColumnLeak]:
-    """The strongest columns alone, without those that chance could have put first."""
-    margin = max(0.02, leak.interval[1] - leak.interval[0])
-    return [one for one in leak.columns[:3] if one.auc > 0.5 + margin]
 
 
 def _needed(record: AuditRecord) -> Table:

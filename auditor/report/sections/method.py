@@ -8,7 +8,7 @@ from auditor.report.blocks import (
     SEE_JSON,
     Bullets,
     Definitions,
-    Fold,
+    Folded,
     Heading,
     Line,
     Paragraph,
@@ -36,7 +36,7 @@ def section(context: Context) -> Section:
         Heading("Limits of this audit"),
         Bullets([paragraph(text) for text in _limits(context)]),
         runs.folded_if_long(200),
-        Fold("All settings", [Bullets(settings, "settings")]),
+        Folded("All settings", [Bullets(settings, "settings")]),
     ]
     cut_short = context.was_searched and not record.complete
     answers = [

@@ -5,8 +5,7 @@ from collections.abc import Iterator, Sequence
 from auditor.record.model import ModelAudit
 from auditor.record.outcomes import Outcomes
 from auditor.report.context import Context
-from auditor.report.ratios import favourable
-from auditor.report.sections.outcomes import with_interval
+from auditor.report.figures import favourable, with_interval
 from auditor.report.view import Section, answer
 from auditor.wording import counted, series
 

@@ -6,10 +6,9 @@ from auditor.language.literal import as_text
 from auditor.record.model import LEADING_SHARE, Gap, ModelAudit, ModelColumn
 from auditor.report.blocks import Block, Definitions, Span, Table, bold, paragraph
 from auditor.report.context import Context
-from auditor.report.names import group_name, some
-from auditor.report.phrases import short_rule
+from auditor.report.names import group_of, short_rule
 from auditor.report.view import Section, answer
-from auditor.wording import series
+from auditor.wording import series, some
 
 _IN_THE_ANSWER, _IN_THE_TERMINAL, _ON_THE_PAGE = 2, 5, 20
 _LEADING, _POOR_FIT = 4, 0.8
@@ -60,7 +59,7 @@ def _columns_of(gap: Gap, model: ModelAudit) -> list[ModelColumn]:
 
 
 def _against(gap: Gap) -> str:
-    return f"{group_name(gap.protected, gap.group)} against {as_text(gap.reference)}"
+    return f"{group_of(gap)} against {as_text(gap.reference)}"
 
 
 def _in_short(gaps: Sequence[Gap], model: ModelAudit, context: Context) -> Iterator[str]:

@@ -10,11 +10,18 @@ from auditor.record.audit import AuditRecord
 from auditor.record.outcomes import GroupOutcome, Outcomes, Rate, Segment
 from auditor.report.blocks import Paragraph, Span, Table, bold, paragraph
 from auditor.report.context import Context
-from auditor.report.figures import estimate, points
-from auditor.report.names import group_name, some
-from auditor.report.ratios import favourable, is_below, is_clearly_below, ratio_text
+from auditor.report.figures import (
+    estimate,
+    favourable,
+    is_below,
+    is_clearly_below,
+    points,
+    ratio_text,
+    with_interval,
+)
+from auditor.report.names import group_name
 from auditor.report.view import Section, answer
-from auditor.wording import Bound, amount, percent, series
+from auditor.wording import Bound, amount, percent, series, some
 
 _TERMS = {
     "Selection rate": "is the share of a group with the outcome that a table names.",
@@ -337,11 +344,6 @@ def _segments(outcomes: Outcomes, size: str) -> Table:
     title = f"{outcomes.column} by {outcomes.protected}, within each {outcomes.by}"
     header = ["Segment", "Group", *cells]
     return Table(title, header, "ll" + "r" * len(cells), rows, notes).without_empty_columns()
-
-
-def with_interval(figure: Rate, digits: int = 2) -> str:
-    value, low, high = (f"{round(x, digits) + 0:,.{digits}f}" for x in (figure.value, *figure.interval))
-    return f"{value} ({low} to {high})"
 
 
 def _difference(figure: Rate | None, digits: int) -> str:

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from auditor.record.remedy import Remedy
 from auditor.report.blocks import Block, Line, Paragraph, Table, as_paragraph, bold, paragraph
 from auditor.report.context import Context
-from auditor.report.names import group_of, some
+from auditor.report.names import group_of
 from auditor.report.sections import drop_cost
 from auditor.report.view import Section, answer
-from auditor.wording import amount, counted, series
+from auditor.wording import amount, counted, series, some
 
 _NAMES_IN_ANSWER, _NAMES_IN_SECTION = 16, 500
 

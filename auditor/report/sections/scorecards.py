@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from auditor.evidence.counts import Counts
 from auditor.record.audit import AuditRecord
 from auditor.record.scorecard import POINTS_TO_DOUBLE, Scorecard, rules_of
-from auditor.report.blocks import Block, Fold, Table, paragraph, showing
+from auditor.report.blocks import Block, Folded, Table, paragraph, showing
 from auditor.report.context import Context
-from auditor.report.names import group_name, group_of, some
+from auditor.report.names import group_of
 from auditor.report.view import Section
-from auditor.wording import counted, percent
+from auditor.wording import counted, percent, some
 
 _MOST_CARDS = 30
 _INTRODUCTION = (
@@ -26,12 +26,12 @@ def section(context: Context) -> Section | None:
         return None
     blocks: list[Block] = [paragraph(_INTRODUCTION)]
     blocks += [
-        Fold(_title(card), [_table(card, record)], open=at == 0)
+        Folded(_title(card), [_table(card, record)], open=at == 0)
         for at, card in enumerate(cards[:_MOST_CARDS])
     ]
     if len(cards) > _MOST_CARDS:
         blocks.append(paragraph(showing(_MOST_CARDS, len(cards)), look="note"))
-    if empty := [_name(card) for card in record.scorecards if card.auc is not None and not card.rules]:
+    if empty := [group_of(card) for card in record.scorecards if card.auc is not None and not card.rules]:
         blocks.append(paragraph(f"No scorecard clearly beats guessing for {some(empty, 5)}.", look="note"))
     return Section("scorecards", "Scorecards", blocks)
 
@@ -41,7 +41,7 @@ def what_recovers(context: Context) -> Iterator[str]:
     if not context.unexplained_leaks:
         return
     leak = context.unexplained_leaks[0]
-    card = next((card for card in context.record.scorecards if _name(card) == group_of(leak)), None)
+    card = next((card for card in context.record.scorecards if group_of(card) == group_of(leak)), None)
     if leak.needed:
         names = [" or ".join([one.column, *one.substitutes]) for one in leak.needed]
         yield f"No short rule explains how a model recovers {group_of(leak)}. It needs {some(names, 8)}."
@@ -54,7 +54,7 @@ def what_recovers(context: Context) -> Iterator[str]:
 
 def _worth_showing(record: AuditRecord) -> list[Scorecard]:
     """The best first. Of two groups that mirror each other, the smaller stands for both."""
-    cards = {_name(card): card for card in record.scorecards if card.rules}
+    cards = {group_of(card): card for card in record.scorecards if card.rules}
     for protected in {card.protected for card in cards.values()}:
         groups = sorted(
             (group for group in record.groups if group.protected == protected and not group.left_out),
@@ -65,12 +65,8 @@ def _worth_showing(record: AuditRecord) -> list[Scorecard]:
     return sorted(cards.values(), key=lambda card: -(card.auc or 0))
 
 
-def _name(card: Scorecard) -> str:
-    return group_name(card.protected, card.group)
-
-
 def _title(card: Scorecard) -> str:
-    return f"{_name(card)}: {counted(len(card.rules), 'rule')}, AUC {card.auc:.2f}"
+    return f"{group_of(card)}: {counted(len(card.rules), 'rule')}, AUC {card.auc:.2f}"
 
 
 def _table(card: Scorecard, record: AuditRecord) -> Table:
@@ -88,7 +84,7 @@ def _table(card: Scorecard, record: AuditRecord) -> Table:
         if card.cross_validated
         else "is from rows that had no part in making the card"
     )
-    boosted = [leak.auc for leak in record.leakage or () if group_of(leak) == _name(card)]
+    boosted = [leak.auc for leak in record.leakage or () if group_of(leak) == group_of(card)]
     notes = [
         f"A total of {cut.points} or more: {percent(counts.recall)} of the group, and "
         f"{percent(cut.fp / others)} of everyone else. Shares are of the whole table.",
@@ -96,4 +92,4 @@ def _table(card: Scorecard, record: AuditRecord) -> Table:
         + (f" The boosted model reaches {boosted[0]:.2f}." if boosted else ""),
     ]
     header = ["Where", "Points", "Of the group", "Of everyone else"]
-    return Table(f"Points for {_name(card)}", header, "lrrr", rows, notes)
+    return Table(f"Points for {group_of(card)}", header, "lrrr", rows, notes)

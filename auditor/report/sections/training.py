@@ -8,7 +8,7 @@ from auditor.report.blocks import Block, Heading, Meter, Paragraph, Table, bold,
 from auditor.report.card import Card, Cards
 from auditor.report.context import Context
 from auditor.report.figures import points
-from auditor.report.names import group_name
+from auditor.report.names import group_of
 from auditor.report.view import Answer, Section, answer
 from auditor.wording import Bound, counted, percent, series
 
@@ -184,7 +184,7 @@ def _results(training: Training, split: Split) -> Table:
 
 
 def _proxy_name(proxy: Proxy) -> str:
-    group = group_name(proxy.protected, proxy.group)
+    group = group_of(proxy)
     return f'"{proxy.rules[0].rule.phrase}", for {group}' if proxy.rules else f"the group {group} itself"
 
 

@@ -7,8 +7,8 @@ from auditor.record.monitor import Series, Trend
 from auditor.report.blocks import Block, Box, Table, paragraph
 from auditor.report.changes import FIGURES
 from auditor.report.context import Context
-from auditor.report.names import group_name
-from auditor.report.scatter import Axis, Mark, Scatter, Stroke
+from auditor.report.names import group_name, group_of
+from auditor.report.scatter import Mark, Scale, Scatter, Stroke
 from auditor.report.view import Section
 from auditor.wording import counted
 from auditor.wording import series as listed
@@ -29,11 +29,11 @@ def section(context: Context) -> Section | None:
         return None
     ranked = sorted(trend.series, key=lambda series: (series.moved is None, -_harm(series)))
     # A group has one look in every chart, so only as many groups are drawn as there are looks.
-    looks = dict(zip(dict.fromkeys(map(_name, ranked)), _LOOKS, strict=False))
+    looks = dict(zip(dict.fromkeys(map(group_of, ranked)), _LOOKS, strict=False))
     charts: list[Block] = []
     for kind in dict.fromkeys((series.kind, series.outcome) for series in ranked):
         alike = [series for series in ranked if (series.kind, series.outcome) == kind]
-        if shown := {looks[_name(series)]: series for series in alike if _name(series) in looks}:
+        if shown := {looks[group_of(series)]: series for series in alike if group_of(series) in looks}:
             charts.append(_chart(trend, alike, shown))
     table, summary = _table(trend, ranked), paragraph(_what_moved(trend, ranked))
     blocks = [summary, Box(charts, "pictures"), table.folded_if_long(_ROWS)]
@@ -48,15 +48,15 @@ def _what_moved(trend: Trend, ranked: Sequence[Series]) -> str:
             start, end = (trend.names[at] for at in series.moved)
             moves.setdefault(
                 (series.protected, series.columns or (series.kind, series.outcome, series.group)),
-                f"For {_name(series)}, the {_figure(series)} {'rose' if after > before else 'fell'} from "
+                f"For {group_of(series)}, the {_figure(series)} {'rose' if after > before else 'fell'} from "
                 f"{before:.2f} to {after:.2f} between {start} and {end}.",
             )
     said = list(moves.values())[:_MOVES]
     if len(moves) > _MOVES:
         said.append(f"{counted(len(moves) - _MOVES, 'more figure')} moved.")
-    for name in dict.fromkeys(map(_name, ranked)):
+    for name in dict.fromkeys(map(group_of, ranked)):
         last = max(
-            at for one in ranked if _name(one) == name for at, x in enumerate(one.values) if x is not None
+            at for one in ranked if group_of(one) == name for at, x in enumerate(one.values) if x is not None
         )
         said += [f"{name} has no figures after {trend.names[last]}."] if last < len(trend.names) - 1 else []
     return " ".join(said[: 2 * _MOVES]) or "No figure moved by more than sampling explains."
@@ -67,10 +67,6 @@ def _harm(series: Series) -> float:
     values = [series.values[at] for at in series.moved] if series.moved else series.values
     known = [value for value in values if value is not None]
     return (known[-1] - known[0]) * (-series.sign if series.outcome else 1)
-
-
-def _name(series: Series) -> str:
-    return group_name(series.protected, series.group)
 
 
 def _title(series: Series) -> str:
@@ -89,7 +85,7 @@ def _table(trend: Trend, ranked: Sequence[Series]) -> Table:
     shown = [0, *range(max(1, count - _AUDITS_LISTED + 1), count)]
     rows = [
         [
-            f"{_name(series)}: {_figure(series)}",
+            f"{group_of(series)}: {_figure(series)}",
             *("" if (value := series.values[at]) is None else f"{value:.2f}" for at in shown),
         ]
         for series in ranked
@@ -104,7 +100,8 @@ def _table(trend: Trend, ranked: Sequence[Series]) -> Table:
 def _chart(trend: Trend, series: Sequence[Series], shown: Mapping[str, Series]) -> Scatter:
     count = len(trend.names)
     legend = {
-        look: _name(one) + (f" ({listed(one.columns)})" if one.columns else "") for look, one in shown.items()
+        look: group_of(one) + (f" ({listed(one.columns)})" if one.columns else "")
+        for look, one in shown.items()
     }
     marks = [
         Mark((at, value), look, f"{legend[look]}, {trend.names[at]}: {value:.2f}")
@@ -115,12 +112,12 @@ def _chart(trend: Trend, series: Sequence[Series], shown: Mapping[str, Series]) 
     strokes = [Stroke([mark.at for mark in marks if mark.look == look], f"line {look}") for look in shown]
     # From the scale's natural floor, so that noise does not fill the chart.
     floor = 0.5 if series[0].kind == "leakage" else 0
-    height = Axis.around(
+    height = Scale.around(
         FIGURES.get(series[0].kind, series[0].kind), [floor, 1, *(mark.at[1] for mark in marks)]
     )
     named = count <= 3 and max(map(len, trend.names)) <= _NAME_LENGTH
     ticks = [(at, trend.names[at] if named else str(at + 1)) for at in range(0, count, math.ceil(count / 12))]
-    audits = Axis("Audit, oldest first", -0.15 * (count - 1), 1.15 * (count - 1), ticks)
+    audits = Scale("Audit, oldest first", -0.15 * (count - 1), 1.15 * (count - 1), ticks)
     references = listed(
         dict.fromkeys(group_name(one.protected, one.reference or 0) for one in shown.values())
     )
