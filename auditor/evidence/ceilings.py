@@ -100,4 +100,4 @@ def _best_set(net: Array, recall: Array, tally: Tally, peers: slice) -> Array:
 
 
 def _rounded(figures: Array) -> list[tuple[float, float, float]]:
-    return [tuple(own) for own in (figures.T.round(4) + 0.0).tolist()]
+    return [tuple(row) for row in (figures.T.round(4) + 0.0).tolist()]

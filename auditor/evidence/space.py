@@ -143,9 +143,9 @@ class Space:
 def conjunctions(conditions: list[int], length: int) -> int:
     """The ways to take one condition from each of ``length`` columns, given how many each column has."""
     by_length = [1] + [0] * length
-    for condition in conditions:
+    for count in conditions:
         for size in range(length, 0, -1):
-            by_length[size] += by_length[size - 1] * condition
+            by_length[size] += by_length[size - 1] * count
     return by_length[length]
 
 

@@ -50,7 +50,7 @@ class Survey:
     @cached_property
     def everyone(self) -> Array:
         """By measure and group, all rows that are counted for the group's target."""
-        return np.stack([self.totals[:, peers].sum(axis=1) for peers in self.peers], axis=1)
+        return np.stack([self.totals[:, alike].sum(axis=1) for alike in self.peers], axis=1)
 
     @cached_property
     def rows(self) -> int:

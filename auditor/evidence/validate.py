@@ -11,8 +11,7 @@ from typing import Any, get_args
 from auditor.errors import OutOfTimeError
 from auditor.evidence.block import Block
 from auditor.evidence.counts import Counts
-from auditor.evidence.rivals import Rival, joined_columns, shorter_rules
-from auditor.evidence.sampling import Sampling
+from auditor.evidence.rivals import Rival, Sampling, joined_columns, shorter_rules
 from auditor.evidence.space import LEARNED_SHARE, Family
 from auditor.evidence.survey import Survey
 from auditor.evidence.verdicts import Criteria, Grade, Verdict, least_strength
@@ -233,8 +232,8 @@ def _unseen(proposal: Proposal, counts: Mapping[Rule, Counts], survey: Survey) -
 def _best(rules: Sequence[Judged]) -> Judged:
     """Of rules on the same columns of the user's. One with a formula has to be clearly the better."""
     plain = [one for one in rules if not one.rule.formulas]
-    best_own = sorted(plain, key=lambda one: (one.grade, one.standing))[:1]
-    best = min(best_own + _with_formulas(rules), key=lambda one: (one.grade, -_merit(one), one.standing))
+    best_plain = sorted(plain, key=lambda one: (one.grade, one.standing))[:1]
+    best = min(best_plain + _with_formulas(rules), key=lambda one: (one.grade, -_merit(one), one.standing))
     return _credited(best, rules)
 
 

@@ -89,7 +89,7 @@ class Pair:
 def _ends(audit: AuditRecord, protected: str) -> list[tuple[GroupRecord, float]]:
     """Each band with the share of the rows up to its end."""
     bands = [group for group in audit.groups if group.protected == protected]
-    return [(band, sum(band.share for band in bands[: at + 1])) for at, band in enumerate(bands)]
+    return [(band, sum(one.share for one in bands[: at + 1])) for at, band in enumerate(bands)]
 
 
 def is_about(figure: Finding | Leak, group: GroupRecord) -> bool:

@@ -37,7 +37,9 @@ class Justifier:
     def applied(self) -> Decisions:
         """The decisions, with where each of the audit's confirmed findings stands."""
         audit = self.audit
-        in_use = [own.reading.name for own in audit.columns if own.role in ("candidate", "set aside")]
+        in_use = [
+            column.reading.name for column in audit.columns if column.role in ("candidate", "set aside")
+        ]
         in_use += [name for finding in audit.findings for name in finding.columns]
         in_use += audit.model.inputs if audit.model else ()
         entries = tuple(
@@ -68,11 +70,11 @@ class Justifier:
         if finding is None or self.signed is None or self._ruling(finding) != "justified":
             return False
         entries = self._about(finding).values()
-        own = [seen for entry in entries for seen in entry.seen]
+        saved = [seen for entry in entries for seen in entry.seen]
         signed = [seen for entry in entries for seen in self._in_the_baseline(entry)]
         decided, before = (
             max((_matches(one).net(penalty) for one in self._alike(finding, seen)), default=0)
-            for seen in (own, signed)
+            for seen in (saved, signed)
         )
         before = max(before, worse.before)
         return decided > before and decided >= (before + worse.after) / 2
@@ -80,9 +82,9 @@ class Justifier:
     def _about(self, finding: Finding) -> dict[int, DecisionRecord]:
         """The entry for this very rule; else one that has drifted into it; else those for its columns."""
         entries = dict(enumerate(self.decisions.entries))
-        own = [at for at, entry in entries.items() if entry.finding and _is_like(entry.finding, finding)]
-        if own:
-            at = next((at for at in own if entries[at].finding == str(finding.rule)), own[0])
+        alike = [at for at, entry in entries.items() if entry.finding and _is_like(entry.finding, finding)]
+        if alike:
+            at = next((at for at in alike if entries[at].finding == str(finding.rule)), alike[0])
             return {at: entries[at]}
         return {
             at: entry
@@ -99,7 +101,7 @@ class Justifier:
         figures = [entry.seen or self._in_the_baseline(entry) for entry in entries]
         if not all(figures):
             return "no figures"
-        then = self._alike(finding, [seen for own in figures for seen in own])
+        then = self._alike(finding, [seen for of_entry in figures for seen in of_entry])
         if not then:
             return "another group"
         return "stronger" if self._has_grown(finding, then) else "justified"
@@ -112,8 +114,8 @@ class Justifier:
 
         To reveal one of two groups is to reveal the other, by the rows that do not match.
         """
-        groups = (own for own in self.audit.groups if own.protected == finding.protected and not own.left_out)
-        peers, alike = [key_of(own.protected, own.group) for own in groups], []
+        groups = (one for one in self.audit.groups if one.protected == finding.protected and not one.left_out)
+        peers, alike = [key_of(one.protected, one.group) for one in groups], []
         for one in seen:
             group = Group.parse(one.group)
             if _same_group(group, finding.rule.head):
@@ -142,9 +144,9 @@ def seen_in(audit: AuditRecord, columns: Sequence[str], rule: str | None) -> tup
     if rule is not None:
         alike = [finding for finding in audit.findings if _is_like(rule, finding)]
         return tuple(map(_seen, [finding for finding in alike if str(finding.rule) == rule] or alike))
-    own = [finding for finding in audit.findings if find(columns[0], finding.columns)]
-    leading = {finding.head: finding for finding in reversed(own) if len(finding.columns) == 1}
-    return tuple(_seen(one, _ceiling(audit, one) if one is leading.get(one.head) else None) for one in own)
+    found = [finding for finding in audit.findings if find(columns[0], finding.columns)]
+    leading = {finding.head: finding for finding in reversed(found) if len(finding.columns) == 1}
+    return tuple(_seen(one, _ceiling(audit, one) if one is leading.get(one.head) else None) for one in found)
 
 
 def _ceiling(audit: AuditRecord, finding: Finding) -> tuple[float, float, float] | None:
@@ -156,7 +158,7 @@ def _ceiling(audit: AuditRecord, finding: Finding) -> tuple[float, float, float]
     if ceiling is None:
         return None
     values = next(
-        (own.reading.distinct for own in audit.columns if own.reading.name == finding.columns[0]), 0
+        (one.reading.distinct for one in audit.columns if one.reading.name == finding.columns[0]), 0
     )
     is_tight = values and audit.rows >= _ROWS_A_VALUE * values
     return ceiling.sets if is_tight and ceiling.sets else ceiling.plain

@@ -11,7 +11,7 @@ from statistics import NormalDist
 
 from auditor.evidence.ceilings import penalties
 from auditor.evidence.counts import Counts, ratio
-from auditor.evidence.sampling import Sampling
+from auditor.evidence.rivals import Sampling
 from auditor.evidence.verdicts import GIVEAWAY_RECALL, MUCH_BETTER, Criteria, Grade
 from auditor.gate.baseline import Pair, is_about, own_group, rows_of, sizes
 from auditor.gate.margins import (

@@ -12,7 +12,7 @@ from auditor.evidence.survey import Survey
 from auditor.evidence.validate import Proposal
 from auditor.record.audit import EngineRun
 from auditor.runtime import Run
-from auditor.search.reach import Reach
+from auditor.search.engine import Reach
 from auditor.settings import Settings
 from auditor.settings.search import Engine as EngineName
 from auditor.table.dataset import Dataset

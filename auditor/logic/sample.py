@@ -43,6 +43,11 @@ class TaskSample:
     def base_rate(self, group: int) -> float:
         return float(self.weights[self.labels == group].sum() / self.weights.sum())
 
+    def by_side(self, group: int) -> Array:
+        """For each example: its weight as a member and as another, and then its squares likewise."""
+        members = self.labels == group
+        return np.stack([x * side for x in (self.weights, self.squares) for side in (members, ~members)], 1)
+
     @property
     def groups(self) -> list[int]:
         """The groups that have examples both for and against."""

@@ -1,19 +1,24 @@
 """The rows on which a model is audited, both as the model reads them and as the audit does."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from auditor.evidence.roles import Roles
+from auditor.language.formula import selected
+from auditor.language.formulas.aggregates import aggregates_among
 from auditor.learn.comparing import Cases
 from auditor.learn.sample import LEAST_OF_A_CLASS
 from auditor.learn.splits import deal, people_of
 from auditor.outcomes.kinds import Amount, Decision
+from auditor.record.finding import Finding
+from auditor.search.summaries import as_cells, summaries
 from auditor.table.column import Array, Mask
-from auditor.table.table import Table
+from auditor.table.table import Linked, Table
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,3 +105,31 @@ class Rows(Cases):
     @property
     def has_both_classes(self) -> bool:
         return bool(np.bincount(self.truth, minlength=2)[:2].min() >= LEAST_OF_A_CLASS)
+
+
+def with_related(rows: Rows, linked: Linked | None, model: Any, findings: Sequence[Finding]) -> Rows:
+    """The user's model gets what it names. Ours get the lookups, the confirmed formulas, and summaries."""
+    if linked is None:
+        return rows
+    if model is not None:
+        named = list(map(str, getattr(model, "feature_names_in_", ())))
+        formulas = aggregates_among(named)
+    else:
+        named = list(rows.roles.related)
+        asked = (name for finding in findings if finding.confirmed for name in finding.rule.columns)
+        formulas = [*aggregates_among(asked), *summaries(linked, rows.roles.related)]
+    names = list(
+        dict.fromkeys(formula.name for formula in formulas if formula.name not in rows.labels_in_frame)
+    )
+    table = selected(rows.table, [*rows.table.columns, *names])
+    looked_up = [name for name in named if name in rows.table.columns and name not in rows.labels_in_frame]
+    added = pd.DataFrame(
+        {name: as_cells(table[name]) for name in (*looked_up, *names)}, index=rows.frame.index
+    )
+    return replace(
+        rows,
+        frame=pd.concat([rows.frame, added], axis=1),
+        labels_in_frame=rows.labels_in_frame | {name: name for name in added.columns},
+        table=table,
+        roles=replace(rows.roles, candidates=(*rows.roles.candidates, *names)),
+    )

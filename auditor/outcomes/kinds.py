@@ -9,7 +9,7 @@ import numpy as np
 
 from auditor.evidence.block import ROWS, WEIGHT, Block, combine
 from auditor.evidence.counts import tidy, unweighted
-from auditor.evidence.sampling import share_and_size
+from auditor.evidence.rivals import share_and_size
 from auditor.language.condition import Condition
 from auditor.language.literal import as_text, typed
 from auditor.outcomes.means import HUGE, Mean

@@ -179,4 +179,4 @@ def _searched_inside(prepared: Prepared) -> dict[str, list[str]]:
         kinds[vocabulary.column].append(f"{vocabulary.unit}s")
     for formula in prepared.roles.formulas:
         kinds[formula.sources[0]].extend(formula.description.split(" and "))
-    return {name: list(dict.fromkeys(kind)) for name, kind in kinds.items()}
+    return {name: list(dict.fromkeys(searched)) for name, searched in kinds.items()}

@@ -27,8 +27,8 @@ from auditor.record.audit import (
 from auditor.record.finding import Finding, Findings, HeldOut
 from auditor.runtime import Run
 from auditor.search.distribution import distributions
+from auditor.search.engine import Reach
 from auditor.search.rarity import rare_values
-from auditor.search.reach import Reach
 from auditor.settings.links import is_url
 from auditor.table.column import Array
 from auditor.table.dataset import Parts

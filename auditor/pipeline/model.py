@@ -130,7 +130,12 @@ class _Stages:
         return record.model_copy(update={"outcomes": with_small, "model": self._account()})
 
     def _account(self) -> ModelAudit:
-        told = {"kind": self.kind, "name": self.name, "notes": self.notes, "untried": self.untried}
+        told: dict[str, Any] = {
+            "kind": self.kind,
+            "name": self.name,
+            "notes": self.notes,
+            "untried": self.untried,
+        }
         if self.scored is None:
             return ModelAudit.model_validate(told)
         audited, is_amount = self.scored.subject, isinstance(self.scored.cut, Amount)

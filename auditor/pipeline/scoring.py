@@ -11,8 +11,7 @@ from auditor.evidence.assign import named_columns
 from auditor.language.formula import formula_of
 from auditor.model import frames, subject
 from auditor.model.adapter import ModelError
-from auditor.model.related import with_related
-from auditor.model.rows import Rows
+from auditor.model.rows import Rows, with_related
 from auditor.model.subject import Subject
 from auditor.outcomes.groups import by_group
 from auditor.outcomes.kinds import Amount, Decision, Fields, Outcome, Score

@@ -15,7 +15,7 @@ ALPHA = 0.025
 
 def marked(compared: Sequence[Outcomes]) -> list[Outcomes]:
     """With ``behind``, ``behind_in`` and ``reversed`` filled in."""
-    return [_marked(one, [row for row in compared if row.column == one.column]) for one in compared]
+    return [_marked(one, [other for other in compared if other.column == one.column]) for one in compared]
 
 
 def _marked(outcomes: Outcomes, family: Sequence[Outcomes]) -> Outcomes:

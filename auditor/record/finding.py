@@ -11,7 +11,7 @@ from pydantic import PlainSerializer, WithJsonSchema, computed_field
 
 from auditor.errors import InputError
 from auditor.evidence.counts import Count, Counts, ratio
-from auditor.evidence.sampling import Sampling
+from auditor.evidence.rivals import Sampling
 from auditor.evidence.verdicts import CONFIRMED, Verdict
 from auditor.language.condition import Condition
 from auditor.language.group import Group, Membership
@@ -338,9 +338,8 @@ class Findings(Records[Finding]):
 
     def sort(self, by: str | Callable[[Finding], Any], *, descending: bool = True) -> "Findings":
         """Ordered by a figure such as ``"recall"``, or by a function of the finding; largest first."""
-        if isinstance(by, str) and by not in (
-            figures := [*_FIGURES.split(), "strength", "separation", "excess"]
-        ):
+        figures = [*_FIGURES.split(), "strength", "separation", "excess"]
+        if isinstance(by, str) and by not in figures:
             raise InputError(f"Findings sort by {', '.join(figures)} or a function, not by {by!r}.")
         key = (lambda finding: getattr(finding, by)) if isinstance(by, str) else by
         return Findings(sorted(self, key=key, reverse=descending))

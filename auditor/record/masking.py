@@ -480,24 +480,17 @@ def _bounded_share(rate: Rate | None, yes: float, no: float) -> Rate | None:
 
 def _score_figures(row: GroupOutcome, rows: float) -> dict[str, Any]:
     """Without the bands of few people, and the cutoffs between which few lie."""
-    bands = [
-        band.model_copy(update={"favourable": rate})
-        for band in row.calibration
-        if (size := band.effective_rows) >= RARE
-        and (
-            rate := _bounded_share(band.favourable, *(size * share for share in _both(band.favourable.value)))
-        )
-    ]
+    bands = []
+    for band in row.calibration:
+        size, share = band.effective_rows, band.favourable.value
+        if size >= RARE and (rate := _bounded_share(band.favourable, size * share, size * (1 - share))):
+            bands.append(band.model_copy(update={"favourable": rate}))
     cutoffs, shown = [], [0, 1, row.selection_rate.value if row.selection_rate else 0]
     for one in row.cutoffs:
         if not any(is_few(rows * abs(one.selection_rate - rate)) for rate in shown):
             cutoffs.append(one)
             shown.append(one.selection_rate)
     return {"calibration": tuple(bands), "cutoffs": tuple(cutoffs)}
-
-
-def _both(share: float) -> tuple[float, float]:
-    return share, 1 - share
 
 
 def _carrier(carrier: Carrier) -> Carrier | None:

@@ -70,7 +70,8 @@ def from_json(text: str | bytes, name: str) -> AuditRecord:
 
 def _whole_number(text: str) -> int:
     """Python reads any number of digits, but figures are worked out as floats."""
-    float(number := int(text))
+    number = int(text)
+    float(number)
     return number
 
 

@@ -9,7 +9,7 @@ SEE_CSV = "The CSV (--csv FILE) has them all."
 _LONG_TABLE = 25
 
 
-class Block:
+class ViewBlock:
     kind: ClassVar[str]
     """Chooses its look in ``blocks.html``. Any other kind is drawn by the template of that name."""
 
@@ -32,7 +32,7 @@ def code(text: str) -> Span:
 
 
 @dataclass(frozen=True)
-class Paragraph(Block):
+class Paragraph(ViewBlock):
     """``look`` is a class of the style sheet, such as ``note`` or ``warning``."""
 
     kind = "paragraph"
@@ -60,21 +60,21 @@ def showing(shown: int, total: int, see: str = SEE_JSON) -> str:
 
 
 @dataclass(frozen=True)
-class Heading(Block):
+class Heading(ViewBlock):
     kind = "heading"
     text: str
     id: str = ""
 
 
 @dataclass(frozen=True)
-class Bullets(Block):
+class Bullets(ViewBlock):
     kind = "bullets"
     items: Sequence[Paragraph]
     look: str = ""
 
 
 @dataclass(frozen=True)
-class Definitions(Block):
+class Definitions(ViewBlock):
     """Terms, each with what is said of it."""
 
     kind = "definitions"
@@ -99,7 +99,7 @@ class Meter:
 
 
 @dataclass(frozen=True)
-class Table(Block):
+class TextTable(ViewBlock):
     """``align`` has a letter for each column: l for text, r for figures. Without rows it is not shown."""
 
     kind = "table"
@@ -128,7 +128,7 @@ class Table(Block):
         empty = [name for at, name in enumerate(self.header) if not any(row[at] for row in self.rows)]
         return self.without(*empty)
 
-    def folded_if_long(self, most: int) -> Block:
+    def folded_if_long(self, most: int) -> ViewBlock:
         if len(self.rows) <= _LONG_TABLE:
             return self
         return Folded(f"{self.title} ({len(self.rows):,})", [self.first(most)])
@@ -143,7 +143,7 @@ class Branch:
 
 
 @dataclass(frozen=True)
-class Tree(Block):
+class Tree(ViewBlock):
     kind = "tree"
     title: str
     root: Branch
@@ -151,19 +151,19 @@ class Tree(Block):
 
 
 @dataclass(frozen=True)
-class Box(Block):
+class Box(ViewBlock):
     """Blocks that belong together. The look ``pictures`` sets them side by side."""
 
     kind = "box"
-    blocks: Sequence[Block]
+    blocks: Sequence[ViewBlock]
     look: str = ""
 
 
 @dataclass(frozen=True)
-class Folded(Block):
+class Folded(ViewBlock):
     """Blocks that the reader can open and close. On paper every fold is open."""
 
     kind = "fold"
     title: str
-    blocks: Sequence[Block]
+    blocks: Sequence[ViewBlock]
     open: bool = False

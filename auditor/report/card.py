@@ -7,7 +7,7 @@ from functools import cached_property
 
 from auditor.record.decisions import Ruling
 from auditor.record.finding import Distribution, Effect, Finding, HeldOut
-from auditor.report.blocks import Block, Meter, Paragraph, Span, bold, paragraph
+from auditor.report.blocks import Meter, Paragraph, Span, ViewBlock, bold, paragraph
 from auditor.report.context import Context
 from auditor.report.figures import beside, estimate, points, signed_percent
 from auditor.report.names import group_of, rows_are, short_rule
@@ -233,7 +233,7 @@ class Card:
 
 
 @dataclass(frozen=True)
-class Cards(Block):
+class Cards(ViewBlock):
     kind = "cards"
     cards: Sequence[Card]
     id: str = ""

@@ -7,7 +7,7 @@ from typing import Literal
 
 from auditor.language.literal import as_text
 from auditor.record.outcomes import Carrier, GroupOutcome, Outcomes, Rate
-from auditor.report.blocks import Block
+from auditor.report.blocks import ViewBlock
 from auditor.report.context import Context
 from auditor.report.figures import is_below, is_clearly_below, ratio_text
 from auditor.report.names import group_name, short_phrase
@@ -122,7 +122,7 @@ def _more_or_less(difference: float) -> str:
 
 
 @dataclass(frozen=True)
-class Bar:
+class WaterfallBar:
     """One bar of a waterfall. ``start`` and ``end`` run from 0 to 1 across the chart."""
 
     phrase: str
@@ -165,7 +165,7 @@ class Waterfall:
         """The chart is wider than the gap where the rules carry more than all of it."""
         return share / max(1, sum(carrier.share for carrier in self.gap.row.carried_by))
 
-    def steps(self, most: int | None = None) -> Iterator[Bar]:
+    def steps(self, most: int | None = None) -> Iterator[WaterfallBar]:
         """The first ``most`` rules, and then what is left."""
         carriers, left = self.gap.row.carried_by, self.gap.row.unexplained
         if not carriers or left is None:
@@ -174,7 +174,7 @@ class Waterfall:
         shown = carriers[:most]
         for one, start, end in zip(shown, edges, edges[1:], strict=False):
             share = _with_interval(one.share, one.interval)
-            yield Bar(
+            yield WaterfallBar(
                 short_phrase(one), self._matches(one), *share, "proxy" if one.proxy else "rule", start, end
             )
         phrase = "unexplained" if left.share >= 0 else "unexplained: the rules carry more than the gap"
@@ -182,7 +182,9 @@ class Waterfall:
             share_of_rest = _whole_percent(sum(one.share for one in rest))
             phrase = f"unexplained, after {counted(len(rest), 'more rule')} with {share_of_rest}"
         start, end = sorted((self.place(1 - left.share), self.place(1)))
-        yield Bar(phrase, "", *_with_interval(left.share, left.interval), "left", max(0, start), min(1, end))
+        yield WaterfallBar(
+            phrase, "", *_with_interval(left.share, left.interval), "left", max(0, start), min(1, end)
+        )
 
     def _matches(self, carrier: Carrier) -> str:
         reference = self.gap.outcomes.reference_name
@@ -194,7 +196,7 @@ def _with_interval(share: float, interval: tuple[float, float]) -> tuple[str, st
 
 
 @dataclass(frozen=True)
-class Waterfalls(Block):
+class Waterfalls(ViewBlock):
     kind = "waterfalls"
     charts: Sequence[Waterfall]
     legend: str

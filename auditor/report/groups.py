@@ -8,7 +8,7 @@ from typing import TypeVar
 from auditor.record.audit import GroupRecord
 from auditor.record.finding import Finding
 from auditor.record.outcomes import GroupOutcome, Outcomes
-from auditor.report.blocks import Block, Meter
+from auditor.report.blocks import Meter, ViewBlock
 from auditor.report.context import Context
 from auditor.report.entries import standing
 from auditor.report.figures import favourable, is_below, is_clearly_below, ratio_text
@@ -54,7 +54,7 @@ class GroupRow:
 
 
 @dataclass(frozen=True)
-class GroupTable(Block):
+class GroupTable(ViewBlock):
     """``rows`` are in the order in which they earn a place on a short screen."""
 
     kind = "group_table"

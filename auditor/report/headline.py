@@ -49,7 +49,7 @@ def with_doubts(view: View, record: AuditRecord) -> View:
     # The gate has said which cells went missing.
     said = {one.columns[0] for one in (gate.worse[:1] if gate else ()) if one.kind == "missing"}
     doubts = [doubt for doubt in doubts if doubt.asks or doubt.column not in said or doubt.kind == "group"]
-    doubts = _gaps_together(doubts, record)
+    doubts = list(_gaps_together(doubts, record))
     named = [clause(doubt) for doubt in doubts[:_DOUBTS]]
     if rest := doubts[_DOUBTS:]:
         named.append(f"{counted(len(rest), 'more thing')} could not be checked")

@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
-from auditor.report.blocks import Block
+from auditor.report.blocks import ViewBlock
 
 Point = tuple[float, float]
 _SAME_PLACE = 7
@@ -58,7 +58,7 @@ class Stroke:
 
 
 @dataclass(frozen=True)
-class Scatter(Block):
+class Scatter(ViewBlock):
     kind = "scatter"
     left: ClassVar[int] = 58
     right: ClassVar[int] = 384
@@ -105,4 +105,4 @@ class Scatter(Block):
 
 
 def _covered(centre: Point, half: float, taken: Sequence[tuple[Point, float]]) -> int:
-    return sum(abs(x - centre[0]) < half + other and abs(y - centre[1]) < _LINE for (x, y), other in taken)
+    return sum(abs(x - centre[0]) < half + reach and abs(y - centre[1]) < _LINE for (x, y), reach in taken)

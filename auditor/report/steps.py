@@ -120,7 +120,7 @@ def _about_the_gaps(gaps: Sequence[WordedGap], settled: set[str]) -> Iterator[Pa
                     columns.setdefault(" with ".join(carrier.columns), []).append(gap)
         named.update(columns)
         if columns:
-            yield _about_carriers(list(columns), [gap for names in columns.values() for gap in names], proxy)
+            yield _about_carriers(list(columns), [gap for held in columns.values() for gap in held], proxy)
     if unexplained := [gap for gap in gaps[:_GROUPS] if not gap.row.carried_by and gap not in left]:
         yield paragraph(
             bold("Find out why"), f" {_names(unexplained)} {_verb(unexplained, 'is', 'are')} behind."

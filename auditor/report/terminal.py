@@ -12,7 +12,7 @@ from rich.table import Table as RichTable
 from rich.text import Text
 
 from auditor.record.audit import AuditRecord
-from auditor.report.blocks import Block, Box, Bullets, Definitions, Folded, Heading, Paragraph, Table
+from auditor.report.blocks import Box, Bullets, Definitions, Folded, Heading, Paragraph, TextTable, ViewBlock
 from auditor.report.build import build_view
 from auditor.report.card import Card, Cards
 from auditor.report.gaps import Waterfalls
@@ -225,7 +225,7 @@ def _section(section: Section) -> Iterator[Passage]:
         yield from _blocks(blocks)
 
 
-def _blocks(blocks: Sequence[Block]) -> Iterator[Passage]:
+def _blocks(blocks: Sequence[ViewBlock]) -> Iterator[Passage]:
     """Nothing for a chart, or for a block that only its own template can show."""
     for block in blocks:
         match block:
@@ -237,7 +237,7 @@ def _blocks(blocks: Sequence[Block]) -> Iterator[Passage]:
                 yield [_indented(item.text) for item in block.items]
             case Definitions():
                 yield [_indented(f"{term.text}: {said.text}") for term, said in block.entries]
-            case Table() if block.rows:
+            case TextTable() if block.rows:
                 yield _table(block)
             case Waterfalls():
                 yield _gaps(block, _Detail(0, 0, 0, len(block.charts), intervals=True), ascii_only=True)
@@ -248,7 +248,7 @@ def _blocks(blocks: Sequence[Block]) -> Iterator[Passage]:
             case Box():
                 yield from _blocks(block.blocks)
             case Folded():
-                if not isinstance(block.blocks[0], Table):
+                if not isinstance(block.blocks[0], TextTable):
                     yield [_text(block.title, "bold")]
                 yield from _blocks(block.blocks)
 
@@ -257,7 +257,7 @@ def _card(card: Card) -> Passage:
     return [_text(card.title, "bold"), *map(_indented, card.lines)]
 
 
-def _table(table: Table) -> Passage:
+def _table(table: TextTable) -> Passage:
     grid = RichTable(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=0, header_style="none")
     for name, align in zip(table.header, table.align, strict=True):
         # Folding, as against Rich's ellipsis, never hides part of a value.

@@ -3,13 +3,10 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from auditor.report.blocks import Block, Line, Paragraph, as_paragraph
+from auditor.report.blocks import Line, Paragraph, ViewBlock, as_paragraph
 from auditor.report.card import Card
 from auditor.report.gaps import Waterfalls
 from auditor.report.groups import GroupTable
-
-SUMMARY_ROWS = 10
-"""Rows of a table in a notebook."""
 
 
 @dataclass(frozen=True)
@@ -37,14 +34,14 @@ class Section:
 
     id: str
     title: str
-    blocks: Sequence[Block] = ()
+    blocks: Sequence[ViewBlock] = ()
     answers: Sequence[Answer] = ()
     """Those without lines are left out."""
-    summary: Sequence[Block] | None = None
+    summary: Sequence[ViewBlock] | None = None
     """What the terminal shows with --full, where that should differ from the blocks."""
     short_title: str = ""
     """For the page's contents, where the title will not do."""
-    brief: Sequence[Block] = ()
+    brief: Sequence[ViewBlock] = ()
     """What the terminal shows without --full."""
 
 

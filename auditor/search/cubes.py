@@ -180,7 +180,7 @@ def _read_stack(stack: list[tuple[tuple[Conjunctions, ...], Array]], batch: Batc
         wanted = [at for at, group in enumerate(groups) if screen.worth_a_look(group, tops[at][number])]
         if wanted:
             for choice in product(*(one.sets for one in by_pack)):
-                axes = [axis for names, _ in choice for axis in names]
+                axes = [axis for chosen, _ in choice for axis in chosen]
                 part: tuple[Any, ...] = (number, *(rows for _, rows in choice))
                 columns = tuple(sorted(axis.name for axis in axes))
                 packs = [batch.packs[one.pack] for one in by_pack]

@@ -1,5 +1,6 @@
-"""Counting every rule of the space, shortest first."""
+"""Counting every rule of the space, shortest first, and how far that got."""
 
+import math
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -10,9 +11,46 @@ from auditor.evidence.validate import Proposal
 from auditor.runtime import Run
 from auditor.search.families.base import ActiveSearch, SearchedFamily
 from auditor.search.paths import count_along_paths
-from auditor.search.reach import Reach
 from auditor.search.screen import Screen
 from auditor.settings import Settings
+from auditor.wording import counted, series
+
+
+@dataclass(frozen=True)
+class Reach:
+    """Which sets of up to ``max_columns`` of so many ``columns`` had all their rules counted."""
+
+    columns: int
+    max_columns: int
+    length: int = 0
+    """Every set of up to this many columns was finished."""
+    leading: tuple[str, ...] = ()
+    """So was every set one column longer that holds one of these."""
+
+    @property
+    def complete(self) -> bool:
+        return self.length >= self.max_columns
+
+    @property
+    def column_sets(self) -> int:
+        return self._sets_up_to(self.max_columns)
+
+    @property
+    def finished(self) -> int:
+        longer, others = self.length + 1, self.columns - len(self.leading)
+        return self._sets_up_to(self.length) + math.comb(self.columns, longer) - math.comb(others, longer)
+
+    @property
+    def in_words(self) -> str:
+        if not self.length:
+            return series(self.leading) or "none"
+        done = f"every set of up to {counted(self.length, 'column')}"
+        if self.leading:
+            done += f", and every set of {self.length + 1} that holds {series(self.leading, 'or')}"
+        return done
+
+    def _sets_up_to(self, length: int) -> int:
+        return sum(math.comb(self.columns, size) for size in range(1, length + 1))
 
 
 @dataclass(frozen=True)

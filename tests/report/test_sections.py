@@ -4,7 +4,7 @@ import pytest
 
 from auditor.errors import InputError
 from auditor.report import build
-from auditor.report.blocks import Table, bold, paragraph
+from auditor.report.blocks import TextTable, bold, paragraph
 from auditor.report.build import build_view
 from auditor.report.card import Card, Cards
 from auditor.report.html import notebook_html, to_html
@@ -12,7 +12,7 @@ from auditor.report.view import Section, answer
 
 
 def scorecards(context):
-    table = Table("Points", ["Rule", "Points"], "lr", [[f"rule {n}", str(n)] for n in range(12)])
+    table = TextTable("Points", ["Rule", "Points"], "lr", [[f"rule {n}", str(n)] for n in range(12)])
     card = Card(context.record.findings[0], context)
     blocks = [paragraph(bold("<Eight>"), " rules at most."), table, Cards([card])]
     return Section("cards", "Scorecards", blocks, [answer("cards", "Which rules add up?", ["Just one."])])

@@ -92,12 +92,9 @@ def eased_for_a_sample(settings: Settings) -> Settings:
 
 def _count(learner: Solver, found: Array) -> Array:
     """By measure, cell and rule: tp, fp, fn and tn on the examples, in weights and in their squares."""
-    sample, members = learner.sample, learner.sample.labels == learner.group
+    sample = learner.sample
     masks = np.array([test.mask(sample.rows) for test in learner.tests], dtype=bool)
-    sums = np.stack(
-        [weights * side for weights in (sample.weights, sample.squares) for side in (members, ~members)],
-        axis=1,
-    )
+    sums = sample.by_side(learner.group)
     fired = np.zeros((len(found), 4))
     step = max(1, _BLOCK // sample.rows.rows)
     for start in range(0, len(found), step):

@@ -77,10 +77,7 @@ def _coarse(relation: Relation) -> Relation:
 
 def _likeliest(clauses: Sequence[Clause], sample: LinkedSample, group: int) -> list[Clause]:
     """The best separating clause on each set of columns, if each of its conditions adds something."""
-    members = sample.labels == group
-    sums = np.stack(
-        [weights * side for weights in (sample.weights, sample.squares) for side in (members, ~members)], 1
-    )
+    sums = sample.by_side(group)
 
     @cache
     def count(clause: Clause) -> Array:

@@ -19,7 +19,7 @@ from auditor.table.table import Table
 
 
 @dataclass(frozen=True)
-class Trial:
+class ConditionOnRow:
     """One condition on one row. ``cells`` has what it looked at, with None for a missing cell."""
 
     condition: Condition
@@ -41,7 +41,7 @@ class Explanation:
     row: int
     fires: bool
     member: bool | None
-    steps: tuple[Trial, ...]
+    steps: tuple[ConditionOnRow, ...]
 
     def __str__(self) -> str:
         standing = {True: "is in the group", False: "is not in the group", None: "has no protected value"}
@@ -107,7 +107,7 @@ class Knowledge:
             return {total.phrase: found[0][variables[total.name]] if found else None}
 
         steps = tuple(
-            Trial(
+            ConditionOnRow(
                 condition,
                 holds(prolog_body([condition])),
                 {name: value for column in condition.columns for name, value in looked_at(column).items()},

@@ -301,9 +301,7 @@ def _reason(error: Exception, url: "URL") -> str:
     text = " ".join(str(getattr(error, "orig", error)).split()).rstrip(".")
     secret = [value for key, value in url.query.items() if _is_secret(key)]
     hidden = [text for value in secret for text in ([value] if isinstance(value, str) else value)]
-    return (
-        type(error).__name__ if any(secret and secret in text for secret in [url.password, *hidden]) else text
-    )
+    return type(error).__name__ if any(word and word in text for word in [url.password, *hidden]) else text
 
 
 def _is_secret(key: str) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from auditor.language.literal import as_text
 from auditor.record.model import Alternative, AlternativeSearch, Approvals, ModelAudit, Performance
 from auditor.record.outcomes import FOUR_FIFTHS, Rate
-from auditor.report.blocks import Block, Box, Definitions, Folded, Span, Table, paragraph
+from auditor.report.blocks import Box, Definitions, Folded, Span, TextTable, ViewBlock, paragraph
 from auditor.report.context import Context
 from auditor.report.figures import ratio_text, with_interval
 from auditor.report.names import group_name, group_of
@@ -59,7 +59,7 @@ def section(context: Context) -> Section | None:
     answers = [answer("alternatives", question, [*_in_short(search, model), *_saved(search), *model.untried])]
     ranked = sorted(search.alternatives, key=lambda one: _standing(one, search), reverse=True)
     used = dict.fromkeys(one.family for one in ranked)
-    blocks: list[Block] = [
+    blocks: list[ViewBlock] = [
         _table(search, [one for one in ranked if not one.screened]),
         Box(
             [*([] if search.amount else [_chart(search)]), Box([*map(paragraph, _method(search))])],
@@ -231,7 +231,9 @@ def _standing(one: Alternative, search: AlternativeSearch) -> tuple[bool, bool, 
     return one is chosen(search), is_within, one.test.ratio_change.value if is_within else change
 
 
-def _table(search: AlternativeSearch, shown: Sequence[Alternative], *, on_validation: bool = False) -> Table:
+def _table(
+    search: AlternativeSearch, shown: Sequence[Alternative], *, on_validation: bool = False
+) -> TextTable:
     """The chosen one first, then what it is compared with, then the others."""
 
     def row(number: str, name: str, figures: Performance, remarks: Sequence[str] = ()) -> list[str]:
@@ -265,7 +267,7 @@ def _table(search: AlternativeSearch, shown: Sequence[Alternative], *, on_valida
         rows[at:at] = [*given, row("", search.baseline.name, figures(search.baseline))]
     fit, ratio = _fit(search), _ratio_name(search).capitalize()
     header = ["No.", "Model", fit, f"Change in {fit}", ratio, "Change in ratio", "Bad rate", "Notes"]
-    return Table(title, header, "rlrrrrrl", rows, notes).without_empty_columns()
+    return TextTable(title, header, "rlrrrrrl", rows, notes).without_empty_columns()
 
 
 def _remarks(one: Alternative, search: AlternativeSearch) -> Iterator[str]:
@@ -281,7 +283,7 @@ def _remarks(one: Alternative, search: AlternativeSearch) -> Iterator[str]:
         yield f"favours by {series(one.favouring)}"
 
 
-def _groups(search: AlternativeSearch) -> Table:
+def _groups(search: AlternativeSearch) -> TextTable:
     def shares(before: float | None, after: float | None) -> str:
         return "" if before is None or after is None else f"{before:.1%} to {after:.1%}"
 
@@ -315,7 +317,7 @@ def _groups(search: AlternativeSearch) -> Table:
     ]
     note = "At one approval rate, the places that a group gains are given up by others, mostly its reference."
     title = f"Each group, before and with no. {(search.chosen or 0) + 1}"
-    return Table(title, header, "lrrrrl", rows, [] if search.amount else [note]).without_empty_columns()
+    return TextTable(title, header, "lrrrrl", rows, [] if search.amount else [note]).without_empty_columns()
 
 
 def _chart(search: AlternativeSearch) -> Scatter:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from auditor.language.literal import as_text
 from auditor.record.audit import ChancesRecord
 from auditor.record.outcomes import GroupOutcome, Outcomes, Rate
-from auditor.report.blocks import Block, Table, bold, paragraph
+from auditor.report.blocks import TextTable, ViewBlock, bold, paragraph
 from auditor.report.context import Context
 from auditor.report.figures import estimate, ratio_text, with_interval
 from auditor.report.gaps import behind
@@ -37,7 +37,7 @@ def section(context: Context) -> Section | None:
     record = context.record
     if not record.chances:
         return None
-    blocks: list[Block] = [_INTRODUCTION]
+    blocks: list[ViewBlock] = [_INTRODUCTION]
     blocks += [_estimates(outcomes) for outcomes in record.outcomes if outcomes.by_regression]
     for chances in record.chances:
         blocks += [paragraph(_rows(chances)), _calibration(chances)]
@@ -73,7 +73,7 @@ def _rows(chances: ChancesRecord) -> str:
     return f"The chances of {chances.protected} are in {some(chances.columns, 8)}. The table has {rows}."
 
 
-def _estimates(outcomes: Outcomes) -> Table:
+def _estimates(outcomes: Outcomes) -> TextTable:
     corrected = [row for row in outcomes.groups if row.estimated_by == "known rows"]
     ways = [
         {row.group: row for row in way} for way in (corrected, outcomes.by_regression, outcomes.by_weights)
@@ -88,7 +88,7 @@ def _estimates(outcomes: Outcomes) -> Table:
     title = f"{outcomes.column} by {outcomes.protected}"
     title += "" if outcomes.reference is None else f", against {outcomes.reference_name}"
     header = ["Figure", "Group", "Corrected", "Regression", "Weighting"]
-    return Table(title, header, "llrrr", rows).without_empty_columns()
+    return TextTable(title, header, "llrrr", rows).without_empty_columns()
 
 
 def _cell(name: str, row: GroupOutcome | None) -> str:
@@ -102,7 +102,7 @@ def _cell(name: str, row: GroupOutcome | None) -> str:
     return with_interval(figure, 0 if abs(figure.value) >= 100 else 2)
 
 
-def _calibration(chances: ChancesRecord) -> Table:
+def _calibration(chances: ChancesRecord) -> TextTable:
     rows = [
         [
             as_text(band.group),
@@ -115,4 +115,4 @@ def _calibration(chances: ChancesRecord) -> Table:
     ]
     title = f"Calibration of the chances, on the rows whose {chances.protected} is known"
     note = "Where the chances are calibrated, the last two columns agree."
-    return Table(title, ["Group", "Chance", "Rows", "Mean chance", "In the group"], "llrrr", rows, [note])
+    return TextTable(title, ["Group", "Chance", "Rows", "Mean chance", "In the group"], "llrrr", rows, [note])

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from auditor.record.audit import AuditRecord
-from auditor.report.blocks import Bullets, Heading, Table, paragraph, showing
+from auditor.report.blocks import Bullets, Heading, TextTable, paragraph, showing
 from auditor.report.context import Context
 from auditor.report.names import group_of, size_of
 from auditor.report.view import Section, answer
@@ -61,7 +61,7 @@ def _gaps(context: Context) -> Iterator[str]:
         yield "No column was set aside, no row was left out, and every group was large enough to test."
 
 
-def _groups(context: Context) -> Table:
+def _groups(context: Context) -> TextTable:
     record = context.record
     confirmed = context.confirmed_by_group
     rows = [
@@ -78,7 +78,7 @@ def _groups(context: Context) -> Table:
         for name, n in record.left_out.items()
         if n
     ]
-    return Table(
+    return TextTable(
         "Groups",
         ["Group", "Rows", "Base rate", f"{context.passed.capitalize()} findings"],
         "lrrr",
@@ -87,7 +87,7 @@ def _groups(context: Context) -> Table:
     )
 
 
-def _columns(record: AuditRecord) -> Table:
+def _columns(record: AuditRecord) -> TextTable:
     rows = [
         [
             info.name,
@@ -99,6 +99,6 @@ def _columns(record: AuditRecord) -> Table:
         for column in record.columns
         for info in [column.reading]
     ]
-    return Table(
+    return TextTable(
         "How each column was read", ["Column", "Role", "Read as", "Values", "Missing"], "lllrr", rows
     )

@@ -5,7 +5,7 @@ from typing import get_args
 
 from auditor.record.audit import AuditRecord
 from auditor.record.decisions import DecisionRecord, Decisions, Ruling, Standing
-from auditor.report.blocks import Paragraph, Table, bold, paragraph
+from auditor.report.blocks import Paragraph, TextTable, bold, paragraph
 from auditor.report.card import RULINGS
 from auditor.report.context import Context
 from auditor.report.names import group_list
@@ -35,7 +35,9 @@ def section(context: Context) -> Section | None:
             [series(entry.columns), entry.decided, entry.why, entry.signed, numbers, _state(entry, standings)]
         )
     header = ["Column", "Decided", "Why", "By", "Findings", "State"]
-    return Section("decisions", "Decisions", [Table(tally, header, "llllll", rows)] if rows else [], [said])
+    return Section(
+        "decisions", "Decisions", [TextTable(tally, header, "llllll", rows)] if rows else [], [said]
+    )
 
 
 def _still_open(record: AuditRecord, decisions: Decisions) -> Iterator[Paragraph]:

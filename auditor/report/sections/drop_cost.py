@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from auditor.record.outcomes import Rate
 from auditor.record.remedy import ImpactChange, LabelCost
-from auditor.report.blocks import Line, Table, bold, paragraph
+from auditor.report.blocks import Line, TextTable, bold, paragraph
 from auditor.report.names import group_name, group_of
 from auditor.wording import percent, series
 
@@ -66,7 +66,7 @@ def _lowest(cost: LabelCost) -> list[str]:
     ]
 
 
-def table(cost: LabelCost) -> Table:
+def table(cost: LabelCost) -> TextTable:
     rows = [
         [
             group_of(impact),
@@ -83,7 +83,7 @@ def table(cost: LabelCost) -> Table:
         "In brackets: 95% intervals."
     )
     header = ["Group", "Against", "Held-out rows", "Before", "After"]
-    return Table("Impact ratios before and after the drop", header, "llrrr", rows, [note])
+    return TextTable("Impact ratios before and after the drop", header, "llrrr", rows, [note])
 
 
 def _ratio(ratio: Rate | None) -> str:

@@ -7,13 +7,13 @@ from auditor.record.finding import Finding
 from auditor.report.blocks import (
     SEE_CSV,
     SEE_JSON,
-    Block,
     Box,
     Definitions,
     Folded,
     Paragraph,
     Span,
-    Table,
+    TextTable,
+    ViewBlock,
     bold,
     paragraph,
 )
@@ -37,7 +37,7 @@ _NOT_CONFIRMED = {
 
 
 @dataclass(frozen=True)
-class Controls(Block):
+class Controls(ViewBlock):
     """What searches, filters and sorts every list of cards in the section."""
 
     kind = "controls"
@@ -49,7 +49,7 @@ class Controls(Block):
 
 
 @dataclass(frozen=True)
-class WithoutFinding(Block):
+class WithoutFinding(ViewBlock):
     """Each group that has no finding, with what is known of it and its nearest miss."""
 
     kind = "without_finding"
@@ -68,7 +68,7 @@ def section(context: Context) -> Section:
     return Section("findings", title, blocks, answers, summary, short_title="Findings")
 
 
-def _blocks(context: Context) -> Iterator[Block]:
+def _blocks(context: Context) -> Iterator[ViewBlock]:
     findings = context.record.findings
     cards = _cards_by_column(context) if context.is_arranged else _cards_in_order(context)
     leading = [card for card in cards if card.finding.confirmed or context.is_check]
@@ -190,7 +190,7 @@ def _misses(context: Context, without: WithoutFinding) -> Folded:
     return Folded(title, [paragraph(what), without], open=not context.record.findings)
 
 
-def how_to_read(context: Context) -> Iterator[Block]:
+def how_to_read(context: Context) -> Iterator[ViewBlock]:
     weight = context.settings.weight
     strength: list[str | Span] = [
         bold("strength"),
@@ -215,12 +215,12 @@ def how_to_read(context: Context) -> Iterator[Block]:
     yield paragraph(context.standard.also_asked, look="note")
 
 
-def _every_rule(context: Context) -> list[Table]:
+def _every_rule(context: Context) -> list[TextTable]:
     """As plain tables, for the terminal."""
     return [_findings(context), _nearest_misses(context), _proposed(context)]
 
 
-def _findings(context: Context) -> Table:
+def _findings(context: Context) -> TextTable:
     findings, standard = context.record.findings, context.standard
     rows = [
         [
@@ -233,7 +233,7 @@ def _findings(context: Context) -> Table:
     if any(effect.drives for finding in findings for effect in finding.effects):
         notes.append("* The outcome differs where the rule matches, even within a group.")
     header = ["#", "Verdict", "Rule", "Strength", "Recall", "Precision", "Base"]
-    table = Table("Findings, best first", header, "rllrrrr", rows, notes)
+    table = TextTable("Findings, best first", header, "rllrrrr", rows, notes)
     return table.without("Base" if context.by_strength else "Strength")
 
 
@@ -249,7 +249,7 @@ def _annotated(finding: Finding, context: Context) -> str:
     return text
 
 
-def _nearest_misses(context: Context) -> Table:
+def _nearest_misses(context: Context) -> TextTable:
     standard = context.standard
     rows = [
         [
@@ -262,10 +262,10 @@ def _nearest_misses(context: Context) -> Table:
     ]
     header = ["Rule", "Strength", "Precision", "Base", "Falls short in"]
     unused = ("Precision", "Base") if context.by_strength else ("Strength",)
-    return Table("Nearest misses, for groups without a finding", header, "lrrrl", rows).without(*unused)
+    return TextTable("Nearest misses, for groups without a finding", header, "lrrrl", rows).without(*unused)
 
 
-def _proposed(context: Context) -> Table:
+def _proposed(context: Context) -> TextTable:
     standard = context.standard
     rows = [
         [
@@ -279,5 +279,5 @@ def _proposed(context: Context) -> Table:
         for rule in context.record.candidates
     ]
     header = ["Rule", "Engine", "Strength", "Recall", "Precision", "Why it is no finding"]
-    table = Table("Proposed rules, counted on every row", header, "llrrrl", rows)
+    table = TextTable("Proposed rules, counted on every row", header, "llrrrl", rows)
     return table if context.by_strength else table.without("Strength")

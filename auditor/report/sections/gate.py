@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from auditor.record.monitor import ENOUGH_ROWS, LEADING, Comparison, Gate
 from auditor.report import changes
-from auditor.report.blocks import SEE_JSON, Block, Bullets, Folded, Table, paragraph
+from auditor.report.blocks import SEE_JSON, Bullets, Folded, TextTable, ViewBlock, paragraph
 from auditor.report.context import Context
 from auditor.report.names import group_of
 from auditor.report.view import Section, answer
@@ -40,7 +40,7 @@ def section(context: Context) -> Section | None:
         answer("gate", "What came or went?", changes.came_and_went(gate), leads=True),
         answer("gate", "How much could the gate see?", _reach(gate, same)),
     ]
-    blocks: list[Block] = []
+    blocks: list[ViewBlock] = []
     if unlisted := [line for lines in (blind, breaches) if len(lines) > _LINES for line in lines]:
         blocks.append(Bullets([paragraph(line) for line in unlisted[:_ROWS]]))
     if gate.alpha is not None:
@@ -94,7 +94,7 @@ def _method(gate: Gate) -> str:
     )
 
 
-def _table(title: str, compared: Sequence[Comparison]) -> Table:
+def _table(title: str, compared: Sequence[Comparison]) -> TextTable:
     """Few columns, so that a phone shows the figures."""
     rows = [
         [
@@ -105,7 +105,7 @@ def _table(title: str, compared: Sequence[Comparison]) -> Table:
         ]
         for one in compared
     ]
-    return Table(title, ["Group and figure", "Signed", "Now", "Limit"], "lrrr", rows).first(_ROWS)
+    return TextTable(title, ["Group and figure", "Signed", "Now", "Limit"], "lrrr", rows).first(_ROWS)
 
 
 def _described(one: Comparison) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from auditor.record.audit import AuditRecord
 from auditor.record.remedy import HIGH_LEAKAGE, Leak
-from auditor.report.blocks import Meter, Table, bold, paragraph
+from auditor.report.blocks import Meter, TextTable, bold, paragraph
 from auditor.report.context import Context
 from auditor.report.names import group_list, group_of
 from auditor.report.revealed import clear_of_chance
@@ -63,7 +63,7 @@ def _leaking(record: AuditRecord) -> Iterator[str]:
     )
 
 
-def _table(record: AuditRecord) -> Table:
+def _table(record: AuditRecord) -> TextTable:
     leaks = sorted(record.leakage or (), key=lambda leak: -leak.auc)
     cards = {(card.protected, card.group): f"{card.auc:.2f}" for card in record.scorecards if card.rules}
     rows: list[list[str | Meter]] = [
@@ -87,10 +87,10 @@ def _table(record: AuditRecord) -> Table:
     if unmeasured := [group_of(group) for group in record.groups if group_of(group) not in measured]:
         notes.append(f"Not measured: {some(unmeasured, 5)}.")
     header = ["Group", "AUC", "95% interval", "Scorecard", "After the drop", _STRONGEST]
-    return Table("Leakage by group", header, "lrrrrl", rows, notes).without_empty_columns()
+    return TextTable("Leakage by group", header, "lrrrrl", rows, notes).without_empty_columns()
 
 
-def _needed(record: AuditRecord) -> Table:
+def _needed(record: AuditRecord) -> TextTable:
     rows = [
         [group_of(leak), one.column, f"{one.loss:.2f}", ", ".join(one.substitutes)]
         for leak in record.leakage or ()
@@ -98,4 +98,6 @@ def _needed(record: AuditRecord) -> Table:
     ]
     header = ["Group", "Column", "AUC lost without it", "Can take its place"]
     note = "These few columns are enough for the model. Each loss is from leaving one of them out."
-    return Table("Leakage that no short rule explains", header, "llrl", rows, [note]).without_empty_columns()
+    return TextTable(
+        "Leakage that no short rule explains", header, "llrl", rows, [note]
+    ).without_empty_columns()

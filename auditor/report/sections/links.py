@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from auditor.record.audit import AuditRecord
-from auditor.report.blocks import Branch, Table, Tree
+from auditor.report.blocks import Branch, TextTable, Tree
 from auditor.report.context import Context
 from auditor.report.names import group_of
 from auditor.report.view import Section
@@ -23,7 +23,7 @@ def section(context: Context) -> Section | None:
     return Section("links", "Linked tables", blocks)
 
 
-def _leakage(record: AuditRecord) -> Table:
+def _leakage(record: AuditRecord) -> TextTable:
     leaks = [leak for leak in record.leakage or () if leak.tables]
     rows = [
         [
@@ -39,10 +39,10 @@ def _leakage(record: AuditRecord) -> Table:
         "AUC for the most exposed group of each column. With it: the main table, this one and those on the "
         "way to it. All but it: also without the tables that lie beyond it."
     )
-    return Table("Leakage by table", header, "llrrrr", rows, [note]).without_empty_columns()
+    return TextTable("Leakage by table", header, "llrrrr", rows, [note]).without_empty_columns()
 
 
-def _table(links: Sequence[LinkInfo]) -> Table:
+def _table(links: Sequence[LinkInfo]) -> TextTable:
     rows = [
         [
             *(", ".join(keys) for keys in link.keys),
@@ -56,7 +56,7 @@ def _table(links: Sequence[LinkInfo]) -> Table:
     ]
     header = ["From", "To", "Cardinality", "Unmatched, from", "Unmatched, to"]
     notes = ["Findings count rows of the main table. A column such as trans.* means having rows there."]
-    return Table("Links", header, "lllrr", rows, notes)
+    return TextTable("Links", header, "lllrr", rows, notes)
 
 
 def _tree(record: AuditRecord) -> Tree:

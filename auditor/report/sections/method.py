@@ -13,7 +13,7 @@ from auditor.report.blocks import (
     Line,
     Paragraph,
     Span,
-    Table,
+    TextTable,
     as_paragraph,
     bold,
     code,
@@ -187,7 +187,7 @@ def _reach(context: Context, *, name_space: bool) -> Paragraph:
     return paragraph(bold("No."), f" It finished {sets}{done}. Other rules may exist.")
 
 
-def _engine_runs(record: AuditRecord) -> Table:
+def _engine_runs(record: AuditRecord) -> TextTable:
     runs = record.engine_runs
     rows = [
         [
@@ -203,4 +203,4 @@ def _engine_runs(record: AuditRecord) -> Table:
     if clauses := sum(len(run.inexpressible) for run in runs):
         notes.append(f"{counted(clauses, 'learned clause')} could not be stated as a rule. {SEE_JSON}")
     header = ["Engine", "Protected", "Run", "Sampled", "Merged", "Dropped", "Rules", "Done"]
-    return Table("Runs of the logic engines", header, "llrrrrrl", rows, notes)
+    return TextTable("Runs of the logic engines", header, "llrrrrrl", rows, notes)

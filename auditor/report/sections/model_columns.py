@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from auditor.language.literal import as_text
 from auditor.record.model import LEADING_SHARE, Gap, ModelAudit, ModelColumn
-from auditor.report.blocks import Block, Definitions, Span, Table, bold, paragraph
+from auditor.report.blocks import Definitions, Span, TextTable, ViewBlock, bold, paragraph
 from auditor.report.context import Context
 from auditor.report.names import group_of, short_rule
 from auditor.report.view import Section, answer
@@ -40,7 +40,7 @@ def section(context: Context) -> Section | None:
         " add up to 100%. Only gaps beyond chance are split.",
     )
     verdicts = Definitions([(Span(name, "bold"), paragraph(text)) for name, text in _VERDICTS.items()])
-    blocks: list[Block] = [introduction, *(table.first(_ON_THE_PAGE) for table in tables), verdicts]
+    blocks: list[ViewBlock] = [introduction, *(table.first(_ON_THE_PAGE) for table in tables), verdicts]
     answers = [answer("gap", "Where does the gap come from?", _in_short(gaps, model, context))]
     summary = [table.first(_IN_THE_TERMINAL) for table in tables[:1]]
     return Section("gap", "Where the gap comes from", blocks if gaps else [], answers, summary, "The gap")
@@ -101,7 +101,7 @@ def _leading(gap: Gap, model: ModelAudit, context: Context, *, with_rules: bool)
         yield f"Confirmed rules tell the two apart by {series(revealing)}."
 
 
-def _table(gap: Gap, model: ModelAudit, context: Context) -> Table:
+def _table(gap: Gap, model: ModelAudit, context: Context) -> TextTable:
     rows = []
     for column in _columns_of(gap, model):
         first = [context.record.findings[at] for at in column.findings[:1]]
@@ -119,7 +119,7 @@ def _table(gap: Gap, model: ModelAudit, context: Context) -> Table:
     if gap.sampled:
         notes.append("The shares come from a sample of the rows.")
     header = ["Column", "Share", "By weighting", "Verdict", "Rule that tells the two apart"]
-    return Table(f"The gap for {_against(gap)}", header, "lrrll", rows, notes).without_empty_columns()
+    return TextTable(f"The gap for {_against(gap)}", header, "lrrll", rows, notes).without_empty_columns()
 
 
 def _verdict(column: ModelColumn, model: ModelAudit) -> str:

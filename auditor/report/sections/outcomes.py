@@ -8,7 +8,7 @@ from auditor.language.formula import sources_of
 from auditor.language.literal import as_text
 from auditor.record.audit import AuditRecord
 from auditor.record.outcomes import GroupOutcome, Outcomes, Rate, Segment
-from auditor.report.blocks import Paragraph, Span, Table, bold, paragraph
+from auditor.report.blocks import Paragraph, Span, TextTable, bold, paragraph
 from auditor.report.context import Context
 from auditor.report.figures import (
     estimate,
@@ -142,7 +142,7 @@ def _against(outcomes: Outcomes, row: GroupOutcome, ratio: Rate | None) -> str:
     return f"{name} ({ratio_text(ratio.value)} of {outcomes.reference_name})" if ratio else name
 
 
-def _introduction(tables: Sequence[Table]) -> Paragraph:
+def _introduction(tables: Sequence[TextTable]) -> Paragraph:
     used = {name for table in tables for name in table.header}
     parts: list[str | Span] = [
         part for term, text in _TERMS.items() if term in used for part in (bold(term), f" {text} ")
@@ -151,15 +151,17 @@ def _introduction(tables: Sequence[Table]) -> Paragraph:
     return paragraph(*parts, f"{closing}, not why.")
 
 
-def _tables(outcomes: Outcomes, context: Context) -> Iterator[Table]:
+def _tables(outcomes: Outcomes, context: Context) -> Iterator[TextTable]:
     """Several narrow ones, so that each fits a terminal."""
     column, protected = outcomes.column, outcomes.protected + " (estimated)" * bool(outcomes.by_regression)
     size = "Sum of weights" if context.settings.weight else "Rows"
 
-    def table(title: str, cells: dict[str, Cell], notes: Sequence[str] = ()) -> Table:
+    def table(title: str, cells: dict[str, Cell], notes: Sequence[str] = ()) -> TextTable:
         rows = [[row_name(outcomes, row), *(cell(row) for cell in cells.values())] for row in outcomes.listed]
         filled = [row for row in rows if any(row[1:])]
-        return Table(title, ["Group", *cells], "l" + "r" * len(cells), filled, notes).without_empty_columns()
+        return TextTable(
+            title, ["Group", *cells], "l" + "r" * len(cells), filled, notes
+        ).without_empty_columns()
 
     sizes: dict[str, Cell] = {size: lambda row: amount(row.rows)}
     if outcomes.is_amount:
@@ -303,10 +305,8 @@ def _cutoffs(outcomes: Outcomes) -> dict[str, Cell]:
 def _calibration(edges: Sequence[float]) -> dict[str, Cell]:
     def in_band(band: int) -> Cell:
         def cell(row: GroupOutcome) -> str:
-            in_band = next((one for one in row.calibration if one.band == band), None)
-            return (
-                f"{percent(in_band.favourable.value)} at {_score(in_band.mean_score, 3)}" if in_band else ""
-            )
+            found = next((one for one in row.calibration if one.band == band), None)
+            return f"{percent(found.favourable.value)} at {_score(found.mean_score, 3)}" if found else ""
 
         return cell
 
@@ -326,7 +326,7 @@ def _score(score: float, digits: int) -> str:
     return f"{score:,.0f}" if 10 ** (digits - 1) <= abs(score) < 1e15 else f"{score:.{digits}g}"
 
 
-def _segments(outcomes: Outcomes, size: str) -> Table:
+def _segments(outcomes: Outcomes, size: str) -> TextTable:
     figures = _amounts(outcomes) if outcomes.is_amount else _selections(outcomes)
     shown = ("Mean", "Mean ratio", "Selection rate", "Impact ratio", "p-value")
     cells = {size: lambda row: amount(row.rows)} | {name: figures[name] for name in figures if name in shown}
@@ -343,7 +343,7 @@ def _segments(outcomes: Outcomes, size: str) -> Table:
         notes.append("Rows on under 10 people are withheld, and so are those that would give them away.")
     title = f"{outcomes.column} by {outcomes.protected}, within each {outcomes.by}"
     header = ["Segment", "Group", *cells]
-    return Table(title, header, "ll" + "r" * len(cells), rows, notes).without_empty_columns()
+    return TextTable(title, header, "ll" + "r" * len(cells), rows, notes).without_empty_columns()
 
 
 def _difference(figure: Rate | None, digits: int) -> str:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import product
 
 from auditor.record.finding import Finding
-from auditor.report.blocks import Block, Box, Meter, Table
+from auditor.report.blocks import Box, Meter, TextTable, ViewBlock
 from auditor.report.context import Context
 from auditor.report.entries import by_turns
 from auditor.report.groups import group_table
@@ -18,7 +18,7 @@ _VERDICTS = ("proxy", "giveaway", "weak")
 
 
 @dataclass(frozen=True)
-class Matrix(Block):
+class Matrix(ViewBlock):
     """Columns by groups. A cell is the finding by which the column reveals the group, if there is one."""
 
     kind = "matrix"
@@ -29,7 +29,7 @@ class Matrix(Block):
 
 
 def section(context: Context) -> Section:
-    charts: list[Block] = []
+    charts: list[ViewBlock] = []
     if not context.is_check and (findings := _in_matrix(context)):
         charts.append(_columns_by_groups(context, findings))
     if not context.is_check and (ranking := _ranking(context)).rows:
@@ -48,8 +48,8 @@ def _in_matrix(context: Context) -> list[Finding]:
 def _columns_by_groups(context: Context, findings: Sequence[Finding]) -> Matrix:
     cells: dict[tuple[str, str], Finding] = {}
     revealed: dict[int, list[str]] = {}
-    for group, own in context.findings_by_group.items():
-        for finding in own:
+    for group, its_findings in context.findings_by_group.items():
+        for finding in its_findings:
             revealed.setdefault(id(finding), []).append(group)
     for finding in sorted(
         findings, key=lambda f: (not f.confirmed, len(f.columns) > 1, f.verdict == "giveaway")
@@ -73,11 +73,11 @@ def _columns_by_groups(context: Context, findings: Sequence[Finding]) -> Matrix:
     return Matrix(groups, shown, {name: name for name in _VERDICTS if name in verdicts}, caption)
 
 
-def _ranking(context: Context) -> Table:
+def _ranking(context: Context) -> TextTable:
     rows: list[list[str | Meter]] = [
         ["" if at else name, column, Meter.of_auc(auc)]
         for name, columns in telling_columns(context).items()
         for at, (column, auc) in enumerate(columns)
     ]
     title = "How well each column alone tells a group"
-    return Table(title, ["Group", "Column", "AUC"], "llr", rows, [auc_alone(context)])
+    return TextTable(title, ["Group", "Column", "AUC"], "llr", rows, [auc_alone(context)])

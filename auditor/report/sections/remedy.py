@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from auditor.record.remedy import Remedy
-from auditor.report.blocks import Block, Line, Paragraph, Table, as_paragraph, bold, paragraph
+from auditor.report.blocks import Line, Paragraph, TextTable, ViewBlock, as_paragraph, bold, paragraph
 from auditor.report.context import Context
 from auditor.report.names import group_of
 from auditor.report.sections import drop_cost
@@ -20,7 +20,7 @@ def section(context: Context) -> Section:
     return Section("remedy", "What to drop", blocks, answers)
 
 
-def _blocks(context: Context, remedy: Remedy) -> Iterator[Block]:
+def _blocks(context: Context, remedy: Remedy) -> Iterator[ViewBlock]:
     if cost := remedy.label_cost:
         yield from map(as_paragraph, drop_cost.lines(cost))
     yield _drop(context, remedy, _NAMES_IN_SECTION)
@@ -104,10 +104,10 @@ def _swap(drop: Sequence[str], alternative: Sequence[str]) -> str:
     return f"{added} in place of {spared}" if added and spared else series(alternative)
 
 
-def _order(remedy: Remedy) -> Table:
+def _order(remedy: Remedy) -> TextTable:
     rows = [
         [f"{n}. {step.column}", f"{step.findings_left:,}", "" if step.auc is None else f"{step.auc:.2f}"]
         for n, step in enumerate(remedy.order, 1)
     ]
     header = ["After dropping", "Findings left", f"AUC for {remedy.order_group}"]
-    return Table("The order in which dropping helps most", header, "lrr", rows).without_empty_columns()
+    return TextTable("The order in which dropping helps most", header, "lrr", rows).without_empty_columns()

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from auditor.evidence.counts import Counts
 from auditor.record.audit import AuditRecord
 from auditor.record.scorecard import POINTS_TO_DOUBLE, Scorecard, rules_of
-from auditor.report.blocks import Block, Folded, Table, paragraph, showing
+from auditor.report.blocks import Folded, TextTable, ViewBlock, paragraph, showing
 from auditor.report.context import Context
 from auditor.report.names import group_of
 from auditor.report.view import Section
@@ -24,7 +24,7 @@ def section(context: Context) -> Section | None:
     cards = _worth_showing(record)
     if not cards:
         return None
-    blocks: list[Block] = [paragraph(_INTRODUCTION)]
+    blocks: list[ViewBlock] = [paragraph(_INTRODUCTION)]
     blocks += [
         Folded(_title(card), [_table(card, record)], open=at == 0)
         for at, card in enumerate(cards[:_MOST_CARDS])
@@ -69,7 +69,7 @@ def _title(card: Scorecard) -> str:
     return f"{group_of(card)}: {counted(len(card.rules), 'rule')}, AUC {card.auc:.2f}"
 
 
-def _table(card: Scorecard, record: AuditRecord) -> Table:
+def _table(card: Scorecard, record: AuditRecord) -> TextTable:
     cut = card.cutoff
     assert cut is not None and card.interval is not None
     members, others = cut.tp + cut.fn, cut.fp + cut.tn
@@ -92,4 +92,4 @@ def _table(card: Scorecard, record: AuditRecord) -> Table:
         + (f" The boosted model reaches {boosted[0]:.2f}." if boosted else ""),
     ]
     header = ["Where", "Points", "Of the group", "Of everyone else"]
-    return Table(f"Points for {group_of(card)}", header, "lrrr", rows, notes)
+    return TextTable(f"Points for {group_of(card)}", header, "lrrr", rows, notes)

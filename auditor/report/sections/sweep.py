@@ -1,7 +1,7 @@
 """The number of findings at other thresholds."""
 
 from auditor.record.audit import Figures
-from auditor.report.blocks import Meter, Table, paragraph
+from auditor.report.blocks import Meter, TextTable, paragraph
 from auditor.report.context import Context
 from auditor.report.figures import limit
 from auditor.report.view import Section
@@ -24,7 +24,7 @@ def _level(limits: Figures) -> str:
     return "/".join(limit(x)[:-1] for x in (limits.recall, limits.precision, limits.coverage))
 
 
-def _table(context: Context) -> Table:
+def _table(context: Context) -> TextTable:
     def figures(of: Figures | None) -> str:
         return "n/a" if of is None else "/".join(map(percent, (of.recall, of.precision, of.coverage)))
 
@@ -48,4 +48,4 @@ def _table(context: Context) -> Table:
         )
     note = f"Figures are recall/precision/coverage. {tests}"
     header = ["Thresholds", "Judged by", "Findings", "Mean", "Best"]
-    return Table("Findings at other thresholds", header, "llrrr", rows, [note])
+    return TextTable("Findings at other thresholds", header, "llrrr", rows, [note])

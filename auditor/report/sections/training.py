@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from auditor.language.literal import as_text
 from auditor.record.training import METHOD_NAMES, Environment, Method, Proxy, Split, Spread, Training
-from auditor.report.blocks import Block, Heading, Meter, Paragraph, Table, bold, code, paragraph
+from auditor.report.blocks import Heading, Meter, Paragraph, TextTable, ViewBlock, bold, code, paragraph
 from auditor.report.card import Card, Cards
 from auditor.report.context import Context
 from auditor.report.figures import points
@@ -143,7 +143,7 @@ def _answers(training: Training) -> list[Answer]:
     ]
 
 
-def _proxy(training: Training, context: Context) -> Iterator[Block]:
+def _proxy(training: Training, context: Context) -> Iterator[ViewBlock]:
     proxy = training.proxy
     yield Heading("The proxy and the environments")
     yield paragraph(
@@ -158,7 +158,7 @@ def _proxy(training: Training, context: Context) -> Iterator[Block]:
     yield _environments(training).first(100)
 
 
-def _models(training: Training) -> list[Block]:
+def _models(training: Training) -> list[ViewBlock]:
     model = "a logistic regression" if training.model == "logistic" else "a small neural network"
     protected = "the protected ones among them" if training.explicit else "none of them protected"
     sentences = [f"Each is {model} on {counted(len(training.columns), 'column')}, {protected}."]
@@ -172,7 +172,7 @@ def _models(training: Training) -> list[Block]:
     return [Heading("The models"), description, _weights(training), _hyperparameters(training)]
 
 
-def _results(training: Training, split: Split) -> Table:
+def _results(training: Training, split: Split) -> TextTable:
     rows: list[list[str | Meter]] = [
         [_method_name(training, r.method), _auc(r.auc), *map(_spread, (r.accuracy, r.dp_gap, r.eo_gap))]
         for r in training.results
@@ -180,7 +180,7 @@ def _results(training: Training, split: Split) -> Table:
         if r.split == split and (training.design == "shift" or "natural" not in r.method)
     ]
     header = ["Method", "AUC", "Accuracy", "Parity distance", "Equalized-odds distance"]
-    return Table(_SPLITS[split], header, "lrrrr", rows).without_empty_columns()
+    return TextTable(_SPLITS[split], header, "lrrrr", rows).without_empty_columns()
 
 
 def _proxy_name(proxy: Proxy) -> str:
@@ -223,7 +223,7 @@ def _auc(auc: Spread | None) -> str:
     return "undefined" if auc.mean is None else f"{auc.mean:.3f}"
 
 
-def _environments(training: Training) -> Table:
+def _environments(training: Training) -> TextTable:
     rows: list[list[str | Meter]] = [
         [
             each.name,
@@ -240,7 +240,7 @@ def _environments(training: Training) -> Table:
         notes.append(
             "All tests have the same rows. All but the natural one are constructed by weighting them."
         )
-    return Table("Environments", header, "llrrrrrr", rows, [" ".join(notes)])
+    return TextTable("Environments", header, "llrrrrrr", rows, [" ".join(notes)])
 
 
 def _positive_shares(environment: Environment) -> list[str | Meter]:
@@ -255,21 +255,21 @@ def _positive_shares(environment: Environment) -> list[str | Meter]:
     return shares
 
 
-def _weights(training: Training) -> Table:
+def _weights(training: Training) -> TextTable:
     rows = [
         [w.feature + (" (proxy column)" if w.proxy else ""), f"{w.erm:+.2f}", f"{w.irm:+.2f}"]
         for w in training.weights
     ]
     kind = "Log-odds" if training.model == "logistic" else "Mean slope of the log-odds"
     note = f"{kind} for a category, or for one standard deviation of a number."
-    return Table("Largest weights", ["Feature", "ERM", "IRM"], "lrr", rows, [note])
+    return TextTable("Largest weights", ["Feature", "ERM", "IRM"], "lrr", rows, [note])
 
 
-def _hyperparameters(training: Training) -> Table:
+def _hyperparameters(training: Training) -> TextTable:
     chosen = training.selection
     rows = [
         [name, *(f"{x:,g}" for x in (h.learning_rate, h.steps, h.l2, h.penalty, h.anneal_steps))]
         for name, h in (("ERM", chosen.erm), ("IRM", chosen.irm))
     ]
     header = ["Method", "Learning rate", "Steps", "L2", "Penalty", "Steps before penalty"]
-    return Table("Hyperparameters", header, "lrrrrr", rows, [chosen.sentence])
+    return TextTable("Hyperparameters", header, "lrrrrr", rows, [chosen.sentence])

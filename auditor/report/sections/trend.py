@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 
 from auditor.record.monitor import Series, Trend
-from auditor.report.blocks import Block, Box, Table, paragraph
+from auditor.report.blocks import Box, TextTable, ViewBlock, paragraph
 from auditor.report.changes import FIGURES
 from auditor.report.context import Context
 from auditor.report.names import group_name, group_of
@@ -30,7 +30,7 @@ def section(context: Context) -> Section | None:
     ranked = sorted(trend.series, key=lambda series: (series.moved is None, -_harm(series)))
     # A group has one look in every chart, so only as many groups are drawn as there are looks.
     looks = dict(zip(dict.fromkeys(map(group_of, ranked)), _LOOKS, strict=False))
-    charts: list[Block] = []
+    charts: list[ViewBlock] = []
     for kind in dict.fromkeys((series.kind, series.outcome) for series in ranked):
         alike = [series for series in ranked if (series.kind, series.outcome) == kind]
         if shown := {looks[group_of(series)]: series for series in alike if group_of(series) in looks}:
@@ -80,7 +80,7 @@ def _figure(series: Series) -> str:
     return _title(series) + (f" against {series.reference}" if series.reference is not None else "")
 
 
-def _table(trend: Trend, ranked: Sequence[Series]) -> Table:
+def _table(trend: Trend, ranked: Sequence[Series]) -> TextTable:
     count = len(trend.names)
     shown = [0, *range(max(1, count - _AUDITS_LISTED + 1), count)]
     rows = [
@@ -94,7 +94,7 @@ def _table(trend: Trend, ranked: Sequence[Series]) -> Table:
     if len(shown) < count:
         notes.append(f"The first of {count:,} audits is shown, and the last {len(shown) - 1}.")
     header = ["Group and figure", *(trend.names[at] for at in shown)]
-    return Table("Figures by audit", header, "l" + "r" * len(shown), rows, notes)
+    return TextTable("Figures by audit", header, "l" + "r" * len(shown), rows, notes)
 
 
 def _chart(trend: Trend, series: Sequence[Series], shown: Mapping[str, Series]) -> Scatter:

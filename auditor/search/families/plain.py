@@ -67,7 +67,7 @@ class Plain(SearchedFamily):
 
     def factor(self, length: int, base_rate: float) -> float:
         # Never less than for a shorter rule, or a condition that is always true could buy a verdict.
-        sizes = [max(1, self.size(size, base_rate)) * 2**size for size in range(1, length + 1)]
+        sizes = [max(1, self.size(width, base_rate)) * 2**width for width in range(1, length + 1)]
         return float(max(sizes)) * self.groups / self.share
 
     def holds(self, rule: Rule) -> bool:
