@@ -116,18 +116,24 @@ def population(rng, rows=4000):
         "repaid": (rng.random(rows) < score) * 1,
         "pay": rng.lognormal(10 + 0.15 * level, 0.3),
     }
-    return pd.DataFrame(columns)
+    return pd.DataFrame(columns).assign(earnings=lambda table: table.pay * 1.04 ** (table.hours - 40))
 
 
-SCORED = {"label": "repaid", "prediction": "score", "ignore": "pay"}
-PAID = {"label": "pay", "control": "level", "ignore": ["score", "repaid"]}
+SCORED = {"label": "repaid", "prediction": "score", "ignore": ["pay", "earnings"]}
+PAID = {"label": "pay", "control": "level", "ignore": ["score", "repaid", "earnings"]}
+EARNED = {
+    "label": "earnings",
+    "positive": "earnings=high",
+    "control": ["level", "hours"],
+    "ignore": ["score", "repaid", "pay"],
+}
 
 
 def harmed(table, rng):
     """By name: the options, the table, and the kinds of comparison that name its cause."""
     woman, lot, score = table.sex == "F", rng.random(len(table)), table.score
     low, high = score < score.quantile(0.4), score > score.quantile(0.4)
-    sex, repaid, pay, level = table.sex, table.repaid, table.pay, table.level
+    sex, repaid, pay = table.sex, table.repaid, table.pay
     hers = score[woman]
     mirrored = hers.quantile(1 - hers.rank(pct=True)).set_axis(hers.index)
     plants = {
@@ -160,7 +166,11 @@ def harmed(table, rng):
             "calibration",
         ),
         "women's pay cut by 10%": (PAID, {"pay": pay.mask(woman, 0.9 * pay)}, "mean ratio"),
-        "women a level up at the same pay": (PAID, {"level": level + woman * (lot < 0.7)}, "adjusted ratio"),
+        "women work 3 hours more for the same": (
+            EARNED,
+            {"hours": table.hours + 3 * woman},
+            "adjusted ratio",
+        ),
         "women's hours fall by 10": (SCORED, {"hours": table.hours - 10 * woman}, "new proxy"),
     }
     return {
@@ -179,7 +189,10 @@ def harms(runs):
     rng, missed = np.random.default_rng(0), Counter()
     for _ in range(runs):
         then = population(rng)
-        signed = {id(one): auditor.audit(then, "sex", leakage=False, jobs=1, **one) for one in (SCORED, PAID)}
+        signed = {
+            id(one): auditor.audit(then, "sex", leakage=False, jobs=1, **one)
+            for one in (SCORED, PAID, EARNED)
+        }
         for name, (options, table, kind) in harmed(population(rng), rng).items():
             missed[name] += not is_named_first(auditor.monitor(table, signed[id(options)], jobs=1).gate, kind)
     for name, count in missed.items():

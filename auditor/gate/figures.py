@@ -98,7 +98,9 @@ class _Test:
                 bounds[name] = figure.value
         figures: dict[str, Any] = {"before": before, "after": after, "margin": margin, **self.about}
         one = Comparison(kind=self.kind, result="same", tolerance=self.tolerance, bounds=bounds, **figures)
-        result = result_of(one.harm, abs(after - before) > margin, self.tolerance)
+        result = result_of(
+            one.harm, abs(after - before) > margin and self._is_exactly_clear(one, z), self.tolerance
+        )
         if (
             result == "worse"
             and self.only_if
@@ -107,6 +109,12 @@ class _Test:
         ):
             return None
         return one.model_copy(update={"result": result, "could_miss": self._could_miss(one, z)})
+
+    def _is_exactly_clear(self, one: Comparison, z: float) -> bool:
+        """Wilson's limits flatter a few rare events. Between two shares, Fisher's test must agree."""
+        first, second = (self.levels[1], self.bases[1]) if one.is_new else self.levels
+        are_two = one.is_new or self.bases == (_ZERO, _ZERO)
+        return not are_two or isinstance(first, Average) or first.p_value(second) / 2 < NormalDist().cdf(-z)
 
     def _could_miss(self, one: Comparison, z: float) -> float | None:
         """A share's margin depends on where it falls to, so the move and its margin are found in turns."""

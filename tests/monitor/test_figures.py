@@ -88,6 +88,13 @@ def test_cells_that_went_missing(scored, now, column, group):
     )
 
 
+def test_three_missing_cells_in_a_small_group_may_be_chance(now):
+    then = loans(0)
+    then.loc[:999, "sex"], now.loc[:11, "sex"] = "X", "X"
+    then.loc[then.index % 50 == 0, "score"], now.loc[:2, "score"] = None, None
+    assert not auditor.monitor(now, auditor.audit(then, "sex", **SCORED)).gate.worse
+
+
 def test_a_signed_share_of_missing_cells_may_stay_but_not_grow(now):
     def without(table, share):
         return table.assign(score=table.score.mask(table.index % 100 < share))
