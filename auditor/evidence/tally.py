@@ -25,9 +25,10 @@ def slots(tracked: Array, column: Column) -> Array:
     if tracked.dtype == object:  # Tracked text may be in a declared order, and what lies between has none.
         found = pd.Index(tracked, dtype=object).get_indexer(pd.Index(column.values, dtype=object))
         return narrow(np.append(np.maximum(2 * found + 1, 0), missing), missing)
-    below = tracked.searchsorted(column.values)
-    is_tracked = tracked[np.minimum(below, len(tracked) - 1)] == column.values
-    return narrow(np.append(2 * below + is_tracked, missing), missing)
+    # The values are sorted, so each slot is a run of them.
+    edges = np.stack([column.values.searchsorted(tracked, side) for side in ("left", "right")], axis=1)
+    lengths = np.diff(edges.ravel(), prepend=0, append=[len(column.values), len(column.values) + 1])
+    return narrow(np.arange(missing + 1), missing).repeat(lengths)
 
 
 @dataclass(frozen=True, eq=False)

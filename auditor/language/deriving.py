@@ -119,7 +119,7 @@ def choose(dataset: Dataset, columns: Sequence[ColumnInfo], settings: Settings, 
     for vocabulary in found:
         if vocabulary.unit == "option" or shapes[vocabulary.column].with_several_words >= RARE:
             most = min(_WORDS_A_COLUMN, _WORDS_A_TABLE // len(found))
-            formulas += map(vocabulary.question, vocabulary.commonest(most))
+            formulas += vocabulary.candidates(most, dataset, run)
     return Chosen(formulas, tuple(found))
 
 

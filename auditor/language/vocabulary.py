@@ -20,6 +20,8 @@ LEAST_ROWS = 3
 """Fewer could not both choose a word for a set and test it."""
 ONE_IN = 50_000
 """In a larger table a word needs this share of the rows, which bounds the memory of a streamed count."""
+_WORTH_DENYING = 0.01
+"""The share of the rows from which it may be telling that a cell does not have a word."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,8 +41,19 @@ class Vocabulary:
         """The items that may be named in a rule of their own."""
         return np.asarray(self.items[self.rows >= RARE])
 
-    def commonest(self, most: int) -> Array:
-        return np.asarray(self.items[np.argsort(-self.rows, kind="stable")[: min(most, len(self.common))]])
+    def candidates(self, most: int, dataset: Dataset, run: Run) -> list[Has]:
+        """The commonest items. An uncommon one that only one value has says no more than that value does."""
+        order = np.argsort(-self.rows, kind="stable")[: min(most, len(self.common))]
+        uncommon = self.items[order[self.rows[order] < _WORTH_DENYING * dataset.info.rows]]
+
+        def first_values(part: Table) -> dict[str, tuple[str, ...]]:
+            column = part[self.column]
+            having = index_of(column, self.unit).of(uncommon).T.tolil().rows
+            return {item: tuple(column.values[at[:2]]) for item, at in zip(uncommon, having, strict=True)}
+
+        values = dataset.parts.reduce(first_values, run, "Listing words") if len(uncommon) else {}
+        repeats = {item for item, found in values.items() if len(set(found)) == 1}
+        return [self.question(item) for item in self.items[order] if item not in repeats]
 
     def question(self, *items: str) -> Has:
         return Has(self.column, self.unit, items)

@@ -1,9 +1,11 @@
 """Whatever the user names as a table, opened as a Dataset: held, streamed or on a Dask cluster."""
 
 import os
+import tempfile
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -23,12 +25,15 @@ from auditor.table.table import Table, TableInfo
 
 def open_dataset(source: Any, settings: Settings, run: Run) -> Dataset:
     """The caller closes the result."""
-    with ExitStack() as scratch:
+    scratch = ExitStack()
+    with ExitStack() as on_failure:
+        on_failure.push(scratch)
         opened = _from_dask if is_dask(source) else _from_local
         cells = opened(source, settings, run, scratch)
         scratch.callback(cells.release)
         dataset = cells.typed(np.zeros(0, np.int64))
-        return replace(dataset, without=partial(cells.without, dataset.info), close=scratch.pop_all().close)
+        on_failure.pop_all()
+    return replace(dataset, without=partial(cells.without, dataset.info), close=scratch.close)
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +60,7 @@ class _Cells:
     parts: Parts[Numbered] | None
     settings: Settings
     run: Run
+    scratch: ExitStack
     name: str | None = None
     sha256: str | None = None
 
@@ -76,8 +82,14 @@ class _Cells:
             raw = replace(self.raw, parts=[kept(numbered)[1] for numbered in enumerate(self.raw.parts)])
             dataset = Dataset.of(*type_whole(raw, self.settings, self.run))
         else:
-            dataset = type_parts(self.raw, self.parts.map(kept), self.settings, self.run)
+            dataset = type_parts(self.raw, self.parts.map(kept), self.settings, self.run, self._folder())
         return replace(dataset, info=replace(dataset.info, name=self.name, sha256=self.sha256), absent=absent)
+
+    def _folder(self) -> Path | None:
+        """A new temporary one, unless the parts are read on other machines."""
+        if not isinstance(self.parts, Streamed):
+            return None
+        return Path(self.scratch.enter_context(tempfile.TemporaryDirectory(prefix="auditor-")))
 
     def without(self, as_read: TableInfo, whole: Dataset, absent: Array) -> Dataset:
         """Typed anew, so that no type, spelling or notice rests on those rows. The links stay as they are."""
@@ -118,7 +130,7 @@ def _from_local(source: Any, settings: Settings, run: Run, scratch: ExitStack) -
         # Memory must not grow with the cores: the parts in flight hold two of the largest parts' cells.
         threads = max(2, 2 * PART_CELLS // (max(part.rows for part in raw.parts) * len(raw.names)))
         parts = Streamed(raw.parts, threads, lambda part: part)
-    return _Cells(raw, parts, settings, run, name, sha256)
+    return _Cells(raw, parts, settings, run, scratch, name, sha256)
 
 
 def _from_dask(frame: Any, settings: Settings, run: Run, scratch: ExitStack) -> _Cells:
@@ -126,4 +138,6 @@ def _from_dask(frame: Any, settings: Settings, run: Run, scratch: ExitStack) -> 
 
     raw, lazy, to_part = partitions(frame, settings)
     client = connect(settings.scheduler, run, scratch)
-    return _Cells(raw, OnCluster(client, lazy, lambda part: (part[0], to_part(part[1]))), settings, run)
+    return _Cells(
+        raw, OnCluster(client, lazy, lambda part: (part[0], to_part(part[1]))), settings, run, scratch
+    )

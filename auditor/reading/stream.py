@@ -2,14 +2,19 @@
 
 import itertools
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
 from typing import Any, TypeVar
+
+import numpy as np
 
 from auditor.reading.cells import native_kind
 from auditor.reading.column_types.convert import convert
 from auditor.reading.column_types.decide import Conversion, decide
-from auditor.reading.column_types.distinct import DistinctCells, encode
+from auditor.reading.column_types.distinct import DistinctCells, distinct, encode
 from auditor.reading.column_types.options import ColumnOptions
 from auditor.reading.column_types.profile import Profile, needs_profile, profile_of
 from auditor.reading.column_types.summary import ValueCounts, describe
@@ -17,7 +22,7 @@ from auditor.reading.raw import RawPart, RawTable
 from auditor.reading.read import table_info
 from auditor.runtime import Run
 from auditor.settings import ReadSettings
-from auditor.table.column import Column
+from auditor.table.column import Array, Column, narrow
 from auditor.table.dataset import Dataset, Parts, add
 from auditor.table.table import Table
 
@@ -26,6 +31,9 @@ U = TypeVar("U")
 
 Numbered = tuple[int, RawPart]
 """A part and its place among the parts."""
+
+_SLOW_TO_SORT = 1 << 16
+"""So many distinct values in one column of a part."""
 
 _RUN: ContextVar[Run | None] = ContextVar("run", default=None)
 """The run of the pass on this thread. A large part takes seconds, so the time is checked at each column."""
@@ -36,9 +44,27 @@ def _check_time() -> None:
         run.check()
 
 
-def _cells(part: RawPart, position: int) -> DistinctCells:
+def _cells(numbered: Numbered, position: int, scratch: Path | None) -> DistinctCells:
     _check_time()
-    return encode(part.read(position))
+    place, part = numbered
+    sort = partial(_sorted_once, scratch / f"{place}-{position}.npy") if scratch else None
+    return encode(part.read(position), sort)
+
+
+def _sorted_once(path: Path, cells: Array) -> tuple[Array, Array]:
+    """Sorting numbers that hardly repeat is most of a pass, so their ranks are kept for the next."""
+    if path.exists():
+        ranks = np.load(path)
+        values = np.empty(int(ranks.max()) + 1, cells.dtype)
+        values[ranks] = cells
+        return values, ranks
+    values, ranks = distinct(cells)
+    if len(values) >= _SLOW_TO_SORT:
+        with suppress(OSError):  # Without room for them, they are only sorted again.
+            unfinished = path.with_suffix(".unfinished.npy")
+            np.save(unfinished, narrow(ranks, len(values)))
+            unfinished.rename(path)
+    return values, ranks
 
 
 @dataclass(frozen=True)
@@ -76,15 +102,16 @@ class Streamed(Parts[T]):
 class LazyColumns(Mapping[str, Column]):
     """The columns of a part. Most passes touch few of them, so each is read when first asked for."""
 
-    part: RawPart
+    part: Numbered
     conversions: Mapping[str, tuple[int, Conversion]]
+    scratch: Path | None
     _read: dict[str, Column] = field(default_factory=dict)
 
     def __getitem__(self, name: str) -> Column:
         _check_time()
         if name not in self._read:
             position, conversion = self.conversions[name]
-            self._read[name] = convert(_cells(self.part, position), conversion)
+            self._read[name] = convert(_cells(self.part, position, self.scratch), conversion)
         return self._read[name]
 
     def __contains__(self, name: Any) -> bool:
@@ -97,16 +124,18 @@ class LazyColumns(Mapping[str, Column]):
         return len(self.conversions)
 
 
-def type_parts(raw: RawTable, parts: Parts[Numbered], settings: ReadSettings, run: Run) -> Dataset:
+def type_parts(
+    raw: RawTable, parts: Parts[Numbered], settings: ReadSettings, run: Run, scratch: Path | None
+) -> Dataset:
     """One pass for the profiles of text columns and one for each column's values; no part decides alone."""
     names, options = raw.names, ColumnOptions.of(raw, settings)
     kinds = dict(zip(names, map(native_kind, raw.types), strict=True))
     profiled = {name: at for at, name in enumerate(names) if needs_profile(name, kinds[name])}
 
     def look(numbered: Numbered) -> tuple[list[int], dict[str, Profile]]:
-        part = numbered[1]
-        return [part.rows], {
-            name: profile_of(name, _cells(part, at), options.missing[name]) for name, at in profiled.items()
+        return [numbered[1].rows], {
+            name: profile_of(name, _cells(numbered, at, scratch), options.missing[name])
+            for name, at in profiled.items()
         }
 
     sizes, profiles = parts.reduce(look, run, "Reading", lambda a, b: (a[0] + b[0], add(a[1], b[1])))
@@ -116,7 +145,10 @@ def type_parts(raw: RawTable, parts: Parts[Numbered], settings: ReadSettings, ru
     conversions = decide(profiles, options, raw.has_floats)
 
     def count(numbered: Numbered) -> list[ValueCounts]:
-        return [_value_counts(numbered[1], at, conversion) for at, conversion in enumerate(conversions)]
+        return [
+            _value_counts(_cells(numbered, at, scratch), conversion)
+            for at, conversion in enumerate(conversions)
+        ]
 
     described = [
         describe(conversion, found, starts[-1], options)
@@ -126,13 +158,12 @@ def type_parts(raw: RawTable, parts: Parts[Numbered], settings: ReadSettings, ru
 
     def load(numbered: Numbered) -> Table:
         place, part = numbered
-        return Table(LazyColumns(part, final), part.rows, starts[place])
+        return Table(LazyColumns(numbered, final, scratch), part.rows, starts[place])
 
     return Dataset(table_info(raw, starts[-1], described, options), parts.map(load))
 
 
-def _value_counts(part: RawPart, position: int, conversion: Conversion) -> ValueCounts:
-    cells = _cells(part, position)
+def _value_counts(cells: DistinctCells, conversion: Conversion) -> ValueCounts:
     if conversion.kind == "text":
         return ValueCounts.of_text(cells, conversion)
     return ValueCounts.of_ordered(convert(cells, conversion), streamed=True)

@@ -5,6 +5,9 @@ import pandas as pd
 import pytest
 
 import auditor
+from auditor.pipeline.prepare import prepare
+from auditor.runtime import Run
+from auditor.settings import Settings
 
 ROWS = 900
 
@@ -62,3 +65,34 @@ def test_dask_agrees_with_memory(frame):
     dask = pytest.importorskip("dask.dataframe")
     on_dask = auditor.discover(dask.from_pandas(frame, npartitions=2), "g")
     assert on_dask.search.streamed and told(on_dask) == told(auditor.discover(frame, "g"))
+
+
+@pytest.mark.parametrize("chunk_rows", [None, 500])
+def test_a_word_that_only_repeats_one_uncommon_value_is_no_candidate(chunk_rows):
+    shops = [f"shop n{at}" for at in range(200) for _ in range(10)]
+    # In parts, the two values that share "north" never meet.
+    cells = ["north mall"] * 10 + shops + ["unstated"] * 100 + ["north gate"] * 10
+    frame = pd.DataFrame({"shop": cells, "g": np.resize(["A", "B"], len(cells))})
+    with prepare(frame, Settings(protected=("g",), chunk_rows=chunk_rows, no_id=True), Run(1)) as prepared:
+        words = {name for name in prepared.roles.candidates if "has word" in name}
+    assert words == {f"{{shop has word {word}}}" for word in ("shop", "unstated", "north")}
+
+
+@pytest.mark.parametrize("has_room", [True, False])
+def test_numbers_that_are_sorted_once_agree_with_memory(rng, tmp_path, monkeypatch, has_room):
+    member = rng.random(140_000) < 0.4
+    pay = np.where(rng.random(len(member)) < 0.01, np.nan, rng.normal(2 * member).round(7))
+    frame = pd.DataFrame({"pay": pay, "g": np.where(member, "A", "B")})
+    saved, save = [], np.save
+
+    def saving(path, ranks):
+        saved.append(path)
+        save(path, ranks if has_room else ranks[:9])
+        if not has_room:
+            raise OSError("No space left on device")
+
+    monkeypatch.setattr(np, "save", saving)
+    streamed = auditor.discover(frame, "g", chunk_rows=70_000, jobs=1)
+    assert streamed.findings and streamed.findings == auditor.discover(frame, "g", jobs=1).findings
+    assert (len(saved) == 2) == has_room
+    assert not saved[0].parent.exists()

@@ -1,5 +1,6 @@
 """A column as its distinct cells, so that all later work is done once a value and not once a row."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -47,7 +48,8 @@ def texts(values: Array) -> Arrow:
     return pa.array([str(to_value(value)) for value in values], TEXT)
 
 
-def encode(array: Arrow) -> DistinctCells:
+def encode(array: Arrow, sort: Callable[[Array], tuple[Array, Array]] | None = None) -> DistinctCells:
+    """``sort`` stands in for ``distinct``."""
     if native_kind(array.type) == "text":
         return _encode_text(array)
     if pa.types.is_dictionary(array.type):
@@ -60,12 +62,13 @@ def encode(array: Arrow) -> DistinctCells:
     else:
         present = flags(array.is_valid()) if array.null_count else None
         cells = array.drop_null().to_numpy(zero_copy_only=False)
-    values, found = distinct(cells)
+    values, found = (sort or distinct)(cells)
     codes = narrow(found, len(values))
     if len(cells) < rows:
         codes = np.full(rows, len(values), codes.dtype)
         codes[present] = found
-    counts = histogram(codes, len(values) + 1)
+    never_repeat = len(values) == rows
+    counts = np.append(np.ones(rows, np.int64), 0) if never_repeat else histogram(codes, len(values) + 1)
     return DistinctCells(_widen(values, array.type), codes, counts)
 
 

@@ -3,7 +3,6 @@
 Only the commonest words are candidates. These families count all the others without making columns of them.
 """
 
-from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from itertools import product
@@ -57,15 +56,9 @@ class OnVocabularies(SearchedFamily):
     def factor_on(self, columns: Sequence[str], base_rate: float) -> float:
         return self.factor(1, base_rate)
 
-    def count_inside(self, search: ActiveSearch) -> None:
-        searched = sources_of(search.columns)
-        for vocabulary in self.vocabularies:
-            if vocabulary.column in searched:
-                search.run.check()
-                self.count_items(search, vocabulary)
-
-    @abstractmethod
-    def count_items(self, search: ActiveSearch, vocabulary: Vocabulary) -> None: ...
+    def searched(self, search: ActiveSearch) -> list[Vocabulary]:
+        columns = sources_of(search.columns)
+        return [vocabulary for vocabulary in self.vocabularies if vocabulary.column in columns]
 
 
 class Words(OnVocabularies):
@@ -93,7 +86,12 @@ class Words(OnVocabularies):
     def resembles(self, rule: Rule) -> bool:
         return any(isinstance(formula, Has) for formula in rule.formulas)
 
-    def count_items(self, search: ActiveSearch, vocabulary: Vocabulary) -> None:
+    def count_inside(self, search: ActiveSearch) -> None:
+        for vocabulary in self.searched(search):
+            search.run.check()
+            self._count_items(search, vocabulary)
+
+    def _count_items(self, search: ActiveSearch, vocabulary: Vocabulary) -> None:
         # The plain rules have those that are candidates.
         taken = {
             item
@@ -126,23 +124,34 @@ class WordSets(OnVocabularies):
     def in_words(self) -> list[str]:
         return list(dict.fromkeys(f"sets of {vocabulary.unit}s" for vocabulary in self.vocabularies))
 
-    def count_items(self, search: ActiveSearch, vocabulary: Vocabulary) -> None:
+    def count_inside(self, search: ActiveSearch) -> None:
+        """Two passes for all columns: the halves follow from every cell of a row, so each reads them all."""
         survey, seed, step = search.survey, self.settings.seed, "Trying sets of words"
+        vocabularies = self.searched(search)
+        if not vocabularies:
+            return
+        search.run.check()
 
         def choosing(block: Block) -> list[Array]:
             rows = ~held_out_rows(block, seed)
-            return [_count(vocabulary, vocabulary.items, rows, block)[ROWS], block.count([rows])[ROWS, 0]]
+            counts = [_count(vocabulary, vocabulary.items, rows, block)[ROWS] for vocabulary in vocabularies]
+            return [block.count([rows])[ROWS, 0], *counts]
 
-        by_item, totals = survey.blocks.reduce(choosing, search.run, step)
-        rules = {group: self._nested(search, vocabulary, group, by_item, totals) for group in search.groups}
-        listed = [rule for own in rules.values() for rule in own]
+        totals, *by_column = survey.blocks.reduce(choosing, search.run, step)
+        rules = [
+            (group, self._nested(search, vocabulary, group, by_item, totals))
+            for vocabulary, by_item in zip(vocabularies, by_column, strict=True)
+            for group in search.groups
+        ]
+        listed = [rule for _, nested in rules for rule in nested]
         if not listed:
             return
+        search.run.check()
         counts = survey.blocks.reduce(partial(confusion_with_held_out, listed, seed), search.run, step)
         by_rule = dict(zip(listed, counts, strict=True))
-        for group, own in rules.items():
+        for group, nested in rules:
             factor, judged = self.factor(1, survey.base_rates[group]), []
-            for rule in own:
+            for rule in nested:
                 whole, held_out = map(Counts.of, by_rule[rule])
                 judged.append(judge(Proposal(rule, "complete"), whole, (), factor, self.settings, held_out))
             for best in best_sets([one for one in judged if one.grade != Grade.NONE]):
