@@ -184,7 +184,6 @@ class _Figures:
                 self._rate(np.where(truth == side, self.numbers, np.nan), group) for side in (1, 0)
             )
             figures |= {"true_positive_rate": true.rate(), "false_positive_rate": false.rate()}
-            figures["effective_by_label"] = (round(true.size, 1), round(false.size, 1))
         if reference is None or not (pair := self._shares(self.numbers, group, reference)):
             return figures
         if ratio := pair[0].over(pair[1]):

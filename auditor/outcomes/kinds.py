@@ -106,7 +106,6 @@ class Selection(Outcome):
             "selection_rate": share.rate(),
             "true_positive_rate": true.rate(),
             "false_positive_rate": false.rate(),
-            "effective_by_label": (round(true.size, 1), round(false.size, 1)) if true or false else None,
         }
         base = reference and (share if reference is sums else self.standing(reference))
         if base and (ratio := share.over(base)):

@@ -1,4 +1,4 @@
-"""The audit as data: exactly what its JSON holds. Every output is made from this and nothing else."""
+"""The audit as data: exactly what its JSON holds. Every report is made from this alone."""
 
 from typing import Annotated, Any, Literal
 

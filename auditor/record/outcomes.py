@@ -161,8 +161,6 @@ class GroupOutcome(Summary):
 
     effective_rows: Annotated[float | None, TextKind.PRIVATE] = None
     """Behind the selection rate or the mean. None in format 1."""
-    effective_by_label: Annotated[tuple[float, float] | None, TextKind.PRIVATE] = None
-    """The effective rows behind the true and the false positive rate."""
     unweighted: Annotated[tuple[int, int] | None, TextKind.PRIVATE] = None
     """With weights, the rows with the favourable outcome, and the others, as all of an amount's are."""
     known_sides: Annotated[tuple[int, int] | None, TextKind.PRIVATE] = None
