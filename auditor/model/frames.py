@@ -119,7 +119,7 @@ def _reread(source: Any, chosen: Array, table: Table, settings: Settings, run: R
         untyped = raw.names
     else:
         has_labels = isinstance(source, str | os.PathLike) and _is_statistical(Path(source).expanduser())
-        codes = (
+        codes: Any = (
             _stored(source, chosen, replace(settings, numeric=tuple(raw.names)), run)[0] if has_labels else {}
         )
         return Readings(frame, [changed, {name: codes[name] for name in codes}])
@@ -149,6 +149,7 @@ def _as_pandas_reads(cells: pd.Series) -> pd.Series:
         return cells
     cells = cells.mask(cells.isna() | cells.isin(_MISSING))
     codes, values = pd.factorize(cells)
+    distinct: Any = values.astype(object)
     with suppress(ValueError):
-        return pd.Series(pd.to_numeric(values.astype(object))).reindex(codes).reset_index(drop=True)
+        return pd.Series(pd.to_numeric(distinct)).reindex(codes).reset_index(drop=True)
     return cells.str.lower().map(_BOOLEANS) if values.str.lower().isin(_BOOLEANS).all() else cells

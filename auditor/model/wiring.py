@@ -201,7 +201,7 @@ class _Cells:
 
     def _best_understood(self, frame: pd.DataFrame, label: Any) -> pd.Series:
         """Where a model does not say what it learnt: the reading of which it tells most values apart."""
-        best = frame[label]
+        best: pd.Series[Any] = frame[label]
         others = {str(cells.dtype): cells for cells in self._readings(label) if cells.dtype != best.dtype}
         most = None
         for cells in others.values():
