@@ -6,8 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from auditor.evidence.counts import Counts, ratio
-from auditor.evidence.effective import p_value_of
+from auditor.evidence.counts import Counts, p_value_of, ratio
 from auditor.language.rule import Rule
 from auditor.stats import effective_size
 from auditor.table.column import Array, Mask

@@ -12,8 +12,7 @@ from typing import Literal
 
 import numpy as np
 
-from auditor.evidence.counts import Counts, ratio
-from auditor.evidence.effective import effective_rows, least_p_values, p_value_of
+from auditor.evidence.counts import Counts, effective_rows, least_p_values, p_value_of, ratio
 from auditor.evidence.rivals import Rival
 from auditor.settings import Thresholds
 from auditor.table.column import Array, Mask

@@ -53,7 +53,8 @@ def gated(audit: AuditRecord, terms: Terms, remeasured: Remeasured | None = None
     settings, signed, given = terms.settings, terms.signed, audit
     justifier = terms.decisions and Justifier(terms.decisions, given, signed, settings.proxy_tolerance)
     if justifier:
-        given = given.model_copy(update={"decisions": (decisions := justifier.applied())})
+        decisions = justifier.applied()
+        given = given.model_copy(update={"decisions": decisions})
         settings = replace(settings, dropped=(*settings.dropped, *decisions.dropped))
     audit = given.model_copy(update={"outcomes": given.counted_outcomes})
     baseline = None

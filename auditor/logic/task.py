@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from auditor.errors import InputError
-from auditor.evidence.effective import effective_rows
+from auditor.evidence.counts import effective_rows
 from auditor.evidence.space import Space
 from auditor.evidence.verdicts import Criteria, Grade, least_strength
 from auditor.language.literal import as_text, span

@@ -10,8 +10,7 @@ import numpy as np
 from auditor.evidence.assign import named_columns
 from auditor.evidence.block import ROWS, Block
 from auditor.evidence.ceilings import ceilings
-from auditor.evidence.counts import Count
-from auditor.evidence.effective import effective_rows, least_people
+from auditor.evidence.counts import Count, effective_rows, least_people
 from auditor.evidence.validate import Judged
 from auditor.language.formula import formula_of, sources_of
 from auditor.language.rule import Rule

@@ -3,8 +3,7 @@
 import numpy as np
 
 from auditor.evidence.block import WEIGHT
-from auditor.evidence.counts import tidy, unweighted
-from auditor.evidence.effective import least_people
+from auditor.evidence.counts import least_people, tidy, unweighted
 from auditor.evidence.survey import Survey
 from auditor.evidence.tally import Tally
 from auditor.language.condition import Condition, Equals, Missing, Threshold

@@ -11,7 +11,7 @@ from functools import partial
 import numpy as np
 
 from auditor.evidence.block import Block
-from auditor.evidence.effective import least_p_values
+from auditor.evidence.counts import least_p_values
 from auditor.evidence.rivals import Rival
 from auditor.evidence.simpler import simpler_totals
 from auditor.evidence.space import Family

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from auditor.evidence.block import ROWS, Block
-from auditor.evidence.effective import effective_rows
+from auditor.evidence.counts import effective_rows
 from auditor.evidence.roles import Roles
 from auditor.evidence.survey import Survey
 from auditor.language.condition import Condition

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from auditor.evidence.effective import p_value_of
+from auditor.evidence.counts import p_value_of
 from auditor.evidence.survey import Survey
 from auditor.language.formula import YES, is_question
 from auditor.language.formulas.aggregates import Aggregate, HasRow, Total

@@ -6,8 +6,7 @@ from threading import Event
 
 import numpy as np
 
-from auditor.evidence.counts import Counts
-from auditor.evidence.effective import effective_rows, tables_to_test
+from auditor.evidence.counts import Counts, effective_rows, tables_to_test
 from auditor.evidence.rivals import Rival
 from auditor.evidence.space import Space
 from auditor.evidence.validate import proper_subsets

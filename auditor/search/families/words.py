@@ -10,8 +10,7 @@ from itertools import product
 import numpy as np
 
 from auditor.evidence.block import ROWS, Block, confusion_with_held_out, held_out_rows
-from auditor.evidence.counts import Counts
-from auditor.evidence.effective import p_value_of
+from auditor.evidence.counts import Counts, p_value_of
 from auditor.evidence.space import ColumnSpace, Family
 from auditor.evidence.survey import Survey
 from auditor.evidence.validate import Proposal, judge
