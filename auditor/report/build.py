@@ -55,6 +55,7 @@ SECTIONS: list[Callable[[Context], Section | None]] = [
     sign_off.section,
 ]
 """In the order of the page and of the answers. Each gives None for an audit to which it does not apply."""
+_TITLES = {"monitor": "Monitoring", "model": "Model audit", "train": "Training report"}
 
 
 def build_view(record: AuditRecord) -> View:
@@ -65,7 +66,7 @@ def build_view(record: AuditRecord) -> View:
     answers.append(answer("method", "How should the figures be read?", _caveats(context)))
     set_aside = {column.reading.name for column in record.columns if column.role == "set aside"}
     source = record.source.name
-    kind = "Monitoring" if record.command == "monitor" else "Model audit" if record.model else "Proxy audit"
+    kind = _TITLES.get(record.command, "Proxy audit")
     view = View(
         title=f"{kind} of {source}" if source else kind,
         source=source,

@@ -136,7 +136,7 @@ def _about_carriers(columns: Sequence[str], gaps: Sequence[WordedGap], proxy: bo
         return paragraph(
             bold("Review"), f" {names} first: {_verb(columns, 'a proxy', 'proxies')} that {carry}."
         )
-    advice = () if gaps[0].outcomes.controls else (" ", code("--control"), " adjusts for a fair ground.")
+    advice = () if gaps[0].outcomes.controls else (" If that is fair, add ", code("--control"), ".")
     return paragraph(bold("Justify"), f" {names}, which {carry}.", *advice)
 
 

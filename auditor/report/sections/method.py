@@ -80,6 +80,9 @@ def _what_is_listed(context: Context) -> str:
             "For each group, a set of columns is a finding when its best rule earns a better verdict than "
             f"any part of the set does. {one_rule}"
         )
+    search = context.record.search
+    if search and search.lists_better_rules:
+        one_rule = f"A much better rule is also listed beside a confirmed one on fewer columns. {one_rule}"
     return (
         "For each group, a set of columns is listed when it is confirmed and no part of it is, or weak and "
         "no part is even that. Each condition must clearly add strength and pass a test of its own. A "
@@ -154,7 +157,7 @@ def _limits(context: Context) -> Iterator[str]:
         )
     yield (
         f"The HTML report holds counts, never rows. A value, group or rule of fewer than {RARE} people is "
-        "masked or withheld there; the terminal, the JSON and the CSV have it."
+        "masked or withheld there; the terminal, the JSON and the CSV of findings are not masked."
     )
 
 
