@@ -14,7 +14,7 @@ from auditor.runtime import Run
 from auditor.table.column import Array
 
 _MORE_ROWS = 50_000
-"""Rows beyond the sample that the models also decide on, since a small group has few in it."""
+"""Rows beyond the sample that test the models, since a small group or a rare label has few in it."""
 
 
 def label_cost(
@@ -29,19 +29,17 @@ def label_cost(
     answers, features = label.labels(pool.table), pool.table.select(pool.roles.candidates)
     labelled = pool.shuffled(answers < 2)
     rows, weights = pool.draw(labelled, SAMPLE_ROWS)
-    sample = pool.sample(features.take(rows), rows, answers[rows] == 1, weights)
+    # Under --id, the rows that were not drawn belong to people who were.
+    spare = rows[:0] if pool.roles.people else labelled[len(rows) :][:_MORE_ROWS]
+    rows, weights = np.append(rows, spare), np.append(weights, pool.weights[spare])
+    sample = pool.sample(features.take(rows), rows, answers[rows] == 1, weights, len(spare))
     if sample is None:
         return None
     rate = approval_rate or float(np.average(answers[labelled] == 1, weights=pool.weights[labelled]))
-    decided = {fold: rows[fold.test] for fold in sample.folds}
-    if pool.roles.people is None:  # Under --id, the rows that were not drawn belong to people who were.
-        first = sample.folds[0]
-        decided[first] = np.append(decided[first], labelled[len(rows) :][:_MORE_ROWS])
-    row_weights = pool.weights.astype(float)
-    row_weights[rows] = weights
-    held_out = np.concatenate(list(decided.values()))
+    tested = np.concatenate([fold.test for fold in sample.folds])
+    held_out = rows[tested]
     groups = {target: target.labels(pool.table)[held_out] for target in pool.roles.targets}
-    cases = Cases(answers[held_out], row_weights[held_out], pool.people[held_out], groups)
+    cases = Cases(answers[held_out], weights[tested], pool.people[held_out], groups)
 
     def refit(columns: Sequence[str]) -> tuple[Fit, Predictions]:
         chances = []
@@ -49,8 +47,8 @@ def label_cost(
         def predict(fold: Fold) -> Array:
             run.check()
             model = BoostedModel.fit(sample, columns, fold.training)
-            chances.append(model.predict(features.take(decided[fold])))
-            return chances[-1][: len(fold.test)]
+            chances.append(model.predict(sample.table.take(fold.test)))
+            return chances[-1]
 
         fit = sample.cross_validate(predict)
         return fit, Predictions.of_folds(cases, chances, rate)

@@ -9,13 +9,16 @@ import numpy as np
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 from threadpoolctl import ThreadpoolController
 
-from auditor.language.formula import is_question
+from auditor.language.formula import formula_of, is_question
+from auditor.language.formulas.words import Has
 from auditor.learn.sample import Fit, Fold, Sample
 from auditor.runtime import Run
 from auditor.table.column import Array, Column
 from auditor.table.table import Table
 
 _NATIVE_CATEGORIES = 64
+_RARE_CATEGORY, _FEW_RARE = 30, 0.03
+"""Rows, and the share of the members or of the others that such categories may hold."""
 _PREDICTED_AT_ONCE = 8192
 """Every tree reads the rows again, so they should stay in the processor's cache."""
 _RANGES, _PRIOR_ROWS, _INNER_FOLDS = 32, 5, 5
@@ -90,9 +93,8 @@ class BoostedModel:
     ) -> "BoostedModel":
         """Learn from these rows of the sample. The order of ``columns`` changes nothing."""
         features, inputs, effort = [], [], effort or Effort.quick(sample.table.rows)
-        filled = [
-            sample.table[name] for name in sorted(columns) if not sample.table[name].missing[rows].all()
-        ]
+        needed = [name for name in sorted(columns) if not _adds_nothing(name, columns, sample)]
+        filled = [sample.table[name] for name in needed if not sample.table[name].missing[rows].all()]
         rated = [
             column for column in filled if len(column.values) > _NATIVE_CATEGORIES and may_be_codes(column)
         ]
@@ -142,6 +144,18 @@ def fit_alone(sample: Sample, column: Column) -> Fit:
     return sample.cross_validate(
         lambda fold: rates_by_code(sample, column, fold.training)[column.codes[fold.test]]
     )
+
+
+def _adds_nothing(name: str, columns: Sequence[str], sample: Sample) -> bool:
+    """A word in a few categories: the trees can part those in any way, unless they are rare."""
+    word = formula_of(name)
+    if not isinstance(word, Has) or word.column not in columns:
+        return False
+    column = sample.table[word.column]
+    if column.ordered or len(column.values) > _NATIVE_CATEGORIES:
+        return False
+    is_rare = column.spread(column.counts[:-1] < _RARE_CATEGORY, False)
+    return all(is_rare[side].sum() <= _FEW_RARE * side.sum() for side in (sample.truth, ~sample.truth))
 
 
 def may_be_codes(column: Column) -> bool:

@@ -43,12 +43,21 @@ class Fit:
 
 
 class Sample:
-    """Rows with a yes or no, and one seeded split of them, so that all models are compared on the same."""
+    """Rows with a yes or no, and one seeded split of them, so that all models are compared on the same.
+
+    The last ``spare`` rows only test. A model scores a row far sooner than it learns from one.
+    """
 
     def __init__(
-        self, table: Table, truth: Mask, weights: Array | None, seed: int, people: Array | None = None
+        self,
+        table: Table,
+        truth: Mask,
+        weights: Array | None,
+        seed: int,
+        people: Array | None = None,
+        spare: int = 0,
     ) -> None:
-        self.table = table
+        self.table, self.spare = table, spare
         self.truth = truth
         self.weights = np.ones(table.rows) if weights is None else weights / weights.mean()
         self.seed = seed % 2**32  # scikit-learn takes no larger one
@@ -57,8 +66,10 @@ class Sample:
     @cached_property
     def folds(self) -> list[Fold]:
         """A third of the rows is held out; where yes or no is rare, each third in turn."""
-        folds = self.split(np.arange(self.table.rows), FOLDS)
-        return folds if smaller_side(self.truth, self.people) < _ENOUGH_FOR_ONE_FOLD else folds[:1]
+        rows, spare = np.split(np.arange(self.table.rows), [self.table.rows - self.spare])
+        count = FOLDS if smaller_side(self.truth, self.people) < _ENOUGH_FOR_ONE_FOLD else 1
+        folds = self.split(rows, FOLDS)[:count]
+        return [Fold(fold.training, np.append(fold.test, spare[at::count])) for at, fold in enumerate(folds)]
 
     def split(self, rows: Array, count: int) -> list[Fold]:
         """``count`` folds of these rows, in which each row is tested once."""
@@ -128,9 +139,10 @@ class Pool:
         table = compact(self.table.select(self.roles.candidates).take(rows))
         return self.sample(table, rows, members[rows], np.concatenate(weights))
 
-    def sample(self, table: Table, rows: Array, truth: Mask, weights: Array) -> Sample | None:
+    def sample(self, table: Table, rows: Array, truth: Mask, weights: Array, spare: int = 0) -> Sample | None:
         """``table`` holds these rows of the pool. None if too few say yes, or no."""
         people = pd.factorize(self.people[rows])[0]
-        if smaller_side(truth, people) < LEAST_OF_A_CLASS:
+        learning = slice(len(rows) - spare)
+        if smaller_side(truth[learning], people[learning]) < LEAST_OF_A_CLASS:
             return None
-        return Sample(table, truth, weights, self.seed, people)
+        return Sample(table, truth, weights, self.seed, people, spare)

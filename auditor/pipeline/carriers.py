@@ -1,6 +1,7 @@
 """The stage that finds, for each group that is behind, the rules that carry its gap."""
 
 from collections.abc import Mapping, Sequence
+from itertools import islice
 
 from auditor.language.formula import selected
 from auditor.outcomes.kinds import Outcome
@@ -59,8 +60,13 @@ def with_carriers_in(
         also = named[one.protected].also if one.protected in named else ()
         return row.model_copy(update=gaps.split(numbers[one.column], group, reference, also))
 
+    # A streamed pass keeps the cores busy by itself.
+    each = run.map if dataset.parts.in_memory else map
+    results = iter(
+        list(each(lambda pair: split(*pair), [(one, row) for one in compared for row in one.groups]))
+    )
     return tuple(
-        one.model_copy(update={"groups": tuple(split(one, row) for row in one.groups)}) for one in compared
+        one.model_copy(update={"groups": tuple(islice(results, len(one.groups)))}) for one in compared
     )
 
 
