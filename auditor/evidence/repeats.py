@@ -36,8 +36,10 @@ _PERSON = (
     "account|acct|applicant|borrower|candidate|client|cust|customer|defendant|emp|employee|individual|member|"
     "participant|patient|person|policyholder|respondent|staff|student|subject|user|worker"
 )
-_NAME_OF_AN_ID = re.compile(rf"(.* )?({_PERSON}) ?(id|key|no|nr|num|number|ref|uuid)|id ?({_PERSON})|mrn|ssn")
-_NAME_OF_A_PERSON = re.compile(f"{_PERSON}|id|pid|uid|email")
+_NAME_OF_AN_ID = re.compile(
+    rf"(.* )?({_PERSON}) ?(id|key|no|nr|num|number|ref|uuid)|id ?({_PERSON})|mrn|ssn|email"
+)
+_NAME_OF_A_PERSON = re.compile(f"{_PERSON}|id|pid|uid")
 """Less sure: a ``subject`` may be taught, and a ``candidate`` voted for."""
 _NAME_OF_A_TRAIT = re.compile(
     r"zip|post ?(al|code)|(first|given|fore|last|sur|family) ?name|neighbou?rhood|birth|occupation|"
@@ -83,7 +85,10 @@ def find_repeats(dataset: Dataset, roles: Roles, settings: Settings, run: Run) -
     featured = {find(name, names) for name in settings.feature}
     for key in keys:
         if key.is_named_as_person:
-            return Repeats((key.name,), sample.rows_each(key.codes), is_id=key.name not in featured)
+            # Plain words under such a name may be what is taught, or a kind of account.
+            is_sure = key.is_named_as_id or key.is_code or key.name not in {*roles.candidates, *featured}
+            doubt = None if is_sure else _question(key.name, "was taken for", "column")
+            return Repeats((key.name,), sample.rows_each(key.codes), key.name not in featured, doubt)
 
     traits = [key for key in keys if key.is_named_as_trait]
     asked = None

@@ -51,6 +51,16 @@ def test_the_name_tells_an_id_from_a_first_name_where_nothing_else_is_fixed():
     assert audited(panel("first")[["first", "sex", "spend"]]).repeats is None
 
 
+@pytest.mark.parametrize("name", ["subject", "account"])
+def test_plain_words_under_a_name_that_may_mean_a_thing_are_not_cleared(name):
+    rows = people(1200)
+    kind = np.random.default_rng(1).integers(0, 12, len(rows)) * 2 + (rows.sex == "F")
+    rows[name] = [f"kind {chr(ord('a') + at)}" for at in kind]
+    assert [doubt.column for doubt in audited(rows).doubts if doubt.asks] == [name]
+    assert audited(rows, no_id=True).findings.confirmed[0].columns == (name,)
+    assert not any(doubt.asks for doubt in audited(rows, ignore=name).doubts)
+
+
 @pytest.mark.parametrize("options", [{"id": "customer"}, {"paper": True}, {"no_id": True}])
 def test_nobody_is_looked_for_where_the_options_settle_it(options):
     assert audited(panel("customer"), **options).repeats is None
