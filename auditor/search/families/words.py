@@ -72,8 +72,8 @@ class Words(OnVocabularies):
         has = first.formula
         if others or first.value != YES or not isinstance(has, Has) or len(has.items) > 1:
             return False
-        own = (v for v in self.vocabularies if (v.column, v.unit) == (has.column, has.unit))
-        return any(has.items[0] in vocabulary.common for vocabulary in own)
+        matching = (v for v in self.vocabularies if (v.column, v.unit) == (has.column, has.unit))
+        return any(has.items[0] in vocabulary.common for vocabulary in matching)
 
     def in_words(self) -> list[str]:
         searched = [vocabulary for vocabulary in self.vocabularies if len(vocabulary.common)]
@@ -94,9 +94,9 @@ class Words(OnVocabularies):
         # The plain rules have those that are candidates.
         taken = {
             item
-            for own in formulas_among(self.columns)
-            for item in own.quoted
-            if own == vocabulary.question(item)
+            for formula in formulas_among(self.columns)
+            for item in formula.quoted
+            if formula == vocabulary.question(item)
         }
         items = [item for item in vocabulary.common if item not in taken]
         if items:
@@ -163,7 +163,7 @@ class WordSets(OnVocabularies):
         """The sets to try for one group, the shortest first, from the counts of the rows that choose."""
         peers = search.survey.peers[group]
         strength = strengths(
-            *(_sides(own[..., group], own[..., peers].sum(axis=-1)) for own in (by_item, totals))
+            *(_sides(sums[..., group], sums[..., peers].sum(axis=-1)) for sums in (by_item, totals))
         )
         # A long set is told by its first few words, so those come first that most members have.
         order = np.argsort(-by_item[:, group], kind="stable")
@@ -175,7 +175,7 @@ class WordSets(OnVocabularies):
         head = search.survey.roles.groups[group]
         return [
             Rule(_having(vocabulary, items), head)
-            for items in sorted(sets, key=lambda own: (len(own), own))
+            for items in sorted(sets, key=lambda words: (len(words), words))
             if len(items) > 1
         ]
 
@@ -183,13 +183,15 @@ class WordSets(OnVocabularies):
 def untried_words(survey: Survey, vocabularies: Sequence[Vocabulary], settings: Settings) -> Iterator[Doubt]:
     """In a very large table a word needs more rows to be listed than it takes to give a small group away."""
     sizes = (rows for at, rows in enumerate(survey.totals[ROWS]) if survey.testable(at, settings.alpha))
-    long_tailed = [own for own in vocabularies if own.unlisted and own.least_rows > RARE]
+    long_tailed = [
+        vocabulary for vocabulary in vocabularies if vocabulary.unlisted and vocabulary.least_rows > RARE
+    ]
     enough = Criteria.of(settings).least_recall(1) * min(sizes, default=np.inf) if long_tailed else np.inf
-    for own in long_tailed:
-        if own.least_rows > enough:
-            text = f"{own.unit}s of {own.column} that fewer than {own.least_rows:,} rows have were not tried"
+    for one in long_tailed:
+        if one.least_rows > enough:
+            text = f"{one.unit}s of {one.column} that fewer than {one.least_rows:,} rows have were not tried"
             way_out = f"audit a sample of {RARE * ONE_IN:,} rows that keeps small groups whole, with --weight"
-            yield Doubt(text, own.column, kind="rule", way_out=way_out)
+            yield Doubt(text, one.column, kind="rule", way_out=way_out)
 
 
 def telling_words(survey: Survey, vocabulary: Vocabulary, alpha: float, run: Run) -> list[Has]:
@@ -200,7 +202,7 @@ def telling_words(survey: Survey, vocabulary: Vocabulary, alpha: float, run: Run
     words = []
     for group, peers in enumerate(survey.peers):
         tp, fired = hits[:, :, group], hits[:, :, peers].sum(axis=2)
-        members, everyone = (own[: len(tp), group, None] for own in (survey.totals, survey.everyone))
+        members, everyone = (sums[: len(tp), group, None] for sums in (survey.totals, survey.everyone))
         cells = np.stack([tp, fired - tp, members - tp, everyone - members - fired + tp], axis=1)
         excess = (tp[0] - fired[0] * survey.base_rates[group]) / np.sqrt(np.maximum(fired[0], 1e-9))
         clearest = np.argsort(-excess, kind="stable")[: max(4, _TELLING // len(survey.peers))]
