@@ -15,7 +15,7 @@ from auditor.api.training import AllSettings
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 MANUAL = "".join(page.read_text() for page in PAGES)
-SLOW = {"README.md", "api.md", "linked.md", "logic.md", "model.md", "monitor.md", "training.md"}
+SLOW = {"README.md", "api.md", "linked.md", "logic.md", "monitor.md", "training.md"}
 WITH_EXAMPLES = [
     pytest.param(page, id=page.name, marks=pytest.mark.slow if page.name in SLOW else ())
     for page in PAGES
