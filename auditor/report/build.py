@@ -55,7 +55,7 @@ SECTIONS: list[Callable[[Context], Section | None]] = [
     sign_off.section,
 ]
 """In the order of the page and of the answers. Each gives None for an audit to which it does not apply."""
-_TITLES = {"monitor": "Monitoring", "model": "Model audit", "train": "Training report"}
+_TITLES = {"monitor": "Monitoring", "model": "Model audit", "train": "Training audit"}
 
 
 def build_view(record: AuditRecord) -> View:

@@ -56,7 +56,7 @@ def test_an_audit_that_was_saved_without_auc_shows_none():
     audit = auditor.load(Path(__file__).parents[1] / "stored" / "format-1" / "audit.json")
     assert audit.training.result("irm", "natural").auc is None
     page = audit.to_html()
-    assert "<title>Training report" in page
+    assert "<title>Training audit" in page
     assert ">Accuracy</th>" in page
     assert "Figures are in percent" in page
 

@@ -281,7 +281,7 @@ def test_by_default_irm_lets_go_of_the_proxy_and_the_first_screen_says_at_what_c
     screen = " ".join(str(result).split())
     before, after = (training.result(method, "natural") for method in ("erm", "irm"))
     assert (
-        f"narrows the parity distance for sex ({before.dp_gap.mean:.1%} to {after.dp_gap.mean:.1%})" in screen
+        f"narrows the gap in approvals by sex ({before.dp_gap.mean:.1%} to {after.dp_gap.mean:.1%})" in screen
     )
     assert f"AUC ({before.auc.mean:.3f} to {after.auc.mean:.3f})" in screen
     assert "Weigh " in screen

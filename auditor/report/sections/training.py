@@ -90,11 +90,11 @@ def _irm_in_short(training: Training) -> str:
     assert training.irm
     low, high = training.irm.dp_interval or (0, 0)
     verb = "narrows" if high < 0 else "widens" if low > 0 else "does not clearly change"
-    parity = f"the parity distance for {training.proxy.protected}{_against_erm(training, 'irm', 'dp_gap')}"
+    parity = f"the gap in approvals by {training.proxy.protected}{_against_erm(training, 'irm', 'dp_gap')}"
     trained = "the stress test's IRM" if training.design == "shift" else "IRM"
     auc = _against_erm(training, "irm", "auc")
     cost = "lowers" if (training.irm.auc_change or 0) < 0 else "raises"
-    return f"on natural rows {trained} {verb} {parity}" + (auc and f" and {cost} AUC{auc}")
+    return f"on your own rows {trained} {verb} {parity}" + (auc and f" and {cost} AUC{auc}")
 
 
 def _against_erm(training: Training, method: Method, figure: str) -> str:
