@@ -66,7 +66,9 @@ def _find(prepared: Prepared) -> Found:
     notices = [notice for result in results for notice in result.notices]
     notices += untried_words(prepared.survey, prepared.vocabularies, prepared.settings)
     if reach is None:
-        notices.append(Doubt("only samples were searched", kind="rule", way_out="add --engine complete"))
+        notices.append(
+            Doubt("only samples were searched", kind="rule", way_out="add --engine complete", asks=True)
+        )
 
     judged = _validate(prepared, [*proposals, *nearest])
     findings = select(judged, prepared.settings)

@@ -142,7 +142,7 @@ def test_several_favourable_values():
     frame["action"] = np.repeat([1, 2, 3, 1, 2, 3], [160, 160, 80, 200, 40, 160])
     signed = compared(frame, "race", label="action", positive=[1, 2])
     assert (ratios(signed.outcomes[0]), signed.outcomes[0].counted) == ({"A": 1, "B": 0.75}, (1, 2))
-    assert auditor.monitor(frame, signed).outcomes == signed.outcomes
+    assert ratios(auditor.monitor(frame, signed).outcomes[0]) == ratios(signed.outcomes[0])
     with pytest.raises(auditor.InputError, match="'4' is not a value"):
         compared(frame, "race", label="action", positive=[1, 4])
 

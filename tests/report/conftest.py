@@ -278,6 +278,7 @@ def model_audit(member="Male", name="job"):
             "alternatives": [{"name": f"drop {name}", "family": "drop", **tried}],
             "chosen": 0,
             "conclusion": "not confirmed",
+            "approvals": [{**pair, **dict.fromkeys(("before", "after", "bad_before", "bad_after"), 0.5)}],
             "changes": [{**pair, "before": 0.5, "after": 0.4, "change": rate, "worse_off": True}],
         },
     )

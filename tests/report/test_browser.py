@@ -111,7 +111,7 @@ def test_an_infinite_strength_sorts_first(make, visit):
     found = [
         make.finding("job = nurse -> sex = Male"),
         make.finding("town = Ayr -> sex = Male", (200, 0, 400, 400)),
-        make.finding("hours > 9 -> sex = Male", (150, 1, 450, 399)),
+        make.finding("hours > 9 -> sex = Male", (590, 10, 10, 390)),
     ]
     page = visit(make.record(*found))
     page.get_by_label("Sort by").select_option("strength")
@@ -195,7 +195,7 @@ def test_nothing_describes_fewer_than_ten_rows(make, visit):
     page = visit(audit)
     unfold(page)
     assert not re.search("987,?654|Frobozz|Xyzzy|Quux", page.content())
-    assert "sex = [rare group 1] under 10 rows" in [
+    assert "sex = [rare group 1] under 10 people" in [
         " ".join(name.split()) for name in page.locator(".groups th").all_inner_texts()
     ]
     assert "outcomes of fate by sex are withheld" in everywhere(page, "#answers .key")[-1]

@@ -55,5 +55,5 @@ def test_a_group_keeps_its_look_from_one_chart_of_a_trend_to_the_next(make):
         for group, now in own.items()
     ]
     audit = make.record(trend={"names": ("jan", "now"), "rows": (1000, 1000), "series": series})
-    first, second = build_view(audit).contents["trend"].blocks[0].blocks
+    first, second = build_view(audit).contents["trend"].blocks[1].blocks
     assert first.legend == second.legend == {"first": "sex = Male", "second": "sex = Female"}
