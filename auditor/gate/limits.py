@@ -7,11 +7,12 @@ from auditor.gate.figures import levels_in, reference_among
 from auditor.gate.leakage import without_mirrors
 from auditor.record.audit import AuditRecord
 from auditor.record.monitor import ENOUGH_ROWS, Breach, Uncompared
+from auditor.record.outcomes import Outcomes
 from auditor.settings.gate import Limits
 
 
 def beyond_limits(audit: AuditRecord, limits: Limits) -> tuple[tuple[Breach, ...], list[Uncompared]]:
-    """The breaches, worst first, and the limits that could not be applied."""
+    """The breaches, worst first and segments last, and the limits that could not be applied."""
     large = {(group.protected, group.group) for group in audit.groups if rows_of(group) >= ENOUGH_ROWS}
     breaches, uncompared = [], []
     for name, figures in (("max_leakage", _leakage), ("min_impact_ratio", _ratios)):
@@ -23,7 +24,7 @@ def beyond_limits(audit: AuditRecord, limits: Limits) -> tuple[tuple[Breach, ...
         if not beyond and not any((figure.protected, figure.group) in large for figure in measured):
             text = f"{Limits.flag(name)} cannot be applied: no group with {ENOUGH_ROWS} rows has that figure."
             uncompared.append(Uncompared(text=text, fails=True))
-    return tuple(sorted(breaches, key=lambda figure: -_beyond(figure))), uncompared
+    return tuple(sorted(breaches, key=lambda figure: (bool(figure.by), -_beyond(figure)))), uncompared
 
 
 def _beyond(figure: Breach) -> float:
@@ -65,3 +66,22 @@ def _ratios(audit: AuditRecord, limit: float) -> Iterator[Breach]:
                         interval=ratio.interval,
                         limit=limit,
                     )
+            yield from _in_segments(outcomes, limit)
+
+
+def _in_segments(outcomes: Outcomes, limit: float) -> Iterator[Breach]:
+    """Only gaps that are clear of chance, since among many small segments some ratio is always low."""
+    for segment in outcomes.segments:
+        for row in segment.groups:
+            if (ratio := row.impact_ratio) and "raw" in row.behind_in:
+                yield Breach(
+                    kind="impact ratio",
+                    protected=outcomes.protected,
+                    group=row.group,
+                    columns=(outcomes.column,),
+                    value=ratio.value,
+                    interval=ratio.interval,
+                    limit=limit,
+                    by=outcomes.by,
+                    segment=segment.value,
+                )

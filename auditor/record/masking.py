@@ -78,7 +78,7 @@ class _Masks:
         self.left_out = {key for key, group in self.groups.items() if group.left_out}
         self.findings = audit.findings if audit else ()
         self.cells: dict[tuple[str, str], str] = {}
-        outcomes = audit.counted_outcomes if audit else ()
+        self.outcomes = outcomes = audit.counted_outcomes if audit else ()
         # The record has the label's outcomes after the prediction's.
         self.labels = {(one.protected, row.group): row for one in outcomes for row in one.groups}
         self.rare_outcomes = {one.column for one in outcomes if self._is_rare(one)}
@@ -230,9 +230,19 @@ class _Masks:
                 self._finding(one).withheld for one in (record.finding, record.signed) if one
             ):
                 return False
+            case Breach(by=str()) if not self._shows_segment(record):
+                return False
             case Comparison(finding=None) | Breach() if record.kind != "leakage":
                 return self.rare_outcomes.isdisjoint(record.columns)
         return vars(record).get("outcome") not in self.rare_outcomes
+
+    def _shows_segment(self, breach: Breach) -> bool:
+        compared = next(one for one in self.outcomes if one.protected == breach.protected)
+        rows = (row for one in self._segments(compared) if one.value == breach.segment for row in one.groups)
+        return any(
+            row.group == breach.group and row.impact_ratio and self._is_exact(breach.protected, row)
+            for row in rows
+        )
 
     def _names_small(self, record: Record, owners: Owners = ()) -> bool:
         protected = _nearest("protected", (*owners, record))

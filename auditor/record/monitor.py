@@ -113,6 +113,8 @@ class Breach(Summary):
     value: float
     interval: tuple[float, float]
     limit: float
+    by: Name | None = None
+    segment: Annotated[Value | None, TextKind.SAFE] = None
 
 
 class Uncompared(Summary):

@@ -211,9 +211,9 @@ def breach(one: Breach) -> str:
     group, value = group_of(one), beside(f"{one.value:.2f}", one.value, [one.limit])
     if one.kind == "leakage":
         return f"The leakage (AUC) of {group} is {value}, above the limit of {one.limit:g}."
-    return (
-        f"The impact ratio of {group} by {series(one.columns)} is {value}, below the limit of {one.limit:g}."
-    )
+    where = f" where {one.by} is {one.segment}" if one.by else ""
+    figure = f"The impact ratio of {group} by {series(one.columns)} is {value}{where}"
+    return f"{figure}, below the limit of {one.limit:g}."
 
 
 def group_change(one: GroupChange) -> str:

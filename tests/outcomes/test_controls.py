@@ -114,12 +114,33 @@ def test_controls_that_tell_the_groups_apart_give_no_figure(payroll, compare, la
     )
 
 
+EVEN_OVERALL = {("A", "M"): (120, 80), ("A", "F"): (80, 120), ("B", "M"): (80, 120), ("B", "F"): (120, 80)}
+
+
 def test_a_harm_in_one_segment_shows_behind_a_clean_whole(compare):
-    cells = {("A", "M"): (120, 80), ("A", "F"): (80, 120), ("B", "M"): (80, 120), ("B", "F"): (120, 80)}
-    (outcomes,) = compare(admissions(cells), label="admitted", by="dept")
+    (outcomes,) = compare(admissions(EVEN_OVERALL), label="admitted", by="dept")
     assert [(row.impact_ratio.value, row.behind_in) for row in outcomes.groups] == [(1, ("segment",))] * 2
     behind = {(one.value, row.group) for one in outcomes.segments for row in one.groups if row.behind}
     assert behind == {("A", "F"), ("B", "M")}
+
+
+def by_dept(cells, **options):
+    return auditor.audit(admissions(cells), "sex", label="admitted", by="dept", **QUICK, **options)
+
+
+def test_a_limit_holds_in_a_segment_whose_gap_is_clear():
+    audit = by_dept(EVEN_OVERALL | {("C", "M"): (18, 12), ("C", "F"): (13, 17)}, min_impact_ratio=0.8)
+    assert {(one.group, one.segment) for one in audit.gate.breaches} == {("F", "A"), ("M", "B")}
+    assert "is 0.67 where dept is A, below the limit" in audit.to_html()
+    assert by_dept(EVEN_OVERALL, min_impact_ratio=0.6).gate.passed
+
+
+def test_a_breach_in_a_small_segment_fails_without_naming_it():
+    cells = {("A", "M"): (900, 900), ("A", "F"): (900, 900), ("Tiny", "M"): (60, 0), ("Tiny", "F"): (0, 8)}
+    audit = by_dept(cells, min_impact_ratio=0.8)
+    assert [one.segment for one in audit.gate.breaches] == ["Tiny"]
+    assert not masked(audit).gate.passed
+    assert "where dept is Tiny" not in audit.to_html()
 
 
 def test_small_segments_and_what_would_give_them_away_are_withheld():
