@@ -213,6 +213,8 @@ def _figures(gap: WordedGap, context: Context) -> str:
     base = next((one for one in outcomes.groups if one.ratio and one.ratio.interval == (1, 1)), None)
     base = next((one for one in outcomes.groups if one.group == outcomes.reference), base)
     against = f"for {outcomes.reference_name}"
+    if row.group == outcomes.reference:
+        return "over all segments it is the reference"
     if row.mean and base and base.mean:
         means = in_its_unit(row.mean.value), in_its_unit(base.mean.value)
         return f"mean {outcomes.column} is {means[0]}, against {means[1]} {against}"

@@ -143,6 +143,11 @@ def test_a_breach_in_a_small_segment_fails_without_naming_it():
     assert "where dept is Tiny" not in audit.to_html()
 
 
+def test_a_reference_that_is_behind_in_a_segment_is_not_compared_with_itself():
+    said = str(by_dept(EVEN_OVERALL))
+    assert said.count("over all segments it is the reference") == said.count("50.0%, against 50.0%") == 1
+
+
 def test_small_segments_and_what_would_give_them_away_are_withheld():
     cells = SIMPSON | {
         ("Tiny", "M"): (3, 1),
