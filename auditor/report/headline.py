@@ -187,7 +187,32 @@ def _behind(context: Context) -> str:
             said = f"{gaps[0].name} is {also}behind ({gaps[0].in_short})"
         clauses.append(said if turned else f"In {gaps[0].outcomes.column}, {said}")
         clauses[-1] += _carried(named, alone=len(gaps) == 1)
+    if clauses and (in_label := _only_in_label(context)):
+        clauses.append(f"{in_label} behind in {gaps_of(context)[0].label}")
+    if clauses and (missed := _missed(context)):
+        clauses.append(missed)
     return "; ".join(clauses)
+
+
+def _only_in_label(context: Context) -> str:
+    """The groups that are behind in the label and not in the prediction, with their verb."""
+    said = {gap.name for gap in behind(context)}
+    compared = context.record.counted_outcomes
+    names = [WordedGap(one, row).name for one in compared for row in one.groups if row.behind]
+    names = [name for name in names if name not in said]
+    return f"{some(names, 2)} {'are' if names[1:] else 'is'}" if names else ""
+
+
+def _missed(context: Context) -> str:
+    """A group may be selected as often as any, while its members with the favourable label are not."""
+    rated = [(gap, rate) for gap in gaps_of(context) if (rate := gap.row.true_positive_rate)]
+    for gap, rate in sorted(rated, key=lambda pair: pair[1].interval[1]):
+        peers = (other for one, other in rated if one.outcomes is gap.outcomes)
+        best = max(peers, key=lambda other: other.interval[0])
+        if not gap.row.behind and rate.interval[1] < FOUR_FIFTHS * best.interval[0]:
+            figures = f"{percent(rate.value)} against {percent(best.value)}"
+            return f"the true positive rate of {gap.name} is far lower ({figures})"
+    return ""
 
 
 def _reversal(gap: WordedGap) -> str:
@@ -216,15 +241,15 @@ def _carried(gaps: Sequence[WordedGap], alone: bool) -> str:
 
 
 def _nobody_behind(context: Context) -> str:
-    """That is no all-clear where a group is too small to tell, or is behind in the label."""
+    """That is no all-clear where a group is too small to tell, is behind in the label, or is ranked wrongly."""
     gaps = gaps_of(context)
     if not any(gap.row.ratio or gap.row.mean_difference for gap in gaps):
         return ""
     column = gaps[0].outcomes.column
     text = f"no group is clearly behind in {column}"
-    compared = context.record.counted_outcomes
-    if in_label := [WordedGap(one, row).name for one in compared for row in one.groups if row.behind]:
-        return f"{text}, though {some(in_label, 2)} {'are' if in_label[1:] else 'is'} in {gaps[0].label}"
+    in_label = _only_in_label(context)
+    if despite := [one for one in (in_label and f"{in_label} in {gaps[0].label}", _missed(context)) if one]:
+        return f"{text}, though {series(despite)}"
     unsure = [
         gap.name for gap in gaps if gap.row.impact_ratio and gap.row.impact_ratio.interval[0] < FOUR_FIFTHS
     ]

@@ -148,6 +148,32 @@ def test_a_reference_that_is_behind_in_a_segment_is_not_compared_with_itself():
     assert said.count("over all segments it is the reference") == said.count("50.0%, against 50.0%") == 1
 
 
+def scored(rows=2000):
+    draw = np.random.default_rng(0)
+    sex, race, merit = draw.choice(["F", "M"], rows), draw.choice(["B", "W"], rows), draw.normal(size=rows)
+    frame = pd.DataFrame({"sex": sex, "race": race, "dept": draw.choice(["A", "B"], rows), "score": merit})
+    return frame.assign(repaid=(merit + draw.normal(0, 0.5, rows) > 0) * 1)
+
+
+def first_screen(frame):
+    options = {"label": "repaid", "prediction": "score", "positive": "score=high"}
+    return " ".join(str(auditor.audit(frame, ["sex", "race"], **options, **QUICK)).split())
+
+
+def test_the_first_sentence_names_a_group_whose_scores_are_the_wrong_way_round():
+    frame = scored()
+    assert "true positive" not in first_screen(frame)
+    frame.loc[frame.sex == "F", "score"] *= -1
+    assert "though the true positive rate of sex = F is far lower" in first_screen(frame)
+
+
+def test_a_gap_in_the_prediction_does_not_hide_another_groups_in_the_label():
+    frame = scored()
+    frame.loc[frame.sex == "F", "score"] -= 1
+    frame.loc[(frame.race == "B") & (frame.index % 2 == 0), "repaid"] = 0
+    assert "race = B is behind in repaid" in first_screen(frame)
+
+
 def test_small_segments_and_what_would_give_them_away_are_withheld():
     cells = SIMPSON | {
         ("Tiny", "M"): (3, 1),
