@@ -17,6 +17,7 @@ from auditor.language.rule import Rule
 from auditor.runtime import Run
 from auditor.table.column import Array
 from auditor.table.dataset import Parts
+from auditor.table.table import RARE
 
 # Each divides the one before, so the coarser cut points are among the finer.
 FINE_CUTS, INTERVAL_CUTS, CUTS = 1024, 128, 32
@@ -79,6 +80,8 @@ class Survey:
     def testable(self, group: int, alpha: float) -> bool:
         """Whether a perfect rule, of the family with the mildest correction, would pass the test."""
         members, rate = self.totals[:, group], self.base_rates[group]
+        if members[ROWS] < RARE:  # A rule for so few would describe them.
+            return False
         perfect = Counts.of(
             np.stack([members, 0 * members, 0 * members, self.everyone[:, group] - members], 1)[:2]
         )

@@ -205,3 +205,15 @@ def test_a_stored_notice_about_a_few_missing_cells_stays_off_the_page(make):
     page = auditor.Audit.of(make.record(columns=[column], notices=[notice], left_out={"sex": 3})).to_html()
     assert "under 10 rows without sex" in page
     assert not re.search(r"\b3 rows", page)
+
+
+def test_no_rule_is_sought_for_a_small_combination():
+    frame = staff(2000).query("race != 'Xyzzy'")[["race", "sex"]]
+    few = frame.index[(frame.race == "Black") & (frame.sex == "Female")]
+    frame = frame.drop(few[6:]).assign(
+        ward=lambda rows: np.where(rows.index.isin(few), 1, 2 + rows.index % 3)
+    )
+    audit = auditor.audit(frame, intersect=True, leakage=False, **BOTH)
+    assert [group.group for group in audit.groups if not group.testable] == ["Black & Female"]
+    assert not [finding for finding in audit.findings if finding.group == "Black & Female"]
+    assert "too small to show" in str(audit.doubts)
