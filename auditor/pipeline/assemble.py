@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from statistics import mode
 from typing import Any, Literal, get_args
 
-from auditor.outcomes.missing import without_group, without_outcome
+from auditor.outcomes.missing import MANY, without_group, without_outcome
 from auditor.pipeline import describe
 from auditor.pipeline.chances import described
 from auditor.pipeline.coverage import little_tested, unchecked
@@ -19,6 +20,7 @@ from auditor.runtime import Problems
 from auditor.search.rarity import few_rows
 from auditor.settings import Settings
 from auditor.table.table import RARE, Doubt, DoubtKind, Notice
+from auditor.wording import percent
 
 Command = Literal["audit", "discover", "check", "train", "model", "monitor"]
 
@@ -62,6 +64,11 @@ def assemble(
     unsearched = [*prepared.small.groups, *(group for one in chances for group in one.groups)]
     groups = tuple(sorted((*found.groups, *unsearched), key=lambda group: order.index(group.protected)))
     small = dict.fromkeys(group.protected for group in groups if (group.people or 0) < RARE)
+    absent, gone = len(prepared.dataset.absent), prepared.small.groups
+    if absent >= MANY * (info.rows + absent) and sum(group.people or 0 for group in gone) >= RARE:
+        share, most = percent(absent / (info.rows + absent)), mode(group.protected for group in gone)
+        text = f"every figure leaves out {share} of the rows, whose groups are too small"
+        missing.insert(0, Doubt(text, most, kind="group"))
     missing += map(too_small_to_show, small)
     return AuditRecord(
         command=command,

@@ -28,7 +28,8 @@ def unchecked(prepared: Prepared, found: Found) -> Iterator[Doubt]:
     """What the search could not test, where a proxy may hide."""
     for target in prepared.roles.targets:
         groups = [group for group in found.groups if group.protected == target.name]
-        if few := sum(not group.testable and (group.people or 0) >= RARE for group in groups):
+        # A group that stands alone is not too small: the others were.
+        if few := sum(not one.testable and (one.people or 0) >= RARE and one.share < 1 for one in groups):
             text = f"{counted(few, 'group')} of {target.name} {'is' if few == 1 else 'are'} too small to test"
             yield Doubt(text, target.name, kind="group", way_out="join groups with --pool, or add rows")
     blamed = {

@@ -217,3 +217,15 @@ def test_no_rule_is_sought_for_a_small_combination():
     assert [group.group for group in audit.groups if not group.testable] == ["Black & Female"]
     assert not [finding for finding in audit.findings if finding.group == "Black & Female"]
     assert "too small to show" in str(audit.doubts)
+
+
+def test_the_first_sentence_says_when_small_groups_take_many_rows_with_them():
+    frame = staff()
+    assert "leaves out" not in str(auditor.audit(frame, **QUICK))
+    frame.loc[300:, "race"] = [f"nation {at // 4}" for at in range(100)]
+    assert "every figure leaves out 26% of the rows" in " ".join(str(auditor.audit(frame, **QUICK)).split())
+
+
+def test_a_large_group_that_is_left_alone_is_not_called_too_small():
+    audit = auditor.audit(staff().replace("Black", "White"), "race", leakage=False, jobs=1)
+    assert [doubt.text for doubt in audit.doubts] == ["a group of race is too small to show or to check"]
