@@ -241,7 +241,7 @@ def _carried(gaps: Sequence[WordedGap], alone: bool) -> str:
 
 
 def _nobody_behind(context: Context) -> str:
-    """That is no all-clear where a group is too small to tell, is behind in the label, or is ranked wrongly."""
+    """That is no all-clear where a group is too small to tell, behind in the label, or ranked wrongly."""
     gaps = gaps_of(context)
     if not any(gap.row.ratio or gap.row.mean_difference for gap in gaps):
         return ""
