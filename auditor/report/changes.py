@@ -64,8 +64,8 @@ def _result(gate: Gate, is_check: bool) -> str:
         more = f" It fails for {counted(len(reasons) - 1, 'more reason')}." if len(reasons) > 1 else ""
         return f"The gate failed. {reasons[0]}.{more}"
     if gate.proxies:
-        still_open = "" if gate.justified is None else f" on {counted(gate.proxies, 'open finding')}"
-        return f"The gate failed{still_open}."
+        kind = "confirmed finding" if gate.justified is None else "open finding"
+        return f"The gate failed on {counted(gate.proxies, kind)}."
     if not gate.finished:
         return "The gate did not pass: part of the audit was cut short or failed."
     if gate.doubts:

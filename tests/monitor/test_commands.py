@@ -181,7 +181,7 @@ def test_the_result_of_every_gate_is_in_the_record(draw, files, command):
     )
     saved = auditor.load("a.json")
     assert (saved.gate.passed, saved.gate.proxies) == (False, len(saved.findings.confirmed))
-    assert "The gate failed." in saved.to_html()
+    assert f"The gate failed on {saved.gate.proxies} confirmed finding" in saved.to_html()
 
 
 @pytest.mark.parametrize("gate", [["--fail-on-proxy"], ["--min-impact-ratio", 0.5, "--label", "hired"]])
