@@ -21,7 +21,16 @@ from auditor.record.base import Origin, Record, Summary
 from auditor.record.decisions import Decisions
 from auditor.record.finding import Bin, Distribution, Effect, Finding, HeldOut
 from auditor.record.monitor import Breach, Comparison, Gate, GroupChange, Mover, Uncompared
-from auditor.record.outcomes import FOUR_FIFTHS, Carrier, GroupOutcome, Outcomes, Rate, Segment
+from auditor.record.outcomes import (
+    FOUR_FIFTHS,
+    AtCutoff,
+    Calibration,
+    Carrier,
+    GroupOutcome,
+    Outcomes,
+    Rate,
+    Segment,
+)
 from auditor.record.remedy import LabelCost, Leak
 from auditor.record.scorecard import Cutoff, Scorecard, ScorecardRule
 from auditor.record.text import TextKind, declared, field_types, group_name
@@ -203,6 +212,11 @@ class _Masks:
                 return self._outcomes(record)
             case GroupOutcome():
                 return self._outcome(record, _nearest("protected", owners))
+            case Calibration():
+                return _band(record)
+            case AtCutoff():
+                rows = sum(self._sides(_nearest("protected", owners), owners[-1]))
+                return record if record in _cutoffs(owners[-1], rows) else None
             case Decisions():
                 return self._decisions(record)
             case Comparison() | Mover() if record.bounds:
@@ -400,7 +414,7 @@ class _Masks:
         if rate is not row.selection_rate:
             changes |= dict.fromkeys(("selected", "p_value", "shortfall", "adjusted_difference"))
             changes |= {"carried_by": (), "unexplained": None}
-        changes |= _score_figures(row, yes + no)
+        changes["cutoffs"] = tuple(_cutoffs(row, yes + no))
         if row.impact_ratio and row.selection_rate and rate is not row.selection_rate:
             changes["impact_ratio"] = _bounded_ratio(row.impact_ratio, row.selection_rate, rate)
         label = self._sides(protected, self.labels[key]) if key in self.labels else (1, 1)
@@ -488,19 +502,20 @@ def _bounded_share(rate: Rate | None, yes: float, no: float) -> Rate | None:
     return Rate.model_construct(value=bound, interval=(0, bound) if is_few(yes) else (bound, 1))
 
 
-def _score_figures(row: GroupOutcome, rows: float) -> dict[str, Any]:
-    """Without the bands of few people, and the cutoffs between which few lie."""
-    bands = []
-    for band in row.calibration:
-        size, share = band.effective_rows, band.favourable.value
-        if size >= RARE and (rate := _bounded_share(band.favourable, size * share, size * (1 - share))):
-            bands.append(band.model_copy(update={"favourable": rate}))
+def _band(band: Calibration) -> Calibration | None:
+    size, share = band.effective_rows, band.favourable.value
+    rate = _bounded_share(band.favourable, size * share, size * (1 - share))
+    return band.model_copy(update={"favourable": rate}) if size >= RARE and rate else None
+
+
+def _cutoffs(row: GroupOutcome, rows: float) -> list[AtCutoff]:
+    """Without those between which few people lie."""
     cutoffs, shown = [], [0, 1, row.selection_rate.value if row.selection_rate else 0]
     for one in row.cutoffs:
         if not any(is_few(rows * abs(one.selection_rate - rate)) for rate in shown):
             cutoffs.append(one)
             shown.append(one.selection_rate)
-    return {"calibration": tuple(bands), "cutoffs": tuple(cutoffs)}
+    return cutoffs
 
 
 def _carrier(carrier: Carrier) -> Carrier | None:
