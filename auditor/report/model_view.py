@@ -63,6 +63,7 @@ def _headline(record: AuditRecord, of_an_audit: str) -> str:
         if sizes[name := group_name(compared.protected, group.group)] >= RARE
     ]
     scores = [compared for compared in record.outcomes if compared.column == model.score]
+    is_amount = any(compared.is_amount for compared in scores)
     is_hidden = any(
         row.reversed or (row.behind and "raw" not in row.behind_in) for one in scores for row in one.groups
     )
@@ -73,7 +74,7 @@ def _headline(record: AuditRecord, of_an_audit: str) -> str:
     if model.memorised:
         text = "The model's own figures settle nothing"
         if lowest := min(
-            () if scores[0].is_amount else model.on_new_rows,
+            () if is_amount else model.on_new_rows,
             key=lambda one: one.after + one.change.interval[1] - one.change.value,
             default=None,
         ):
@@ -82,7 +83,7 @@ def _headline(record: AuditRecord, of_an_audit: str) -> str:
                 f": on rows that it has not seen, a refit approves {about} {ratio_text(lowest.after)} times "
                 f"as often as {as_text(lowest.reference)}"
             )
-    elif is_hidden or scores[0].is_amount:
+    elif is_hidden or is_amount:
         text, about = of_an_audit.removesuffix("."), None
     elif worst:
         text = f"{subject} approves {worst.group} {ratio_text(worst.ratio.value)} times as often as "

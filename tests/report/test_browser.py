@@ -198,7 +198,7 @@ def test_nothing_describes_fewer_than_ten_rows(make, visit):
     assert "sex = [rare group 1] under 10 people" in [
         " ".join(name.split()) for name in page.locator(".groups th").all_inner_texts()
     ]
-    assert "outcomes of fate by sex are withheld" in everywhere(page, "#answers .key")[-1]
+    assert "outcomes of fate by sex are withheld" in everywhere(page, ".headline")[0]
 
 
 CONTRAST = """() => {
