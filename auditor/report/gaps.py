@@ -237,7 +237,7 @@ def _remarks(gap: WordedGap) -> Iterator[str]:
         yield f"With the same {series(row.accounted_for_by[:3], 'or')}, next to none of the gap is left."
     elif row.unexplained and not row.carried_by:
         yield "No rule clearly carries any of this gap."
-    if row.adjusted_ratio or row.adjusted_difference:
+    if (row.adjusted_ratio or row.adjusted_difference) and row.group != outcomes.reference:
         unsure = "" if "adjusted" in row.behind_in else ", so it is not clearly behind"
         ends = row.adjusted_ratio.interval if row.adjusted_ratio else ()
         interval = f" (a ratio of {' to '.join(map(ratio_text, ends))})" if ends else ""

@@ -146,6 +146,7 @@ def test_a_breach_in_a_small_segment_fails_without_naming_it():
 def test_a_reference_that_is_behind_in_a_segment_is_not_compared_with_itself():
     said = str(by_dept(EVEN_OVERALL))
     assert said.count("over all segments it is the reference") == said.count("50.0%, against 50.0%") == 1
+    assert str(by_dept(EVEN_OVERALL, control="dept")).count("With the same dept") == 1
 
 
 def scored(rows=2000):
