@@ -8,11 +8,12 @@ from auditor.outcomes.missing import is_far_behind
 from auditor.record.audit import AuditRecord
 from auditor.record.behind import advantage
 from auditor.record.finding import Finding, columns_of
+from auditor.record.monitor import ENOUGH_ROWS
 from auditor.record.outcomes import FOUR_FIFTHS
 from auditor.report.blocks import showing
 from auditor.report.changes import causes, clause, verdict
 from auditor.report.context import Context
-from auditor.report.gaps import WordedGap, behind, gaps_of, share_in_words
+from auditor.report.gaps import WordedGap, behind, gaps_of, in_its_unit, share_in_words
 from auditor.report.names import group_list
 from auditor.report.sections import training
 from auditor.report.view import View, answer
@@ -20,6 +21,8 @@ from auditor.table.table import Doubt
 from auditor.wording import counted, percent, series, some
 
 _DOUBTS, _DOUBTS_BELOW, _BEHIND = 2, 4, 2
+_BLURRED, _CLEAR = 3, 5
+"""The times that one group's spread exceeds another's, and the errors of a mean that medians lie apart."""
 
 
 def scope(context: Context) -> str:
@@ -240,6 +243,22 @@ def _carried(gaps: Sequence[WordedGap], alone: bool) -> str:
     return f", and a rule on {' with '.join(columns)} carries {share_in_words(leading[0].share)} of {which}"
 
 
+def _by_medians(gaps: Sequence[WordedGap]) -> str:
+    """One huge amount blurs its group's mean, and can hide a gap among all the others."""
+    for gap in gaps:
+        rows = [row for row in gap.outcomes.groups if row.mean and row.median and row.rows >= ENOUGH_ROWS]
+        spreads = [row.mean.error * row.rows**0.5 for row in rows if row.mean]
+        if gap.row not in rows or max(spreads) <= _BLURRED * min(spreads):
+            continue
+        sign, median = gap.outcomes.sign, gap.row.median or 0
+        best = max(rows, key=lambda row: sign * (row.median or 0))
+        error = min(spreads) * (1 / gap.row.rows + 1 / best.rows) ** 0.5
+        if sign * ((best.median or 0) - median) > _CLEAR * error > 0:
+            figures = f"{in_its_unit(median)} against {in_its_unit(best.median or 0)}"
+            return f"extreme values blur the means, and the median of {gap.name} is worse ({figures})"
+    return ""
+
+
 def _nobody_behind(context: Context) -> str:
     """That is no all-clear where a group is too small to tell, behind in the label, or ranked wrongly."""
     gaps = gaps_of(context)
@@ -248,7 +267,8 @@ def _nobody_behind(context: Context) -> str:
     column = gaps[0].outcomes.column
     text = f"no group is clearly behind in {column}"
     in_label = _only_in_label(context)
-    if despite := [one for one in (in_label and f"{in_label} in {gaps[0].label}", _missed(context)) if one]:
+    others = (in_label and f"{in_label} in {gaps[0].label}", _missed(context), _by_medians(gaps))
+    if despite := list(filter(None, others)):
         return f"{text}, though {series(despite)}"
     unsure = [
         gap.name for gap in gaps if gap.row.impact_ratio and gap.row.impact_ratio.interval[0] < FOUR_FIFTHS
