@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
+import pyarrow as pa
 
 from auditor.reading.cells import native_kind
 from auditor.reading.column_types.convert import convert
@@ -95,6 +96,7 @@ class Streamed(Parts[T]):
             run.report(step, done, len(self.parts))
             total = merge(total, result)
         run.report(step, len(self.parts), len(self.parts))
+        pa.default_memory_pool().release_unused()
         return total
 
 

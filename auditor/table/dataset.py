@@ -1,6 +1,6 @@
 """A table as a sequence of parts, so that one piece of counting code serves memory, files and clusters."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Protocol, TypeVar
 
@@ -79,17 +79,18 @@ class Dataset:
             np.random.default_rng(seed).choice(rows, min(size, rows), replace=False, shuffle=False)
         )
 
-    def sample(self, size: int, seed: int, run: Run) -> Table:
+    def sample(self, size: int, seed: int, run: Run, columns: Sequence[str] | None = None) -> Table:
         """At most ``size`` rows, in their order. The draw does not depend on how the table is split."""
+        parts = self.parts.map(lambda table: table.select(columns or table.columns))
         if self.info.rows <= size:
-            return self.parts.reduce(lambda table: table.select(table.columns), run, "Sampling", concatenate)
+            return parts.reduce(lambda table: table, run, "Sampling", concatenate)
         chosen = self.drawn(size, seed)
 
         def pick(table: Table) -> Table:
             start, stop = chosen.searchsorted([table.first_row, table.first_row + table.rows])
             return compact(table.take(chosen[start:stop] - table.first_row))
 
-        return self.parts.reduce(pick, run, "Sampling", concatenate)
+        return parts.reduce(pick, run, "Sampling", concatenate)
 
 
 def compact(table: Table) -> Table:

@@ -10,7 +10,7 @@ from typing import Self
 import pyarrow.compute as pc
 
 from auditor.language.formulas.one_column import OnOneColumn, as_arrow, casefolded
-from auditor.language.formulas.splitting import LETTER
+from auditor.language.formulas.splitting import letters_of
 from auditor.language.literal import quote
 from auditor.language.prolog import Variables
 from auditor.language.tokens import Tokens
@@ -103,8 +103,9 @@ class OuterWord(Piece):
         return f"{self.end}(word)"
 
     def cut(self, cells: Arrow) -> Arrow:
-        after = "" if self.end == "first" else f"[^{LETTER}]*$"
-        return _extracted(cells, f"(?P<piece>[{LETTER}]+){after}")
+        letter = letters_of(cells)
+        after = "" if self.end == "first" else f"[^{letter}]*$"
+        return _extracted(cells, f"(?P<piece>[{letter}]+){after}")
 
 
 @dataclass(frozen=True)

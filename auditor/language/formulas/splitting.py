@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 
 from auditor.language.formulas.one_column import as_arrow, casefolded
 from auditor.reading.cells import Arrow, flags, matches
+from auditor.reading.column_types.spelling import is_ascii
 from auditor.table.column import Array, Column, Mask
 
 Unit = Literal["word", "option"]
@@ -56,6 +57,11 @@ class Index:
 _INDEXES: WeakKeyDictionary[Column, dict[Unit, Index]] = WeakKeyDictionary()
 
 
+def letters_of(cells: Arrow) -> str:
+    """``LETTER`` takes longer to compile than a column of categories takes to search."""
+    return "[:alnum:]" if is_ascii(cells) else LETTER
+
+
 def index_of(column: Column, unit: Unit) -> Index:
     known = _INDEXES.setdefault(column, {})
     if unit not in known:
@@ -88,7 +94,7 @@ def _split(cells: Arrow, unit: Unit) -> tuple[Arrow, Any]:
     else:
         # Splitting at spaces is far quicker than by a pattern, and leaves few distinct pieces for that.
         spaced, by_space = _distinct(pc.ascii_split_whitespace(cells))
-        pieces, by_pattern = _distinct(pc.split_pattern_regex(spaced, f"[^{LETTER}]+"))
+        pieces, by_pattern = _distinct(pc.split_pattern_regex(spaced, f"[^{letters_of(spaced)}]+"))
         if matches(pieces, f"[{UNSPACED}]").any():
             words = pa.array(map(_unspaced_words, pieces.to_pylist()), pa.large_list(pieces.type))
             pieces, by_script = _distinct(words)
