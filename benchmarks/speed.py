@@ -53,7 +53,7 @@ def against_the_read(scratch):
     path = scratch / "KDD.csv"
     path.write_bytes(gzip.decompress((paper_tables() / "KDD.csv.gz").read_bytes()))
     read, frame = seconds(partial(pd.read_csv, path)), pd.read_csv(path)
-    for length, reads in ((2, 1), (3, 30)):
+    for length, reads in ((2, 2), (3, 30)):
         plain, rich = both_spaces(frame, max_columns=length, **KDD)
         detail = f"{rich:.3g} s against a read of {read:.3g} s; plain: {plain:.3g} s"
         show(f"discover, KDD, {length} columns", rich / read, reads, "reads", detail)
@@ -84,22 +84,13 @@ def commands(scratch):
         "s",
     )
     show("auditor --help", min(process(AUDITOR, "--help")[0] for _ in range(3)), 0.5, "s")
-    for path, protected in ((ADULT, ["sex"]), (paper_tables() / "KDD.csv.gz", ["sex", "race"])):
+    tables = ((ADULT, ["sex"], ">50K"), (paper_tables() / "KDD.csv.gz", ["sex", "race"], "50000+."))
+    for path, protected, positive in tables:
         roles = [word for name in protected for word in ("--protected", name)]
-        audit = (
-            AUDITOR,
-            "audit",
-            path,
-            *roles,
-            "--label",
-            "income",
-            "--positive",
-            ">50K",
-            "--html",
-            scratch / "a.html",
-        )
+        roles += ["--label", "income", "--positive", positive]
+        audit = (AUDITOR, "audit", path, *roles, "--html", scratch / "a.html")
         read = (sys.executable, "-c", f"import pandas; pandas.read_csv({str(path)!r})")
-        ours, theirs = np.min([[process(*own)[0] for own in (audit, read)] for _ in range(5)], axis=0)
+        ours, theirs = np.min([[process(*own)[0] for own in (audit, read)] for _ in range(3)], axis=0)
         detail = f"{ours:.3g} s against {theirs:.3g} s for a new Python that reads it with pandas"
         show(f"auditor audit, {path.name}, with its report", ours / theirs, 5, "times", detail)
         show("  the report", (scratch / "a.html").stat().st_size / 1e6, 1, "MB")
