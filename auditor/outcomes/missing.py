@@ -37,7 +37,7 @@ def _rates(compared: Outcomes, unknown: GroupOutcome) -> str:
     low, high = unknown.selection_rate.interval
     if low <= rest <= high:
         return ""
-    how = f"{compared.column} is {compared.selected} {'less' if high < rest else 'more'} often"
+    how = f"{compared.column} is {'less' if high < rest else 'more'} often {compared.selected}"
     return f", and for them {how} ({percent(unknown.selection_rate.value)} against {percent(rest)})"
 
 

@@ -153,7 +153,7 @@ def test_rows_without_a_group_have_their_own_outcome_and_lead():
     unknown = result.outcomes[0].without_group
     assert (unknown.rows, unknown.selection_rate.value) == (800, 0.5)
     headline = " ".join(str(result).split("\n\n")[0].split())
-    assert "80% of the rows have no sex, and for them hired is True less often (50% against 70%)" in headline
+    assert "80% of the rows have no sex, and for them hired is less often True (50% against 70%)" in headline
 
 
 @pytest.mark.parametrize(("hired", "doubts"), [(35, 0), (5, 1)])
