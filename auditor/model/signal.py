@@ -83,10 +83,15 @@ class Signals:
             bar = _MATTERS if self._is_clear(by_itself) else _NEGLIGIBLE
             return "stands-in" if self._is_under(together, bar) else None, partners
         # Something among them predicts. It is not this column only if another is clearly needed more.
-        rivals = partners[:_RIVALS]
-        leads = (self._added([rival]) - alone for rival in rivals)
-        if not any(lead.value > z_limit(len(rivals)) * lead.error for lead in leads):
+        rivals = {rival: self._added([rival]) for rival in partners[:_RIVALS]}
+        leads = {rival: gain - alone for rival, gain in rivals.items() if self._is_clear(gain)}
+        needed = [rival for rival, lead in leads.items() if lead.value > z_limit(len(rivals)) * lead.error]
+        if not needed:
             return "inseparable", partners
+        # Two that replace each other may still say together what the needed one does not.
+        equals = tuple(other for other in partners if other not in needed)
+        if equals and self._is_signal([name, *equals], self._added([name, *equals])):
+            return "inseparable", equals
         return "stands-in" if self._is_under(alone, _BESIDE_A_RIVAL) else None, ()
 
     def _added(self, names: Sequence[str]) -> Estimate:

@@ -101,6 +101,17 @@ def test_a_stand_in_does_not_inherit_the_verdict_of_the_signal_that_it_goes_with
     }
 
 
+def test_two_copies_of_a_signal_are_no_stand_ins_beside_a_stronger_one(lending):
+    frame, rng = lending.applicants(6000), np.random.default_rng(1)
+    frame["loan"] = frame.skill + 0.7 * frame.noise
+    frame["value"] = frame.loan * 2
+    frame["limit"] = frame.skill + 0.1 * rng.normal(size=6000)
+    frame["repaid"] = np.where(2 * frame.skill + 0.5 * frame.noise > rng.logistic(size=6000), "yes", "no")
+    columns = explained(lending, frame, lambda rows: rows.limit + rows.loan + rows.value / 2)
+    assert (columns["loan"].verdict, columns["loan"].tested_with) == ("inseparable", ("value",))
+    assert columns["limit"].verdict == "own-signal"
+
+
 def test_a_rule_is_tied_to_the_model_only_through_columns_that_it_reads(lending):
     frame = lending.applicants()
     frame["district"] ^= frame.noise > 0
