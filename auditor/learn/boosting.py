@@ -16,7 +16,7 @@ from auditor.runtime import Run
 from auditor.table.column import Array, Column
 from auditor.table.table import Table
 
-_NATIVE_CATEGORIES = 64
+_NATIVE_CATEGORIES, _MANY_ROWS = 64, 10_000
 _RARE_CATEGORY, _FEW_RARE = 30, 0.03
 """Rows, and the share of the members or of the others that such categories may hold."""
 _PREDICTED_AT_ONCE = 8192
@@ -43,8 +43,9 @@ class Effort:
 
     @classmethod
     def careful(cls, rows: int, rounds: int) -> "Effort":
-        """Where the chances themselves count. A small table cannot fill large trees."""
-        return cls(rounds, 0.1, min(31, max(4, rows // 400)), 20)
+        """Where the chances count. A small table cannot fill large trees; a large one bears longer steps."""
+        stride = 2 if rows >= _MANY_ROWS else 1
+        return cls(rounds // stride, 0.1 * stride, min(31, max(4, rows // 400)), 20)
 
     def boost(
         self,

@@ -102,9 +102,9 @@ class AlternativeFinder:
         if can_refit:
             entries += self._refits(columns, [finding for finding in findings if finding.head in focus.heads])
         baseline = self.replica.unchanged if can_refit else given
-        conclusion, best, detectable = conclude(
-            [e.last for e in entries if self._counts(e, entries)], len(entries)
-        )
+        in_full = [entry.last for entry in entries if not (entry.barred or entry.screened)]
+        screened = [entry.last for entry in entries if entry.screened]
+        conclusion, best, detectable = conclude(in_full, screened, len(entries))
         read = [column.column for column in columns]
         favouring = (
             _Favouring(self.sample, focus, self._proxies(columns, findings), self.run) if can_refit else None
@@ -184,10 +184,6 @@ class AlternativeFinder:
             else Refitter(whole.adapter, whole.rows, whole.seed, SAMPLE_ROWS)
         )
 
-    def _counts(self, entry: _Entry, entries: Sequence[_Entry]) -> bool:
-        """One that looked good in the first round alone is neither recommended nor proof of anything."""
-        return not entry.barred and not (entry.screened and entry.last.objection(len(entries)) is None)
-
     def _lowest(self) -> list[Contrast]:
         """Challengers are compared even if no group is clearly behind."""
         given = self.replica.standard
@@ -227,7 +223,7 @@ class AlternativeFinder:
         if subject.protected_inputs:
             planned.insert(0, RefitPlan("drop", "drop the protected columns", subject.protected_inputs))
         self._measured(UNCHANGED, self.sample, both=False)  # Once, before the threads need it.
-        entries = list(filter(None, self.run.map(self._entered, planned)))
+        entries = self._smallest_first(planned)
         if self.whole.takes_weights:
             for ladder in self.run.map(self._ladder, recipes.lifting(self.behind, bool(self.amount))):
                 entries += ladder
@@ -235,8 +231,22 @@ class AlternativeFinder:
             self.notes.append("Weights and bonuses were not tried: the model's fit takes no sample_weight.")
         if not self.amount and not find_spec("torch"):
             self.notes.append("IRM was not tried: it needs torch (pip install 'proxy-auditor[train]').")
-        entries += filter(None, map(self._entered, recipes.invariant(() if self.amount else findings)))
+        for entry in filter(None, map(self._entered, recipes.invariant(() if self.amount else findings))):
+            entries.append(entry)
+            if entry.last.is_hopeless:
+                break  # A greater penalty loses more.
         return entries if self.sample is self.whole else self._with_finalists(entries)
+
+    def _smallest_first(self, planned: Sequence[RefitPlan]) -> list[_Entry]:
+        """To drop more columns than a hopeless drop does is hopeless too, and is not tried."""
+        entries: list[_Entry] = []
+        for size in sorted({len(recipe.columns) for recipe in planned}):
+            drops = [entry for entry in entries if entry.recipe.dropped]
+            lost = [set(entry.recipe.dropped) for entry in drops if entry.last.is_hopeless]
+            of_size = [recipe for recipe in planned if len(recipe.columns) == size]
+            left = [recipe for recipe in of_size if not any(names <= set(recipe.dropped) for names in lost)]
+            entries += filter(None, self.run.map(self._entered, left))
+        return entries
 
     def _with_finalists(self, entries: list[_Entry]) -> list[_Entry]:
         """The best of the first round is measured on all rows. If it fails there, so is the next."""

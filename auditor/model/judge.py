@@ -127,8 +127,8 @@ class Trial:
 
     @property
     def allowed_loss(self) -> float:
-        """The limit less a standard error, since the best of many models was partly lucky."""
-        return self.max_loss - min(self.loss.error, self.max_loss / 2)
+        """The limit less the margin of error: the best of many was partly lucky, and is fitted again."""
+        return self.max_loss - min(Z95 * self.loss.error, self.max_loss / 2)
 
     @property
     def has_room(self) -> bool:
@@ -174,25 +174,31 @@ def best_of(trials: Sequence[Trial]) -> Trial | None:
     return min(trials, key=lambda trial: trial.loss.value, default=None)
 
 
-def conclude(trials: Sequence[Trial], tries: int) -> tuple[Conclusion, Trial | None, float | None]:
-    """With the best or the most promising, and failing the first, the gain that would have been seen."""
-    objections = {trial: trial.objection(tries) for trial in trials}
+def conclude(
+    trials: Sequence[Trial], screened: Sequence[Trial], tries: int
+) -> tuple[Conclusion, Trial | None, float | None]:
+    """With the best or the most promising, and failing the first, the gain that would have been seen.
+
+    The ``screened`` had only a first fit. None is recommended, but its gain leaves the question open.
+    """
+    objections = {trial: trial.objection(tries) for trial in (*trials, *screened)}
     if best := best_of([trial for trial in trials if objections[trial] is None]):
         return "recommended", best, None
-    possible = [trial for trial in trials if not trial.is_hopeless]
+    possible = [trial for trial in objections if not trial.is_hopeless]
     if not possible:
-        return "none within the loss", None, None
+        return "none within the loss" if objections else "inconclusive", None, None
+    harmless = [trial for trial in possible if objections[trial] != "harms others"]
     limit = z_limit(tries) + _POWER
-    detectable = max(max(trial.gain.interval[1], limit * trial.gain.error) for trial in possible)
+    detectable = max((max(trial.gain.interval[1], limit * trial.gain.error) for trial in harmless), default=0)
     # One that loses too much on these rows may not on others, so its gain leaves the question open.
     gaining = [
         trial for trial in possible if replace(trial, max_loss=1).objection(tries) in (None, "could be luck")
     ]
-    if gaining:
+    if gaining or detectable > _SMALL_GAIN:
         return "inconclusive", best_of(gaining), detectable
-    if "harms others" in objections.values():
+    if len(harmless) < len(possible):
         return "harms others", None, None
-    return "no clear gain" if detectable <= _SMALL_GAIN else "inconclusive", None, detectable
+    return "no clear gain", None, detectable
 
 
 def _evenness(ratio: float) -> float:

@@ -52,3 +52,9 @@ def without_irm():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("auditor.model.recipes.find_spec", lambda name: None)
         yield
+
+
+@pytest.fixture
+def without_verdicts(monkeypatch):
+    """The columns' tests take most of a small audit's time, and never call the user's model."""
+    monkeypatch.setattr("auditor.model.signal.Signals.testable", False)

@@ -14,6 +14,8 @@ from sklearn.preprocessing import OneHotEncoder
 
 import auditor
 
+pytestmark = pytest.mark.usefixtures("without_verdicts")
+
 CODES = ["branch", "zip", "plan", "owner"]
 INPUTS = ["skill", *CODES]
 NUMBERS = ["branch", "skill"]
@@ -210,7 +212,7 @@ def test_a_rate_overrides_the_models_own_threshold(models, frame):
     assert sum(one.rows * one.selection_rate.value for one in result.outcomes[0].groups) == pytest.approx(250)
 
 
-@pytest.mark.parametrize("learnt", ["codes", "labels", "numbers"])
+@pytest.mark.parametrize("learnt", ["codes", "labels", pytest.param("numbers", marks=pytest.mark.slow)])
 def test_spss_gives_codes_or_labels_as_the_model_learnt_them(frame, learnt, tmp_path):
     names, path = {7: "north", 12: "south", 30: "west"}, tmp_path / "clients.sav"
     table = frame[["skill", "branch", "group", "repaid", "grade"]]
@@ -229,7 +231,7 @@ def test_cells_that_the_model_never_saw_are_refused_or_in_doubt(models, frame, t
     assert [doubt.column for doubt in audited(tmp_path / "t.csv", model).doubts] == ["branch"]
 
 
-@pytest.mark.parametrize("kind", ["encoded", "lightgbm", "xgboost"])
+@pytest.mark.parametrize("kind", ["encoded", "lightgbm", pytest.param("xgboost", marks=pytest.mark.slow)])
 def test_the_favourable_one_of_three_classes_is_scored(frame, kind):
     x, codes = frame[NUMBERS], pd.factorize(frame.grade, sort=True)[0]
     model = trees("lightgbm" if kind == "lightgbm" else "xgboost").fit(x, codes)

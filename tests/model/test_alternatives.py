@@ -138,6 +138,7 @@ def test_replacing_columns_go_together_and_named_values_are_merged(lending):
     assert not any("town" in own.columns for own in kept)
 
 
+@pytest.mark.slow
 def test_irm_is_tried_with_the_findings_as_environments(lending, monkeypatch):
     pytest.importorskip("torch")
     monkeypatch.setattr("auditor.model.recipes.find_spec", find_spec)
@@ -220,7 +221,22 @@ def test_too_few_rows_are_not_taken_to_show_that_there_is_no_alternative(lending
     rows, target = rows_of(frame)
     pairs, other = [Contrast(target, 1, 0)], frame.skill + 0.1 * frame.noise + lift * (frame.group == "B")
     given, model = (Predictions.at_rate(rows, scores.to_numpy(), 0.4) for scores in (frame.skill, other))
-    assert conclude([Trial(model, given, given, pairs, pairs, 0.01)], 10)[0] == conclusion
+    trials = [Trial(model, given, given, pairs, pairs, 0.01)]
+    assert conclude(trials, [], 10)[0] == conclusion
+    assert conclude([], trials, 10)[0] == ("inconclusive" if lift else conclusion)
+
+
+def test_a_barred_challenger_does_not_show_that_there_is_no_alternative(lending):
+    frame = lending.applicants(1000)
+    challengers = {"aware": lambda rows: rows.skill + (rows.group == "B") / 2}
+    result = lending.audit(frame, lending.logistic(frame), challengers=challengers, alternatives=False)
+    assert result.model.search.alternatives[0].objection == "reads protected"
+    assert result.model.search.conclusion == "inconclusive"
+
+
+def test_nothing_is_added_to_a_hopeless_drop(searched):
+    drops = {one.columns for one in searched[1].model.search.alternatives if one.family == "drop"}
+    assert drops == {("skill",), ("district",)}
 
 
 def test_the_headline_gives_the_ratio_reached_and_the_page_every_group(lending, searched):

@@ -20,6 +20,8 @@ from sklearn.svm import LinearSVC
 
 import auditor
 
+pytestmark = pytest.mark.usefixtures("without_verdicts")
+
 
 def booster(name):
     if name == "lightgbm":
@@ -31,7 +33,9 @@ def booster(name):
     return HistGradientBoostingClassifier(max_iter=20, max_depth=2)
 
 
-@pytest.mark.parametrize("name", ["lightgbm", "xgboost", "scikit-learn"])
+@pytest.mark.parametrize(
+    "name", ["lightgbm", "xgboost", pytest.param("scikit-learn", marks=pytest.mark.slow)]
+)
 def test_boosters_with_categories_from_a_file(lending, name, tmp_path, command):
     frame = lending.applicants(6000).rename(columns={"skill": "test result"})
     frame["district"] = frame.district.map({0: "north", 1: "south"})
@@ -257,6 +261,7 @@ def test_a_refit_keeps_what_xgboost_was_told_or_is_not_made(lending, tmp_path):
 
 
 @pytest.mark.parametrize("kind", ["lightgbm", "catboost", "categories", "calibrated"])
+@pytest.mark.slow
 def test_a_refit_keeps_categories_and_takes_weights(lending, kind):
     frame = lending.applicants(2000)
     frame["district"] = np.where(frame.district == 1, 50, np.random.default_rng(0).choice([7, 12, 30], 2000))
