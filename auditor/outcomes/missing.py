@@ -20,16 +20,21 @@ def without_group(
     for name, missing in left_out.items():
         compared = next((one for one in outcomes if one.protected == name), None)
         unknown = compared.without_group if compared else None
-        if missing >= RARE and (missing >= many * rows or is_far_behind(unknown)):
+        if missing >= RARE and (missing >= many * rows or (compared and is_far_behind(compared))):
             rates = _rates(compared, unknown) if compared and unknown else ""
             yield Doubt(f"{percent(missing / rows)} of the rows have no {name}{rates}", name, kind="rows")
 
 
-def is_far_behind(row: GroupOutcome | None) -> bool:
-    return bool(row and row.impact_ratio and row.impact_ratio.interval[1] < FOUR_FIFTHS)
+def is_far_behind(compared: Outcomes) -> bool:
+    """Whether the rows without a group clearly are, in a share or in an amount."""
+    if not (ratio := compared.without_group.ratio if compared.without_group else None):
+        return False
+    return ratio.interval[1] < FOUR_FIFTHS if compared.sign > 0 else ratio.interval[0] > 1 / FOUR_FIFTHS
 
 
 def _rates(compared: Outcomes, unknown: GroupOutcome) -> str:
+    if unknown.mean_ratio and unknown.rows >= RARE and is_far_behind(compared):
+        return f", and their mean {compared.column} is {unknown.mean_ratio.value:.2f} of the reference's"
     rated = [(group.rows, group.selection_rate.value) for group in compared.groups if group.selection_rate]
     if not rated or not unknown.selection_rate or unknown.rows < RARE:
         return ""

@@ -69,7 +69,7 @@ def with_doubts(view: View, record: AuditRecord) -> View:
 
 def _gaps_together(doubts: Sequence[Doubt], record: AuditRecord) -> Sequence[Doubt]:
     """Several protected columns with empty cells make one clause, unless those rows are themselves behind."""
-    apart = {one.protected for one in record.outcomes if is_far_behind(one.without_group)}
+    apart = {one.protected for one in record.outcomes if is_far_behind(one)}
     apart |= {one.protected for one in record.chances}
     shares = {name: rows / record.rows for name, rows in record.left_out.items() if name not in apart}
     gaps = [doubt for doubt in doubts if doubt.kind == "rows" and doubt.column in shares]

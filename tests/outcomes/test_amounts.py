@@ -126,3 +126,14 @@ def test_one_huge_amount_does_not_hide_a_gap_among_the_others():
 
     assert "though extreme values blur the means, and the median of sex = F is worse" in said(0.8)
     assert "median" not in said(1)
+
+
+@pytest.mark.parametrize(("end", "factor"), [("high", 0.5), ("low", 2)])
+def test_a_few_rows_without_a_group_are_named_where_their_amounts_are_far_worse(end, factor):
+    frame = premiums().drop(columns="quote").astype({"race": object})
+    frame.loc[:149, "race"] = None
+    options = {"label": "loss", "positive": f"loss={end}", **QUICK}
+    assert not auditor.audit(frame, "race", **options).doubts
+    frame.loc[:149, "loss"] *= factor
+    (doubt,) = auditor.audit(frame, "race", **options).doubts
+    assert "of the rows have no race, and their mean loss is" in doubt.text
