@@ -7,8 +7,9 @@ from auditor.gate.figures import levels_in, reference_among
 from auditor.gate.leakage import without_mirrors
 from auditor.record.audit import AuditRecord
 from auditor.record.monitor import ENOUGH_ROWS, Breach, Uncompared
-from auditor.record.outcomes import Outcomes
+from auditor.record.outcomes import Outcomes, Rate
 from auditor.settings.gate import Limits
+from auditor.table.column import Value
 
 
 def beyond_limits(audit: AuditRecord, limits: Limits) -> tuple[tuple[Breach, ...], list[Uncompared]]:
@@ -48,40 +49,36 @@ def _leakage(audit: AuditRecord, limit: float) -> Iterator[Breach]:
 def _ratios(audit: AuditRecord, limit: float) -> Iterator[Breach]:
     """Those of the decisions where there are any: a model is not to blame for its label."""
     for outcomes in audit.outcomes:
-        shares = levels_in(outcomes.groups, None).get("impact ratio", {})
         if outcomes.column == audit.outcomes[0].column:
-            for row in outcomes.groups:
-                ratio, reference = row.impact_ratio, outcomes.reference
-                if ratio and outcomes.reference_is == "best adjusted" and row.group in shares:
-                    # A limit is on the raw ratio, so --control must not soften it.
-                    reference = reference_among(shares, 1)
-                    ratio = shares[row.group].over(shares[reference])
-                if ratio and row.group != reference:
-                    yield Breach(
-                        kind="impact ratio",
-                        protected=outcomes.protected,
-                        group=row.group,
-                        columns=(outcomes.column,),
-                        value=ratio.value,
-                        interval=ratio.interval,
-                        limit=limit,
-                    )
-            yield from _in_segments(outcomes, limit)
-
-
-def _in_segments(outcomes: Outcomes, limit: float) -> Iterator[Breach]:
-    """Only gaps that are clear of chance, since among many small segments some ratio is always low."""
-    for segment in outcomes.segments:
-        for row in segment.groups:
-            if (ratio := row.impact_ratio) and "raw" in row.behind_in:
+            for group, ratio, segment in (*_overall(outcomes), *_in_segments(outcomes)):
                 yield Breach(
                     kind="impact ratio",
                     protected=outcomes.protected,
-                    group=row.group,
+                    group=group,
                     columns=(outcomes.column,),
                     value=ratio.value,
                     interval=ratio.interval,
                     limit=limit,
-                    by=outcomes.by,
-                    segment=segment.value,
+                    by=None if segment is None else outcomes.by,
+                    segment=segment,
                 )
+
+
+def _overall(outcomes: Outcomes) -> Iterator[tuple[Value, Rate, None]]:
+    shares = levels_in(outcomes.groups, None).get("impact ratio", {})
+    for row in outcomes.groups:
+        ratio, reference = row.impact_ratio, outcomes.reference
+        if ratio and outcomes.reference_is == "best adjusted" and row.group in shares:
+            # A limit is on the raw ratio, so --control must not soften it.
+            reference = reference_among(shares, 1)
+            ratio = shares[row.group].over(shares[reference])
+        if ratio and row.group != reference:
+            yield row.group, ratio, None
+
+
+def _in_segments(outcomes: Outcomes) -> Iterator[tuple[Value, Rate, Value]]:
+    """Only gaps that are clear of chance, since among many small segments some ratio is always low."""
+    for segment in outcomes.segments:
+        for row in segment.groups:
+            if row.impact_ratio and "raw" in row.behind_in:
+                yield row.group, row.impact_ratio, segment.value
