@@ -41,6 +41,7 @@ _NAME_OF_AN_ID = re.compile(
 )
 _NAME_OF_A_PERSON = re.compile(f"{_PERSON}|id|pid|uid")
 """Less sure: a ``subject`` may be taught, and a ``candidate`` voted for."""
+_ALSO_THINGS = ("subject", "account", "acct")
 _NAME_OF_A_TRAIT = re.compile(
     r"zip|post ?(al|code)|(first|given|fore|last|sur|family) ?name|neighbou?rhood|birth|occupation|"
     r"\b(first|given|fname|plz|tract|block|geoid|fips|area|district|ward|county|city|town|village|region|"
@@ -85,8 +86,9 @@ def find_repeats(dataset: Dataset, roles: Roles, settings: Settings, run: Run) -
     featured = {find(name, names) for name in settings.feature}
     for key in keys:
         if key.is_named_as_person:
-            # Plain words under such a name may be what is taught, or a kind of account.
-            is_sure = key.is_named_as_id or key.is_code or key.name not in {*roles.candidates, *featured}
+            # Plain words under such a name may be a kind of customer, and a subject's codes those of courses.
+            is_numbered = key.is_code and key.name.casefold() not in _ALSO_THINGS
+            is_sure = key.is_named_as_id or is_numbered or key.name not in {*roles.candidates, *featured}
             doubt = None if is_sure else _question(key.name, "was taken for", "column")
             return Repeats((key.name,), sample.rows_each(key.codes), key.name not in featured, doubt)
 

@@ -106,7 +106,7 @@ def test_a_model_cannot_recognise_people_under_id():
         {"customer": range(200), "pay": random.normal(size=200), "zip": random.integers(999, size=200)}
     )
     frame = frame.assign(g=random.choice(["a", "b"], 200)).loc[np.repeat(range(200), 10)]
-    assert auditor.audit(frame, "g", ignore="customer").leakage[0].auc > 0.9
+    assert auditor.audit(frame, "g", ignore="customer", no_id=True).leakage[0].auc > 0.9
     result = auditor.audit(frame, "g", id="customer")
     low, high = result.leakage[0].interval
     assert low < 0.5 < high and high - low > 0.14

@@ -51,11 +51,13 @@ def test_the_name_tells_an_id_from_a_first_name_where_nothing_else_is_fixed():
     assert audited(panel("first")[["first", "sex", "spend"]]).repeats is None
 
 
-@pytest.mark.parametrize("name", ["subject", "account"])
-def test_plain_words_under_a_name_that_may_mean_a_thing_are_not_cleared(name):
+@pytest.mark.parametrize(
+    ("name", "stem"), [("subject", "kind "), ("account", "kind "), ("subject", "MATH10")]
+)
+def test_values_under_a_name_that_may_mean_a_thing_are_not_cleared(name, stem):
     rows = people(1200)
     kind = np.random.default_rng(1).integers(0, 12, len(rows)) * 2 + (rows.sex == "F")
-    rows[name] = [f"kind {chr(ord('a') + at)}" for at in kind]
+    rows[name] = [stem + chr(ord("a") + at) for at in kind]
     assert [doubt.column for doubt in audited(rows).doubts if doubt.asks] == [name]
     assert audited(rows, no_id=True).findings.confirmed[0].columns == (name,)
     assert not any(doubt.asks for doubt in audited(rows, ignore=name).doubts)

@@ -33,7 +33,9 @@ def test_repeated_people_confirm_nothing_under_id(rows):
     rng = np.random.default_rng(0)
     tables = [repeated_people(rng, rows=rows) for _ in range(20)]
     assert sum(bool(auditor.discover(table, "s", id="person").findings.confirmed) for table in tables) <= 1
-    assert all(auditor.discover(table, "s", ignore="person").findings.confirmed for table in tables[:3])
+    assert all(
+        auditor.discover(table, "s", ignore="person", no_id=True).findings.confirmed for table in tables[:3]
+    )
 
 
 def test_copied_rows_add_no_evidence_under_id(staff):
