@@ -1,7 +1,9 @@
 """The stage that finds, for each group that is behind, the rules that carry its gap."""
 
 from collections.abc import Mapping, Sequence
-from itertools import islice
+from functools import partial
+
+from threadpoolctl import threadpool_limits
 
 from auditor.language.formula import selected
 from auditor.outcomes.kinds import Outcome
@@ -62,12 +64,11 @@ def with_carriers_in(
 
     # A streamed pass keeps the cores busy by itself.
     each = run.map if dataset.parts.in_memory else map
-    results = iter(
-        list(each(lambda pair: split(*pair), [(one, row) for one in compared for row in one.groups]))
-    )
-    return tuple(
-        one.model_copy(update={"groups": tuple(islice(results, len(one.groups)))}) for one in compared
-    )
+    with threadpool_limits(1, "blas"):  # The products are too small to share, and idle threads spin.
+        return tuple(
+            one.model_copy(update={"groups": tuple(each(partial(split, one), one.groups))})
+            for one in compared
+        )
 
 
 def _has_a_gap(compared: Sequence[Outcomes]) -> bool:
