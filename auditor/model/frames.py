@@ -122,7 +122,13 @@ def _reread(source: Any, chosen: Array, table: Table, settings: Settings, run: R
         codes: Any = (
             _stored(source, chosen, replace(settings, numeric=tuple(raw.names)), run)[0] if has_labels else {}
         )
-        return Readings(frame, [changed, {name: codes[name] for name in codes}])
+        # Our reader of Parquet makes categories of text, which a model may refuse.
+        plain = {
+            str(name): cells.astype(cells.cat.categories.dtype)
+            for name, cells in frame.select_dtypes("category").items()
+            if pd.api.types.is_string_dtype(cells.cat.categories)
+        }
+        return Readings(frame, [plain, changed, {name: codes[name] for name in codes}])
     as_text = {name: frame[name].mask(parsed[name].isna()) for name in untyped if name in changed}
     named, usual = missing_words(raw.names, settings.missing), missing_words(raw.names, ())
     for name in untyped:
