@@ -17,12 +17,19 @@ from sklearn.model_selection import train_test_split
 from threadpoolctl import threadpool_limits
 
 import auditor
+from auditor.evidence.roles import Attribute, Roles, Target
+from auditor.language.group import Membership
+from auditor.model.rows import Rows
+from auditor.model.signal import Signals
+from auditor.outcomes.kinds import Decision
+from auditor.reading.read import read_table
+from auditor.runtime import Run
+from auditor.settings import ReadSettings
 
 MAX_LOSS = 0.01
 # Fairlearn knows no limit on the loss, so its settings are placed around that limit for each table.
 FOR_ADULT = {"grid_limit": 0.5, "bounds": (0.04, 0.05)}
 FOR_MORTGAGES = {"grid_limit": 0.1, "bounds": (0.002,)}
-QUICKLY = {"label": "repaid", "alternatives": False, "max_columns": 1}
 ADULT = Path(auditor.datasets.__file__).with_name("adult.csv.gz")
 
 
@@ -104,43 +111,26 @@ def compare(frame, label, protected, group, reference, rate, fairlearn):
     return ratio, ours[1], result
 
 
-def planted(rows, effect, rng):
-    """A skill that differs by group and predicts within it, a district that tracks the group, and noise."""
-    member = rng.random(rows) < 0.4
-    skill = rng.normal(size=rows) - 0.5 * member
-    frame = pd.DataFrame({"skill": skill, "district": member ^ (rng.random(rows) < 0.1)}, dtype=float)
-    frame["noise"] = rng.normal(size=rows)
-    repaid = rng.random(rows) < expit(effect * skill - 0.8 * member + 0.5)
-    return frame.assign(member=member, repaid=repaid), LogisticRegression().fit(frame, repaid)
-
-
-def verdicts(runs=20):
-    rng = np.random.default_rng(0)
-    for rows, effect in ((1000, 0.3), (4000, 0.2), (4000, 1.0)):
+def verdicts(runs=60):
+    """A tract's value follows income and the group. With a slope of 0 it adds nothing. Both are skewed."""
+    target = Target.of(Attribute("group", tuple(Membership("group", name) for name in "AB")))
+    label, columns = Decision("repaid", True, ("yes",)), ["income", "tract"]
+    for size, slope in ((6000, 0), (3000, 0), (3000, 0.3)):
         calls = Counter()
-        for _ in range(runs):
-            frame, model = planted(rows, effect, rng)
-            result = auditor.audit_model(frame, "member", model=model, **QUICKLY)
-            calls.update(f"{own.column} {own.verdict}" for own in result.model.columns)
-        work = f"skill called stands-in, {rows} rows, slope {effect}"
-        show(work, calls["skill stands-in"], runs / 20, "runs", f"of {runs}: {dict(sorted(calls.items()))}")
-
-
-def correlated(runs=20):
-    """A tract's value follows income and the group, and adds nothing. Both are skewed."""
-    rng = np.random.default_rng(0)
-    for rows, noise in ((1500, 0.5), (6000, 0.5), (6000, 0.15)):
-        calls = Counter()
-        for _ in range(runs):
-            member = rng.random(rows) < 0.4
-            income = rng.normal(size=rows) - 0.5 * member
-            tract = income + noise * rng.normal(size=rows) - member
+        for seed in range(runs):
+            rng = np.random.default_rng([size, seed])
+            member = rng.random(size) < 0.4
+            income = rng.normal(size=size) - 0.5 * member
+            tract = income + 0.5 * rng.normal(size=size) - member
+            repaid = rng.random(size) < expit(income + slope * tract - 0.8 * member + 0.5)
             frame = np.exp(pd.DataFrame({"income": income, "tract": tract}) / 2)
-            frame = frame.assign(member=member, repaid=rng.random(rows) < expit(income - 0.8 * member + 0.5))
-            result = auditor.audit_model(frame, "member", model=lambda x: x.income + x.tract, **QUICKLY)
-            calls.update(f"{own.column} {own.verdict}" for own in result.model.columns)
-        wrong = calls["tract own-signal"] + calls["income stands-in"]
-        work = f"wrong verdicts beside a stand-in, {rows} rows, noise {noise}"
+            frame = frame.assign(group=np.where(member, "B", "A"), repaid=np.where(repaid, "yes", "no"))
+            table, _ = read_table(frame, ReadSettings())
+            rows = Rows.of(frame, list(frame), table, Roles((target,), ()), label, seed)
+            signals = Signals(rows, target, columns, seed, Run())
+            calls.update(f"{name} {signals.verdict(name)[0]}" for name in columns)
+        wrong = calls["tract stands-in" if slope else "tract own-signal"] + calls["income stands-in"]
+        work = f"wrong verdicts, {size} rows, slope {slope}"
         show(work, wrong, runs / 20, "runs", f"of {runs}: {dict(sorted(calls.items()))}")
 
 
@@ -162,7 +152,7 @@ def shuffled(runs=40):
 
 
 def main(names=()):
-    sections = {own.__name__: own for own in (speed, adult, mortgages, verdicts, correlated, shuffled)}
+    sections = {own.__name__: own for own in (speed, adult, mortgages, verdicts, shuffled)}
     for name in names or sections:
         sections[name]()
 

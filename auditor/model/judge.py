@@ -127,8 +127,11 @@ class Trial:
 
     @property
     def allowed_loss(self) -> float:
-        """The limit less the margin of error: the best of many was partly lucky, and is fitted again."""
-        return self.max_loss - min(Z95 * self.loss.error, self.max_loss / 2)
+        """The limit less the margin of error, since the best of many models was partly lucky.
+
+        A quarter is always spared: the model that is handed over learns from twice the rows, and loses more.
+        """
+        return self.max_loss - min(max(Z95 * self.loss.error, self.max_loss / 4), self.max_loss / 2)
 
     @property
     def has_room(self) -> bool:
