@@ -37,7 +37,11 @@ def load(path: Path) -> Any:
     """A library's own file goes by its suffix. Any other is joblib's, whose code is run."""
     path.stat()
     if path.suffix == ".cbm":
-        return import_module("catboost").CatBoostClassifier().load_model(str(path))
+        catboost = import_module("catboost")
+        has_classes = len(catboost.CatBoost().load_model(str(path)).classes_)
+        return (catboost.CatBoostClassifier if has_classes else catboost.CatBoostRegressor)().load_model(
+            str(path)
+        )
     if path.suffix in (".json", ".ubj", ".txt"):
         return import_module("lightgbm" if path.suffix == ".txt" else "xgboost").Booster(model_file=str(path))
     return joblib.load(path)

@@ -285,3 +285,12 @@ def test_a_librarys_own_file_is_loaded(models, frame, kind, name, tmp_path):
     getattr(model, "booster_", model).save_model(str(tmp_path / name))
     result = audited(frame, None, estimator=tmp_path / name, **options)
     assert ratio_in(result) == pytest.approx(ratio(approved, frame))
+
+
+def test_catboosts_own_file_may_hold_a_regressor(frame, tmp_path):
+    table = frame[[*NUMBERS, "group", "grade"]].assign(pay=50 + 10 * frame.skill - frame.branch / 3)
+    model = pytest.importorskip("catboost").CatBoostRegressor(10, verbose=0, allow_writing_files=False)
+    model.fit(table[NUMBERS], table.pay).save_model(str(tmp_path / "m.cbm"))
+    result = audited(table, None, estimator=tmp_path / "m.cbm", label="pay", positive="pay=high")
+    assert not result.problems
+    assert result.model.r_squared.value == pytest.approx(model.score(table[NUMBERS], table.pay))
