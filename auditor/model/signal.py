@@ -30,6 +30,8 @@ _ENOUGH_EVIDENCE = 3
 """A gain of ``_NEGLIGIBLE`` must add up to this much over all rows, or it could hide in the noise."""
 _REPLACED, _TEAM, _TEAMS, _WORTH_A_PARTNER = 0.5, 3, 3, 0.05
 _RIVALS, _BESIDE = 2, 4
+_ONE_SIDED = 1.645
+"""The standard errors of a one-sided 95% bound."""
 Verdict = tuple[ColumnVerdict | None, tuple[str, ...]]
 
 
@@ -92,7 +94,8 @@ class Signals:
         equals = tuple(other for other in partners if other not in needed)
         if equals and self._is_signal([name, *equals], self._added([name, *equals])):
             return "inseparable", equals
-        return "stands-in" if self._is_under(alone, _BESIDE_A_RIVAL) else None, ()
+        is_idle = self._is_under(alone, _BESIDE_A_RIVAL) and self._slope_is_under(name, _BESIDE_A_RIVAL)
+        return "stands-in" if is_idle else None, ()
 
     def _added(self, names: Sequence[str]) -> Estimate:
         """What the terms of these columns add to trees on all others.
@@ -100,10 +103,28 @@ class Signals:
         Trees follow a smooth effect in steps, and what they miss of it would be credited to any column that
         goes with its cause. So the terms of the columns that go with these are on both sides.
         """
-        near = [other for other, share in self._reproduced(names[0]).items() if share >= _WORTH_A_PARTNER]
-        beside = [other for other in near if other not in names][:_BESIDE]
-        without = self._boosted(frozenset(names))
+        beside, without = self._beside(names), self._boosted(frozenset(names))
         return self._gain(self._with_terms(without, beside), self._with_terms(without, [*beside, *names]))
+
+    def _beside(self, names: Sequence[str]) -> list[str]:
+        near = [other for other, share in self._reproduced(names[0]).items() if share >= _WORTH_A_PARTNER]
+        return [other for other in near if other not in names][:_BESIDE]
+
+    def _slope_is_under(self, name: str, share: float) -> bool:
+        """Whether the steepest slope that the rows allow an ordered column would gain less than this.
+
+        A held-out gain's error shrinks with the fitted slope, so a slope that is small by luck seems sure.
+        """
+        if not self.rows.table[name].ordered:
+            return True
+        rows, beside = self.rows, self._beside([name])
+        logits = self._with_terms(self._boosted(frozenset([name])), beside)
+        known = np.hstack([self._within_groups(logits[:, None]), *map(self._terms, beside)])
+        said = self._said(name)
+        new = said - known @ np.linalg.lstsq(known, said)[0]
+        score = Estimate.mean(new * (rows.truth - expit(logits)), rows.weights, rows.people)
+        steepest = abs(score.value) / score.error + _ONE_SIDED if score.error else 0
+        return steepest**2 / (2 * effective_people(rows.weights, rows.people)) < share * self._entropy
 
     def _is_signal(self, names: Sequence[str], by_terms: Estimate) -> bool:
         """Trees see interactions. Added terms see less, but are steady enough to show an absence."""

@@ -5,6 +5,8 @@ import pandas as pd
 import pytest
 from sklearn.ensemble import RandomForestClassifier
 
+import auditor
+
 
 def explained(lending, frame, model, **options):
     result = lending.audit(frame, model, alternatives=False, **options)
@@ -202,3 +204,19 @@ def test_noise_that_carries_a_share_by_chance_is_no_stand_in(lending):
     columns = lending.audit(frame, lambda rows: rows.noise + 0.2 * rows.skill).model.columns
     assert columns[1].gap_share > 0.1
     assert [own.verdict for own in columns[:2]] == ["own-signal", None]
+
+
+@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.slow
+def test_a_faint_signal_beside_a_strong_one_is_no_stand_in(seed):
+    rng = np.random.default_rng([3000, seed])
+    member = rng.random(3000) < 0.4
+    income = rng.normal(size=3000) - 0.5 * member
+    tract = income + 0.5 * rng.normal(size=3000) - member
+    repaid = rng.random(3000) < 1 / (1 + np.exp(0.8 * member - income - 0.3 * tract - 0.5))
+    frame = pd.DataFrame({"income": income, "tract": tract, "group": np.where(member, "B", "A")})
+    options = {"label": "repaid", "alternatives": False, "plain": True, "seed": seed}
+    result = auditor.audit_model(
+        frame.assign(repaid=repaid), "group", model=lambda rows: rows.income + rows.tract, **options
+    )
+    assert {one.column: one.verdict for one in result.model.columns}["tract"] != "stands-in"
