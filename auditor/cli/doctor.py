@@ -4,6 +4,7 @@ import subprocess
 import sys
 from collections.abc import Callable
 from functools import partial
+from importlib import import_module
 from typing import Annotated
 
 import typer
@@ -20,6 +21,10 @@ def doctor(
 ) -> None:
     """Say which optional parts work, and how to get the others."""
     from auditor.runtime import Run
+
+    # Threads that import one package side by side can each meet it half loaded.
+    for module in ("auditor.logic.popper.process", "auditor.logic.prolog.bridge"):
+        import_module(module)
 
     parts: dict[str, Callable[[], str]] = {
         "clingo (--engine clingo)": partial(_imports, "clingo", "proxy-auditor"),
