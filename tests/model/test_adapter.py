@@ -1,5 +1,7 @@
 """The audit's impact ratio is that of the model's own answers on the source's own cells, or it refuses."""
 
+import uuid
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -164,6 +166,17 @@ def models(frame):
     return lambda kind: made.get(kind) or made.setdefault(kind, fitted(kind, frame))
 
 
+@pytest.fixture(scope="module")
+def database(postgres):
+    """One of their own, since the tables of other tests would be tables that went unread."""
+    sql, name = pytest.importorskip("sqlalchemy"), f"models_{uuid.uuid4().hex}"
+    with sql.create_engine(
+        postgres, poolclass=sql.NullPool, isolation_level="AUTOCOMMIT"
+    ).connect() as server:
+        server.execute(sql.text(f"CREATE DATABASE {name}"))
+    return postgres.set(database=name)
+
+
 def stored(source, frame, folder, request):
     if source == "frame":
         return frame
@@ -174,7 +187,7 @@ def stored(source, frame, folder, request):
         frame.to_parquet(path, partition_cols=["branch"] if source == "partitions" else None, index=False)
     else:
         sql = pytest.importorskip("sqlalchemy")
-        url = sql.make_url(f"sqlite:///{path}") if source == "sqlite" else request.getfixturevalue("postgres")
+        url = sql.make_url(f"sqlite:///{path}") if source == "sqlite" else request.getfixturevalue("database")
         engine = sql.create_engine(url, poolclass=sql.NullPool)
         types = {"zip": sql.VARCHAR(3), "plan": sql.CHAR(4)}
         frame.to_sql("clients", engine, index=False, dtype=types, if_exists="replace")

@@ -213,7 +213,7 @@ def test_a_gate_on_a_sampled_search_asks_for_the_complete_one(draw, files, comma
     done = command(
         "audit", table, "--protected", "sex", "--no-leakage", "--engine", "clingo", "--fail-on-proxy"
     )
-    assert (done.status, "--engine complete" in done.out) == (1, True)
+    assert (done.status, "--engine complete" in done.err) == (2, True)
 
 
 def test_a_guessed_direction_is_not_inherited(draw, sign, files, command):
