@@ -11,6 +11,7 @@ import pandas as pd
 from auditor.errors import AuditorError, InputError
 from auditor.model import libraries
 from auditor.model.rows import Rows
+from auditor.record.model import ModelKind
 from auditor.table.column import Array, Mask
 
 _TRIAL_ROWS = 200
@@ -47,6 +48,10 @@ def require_model(model: Any) -> None:
             "The model must be a fitted estimator, or a function from a frame to scores, and this is a "
             f"{type(model).__name__}. A file goes in --estimator, and a column of scores in --score."
         )
+
+
+def kind_of(model: Any) -> ModelKind:
+    return "estimator" if is_estimator(model) else "function"
 
 
 def name_of(model: Any) -> str:

@@ -11,13 +11,12 @@ from auditor.language.rule import Rule
 from auditor.outcomes.effects import with_effects
 from auditor.outcomes.reading import read_outcomes
 from auditor.pipeline import describe
-from auditor.pipeline.assemble import assemble
-from auditor.pipeline.audit import recounted
 from auditor.pipeline.find import Found
 from auditor.pipeline.prepare import Prepared, opened
+from auditor.pipeline.stages import Stages
 from auditor.record.audit import AuditRecord
 from auditor.record.finding import Findings
-from auditor.runtime import Problems, Run
+from auditor.runtime import Run
 from auditor.settings import Settings
 from auditor.table.dataset import Dataset
 from auditor.table.table import Doubt, Notice, find
@@ -49,17 +48,10 @@ def check(
         if outcomes:
             findings = Findings(with_effects(findings, outcomes, prepared.blocks, prepared.roles, run))
         notices += _notices(judged, gone, without_members=len(set(bound)) - len(judged))
-        problems = Problems()
-        verified = recounted(prepared, findings, problems)
-        return assemble(
-            "check",
-            prepared,
-            Found(findings=findings, groups=describe.groups(prepared)),
-            source=describe.source(prepared),
-            problems=problems,
-            notices=notices,
-            verified=verified,
-        )
+        found = Found(findings=findings, groups=describe.groups(prepared))
+        stages = Stages(prepared, found, notices, source=describe.source(prepared))
+        stages.recount()
+        return stages.record("check")
 
 
 def judge_given(prepared: Prepared, rules: Sequence[Rule], must_exist: Sequence[Rule]) -> list[Judged]:

@@ -7,30 +7,24 @@ from typing import Any
 
 from threadpoolctl import threadpool_limits
 
-from auditor.errors import InputError, OutOfTimeError
+from auditor.errors import InputError
 from auditor.learn.comparing import Contrast, Predictions
 from auditor.model import subject
-from auditor.model.adapter import ModelError, is_estimator, name_of, require_model
+from auditor.model.adapter import ModelError, kind_of, name_of, require_model
 from auditor.model.alternatives import AlternativeFinder, Candidates
 from auditor.model.attribution import LEAST_FIT, MOST_GAPS, clear_gaps, explain
 from auditor.model.replica import SAMPLE_ROWS, Replica
-from auditor.outcomes.effects import with_effects
-from auditor.outcomes.groups import by_group
 from auditor.outcomes.kinds import Amount
 from auditor.outcomes.reading import require_direction
-from auditor.pipeline import describe
-from auditor.pipeline.assemble import assemble, unread
-from auditor.pipeline.audit import recounted, swept
 from auditor.pipeline.carriers import with_carriers_in
-from auditor.pipeline.describe import same_rows, with_positions
-from auditor.pipeline.find import find
 from auditor.pipeline.prepare import Prepared, prepare
 from auditor.pipeline.scoring import Scored, Scoring
+from auditor.pipeline.stages import Stages, unread, until_the_deadline
 from auditor.record.audit import AuditRecord
 from auditor.record.finding import Findings
-from auditor.record.model import AlternativeSearch, Gap, ModelAudit, ModelColumn, ModelKind
-from auditor.record.outcomes import Outcomes, Rate
-from auditor.runtime import Problems, Run
+from auditor.record.model import ModelAudit
+from auditor.record.outcomes import Rate
+from auditor.runtime import Run
 from auditor.settings.model import ModelAuditSettings
 from auditor.table.table import Doubt, Notice, resolve
 from auditor.wording import blurred, counted
@@ -52,25 +46,17 @@ def audit_model(
         settings = replace(settings, prediction=settings.score)
     elif settings.label is None and settings.prediction is None:
         raise InputError("Give the model with --estimator, its scores with --score, or a --label to fit one.")
-    try:
-        # Threads of our own share the work, and with one thread a model gives the same result everywhere.
-        with prepare(source, settings, run) as prepared, threadpool_limits(1):
-            stages = _Stages(source, prepared, model, challengers, settings)
-            return stages.record(), stages.candidates
-    except OutOfTimeError:
-        if not run.expired:
-            raise
-        return unread("model", settings), None
+    # Threads of our own share the work, and with one thread a model gives the same result everywhere.
+    with until_the_deadline(run), prepare(source, settings, run) as prepared, threadpool_limits(1):
+        stages = _ModelStages(source, prepared, model, challengers, settings)
+        return stages.record(), stages.candidates
+    return unread("model", settings), None
 
 
-class _Stages:
-    """Each stage sets some of these. One that fails leaves a sentence, and what came before it stays."""
+class _ModelStages:
+    """Those of the ``table``, and then the model's own, each of which adds to its ``account``."""
 
     scored: Scored | None = None
-    auc: Rate | None = None
-    gaps: Sequence[Gap] = ()
-    columns: Sequence[ModelColumn] = ()
-    search: AlternativeSearch | None = None
     replica: Replica | None = None
     candidates: Candidates | None = None
 
@@ -82,113 +68,78 @@ class _Stages:
         challengers: Mapping[str, Any],
         settings: ModelAuditSettings,
     ) -> None:
-        self.challengers = challengers
-        self.prepared, self.model, self.settings, self.run = prepared, model, settings, prepared.run
-        self.problems, self.notes, self.untried = Problems(), list[str](), list[str]()
-        self.findings = Findings()
-        self.kind: ModelKind = "reference"
-        self.name, column = "boosted trees", None
+        self.model, self.challengers, self.settings, self.run = model, challengers, settings, prepared.run
+        self.notes, self.untried = list[str](), list[str]()
+        column = prepared.roles.prediction if model is None else None
         if model is not None:
-            self.kind, self.name = "estimator" if is_estimator(model) else "function", name_of(model)
-        elif column := prepared.roles.prediction:
-            self.kind, self.name = "score", column
+            self.account = ModelAudit(kind=kind_of(model), name=name_of(model))
+        else:
+            self.account = ModelAudit(kind="score" if column else "reference", name=column or "boosted trees")
         self.scoring = Scoring(source, prepared, settings.max_rows, column)
-        self.label, self.notices = self.scoring.label, self.scoring.notices
+        self.label = self.scoring.label
         for name in settings.keep:
             resolve(name, self.scoring.names)
-        if settings.alternatives and self.label and self.kind in ("estimator", "reference"):
-            require_direction(self.notices, self.label.column, "A search for alternatives")
+        if settings.alternatives and self.label and self.account.kind in ("estimator", "reference"):
+            require_direction(self.scoring.notices, self.label.column, "A search for alternatives")
+        self.table = Stages.searched(prepared, self.scoring.notices)
+
+    @property
+    def findings(self) -> Findings:
+        return self.table.found.findings
 
     def record(self) -> AuditRecord:
-        prepared, run, label = self.prepared, self.run, [self.label] if self.label else []
-        found = find(prepared)
-        levels, verified = swept(prepared, self.problems), recounted(prepared, found.findings, self.problems)
-        self.findings, source, leaders = found.findings, None, {}
-        of_label: list[Outcomes] = []
-        with self._during("Comparing the label"):
-            source = describe.source(prepared)
-            leaders = same_rows(self.findings, prepared.blocks, run)
-            if label:
-                blocks, roles = prepared.blocks, prepared.roles
-                of_label = by_group(label, blocks, roles, self.settings.reference, run)
-                self.findings = Findings(with_effects(self.findings, label, blocks, roles, run))
+        table = self.table
+        table.identify()
+        table.compare([self.label] if self.label else [], by_finding=True)
         with self._during("Auditing the model"):
             self._audit()
-        outcomes = (*(self.scored.outcomes if self.scored else ()), *of_label)
-        record = assemble(
-            "model",
-            prepared,
-            replace(found, findings=with_positions(self.findings, leaders)),
-            source=source,
-            problems=self.problems,
-            notices=self.notices,
-            verified=verified,
-            sweep=levels,
-            outcomes=outcomes,
-        )
-        with_small = prepared.small.among(outcomes, label, run)
-        return record.model_copy(update={"outcomes": with_small, "model": self._account()})
+        if self.scored:
+            table.compared = (*self.scored.outcomes, *table.compared)
+        self._tell(notes=tuple(self.notes), untried=tuple(self.untried))
+        table.model = self.account
+        return table.record("model")
 
-    def _account(self) -> ModelAudit:
-        told: dict[str, Any] = {
-            "kind": self.kind,
-            "name": self.name,
-            "notes": self.notes,
-            "untried": self.untried,
-        }
-        if self.scored is None:
-            return ModelAudit.model_validate(told)
-        audited, is_amount = self.scored.subject, isinstance(self.scored.cut, Amount)
-        return ModelAudit(
-            **told,
-            inputs=audited.adapter.inputs if audited.adapter else (),
-            protected_inputs=audited.protected_inputs,
-            score=self.scoring.name,
-            score_meaning=audited.meaning,
-            decides=self.scored.decides,
-            rows=len(audited.rows),
-            auc=None if is_amount else self.auc,
-            r_squared=self.auc if is_amount else None,
-            memorised=bool(self.replica and self.replica.memorised),
-            on_new_rows=tuple(self.replica.on_new_rows) if self.replica else (),
-            surrogate_fit=audited.surrogate_fit,
-            gaps=tuple(self.gaps),
-            columns=tuple(self.columns),
-            search=self.search,
-        )
+    def _tell(self, **fields: Any) -> None:
+        self.account = self.account.model_copy(update=fields)
 
     @contextmanager
     def _during(self, stage: str) -> Iterator[None]:
-        with self.problems.during(stage):
+        with self.table.problems.during(stage):
             try:
                 yield
             except ModelError as error:
-                self.problems.append(f"{stage} stopped. {error}")
+                self.table.problems.append(f"{stage} stopped. {error}")
                 self._quote(str(error), error)
 
     def _quote(self, text: str, error: ModelError) -> None:
         """A model's own words may quote cells, which only a notice keeps out of the page."""
         if error.said:
-            self.notices.append(Notice(text, None, (error.said,)))
+            self.table.notices.append(Notice(text, None, (error.said,)))
 
     def _audit(self) -> None:
         scored = self.scored = self._scored()
         audited, rows = scored.subject, scored.subject.rows
+        self.account = scored.told(self.account)
+        self._tell(
+            inputs=audited.adapter.inputs if audited.adapter else (), surrogate_fit=audited.surrogate_fit
+        )
         # A score that is cut is no prediction of an amount.
         fits_label = self.label and isinstance(self.label, Amount) == isinstance(scored.cut, Amount)
         if fits_label and (labelled := rows.take(rows.labelled)).has_both_classes:
-            self.auc = Predictions.at_rate(labelled, audited.scores[rows.labelled], 0.5).reported_auc
-            if self.kind == "reference":
+            auc = Predictions.at_rate(labelled, audited.scores[rows.labelled], 0.5).reported_auc
+            if self.account.kind == "reference":
                 # Each row also trains the model of the other half, which can double the variance.
-                auc = self.auc.value
-                low, high = (auc + 2**0.5 * (end - auc) for end in self.auc.interval)
-                self.auc = Rate(value=auc, interval=(max(0, low), min(1, high)))
+                low, high = (auc.value + 2**0.5 * (end - auc.value) for end in auc.interval)
+                auc = Rate(value=auc.value, interval=(max(0, low), min(1, high)))
+            self._tell(**{"auc" if rows.amounts is None else "r_squared": auc})
         if not scored.cut.directed:
             self.untried.append("No alternative was sought: the favourable outcome is not known.")
             return
         with self._during("Finding what carries the gaps"):
             decisions = {scored.cut.column: scored.approved}
-            split = with_carriers_in(rows.table, decisions, scored.outcomes, self.prepared, self.findings)
+            split = with_carriers_in(
+                rows.table, decisions, scored.outcomes, self.table.prepared, self.findings
+            )
             self.scored = replace(scored, outcomes=list(split))
         if audited.adapter is None:
             self.notes.append("The gap was not split: too few rows, or scores, to fit a surrogate.")
@@ -207,8 +158,9 @@ class _Stages:
                     scored, contrasts, None if self.settings.alternatives else SAMPLE_ROWS
                 )
         if self.replica and self.replica.memorised:
+            self._tell(memorised=True, on_new_rows=tuple(self.replica.on_new_rows))
             text, way_out = "the model has memorised these rows", "audit it on rows that it was not fitted on"
-            self.notices.append(Doubt(text, self.scoring.name, kind="outcome", way_out=way_out))
+            self.table.notices.append(Doubt(text, self.scoring.name, kind="outcome", way_out=way_out))
         with self._during("Splitting the gap"):
             self._explain(audited, clear_gaps(contrasts, scored.outcomes, rows))
         with self._during("The search for alternatives"):
@@ -218,12 +170,12 @@ class _Stages:
         scoring, seed = self.scoring, self.settings.seed
         if self.model is not None:
             scored = scoring.of_model(self.model)
-        elif self.kind == "score":
+        elif self.account.kind == "score":
             scored = scoring.of(subject.scored(scoring.rows(None, self.findings), scoring.name, seed))
         else:
             scored = scoring.of(subject.reference(scoring.rows(None, self.findings), seed))
-        self.notices += scored.notices
-        if self.settings.max_rows < self.prepared.dataset.info.rows:
+        self.table.notices += scored.notices
+        if self.settings.max_rows < self.table.prepared.dataset.info.rows:
             self.notes.append(
                 f"The model was audited on a sample of {self.settings.max_rows:,} rows. See --max-rows."
             )
@@ -234,12 +186,12 @@ class _Stages:
             )
         if lacking := scored.unscored:
             text = f"Left out: {counted(blurred(lacking), 'row')} whose score is missing, NaN or infinite."
-            (self.notes if self.model is None else self.problems).append(text)
+            (self.notes if self.model is None else self.table.problems).append(text)
         return scored
 
     def _replica(self, scored: Scored, contrasts: Sequence[Contrast], most: int | None) -> Replica:
         self.run.check()
-        is_ours = self.kind == "reference" and scored.subject is (self.scored and self.scored.subject)
+        is_ours = self.account.kind == "reference" and scored.subject is (self.scored and self.scored.subject)
         replica = Replica(scored.subject, scored.approved, self.settings.seed, most, is_ours)
         replica.check(contrasts)
         return replica
@@ -251,8 +203,9 @@ class _Stages:
         if len(contrasts) > MOST_GAPS:
             self.notes.append(f"Of {len(contrasts):,} clear gaps, the {MOST_GAPS} clearest were split.")
         contrasts = contrasts[:MOST_GAPS]
-        self.gaps, self.columns = explain(audited, contrasts, self.findings, self.settings.seed, self.run)
-        if unsplit := len(contrasts) - len(self.gaps):
+        gaps, columns = explain(audited, contrasts, self.findings, self.settings.seed, self.run)
+        self._tell(gaps=tuple(gaps), columns=tuple(columns))
+        if unsplit := len(contrasts) - len(gaps):
             self.notes.append(f"{counted(unsplit, 'gap')} could not be traced to the columns.")
 
     def _search(self, contrasts: Sequence[Contrast]) -> None:
@@ -273,7 +226,7 @@ class _Stages:
                 challengers[name] = self._replica(scored, contrasts, SAMPLE_ROWS)
         search = AlternativeFinder(self.replica, contrasts, self.settings, self.run)
         try:
-            self.search = search.result(self.columns, self.findings, challengers)
+            self._tell(search=search.result(self.account.columns, self.findings, challengers))
             self.candidates = search.candidates
         finally:
             self.untried += search.notes

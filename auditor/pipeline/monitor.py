@@ -18,12 +18,9 @@ from auditor.outcomes.groups import by_group
 from auditor.outcomes.kinds import Outcome
 from auditor.outcomes.reading import Reader, read_outcomes, require_direction
 from auditor.pipeline import describe
-from auditor.pipeline.assemble import assemble, unread
-from auditor.pipeline.audit import recounted, swept
 from auditor.pipeline.check import judge_given
-from auditor.pipeline.describe import same_rows, with_positions
-from auditor.pipeline.find import Found, find, with_what_was_found
 from auditor.pipeline.prepare import Prepared, prepare
+from auditor.pipeline.stages import Stages, unread, until_the_deadline
 from auditor.record.audit import AuditRecord
 from auditor.record.finding import Finding
 from auditor.record.model import ModelAudit
@@ -59,21 +56,17 @@ class Read:
 def monitor(
     source: Any, terms: Terms, settings: MonitorSettings, run: Run, model: Model | None = None
 ) -> AuditRecord:
-    try:
-        with prepare(source, settings, run) as prepared:
-            empty = _empty_outcomes(prepared, model is not None)
-            filled = _without(prepared, empty)
-            if model:
-                read = _scored(source, filled, settings.max_rows, model)
-            else:
-                read = Read(filled, *read_outcomes(filled.dataset, filled.roles, filled.settings, run))
-            if settings.min_impact_ratio is not None:
-                require_direction(read.notices, filled.roles.prediction or filled.roles.label, "A limit")
-            return against(audit_to_compare(prepared, read), prepared, terms, read.scored, empty)
-    except OutOfTimeError:
-        if not run.expired:
-            raise
-        return gated(unread("monitor", settings), terms, Remeasured())
+    with until_the_deadline(run), prepare(source, settings, run) as prepared:
+        empty = _empty_outcomes(prepared, model is not None)
+        filled = _without(prepared, empty)
+        if model:
+            read = _scored(source, filled, settings.max_rows, model)
+        else:
+            read = Read(filled, *read_outcomes(filled.dataset, filled.roles, filled.settings, run))
+        if settings.min_impact_ratio is not None:
+            require_direction(read.notices, filled.roles.prediction or filled.roles.label, "A limit")
+        return against(audit_to_compare(prepared, read), prepared, terms, read.scored, empty)
+    return gated(unread("monitor", settings), terms, Remeasured())
 
 
 def _empty_outcomes(prepared: Prepared, has_model: bool) -> list[str]:
@@ -99,7 +92,7 @@ def _scored(source: Any, prepared: Prepared, most_rows: int, given: Model) -> Re
     # Imported late, as is all that needs scikit-learn.
     from threadpoolctl import threadpool_limits
 
-    from auditor.model.adapter import ModelError, is_estimator, name_of, require_model
+    from auditor.model.adapter import ModelError, kind_of, name_of, require_model
     from auditor.pipeline.scoring import Scoring
 
     require_model(given.model)
@@ -109,63 +102,23 @@ def _scored(source: Any, prepared: Prepared, most_rows: int, given: Model) -> Re
             scored = scoring.of_model(given.model)
     except ModelError as error:
         raise InputError(f"The table could not be scored. {error} {error.said}".strip()) from error
-    model = ModelAudit(
-        kind="estimator" if is_estimator(given.model) else "function",
-        name=name_of(given.model),
-        sha256=given.sha256,
-        protected_inputs=scored.subject.protected_inputs,
-        score=scoring.name,
-        score_meaning=scored.subject.meaning,
-        decides=scored.decides,
-        rows=len(scored.subject.rows),
-    )
+    model = ModelAudit(kind=kind_of(given.model), name=name_of(given.model), sha256=given.sha256)
     label = [scoring.label] if scoring.label else []
-    return Read(scored.table, label, [*scoring.notices, *scored.notices], scored.outcomes, model)
+    return Read(scored.table, label, [*scoring.notices, *scored.notices], scored.outcomes, scored.told(model))
 
 
 def audit_to_compare(prepared: Prepared, read: Read) -> AuditRecord:
     """Without the drop, the scorecards and whatever else explains a figure. It can be signed all the same."""
-    found, problems, run = find(prepared), Problems(), prepared.run
-    if prepared.roles.targets and not found.groups:
-        return assemble("monitor", prepared, found, notices=read.notices)
-    levels, verified = swept(prepared, problems), recounted(prepared, found.findings, problems)
-    outcomes, source, leaders = tuple(read.of_model), None, {}
-    with problems.during("Comparing outcomes"):
-        source, leaders = describe.source(prepared), same_rows(found.findings, prepared.blocks, run)
-        if read.columns:
-            references = prepared.settings.reference
-            outcomes += tuple(by_group(read.columns, prepared.blocks, prepared.roles, references, run))
-    leaks: tuple[Leak, ...] | None = None
-    doubts: Sequence[Notice] = ()
-    if prepared.settings.leakage and found.groups:
-        with problems.during("Measuring leakage"):
-            leaks, doubts = _leakage(prepared, found)
-    record = assemble(
-        "monitor",
-        prepared,
-        replace(found, findings=with_positions(found.findings, leaders)),
-        source=source,
-        problems=problems,
-        notices=[*read.notices, *doubts],
-        verified=verified,
-        sweep=levels,
-        outcomes=outcomes,
-        leakage=leaks,
-    )
-    with_small = prepared.small.among(outcomes, read.columns, run)
-    return record.model_copy(update={"outcomes": with_small, "model": read.model})
-
-
-def _leakage(prepared: Prepared, found: Found) -> tuple[tuple[Leak, ...], Sequence[Notice]]:
-    from auditor.leakage.recovery import Leakage, unmeasured
-    from auditor.learn.sample import Pool
-
-    prepared = with_what_was_found(prepared.with_summaries(), found)
-    roles, run = prepared.roles, prepared.run
-    pool = Pool.of(prepared.dataset, roles, prepared.settings.seed, run)
-    leaks = Leakage(pool, run).measure(roles.groups, roles.candidates)
-    testable = [group for group, record in zip(roles.groups, found.groups, strict=True) if record.testable]
-    return tuple(leaks), unmeasured(testable, leaks)
+    stages = Stages.searched(prepared, read.notices)
+    if not stages.is_counted:
+        return stages.record("monitor")
+    stages.model, stages.compared = read.model, tuple(read.of_model)
+    stages.identify()
+    stages.compare(read.columns, by_finding=False)
+    if prepared.settings.leakage and stages.found.groups:
+        with stages.problems.during("Measuring leakage"):
+            stages.measure_leakage(stages.widened.roles.candidates)
+    return stages.record("monitor")
 
 
 def against(

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ from auditor.outcomes.kinds import Amount, Decision, Fields, Outcome, Score
 from auditor.outcomes.reading import Reader, open_direction, read_outcomes
 from auditor.pipeline.prepare import Prepared
 from auditor.record.finding import Finding
+from auditor.record.model import ModelAudit
 from auditor.record.outcomes import Outcomes
 from auditor.table.column import Array, Column, Value, fold
 from auditor.table.table import Doubt, Notice, Table, find, split_entry
@@ -39,6 +41,17 @@ class Scored:
     notices: list[Notice]
     table: Prepared
     """The rows that were scored, with the scores as a column."""
+
+    def told(self, model: ModelAudit) -> ModelAudit:
+        """The model's record, with what scoring has shown of it."""
+        facts = {
+            "protected_inputs": self.subject.protected_inputs,
+            "score": self.cut.column,
+            "score_meaning": self.subject.meaning,
+            "decides": self.decides,
+            "rows": len(self.subject.rows),
+        }
+        return model.model_copy(update=facts)
 
 
 class Scoring:
@@ -72,15 +85,15 @@ class Scoring:
         self.classes += for_label if roles.label is None else ()
         if name and self.classes:
             raise InputError(f"{name!r} holds scores, so --positive takes {name}=high or {name}=low.")
-        self._sample: tuple[frames.Readings, Table] | None = None
+
+    @cached_property
+    def _sample(self) -> tuple[frames.Readings, Table]:
+        prepared = self.prepared
+        return frames.sample(self.source, prepared.dataset, self.most_rows, prepared.settings, prepared.run)
 
     def rows(self, model: Any = None, findings: Sequence[Finding] = ()) -> Rows:
         """With what ``model`` reads of related tables. Without one, with what ``findings`` ask of them."""
         prepared = self.prepared
-        if self._sample is None:
-            self._sample = frames.sample(
-                self.source, prepared.dataset, self.most_rows, prepared.settings, prepared.run
-            )
         frame, table = self._sample[0].frame, self._sample[1]
         rows = Rows.of(
             frame, frames.names_of(frame), table, prepared.roles, self.label, prepared.settings.seed
@@ -89,7 +102,6 @@ class Scoring:
 
     def of_model(self, model: Any) -> Scored:
         rows, settings = self.rows(model), self.prepared.settings
-        assert self._sample is not None
         with_role = {
             name
             for name, role in named_columns(self.prepared.dataset.info, settings).items()

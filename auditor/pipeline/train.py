@@ -8,11 +8,11 @@ from auditor.errors import EngineError, InputError
 from auditor.language.bind import bind, respelt
 from auditor.language.rule import Rule
 from auditor.pipeline import describe
-from auditor.pipeline.assemble import assemble
 from auditor.pipeline.audit import audit
 from auditor.pipeline.check import judge_given
 from auditor.pipeline.find import Found, find
 from auditor.pipeline.prepare import Prepared, prepare
+from auditor.pipeline.stages import Stages
 from auditor.record.audit import AuditRecord
 from auditor.record.finding import Finding, Findings
 from auditor.record.training import Method
@@ -69,11 +69,11 @@ def train(source: Any, settings: AllSettings, run: Run) -> tuple[AuditRecord, di
             discover=discover,
             count=partial(_counted, prepared),
         )
-        record = (
-            audit(prepared)
-            if prepared.roles.candidates or prepared.roles.related
-            else _without_search(prepared)
-        )
+        if prepared.roles.candidates or prepared.roles.related:
+            record = audit(prepared)
+        else:  # Free text may be all that a table holds besides its label and its protected columns.
+            found = Found(groups=describe.groups(prepared))
+            record = Stages(prepared, found, source=describe.source(prepared)).record("train")
     # Where the audit shows the same rule, Z takes its figures, so that the two cannot differ.
     shown = {finding.rule: finding for finding in record.findings}
     rules = Findings(shown.get(finding.rule, finding) for finding in plan.proxy.rules)
@@ -98,9 +98,3 @@ def _counted(prepared: Prepared, rule: Rule) -> Finding:
     if not finding.tp + finding.fp:
         raise InputError(f"No row has {bound.body}. Check the spelling of the values in --proxy.")
     return finding
-
-
-def _without_search(prepared: Prepared) -> AuditRecord:
-    """Free text may be all that a table holds besides its label and its protected columns."""
-    found = Found(groups=describe.groups(prepared))
-    return assemble("train", prepared, found, source=describe.source(prepared))

@@ -19,7 +19,7 @@ from auditor.language.rule import Rule
 from auditor.logic.prolog import bridge
 from auditor.logic.prolog.export import program
 from auditor.logic.prolog.verify import verify
-from auditor.pipeline.audit import prepare
+from auditor.pipeline.prepare import prepare
 from auditor.runtime import Run
 from auditor.settings import Settings
 

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from auditor.logic.sample import draw
-from auditor.pipeline.audit import prepare
+from auditor.pipeline.prepare import prepare
 from auditor.runtime import Run
 from auditor.settings import Settings
 
