@@ -1,11 +1,12 @@
 """A table too large to hold: typed by passes over its parts, then read again part by part."""
 
 import itertools
+import pickle
+import shutil
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
-from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -15,7 +16,7 @@ import pyarrow as pa
 from auditor.reading.cells import native_kind
 from auditor.reading.column_types.convert import convert
 from auditor.reading.column_types.decide import Conversion, decide
-from auditor.reading.column_types.distinct import DistinctCells, distinct, encode
+from auditor.reading.column_types.distinct import DistinctCells, encode
 from auditor.reading.column_types.options import ColumnOptions
 from auditor.reading.column_types.profile import Profile, needs_profile, profile_of
 from auditor.reading.column_types.summary import ValueCounts, describe
@@ -23,7 +24,7 @@ from auditor.reading.raw import RawPart, RawTable
 from auditor.reading.read import table_info
 from auditor.runtime import Run
 from auditor.settings import ReadSettings
-from auditor.table.column import Array, Column, narrow
+from auditor.table.column import Column, narrow
 from auditor.table.dataset import Dataset, Parts, add
 from auditor.table.table import Table
 
@@ -33,8 +34,8 @@ U = TypeVar("U")
 Numbered = tuple[int, RawPart]
 """A part and its place among the parts."""
 
-_SLOW_TO_SORT = 1 << 16
-"""So many distinct values in one column of a part."""
+_LEFT_FREE = 0.1
+"""The share of the temporary folder's disk that kept columns never take."""
 
 _RUN: ContextVar[Run | None] = ContextVar("run", default=None)
 """The run of the pass on this thread. A large part takes seconds, so the time is checked at each column."""
@@ -46,26 +47,28 @@ def _check_time() -> None:
 
 
 def _cells(numbered: Numbered, position: int, scratch: Path | None) -> DistinctCells:
+    """Decoding and sorting a column is most of a pass, so the first pass keeps its result for the others."""
     _check_time()
     place, part = numbered
-    sort = partial(_sorted_once, scratch / f"{place}-{position}.npy") if scratch else None
-    return encode(part.read(position), sort)
+    path = scratch and scratch / f"{place}-{position}"
+    if path and path.exists():
+        with path.open("rb") as file:
+            values, codes, counts = pickle.load(file)  # Ours, in a folder that no one else can write to.
+        return DistinctCells(values, codes, counts.astype(np.int64))
+    cells = encode(part.read(position))
+    if path:
+        _keep(cells, path)
+    return cells
 
 
-def _sorted_once(path: Path, cells: Array) -> tuple[Array, Array]:
-    """Sorting numbers that hardly repeat is most of a pass, so their ranks are kept for the next."""
-    if path.exists():
-        ranks = np.load(path)
-        values = np.empty(int(ranks.max()) + 1, cells.dtype)
-        values[ranks] = cells
-        return values, ranks
-    values, ranks = distinct(cells)
-    if len(values) >= _SLOW_TO_SORT:
-        with suppress(OSError):  # Without room for them, they are only sorted again.
-            unfinished = path.with_suffix(".unfinished.npy")
-            np.save(unfinished, narrow(ranks, len(values)))
+def _keep(cells: DistinctCells, path: Path) -> None:
+    """Without room for them, they are only decoded again."""
+    with suppress(OSError):
+        disk, unfinished = shutil.disk_usage(path.parent), path.with_suffix(".unfinished")
+        if disk.free > _LEFT_FREE * disk.total:
+            with unfinished.open("wb") as file:
+                pickle.dump((cells.values, cells.codes, narrow(cells.counts, cells.counts.max())), file, 5)
             unfinished.rename(path)
-    return values, ranks
 
 
 @dataclass(frozen=True)

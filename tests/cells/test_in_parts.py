@@ -1,11 +1,15 @@
 """Streamed and on Dask, every kind of formula gives what it gives in memory."""
 
+import pickle
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
 
 import auditor
 from auditor.pipeline.prepare import prepare
+from auditor.reading import stream
 from auditor.runtime import Run
 from auditor.settings import Settings
 
@@ -79,20 +83,21 @@ def test_a_word_that_only_repeats_one_uncommon_value_is_no_candidate(chunk_rows)
 
 
 @pytest.mark.parametrize("has_room", [True, False])
-def test_numbers_that_are_sorted_once_agree_with_memory(rng, tmp_path, monkeypatch, has_room):
+def test_columns_that_are_decoded_once_agree_with_memory(rng, tmp_path, monkeypatch, has_room):
     member = rng.random(140_000) < 0.4
     pay = np.where(rng.random(len(member)) < 0.01, np.nan, rng.normal(2 * member).round(7))
     frame = pd.DataFrame({"pay": pay, "g": np.where(member, "A", "B")})
-    saved, save = [], np.save
+    saved, save = [], pickle.dump
 
-    def saving(path, ranks):
-        saved.append(path)
-        save(path, ranks if has_room else ranks[:9])
+    def saving(cells, file, protocol):
+        saved.append(Path(file.name))
+        save(cells if has_room else cells[:1], file, protocol)
         if not has_room:
             raise OSError("No space left on device")
 
-    monkeypatch.setattr(np, "save", saving)
+    monkeypatch.setattr(pickle, "dump", saving)
+    monkeypatch.setattr(stream, "_LEFT_FREE", 0)
     streamed = auditor.discover(frame, "g", chunk_rows=70_000, jobs=1)
     assert streamed.findings and streamed.findings == auditor.discover(frame, "g", jobs=1).findings
-    assert (len(saved) == 2) == has_room
+    assert (len(saved) == 4) == has_room
     assert not saved[0].parent.exists()

@@ -1,6 +1,5 @@
 """A column as its distinct cells, so that all later work is done once a value and not once a row."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -48,8 +47,7 @@ def texts(values: Array) -> Arrow:
     return pa.array([str(to_value(value)) for value in values], TEXT)
 
 
-def encode(array: Arrow, sort: Callable[[Array], tuple[Array, Array]] | None = None) -> DistinctCells:
-    """``sort`` stands in for ``distinct``."""
+def encode(array: Arrow) -> DistinctCells:
     if native_kind(array.type) == "text":
         return _encode_text(array)
     if pa.types.is_dictionary(array.type):
@@ -62,7 +60,7 @@ def encode(array: Arrow, sort: Callable[[Array], tuple[Array, Array]] | None = N
     else:
         present = flags(array.is_valid()) if array.null_count else None
         cells = array.drop_null().to_numpy(zero_copy_only=False)
-    values, found = (sort or distinct)(cells)
+    values, found = distinct(cells)
     codes = narrow(found, len(values))
     if len(cells) < rows:
         codes = np.full(rows, len(values), codes.dtype)
