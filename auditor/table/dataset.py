@@ -7,7 +7,7 @@ from typing import Any, Protocol, TypeVar
 import numpy as np
 
 from auditor.runtime import Run
-from auditor.table.column import Array, Column, narrow
+from auditor.table.column import Array, Column, narrow, translate
 from auditor.table.table import Linked, Table, TableInfo
 
 T = TypeVar("T")
@@ -100,11 +100,11 @@ def compact(table: Table) -> Table:
 
 
 def compact_column(column: Column) -> Column:
-    used = np.bincount(column.codes, minlength=len(column.values) + 1)[:-1] > 0
-    size = int(used.sum())
-    codes = column.spread(narrow(np.maximum(used.cumsum() - 1, 0), size), size)
+    used = np.flatnonzero(column.counts[:-1])
+    places = np.full(len(column.counts), len(used), dtype=np.min_scalar_type(len(used)))
+    places[used] = np.arange(len(used))
     written = column.written and compact_column(column.written)
-    return replace(column, values=column.values[used], codes=codes, written=written)
+    return replace(column, values=column.values[used], codes=translate(column.codes, places), written=written)
 
 
 def concatenate(top: Table, bottom: Table) -> Table:

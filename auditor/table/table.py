@@ -171,9 +171,9 @@ class Table:
 
     def take(self, rows: Array) -> "Table":
         """The rows at these positions, or those that a mask selects."""
-        count = int(rows.sum()) if rows.dtype == bool else len(rows)
+        rows = np.flatnonzero(rows) if rows.dtype == bool else rows
         columns = {name: column.take(rows) for name, column in self.columns.items()}
-        return Table(columns, count, linked=self.linked and self.linked.take(rows))
+        return Table(columns, len(rows), linked=self.linked and self.linked.take(rows))
 
     def row_hashes(self) -> Array:
         """A number for each row that depends on its cells alone."""

@@ -19,6 +19,8 @@ from auditor.table.table import RARE, Doubt, Notice
 from auditor.wording import counted
 
 BATCH_CHARACTERS = 1 << 23
+_CHARACTERS_A_COLUMN = 40_000
+"""Arrow goes over a batch once for each column, which is quickest while it fits in the processor's cache."""
 LONGEST_ROW = 1 << 26
 _SAMPLE_LINES, _SAMPLE_SIZE = 50, 20_000
 _QUOTED_CELL = re.compile(r'(?<![^,;\t|\n])"(?>[^"]++|"")*+(?:"|\Z)')
@@ -212,7 +214,8 @@ def _batches(file: File, dialect: Dialect, layout: Layout, notices: list[Notice]
     with file.text() as stream:
         for _ in range(layout.first_line - 1):
             stream.readline()
-        for first_line, text in _stretches(file, stream, dialect, layout.first_line, BATCH_CHARACTERS):
+        size = min(BATCH_CHARACTERS, width * _CHARACTERS_A_COLUMN)
+        for first_line, text in _stretches(file, stream, dialect, layout.first_line, size):
             try:
                 batch = dialect.parse(text, width)
                 after_gap = text.endswith("\n\n") or text == "\n"
