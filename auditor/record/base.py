@@ -35,9 +35,7 @@ class Record(BaseModel):
     It reaches a page or a notebook only if it has a field of the type ``People``, or is a ``Summary``.
     """
 
-    model_config = ConfigDict(
-        frozen=True, defer_build=True, use_attribute_docstrings=True, ser_json_inf_nan="strings"
-    )
+    model_config = ConfigDict(frozen=True, defer_build=True, ser_json_inf_nan="strings")
     withheld: ClassVar[bool] = False
     """True only in a masked copy, for a record whose figures would describe too few people."""
     _origin: Origin = PrivateAttr(default_factory=Origin)

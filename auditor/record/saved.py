@@ -92,16 +92,3 @@ def _with_infinities(record: AuditRecord, text: str | bytes) -> AuditRecord:
         return {**part, "value": number(part["value"])} if is_number else part
 
     return AuditRecord.model_validate(migrated(json.loads(text, object_hook=restored)))
-
-
-def schema() -> dict[str, Any]:
-    """The JSON Schema of a saved audit. ``python -m auditor.record.saved`` prints it."""
-    read, written = (AuditRecord.model_json_schema(mode=mode) for mode in ("validation", "serialization"))
-    # Only the first describes a condition, and only the second has the computed fields.
-    for name, definition in written["$defs"].items():
-        read["$defs"][name]["properties"] = definition["properties"] | read["$defs"][name]["properties"]
-    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **read}
-
-
-if __name__ == "__main__":
-    print(json.dumps(schema(), indent=2))

@@ -15,7 +15,7 @@ from typer.testing import CliRunner
 
 import auditor
 from auditor.cli import app
-from auditor.record.saved import from_json, schema
+from auditor.record.saved import from_json
 from auditor.report.repeat import invocation
 
 GERMAN = str(files("auditor.datasets") / "german.csv.gz")
@@ -53,7 +53,9 @@ def people():
 def test_real_audits_validate_and_render_the_same_from_json(run, people, tmp_path, make):
     audit = run(people)
     text = audit.to_json(tmp_path / "audit.json")
-    jsonschema.validate(json.loads(text), schema())
+    jsonschema.validate(
+        json.loads(text), json.loads(files("auditor.report").joinpath("audit.schema.json").read_text())
+    )
     loaded = auditor.load(tmp_path / "audit.json")
     assert loaded.to_html() == audit.to_html()
     assert loaded.to_csv() == audit.to_csv()

@@ -1,11 +1,14 @@
 import json
+import subprocess
+import sys
 from importlib.resources import files
+from pathlib import Path
 
 import jsonschema
 import pytest
 
 from auditor.errors import InputError
-from auditor.record.saved import from_json, schema, to_json
+from auditor.record.saved import from_json, to_json
 from auditor.report.html import notebook_html, to_html
 from auditor.report.spreadsheet import to_csv
 
@@ -13,8 +16,9 @@ PUBLISHED = json.loads(files("auditor.report").joinpath("audit.schema.json").rea
 
 
 def test_the_published_schema_is_current():
-    command = "python -m auditor.record.saved > auditor/report/audit.schema.json"
-    assert schema() == PUBLISHED, f"Regenerate it: {command}"
+    current = subprocess.check_output([sys.executable, Path(__file__).parents[2] / "tools" / "schema.py"])
+    command = "python tools/schema.py > auditor/report/audit.schema.json"
+    assert json.loads(current) == PUBLISHED, f"Regenerate it: {command}"
     jsonschema.Draft202012Validator.check_schema(PUBLISHED)
 
 
