@@ -24,6 +24,14 @@ from auditor.table.table import RARE, Notice, Table, TableInfo, find, resolve
 _MOST_UNCUT, _MOST_SEGMENTS = 60, 200
 
 
+class NoGroupsError(InputError):
+    """A protected column is empty. In a table that follows a signed one, that fails the gate."""
+
+    def __init__(self, column: str, info: TableInfo) -> None:
+        super().__init__(f"The protected column {column!r} has no value. An audit needs at least two groups.")
+        self.column, self.info = column, info
+
+
 def named_columns(info: TableInfo, settings: Settings) -> dict[str, str]:
     """The role of each column that the options take out of the candidates, under the table's own spelling."""
     if not settings.protected:
@@ -90,11 +98,12 @@ def assign(dataset: Dataset, settings: Settings, run: Run) -> tuple[Roles, list[
         for name, sketch in zip(protected, sketches, strict=True)
         if name not in columns or (sketch.rows >= RARE).sum() > 1
     }
+    if empty := [name for name, sketch in filled.items() if not len(sketch.values)]:
+        raise NoGroupsError(empty[0], info)
     unknown = [name for name in columns if name not in filled]
     pools = tuple(entry for entry in settings.pool if not find(entry.partition("=")[0], unknown))
-    attributes, about_groups = attributes_of(
-        info.columns, filled, replace(settings, pool=pools), reduced=bool(len(dataset.absent))
-    )
+    reduced = bool(len(dataset.absent)) or settings.may_have_one_group
+    attributes, about_groups = attributes_of(info.columns, filled, replace(settings, pool=pools), reduced)
     known = {attribute.column: attribute for attribute in attributes}
     chances = [chances_of(name, columns[name], known.get(name), dataset, settings, run) for name in columns]
     if settings.intersect and unknown:

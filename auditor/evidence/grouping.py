@@ -42,7 +42,7 @@ def attributes_of(
     for name, sketch in sketches.items():
         column, cuts = by_name[name], bands.get(name)
         if len(sketch.values) < 2 and not reduced:
-            held = f"only the value {to_value(sketch.values[0])!r}" if len(sketch.values) else "no value"
+            held = f"only the value {to_value(sketch.values[0])!r}"
             raise InputError(f"The protected column {name!r} has {held}. An audit needs at least two groups.")
         scale = _scale(column, banded=bool(cuts))
         ranked, words = _split(sketch, column.kind, scale)

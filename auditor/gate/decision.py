@@ -35,6 +35,8 @@ class Remeasured:
     leaks: Sequence[Leak] = ()
     held: Sequence[Outcomes] = ()
     """A score's outcomes at the signed share or cutoff, whichever the audit has not."""
+    ungrouped: str | None = None
+    """A protected column that is empty, so that there is no audit."""
 
 
 @dataclass(frozen=True)
@@ -75,6 +77,9 @@ def gated(audit: AuditRecord, terms: Terms, remeasured: Remeasured | None = None
         else:
             gate = gate.model_copy(update=coverage.untested(pair, settings.dropped))
     breaches, unlimited = beyond_limits(audit, settings)
+    if name := remeasured and remeasured.ungrouped:
+        text = f"No row has {name} any more, so nothing can be compared."
+        unlimited = [Uncompared(text=text, fails=True, columns=(name,))]
     failing = audit.findings.confirmed if terms.fail_on_proxy and not is_compared else ()
     changes = {
         "proxies": len(failing),

@@ -39,6 +39,8 @@ _ADDED_TO = ("ignore", "categorical", "numeric", "missing")
 class MonitorSettings(GateSettings, SignedModel, AuditSettings, RetestSettings):
     """All settings of ``monitor``."""
 
+    may_have_one_group = True
+
 
 class SignedScore(NamedTuple):
     column: str

@@ -9,7 +9,7 @@ import numpy as np
 from auditor.errors import InputError
 from auditor.evidence.block import Block
 from auditor.evidence.roles import Roles
-from auditor.language.literal import as_text, typed
+from auditor.language.literal import as_text, held_as
 from auditor.outcomes.direction import favourable_values, plainly, sense_of_amount
 from auditor.outcomes.kinds import Amount, Decision, Outcome, Score, Selection
 from auditor.outcomes.means import HUGE, Mean
@@ -43,10 +43,9 @@ class OutcomeValues:
 
     def meant_by(self, text: str) -> Value | None:
         """The value that a user means by ``text``, if the column has it."""
-        try:
-            wanted = as_text(typed(text, self.kind, ""))
-        except InputError:
+        if (held := held_as(text, self.kind)) is None:
             return None
+        wanted = as_text(held)
         alike = [value for value in self.values if fold(as_text(value)) == fold(wanted)]
         return wanted if wanted in alike else next(iter(alike), None)
 
@@ -78,6 +77,9 @@ class OutcomeValues:
         if may_lack and spelt.keys() <= {"0", "1"}:
             texts = [spelt.get(plainly(text), text) for text in texts]
         found = tuple(value for value in self.values if value in map(self.meant_by, texts))
+        if may_lack and len(self.values) == 1 and not found:  # Nobody has a favourable outcome any more.
+            held = (held_as(text if self.kind == "text" else plainly(text), self.kind) for text in texts)
+            found = tuple(value for value in held if value is not None)
         if (absent := [text for text in texts if not self.has(text)]) and not (may_lack and found):
             shown = ", ".join(map(repr, self.values[:6])) + (", ..." if len(self.values) > 6 else "")
             raise InputError(
@@ -200,9 +202,15 @@ class Reader:
     def _is_cut(self) -> bool:
         return self.settings.cutoff is not None or self.settings.approval_rate is not None
 
+    def _holds_numbers(self, cells: OutcomeValues) -> bool:
+        """What was signed as a score or an amount stays one, even if everyone now has the same."""
+        ends = cells.named_in(self.settings.positive) if self.settings.inherits("positive") else []
+        least = 1 if any(fold(end) in _ENDS for end in ends) else 2
+        return cells.kind == "number" and len(cells.values) >= least
+
     def _holds_amounts(self, label: OutcomeValues) -> bool:
         """Many numbers are amounts, unless --positive names some of them as classes."""
-        if label.kind != "number" or len(label.values) < 2:
+        if not self._holds_numbers(label):
             return False
         if named := label.named_in(self.settings.positive):
             return fold(named[0]) in _ENDS
@@ -212,7 +220,7 @@ class Reader:
     def _holds_scores(self, prediction: OutcomeValues, label: OutcomeValues | None) -> bool:
         """Numbers are scores, unless there are two of them or --positive names one as a class."""
         values, settings = prediction.values, self.settings
-        if prediction.kind != "number" or len(values) < 2:
+        if not self._holds_numbers(prediction):
             return False
         if named := prediction.named_in(settings.positive):
             return fold(named[0]) in _ENDS

@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any
 
 from auditor.errors import InputError, OutOfTimeError
+from auditor.evidence.assign import NoGroupsError
 from auditor.gate.baseline import Pair
 from auditor.gate.decision import Remeasured, Terms, gated
 from auditor.gate.inherit import MonitorSettings, signed_score
@@ -21,7 +22,7 @@ from auditor.pipeline import describe
 from auditor.pipeline.check import judge_given
 from auditor.pipeline.prepare import Prepared, prepare
 from auditor.pipeline.stages import Stages, unread, until_the_deadline
-from auditor.record.audit import AuditRecord
+from auditor.record.audit import AuditRecord, Source
 from auditor.record.finding import Finding
 from auditor.record.model import ModelAudit
 from auditor.record.outcomes import Outcomes
@@ -56,16 +57,21 @@ class Read:
 def monitor(
     source: Any, terms: Terms, settings: MonitorSettings, run: Run, model: Model | None = None
 ) -> AuditRecord:
-    with until_the_deadline(run), prepare(source, settings, run) as prepared:
-        empty = _empty_outcomes(prepared, model is not None)
-        filled = _without(prepared, empty)
-        if model:
-            read = _scored(source, filled, settings.max_rows, model)
-        else:
-            read = Read(filled, *read_outcomes(filled.dataset, filled.roles, filled.settings, run))
-        if settings.min_impact_ratio is not None:
-            require_direction(read.notices, filled.roles.prediction or filled.roles.label, "A limit")
-        return against(audit_to_compare(prepared, read), prepared, terms, read.scored, empty)
+    try:
+        with until_the_deadline(run), prepare(source, settings, run) as prepared:
+            empty = _empty_outcomes(prepared, model is not None)
+            filled = _without(prepared, empty)
+            if model:
+                read = _scored(source, filled, settings.max_rows, model)
+            else:
+                read = Read(filled, *read_outcomes(filled.dataset, filled.roles, filled.settings, run))
+            if settings.min_impact_ratio is not None:
+                require_direction(read.notices, filled.roles.prediction or filled.roles.label, "A limit")
+            return against(audit_to_compare(prepared, read), prepared, terms, read.scored, empty)
+    except NoGroupsError as error:
+        known = {"rows": error.info.rows, "source": Source(name=error.info.name, sha256=error.info.sha256)}
+        record = unread("monitor", settings).model_copy(update={**known, "problems": ()})
+        return gated(record, terms, Remeasured(ungrouped=error.column))
     return gated(unread("monitor", settings), terms, Remeasured())
 
 
@@ -78,10 +84,8 @@ def _empty_outcomes(prepared: Prepared, has_model: bool) -> list[str]:
 
 
 def _without(prepared: Prepared, outcomes: Sequence[str]) -> Prepared:
-    roles, settings = (
-        prepared.roles,
-        prepared.settings.for_columns(lambda name: not table.find(name, outcomes)),
-    )
+    roles = prepared.roles
+    settings = prepared.settings.for_columns(lambda name: not table.find(name, outcomes))
     gone: dict[str, Any] = {
         role: None for role in ("label", "prediction") if getattr(roles, role) in outcomes
     }

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 from auditor.errors import InputError
 from auditor.settings.option import Options, option
@@ -32,6 +32,8 @@ class RoleSettings(Options):
     bands: tuple[str, ...] = option((), "Cut an ordered protected column, as in age=25,40.", "COL=CUTS")
     pool: tuple[str, ...] = option((), "Audit these groups as one, as in 'age=65-74,>74'.", "COL=A,B")
     intersect: bool = option(False, "Also audit combinations of the protected columns.")
+    may_have_one_group: ClassVar[bool] = False
+    """True where a gate will fail on the signed groups that are gone."""
 
     def __post_init__(self) -> None:
         super().__post_init__()

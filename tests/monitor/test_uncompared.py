@@ -115,3 +115,35 @@ def test_a_label_that_a_group_no_longer_has_fails(draw, signed):
     now = draw(1)
     gate = auditor.monitor(now.assign(hired=now.hired.mask(now.race == "black")), signed).gate
     assert (gate.worse[0].kind, gate.worse[0].group, gate.worse[0].after) == ("missing", "black", 1)
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (lambda table: table[table.sex == "M"], "sex"),
+        (lambda table: table[table.age < 30], "age"),
+        (lambda table: table.assign(sex=None), "No row has sex any more"),
+        (lambda table: table.assign(hired="no"), "no reference group has a favourable outcome"),
+    ],
+    ids=["one group", "one band", "no group", "nobody is approved"],
+)
+def test_a_table_that_leaves_nothing_to_compare_fails(draw, files, command, change, cause):
+    arguments = ["monitor", files(change(draw(1))), "--baseline", "signed.json", "--html", "now.html"]
+    result = command(*arguments, "--json", "now.json")
+    assert result.status == 1
+    verdict = result.out.splitlines()[1]
+    assert verdict.startswith("The gate failed") and cause in verdict
+    assert auditor.load("now.json").gate.failed
+
+
+def test_a_label_in_numbers_by_which_nobody_is_approved(draw, sign):
+    table = draw(0).assign(hired=lambda rows: (rows.hired == "yes") * 1)
+    gate = auditor.monitor(table.assign(hired=0), sign(table, ["sex"])).gate
+    assert "no reference group has a favourable outcome" in failing(gate)[0]
+
+
+def test_a_score_that_is_the_same_for_everyone_and_approves_nobody(draw, sign):
+    table = draw(0).assign(score=lambda rows: rows.years * 1.5)
+    signed = sign(table, ["sex"], prediction="score", positive="score=high")
+    gate = auditor.monitor(table.assign(score=0), signed).gate
+    assert "no reference group has a favourable outcome" in failing(gate)[0]
