@@ -130,5 +130,6 @@ def _stacked(upper: Column, lower: Column) -> Column:
 def union(left: Array, right: Array) -> tuple[Array, list[Array]]:
     """The sorted union of two dictionaries, and where the values of each lie in it."""
     both = [part for part in (left, right) if len(part)] or [left]
-    values, positions = np.unique(np.concatenate(both), return_inverse=True)
+    # Asked for indices, NumPy sorts stably, and so only has to merge the two sorted runs.
+    values, _, positions = np.unique(np.concatenate(both), return_index=True, return_inverse=True)
     return values, np.split(positions, [len(left)])
