@@ -32,7 +32,7 @@ Body = tuple[Condition, ...]
 
 _SHORTLIST = 24
 _FIRST_CONDITIONS, _SECOND_CONDITIONS = 8, 4
-_PRIOR = 1.0
+_PRIOR, _ROUNDING = 1.0, 1e-4
 # What a rule must make up for by being harder to read, and by having had more chances to fit noise.
 # Costs are in the unit of a gain, a chi-squared statistic; shares are the part of its gain that counts.
 _COST_OF_A_VALUE, _COST_OF_A_PAIR = 2.0, 6.0
@@ -49,7 +49,9 @@ class Binning:
 
     def condition(self, chosen: Array) -> Condition:
         """What selects these bins. Ordered ones must reach to one end."""
-        column, codes = self.column, np.flatnonzero(np.isin(self.bins, chosen))
+        is_chosen = np.zeros(WIDTH, dtype=bool)
+        is_chosen[chosen[chosen >= 0]] = True
+        column, codes = self.column, np.flatnonzero(is_chosen[self.bins])
         if MISSING in chosen:
             return Condition(column.name, "missing")
         if len(codes) == 1 and (not self.ordered or len(column.values) == 2):
@@ -83,23 +85,27 @@ class Bins:
         for at, binning in enumerate(self.binnings):
             cells[at] = binning.bins[self.table[binning.column.name].codes]
         counts = np.array([np.bincount(bins, minlength=WIDTH) for bins in cells], dtype=np.int32)
-        members = np.argsort(cells, axis=1, kind="stable").astype(np.int32).ravel()
+        # Most rows of a real table lie in a column's fullest bin, whose sum is what the others leave.
+        self._fullest = counts.reshape(-1, WIDTH).argmax(axis=1)
+        members = [np.empty(0, dtype=np.intp)]
+        for bins, sizes, fullest in zip(cells, counts, self._fullest, strict=True):
+            rest = np.flatnonzero(bins != fullest)
+            members.append(rest[np.argsort(bins[rest], kind="stable")])
+            sizes[fullest] = 0
+        places, ends = np.concatenate(members, dtype=np.int32), np.append(0, counts.cumsum()).astype(np.int32)
         self._matrix = sparse.csr_array(
-            (
-                np.ones(len(members), dtype=np.float32),
-                members,
-                np.append(0, counts.cumsum()).astype(np.int32),
-            ),
-            shape=(counts.size, len(rows)),
+            (np.ones(len(places), dtype=np.float32), places, ends), shape=(counts.size, len(rows))
         )
 
-    def sums(self, by_row: Array, binnings: Array | None = None) -> Array:
-        """From figures by (row, kind) to their sums by (kind, binning, bin)."""
-        matrix = self._matrix
-        if binnings is not None:
-            matrix = matrix[(binnings[:, None] * WIDTH + np.arange(WIDTH)).ravel()]
-        sums = matrix @ by_row.astype(np.float32, copy=False)
-        return np.asarray(sums.T.reshape(by_row.shape[1], -1, WIDTH), dtype=float)
+    def sums(self, figures: Array, binnings: Array) -> Array:
+        """From figures by (kind, row) to their sums by (kind, binning, bin)."""
+        matrix = self._matrix[(binnings[:, None] * WIDTH + np.arange(WIDTH)).ravel()]
+        sums = (matrix @ figures.T.astype(np.float32, order="C")).T.astype(float, order="C")
+        sums = sums.reshape(len(figures), -1, WIDTH)
+        left = figures.sum(axis=1, dtype=float)[:, None] - sums.sum(axis=2)
+        is_rounding = np.abs(left) < _ROUNDING * np.abs(sums).sum(axis=2)
+        sums[:, np.arange(len(binnings)), self._fullest[binnings]] = np.where(is_rounding, 0, left)
+        return np.asarray(sums)
 
 
 def common_values(table: Table, names: Collection[str]) -> dict[str, Array]:
@@ -129,7 +135,7 @@ def _sets(sample: Sample, column: Column, rows: Array, common: Array) -> Array:
     """One bin for each value. Where there are too many, those with a like share of members go together."""
     bins = np.append(np.full(len(column.values), UNNAMED), MISSING).astype(np.uint8)
     seen = np.bincount(column.codes[rows], minlength=len(bins))[:-1] > 0
-    named = np.flatnonzero(seen & pd.Index(column.values).isin(common))
+    named = np.flatnonzero(seen & pd.Index(column.values, column.values.dtype).isin(common))
     if len(named) <= BINS:
         bins[named] = np.arange(len(named))
     else:
@@ -178,7 +184,7 @@ class Proposer:
 
     def singles(self, binnings: Array) -> tuple[list[Candidate], Array]:
         """The best condition on each side of the best of these binnings, and a longer list of the best."""
-        merits, choices = self._merits(self.bins.sums(self.figures.T, binnings), binnings)
+        merits, choices = self._merits(self.bins.sums(self.figures, binnings), binnings)
         order = np.argsort(-merits.max(axis=(1, 2)), kind="stable")[:_SHORTLIST]
         singles = [
             Candidate((self._condition(binnings[at], choices[at], side, length),), merits[at, side, length])
@@ -194,7 +200,7 @@ class Proposer:
             return
         masks = np.array([first.mask(self.bins.table) for first in firsts])
         by_row = np.concatenate([masks * figure.astype(np.float32) for figure in self.figures])
-        sums = np.array(np.split(self.bins.sums(by_row.T, shortlist), len(self.figures)))
+        sums = np.array(np.split(self.bins.sums(by_row, shortlist), len(self.figures)))
         for first, merits, choices in zip(firsts, *self._merits(sums, shortlist), strict=True):
             cost = _COST_OF_A_PAIR + _COST_OF_A_VALUE * max(0, len(first.values) - 1)
             for at in np.argsort(-merits.max(axis=(1, 2)), kind="stable")[:each]:
