@@ -4,14 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from auditor.learn.boosting import BoostedModel
-from auditor.learn.comparing import Cases, Contrast, Predictions
-from auditor.learn.sample import SAMPLE_ROWS, Fit, Fold, Pool
+from auditor.learn.boosting import refit_trees
+from auditor.learn.comparing import Cases, Contrast
+from auditor.learn.sample import SAMPLE_ROWS, Pool
 from auditor.outcomes.kinds import Selection
 from auditor.record.outcomes import Outcomes
 from auditor.record.remedy import ImpactChange, LabelCost
 from auditor.runtime import Run
-from auditor.table.column import Array
 
 _MORE_ROWS = 50_000
 """Rows beyond the sample that test the models, since a small group or a rare label has few in it."""
@@ -36,24 +35,13 @@ def label_cost(
     if sample is None:
         return None
     rate = approval_rate or float(np.average(answers[labelled] == 1, weights=pool.weights[labelled]))
-    tested = np.concatenate([fold.test for fold in sample.folds])
+    refits = list(run.map(lambda columns: refit_trees(sample, columns, run), [pool.roles.candidates, kept]))
+    tested = refits[0].tested
     held_out = rows[tested]
     groups = {target: target.labels(pool.table)[held_out] for target in pool.roles.targets}
     cases = Cases(answers[held_out], weights[tested], pool.people[held_out], groups)
-
-    def refit(columns: Sequence[str]) -> tuple[Fit, Predictions]:
-        chances = []
-
-        def predict(fold: Fold) -> Array:
-            run.check()
-            model = BoostedModel.fit(sample, columns, fold.training)
-            chances.append(model.predict(sample.table.take(fold.test)))
-            return chances[-1]
-
-        fit = sample.cross_validate(predict)
-        return fit, Predictions.of_folds(cases, chances, rate)
-
-    (before, with_all), (after, with_kept) = run.map(refit, [pool.roles.candidates, kept])
+    before, after = (sample.measure(trees.scores) for trees in refits)
+    with_all, with_kept = (trees.pooled(cases, rate) for trees in refits)
     # A prediction's references come first, and give way to the label's.
     references = {outcomes.protected: outcomes.reference for outcomes in compared}
     impact = [

@@ -15,7 +15,9 @@ from auditor.language.cuts import with_short_cuts
 from auditor.language.group import Group
 from auditor.language.rule import Rule
 from auditor.leakage.proposals import Bins, Body, Proposer, common_values, matches
-from auditor.learn.sample import Fit, Fold, Pool, Sample
+from auditor.learn.comparing import Refits
+from auditor.learn.sample import Fit, Pool, Sample
+from auditor.learn.splits import Fold
 from auditor.record.scorecard import POINTS_TO_DOUBLE, Cutoff, Scorecard, ScorecardRule
 from auditor.runtime import Run
 from auditor.stats import Z95, effective_people
@@ -79,18 +81,18 @@ def _learnt(sample: Sample | None, common: Mapping[str, Array], run: Run) -> _Le
     run.check()
     if sample is None:
         return _Learnt(Draft())
-    drafts = []
 
-    def predict(fold: Fold) -> Array:
-        drafts.append(_draft(sample, fold.training, common, run))
-        return drafts[-1].totals(sample.table.take(fold.test))
+    def drafted(fold: Fold) -> tuple[Draft, Array]:
+        draft = _draft(sample, fold.training, common, run)
+        return draft, draft.totals(sample.table.take(fold.test))
 
-    fit, small = sample.cross_validate(predict), len(sample.folds) > 1
+    drafts = Refits.of(sample.folds, drafted)
+    fit, small = sample.measure(drafts.scores), len(sample.folds) > 1
     error = (fit.auc - fit.interval[0]) / Z95
     if fit.auc - _BEYOND_GUESSING * error <= 0.5:
         return _Learnt(Draft(), fit)
     # A small group cannot spare a third of its members, so its card is made once more from all of them.
-    draft = _draft(sample, np.arange(sample.table.rows), common, run) if small else drafts[0]
+    draft = _draft(sample, np.arange(sample.table.rows), common, run) if small else drafts.models[0]
     return _Learnt(draft, fit, small)
 
 

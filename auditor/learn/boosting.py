@@ -11,7 +11,9 @@ from threadpoolctl import ThreadpoolController
 
 from auditor.language.formula import formula_of, is_question
 from auditor.language.formulas.words import Has
-from auditor.learn.sample import Fit, Fold, Sample
+from auditor.learn.comparing import Refits
+from auditor.learn.sample import Fit, Sample
+from auditor.learn.splits import Fold
 from auditor.runtime import Run
 from auditor.table.column import Array, Column
 from auditor.table.table import Table
@@ -130,20 +132,26 @@ class BoostedModel:
         return chances
 
 
+def refit_trees(sample: Sample, columns: Sequence[str], run: Run) -> Refits[BoostedModel]:
+    """Boosting on these columns, in each of the sample's folds."""
+
+    def fit(fold: Fold) -> tuple[BoostedModel, Array]:
+        run.check()
+        model = BoostedModel.fit(sample, columns, fold.training)
+        return model, model.predict(sample.table.take(fold.test))
+
+    return Refits.of(sample.folds, fit)
+
+
 def fit_together(sample: Sample, columns: Sequence[str], run: Run) -> Fit:
     """How well boosting predicts the held-out rows from these columns."""
-
-    def predict(fold: Fold) -> Array:
-        run.check()
-        return BoostedModel.fit(sample, columns, fold.training).predict(sample.table.take(fold.test))
-
-    return sample.cross_validate(predict)
+    return sample.measure(refit_trees(sample, columns, run).scores)
 
 
 def fit_alone(sample: Sample, column: Column) -> Fit:
     """How well the rate by value predicts them, which is what boosting learns from one column."""
-    return sample.cross_validate(
-        lambda fold: rates_by_code(sample, column, fold.training)[column.codes[fold.test]]
+    return sample.measure(
+        [rates_by_code(sample, column, fold.training)[column.codes[fold.test]] for fold in sample.folds]
     )
 
 
@@ -184,7 +192,7 @@ def rates_by_code(sample: Sample, column: Column, rows: Array) -> Array:
 
 
 def crossed_rates(sample: Sample, columns: Sequence[Column], rows: Array) -> dict[str, Array]:
-    """By column, a rate for each of these rows, learnt from the others: no row sees its by_row answer."""
+    """By column, a rate for each of these rows, learnt from the others: no row sees its own answer."""
     rates = np.empty((len(columns), sample.table.rows))
     if columns:
         for fold in sample.split(rows, _INNER_FOLDS):
@@ -194,7 +202,7 @@ def crossed_rates(sample: Sample, columns: Sequence[Column], rows: Array) -> dic
 
 
 def ranges_of(column: Column) -> Array:
-    """The range of each code. Ranges hold about equally many rows, and missing cells have their by_row."""
+    """The range of each code. Ranges hold about equally many rows, and missing cells have their own."""
     rows_below = column.counts.cumsum() - column.counts
     ranges = (rows_below * _RANGES // len(column.codes)).astype(np.intp)
     ranges[-1] = _RANGES + 1

@@ -1,17 +1,18 @@
-"""Comparing models on rows that none of them learnt from.
+"""Refitting models fold by fold, and comparing them on rows that none of them learnt from.
 
 Each figure is an ``Estimate``, so ``after.auc - before.auc`` is a change with its own standard error.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 
 from auditor.evidence.roles import Target
 from auditor.language.group import Membership
+from auditor.learn.splits import Fold
 from auditor.outcomes.estimators import Unmixing, Weighting
 from auditor.outcomes.references import LEAST_ROWS
 from auditor.outcomes.shares import Share, shares_by_group
@@ -19,6 +20,7 @@ from auditor.record.outcomes import Rate
 from auditor.stats import Estimate, approved, auc_estimate, auc_interval, effective_people
 from auditor.table.column import Array, Mask
 
+Model = TypeVar("Model")
 _NEAR_THE_CUTOFF = 0.05
 
 
@@ -76,11 +78,11 @@ class Contrast:
         groups, counted = cases.groups[self.target], cases.weights > 0
         return (groups == self.group) & counted, (groups == self.reference) & counted
 
-    def sizes(self, cases: Cases) -> list[float]:
-        """The effective people on each side."""
+    def is_measurable(self, cases: Cases, least: int) -> bool:
+        """Whether each side has so many effective people."""
         if unmixing := cases.unmixing.get(self.target):
-            return [unmixing.sizes[at] * unmixing.told[at] for at in (self.group, self.reference)]
-        return [effective_people(cases.weights[side], cases.people[side]) for side in self.sides(cases)]
+            return all(unmixing.sizes[at] * unmixing.told[at] >= least for at in (self.group, self.reference))
+        return all(effective_people(cases.weights[s], cases.people[s]) >= least for s in self.sides(cases))
 
     def difference(self, cases: Cases, estimator: type[Weighting] = Unmixing) -> Array:
         """What each row's value is multiplied by in the group's mean less the reference's."""
@@ -108,13 +110,6 @@ class Predictions:
     @classmethod
     def at_rate(cls, cases: Cases, scores: Array, rate: float) -> "Predictions":
         return cls(cases, scores, approved(scores, cases.weights, rate), rate)
-
-    @classmethod
-    def of_folds(cls, cases: Cases, scores: Sequence[Array], rate: float) -> "Predictions":
-        """The cases are those that each fold's model scored, in turn. Each model approves that share."""
-        weights = np.split(cases.weights, np.cumsum([len(some) for some in scores])[:-1])
-        approvals = [approved(*fold, rate) for fold in zip(scores, weights, strict=True)]
-        return cls(cases, np.concatenate(scores), np.concatenate(approvals), rate)
 
     @cached_property
     def auc(self) -> Estimate:
@@ -223,6 +218,45 @@ class Predictions:
             for step in (-_NEAR_THE_CUTOFF, _NEAR_THE_CUTOFF)
         )
         return np.asarray(more > fewer)
+
+
+@dataclass(frozen=True, eq=False)
+class Refits(Generic[Model]):
+    """One way of fitting a model, tried in each fold: the models, and their scores for the test rows."""
+
+    folds: Sequence[Fold]
+    models: Sequence[Model]
+    scores: Sequence[Array]
+
+    @classmethod
+    def of(
+        cls,
+        folds: Sequence[Fold],
+        fit: Callable[[Fold], tuple[Model, Array]],
+        each: Callable[[Any, Iterable[Fold]], Iterator[Any]] = map,
+    ) -> "Refits[Model]":
+        """``each`` is ``Run.map`` where the folds are to share the cores."""
+        models, scores = zip(*each(fit, folds), strict=True)
+        return cls(folds, models, scores)
+
+    @property
+    def tested(self) -> Array:
+        return np.concatenate([fold.test for fold in self.folds])
+
+    @property
+    def by_row(self) -> Array:
+        """The scores in the order of the rows, where the folds test each row once."""
+        return np.asarray(np.concatenate(self.scores)[np.argsort(self.tested)])
+
+    def pooled(self, cases: Cases, rate: float) -> Predictions:
+        """``cases`` are the ``tested`` rows. Each model approves that share of its own."""
+        weights = np.split(cases.weights, np.cumsum([len(fold.test) for fold in self.folds])[:-1])
+        approvals = [approved(*fold, rate) for fold in zip(self.scores, weights, strict=True)]
+        return Predictions(cases, np.concatenate(self.scores), np.concatenate(approvals), rate)
+
+    def apart(self, cases: Cases) -> list[Predictions]:
+        """Where all folds test the same ``cases``, as seeds do. A model approves the scores above zero."""
+        return [Predictions(cases, scores, (scores > 0).astype(float)) for scores in self.scores]
 
 
 def as_rate(change: Estimate) -> Rate:

@@ -3,6 +3,9 @@
 The recipe is plain numbers, since scikit-learn's fitted transformers are saved only as pickles, which run
 code. Nor do they help to learn it: StandardScaler's scale is NaN for cells of 1e300, and OneHotEncoder takes
 3 ms on 48,000 coded rows, against 0.6 ms for the one comparison here.
+
+This is for networks and regressions, which need a feature for each category. Trees split a column as it is,
+so they read one number a column: ``learn/boosting.py`` its codes, and ``model/reference.py`` its raw cells.
 """
 
 from collections.abc import Collection, Sequence
@@ -67,7 +70,7 @@ class ColumnEncoding(Pickled, Record):
     def raw(self, column: Column) -> Array:
         """Before centring and scaling; a missing number is NaN."""
         if self.kind != "text":
-            numbers = _numbers(column)
+            numbers = numbers_of(column)
             return np.column_stack([numbers, column.missing] if "missing" in self.extras else [numbers])
         exact = {value: at for at, value in enumerate(self.categories)}
         loose = {fold(value): at for value, at in exact.items()}
@@ -133,9 +136,13 @@ class Encoder(Pickled, Record):
         return np.hstack([np.empty((table.rows, 0), np.float32), *parts], dtype=np.float32)
 
 
+def commonest_codes(counts: Array, most: int) -> Array:
+    return np.argsort(-counts, kind="stable")[:most]
+
+
 def _fit_categories(column: Column) -> ColumnEncoding:
     counts = column.counts[:-1]
-    frequent = np.argsort(-counts, kind="stable")[:MOST_CATEGORIES]
+    frequent = commonest_codes(counts, MOST_CATEGORIES)
     frequent = np.sort(frequent[counts[frequent] >= RARE])
     extra_rows: dict[Extra, int] = {
         "other": counts.sum() - counts[frequent].sum(),
@@ -153,7 +160,7 @@ def _fit_categories(column: Column) -> ColumnEncoding:
 
 
 def _fit_numbers(column: Column) -> ColumnEncoding:
-    numbers = _numbers(column)
+    numbers = numbers_of(column)
     mean, scale = _mean_and_scale(numbers[np.isfinite(numbers)])
     missing = float(column.missing.mean())
     return ColumnEncoding(
@@ -175,6 +182,7 @@ def _mean_and_scale(numbers: Array) -> tuple[float, float]:
     return float((numbers / peak).mean() * peak), float((numbers / peak).std() * peak)
 
 
-def _numbers(column: Column) -> Array:
+def numbers_of(column: Column) -> Array:
+    """Each row's number or date as a float, and NaN if it is missing."""
     values = column.values.astype(np.int64) if column.kind == "date" else column.values
     return column.spread(values.astype(float), np.nan)

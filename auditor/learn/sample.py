@@ -1,6 +1,6 @@
 """The rows that a model learns from, which of them are held out, and how predictions of those score."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,7 +9,7 @@ import pandas as pd
 
 from auditor.evidence.roles import Roles
 from auditor.language.group import Group
-from auditor.learn.splits import deal_alike, people_of, smaller_side
+from auditor.learn.splits import Fold, deal, folds_of, people_of, smaller_side
 from auditor.runtime import Run
 from auditor.stats import area_under_curve, auc_interval
 from auditor.table.column import Array, Mask
@@ -23,14 +23,6 @@ FOLDS = 3
 _ENOUGH_FOR_ONE_FOLD = 1500
 """On the smaller side, which decides how sure an AUC is."""
 _TIMES_THE_SMALLER_SIDE, _ALWAYS_DRAWN = 5, 4000
-
-
-@dataclass(frozen=True, eq=False)
-class Fold:
-    """The numbers of the rows that a model learns from, and of those that test it."""
-
-    training: Array
-    test: Array
 
 
 @dataclass(frozen=True)
@@ -73,18 +65,19 @@ class Sample:
 
     def split(self, rows: Array, count: int) -> list[Fold]:
         """``count`` folds of these rows, in which each row is tested once."""
-        parts = deal_alike(self.people[rows], self.truth[rows], count, self.seed)
-        return [Fold(rows[parts != part], rows[parts == part]) for part in range(count)]
+        return folds_of(rows, deal(self.people[rows], self.truth[rows], count, self.seed), count)
 
-    def cross_validate(self, predict: Callable[[Fold], Array]) -> Fit:
-        """``predict`` learns from a fold's training rows, and gives each of its test rows a chance of yes."""
-        chances = {fold: predict(fold) for fold in self.folds}
+    def measure(self, chances: Sequence[Array]) -> Fit:
+        """``chances`` holds, for each of the folds, those of a yes that its model gave its test rows."""
         # Each fold has its own model, whose chances need not rank well against another's.
-        aucs = [area_under_curve(self.truth[f.test], chances[f], self.weights[f.test]) for f in self.folds]
+        aucs = [
+            area_under_curve(self.truth[fold.test], scores, self.weights[fold.test])
+            for fold, scores in zip(self.folds, chances, strict=True)
+        ]
         auc, tested = float(np.mean(aucs)), np.concatenate([fold.test for fold in self.folds])
         truth, weights = self.truth[tested], self.weights[tested]
         low, high = auc_interval(auc, truth, weights, self.people[tested])
-        accuracy = float(np.average((np.concatenate([*chances.values()]) > 0.5) == truth, weights=weights))
+        accuracy = float(np.average((np.concatenate(chances) > 0.5) == truth, weights=weights))
         return Fit(round(auc, 4), (round(low, 4), round(high, 4)), round(accuracy, 4))
 
 

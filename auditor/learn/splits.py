@@ -1,5 +1,7 @@
 """Splitting rows by person. ``people`` numbers the person of each row, and no split parts the rows of one."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from auditor.evidence.roles import Roles
@@ -7,39 +9,46 @@ from auditor.table.column import Array, Mask
 from auditor.table.table import Table
 
 
+@dataclass(frozen=True, eq=False)
+class Fold:
+    """The numbers of the rows that a model learns from, and of those that test it."""
+
+    training: Array
+    test: Array
+
+
 def people_of(table: Table, roles: Roles) -> Array:
     """Without --id, every row is a person."""
     return np.arange(table.rows) if roles.people is None else roles.people.numbers(table)
 
 
-def deal(people: Array, count: int, random: np.random.Generator) -> Array:
-    """For each row, one of ``count`` parts that hold equally many people."""
+def _places(people: Array, random: np.random.Generator, truth: Mask | None = None) -> Array:
+    """Every split lines the people up at random, and by their share of yes if ``truth`` is given.
+
+    This is each row's place in that line. StratifiedGroupKFold does much the same in a Python loop over
+    people, which takes longer than the models do.
+    """
     distinct, person = np.unique(people, return_inverse=True)
-    return np.asarray(random.permutation(len(distinct))[person] % count)
+    line = random.permutation(len(distinct))
+    if truth is not None:
+        shares = np.bincount(person, truth) / np.bincount(person)
+        line = line[np.argsort(shares[line], kind="stable")]
+    return np.asarray(np.argsort(line)[person])
 
 
-def deal_alike(people: Array, truth: Mask, count: int, seed: int) -> Array:
-    """The same, where the parts must have like shares of yes."""
-    from sklearn.model_selection import StratifiedKFold
-
-    distinct, person = np.unique(people, return_inverse=True)
-    if len(distinct) == len(people):
-        parts = np.empty(len(people), dtype=int)
-        splitter = StratifiedKFold(count, shuffle=True, random_state=seed)
-        for part, (_, rows) in enumerate(splitter.split(people, truth)):
-            parts[rows] = part
-        return parts
-    # People are lined up by their share of yes and dealt out in turn. StratifiedGroupKFold does much
-    # the same in a Python loop over people, which takes longer than the models do.
-    shares = np.bincount(person, truth) / np.bincount(person)
-    line = np.lexsort([np.random.default_rng(seed).random(len(shares)), shares])
-    return np.asarray(np.argsort(line)[person] % count)
+def deal(people: Array, truth: Mask, count: int, seed: int) -> Array:
+    """For each row, one of ``count`` parts that hold equally many people, and like shares of yes."""
+    return _places(people, np.random.default_rng(seed), truth) % count
 
 
 def hold_back(people: Array, share: float, random: np.random.Generator) -> Mask:
     """All rows of this share of the people."""
-    shuffled = random.permutation(np.unique(people))
-    return np.isin(people, shuffled[: round(len(shuffled) * share)])
+    return _places(people, random) < round(len(np.unique(people)) * share)
+
+
+def folds_of(rows: Array, parts: Array, count: int) -> list[Fold]:
+    """Each part of these rows in turn tests a model that learns from the others."""
+    return [Fold(rows[parts != part], rows[parts == part]) for part in range(count)]
 
 
 def smaller_side(truth: Mask, people: Array) -> int:

@@ -1,4 +1,4 @@
-"""Row weights that change what a model learns. ``truth`` is 0 or 1."""
+"""Row weights that change what a model learns, and how much there is to learn. ``truth`` is 0 or 1."""
 
 import numpy as np
 
@@ -20,3 +20,9 @@ def balanced(truth: Array, weights: Array | None) -> Array:
     """These weights, scaled so that both classes weigh the same."""
     weights = np.ones(len(truth)) if weights is None else weights
     return np.asarray(weights / np.bincount(truth, weights)[truth])
+
+
+def entropy(truth: Array, weights: Array | None) -> float:
+    """The log loss of a model that knows only the base rate."""
+    rate = np.average(truth, weights=weights)
+    return float(-rate * np.log(rate) - (1 - rate) * np.log1p(-rate))

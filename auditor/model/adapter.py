@@ -112,8 +112,7 @@ class Adapter:
     """How many of the columns, from the first, are its features, if not all."""
 
     def frame(self, rows: Rows) -> pd.DataFrame:
-        cells = [rows.cells(name) for name in self.inputs]
-        return pd.concat(cells, axis=1).set_axis(list(self.labels), axis=1)
+        return rows.columns(self.inputs).set_axis(list(self.labels), axis=1)
 
     def features(self, frame: pd.DataFrame) -> Any:
         """The model gets a copy, so that it cannot change our rows."""

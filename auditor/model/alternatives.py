@@ -12,7 +12,7 @@ from auditor.learn.comparing import Contrast, Predictions
 from auditor.model import recipes
 from auditor.model.adapter import ModelError
 from auditor.model.attribution import Pairs, positions, revealing, steps
-from auditor.model.judge import Trial, approvals, best_of, conclude, groups_behind, is_measurable
+from auditor.model.judge import Trial, approvals, best_of, conclude, groups_behind
 from auditor.model.recipes import UNCHANGED, RefitPlan
 from auditor.model.refit import Refitter
 from auditor.model.replica import SAMPLE_ROWS, Replica
@@ -155,8 +155,8 @@ class AlternativeFinder:
             amount=self.amount.positive if self.amount else None,
             approval_rate=self.rate,
             max_loss=self.settings.max_loss,
-            training_rows=len(self.whole.halves[0]) if can_refit else 0,
-            validation_rows=len(self.sample.halves[1]),
+            training_rows=len(self.whole.rows) - len(self.whole.first) if can_refit else 0,
+            validation_rows=len(self.sample.first),
             test_rows=len(self.whole.rows),
             cross_validated=True,
             baseline=described(_Entry(replace(UNCHANGED, name=name), unchanged, unchanged)),
@@ -190,7 +190,7 @@ class AlternativeFinder:
         ratios = {
             c: ratio.value
             for c in self.contrasts
-            if is_measurable(given.cases, c, RARE) and (ratio := given.ratio(c))
+            if c.is_measurable(given.cases, RARE) and (ratio := given.ratio(c))
         }
         return sorted(ratios, key=ratios.__getitem__)[:1]
 
@@ -313,7 +313,7 @@ class AlternativeFinder:
         if both:
             return self._trial(model, replica.unchanged, replica.standard)
         baseline = refitter.predictions(UNCHANGED, self.rate, both=False)
-        given = baseline if replica.memorised else replica.scoring(refitter.halves[1], self.rate)
+        given = baseline if replica.memorised else replica.scoring(refitter.first, self.rate)
         return self._trial(model, baseline, given)
 
     def _proxies(
@@ -349,7 +349,7 @@ class _Favouring:
         proxies: dict[str, list[Finding]],
         run: Run,
     ) -> None:
-        rows = refitter.halves[1]
+        rows = refitter.first
         self.refitter, self.run, self.frame = refitter, run, refitter.frame(rows)
         inputs = refitter.adapter.inputs
         most = int(np.clip(_SCORED_ROWS // len(inputs), _LEAST_PAIRS, _MOST_PAIRS))
@@ -378,6 +378,6 @@ class _Favouring:
 
     def _steps(self, recipe: RefitPlan) -> Array:
         """In standard deviations of the model's scores, since weights change their scale."""
-        model = self.refitter.on_half(recipe, 0)[0]
+        model = self.refitter.refits(recipe, both=False).models[0]
         changes = steps(partial(self.refitter.scores, model), self.frame, self.pairs, self.run)
         return np.asarray(changes / (changes.sum(axis=1).std() or 1))

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from auditor.learn.comparing import Cases, Contrast, Predictions, as_rate
+from auditor.learn.comparing import Contrast, Predictions, as_rate
 from auditor.model.adapter import ModelError
 from auditor.outcomes.references import LEAST_ROWS
 from auditor.record.model import Approvals, Conclusion, Objection, Performance, RatioChange
@@ -28,15 +28,11 @@ def groups_behind(model: Predictions, contrasts: Sequence[Contrast]) -> list[Con
         ratio, reported = model.ratio(contrast), model.reported_ratio(contrast)
         # The reference is the best of many groups, so any two of them might have been compared.
         tests = len(contrasts) * len(contrast.target.groups) // 2
-        if ratio and reported and is_measurable(model.cases, contrast, 2 * LEAST_ROWS):
+        if ratio and reported and contrast.is_measurable(model.cases, 2 * LEAST_ROWS):
             highest[contrast] = max(ratio.value + z_limit(tests) * ratio.error, reported.interval[1])
             # A gain has to be shown too, so the margin counts twice in choosing whom to lift.
             order[contrast] = 2 * highest[contrast] - ratio.value
     return sorted((contrast for contrast in highest if highest[contrast] < 1), key=order.__getitem__)
-
-
-def is_measurable(rows: Cases, contrast: Contrast, least: int) -> bool:
-    return min(contrast.sizes(rows)) >= least
 
 
 def changes(model: Predictions, baseline: Predictions, contrasts: Sequence[Contrast]) -> list[RatioChange]:
@@ -47,7 +43,7 @@ def changes(model: Predictions, baseline: Predictions, contrasts: Sequence[Contr
     results = []
     for contrast in contrasts:
         after, before = model.ratio(contrast), baseline.ratio(contrast)
-        if after is not None and before is not None and is_measurable(model.cases, contrast, RARE):
+        if after is not None and before is not None and contrast.is_measurable(model.cases, RARE):
             change = after - before
             worse = change.value + z_limit(len(contrasts) - 1) * change.error < 0 and after.value < 1
             results.append(

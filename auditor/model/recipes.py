@@ -1,7 +1,7 @@
 """The changes under which a model is refitted."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib.util import find_spec
 from typing import Any
 
@@ -49,15 +49,17 @@ class Merge(Pickled):
 
 @dataclass(frozen=True)
 class RefitPlan:
+    """Within one search, plans of the same family, columns and strength give the same model."""
+
     family: Family
-    name: str
+    name: str = field(compare=False)
     columns: tuple[str, ...] = ()
     """Those that it drops or merges."""
-    merges: tuple[Merge, ...] = ()
+    merges: tuple[Merge, ...] = field(default=(), compare=False)
     strength: float = 0
-    behind: Sequence[Contrast] = ()
+    behind: Sequence[Contrast] = field(default=(), compare=False)
     """The groups that weights and costs are to lift."""
-    proxy: Finding | None = None
+    proxy: Finding | None = field(default=None, compare=False)
     """The finding that IRM is to let go of."""
 
     @property

@@ -1,4 +1,8 @@
-"""Our boosted trees as an estimator of raw frames: the reference model, and the surrogate for scores."""
+"""Our boosted trees as an estimator of raw frames: the reference model, and the surrogate for scores.
+
+The trees are those of ``learn/boosting.py``. What they read differs: there the codes of one table, and here
+cells that no audit has typed, since a user keeps this model and gives it new rows.
+"""
 
 from collections.abc import Sequence
 from typing import Any, Self

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from copy import deepcopy
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
@@ -16,7 +16,8 @@ from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 from threadpoolctl import threadpool_limits
 
 from auditor.errors import InputError
-from auditor.learn.comparing import Predictions
+from auditor.learn.comparing import Predictions, Refits
+from auditor.learn.splits import Fold
 from auditor.model import libraries
 from auditor.model.adapter import Adapter, ModelError, outputs, score_of, users_code
 from auditor.model.recipes import Merge, RefitPlan, answers
@@ -166,7 +167,7 @@ class RefittedRegressor(RegressorMixin, _Changed):  # type: ignore[misc]
         return np.ravel(self.estimator_.predict(self._inputs(X)))
 
 
-Refit = Refitted | RefittedRegressor
+ChangedModel = Refitted | RefittedRegressor
 
 
 def _column(frame: pd.DataFrame, label: Any) -> pd.Series:
@@ -179,28 +180,30 @@ def _column(frame: pd.DataFrame, label: Any) -> pd.Series:
 class Refitter:
     """Fits the model under recipes, on one half of some rows, and scores the other half.
 
-    ``rows`` are those with a label, at most ``most`` of them, the second half first.
+    ``rows`` are those with a label, at most ``most`` of them. The ``first`` half comes first.
     """
 
     def __init__(self, adapter: Adapter, rows: Rows, seed: int, most: int | None = None) -> None:
         self.adapter, self.seed = adapter, seed
         usable = np.flatnonzero(rows.labelled & (rows.weights > 0))
         drawn = np.sort(np.random.default_rng(seed).permutation(usable)[:most])
-        self.rows = rows.take(drawn[np.argsort(-rows.half[drawn], kind="stable")])
-        self.halves = [self.rows.take(self.rows.half == half) for half in (0, 1)]
-        self._fits: dict[Any, tuple[Refit, Array]] = {}
+        self.rows = rows.take(drawn[np.argsort(rows.half[drawn], kind="stable")])
+        self.first = self.rows.take(self.rows.half == 0)
+        self._fits: dict[tuple[RefitPlan, Fold], tuple[ChangedModel, Array]] = {}
 
-    def on_half(self, recipe: RefitPlan, half: int) -> tuple[Refit, Array]:
-        """The model that learnt from this half, and its scores for the other."""
-        if (key := (recipe.family, recipe.columns, recipe.strength, half)) not in self._fits:
-            model = self.fit(recipe, self.halves[half])
-            self._fits[key] = model, self.scores(model, self.frame(self.halves[1 - half]))
-        return self._fits[key]
+    def refits(self, recipe: RefitPlan, *, both: bool) -> Refits[ChangedModel]:
+        """The one that is tested on the first half, or ``both``. No fit is made twice."""
+        return Refits.of(self.rows.folds[: 1 + both], partial(self._fitted, recipe))
 
     def predictions(self, recipe: RefitPlan, rate: float, *, both: bool) -> Predictions:
-        """For the second half or, with a second fit, for ``both``."""
-        scores = [self.on_half(recipe, half)[1] for half in range(1 + both)]
-        return Predictions.of_folds(self.rows if both else self.halves[1], scores, rate)
+        return self.refits(recipe, both=both).pooled(self.rows if both else self.first, rate)
+
+    def _fitted(self, recipe: RefitPlan, fold: Fold) -> tuple[ChangedModel, Array]:
+        if (recipe, fold) not in self._fits:
+            model = self.fit(recipe, self.rows.take(fold.training))
+            test = self.frame(self.rows).iloc[fold.test]
+            self._fits[recipe, fold] = model, self.scores(model, test)
+        return self._fits[recipe, fold]
 
     @cached_property
     def template(self) -> Any:
@@ -224,9 +227,9 @@ class Refitter:
 
     def frame(self, rows: Rows) -> pd.DataFrame:
         """What an alternative is given: the model's columns under the names that the rows have."""
-        return pd.concat([rows.cells(name) for name in self.adapter.inputs], axis=1)
+        return rows.columns(self.adapter.inputs)
 
-    def fit(self, recipe: RefitPlan, rows: Rows) -> Refit:
+    def fit(self, recipe: RefitPlan, rows: Rows) -> ChangedModel:
         truth, weights = answers(recipe, rows)
         assert rows.label is not None
         # A pipeline that was fitted on the whole frame names the label too, and new rows have none.
@@ -234,7 +237,7 @@ class Refitter:
         unread.update(() if recipe.family == "baseline" else rows.roles.group_columns)
         parameters: dict[str, Any] = {}
         if recipe.proxy:
-            model: Refit = self._invariant(unread, recipe.strength)
+            model: ChangedModel = self._invariant(unread, recipe.strength)
             some = np.random.default_rng(self.seed).permutation(len(rows))[:_IRM_ROWS]
             rows, truth, weights = rows.take(some), truth[some], weights[some]
             z = oriented(recipe.proxy.rule.fires(rows.table), truth)
@@ -248,7 +251,7 @@ class Refitter:
             targets = np.array(self._classes)[truth] if rows.amounts is None else truth
             return model.fit(self.frame(rows), targets, **parameters)
 
-    def scores(self, model: Refit, frame: pd.DataFrame) -> Array:
+    def scores(self, model: ChangedModel, frame: pd.DataFrame) -> Array:
         with users_code("Scoring"), threadpool_limits(1, "openmp"):
             assert self.rows.label is not None
             chances = (
@@ -260,7 +263,7 @@ class Refitter:
                 raise ValueError("Some scores are not finite.")
             return chances
 
-    def _changed(self, recipe: RefitPlan, unread: set[str]) -> Refit:
+    def _changed(self, recipe: RefitPlan, unread: set[str]) -> ChangedModel:
         rows, adapter = self.rows, self.adapter
         labels = [rows.labels_in_frame[name] for name in adapter.inputs]
         types = dict(zip(labels, adapter.frame(rows).dtypes, strict=True))

@@ -62,7 +62,7 @@ class Replica:
 
     def check(self, contrasts: Sequence[Contrast]) -> None:
         refitter, rows = self.refitter, self.refitter.rows
-        if not all(half.has_both_classes for half in refitter.halves):
+        if not all(rows.take(fold.test).has_both_classes for fold in rows.folds):
             self.obstacle = "Too few rows have each value of the label."
         elif not 0 < self.rate < 1:
             self.obstacle = f"The cutoff approves {'everyone' if self.rate else 'nobody'}."
@@ -83,11 +83,11 @@ class Replica:
 
     def _compare(self, refitter: Refitter, contrasts: Sequence[Contrast]) -> None:
         """A better model leads its refit too. One that has seen the rows is also like a refit that has."""
-        given, unseen, second = self.given, self.unchanged, refitter.halves[1]
-        seen = refitter.scores(refitter.on_half(UNCHANGED, 1)[0], refitter.frame(second))
-        scores, other = given.scores[: len(second)], unseen.scores[: len(second)]
+        given, unseen, first = self.given, self.unchanged, refitter.first
+        seen = refitter.scores(refitter.refits(UNCHANGED, both=True).models[1], refitter.frame(first))
+        scores, other = given.scores[: len(first)], unseen.scores[: len(first)]
         lead = given.auc - unseen.auc
-        optimism = Predictions.at_rate(second, seen, self.rate).auc.value - unseen.auc.value
+        optimism = Predictions.at_rate(first, seen, self.rate).auc.value - unseen.auc.value
         like_seen, like_unseen = _alike(scores, seen), _alike(scores, other)
         self.has_seen = (
             lead.interval[0] > (_GREAT_LEAD if self.obstacle else _LEAD)
@@ -103,7 +103,7 @@ class Replica:
         if self.obstacle or self.has_seen:
             return
         if lead.interval[0] > _LEAD or lead.interval[1] < -_LEAD:
-            fit = "AUC" if second.amounts is None else "R squared"
+            fit = "AUC" if first.amounts is None else "R squared"
             self.obstacle = (
                 f"A refit does not reproduce the model: its {fit} is {unseen.auc.value:.3f}, and the model's "
                 f"{given.auc.value:.3f}. Give the rows and the label that it learnt from, or challengers."

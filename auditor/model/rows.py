@@ -13,7 +13,7 @@ from auditor.language.formula import selected
 from auditor.language.formulas.aggregates import aggregates_among
 from auditor.learn.comparing import Cases
 from auditor.learn.sample import LEAST_OF_A_CLASS
-from auditor.learn.splits import deal, people_of
+from auditor.learn.splits import Fold, deal, folds_of, people_of
 from auditor.outcomes.kinds import Amount, Decision
 from auditor.record.finding import Finding
 from auditor.search.summaries import as_cells, summaries
@@ -63,7 +63,7 @@ class Rows(Cases):
             table=table,
             roles=roles,
             label=label,
-            half=deal(people, 2, np.random.default_rng([seed, 14])),
+            half=deal(people, truth == 1, 2, seed),
             number=np.arange(table.rows),
         )
 
@@ -93,6 +93,15 @@ class Rows(Cases):
 
     def cells(self, name: str) -> pd.Series:
         return self.frame.iloc[:, list(self.labels_in_frame).index(name)]
+
+    def columns(self, names: Sequence[str]) -> pd.DataFrame:
+        """Under the frame's own labels."""
+        return pd.concat([self.cells(name) for name in names], axis=1)
+
+    @cached_property
+    def folds(self) -> list[Fold]:
+        """The first tests the first half."""
+        return folds_of(np.arange(len(self)), self.half, 2)
 
     @cached_property
     def amounts(self) -> Array | None:

@@ -1,20 +1,25 @@
 """Whether a column predicts the label once the group is known, and which columns can replace it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from functools import cached_property, partial
+from typing import Any, TypeVar, cast
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 from scipy.special import expit, logit, ndtri
 from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.model_selection import cross_val_predict
 
 from auditor.evidence.roles import Target
 from auditor.language.formula import formulas_among, is_question
 from auditor.language.formulas.splitting import index_of
 from auditor.learn.boosting import BoostedModel, Effort
+from auditor.learn.comparing import Refits
+from auditor.learn.encoding import commonest_codes
 from auditor.learn.sample import Sample
-from auditor.learn.splits import deal
+from auditor.learn.splits import Fold
+from auditor.learn.weights import entropy
 from auditor.model.rows import Rows
 from auditor.record.model import ColumnVerdict
 from auditor.runtime import Run
@@ -33,6 +38,18 @@ _RIVALS, _BESIDE = 2, 4
 _ONE_SIDED = 1.645
 """The standard errors of a one-sided 95% bound."""
 Verdict = tuple[ColumnVerdict | None, tuple[str, ...]]
+Method = TypeVar("Method", bound=Callable[..., Any])
+
+
+def _once(method: Method) -> Method:
+    """The tests ask for the same fits again and again. ``functools.cache`` would keep the rows for good."""
+
+    def remembered(self: "Signals", *arguments: Hashable) -> Any:
+        if (key := (method, *arguments)) not in self._known:
+            self._known[key] = method(self, *arguments)
+        return self._known[key]
+
+    return cast(Method, remembered)
 
 
 class Signals:
@@ -40,18 +57,12 @@ class Signals:
 
     def __init__(self, rows: Rows, target: Target, columns: Sequence[str], seed: int, run: Run) -> None:
         known = rows.labelled & (rows.groups[target] < len(target.groups)) & (rows.weights > 0)
-        rng = np.random.default_rng(seed)
-        chosen = np.sort(rng.permutation(np.flatnonzero(known))[:_MOST_ROWS])
-        self.rows, self.seed = rows.take(chosen), seed
+        chosen = np.sort(np.random.default_rng(seed).permutation(np.flatnonzero(known))[:_MOST_ROWS])
+        self.rows, self.seed, self.run = rows.take(chosen), seed, run
         self.protected = [attribute.column for attribute in target.attributes]
         self.columns = [name for name in columns if name not in self.protected and name in rows.table.columns]
         self.groups = self.rows.groups[target]
-        folds = 2 if len(self.rows) > _MOST_ROWS / 3 else 4
-        self.folds = deal(rows.people, folds, rng)[chosen]
-        self.run = run
-        self._logits: dict[frozenset[str], Array] = {}
-        self._verdicts: dict[str, Verdict] = {}
-        self._known_terms: dict[str, Array] = {}
+        self._known: dict[tuple[Any, ...], Any] = {}
 
     @cached_property
     def sample(self) -> Sample:
@@ -59,20 +70,22 @@ class Signals:
         return Sample(rows.table, rows.truth == 1, rows.weights, self.seed, rows.people)
 
     @cached_property
-    def testable(self) -> bool:
-        return self.rows.has_both_classes and all(
-            len(set(self.rows.truth[self.folds != fold])) == 2 for fold in set(self.folds)
-        )
+    def folds(self) -> list[Fold]:
+        folds = self.sample.split(np.arange(len(self.rows)), 2 if len(self.rows) > _MOST_ROWS / 3 else 4)
+        return [fold for fold in folds if len(fold.test)]
 
+    @cached_property
+    def testable(self) -> bool:
+        truth = self.rows.truth
+        return self.rows.has_both_classes and all(len(set(truth[fold.training])) == 2 for fold in self.folds)
+
+    @_once
     def verdict(self, name: str) -> Verdict:
         """For a leading column, with those that had to be tested together with it."""
         if name in self.protected:
             return "stands-in", ()
-        if name in self.columns and name not in self._verdicts:
-            self._verdicts[name] = self._verdict(name)
-        return self._verdicts.get(name, (None, ()))
-
-    def _verdict(self, name: str) -> Verdict:
+        if name not in self.columns:
+            return None, ()
         alone = self._added([name])
         if self._is_signal([name], alone):
             return "own-signal", ()
@@ -80,8 +93,7 @@ class Signals:
         together = self._added([name, *partners]) if partners else alone
         if not (partners and self._is_signal([name, *partners], together)):
             # One of many noisy measures of a skill predicts alone, yet adds little. It gets the stricter bar.
-            nothing = np.zeros(len(self.rows))
-            by_itself = self._gain(self._with_terms(nothing, ()), self._with_terms(nothing, [name]))
+            by_itself = self._gain(self._with_terms(None), self._with_terms(None, name))
             bar = _MATTERS if self._is_clear(by_itself) else _NEGLIGIBLE
             return "stands-in" if self._is_under(together, bar) else None, partners
         # Something among them predicts. It is not this column only if another is clearly needed more.
@@ -103,8 +115,8 @@ class Signals:
         Trees follow a smooth effect in steps, and what they miss of it would be credited to any column that
         goes with its cause. So the terms of the columns that go with these are on both sides.
         """
-        beside, without = self._beside(names), self._boosted(frozenset(names))
-        return self._gain(self._with_terms(without, beside), self._with_terms(without, [*beside, *names]))
+        beside, without = self._beside(names), frozenset(names)
+        return self._gain(self._with_terms(without, *beside), self._with_terms(without, *beside, *names))
 
     def _beside(self, names: Sequence[str]) -> list[str]:
         near = [other for other, share in self._reproduced(names[0]).items() if share >= _WORTH_A_PARTNER]
@@ -118,7 +130,7 @@ class Signals:
         if not self.rows.table[name].ordered:
             return True
         rows, beside = self.rows, self._beside([name])
-        logits = self._with_terms(self._boosted(frozenset([name])), beside)
+        logits = self._with_terms(frozenset([name]), *beside)
         known = np.hstack([self._within_groups(logits[:, None]), *map(self._terms, beside)])
         said = self._said(name)
         new = said - known @ np.linalg.lstsq(known, said)[0]
@@ -141,8 +153,7 @@ class Signals:
 
     @cached_property
     def _entropy(self) -> float:
-        share = np.average(self.rows.truth, weights=self.rows.weights)
-        return float(-share * np.log(share) - (1 - share) * np.log(1 - share))
+        return entropy(self.rows.truth, self.rows.weights)
 
     def partners(self, name: str) -> tuple[str, ...]:
         """The columns that, alone or a few together, reproduce half of what this one says within groups."""
@@ -157,6 +168,7 @@ class Signals:
             partners += team
         return tuple(partners)
 
+    @_once
     def _reproduced(self, name: str) -> dict[str, float]:
         """By each other column alone, the largest share first."""
         said = self._said(name)
@@ -169,7 +181,7 @@ class Signals:
         if column.ordered:
             return self._terms(name)[:, 0]
         rates = pd.Series(self.rows.truth).groupby(column.codes).transform("mean")
-        common = np.isin(column.codes, np.argsort(-column.counts, kind="stable")[:_CATEGORIES])
+        common = np.isin(column.codes, commonest_codes(column.counts, _CATEGORIES))
         return self._within_groups(rates.where(common, self.rows.truth.mean()).to_numpy()[:, None])[:, 0]
 
     def _share_of(self, said: Array, names: Sequence[str]) -> float:
@@ -192,34 +204,32 @@ class Signals:
             best = tried[team[-1]]
         return team if best >= _REPLACED else []
 
+    @_once
     def _boosted(self, without: frozenset[str]) -> Array:
         """Held-out log-odds from the protected columns and all others but these."""
-        if without not in self._logits:
-            rows = self.rows
-            names = [name for name in (*self.protected, *self.columns) if name not in without]
-            logits = np.empty(len(rows))
+        names = [name for name in (*self.protected, *self.columns) if name not in without]
 
-            def fill(test: Array) -> None:
-                self.run.check()
-                training = np.flatnonzero(~test)
-                model = BoostedModel.fit(self.sample, names, training, Effort.careful(len(training), _ROUNDS))
-                logits[test] = logit(model.predict(rows.table.select(names).take(test)).clip(1e-6, 1 - 1e-6))
+        def fit(fold: Fold) -> tuple[BoostedModel, Array]:
+            self.run.check()
+            effort = Effort.careful(len(fold.training), _ROUNDS)
+            model = BoostedModel.fit(self.sample, names, fold.training, effort)
+            return model, model.predict(self.rows.table.select(names).take(fold.test))
 
-            list(self.run.map(fill, (self.folds == fold for fold in set(self.folds))))
-            self._logits[without] = logits
-        return self._logits[without]
+        return np.asarray(logit(Refits.of(self.folds, fit, self.run.map).by_row.clip(1e-6, 1 - 1e-6)))
 
-    def _with_terms(self, logits: Array, names: Sequence[str]) -> Array:
-        """Held-out log-odds of a logistic regression on these log-odds, the group and the columns' terms."""
-        rows, weights = self.rows, self.sample.weights
+    @_once
+    def _with_terms(self, without: frozenset[str] | None, *names: str) -> Array:
+        """Held-out log-odds from the group, these columns' terms, and trees ``without`` some, if any."""
+        logits = np.zeros(len(self.rows)) if without is None else self._boosted(without)
         groups = self.groups[:, None] == np.unique(self.groups)
         x = np.hstack([logits[:, None], groups, *map(self._terms, names), *map(self._learnt, names)])
-        result = np.empty(len(rows))
-        for fold in set(self.folds):
-            test = self.folds == fold
-            model = LogisticRegression(solver="newton-cholesky")
-            result[test] = model.fit(x[~test], rows.truth[~test], weights[~test]).decision_function(x[test])
-        return result
+        model = LogisticRegression(solver="newton-cholesky")
+        return self._held_out(model, x, self.rows.truth, "decision_function")
+
+    def _held_out(self, model: Any, x: Any, y: Array, method: str) -> Array:
+        folds = [(fold.training, fold.test) for fold in self.folds]
+        weights = {"sample_weight": self.sample.weights}
+        return np.asarray(cross_val_predict(model, x, y, cv=folds, params=weights, method=method))
 
     def _gain(self, before: Array, after: Array) -> Estimate:
         """The fall in log loss."""
@@ -228,26 +238,24 @@ class Signals:
         gains = np.log(expit(signs * after)) - np.log(expit(signs * before))
         return Estimate.mean(gains, rows.weights, rows.people)
 
+    @_once
     def _terms(self, name: str) -> Array:
         """A column as a few numbers: its normal score and that squared, or a flag for each common value."""
-        if name not in self._known_terms:
-            column = self.rows.table[name]
-            counts = column.counts
-            if column.ordered:
-                middles = (counts[:-1].cumsum() - counts[:-1] / 2) / max(1, counts[:-1].sum())
-                normal = column.spread(ndtri(middles.clip(1e-4, 1 - 1e-4)), 0)
-                terms = np.column_stack([normal, normal**2 / 2, column.missing])
-            else:
-                terms = column.codes[:, None] == np.argsort(-counts, kind="stable")[:_CATEGORIES]
-            self._known_terms[name] = self._within_groups(terms)
-        return self._known_terms[name]
+        column = self.rows.table[name]
+        if not column.ordered:
+            return self._within_groups(column.codes[:, None] == commonest_codes(column.counts, _CATEGORIES))
+        counts = column.counts[:-1]
+        middles = (counts.cumsum() - counts / 2) / max(1, counts.sum())
+        normal = column.spread(ndtri(middles.clip(1e-4, 1 - 1e-4)), 0)
+        return self._within_groups(np.column_stack([normal, normal**2 / 2, column.missing]))
 
+    @_once
     def _learnt(self, name: str) -> Array:
         """What a column's rarer values, words and other parts say of the label, as the other folds tell.
 
         The terms and the trees see none of these, and would call a text that predicts well a stand-in.
         """
-        rows, column, weights = self.rows, self.rows.table[name], self.sample.weights
+        rows, column = self.rows, self.rows.table[name]
         parts = [formula.name for formula in formulas_among(rows.table.columns) if formula.sources == (name,)]
         coded = [rows.table[part] for part in parts if not is_question(part)]
         if not coded and (column.ordered or len(column.values) <= _CATEGORIES):
@@ -257,10 +265,7 @@ class Signals:
             words = index_of(column, "word").matrix
             flags.append(sparse.vstack([words, sparse.csr_array((1, words.shape[1]))]).tocsr()[column.codes])
         x, truth = sparse.hstack(flags).tocsr(), self._within_groups(rows.truth[:, None])[:, 0]
-        said = np.empty(len(rows))
-        for fold in set(self.folds):
-            test = self.folds == fold
-            said[test] = Ridge(_SHRINKAGE).fit(x[~test], truth[~test], weights[~test]).predict(x[test])
+        said = self._held_out(Ridge(_SHRINKAGE), x, truth, "predict")
         return self._within_groups(said[:, None] / (said.std() or 1))
 
     def _within_groups(self, values: Array) -> Array:

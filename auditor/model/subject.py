@@ -8,7 +8,10 @@ import numpy as np
 
 from auditor.errors import InputError
 from auditor.language.formulas.words import Has
+from auditor.learn.comparing import Refits
+from auditor.learn.encoding import numbers_of
 from auditor.learn.sample import LEAST_OF_A_CLASS
+from auditor.learn.splits import Fold
 from auditor.model.adapter import Adapter, ModelError, score_of
 from auditor.model.frames import Readings
 from auditor.model.libraries import method_of
@@ -25,7 +28,7 @@ _LEAST_FOR_A_SURROGATE = 60
 
 @dataclass(frozen=True, eq=False)
 class Subject:
-    """``scores`` belong to ``rows``, and may be NaN. Without a ``adapter`` they cannot be explained."""
+    """``scores`` belong to ``rows``, and may be NaN. Without an ``adapter`` they cannot be explained."""
 
     rows: Rows
     scores: Array
@@ -95,19 +98,22 @@ def reference(rows: Rows, seed: int) -> Subject:
             f"No reference model was fitted: {rows.roles.label} is no amount, and does not have two values. "
             "Name the favourable ones with --positive."
         )
-    scores = np.empty(len(rows))
-    for half in (1, 0):
-        training = rows.take((rows.half == half) & rows.labelled)
+    label = rows.label
+
+    def fit(fold: Fold) -> tuple[Adapter, Array]:
+        training = rows.take(fold.training[rows.labelled[fold.training]])
         if not training.has_both_classes:
             raise ModelError(
                 f"No reference model was fitted: it needs {2 * LEAST_OF_A_CLASS} rows with each value of "
                 "the label."
             )
-        answers = training.truth if rows.amounts is None else rows.label.numbers(training.table)
+        answers = training.truth if rows.amounts is None else label.numbers(training.table)
         adapter = _fitted(trees_for(rows, seed), training, answers)
-        scores[rows.half != half] = adapter(adapter.frame(rows)[rows.half != half])
+        return adapter, adapter(adapter.frame(rows).iloc[fold.test])
+
+    refits = Refits.of(rows.folds, fit)
     meaning = "the chance of the favourable label" if rows.amounts is None else "the predicted amount"
-    return Subject(rows, scores, adapter, meaning, is_directed=rows.label.directed)
+    return Subject(rows, refits.by_row, refits.models[0], meaning, is_directed=label.directed)
 
 
 def trees_for(rows: Rows, seed: int) -> BoostedClassifier | BoostedRegressor:
@@ -120,8 +126,7 @@ def scored(rows: Rows, name: str, seed: int) -> Subject:
         raise InputError(
             f"--score {name!r} must hold numbers. For decisions, use 'auditor audit --prediction'."
         )
-    scores = column.spread(column.values.astype(float), np.nan)
-    return _with_surrogate(Subject(rows, scores, None, f"the column {name}"), seed)
+    return _with_surrogate(Subject(rows, numbers_of(column), None, f"the column {name}"), seed)
 
 
 def _with_surrogate(subject: Subject, seed: int) -> Subject:

@@ -99,7 +99,7 @@ def _with_groups(adapter: Adapter, rows: Rows) -> Adapter:
         return adapter
     protected = rows.roles.protected
     for names in (some for count in (1, 2, 3) for some in permutations(protected, count)):
-        cells = pd.concat([rows.cells(name) for name in names], axis=1).drop_duplicates()
+        cells = rows.columns(names).drop_duplicates()
         if {",".join(map(str, row)) for row in cells.to_numpy()} <= groups:
             inputs = tuple(dict.fromkeys([*adapter.inputs, *names]))
             labels = (*adapter.labels, *inputs[len(adapter.inputs) :])

@@ -61,7 +61,7 @@ def run_experiment(plan: Plan, embedder: Embedder | None, run: Run) -> Experimen
         problems.append(
             f"The time ran out after {len(repeats)} of {plan.settings.seeds} seeds. Raise --timeout."
         )
-    figures = SeedFigures(repeats, {split: plan.cases(split) for split in plan.test_environments})
+    figures = SeedFigures(repeats, features.x, {split: plan.cases(split) for split in plan.test_environments})
     models = {
         method: _predictor(plan, method, repeats[0].models[method], features.encoder, chosen, embedder)
         for method in figures.methods

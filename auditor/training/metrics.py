@@ -7,7 +7,8 @@ from typing import Literal
 
 import numpy as np
 
-from auditor.learn.comparing import Cases, Predictions
+from auditor.learn.comparing import Cases, Predictions, Refits
+from auditor.learn.splits import Fold
 from auditor.record.training import METHOD_NAMES, Method, Split, Spread
 from auditor.stats import Z95, Estimate
 from auditor.table.column import Array
@@ -26,17 +27,13 @@ FIGURE_NAMES: dict[Figure, str] = {
 class Fitted:
     network: Network
     collapsed: bool
-    logits: Array
-    """On the test rows."""
-
-    def on(self, cases: Cases) -> Predictions:
-        return Predictions(cases, self.logits, (self.logits > 0).astype(float))
 
 
 @dataclass(frozen=True, eq=False)
 class Repeat:
     """What one seed gave. ``slopes`` are ERM's and IRM's, by feature."""
 
+    fold: Fold
     models: dict[Method, Fitted]
     slopes: Array
     upper_bound: tuple[float, int, int] | None
@@ -64,31 +61,36 @@ class Change:
         return f"{FIGURE_NAMES[self.name]} from {self.before:{form}} to {self.after:{form}}"
 
 
-@dataclass(frozen=True, eq=False)
 class SeedFigures:
-    """Those of all seeds."""
+    """Those of all seeds, on each of the ``tests``. ``x`` holds the features of every row.
 
-    repeats: Sequence[Repeat]
-    tests: Mapping[Split, Cases]
+    Each seed is a fold. Its methods were not refitted one by one, since one tensor trains them all at once.
+    """
 
-    @property
-    def methods(self) -> list[Method]:
-        return [method for method in METHOD_NAMES if method in self.repeats[0].models]
+    def __init__(self, repeats: Sequence[Repeat], x: Array, tests: Mapping[Split, Cases]) -> None:
+        self.repeats, self.tests = repeats, tests
+        self.methods = [method for method in METHOD_NAMES if method in repeats[0].models]
+        self.refits = {method: self._refits(method, x) for method in self.methods}
+
+    def _refits(self, method: Method, x: Array) -> Refits[Fitted]:
+        models = {one.fold: one.models[method] for one in self.repeats}
+        return Refits.of(list(models), lambda fold: (models[fold], models[fold].network.logits(x[fold.test])))
 
     def collapsed(self, method: Method) -> tuple[int, ...]:
-        return tuple(seed for seed, one in enumerate(self.repeats) if one.models[method].collapsed)
+        return tuple(seed for seed, model in enumerate(self.refits[method].models) if model.collapsed)
 
     def by_seed(self, name: Figure, method: Method, split: Split) -> list[float]:
-        return [figure(name, one.models[method].on(self.tests[split])) for one in self.repeats]
+        return [figure(name, predictions) for predictions in self.refits[method].apart(self.tests[split])]
 
     def mean(self, name: Figure, method: Method, split: Split) -> float:
         return float(np.mean(self.by_seed(name, method, split)))
 
     def change(self, name: Figure, first: Method, second: Method, split: Split = "natural") -> Change:
-        cases = self.tests[split]
-        seeds = [(one.models[first].on(cases), one.models[second].on(cases)) for one in self.repeats]
+        seeds = zip(
+            *(self.refits[method].apart(self.tests[split]) for method in (first, second)), strict=True
+        )
         before, after = self.mean(name, first, split), self.mean(name, second, split)
-        return Change(name, before, after, change_interval(name, seeds))
+        return Change(name, before, after, change_interval(name, list(seeds)))
 
 
 def estimate(name: Figure, predictions: Predictions) -> Estimate | None:

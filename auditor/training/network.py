@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from auditor.learn.weights import entropy
 from auditor.pickles import Pickled
 from auditor.table.column import Array, Mask
 
@@ -72,5 +73,4 @@ def has_collapsed(logits: Array, y: Array, weights: Array | None = None) -> bool
     said = float(np.average(logits > 0, weights=weights))
     if min(said, 1 - said) <= 0.05 * min(rate, 1 - rate):
         return True
-    constant = -(rate * np.log(rate) + (1 - rate) * np.log1p(-rate))
-    return bool(cross_entropy(logits, y, weights) > 0.98 * constant)
+    return cross_entropy(logits, y, weights) > 0.98 * entropy(y, weights)

@@ -8,6 +8,7 @@ from scipy.linalg import block_diag
 from sklearn.decomposition import PCA
 
 from auditor.learn.encoding import Encoder
+from auditor.learn.splits import Fold
 from auditor.learn.weights import balanced, reweighing
 from auditor.record.training import Hyperparameters, Method, Tuning
 from auditor.stats import approval_cutoff
@@ -91,7 +92,7 @@ class Trainer:
         # A partition leaves the rows as they are, so its first models are the ordinary ones.
         fitted |= zip(learners, self.fit(rows, list(learners.values())) if shift else models, strict=False)
         slopes = np.stack([fitted[method].network.slopes(x[draw.rows]) for method in ("erm", "irm")])
-        return Repeat(fitted, slopes, self._upper_bound(selection.erm, random))
+        return Repeat(Fold(draw.rows, plan.test), fitted, slopes, self._upper_bound(selection.erm, random))
 
     def _upper_bound(
         self, hyper: Hyperparameters, random: np.random.Generator
@@ -137,8 +138,7 @@ class Trainer:
                 cutoff = threshold(logits, rate)
             elif natural:
                 rate = float(np.mean(logits > 0))
-            final = network.cut_at(cutoff)
-            fitted.append(Fitted(final, collapsed, final.logits(self.features.x[self.plan.test])))
+            fitted.append(Fitted(network.cut_at(cutoff), collapsed))
         return fitted
 
     def _networks(
