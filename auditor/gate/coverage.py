@@ -61,9 +61,8 @@ def lost_columns(pair: Pair, unfit: Mapping[str, str], dropped: Sequence[str]) -
             yield Uncompared(text=text, fails=False, columns=(name,), leads=True)
         else:
             text = f"The signed column {name} {what}, so {lost}."
-            yield Uncompared(
-                text=text + (_advice(pair, name) if now is None else ""), fails=True, columns=(name,)
-            )
+            way_out = _advice(pair, name) if now is None else ""
+            yield Uncompared(text=text, fails=True, way_out=way_out, columns=(name,))
 
 
 def lost_rows(pair: Pair, dropped: Sequence[str]) -> Iterator[Uncompared]:
@@ -77,9 +76,9 @@ def lost_rows(pair: Pair, dropped: Sequence[str]) -> Iterator[Uncompared]:
         if 2 * now < then and then * min(old.rows[0], link.rows[0]) > 3 * ENOUGH_ROWS:
             yield Uncompared(
                 text=f"Only {percent(now)} of the rows of {link.tables[0] or 'the main table'} have a row in "
-                f"{link.tables[1]}, against {percent(then)} when it was signed. If that is right, pass "
-                f"--dropped '{name}'.",
+                f"{link.tables[1]}, against {percent(then)} when it was signed.",
                 fails=True,
+                way_out=f"If that is right, pass --dropped '{name}'.",
                 columns=(name,),
             )
 
@@ -115,8 +114,8 @@ def _advice(pair: Pair, gone: str) -> str:
     alike = [
         c.reading.name for c in pair.audit.columns if c.reading.name in came and c.reading.kind == old.kind
     ]
-    renamed = f" If it is now {series(alike[:3], 'or')}, give it its name back." if alike else ""
-    return f"{renamed} If it was removed on purpose, pass --dropped {gone}."
+    renamed = f"If it is now {series(alike[:3], 'or')}, give it its name back. " if alike else ""
+    return f"{renamed}If it was removed on purpose, pass --dropped {gone}."
 
 
 def group_changes(pair: Pair) -> list[GroupChange]:
@@ -224,9 +223,8 @@ def lacking(pair: Pair) -> Iterator[Uncompared]:
     now, then = map(_in_small_groups, (audit, signed))
     if now > 2 * then + _IN_SMALL_GROUPS and now * audit.rows > ENOUGH_ROWS:
         text = "Many more rows than were signed are in groups that are too small to check."
-        yield Uncompared(
-            text=f"{text} Join them with --pool and sign again, or mend their spelling.", fails=True
-        )
+        way_out = "Join them with --pool and sign again, or mend their spelling."
+        yield Uncompared(text=text, fails=True, way_out=way_out)
     yield from _other_model(pair)
 
 

@@ -9,9 +9,17 @@ from typing import Any, NamedTuple
 from auditor.errors import InputError
 from auditor.evidence.counts import ratio
 from auditor.gate.baseline import Pair, is_about, rows_of, sizes
-from auditor.gate.figures import Levels, levels_in, reference_among, require_same_side, signed_outcomes
+from auditor.gate.figures import (
+    Levels,
+    bounded,
+    levels_in,
+    reference_among,
+    require_same_side,
+    signed_outcomes,
+)
 from auditor.gate.leakage import error_of, without_mirrors
 from auditor.gate.margins import z_for
+from auditor.outcomes.shares import Share
 from auditor.record.audit import AuditRecord, GroupRecord
 from auditor.record.monitor import ENOUGH_ROWS, GroupFigure, Series, Trend
 from auditor.record.outcomes import Outcomes
@@ -25,6 +33,7 @@ _RATIOS: tuple[GroupFigure, ...] = ("impact ratio", "mean ratio", "adjusted rati
 class _Point(NamedTuple):
     value: float
     error: float
+    bound: float | None = None
 
 
 Line = tuple[dict[str, Any], list[_Point | None]]
@@ -60,7 +69,12 @@ def trend_of(named: Sequence[tuple[str, AuditRecord]]) -> Trend:
     lines = [line for line in lines if any(line[1])]
     z = z_for(_ALPHA, 2 * len(lines) * (len(audits) - 1))
     series = [
-        Series(**fields, values=tuple(x and round(x.value, 4) for x in points), moved=_moved(points, z))
+        Series(
+            **fields,
+            values=tuple(point and round(point.value, 4) for point in points),
+            bounds=tuple(point and point.bound for point in points),
+            moved=_moved(points, z),
+        )
         for fields, points in lines
     ]
     return Trend(names=tuple(names), rows=tuple(audit.rows for audit in audits), series=tuple(series))
@@ -129,7 +143,7 @@ def _separation(audit: AuditRecord, group: GroupRecord, columns: Sequence[str]) 
 def _concern(points: Sequence[_Point | None]) -> tuple[float, float]:
     """A proxy that grew comes before one that is merely the strongest."""
     known = list(filter(None, points))
-    first, highest = known[0], max(known)
+    first, highest = known[0], max(known, key=lambda point: point.value)
     rise = highest.value - first.value
     return rise if rise > max(_LEAST_MOVE, 3 * math.hypot(first.error, highest.error)) else 0, known[-1].value
 
@@ -150,9 +164,15 @@ def _ratios(pairs: Sequence[Pair], outcomes: Outcomes, group: Value) -> Iterator
         if common := {name: level for name, level in first.items() if all(name in one for one in later)}:
             best = reference_among(common, outcomes.sign)
             reference = next((name for name in references if name in common), best)
-            rates = [level[group].over(level[reference]) if group in level else None for level in levels]
-            points = [
-                _Point(x.value, (x.interval[1] - x.interval[0]) / 2 / Z95) if x else None for x in rates
-            ]
+            points = [_ratio(level[group], level[reference]) if group in level else None for level in levels]
             about = {"kind": kind, "outcome": outcomes.column, "reference": reference, "sign": outcomes.sign}
             yield from [(about, points)] if reference != group else ()
+
+
+def _ratio(level: Share, base: Share) -> _Point | None:
+    if (exact := level.over(base)) is None:
+        return None
+    rough = bounded(level), bounded(base)
+    bound = rough[0].over(rough[1]) if rough != (level, base) else None
+    low, high = exact.interval
+    return _Point(exact.value, (high - low) / 2 / Z95, bound.value if bound else None)

@@ -30,12 +30,13 @@ Strength = Annotated[float, WithJsonSchema({"anyOf": [{"type": "number"}, {"cons
 RuleText = Annotated[Rule, PlainSerializer(str, return_type=str)]
 
 
-def without_blanks(part: Condition | Membership) -> dict[str, Any]:
+def _without_blanks(part: Condition | Membership) -> dict[str, Any]:
     kept = {name: value for name, value in vars(part).items() if value is not None}
     return {**kept, "value": None} if kept.get("op") == "missing" else kept
 
 
-Head = Annotated[tuple[Annotated[Membership, PlainSerializer(without_blanks)], ...], TextKind.HEAD]
+Conditions = tuple[Annotated[Condition, PlainSerializer(_without_blanks)], ...]
+Head = Annotated[tuple[Annotated[Membership, PlainSerializer(_without_blanks)], ...], TextKind.HEAD]
 
 
 class HeldOut(Summary):
@@ -100,7 +101,7 @@ class Finding(Summary):
     found_by: tuple[Name, ...]
     columns: tuple[Name, ...]
     """The user's own, also where a condition is on a column derived from them."""
-    conditions: tuple[Annotated[Condition, PlainSerializer(without_blanks)], ...]
+    conditions: Conditions
     head: Head
     """The group, exactly: a value or band of each protected column."""
     tp: Count
@@ -274,17 +275,9 @@ class Finding(Summary):
     _repr_pretty_ = Record._repr_pretty_
 
 
-_FIGURES = "tp fp fn tn recall precision coverage base_rate gain lift p_value"
-_FRAME_COLUMNS = (
-    "protected",
-    "group",
-    "verdict",
-    "rule",
-    "columns",
-    *_FIGURES.split(),
-    "found_by",
-    "strength",
-)
+COUNTS = ("tp", "fp", "fn", "tn")
+FIGURES = (*COUNTS, "recall", "precision", "coverage", "base_rate", "gain", "lift", "p_value")
+_FRAME_COLUMNS = ("protected", "group", "verdict", "rule", "columns", *FIGURES, "found_by", "strength")
 
 
 class Findings(Records[Finding]):
@@ -338,7 +331,7 @@ class Findings(Records[Finding]):
 
     def sort(self, by: str | Callable[[Finding], Any], *, descending: bool = True) -> "Findings":
         """Ordered by a figure such as ``"recall"``, or by a function of the finding; largest first."""
-        figures = [*_FIGURES.split(), "strength", "separation", "excess"]
+        figures = [*FIGURES, "strength", "separation", "excess"]
         if isinstance(by, str) and by not in figures:
             raise InputError(f"Findings sort by {', '.join(figures)} or a function, not by {by!r}.")
         key = (lambda finding: getattr(finding, by)) if isinstance(by, str) else by

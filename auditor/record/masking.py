@@ -20,7 +20,7 @@ from auditor.record.audit import AuditRecord, GroupRecord, too_small_to_show
 from auditor.record.base import Origin, Record, Summary
 from auditor.record.decisions import Decisions
 from auditor.record.finding import Bin, Distribution, Effect, Finding, HeldOut
-from auditor.record.monitor import Breach, Comparison, Gate, GroupChange, Mover, Uncompared
+from auditor.record.monitor import Breach, Comparison, Gate, GroupChange, Mover, Series, Uncompared
 from auditor.record.outcomes import (
     FOUR_FIFTHS,
     AtCutoff,
@@ -30,6 +30,7 @@ from auditor.record.outcomes import (
     Outcomes,
     Rate,
     Segment,
+    under_four_fifths,
 )
 from auditor.record.remedy import LabelCost, Leak
 from auditor.record.scorecard import Cutoff, Scorecard, ScorecardRule
@@ -65,6 +66,8 @@ def masked_part(value: Any, origin: Origin) -> Any:
     holders = (masks.figures(owners[at], owners[:at]) for at in range(1, len(owners)))
     if any(holder is None or holder.withheld for holder in holders):
         return () if isinstance(value, tuple) else None
+    if owners and isinstance(owners[-1], Series) and any(owners[-1].bounds):
+        return ()  # Its bare values cannot be told from those that need a bound.
     return masks.walk(value, origin.holds, owners)
 
 
@@ -128,7 +131,7 @@ class _Masks:
             case TextKind.HEAD, _:
                 protected, group = owners[-1].protected, owners[-1].group
                 label = self._label(protected, group)
-                return (Membership(protected, label),) if value and label != group else value
+                return value if label == group else tuple(Membership(part.column, label) for part in value)
             case TextKind.POSITIVE, _:
                 column = _nearest("column", owners) or _nearest("label", owners)
                 return WITHHELD if column in self.rare_outcomes else value
@@ -219,7 +222,7 @@ class _Masks:
                 return record if record in _cutoffs(owners[-1], rows) else None
             case Decisions():
                 return self._decisions(record)
-            case Comparison() | Mover() if record.bounds:
+            case Comparison() | Mover() | Series() if record.bounds:
                 return _at_bounds(record) if self._may_show(record, owners) else None
             case Gate():
                 return self._gate(record)
@@ -354,7 +357,8 @@ class _Masks:
         ]
         # Each ratio would give the reference's rate away.
         lost = [row.impact_ratio for row, shown in rows if shown is None]
-        if outcomes.column in self.rare_outcomes or len(lost) == len(rows) or any(map(_is_reference, lost)):
+        reference_is_lost = any(ratio and ratio.is_reference for ratio in lost)
+        if outcomes.column in self.rare_outcomes or len(lost) == len(rows) or reference_is_lost:
             return None
         gaps = {
             f"{name}_gap": None
@@ -480,12 +484,15 @@ def _with_bounds(counts: Any, rows: Sequence[float]) -> Any:
     return counts.model_copy(update=changes)
 
 
-def _at_bounds(record: Comparison | Mover) -> Record:
+def _at_bounds(record: Comparison | Mover | Series) -> Record:
     """A margin would give the count away too, so it is rounded up."""
-    changes: dict[str, float] = {
-        name: (Under if bound > getattr(record, name) else Over)(bound)
-        for name, bound in record.bounds.items()
-    }
+
+    def instead(bound: float | None, figure: Any) -> Any:
+        return figure if bound is None else (Under if bound > figure else Over)(bound)
+
+    if isinstance(record, Series):
+        return record.model_copy(update={"values": tuple(map(instead, record.bounds, record.values))})
+    changes = {name: instead(bound, getattr(record, name)) for name, bound in record.bounds.items()}
     for name in ("margin", "could_miss"):
         if figure := getattr(record, name, None):
             changes[name] = math.ceil(20 * figure) / 20
@@ -528,18 +535,14 @@ def _carrier(carrier: Carrier) -> Carrier | None:
     return carrier.model_copy(update=changes)
 
 
-def _is_reference(ratio: Rate | None) -> bool:
-    return ratio is not None and ratio.interval == (1, 1)
-
-
 def _bounded_ratio(ratio: Rate, rate: Rate, bounded: Rate | None) -> Rate:
     """It stays on its side of four-fifths, and so does its interval, so that no conclusion changes."""
-    if _is_reference(ratio):
+    if ratio.is_reference:
         return ratio
     bound, below = bounded and bounded.value, FOUR_FIFTHS - _JUST
     scaled = ratio.value * (bound or 0) / rate.value
     value: Bound = Over(max(scaled, FOUR_FIFTHS) if isinstance(bound, Over) else FOUR_FIFTHS)
-    if round(ratio.value, 12) < FOUR_FIFTHS:
+    if under_four_fifths(ratio.value):
         value = Under(min(scaled, below) if isinstance(bound, Under) else below)
     high = next(edge for edge in (below, 1 - _JUST, math.inf) if ratio.interval[1] <= edge)
     return Rate.model_construct(

@@ -122,6 +122,8 @@ class Uncompared(Summary):
 
     text: Words
     fails: bool
+    way_out: Words = ""
+    """What the user can do about it. Format 2 has that in ``text``."""
     columns: tuple[Name, ...] = ()
     leads: bool = False
     """A pass must not be read without it."""
@@ -207,6 +209,8 @@ class Series(Summary):
     reference: GroupLabel | None = None
     sign: int = 1
     values: tuple[float | None, ...]
+    bounds: Annotated[tuple[float | None, ...], TextKind.PRIVATE] = ()
+    """For each value that rests on a count from 1 to 9, what it would be with 10."""
     moved: tuple[int, int] | None = None
     """The positions of the audits between which it moved by more than sampling explains."""
 

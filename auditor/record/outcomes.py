@@ -2,15 +2,14 @@
 
 from typing import Annotated, Literal
 
-from pydantic import PlainSerializer, computed_field
+from pydantic import computed_field
 
 from auditor.evidence.counts import Count
-from auditor.language.condition import Condition
 from auditor.language.group import Group
 from auditor.language.literal import as_text
 from auditor.language.rule import Rule
 from auditor.record.base import Record, Summary
-from auditor.record.finding import Head, RuleText, without_blanks
+from auditor.record.finding import Conditions, Head, RuleText
 from auditor.record.text import GroupLabel, GroupName, Name, People, Positive, Quote, Rows, TextKind
 from auditor.table.column import Value
 from auditor.wording import series
@@ -21,6 +20,11 @@ NOT_RECORDED = "not recorded"
 """Stands for the group, or the segment, of the rows that have none."""
 
 
+def under_four_fifths(ratio: float) -> bool:
+    """Rounded, so that 40% against 50% is not."""
+    return round(ratio, 12) < FOUR_FIFTHS
+
+
 class Carrier(Record):
     """A rule and its share of a gap. It points to the group or its reference, whichever matches more."""
 
@@ -29,7 +33,7 @@ class Carrier(Record):
     head: Head
     columns: tuple[Name, ...]
     """The table's own columns behind the conditions."""
-    conditions: tuple[Annotated[Condition, PlainSerializer(without_blanks)], ...]
+    conditions: Conditions
     share: float
     """``in_group`` less ``in_reference``, times ``effect``, over the gap."""
     interval: tuple[float, float]
@@ -70,6 +74,11 @@ class Rate(Summary):
 
     value: float
     interval: tuple[float, float]
+
+    @property
+    def is_reference(self) -> bool:
+        """Of a ratio: it is the reference's to itself."""
+        return self.interval == (1, 1)
 
 
 class Figure(Rate):

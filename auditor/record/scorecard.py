@@ -1,16 +1,15 @@
 """A few rules with points, whose sum recovers a group."""
 
-from typing import Annotated, Any
+from typing import Any
 
 import numpy as np
-from pydantic import PlainSerializer, computed_field
+from pydantic import computed_field
 
 from auditor.evidence.counts import Count
-from auditor.language.condition import Condition
 from auditor.language.group import Group
 from auditor.language.rule import Rule, read_for
 from auditor.record.base import Summary
-from auditor.record.finding import Head, without_blanks
+from auditor.record.finding import Conditions, Head
 from auditor.record.text import GroupLabel, Name, Quote, RowsOrWeight
 from auditor.table.column import Array
 from auditor.table.table import Table
@@ -24,7 +23,7 @@ class ScorecardRule(Summary):
 
     columns: tuple[Name, ...]
     """The table's own columns behind the conditions."""
-    conditions: tuple[Annotated[Condition, PlainSerializer(without_blanks)], ...]
+    conditions: Conditions
     points: int
     members: RowsOrWeight
     """The members in the whole table who meet the conditions."""

@@ -9,6 +9,8 @@ from auditor.record.text import GroupLabel, Name, Positive, Rows, Words
 
 Method = Literal["erm", "irm", "erm-dropped", "erm-reweighted", "erm-natural", "erm-natural-dropped"]
 Split = Literal["in-distribution", "shifted", "natural"]
+Figure = Literal["accuracy", "auc", "dp_gap", "eo_gap"]
+ORDINARY: tuple[Method, ...] = ("erm-natural", "erm-natural-dropped")
 
 METHOD_NAMES: dict[Method, str] = {
     "erm": "ERM",
@@ -19,6 +21,17 @@ METHOD_NAMES: dict[Method, str] = {
     "erm-natural-dropped": "ordinary ERM without the proxy's columns",
 }
 """As sentences and tables call them. Ordinary means trained on the rows as they are."""
+SPLIT_NAMES: dict[Split, str] = {
+    "natural": "your own test rows",
+    "shifted": "the shifted test rows",
+    "in-distribution": "test rows like those of training",
+}
+FIGURE_NAMES: dict[Figure, str] = {
+    "accuracy": "accuracy",
+    "auc": "AUC",
+    "dp_gap": "gap in approvals",
+    "eo_gap": "gap in error rates",
+}
 
 
 class Spread(Summary):

@@ -9,7 +9,7 @@ from auditor.record.decisions import Ruling
 from auditor.record.finding import Distribution, Effect, Finding, HeldOut
 from auditor.report.blocks import Meter, Paragraph, Span, ViewBlock, bold, paragraph
 from auditor.report.context import Context
-from auditor.report.figures import beside, estimate, points, signed_percent
+from auditor.report.figures import beside, estimate, points, whole_percent
 from auditor.report.names import group_of, rows_are, short_rule
 from auditor.table.table import RARE
 from auditor.wording import Bound, amount, percent, series
@@ -206,7 +206,9 @@ class Card:
     @property
     def _gain(self) -> str:
         gain = self.finding.gain
-        return beside(signed_percent(gain), gain, self.context.standard.bars("gain"))
+        return beside(
+            percent(gain) if gain >= 0 else whole_percent(gain), gain, self.context.standard.bars("gain")
+        )
 
     @property
     def _lift(self) -> str:

@@ -48,6 +48,8 @@ class Context:
         self.by_strength = record.judged_by == "strength" and not self.thresholds.paper
         """False under --paper and for an audit of format 1. Each is told in its own terms."""
         self.standard = standard_of(record)
+        self.model = None if record.command == "monitor" else record.model
+        """Where the report is about a model. That of ``monitor`` is about the change."""
 
     @property
     def is_check(self) -> bool:

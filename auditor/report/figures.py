@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from auditor.record.outcomes import FOUR_FIFTHS, GroupOutcome, Outcomes, Rate
+from auditor.record.outcomes import FOUR_FIFTHS, GroupOutcome, Outcomes, Rate, under_four_fifths
 from auditor.wording import Bound, percent
 
 
@@ -42,11 +42,6 @@ def estimate(share: float, interval: tuple[float, float], bars: Sequence[float] 
     return f"{beside(value, share, bars)} ({low} to {high})"
 
 
-def signed_percent(share: float) -> str:
-    """A share that can be negative, as gain is."""
-    return percent(share) if share >= 0 else "-" + f"{-share:.0%}"
-
-
 def points(difference: float) -> str:
     """A difference of two shares, in percentage points."""
     return f"{round(difference * 100, 1) + 0:.1f}"
@@ -64,7 +59,7 @@ def favourable(outcomes: Outcomes) -> str:
 
 def is_below(group: GroupOutcome) -> bool:
     """From the ratio itself, since an audit of format 1 has no mark."""
-    return group.impact_ratio is not None and round(group.impact_ratio.value, 12) < FOUR_FIFTHS
+    return group.impact_ratio is not None and under_four_fifths(group.impact_ratio.value)
 
 
 def is_clearly_below(group: GroupOutcome) -> bool:
@@ -73,11 +68,35 @@ def is_clearly_below(group: GroupOutcome) -> bool:
 
 def ratio_text(ratio: float) -> str:
     """A ratio just under four-fifths gets a third digit, so that it does not read as 0.80."""
-    if isinstance(ratio, Bound):
-        return f"{ratio:.2f}"
-    return f"{min(ratio, 0.799):.3f}" if 0.795 <= round(ratio, 12) < FOUR_FIFTHS else f"{ratio:.2f}"
+    is_close = ratio >= 0.795 and under_four_fifths(ratio) and not isinstance(ratio, Bound)
+    return f"{min(ratio, 0.799):.3f}" if is_close else f"{ratio:.2f}"
 
 
-def with_interval(figure: Rate, digits: int = 2) -> str:
+def ratio_with_interval(ratio: Rate) -> str:
+    if isinstance(ratio.value, Bound):
+        return ratio_text(ratio.value)
+    return f"{ratio_text(ratio.value)} ({' to '.join(map(ratio_text, ratio.interval))})"
+
+
+def ratio_cell(ratio: Rate | None) -> str:
+    return "" if ratio is None else "reference" if ratio.is_reference else ratio_with_interval(ratio)
+
+
+def rate_cell(rate: Rate | None) -> str:
+    return "" if rate is None else estimate(rate.value, rate.interval)
+
+
+def in_its_unit(value: float) -> str:
+    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
+
+
+def whole_percent(share: float) -> str:
+    """For a share of a gap, which may be below zero or above the whole."""
+    return f"{round(share * 100):,}%"
+
+
+def with_interval(figure: Rate | None, digits: int = 2) -> str:
+    if figure is None:
+        return ""
     value, low, high = (f"{round(x, digits) + 0:,.{digits}f}" for x in (figure.value, *figure.interval))
     return f"{value} ({low} to {high})"

@@ -6,10 +6,10 @@ from itertools import accumulate
 from typing import Literal
 
 from auditor.language.literal import as_text
-from auditor.record.outcomes import Carrier, GroupOutcome, Outcomes, Rate
+from auditor.record.outcomes import Carrier, GroupOutcome, Outcomes, Rate, Unexplained
 from auditor.report.blocks import ViewBlock
 from auditor.report.context import Context
-from auditor.report.figures import is_below, is_clearly_below, ratio_text
+from auditor.report.figures import in_its_unit, is_below, is_clearly_below, ratio_text, whole_percent
 from auditor.report.names import group_name, short_phrase
 from auditor.wording import Bound, counted, percent, series, some
 
@@ -95,25 +95,27 @@ def gaps_of(context: Context) -> list[WordedGap]:
     return sorted(gaps, key=lambda gap: -gap.distance)
 
 
+def first_named(gaps: Sequence[WordedGap]) -> Sequence[WordedGap]:
+    """Those that a sentence has room for."""
+    return gaps if len(gaps) <= 3 else gaps[:2]
+
+
+def who_is_behind(gaps: Sequence[WordedGap], also: str = "") -> str:
+    if len(gaps) == 1:
+        return f"{gaps[0].name} is {also}behind ({gaps[0].in_short})"
+    who = [f"{gap.name} ({gap.in_short})" for gap in first_named(gaps)]
+    if len(who) < len(gaps):
+        who.append(counted(len(gaps) - len(who), "more group"))
+    return f"{series(who)} are {also}behind"
+
+
 def behind(context: Context) -> list[WordedGap]:
     return [gap for gap in gaps_of(context) if gap.row.behind]
 
 
-def in_its_unit(value: float) -> str:
-    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
-
-
-def share_in_words(share: float) -> str:
-    return "all" if share >= ALL_OF_A_GAP else _whole_percent(share)
-
-
-def _whole_percent(share: float) -> str:
-    return f"{round(share * 100):,}%"
-
-
 def _change(ratio: float) -> str:
     return (
-        f"{percent(abs(ratio - 1)) if ratio < 1.99 else _whole_percent(ratio - 1)} {_more_or_less(ratio - 1)}"
+        f"{percent(abs(ratio - 1)) if ratio < 1.99 else whole_percent(ratio - 1)} {_more_or_less(ratio - 1)}"
     )
 
 
@@ -149,16 +151,12 @@ class Waterfall:
     remarks: Sequence[str]
 
     @property
-    def name(self) -> str:
-        return self.gap.name
-
-    @property
     def in_short(self) -> str:
         ratio = self.gap.row.ratio
         return (
-            f"{self.name} ({ratio_text(ratio.value)})"
+            f"{self.gap.name} ({ratio_text(ratio.value)})"
             if ratio and "raw" in self.gap.row.behind_in
-            else self.name
+            else self.gap.name
         )
 
     def place(self, share: float) -> float:
@@ -173,26 +171,22 @@ class Waterfall:
         edges = [self.place(edge) for edge in accumulate((one.share for one in carriers), initial=0.0)]
         shown = carriers[:most]
         for one, start, end in zip(shown, edges, edges[1:], strict=False):
-            share = _with_interval(one.share, one.interval)
-            yield WaterfallBar(
-                short_phrase(one), self._matches(one), *share, "proxy" if one.proxy else "rule", start, end
-            )
+            look: Literal["rule", "proxy"] = "proxy" if one.proxy else "rule"
+            yield WaterfallBar(short_phrase(one), self._matches(one), *_share(one), look, start, end)
         phrase = "unexplained" if left.share >= 0 else "unexplained: the rules carry more than the gap"
         if rest := carriers[len(shown) :]:
-            share_of_rest = _whole_percent(sum(one.share for one in rest))
+            share_of_rest = whole_percent(sum(one.share for one in rest))
             phrase = f"unexplained, after {counted(len(rest), 'more rule')} with {share_of_rest}"
         start, end = sorted((self.place(1 - left.share), self.place(1)))
-        yield WaterfallBar(
-            phrase, "", *_with_interval(left.share, left.interval), "left", max(0, start), min(1, end)
-        )
+        yield WaterfallBar(phrase, "", *_share(left), "left", max(0, start), min(1, end))
 
     def _matches(self, carrier: Carrier) -> str:
         reference = self.gap.outcomes.reference_name
         return f"{percent(carrier.in_group)} of them, {percent(carrier.in_reference)} of {reference}"
 
 
-def _with_interval(share: float, interval: tuple[float, float]) -> tuple[str, str]:
-    return _whole_percent(share), " to ".join(map(_whole_percent, interval))
+def _share(part: Carrier | Unexplained) -> tuple[str, str]:
+    return whole_percent(part.share), " to ".join(map(whole_percent, part.interval))
 
 
 @dataclass(frozen=True)
@@ -210,7 +204,7 @@ def waterfalls(context: Context) -> Waterfalls | None:
 
 def _figures(gap: WordedGap, context: Context) -> str:
     outcomes, row, model = gap.outcomes, gap.row, context.record.model
-    base = next((one for one in outcomes.groups if one.ratio and one.ratio.interval == (1, 1)), None)
+    base = next((one for one in outcomes.groups if one.ratio and one.ratio.is_reference), None)
     base = next((one for one in outcomes.groups if one.group == outcomes.reference), base)
     against = f"for {outcomes.reference_name}"
     if row.group == outcomes.reference:

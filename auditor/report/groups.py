@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain, zip_longest
-from typing import TypeVar
 
 from auditor.record.audit import GroupRecord
 from auditor.record.finding import Finding
@@ -11,12 +10,10 @@ from auditor.record.outcomes import GroupOutcome, Outcomes
 from auditor.report.blocks import Meter, ViewBlock
 from auditor.report.context import Context
 from auditor.report.entries import standing
-from auditor.report.figures import favourable, is_below, is_clearly_below, ratio_text
-from auditor.report.gaps import in_its_unit
+from auditor.report.figures import favourable, in_its_unit, is_below, is_clearly_below, ratio_text
 from auditor.report.names import group_name, group_of, short_phrase, size_of
 from auditor.wording import counted, percent, series, some
 
-T = TypeVar("T")
 _RULES = 2
 _REVEALED = "Revealed: how well all columns together tell the group from the rest, from 0.5 (guessing) to 1."
 
@@ -43,6 +40,7 @@ class GroupRow:
     """Among the audit's groups."""
     name: str
     size: str
+    withheld: bool
     revealed: Meter | None
     ratio: str
     below: str
@@ -74,9 +72,13 @@ class GroupTable(ViewBlock):
     @property
     def in_short(self) -> str:
         """For a screen without room for the table."""
-        led = [(row, row.rules[0]) for row in self.rows if row.rules and row.rules[0].verdict != "weak"]
-        revealed = [f"{row.name} by {' with '.join(rule.columns)}" for row, rule in led]
-        return f"Revealed: {some(revealed, 2)}." if revealed else ""
+        groups: dict[str, list[str]] = {}
+        for row in self.rows:
+            if row.rules and row.rules[0].verdict != "weak":
+                groups.setdefault(" with ".join(row.rules[0].columns), []).append(row.name)
+        revealed = [f"{some(names, 1)} by {columns}" for columns, names in groups.items()]
+        more = "; and more" if revealed[2:] else ""
+        return f"Revealed: {'; '.join(revealed[:2])}{more}." if revealed else ""
 
     def left_out(self, most: int) -> str:
         others = self.others(most)
@@ -131,6 +133,7 @@ def _row(context: Context, place: int, group: GroupRecord, outcome: GroupOutcome
         place=place,
         name=name,
         size=size_of(group),
+        withheld=group.withheld,
         revealed=Meter.of_auc(leak.auc) if leak else None,
         ratio=_ratio(outcome, context.leading_outcomes[0]) if outcome else "",
         below=_below(outcome) if outcome else "",
@@ -198,7 +201,7 @@ def _ratio(outcome: GroupOutcome, compared: Outcomes) -> str:
         return percent(outcome.selection_rate.value)
     if outcome.ratio is None:
         return "withheld" if outcome.no_estimate else ""
-    return "reference" if outcome.ratio.interval == (1, 1) else ratio_text(outcome.ratio.value)
+    return "reference" if outcome.ratio.is_reference else ratio_text(outcome.ratio.value)
 
 
 def _by_turns(context: Context, rows: Sequence[GroupRow], outcomes: dict[str, GroupOutcome]) -> list[int]:
@@ -221,26 +224,19 @@ def _by_turns(context: Context, rows: Sequence[GroupRow], outcomes: dict[str, Gr
     def largest(at: int) -> float:
         return -groups[at].rows
 
-    keys = (revealed, behind, largest)
-    queues: dict[tuple[int, str], list[int]] = {}
+    tiers: list[dict[str, list[int]]] = [{}, {}, {}, {}]
     for at, (group, row) in enumerate(zip(groups, rows, strict=True)):
         outcome = outcomes.get(row.name)
         is_under = outcome and outcome.behind and "raw" in outcome.behind_in and is_clearly_below(outcome)
         leads = row.name in leading or is_under
         tier = 0 if leads else 1 if row.of_concern else 2 if group.testable else 3
-        queues.setdefault((tier, group.protected), []).append(at)
-    return [
-        at
-        for tier in range(4)
-        for at in _in_turn(
-            [
-                _in_turn([sorted(queue, key=key) for key in (keys if tier < 2 else keys[::-1])])
-                for (own_tier, _), queue in queues.items()
-                if own_tier == tier
-            ]
-        )
-    ]
+        tiers[tier].setdefault(group.protected, []).append(at)
+    order = []
+    for tier, queues in enumerate(tiers):
+        keys = (revealed, behind, largest) if tier < 2 else (largest, behind, revealed)
+        order += _in_turn([_in_turn([sorted(queue, key=key) for key in keys]) for queue in queues.values()])
+    return order
 
 
-def _in_turn(queues: Sequence[Sequence[T]]) -> list[T]:
+def _in_turn(queues: Sequence[Sequence[int]]) -> list[int]:
     return list(dict.fromkeys(item for item in chain(*zip_longest(*queues)) if item is not None))

@@ -8,19 +8,21 @@ from auditor.outcomes.missing import is_far_behind
 from auditor.record.audit import AuditRecord
 from auditor.record.behind import advantage
 from auditor.record.finding import Finding, columns_of
+from auditor.record.model import ModelAudit
 from auditor.record.monitor import ENOUGH_ROWS
 from auditor.record.outcomes import FOUR_FIFTHS
 from auditor.report.blocks import showing
-from auditor.report.changes import causes, clause, verdict
 from auditor.report.context import Context
-from auditor.report.gaps import WordedGap, behind, gaps_of, in_its_unit, share_in_words
-from auditor.report.names import group_list
-from auditor.report.sections import training
-from auditor.report.view import View, answer
-from auditor.table.table import Doubt
+from auditor.report.figures import in_its_unit, is_below, is_clearly_below, ratio_text, whole_percent
+from auditor.report.gaps import ALL_OF_A_GAP, WordedGap, behind, first_named, gaps_of, who_is_behind
+from auditor.report.names import group_list, group_of
+from auditor.report.sections import alternatives, training
+from auditor.report.sections.gate import clause, leading_doubt, verdict
+from auditor.report.view import Answer, answer
+from auditor.table.table import RARE, Doubt
 from auditor.wording import counted, percent, series, some
 
-_DOUBTS, _DOUBTS_BELOW, _BEHIND = 2, 4, 2
+_DOUBTS, _DOUBTS_BELOW = 2, 4
 _BLURRED, _CLEAR = 3, 5
 """The times that one group's spread exceeds another's, and the errors of a mean that medians lie apart."""
 
@@ -36,35 +38,41 @@ def scope(context: Context) -> str:
 
 
 def headline(context: Context) -> str:
-    """Where there is a gate, its verdict comes first."""
-    gate = context.record.gate
-    if gate is None:
-        return _result(context)
-    said = verdict(gate, context.is_check)
-    return said if context.record.command == "monitor" else f"{said} {_result(context)}"
-
-
-def with_doubts(view: View, record: AuditRecord) -> View:
-    """Whatever the command concludes, its headline says what is open, and which option settles it."""
-    gate, answers = record.gate, view.answers
-    is_cause = gate and gate.doubts and not causes(gate) and not gate.proxies and gate.finished
-    doubts = [doubt for doubt in record.doubts if not (gate and is_cause and doubt == gate.doubts[0])]
-    # The gate has said which cells went missing.
-    said = {one.columns[0] for one in (gate.worse[:1] if gate else ()) if one.kind == "missing"}
-    doubts = [doubt for doubt in doubts if doubt.asks or doubt.column not in said or doubt.kind == "group"]
-    doubts = list(_gaps_together(doubts, record))
+    """A gate's verdict comes first. Whatever is concluded, what is open comes last, with its way out."""
+    record, gate = context.record, context.record.gate
+    sentences = [verdict(gate, context.is_check)] if gate else []
+    if not (gate and record.command == "monitor"):
+        result = _of_the_model(context, context.model) if context.model else _result(context)
+        sentences.append(f"{result[0].upper()}{result[1:]}.")
+    doubts = _doubts(record)
     named = [clause(doubt) for doubt in doubts[:_DOUBTS]]
-    if rest := doubts[_DOUBTS:]:
-        named.append(f"{counted(len(rest), 'more thing')} could not be checked")
-        lines = [str(doubt) for doubt in rest[:_DOUBTS_BELOW]]
-        if len(rest) > _DOUBTS_BELOW:
-            lines.append(showing(_DOUBTS_BELOW, len(rest)))
-        answers = [answer("columns", "What else was not checked?", lines, warning=True), *answers]
-    if record.problems and record.gate is None and (record.complete or record.model):
+    if doubts[_DOUBTS:]:
+        named.append(f"{counted(len(doubts) - _DOUBTS, 'more thing')} could not be checked")
+    if record.problems and gate is None and (record.complete or record.model):
         named.append("this audit is incomplete")
-    if not named:
-        return view
-    return replace(view, headline=f"{view.headline.removesuffix('.')}; but {series(named)}.", answers=answers)
+    text = " ".join(sentences)
+    return f"{text.removesuffix('.')}; but {series(named)}." if named else text
+
+
+def further_doubts(record: AuditRecord) -> Answer:
+    """Those for which the headline has no room."""
+    rest = _doubts(record)[_DOUBTS:]
+    lines = [str(doubt) for doubt in rest[:_DOUBTS_BELOW]]
+    if rest[_DOUBTS_BELOW:]:
+        lines.append(showing(_DOUBTS_BELOW, len(rest)))
+    return answer("columns", "What else was not checked?", lines, warning=True)
+
+
+def _doubts(record: AuditRecord) -> Sequence[Doubt]:
+    """Without what the gate's verdict says: its own doubt, or which cells went missing."""
+    doubts = list(record.doubts)
+    if gate := record.gate:
+        missing = {one.columns[0] for one in gate.worse[:1] if one.kind == "missing"}
+        doubts = [doubt for doubt in doubts if doubt != leading_doubt(gate)]
+        doubts = [
+            doubt for doubt in doubts if doubt.asks or doubt.column not in missing or doubt.kind == "group"
+        ]
+    return _gaps_together(doubts, record)
 
 
 def _gaps_together(doubts: Sequence[Doubt], record: AuditRecord) -> Sequence[Doubt]:
@@ -81,25 +89,83 @@ def _gaps_together(doubts: Sequence[Doubt], record: AuditRecord) -> Sequence[Dou
 
 
 def _result(context: Context) -> str:
+    """Clauses begin with a word of ours, in lower case, and have no full stop."""
     record = context.record
     if context.is_check:
         return _checked(context)
     if not record.columns:
-        return "The table was not read, so nothing is known about it."
+        return "the table was not read, so nothing is known about it"
     if record.training:
-        return training.in_one_sentence(record.training)
+        return training.in_one_clause(record.training)
     if not context.was_searched and record.chances:
         nothing = "no gap can be given" if record.outcomes else "no proxies were sought"
-        said = _behind(context) or _nobody_behind(context) or nothing
-        return f"{said[0].upper()}{said[1:]}."
+        return _behind(context) or _nobody_behind(context) or nothing
     if not context.was_searched:
-        return "No column could be searched for rules."
+        return "no column could be searched for rules"
     revealed = _confirmed(context) if record.findings.confirmed else _unconfirmed(context)
     if record.gate and any(one.kind == "impact ratio" for one in record.gate.breaches):
-        return f"{revealed}."  # The gate has said who is behind.
+        return revealed  # The gate has said who is behind.
     if who := _behind(context):
-        return f"{who}; {revealed[0].lower()}{revealed[1:]}."
-    return "; ".join(filter(None, [revealed, _nobody_behind(context)])) + "."
+        return f"{who}; {revealed}"
+    return "; ".join(filter(None, [revealed, _nobody_behind(context)]))
+
+
+def _of_the_model(context: Context, model: ModelAudit) -> str:
+    if model.score is None:
+        return "the model could not be audited"
+    text, about = _after_memorising(model, context) if model.memorised else _approvals(model, context)
+    if search := model.search:
+        whose = "" if about == group_of(search) else f" for {group_of(search)}"
+        text += f"; {alternatives.in_one_clause(search, whose)}"
+    return text
+
+
+def _approvals(model: ModelAudit, context: Context) -> tuple[str, str | None]:
+    """The clause, and the group that it is about."""
+    record = context.record
+    scores = [
+        WordedGap(one, row) for one in record.outcomes if one.column == model.score for row in one.groups
+    ]
+    # An audit's own clause words amounts, and the gaps that only controls or segments show.
+    for gap in scores:
+        if gap.outcomes.is_amount or gap.row.reversed or (gap.row.behind and "raw" not in gap.row.behind_in):
+            return _result(context), None
+    large = {group_of(group) for group in record.groups if group.rows >= RARE}
+    ratios = [
+        (gap, ratio)
+        for gap in scores
+        if (ratio := gap.row.impact_ratio) and gap.name in large
+        if gap.outcomes.reference not in (None, gap.row.group)
+    ]
+    subject = "a reference model" if model.kind == "reference" else "the model"
+    if worse := [(gap, ratio) for gap, ratio in ratios if gap.row.behind]:
+        focus = model.search and group_of(model.search)
+        gap, ratio = min(worse, key=lambda pair: (pair[0].name != focus, pair[1].interval[1]))
+        text = f"{subject} {_approves(gap.name, ratio.value, gap.outcomes.reference_name)}"
+        if is_below(gap.row):
+            text += f", which {'is' if is_clearly_below(gap.row) else 'may be'} under four-fifths"
+        return text, gap.name
+    if ratios:
+        text = f"{subject} approves no group clearly less often than its reference"
+        if any(ratio.interval[0] < FOUR_FIFTHS for _, ratio in ratios):
+            text += ", but the rows are too few to rule out a ratio under four-fifths"
+        return text, None
+    if any(compared.positive is None for compared in record.outcomes):
+        return "each group's rate is shown, and nobody is called behind", None
+    return "no impact ratio could be measured at this cutoff", None
+
+
+def _after_memorising(model: ModelAudit, context: Context) -> tuple[str, str | None]:
+    text = "the model's own figures settle nothing"
+    if not model.on_new_rows or any(one.is_amount for one in context.leading_outcomes):
+        return text, None
+    lowest = min(model.on_new_rows, key=lambda one: one.after + one.change.interval[1] - one.change.value)
+    refit = _approves(group_of(lowest), lowest.after, as_text(lowest.reference))
+    return f"{text}: on rows that it has not seen, a refit {refit}", group_of(lowest)
+
+
+def _approves(group: str, ratio: float, reference: str) -> str:
+    return f"approves {group} {ratio_text(ratio)} times as often as {reference}"
 
 
 def _checked(context: Context) -> str:
@@ -107,13 +173,13 @@ def _checked(context: Context) -> str:
     found, weak = len(findings.confirmed), len(findings.filter(verdict="weak"))
     state = "within the thresholds, with chance untested" if context.thresholds.paper else "confirmed"
     if not findings:
-        return "No rule was tested."
+        return "no rule was tested"
     if len(findings) == 1:
-        text, which = f"The rule is {'' if found else 'not '}{state}", "it is"
+        text, which = f"the rule is {'' if found else 'not '}{state}", "it is"
     else:
         text = f"{found:,} of {counted(len(findings), 'rule')} {'is' if found == 1 else 'are'} {state}"
         which = f"{weak:,} {'is' if weak == 1 else 'are'}"
-    return f"{text}; {which} weak: real, but under the bar." if weak else f"{text}."
+    return f"{text}; {which} weak: real, but under the bar" if weak else text
 
 
 def _confirmed(context: Context) -> str:
@@ -145,19 +211,19 @@ def _unconfirmed(context: Context) -> str:
     partial = "" if record.complete else ", in a search that was not complete"
     if leaks := context.unexplained_leaks:
         return (
-            f"Taken together, the columns reveal {group_list(leaks)} (AUC up to {leaks[0].auc:.2f}), "
+            f"taken together, the columns reveal {group_list(leaks)} (AUC up to {leaks[0].auc:.2f}), "
             f"although no rule is {passed}{partial}"
         )
     if weak := record.findings.filter(verdict="weak"):
         what = f"{some(_protected_in(weak, context), 3)} weakly"
         return f"{_reveal(weak, context, what)}, and no rule is {passed}{partial}"
     if not record.complete:
-        return f"No rule for {names} was {passed}, but the search was not complete, so one may exist"
+        return f"no rule for {names} was {passed}, but the search was not complete, so one may exist"
     if not any(group.testable for group in record.groups):
         if all(group.left_out or group.share == 1 for group in record.groups):
-            return f"Only one group of {names} is large enough, so there is nothing to compare it with"
-        return f"Every group of {names} is too small to test, so this audit cannot tell"
-    lone = f"No rule in the searched space is {passed} for {names}"
+            return f"only one group of {names} is large enough, so there is nothing to compare it with"
+        return f"every group of {names} is too small to test, so this audit cannot tell"
+    lone = f"no rule in the searched space is {passed} for {names}"
     if record.findings:
         return f"{lone}: {counted(len(record.findings), 'rule')} met the thresholds but could be chance"
     return f"{lone}, which does not clear the table"
@@ -166,7 +232,7 @@ def _unconfirmed(context: Context) -> str:
 def _reveal(found: Sequence[Finding], context: Context, what: str) -> str:
     columns = columns_of(found)
     if len(columns) == 1:
-        return f"The column {columns.pop()} reveals {what}"
+        return f"the column {columns.pop()} reveals {what}"
     return f"{len(columns):,} of {len(context.candidates):,} columns reveal {what}"
 
 
@@ -181,15 +247,10 @@ def _behind(context: Context) -> str:
     gaps = [gap for gap in behind(context) if gap != turned]
     clauses = [_reversal(turned)] if turned else []
     if gaps:
-        named = gaps if len(gaps) <= _BEHIND + 1 else gaps[:_BEHIND]
-        who = [f"{gap.name} ({gap.in_short})" for gap in named]
-        who += [counted(len(gaps) - len(named), "more group")] if named != gaps else []
-        also = "also " if turned else ""
-        said = f"{series(who)} are {also}behind"
-        if len(gaps) == 1:
-            said = f"{gaps[0].name} is {also}behind ({gaps[0].in_short})"
-        clauses.append(said if turned else f"In {gaps[0].outcomes.column}, {said}")
-        clauses[-1] += _carried(named, alone=len(gaps) == 1)
+        said = (
+            who_is_behind(gaps, "also ") if turned else f"in {gaps[0].outcomes.column}, {who_is_behind(gaps)}"
+        )
+        clauses.append(said + _carried(first_named(gaps), alone=len(gaps) == 1))
     if clauses and (in_label := _only_in_label(context)):
         clauses.append(f"{in_label} behind in {gaps_of(context)[0].label}")
     if clauses and (missed := _missed(context)):
@@ -225,7 +286,7 @@ def _reversal(gap: WordedGap) -> str:
     else:
         behind_now = "is behind" if "adjusted" in gap.row.behind_in else "may be behind"
         said = f"{behind_now} after adjusting ({gap.adjusted}), though not overall ({gap.raw})"
-    return f"Adjusting for {controls} reverses the gap in {gap.outcomes.column}: {gap.name} {said}"
+    return f"adjusting for {controls} reverses the gap in {gap.outcomes.column}: {gap.name} {said}"
 
 
 def _carried(gaps: Sequence[WordedGap], alone: bool) -> str:
@@ -238,9 +299,13 @@ def _carried(gaps: Sequence[WordedGap], alone: bool) -> str:
     leading = [gap.row.carried_by[0] for gap in gaps if gap.row.carried_by]
     columns = leading[0].columns
     if not alone and len(leading) == len(gaps) and all(one.columns == columns for one in leading):
-        shares = series(share_in_words(one.share) for one in leading)
+        shares = series(_share_in_words(one.share) for one in leading)
         return f", and rules on {' with '.join(columns)} carry {shares} of those gaps"
-    return f", and a rule on {' with '.join(columns)} carries {share_in_words(leading[0].share)} of {which}"
+    return f", and a rule on {' with '.join(columns)} carries {_share_in_words(leading[0].share)} of {which}"
+
+
+def _share_in_words(share: float) -> str:
+    return "all" if share >= ALL_OF_A_GAP else whole_percent(share)
 
 
 def _by_medians(gaps: Sequence[WordedGap]) -> str:

@@ -9,22 +9,23 @@ from auditor.language.formulas.aggregates import Total
 from auditor.language.literal import as_text
 from auditor.record.audit import AuditRecord, GroupRecord
 from auditor.record.finding import Finding
-from auditor.record.outcomes import Carrier
+from auditor.record.outcomes import Carrier, GroupOutcome
 from auditor.record.remedy import Leak
 from auditor.record.text import group_name as group_name
 from auditor.table.column import Value
 from auditor.table.table import RARE
 from auditor.wording import series
 
+G = TypeVar("G", bound=Finding | GroupRecord | GroupOutcome | Leak)
 _GROUPS = 5
 _SUBJECT = re.compile(
     "(person|people|client|customer|applicant|borrower|candidate|student|patient|employee|member|user"
     "|household|account|application|loan|claim)s?[ _-]?(id|no|number|key|info)?"
 )
-G = TypeVar("G", bound="_Named")
 _NUMBER = re.compile(r"(?<![\w.])-?\d+(,\d{3})*(\.\d+)?(e[+-]?\d+)?")
 _BELOW = re.compile("<|\N{LESS-THAN OR EQUAL TO}|under|below|less|younger|up to")
 _ABOVE = re.compile(">|over|above|more|older|greater")
+_WORDS = re.compile(f"{_BELOW.pattern}|{_ABOVE.pattern}|plus|than|up|to|or|and|aged?|years?|yrs")
 _VALUES_LISTED, _VALUES_NAMED = 4, 2
 
 
@@ -58,10 +59,11 @@ def size_of(group: GroupRecord) -> str:
 
 
 def group_list(groups: Sequence[Finding | GroupRecord | Leak]) -> str:
-    """race = Black, Other and sex = Female."""
+    """race = Black, Other and sex = Female. Each is named once."""
+    groups = list({group_of(one): one for one in groups}.values())
     shown = groups if len(groups) <= _GROUPS + 1 else groups[:_GROUPS]
     values: dict[str, list[str]] = {}
-    for one in ranges_in_order(shown, lambda one: one.protected):
+    for one in _ranges_in_order(shown, lambda one: one.protected):
         values.setdefault(one.protected, []).append(as_text(one.group))
     names = [group_name(column, ", ".join(labels)) for column, labels in values.items()]
     if len(shown) < len(groups):
@@ -69,25 +71,17 @@ def group_list(groups: Sequence[Finding | GroupRecord | Leak]) -> str:
     return series(names)
 
 
-_WORDS = re.compile(f"{_BELOW.pattern}|{_ABOVE.pattern}|plus|than|up|to|or|and|aged?|years?|yrs")
-
-
-class _Named(Protocol):
-    @property
-    def group(self) -> Value: ...
-
-
 def in_reading_order(record: AuditRecord) -> AuditRecord:
     """A copy for the views. Text sorts "<25" after "65-74", and the record keeps that order."""
     outcomes = tuple(
-        one.model_copy(update={"groups": ranges_in_order(one.groups, lambda _: "")})
+        one.model_copy(update={"groups": _ranges_in_order(one.groups, lambda _: "")})
         for one in record.outcomes
     )
-    groups = ranges_in_order(record.groups, lambda group: group.protected)
+    groups = _ranges_in_order(record.groups, lambda group: group.protected)
     return record.model_copy(update={"groups": groups, "outcomes": outcomes})
 
 
-def ranges_in_order(groups: Sequence[G], column_of: Callable[[G], str]) -> tuple[G, ...]:
+def _ranges_in_order(groups: Sequence[G], column_of: Callable[[G], str]) -> tuple[G, ...]:
     """Within each protected column, ranges come first. All else stays in the order in which it came."""
     came: dict[tuple[str, ...], int] = {}
 
@@ -111,18 +105,20 @@ def _start(label: str) -> tuple[float, int] | None:
     if not number or not all(map(_WORDS.fullmatch, re.findall(r"[^\W\d_]+", _NUMBER.sub(" ", text)))):
         return None
     before = text[: number.start()]
-    return float(number[0].replace(",", "")), -1 if _BELOW.search(before) else int(
-        bool(_ABOVE.search(before))
-    )
+    side = -1 if _BELOW.search(before) else 1 if _ABOVE.search(before) else 0
+    return float(number[0].replace(",", "")), side
 
 
 def short_rule(finding: Finding) -> str:
-    """The rule's text, with a long set of values given by its size."""
-    body = [
+    return f"{short_body(finding)} -> {finding.rule.head}"
+
+
+def short_body(finding: Finding) -> str:
+    """The conditions as rule text, with a long set of values given by its size."""
+    text = " and ".join(
         f"{name_text(c.column)} in {{{len(c.values):,} values}}" if len(c.values) > _VALUES_LISTED else str(c)
         for c in finding.conditions
-    ]
-    text = f"{' and '.join(body)} -> {finding.rule.head}"
+    )
     for formula in finding.rule.formulas:
         text = text.replace(formula.name, formula.short_name)
     return text

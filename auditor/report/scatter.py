@@ -11,9 +11,6 @@ from typing import ClassVar
 from auditor.report.blocks import ViewBlock
 
 Point = tuple[float, float]
-_SAME_PLACE = 7
-_LETTER, _LINE = 6.5, 11
-"""The room that a label's text takes, in the units of the drawing."""
 
 
 @dataclass(frozen=True)
@@ -41,7 +38,7 @@ class Scale:
 
 @dataclass(frozen=True)
 class Mark:
-    """``look`` is a shape of ``marks.html``. ``title`` shows under the pointer; ``label`` always."""
+    """``look`` is a shape of ``marks.html``. ``title`` shows under the pointer; ``label`` above the mark."""
 
     at: Point
     look: str
@@ -77,32 +74,3 @@ class Scatter(ViewBlock):
     def place(self, point: Point) -> Point:
         x = self.left + (self.right - self.left) * self.x.share(point[0])
         return round(x, 1), round(self.bottom - (self.bottom - self.top) * self.y.share(point[1]), 1)
-
-    @property
-    def labels(self) -> list[tuple[Point, str]]:
-        """Each with its centre. Marks in one place share a label, which goes where it covers least."""
-        together: dict[Point, list[str]] = {}
-        for mark in self.marks:
-            if mark.label:
-                place = self.place(mark.at)
-                place = next((other for other in together if math.dist(other, place) < _SAME_PLACE), place)
-                together.setdefault(place, []).append(mark.label)
-        taken = [(self.place(mark.at), 4.0) for mark in self.marks]
-        labels = []
-        for (x, y), names in together.items():
-            text = ", ".join(names)
-            half = _LETTER * len(text) / 2
-            sides = [(half + 7, 0), (0, -12), (-half - 7, 0), (0, 12), (half + 5, -10), (half + 5, 10)]
-            places = [(round(x + dx, 1), y + dy) for dx, dy in sides]
-            inside = [
-                place for place in places if self.left < place[0] - half and place[0] + half < self.right + 14
-            ]
-            best = min(inside or places, key=lambda place: _covered(place, half, taken))
-            # To cover another label is worse than to cover a few marks.
-            taken += [(best, half)] * 20
-            labels.append((best, text))
-        return labels
-
-
-def _covered(centre: Point, half: float, taken: Sequence[tuple[Point, float]]) -> int:
-    return sum(abs(x - centre[0]) < half + reach and abs(y - centre[1]) < _LINE for (x, y), reach in taken)

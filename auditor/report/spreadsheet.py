@@ -7,18 +7,16 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from auditor.language.literal import as_text
 from auditor.record.audit import AuditRecord
-from auditor.record.finding import Finding
+from auditor.record.finding import COUNTS, FIGURES, Finding
 from auditor.record.masking import masked
 from auditor.record.outcomes import Outcomes, Rate
 from auditor.report.sections.outcomes import row_name
 from auditor.wording import Bound, plain
 
-_COUNTS = ("tp", "fp", "fn", "tn")
-_FIGURES = (*_COUNTS, "recall", "precision", "coverage", "base_rate", "gain", "lift", "p_value")
 HEADER = (
-    *("number", "protected", "group", "verdict", "rule", "columns", *_FIGURES),
+    *("number", "protected", "group", "verdict", "rule", "columns", *FIGURES),
     *("precision_low", "precision_high", "recall_low", "recall_high"),
-    *(f"held_out_{name}" for name in _COUNTS),
+    *(f"held_out_{name}" for name in COUNTS),
     *("drives_outcome", "same_rows_as", "found_by", "sentence", "strength", "separation", "no_better_than"),
 )
 _OUTCOMES = (
@@ -81,10 +79,10 @@ def _row(number: int, finding: Finding) -> list[object]:
         finding.verdict,
         str(finding.rule),
         "; ".join(finding.columns),
-        *(getattr(finding, name) for name in _FIGURES),
+        *(getattr(finding, name) for name in FIGURES),
         *finding.precision_interval,
         *finding.recall_interval,
-        *(getattr(finding.held_out, name, None) for name in _COUNTS),
+        *(getattr(finding.held_out, name, None) for name in COUNTS),
         "; ".join(effect.column for effect in finding.effects if effect.drives),
         None if finding.same_rows_as is None else finding.same_rows_as + 1,
         "; ".join(finding.found_by),

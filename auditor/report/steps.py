@@ -11,14 +11,13 @@ from auditor.report.blocks import Paragraph, bold, code, paragraph
 from auditor.report.context import Context
 from auditor.report.gaps import ALL_OF_A_GAP, WordedGap, behind
 from auditor.report.names import group_list, group_of
-from auditor.report.sections import drop_cost, training
+from auditor.report.sections import training
+from auditor.report.sections.remedy import change_in_auc, is_harmless
 from auditor.table.table import find
 from auditor.wording import counted, series, some
 
 _COLUMNS, _CARRIERS, _GROUPS = 7, 3, 2
-_SAVE = paragraph(
-    bold("Save this audit,"), " and check later tables against it with ", code("auditor monitor"), "."
-)
+_RUN_AGAIN = paragraph(bold("Run it again"), " once the cause above is mended.")
 
 
 def steps(context: Context) -> Iterator[Paragraph]:
@@ -28,7 +27,7 @@ def steps(context: Context) -> Iterator[Paragraph]:
     elif record.training:
         yield training.next_step(record.training)
     elif record.model:
-        yield from _after_the_model(record.model, behind(context), _settled(record))
+        yield from _after_the_model(record.model, context)
     elif (context.was_searched or record.chances) and record.groups:
         yield from _after_the_table(context)
     if _open_findings(record) and (record.decisions or record.command in ("audit", "model")):
@@ -55,32 +54,44 @@ def _after_the_gate(gate: Gate) -> Paragraph:
     if gate.passed:
         return paragraph(bold("Keep this run"), " as JSON. Later runs draw a trend from it.")
     if not gate.finished or not gate.failed:
-        return paragraph(bold("Run it again"), " once the cause above is mended.")
+        return _RUN_AGAIN
     return paragraph(
         bold("Find the cause"), " and undo it, or audit this table in full and sign that as the new baseline."
     )
 
 
-def _after_the_model(model: ModelAudit, gaps: Sequence[WordedGap], settled: set[str]) -> Iterator[Paragraph]:
+def _save(record: AuditRecord) -> Iterator[Paragraph]:
+    """Only an audit that is whole, and that no gate objects to, makes a baseline."""
+    gate = record.gate
+    if record.problems or (gate and not gate.passed and not gate.failed):
+        yield _RUN_AGAIN
+    elif gate is None or gate.passed:
+        yield paragraph(
+            bold("Save this audit,"), " and check later tables against it with ", code("auditor monitor"), "."
+        )
+    elif not gate.proxies:
+        yield paragraph(bold("Mend what fails the gate"), " before this audit is signed.")
+
+
+def _after_the_model(model: ModelAudit, context: Context) -> Iterator[Paragraph]:
     if model.kind == "reference":
         yield paragraph(bold("Audit your own model:"), " these figures are of one that was fitted here.")
     if model.protected_inputs:
         yield paragraph(
             bold("Remove or justify"), f" {series(model.protected_inputs)}, which it reads directly."
         )
-    groups = {(gap.outcomes.protected, gap.row.group) for gap in gaps}
+    groups = {(gap.outcomes.protected, gap.row.group) for gap in behind(context)}
     carrying = [column for column in model.columns if (column.protected, column.group) in groups]
     stand_ins = [column.column for column in carrying if column.verdict == "stands-in"]
-    if names := [
-        name for name in dict.fromkeys(stand_ins) if name not in (*model.protected_inputs, *settled)
-    ]:
+    dealt_with = {*model.protected_inputs, *_settled(context.record)}
+    if names := [name for name in dict.fromkeys(stand_ins) if name not in dealt_with]:
         yield paragraph(
             bold("Drop or justify"), f" what only stands in for a group: {some(names, _COLUMNS)}."
         )
     if model.search and model.search.conclusion == "recommended":
         yield paragraph(bold("Weigh the alternative,"), " and record why it is adopted or not.")
     elif model.score is not None:
-        yield _SAVE
+        yield from _save(context.record)
 
 
 def _after_the_table(context: Context) -> Iterator[Paragraph]:
@@ -88,7 +99,7 @@ def _after_the_table(context: Context) -> Iterator[Paragraph]:
     about_gaps = list(_about_the_gaps(gaps, _settled(record)))
     yield from about_gaps
     if drop and drop.label_cost and _open_findings(record):
-        cost = drop_cost.in_short(drop.label_cost)
+        cost = f"The drop costs little: {change_in_auc(drop.label_cost)}, and no group is left worse off."
         yield paragraph(
             bold("Drop or justify"), f" {some(drop.drop, _COLUMNS)}. {_ends(context, drop)} {cost}"
         )
@@ -102,7 +113,7 @@ def _after_the_table(context: Context) -> Iterator[Paragraph]:
             bold("Test your model"), " with ", code("auditor model"), ": it may lean on these columns."
         )
     else:
-        yield _SAVE
+        yield from _save(record)
 
 
 def _about_the_gaps(gaps: Sequence[WordedGap], settled: set[str]) -> Iterator[Paragraph]:
@@ -151,17 +162,13 @@ def _verb(subjects: Sequence[object], one: str, several: str) -> str:
 def _worthwhile_drop(context: Context) -> Remedy | None:
     """One that is known to cost little and to leave no group worse off."""
     remedy = context.record.remedy
-    return (
-        remedy
-        if remedy and remedy.drop and remedy.label_cost and drop_cost.is_harmless(remedy.label_cost)
-        else None
-    )
+    return remedy if remedy and remedy.drop and remedy.label_cost and is_harmless(remedy.label_cost) else None
 
 
 def _about_the_proxies(context: Context) -> Paragraph:
     found = _open_findings(context.record)
     columns = list(dict.fromkeys(name for finding in found for name in finding.columns))
-    groups = group_list(list({group_of(finding): finding for finding in found}.values()))
+    groups = group_list(found)
     return paragraph(
         bold("Review"), f" {some(columns, _COLUMNS)}, which {_verb(columns, 'reveals', 'reveal')} {groups}."
     )

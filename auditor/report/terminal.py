@@ -20,8 +20,6 @@ from auditor.report.groups import GroupRow, GroupTable
 from auditor.report.view import Answer, Section, View
 from auditor.wording import plain, some
 
-__all__ = ["plain", "summary", "to_text"]
-
 SCREEN = 40
 _WIDEST, _BAR = 110, 10
 _BLOCKS, _ASCII_BAR = ("\N{FULL BLOCK}", "\N{MIDDLE DOT}"), ("#", ".")
@@ -154,7 +152,7 @@ def _gaps(gaps: Waterfalls, detail: _Detail, ascii_only: bool) -> Passage:
     full, empty = _ASCII_BAR if ascii_only else _BLOCKS
     passage: Passage = []
     for chart in gaps.charts[: detail.gaps]:
-        passage.append(Text.assemble(_text(chart.name, "bold"), _text(f": {chart.figures}")))
+        passage.append(Text.assemble(_text(chart.gap.name, "bold"), _text(f": {chart.figures}")))
         grid = RichTable.grid(padding=(0, 1))
         grid.add_column(no_wrap=True)
         grid.add_column(justify="right", no_wrap=True)

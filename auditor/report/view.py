@@ -47,7 +47,8 @@ class Section:
 
 @dataclass(frozen=True)
 class View:
-    title: str
+    kind: str
+    """As in "Model audit"."""
     source: str | None
     """The file's name."""
     scope: str
@@ -68,6 +69,10 @@ class View:
     notices: Sequence[str]
     """Those that the answers do not already give."""
     notice_count: int
+
+    @property
+    def title(self) -> str:
+        return f"{self.kind} of {self.source}" if self.source else self.kind
 
     @property
     def warnings(self) -> list[Answer]:

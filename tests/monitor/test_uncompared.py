@@ -7,7 +7,7 @@ import auditor
 
 def failing(gate):
     assert not gate.passed
-    return [one.text for one in gate.uncompared if one.fails]
+    return [f"{one.text} {one.way_out}".strip() for one in gate.uncompared if one.fails]
 
 
 def test_a_renamed_column(draw, signed):

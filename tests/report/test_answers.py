@@ -215,3 +215,40 @@ def test_masked_counts_do_not_decide_which_values_are_named(make, read):
     spread = [{"column": "job", "bins": bins}]
     found = make.finding("job in {a, b, c, d} -> sex = Male", (447, 80, 153, 320), distributions=spread)
     assert "job is d, b or 2 more" in read(make.record(found))
+
+
+@pytest.mark.parametrize(
+    ("gate", "step"),
+    [
+        ({"fail_on_proxy": True}, "Save this audit"),
+        ({"fail_on_proxy": True, "proxies": 1}, "Record your decisions"),
+        ({"uncompared": [{"text": "No ratio can be had.", "fails": True}]}, "Mend what fails the gate"),
+        ({"finished": False}, "Run it again"),
+    ],
+)
+def test_only_a_model_that_passes_its_gate_is_to_be_saved(make, read, gate, step):
+    said = read(make.record(make.finding(RULE), command="model", model=make.model_audit(), gate=gate))
+    assert step in said
+    assert ("Save this audit" in said) == (step == "Save this audit")
+
+
+def test_a_gate_gives_each_cause_once_and_whole(make, read):
+    gone = {"text": "The column No. of rooms is gone.", "fails": True, "way_out": "Pass --dropped."}
+    other = {"text": "The model reads sex.", "fails": True}
+    said = read(make.record(command="monitor", gate={"uncompared": [gone, other]})).partition("Sign-off I")[0]
+    assert "The gate failed. The column No. of rooms is gone. It fails for 1 more reason." in said
+    assert [said.count(text) for text in (gone["text"], gone["way_out"], other["text"])] == [1, 1, 1]
+
+
+def test_the_drop_and_the_training_are_told_once(make, read):
+    said = read(make.everything())
+    assert [said.count(x) for x in ("The drop is costly", "IRM won.", "Every rule in this space")] == [1] * 3
+
+
+def test_a_model_that_was_saved_by_an_audit_is_called_so(make, read):
+    from auditor.model.refit import Refitted, RefittedRegressor
+
+    for kind in (Refitted, RefittedRegressor):
+        model = make.model_audit().model_copy(update={"kind": "estimator", "name": kind.__name__})
+        said = read(make.record(make.finding(RULE), model=model))
+        assert "Your estimator (an alternative that an audit saved)" in said

@@ -384,16 +384,15 @@ def test_no_table_is_cut_on_a_phone(make, visit):
 
 
 @pytest.mark.parametrize("letters", [10, 45, 120])
-def test_the_printed_matrix_keeps_off_its_neighbour(make, visit, letters):
+def test_the_printed_matrix_keeps_to_the_page(make, visit, letters):
     names = [f"g{n} {'Native Hawaiian or other ' * 5}"[:letters].strip() for n in range(10)]
     found = [make.finding(f'job = j{n} -> sex = "{name}"', (60, 20, 20, 900)) for n, name in enumerate(names)]
     groups, leakage = [make.group(name, 80) for name in names], [make.leak(name, 0.9) for name in names]
     page = visit(make.record(*found, groups=groups, leakage=leakage))
     switch(page, *PAPER)
-    matrix, chart = (page.locator(css).bounding_box() for css in (".grid table", ".pictures .table"))
-    right, is_below = matrix["x"] + matrix["width"], chart["y"] >= matrix["y"] + matrix["height"]
-    assert right <= (PAPER[0] if is_below else chart["x"])
-    assert is_below == (letters > 10)
+    matrix, below = (page.locator(css).bounding_box() for css in (".grid table", "#overview .legend"))
+    assert matrix["x"] + matrix["width"] <= PAPER[0]
+    assert matrix["y"] + matrix["height"] <= below["y"]
     spills = "nodes => nodes.some(node => node.scrollWidth > node.clientWidth + 1)"
     assert not page.locator(".grid thead span").evaluate_all(spills)
 

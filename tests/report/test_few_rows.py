@@ -140,3 +140,36 @@ def test_a_withheld_cause_still_fails_the_gate(people):
     assert not masked(audit).gate.passed
     assert "The gate failed" in audit.to_html()
     assert "Frobozz" not in audit.to_html()
+
+
+def test_a_trend_bounds_a_ratio_that_rests_on_few():
+    def month(hired):
+        sex = ["F"] * 100 + ["M"] * 200
+        outcome = ["yes"] * hired + ["no"] * (100 - hired) + ["yes", "no"] * 100
+        return pd.DataFrame({"sex": sex, "hired": outcome, "desk": ["a", "b", "c"] * 100})
+
+    signed = auditor.audit(month(50), "sex", label="hired", leakage=False)
+    audit = auditor.monitor(month(50), signed, history=[auditor.monitor(month(3), signed)])
+    assert audit.trend.series[0].values == (1, 0.06, 1)
+    trend = audit.to_html().partition('id="trend"')[2].partition("</section>")[0]
+    assert "went from 1.00 to under 0.20" in trend
+    assert not any("0.06" in text for text in (trend, *shown(audit.trend)))
+
+
+def test_a_withheld_combination_still_names_its_columns(make):
+    found = make.finding("job = monk -> race = B and sex = Male", (24, 12, 0, 964))
+    small = make.group(found.group, 24, found.protected, people=4)
+    usual = make.record()
+    columns = (*usual.columns, make.column("race", "protected"))
+    audit = make.record(found, groups=(*usual.groups, small), columns=columns)
+    page = auditor.Audit.of(audit).to_html()
+    assert "The column job reveals sex and race;" in page
+    assert "monk" not in page
+
+
+def test_few_rows_of_an_environment_are_a_bound(make):
+    audit = make.everything()
+    first = audit.training.environments[0]
+    few = first.model_copy(update={"cells": first.cells.model_copy(update={"z0_y1": 4})})
+    training = audit.training.model_copy(update={"environments": (few,)})
+    assert ">under 10</td>" in auditor.Audit.of(audit, training=training).to_html()

@@ -93,3 +93,7 @@ def test_the_shell_reads_names_with_control_characters_back_from_the_page(make):
 
 def test_a_name_that_no_command_line_can_hold_is_repeated_in_python(make):
     assert stated_command(make, ["a\0b"]) == r"auditor.audit('people.csv', protected=['a\x00b'])"
+
+
+def test_paper_carries_the_kind_of_audit_on_every_page(make):
+    assert '@bottom-left { content: "Training audit"; }' in to_html(make.everything())

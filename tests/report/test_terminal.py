@@ -4,7 +4,7 @@ import io
 import pytest
 
 from auditor.report.spreadsheet import to_csv
-from auditor.report.terminal import plain
+from auditor.wording import plain
 
 
 def test_the_summary_fits_80_columns_and_a_pipe(make):

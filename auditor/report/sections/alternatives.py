@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 
 from auditor.language.literal import as_text
 from auditor.record.model import Alternative, AlternativeSearch, Approvals, ModelAudit, Performance
-from auditor.record.outcomes import FOUR_FIFTHS, Rate
+from auditor.record.outcomes import FOUR_FIFTHS, Rate, under_four_fifths
 from auditor.report.blocks import Box, Definitions, Folded, Span, TextTable, ViewBlock, paragraph
 from auditor.report.context import Context
-from auditor.report.figures import ratio_text, with_interval
+from auditor.report.figures import ratio_text, ratio_with_interval, with_interval
 from auditor.report.names import group_name, group_of
 from auditor.report.scatter import Mark, Point, Scale, Scatter, Stroke
 from auditor.report.view import Section, answer
@@ -16,19 +16,10 @@ from auditor.wording import percent, series
 
 _FAMILIES = {
     "drop": ("columns dropped", "They are held at one value."),
-    "merge": (
-        "values merged",
-        "The values that a finding names become one, or numbers are capped at its cut.",
-    ),
-    "weights": (
-        "more weight",
-        "Rows are weighted so that label and group go together less. A higher level does more.",
-    ),
-    "costs": ("a bonus", "In training, members get a bonus. A higher level has a larger one."),
-    "irm": (
-        "IRM",
-        "Not your estimator: a logistic model that is trained not to lean on the leading findings.",
-    ),
+    "merge": ("values merged", "Those that a finding names become one, or numbers are capped at its cut."),
+    "weights": ("more weight", "Rows are weighted so that label and group go together less."),
+    "costs": ("a bonus", "In training, members get a bonus."),
+    "irm": ("IRM", "Not your estimator: a logistic model, trained not to lean on the leading finding."),
     "challenger": ("a challenger", "A model that you entered, as it is."),
 }
 _OBJECTIONS = {
@@ -40,7 +31,7 @@ _OBJECTIONS = {
     "overshoots": "puts the reference behind",
     "harms others": "harms another group",
     "near the limit": "too near the {fit} limit",
-    "less even": "its lowest ratio is below the choice's",
+    "less even": "less even than the choice",
     "not shortlisted": "another was more promising",
 }
 _CHARTED = 3
@@ -48,15 +39,14 @@ _CHARTED = 3
 
 
 def section(context: Context) -> Section | None:
-    model = context.record.model
+    model = context.model
     if model is None or model.score is None:
         return None
     search, question = model.search, "Is there a model as good that is less uneven?"
+    lines = [*_in_short(search, model), *_saved(search)] if search else []
+    answers = [answer("alternatives", question, [*lines, *model.untried], leads=True)]
     if search is None:
-        return Section(
-            "alternatives", "Alternatives", answers=[answer("alternatives", question, model.untried)]
-        )
-    answers = [answer("alternatives", question, [*_in_short(search, model), *_saved(search), *model.untried])]
+        return Section("alternatives", "Alternatives", answers=answers)
     ranked = sorted(search.alternatives, key=lambda one: _standing(one, search), reverse=True)
     used = dict.fromkeys(one.family for one in ranked)
     blocks: list[ViewBlock] = [
@@ -78,7 +68,7 @@ def section(context: Context) -> Section | None:
     return Section("alternatives", "Alternatives", blocks, answers, [short])
 
 
-def chosen(search: AlternativeSearch) -> Alternative | None:
+def _chosen(search: AlternativeSearch) -> Alternative | None:
     return None if search.chosen is None else search.alternatives[search.chosen]
 
 
@@ -107,7 +97,7 @@ def _gain(search: AlternativeSearch, change: Rate) -> str:
 
 def in_one_clause(search: AlternativeSearch, whose: str) -> str:
     """``whose`` names the group, unless the sentence is about it already."""
-    best = chosen(search)
+    best = _chosen(search)
     if best and search.conclusion == "recommended":
         loss = -best.test.auc_change.value
         cost = f"for {loss:.3f} of {_fit(search)}" if round(loss, 3) > 0 else f"at no cost in {_fit(search)}"
@@ -126,7 +116,7 @@ def _is_open(search: AlternativeSearch) -> bool:
 
 
 def _still_under(search: AlternativeSearch, best: Alternative) -> str:
-    is_under = not search.amount and round(best.test.impact_ratio.value, 12) < FOUR_FIFTHS
+    is_under = not search.amount and under_four_fifths(best.test.impact_ratio.value)
     return ", still under four-fifths" if is_under else ""
 
 
@@ -135,7 +125,7 @@ def _upwards(gain: float) -> str:
 
 
 def _in_short(search: AlternativeSearch, model: ModelAudit) -> Iterator[str]:
-    best, tried, loss = chosen(search), len(search.alternatives), f"{search.max_loss:g} {_fit(search)}"
+    best, tried, loss = _chosen(search), len(search.alternatives), f"{search.max_loss:g} {_fit(search)}"
     seen = search.detectable_gain and _upwards(search.detectable_gain)
     if best and search.conclusion == "recommended":
         yield f"Yes, the best of {tried}: {best.name}. {_figures(search, best, model)}"
@@ -159,14 +149,12 @@ def _in_short(search: AlternativeSearch, model: ModelAudit) -> Iterator[str]:
 def _figures(search: AlternativeSearch, best: Alternative, model: ModelAudit) -> str:
     given = None if model.memorised else search.as_given
     before, after = given or search.baseline.test, best.test
-    against = "your model" if given else "the unchanged refit" if search.as_given else search.baseline.name
+    against = "your model" if given else "the unchanged refit" if search.as_given else "the reference model"
     its = "Its" if search.amount else f"With {percent(search.approval_rate)} approved, its"
     text = (
-        f"{its} {_ratio_name(search)} for "
-        f"{group_of(search)} is {with_interval(_ratio(search, after))}"
+        f"{its} {_ratio_name(search)} for {group_of(search)} is {ratio_with_interval(_ratio(search, after))}"
         f"{_still_under(search, best)}, against {ratio_text(_ratio(search, before).value)} for "
-        f"{'the ' * (against == 'reference model')}{against}. "
-        f"{_fit(search)} changes by {after.auc_change.value:+.3f}"
+        f"{against}. {_fit(search)} changes by {after.auc_change.value:+.3f}"
     )
     if before.bad_rate is None or after.bad_rate is None:
         return f"{text}."
@@ -190,7 +178,7 @@ def _cautions(search: AlternativeSearch, best: Alternative) -> Iterator[str]:
 def _saved(search: AlternativeSearch) -> Iterator[str]:
     if search.saved:
         one = search.alternatives[search.saved.alternative]
-        is_advised = one is chosen(search) and search.conclusion == "recommended"
+        is_advised = one is _chosen(search) and search.conclusion == "recommended"
         what = f"{search.saved.file} holds no. {search.saved.alternative + 1}, {one.name}"
         what += "" if is_advised else " (not recommended)"
         if one.family == "challenger":
@@ -228,7 +216,7 @@ def _method(search: AlternativeSearch) -> list[str]:
 def _standing(one: Alternative, search: AlternativeSearch) -> tuple[bool, bool, float]:
     change = one.test.auc_change.value
     is_within = -change <= search.max_loss
-    return one is chosen(search), is_within, one.test.ratio_change.value if is_within else change
+    return one is _chosen(search), is_within, one.test.ratio_change.value if is_within else change
 
 
 def _table(
@@ -236,13 +224,12 @@ def _table(
 ) -> TextTable:
     """The chosen one first, then what it is compared with, then the others."""
 
-    def row(number: str, name: str, figures: Performance, remarks: Sequence[str] = ()) -> list[str]:
+    def row(name: str, figures: Performance, remarks: Sequence[str] = ()) -> list[str]:
         return [
-            number,
             name,
             f"{figures.auc.value:.3f}",
             with_interval(figures.auc_change, 3) if any(figures.auc_change.interval) else "",
-            with_interval(_ratio(search, figures)),
+            ratio_with_interval(_ratio(search, figures)),
             _gain(search, figures.ratio_change),
             "" if figures.bad_rate is None else f"{figures.bad_rate:.1%}",
             "; ".join(remarks),
@@ -251,27 +238,27 @@ def _table(
     def figures(one: Alternative) -> Performance:
         return one.validation if on_validation else one.test
 
-    best, rows = chosen(search), []
+    best, rows = _chosen(search), []
     for one in shown:
         name = f"Recommended: {one.name}" if one is best and search.conclusion == "recommended" else one.name
         rows.append(
-            row(str(search.alternatives.index(one) + 1), name, figures(one), [*_remarks(one, search)])
+            row(f"{name} (no. {search.alternatives.index(one) + 1})", figures(one), [*_remarks(one, search)])
         )
     title = f"Alternatives for {group_of(search)} against {as_text(search.reference)}"
     notes = [one.merged for one in shown if one.merged and len(one.columns) == 1 and not on_validation]
     if shown and shown[0].screened:
         title += f", on {search.validation_rows:,} of the rows"
     else:
-        given = [row("", "your model", search.as_given)] if search.as_given and not on_validation else []
+        given = [row("your model", search.as_given)] if search.as_given and not on_validation else []
         at = int(best in shown)
-        rows[at:at] = [*given, row("", search.baseline.name, figures(search.baseline))]
+        rows[at:at] = [*given, row(search.baseline.name, figures(search.baseline))]
     fit, ratio = _fit(search), _ratio_name(search).capitalize()
-    header = ["No.", "Model", fit, f"Change in {fit}", ratio, "Change in ratio", "Bad rate", "Notes"]
-    return TextTable(title, header, "rlrrrrrl", rows, notes).without_empty_columns()
+    header = ["Model", fit, f"Change in {fit}", ratio, "Change in ratio", "Bad rate", "Notes"]
+    return TextTable(title, header, "lrrrrrl", rows, notes).without_empty_columns()
 
 
 def _remarks(one: Alternative, search: AlternativeSearch) -> Iterator[str]:
-    if one is chosen(search) and search.conclusion != "recommended":
+    if one is _chosen(search) and search.conclusion != "recommended":
         yield "the most promising"
     if one.objection:
         yield _OBJECTIONS[one.objection].format(fit=_fit(search))
@@ -307,21 +294,15 @@ def _groups(search: AlternativeSearch) -> TextTable:
                 "clearly" if change and change.worse_off else "",
             ]
         )
-    header = [
-        "Group",
-        "Approved",
-        "Bad rate",
-        _ratio_name(search).capitalize(),
-        "Change in ratio",
-        "Worse off",
-    ]
+    ratio = _ratio_name(search).capitalize()
+    header = ["Group", "Approved", "Bad rate", ratio, "Change in ratio", "Worse off"]
     note = "At one approval rate, the places that a group gains are given up by others, mostly its reference."
     title = f"Each group, before and with no. {(search.chosen or 0) + 1}"
     return TextTable(title, header, "lrrrrl", rows, [] if search.amount else [note]).without_empty_columns()
 
 
 def _chart(search: AlternativeSearch) -> Scatter:
-    best, loss, baseline = chosen(search), search.max_loss, search.baseline.test
+    best, loss, baseline = _chosen(search), search.max_loss, search.baseline.test
     start = baseline.impact_ratio.value - baseline.ratio_change.value
 
     def place(one: Alternative) -> Point:

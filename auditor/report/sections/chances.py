@@ -7,10 +7,10 @@ from auditor.record.audit import ChancesRecord
 from auditor.record.outcomes import GroupOutcome, Outcomes, Rate
 from auditor.report.blocks import TextTable, ViewBlock, bold, paragraph
 from auditor.report.context import Context
-from auditor.report.figures import estimate, ratio_text, with_interval
+from auditor.report.figures import rate_cell, ratio_text, ratio_with_interval, with_interval
 from auditor.report.gaps import behind
 from auditor.report.view import Section, answer
-from auditor.wording import Bound, counted, percent, series, some
+from auditor.wording import counted, percent, series, some
 
 _INTRODUCTION = paragraph(
     bold("Regression"),
@@ -22,14 +22,14 @@ _INTRODUCTION = paragraph(
     bold("corrected"),
     " estimate, which is right if they are a random sample.",
 )
-_RATIOS = ("Ratio", "Adjusted ratio")
-_FIGURES: dict[str, Callable[[GroupOutcome], Rate | None]] = {
-    "Ratio": lambda row: row.ratio,
-    "Adjusted ratio": lambda row: row.adjusted_ratio,
-    "Selection rate": lambda row: row.selection_rate,
-    "Mean": lambda row: row.mean,
-    "True positive rate": lambda row: row.true_positive_rate,
-    "False positive rate": lambda row: row.false_positive_rate,
+_Figure = Callable[[GroupOutcome], Rate | None]
+_FIGURES: dict[str, tuple[_Figure, Callable[[Rate], str]]] = {
+    "Ratio": (lambda row: row.ratio, ratio_with_interval),
+    "Adjusted ratio": (lambda row: row.adjusted_ratio, ratio_with_interval),
+    "Selection rate": (lambda row: row.selection_rate, rate_cell),
+    "Mean": (lambda row: row.mean, lambda mean: with_interval(mean, 0 if abs(mean.value) >= 100 else 2)),
+    "True positive rate": (lambda row: row.true_positive_rate, rate_cell),
+    "False positive rate": (lambda row: row.false_positive_rate, rate_cell),
 }
 
 
@@ -79,11 +79,11 @@ def _estimates(outcomes: Outcomes) -> TextTable:
         {row.group: row for row in way} for way in (corrected, outcomes.by_regression, outcomes.by_weights)
     ]
     rows = [
-        [name, as_text(row.group), *(_cell(name, way.get(row.group)) for way in ways)]
-        for name, figure in _FIGURES.items()
+        [name, as_text(row.group), *(_cell(way.get(row.group), figure, write) for way in ways)]
+        for name, (figure, write) in _FIGURES.items()
         for row in outcomes.groups
         if any(figure(way[row.group]) for way in ways if row.group in way)
-        if row.group != outcomes.reference or name not in _RATIOS
+        if row.group != outcomes.reference or write is not ratio_with_interval
     ]
     title = f"{outcomes.column} by {outcomes.protected}"
     title += "" if outcomes.reference is None else f", against {outcomes.reference_name}"
@@ -91,15 +91,11 @@ def _estimates(outcomes: Outcomes) -> TextTable:
     return TextTable(title, header, "llrrr", rows).without_empty_columns()
 
 
-def _cell(name: str, row: GroupOutcome | None) -> str:
-    figure = _FIGURES[name](row) if row else None
-    if figure is None:
-        return (row.no_estimate if row else None) or ""
-    if name.endswith("rate"):
-        return estimate(figure.value, figure.interval)
-    if isinstance(figure.value, Bound):
-        return ratio_text(figure.value)
-    return with_interval(figure, 0 if abs(figure.value) >= 100 else 2)
+def _cell(row: GroupOutcome | None, figure: _Figure, write: Callable[[Rate], str]) -> str:
+    if row is None:
+        return ""
+    value = figure(row)
+    return write(value) if value else row.no_estimate or ""
 
 
 def _calibration(chances: ChancesRecord) -> TextTable:

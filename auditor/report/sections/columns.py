@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 
 from auditor.record.audit import AuditRecord
-from auditor.report.blocks import Bullets, Heading, TextTable, paragraph, showing
+from auditor.report.blocks import Bullets, Heading, Paragraph, TextTable, code, paragraph, showing
 from auditor.report.context import Context
+from auditor.report.figures import multiple
 from auditor.report.names import group_of, size_of
 from auditor.report.view import Section, answer
 from auditor.wording import amount, counted, percent, some
@@ -21,7 +22,10 @@ def section(context: Context) -> Section:
         blocks.append(Bullets([paragraph(notice.text) for notice in notices[:_NOTICES]]))
     if len(notices) > _NOTICES:
         blocks.append(paragraph(showing(_NOTICES, len(notices)), look="note"))
-    answers = [answer("columns", "What could not be audited?", _gaps(context))]
+    answers = [
+        answer("columns", "Is each row a different person?", _repeats(context), warning=True),
+        answer("columns", "What could not be audited?", _gaps(context)),
+    ]
     return Section("columns", "Groups and columns", blocks, answers)
 
 
@@ -73,18 +77,8 @@ def _groups(context: Context) -> TextTable:
         ]
         for group in record.groups
     ]
-    notes = [
-        f"Left out for {name}, which they lack: {counted(n, 'row')}."
-        for name, n in record.left_out.items()
-        if n
-    ]
-    return TextTable(
-        "Groups",
-        ["Group", "Rows", "Base rate", f"{context.passed.capitalize()} findings"],
-        "lrrr",
-        rows,
-        notes,
-    )
+    header = ["Group", "Rows", "Base rate", f"{context.passed.capitalize()} findings"]
+    return TextTable("Groups", header, "lrrr", rows)
 
 
 def _columns(record: AuditRecord) -> TextTable:
@@ -102,3 +96,19 @@ def _columns(record: AuditRecord) -> TextTable:
     return TextTable(
         "How each column was read", ["Column", "Role", "Read as", "Values", "Missing"], "lllrr", rows
     )
+
+
+def _repeats(context: Context) -> Iterator[Paragraph]:
+    """That one person fills many rows, where the audit found this out by itself."""
+    repeats = context.record.repeats
+    if repeats is None:
+        return
+    rows = multiple(repeats.rows_each, [])
+    if repeats.column is None:
+        sign = f"Rows look copied: even an unusual row stands about {rows} times."
+    else:
+        sign = f"{repeats.column} looks like a person's id: about {rows} rows share each value and a group."
+    if context.settings.no_id:
+        yield paragraph(f"{sign} This audit took each for new evidence, so its findings may be noise.")
+    else:
+        yield paragraph(f"{sign} Such rows count as one person; ", code("--no-id"), " turns that off.")

@@ -52,10 +52,9 @@ def _still_open(record: AuditRecord, decisions: Decisions) -> Iterator[Paragraph
             if ruling == "undecided":
                 decided = [entry.columns[0] for entry in entries if len(entry.columns) == 1]
                 names = [name for name in names if not find(name, decided)] or names
-            groups = group_list(list({finding.head: finding for finding in findings}.values()))
             how = " --write-decisions FILE adds today's." if ruling == "no figures" else ""
             columns = some(list(dict.fromkeys(names)), _COLUMNS)
-            yield paragraph(bold(f"{RULINGS[ruling]}:"), f" {columns}, for {groups}.{how}")
+            yield paragraph(bold(f"{RULINGS[ruling]}:"), f" {columns}, for {group_list(findings)}.{how}")
 
 
 def _state(entry: DecisionRecord, standings: list[Standing]) -> str:

@@ -21,8 +21,7 @@ from auditor.report.card import DRAWN, Card, Cards, matches
 from auditor.report.context import Context
 from auditor.report.entries import Entry, leading_entries, standing
 from auditor.report.names import group_of, short_rule
-from auditor.report.revealed import columns_by_group, strongest
-from auditor.report.view import Section, answer
+from auditor.report.view import Section
 from auditor.wording import counted, percent
 
 LISTED = 500
@@ -58,14 +57,12 @@ class WithoutFinding(ViewBlock):
 
 def section(context: Context) -> Section:
     record = context.record
-    answers, summary = [], []
+    summary: list[ViewBlock] = []
     if context.was_searched:
-        answers.append(answer("findings", "Which columns reveal which groups?", columns_by_group(context)))
-        answers.append(answer("findings", "How strongly?", strongest(context)))
-        summary = [*how_to_read(context), *_every_rule(context)]
+        summary = [*_how_to_read(context), _findings(context), _nearest_misses(context), _proposed(context)]
     blocks = list(_blocks(context)) if record.findings or context.was_searched else []
     title = "Rules checked" if context.is_check else "Findings"
-    return Section("findings", title, blocks, answers, summary, short_title="Findings")
+    return Section("findings", title, blocks, summary=summary, short_title="Findings")
 
 
 def _blocks(context: Context) -> Iterator[ViewBlock]:
@@ -74,7 +71,7 @@ def _blocks(context: Context) -> Iterator[ViewBlock]:
     leading = [card for card in cards if card.finding.confirmed or context.is_check]
     if not leading:
         yield paragraph(bold(f"No finding is {context.passed}."))
-    yield Folded("How to read a finding", list(how_to_read(context)))
+    yield Folded("How to read a finding", list(_how_to_read(context)))
     without = _without_finding(context)
     yield _controls(context, cards, without)
     if leading:
@@ -190,7 +187,7 @@ def _misses(context: Context, without: WithoutFinding) -> Folded:
     return Folded(title, [paragraph(what), without], open=not context.record.findings)
 
 
-def how_to_read(context: Context) -> Iterator[ViewBlock]:
+def _how_to_read(context: Context) -> Iterator[ViewBlock]:
     weight = context.settings.weight
     strength: list[str | Span] = [
         bold("strength"),
@@ -213,11 +210,6 @@ def how_to_read(context: Context) -> Iterator[ViewBlock]:
     meanings = context.standard.meanings.items()
     yield Definitions([(Span(name, "verdict"), paragraph(text)) for name, text in meanings], "verdicts")
     yield paragraph(context.standard.also_asked, look="note")
-
-
-def _every_rule(context: Context) -> list[TextTable]:
-    """As plain tables, for the terminal."""
-    return [_findings(context), _nearest_misses(context), _proposed(context)]
 
 
 def _findings(context: Context) -> TextTable:

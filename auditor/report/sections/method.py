@@ -1,4 +1,4 @@
-"""How the audit was made, how far it reached, and its limits."""
+"""How the audit was made, how far it reached, its limits, and exactly what a reviewer signs."""
 
 from collections.abc import Iterator
 
@@ -6,6 +6,7 @@ from auditor.evidence.verdicts import Criteria
 from auditor.record.audit import AuditRecord
 from auditor.report.blocks import (
     SEE_JSON,
+    Box,
     Bullets,
     Definitions,
     Folded,
@@ -22,9 +23,13 @@ from auditor.report.blocks import (
 from auditor.report.context import Context
 from auditor.report.figures import limit
 from auditor.report.repeat import invocation
+from auditor.report.sections.gate import verdict
+from auditor.report.sections.model import model_name
 from auditor.report.view import Section, answer
 from auditor.table.table import RARE
 from auditor.wording import amount, counted, series
+
+_FIELDS = ("Prepared by", "Signature", "Date", "Reviewed by", "Signature", "Date")
 
 
 def section(context: Context) -> Section:
@@ -40,8 +45,9 @@ def section(context: Context) -> Section:
     ]
     cut_short = context.was_searched and not record.complete
     answers = [
-        answer("method", "Was the search complete?", [_reach(context, name_space=True)], warning=cut_short),
+        answer("method", "Was the search complete?", [_reach(context)], warning=cut_short),
         answer("method", "What went wrong?", record.problems, warning=True),
+        answer("method", "How should the figures be read?", _caveats(context)),
     ]
     return Section("method", "Method", blocks, answers)
 
@@ -57,20 +63,25 @@ def _description(context: Context) -> Iterator[tuple[str, Line]]:
         yield "Seed", str(context.settings.seed)
     yield "To repeat it", paragraph(code(invocation(record)))
     if search:
-        space = search.description[:1].upper() + search.description[1:].rstrip(".")
         size = f"{counted(search.rules, 'rule')} on {counted(search.column_sets, 'set')} of columns"
-        yield "Rule space", f"{space}. That is at most {size}."
-    yield "Complete?", " ".join([_reach(context, name_space=False).text, *record.problems])
+        # The answer names a space that was searched whole.
+        yield "Rule space", f"At most {size}{'' if record.complete else f': {search.description}'}."
     yield "Test of chance", _test_of_chance(context)
     if search:
         yield "What is listed", _what_is_listed(context)
-    if record.judged_by == "gain":
-        yield (
-            "Verdicts",
-            "As saved in format 1, which judged by gain and lift. A new audit judges by strength.",
-        )
-    if record.verified:
-        yield "Recount", "SWI-Prolog recounted every finding from its clause and agreed."
+
+
+def _caveats(context: Context) -> Iterator[str]:
+    if context.thresholds.paper:
+        yield "Chance was not tested: --paper judges by recall, precision and coverage alone."
+    elif person := context.settings.id:
+        yield f"Chance is judged by person ({person}), although the counts are of rows."
+    if weight := context.settings.weight:
+        yield f"Counts are sums of the weights in {weight}, over {amount(context.record.rows)} rows."
+    if context.record.judged_by == "gain":
+        yield "The verdicts are those saved in format 1, which rest on gain and lift, not on strength."
+    if context.record.verified:
+        yield "SWI-Prolog recounted every finding from its clause and agreed."
 
 
 def _what_is_listed(context: Context) -> str:
@@ -147,9 +158,7 @@ def _limits(context: Context) -> Iterator[str]:
             "row."
         )
     found = context.record.repeats and not context.settings.no_id
-    if (context.settings.id or found) and not context.thresholds.paper:
-        yield "The test takes people to be independent. Counts and shares are still those of rows."
-    elif not context.thresholds.paper:
+    if not (context.settings.id or found or context.thresholds.paper):
         remedy = " Where there are such rows, name the person with --id." if context.by_strength else ""
         yield (
             "The test takes rows to be independent. Repeated rows of one person make the evidence look "
@@ -161,8 +170,8 @@ def _limits(context: Context) -> Iterator[str]:
     )
 
 
-def _reach(context: Context, *, name_space: bool) -> Paragraph:
-    """How far the search got. Leave the space unnamed only where it stands in the line before."""
+def _reach(context: Context) -> Paragraph:
+    """How far the search got."""
     record, search, engines = context.record, context.record.search, context.settings.engine
     if context.is_check:
         return paragraph("There was no search: only the given rules were counted, on every row.")
@@ -171,21 +180,22 @@ def _reach(context: Context, *, name_space: bool) -> Paragraph:
             return paragraph(bold("No."), " It stopped before any rule was counted.")
         return paragraph(bold("No."), " No column could be searched.")
     if record.complete:
-        space = f": {search.description.rstrip('.')}" if name_space else ""
         tried = series(["value sets", *search.also_tried] if search.value_sets else search.also_tried)
         outside = f" {tried.capitalize()} were tried too, but lie outside that claim." if tried else ""
         if any(group.left_out for group in record.groups):
             outside += " The rows of groups that are too small to show were left out."
         return paragraph(
             bold("Yes."),
-            f" Every rule in this space was counted on every row{space}.{_floors(context)}{outside}",
+            f" Every rule in this space was counted on every row: {search.description}.",
+            _floors(context),
+            outside,
         )
     if "complete" not in engines:
         sampled = (
             f" Rules were proposed from samples of the rows (by {series(engines)}), so others may exist."
         )
         return paragraph(bold("No."), sampled)
-    done = f": {search.finished_description.rstrip('.')}" if search.finished_description else ""
+    done = f": {search.finished_description}" if search.finished_description else ""
     sets = f"{search.finished:,} of {counted(search.column_sets, 'set')} of columns"
     return paragraph(bold("No."), f" It finished {sets}{done}. Other rules may exist.")
 
@@ -207,3 +217,35 @@ def _engine_runs(record: AuditRecord) -> TextTable:
         notes.append(f"{counted(clauses, 'learned clause')} could not be stated as a rule. {SEE_JSON}")
     header = ["Engine", "Protected", "Run", "Sampled", "Merged", "Dropped", "Rules", "Done"]
     return TextTable("Runs of the logic engines", header, "llrrrrrl", rows, notes)
+
+
+def sign_off(context: Context) -> Section:
+    record = context.record
+    parts: list[str | Span] = ["I have read this audit, including its limits. "]
+    if record.problems:
+        parts.append(bold("The audit is incomplete."))
+    elif not context.is_check and not record.complete:
+        parts.append(bold("Its search was not complete."))
+    gate = verdict(record.gate, context.is_check) if record.gate else "None was asked for."
+    signed = [(Span(term), said) for term, said in (*_inputs(record), ("Gate", paragraph(gate)))]
+    fields = [paragraph("Decision and conditions", look="wide"), *map(paragraph, _FIELDS)]
+    blocks = [paragraph(*parts), Definitions(signed), paragraph(look="warning filtered")]
+    return Section("sign-off", "Sign-off", [*blocks, Box(fields, "signatures")], summary=[])
+
+
+def _inputs(record: AuditRecord) -> Iterator[tuple[str, Paragraph]]:
+    source, model, decisions = record.source, record.model, record.decisions
+    yield "Table", _hashed(f"{source.name or 'A data frame'}, {counted(record.rows, 'row')}", source.sha256)
+    for name, sha256 in {link.tables[1]: link.sha256 for link in record.links}.items():
+        yield "Related table", _hashed(name, sha256)
+    if model:
+        yield "Model", _hashed(record.settings.get("estimator") or model_name(model), model.sha256)
+    if baseline := record.gate and record.gate.baseline:
+        yield "Baseline", _hashed(f"The audit of {baseline.name or 'a data frame'}", baseline.audit_sha256)
+    if decisions:
+        still_open = counted(len(decisions.open), "finding")
+        yield "Decisions", _hashed(f"{decisions.name}, with {still_open} open", decisions.sha256)
+
+
+def _hashed(name: str, sha256: str | None) -> Paragraph:
+    return paragraph(f"{name}; SHA-256 ", code(sha256)) if sha256 else paragraph(f"{name}; no file to hash")

@@ -7,21 +7,23 @@ from itertools import pairwise
 from auditor.language.formula import sources_of
 from auditor.language.literal import as_text
 from auditor.record.audit import AuditRecord
-from auditor.record.outcomes import GroupOutcome, Outcomes, Rate, Segment
+from auditor.record.behind import advantage
+from auditor.record.outcomes import GroupOutcome, Outcomes, Rate
 from auditor.report.blocks import Paragraph, Span, TextTable, bold, paragraph
 from auditor.report.context import Context
 from auditor.report.figures import (
-    estimate,
     favourable,
     is_below,
     is_clearly_below,
     points,
+    rate_cell,
+    ratio_cell,
     ratio_text,
     with_interval,
 )
-from auditor.report.names import group_name
+from auditor.report.gaps import WordedGap, who_is_behind
 from auditor.report.view import Section, answer
-from auditor.wording import Bound, amount, percent, series, some
+from auditor.wording import amount, percent, series, some
 
 _TERMS = {
     "Selection rate": "is the share of a group with the outcome that a table names.",
@@ -79,67 +81,33 @@ def _in_short(compared: Sequence[Outcomes], in_part: bool) -> Iterator[str]:
     if first.positive is None:
         yield f"Nobody is called behind in {first.column}, since its favourable side is not known."
         return
-    rows = [(outcomes, row) for outcomes in compared for row in outcomes.groups]
-    behind = [(one, row) for one, row in rows if "raw" in row.behind_in and not is_below(row)]
-    gaps = some([_against(one, row, row.ratio) for one, row in behind], 2)
+    gaps = [WordedGap(outcomes, row) for outcomes in compared for row in outcomes.groups]
+    others = [gap for gap in gaps if gap.row.behind and not is_below(gap.row)]
+    others.sort(key=lambda gap: -gap.distance)
     if first.is_amount:
-        nobody = "no group that can be shown" if in_part else "no group"
-        said = f"the mean is clearly worse for {gaps}" if gaps else f"{nobody} has a clearly worse mean"
+        nobody = f"no group {'that can be shown ' if in_part else ''}is clearly behind"
+        said = who_is_behind(others) if others else nobody
         yield f"With {first.positive} {first.column} taken as favourable, {said}."
     else:
-        yield from _four_fifths(rows, in_part)
-        if gaps:
-            yield f"There is a smaller gap that is clear of chance for {gaps}."
-    if controls := series(dict.fromkeys(name for one in compared for name in one.controls)):
-        adjusted = [
-            _against(one, row, row.adjusted_ratio) for one, row in rows if "adjusted" in row.behind_in
-        ]
-        yield f"Adjusted for {controls}, a gap is clear for {some(adjusted, 2) or 'no group'}."
-    if turned := [group_name(one.protected, row.group) for one, row in rows if row.reversed]:
-        yield f"Adjusting reverses the gap of {some(turned, 2)}."
-    for one, row in [(one, row) for one, row in rows if row.accounted_for_by][:2]:
-        columns = series(row.accounted_for_by[:3], "or")
-        yield f"{columns} alone accounts for the gap of {group_name(one.protected, row.group)}."
-    if by := next((one.by for one in compared if one.by), None):
-        found = [
-            f"{group_name(one.protected, row.group)} (where {by} is {some(values, 3)})"
-            for one, row in rows
-            if (values := [as_text(segment.value) for segment in _behind_within(one, row)])
-        ]
-        unseen = "too few people to show" if any("segment" in row.behind_in for _, row in rows) else ""
-        yield f"Within segments, a gap is clear for {some(found, 2) or unseen or 'no group'}."
+        yield f"With {favourable(first)} taken as favourable,"
+        yield from _four_fifths(gaps, in_part)
+        if others:
+            yield f"Beyond that, {who_is_behind(others)}."
 
 
-def _behind_within(outcomes: Outcomes, row: GroupOutcome) -> list[Segment]:
-    return [
-        one
-        for one in outcomes.segments
-        if any(compared.behind and compared.group == row.group for compared in one.groups)
-    ]
-
-
-def _four_fifths(rows: Sequence[tuple[Outcomes, GroupOutcome]], in_part: bool) -> Iterator[str]:
-    low = sorted(
-        (not is_clearly_below(row), row.impact_ratio.value, _against(outcomes, row, row.impact_ratio))
-        for outcomes, row in rows
-        if row.impact_ratio and is_below(row)
-    )
-    clear, unclear = ([text for doubt, _, text in low if doubt is wanted] for wanted in (False, True))
-    yield f"With {favourable(rows[0][0])} taken as favourable,"
+def _four_fifths(gaps: Sequence[WordedGap], in_part: bool) -> Iterator[str]:
+    low = sorted((gap for gap in gaps if is_below(gap.row)), key=lambda gap: advantage(gap.row, 1))
+    clear = [f"{gap.name} ({gap.raw})" for gap in low if is_clearly_below(gap.row)]
+    unclear = [f"{gap.name} ({gap.raw})" for gap in low if not is_clearly_below(gap.row)]
     if clear:
         yield f"the impact ratio is under four-fifths for {some(clear, 2)}."
-    elif any(row.impact_ratio for _, row in rows):
+    elif any(gap.row.impact_ratio for gap in gaps):
         none = "none of the ratios that can be shown" if in_part else "no impact ratio"
         yield f"{none} is {'clearly ' if unclear else ''}under four-fifths."
     else:
         yield "there is no impact ratio, since no row of the reference has it."
     if unclear:
         yield f"It may {'also ' if clear else ''}be for {some(unclear, 1)}."
-
-
-def _against(outcomes: Outcomes, row: GroupOutcome, ratio: Rate | None) -> str:
-    name = group_name(outcomes.protected, row.group)
-    return f"{name} ({ratio_text(ratio.value)} of {outcomes.reference_name})" if ratio else name
 
 
 def _introduction(tables: Sequence[TextTable]) -> Paragraph:
@@ -171,8 +139,8 @@ def _tables(outcomes: Outcomes, context: Context) -> Iterator[TextTable]:
         title = f"{column} is {outcomes.selected}, by {protected}"
         yield table(title, sizes | _selections(outcomes), _notes(outcomes))
         errors: dict[str, Cell] = {
-            "True positive rate": lambda row: _rate(row.true_positive_rate),
-            "False positive rate": lambda row: _rate(row.false_positive_rate),
+            "True positive rate": lambda row: rate_cell(row.true_positive_rate),
+            "False positive rate": lambda row: rate_cell(row.false_positive_rate),
         }
         gaps = {
             "true positive rate": outcomes.true_positive_gap,
@@ -202,8 +170,10 @@ def row_name(outcomes: Outcomes, row: GroupOutcome) -> str:
 def _selections(outcomes: Outcomes) -> dict[str, Cell]:
     return {
         "Selected": lambda row: "" if row.selected is None else amount(row.selected),
-        "Selection rate": lambda row: _rate(row.selection_rate) or "n/a",
-        "Impact ratio": lambda row: "" if outcomes.positive is None else _ratio(row.impact_ratio) or "n/a",
+        "Selection rate": lambda row: rate_cell(row.selection_rate) or "n/a",
+        "Impact ratio": lambda row: (
+            "" if outcomes.positive is None else ratio_cell(row.impact_ratio) or "n/a"
+        ),
         "Under 4/5": lambda row: "" if not is_below(row) else "yes" if is_clearly_below(row) else "maybe",
         "p-value": lambda row: _p_value(row.p_value),
         "Shortfall": lambda row: "" if row.shortfall is None else f"{row.shortfall:,.0f}",
@@ -226,11 +196,11 @@ def _amounts(outcomes: Outcomes) -> dict[str, Cell]:
     return {
         "Mean": lambda row: f"{row.mean.value:,.{digits}f}" if row.mean else "",
         "Median": lambda row: "" if row.median is None else f"{row.median:,.{digits}f}",
-        "Gap": lambda row: _difference(row.mean_difference, digits),
+        "Gap": lambda row: with_interval(row.mean_difference, digits),
         "Gap, %": lambda row: (
             f"{row.mean_ratio.value - 1:+.1%}" if row.mean_ratio and row.mean_difference else ""
         ),
-        "Mean ratio": lambda row: _ratio(row.mean_ratio),
+        "Mean ratio": lambda row: ratio_cell(row.mean_ratio),
         "p-value": lambda row: _p_value(row.p_value),
     }
 
@@ -238,9 +208,9 @@ def _amounts(outcomes: Outcomes) -> dict[str, Cell]:
 def _errors_of_amounts(outcomes: Outcomes) -> dict[str, Cell]:
     digits = _digits(outcomes)
     return {
-        "Mean error": lambda row: _difference(row.mean_error, digits),
-        "Mean absolute error": lambda row: _difference(row.absolute_error, digits),
-        "Label's mean ratio": lambda row: _ratio(row.label_ratio),
+        "Mean error": lambda row: with_interval(row.mean_error, digits),
+        "Mean absolute error": lambda row: with_interval(row.absolute_error, digits),
+        "Label's mean ratio": lambda row: ratio_cell(row.label_ratio),
     }
 
 
@@ -254,14 +224,14 @@ def _adjusted(outcomes: Outcomes) -> dict[str, Cell]:
     def gap(row: GroupOutcome) -> str:
         difference = row.adjusted_difference
         if outcomes.is_amount or difference is None:
-            return _difference(difference, _digits(outcomes))
+            return with_interval(difference, _digits(outcomes))
         return f"{points(difference.value)} points"
 
     def ratio(row: GroupOutcome) -> str:
-        return _ratio(row.adjusted_ratio) or ("n/a" if row in outcomes.groups else "")
+        return ratio_cell(row.adjusted_ratio) or ("n/a" if row in outcomes.groups else "")
 
     return {
-        "Raw ratio": lambda row: _ratio(row.ratio) if row in outcomes.groups else "",
+        "Raw ratio": lambda row: ratio_cell(row.ratio) if row in outcomes.groups else "",
         "Adjusted ratio": ratio,
         "Adjusted gap": gap,
         "p-value": lambda row: _p_value(row.adjusted_p_value),
@@ -297,7 +267,7 @@ def _cutoffs(outcomes: Outcomes) -> dict[str, Cell]:
     is_falling = bool(outcomes.score and outcomes.score.higher_is_favourable)
     cutoffs = sorted({one.cutoff for row in outcomes.groups for one in row.cutoffs}, reverse=is_falling)
     names = _distinct(cutoffs)
-    return {"SMD": lambda row: _difference(row.standardised_difference, 2)} | {
+    return {"SMD": lambda row: with_interval(row.standardised_difference, 2)} | {
         names[cutoff]: at(cutoff) for cutoff in cutoffs
     }
 
@@ -330,7 +300,7 @@ def _segments(outcomes: Outcomes, size: str) -> TextTable:
     figures = _amounts(outcomes) if outcomes.is_amount else _selections(outcomes)
     shown = ("Mean", "Mean ratio", "Selection rate", "Impact ratio", "p-value")
     cells = {size: lambda row: amount(row.rows)} | {name: figures[name] for name in figures if name in shown}
-    cells["Adjusted ratio"] = lambda row: _ratio(row.adjusted_ratio)
+    cells["Adjusted ratio"] = lambda row: ratio_cell(row.adjusted_ratio)
     cells["Behind"] = lambda row: "yes" if row.behind else ""
     rows = [
         [as_text(segment.value), as_text(row.group), *(cell(row) for cell in cells.values())]
@@ -346,10 +316,6 @@ def _segments(outcomes: Outcomes, size: str) -> TextTable:
     return TextTable(title, header, "ll" + "r" * len(cells), rows, notes).without_empty_columns()
 
 
-def _difference(figure: Rate | None, digits: int) -> str:
-    return with_interval(figure, digits) if figure else ""
-
-
 def _gaps(gaps: dict[str, Rate | None]) -> list[str]:
     return [
         f"Largest gap in {name}, in points: {points(gap.value)} ({' to '.join(map(points, gap.interval))})."
@@ -360,17 +326,3 @@ def _gaps(gaps: dict[str, Rate | None]) -> list[str]:
 
 def _p_value(p_value: float | None) -> str:
     return "" if p_value is None else "<0.001" if p_value < 0.001 else f"{p_value:.3f}"
-
-
-def _rate(value: Rate | None) -> str:
-    return "" if value is None else estimate(value.value, value.interval)
-
-
-def _ratio(ratio: Rate | None) -> str:
-    if ratio is None:
-        return ""
-    if ratio.interval == (1, 1):
-        return "reference"
-    if isinstance(ratio.value, Bound):
-        return ratio_text(ratio.value)
-    return f"{ratio_text(ratio.value)} ({' to '.join(map(ratio_text, ratio.interval))})"

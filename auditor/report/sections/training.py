@@ -3,19 +3,31 @@
 from collections.abc import Iterator
 
 from auditor.language.literal import as_text
-from auditor.record.training import METHOD_NAMES, Environment, Method, Proxy, Split, Spread, Training
+from auditor.record.training import (
+    FIGURE_NAMES,
+    METHOD_NAMES,
+    ORDINARY,
+    SPLIT_NAMES,
+    Environment,
+    Figure,
+    Method,
+    Proxy,
+    Split,
+    Spread,
+    Training,
+)
 from auditor.report.blocks import Heading, Meter, Paragraph, TextTable, ViewBlock, bold, code, paragraph
 from auditor.report.card import Card, Cards
 from auditor.report.context import Context
 from auditor.report.figures import points
 from auditor.report.names import group_of
 from auditor.report.view import Answer, Section, answer
-from auditor.wording import Bound, counted, percent, series
+from auditor.wording import Bound, amount, counted, percent, series
 
-_SPLITS = {
-    "in-distribution": "In-distribution test rows, built like the training environments",
-    "shifted": "Shifted test rows, where the proxy's link to the label is changed by design",
-    "natural": "Natural test rows, as they are in the table",
+_RESULTS = {
+    "natural": "On your own test rows, as they are in the table",
+    "shifted": "On the shifted test rows, where the proxy's link to the label is changed by design",
+    "in-distribution": "On test rows that are built like the training environments",
 }
 _BY_AGREEMENT = (
     "Here it is opposite: Z predicts Y perfectly in one, and wrongly in every row of the other, so no use "
@@ -23,20 +35,17 @@ _BY_AGREEMENT = (
 )
 _TERMS = paragraph(
     bold("ERM"),
-    " (empirical risk minimisation) is usual training: it fits the rows as well as it can. ",
+    " is empirical, and ",
     bold("IRM"),
-    " (invariant risk minimisation) adds a penalty for patterns that do not hold alike in every ",
+    " invariant, risk minimisation. An ",
     bold("environment"),
-    ", or set of training rows. ",
-    bold("Reweighted ERM"),
-    " gives more weight to the rows in which the proxy and the label disagree, until the proxy says nothing "
-    "about the label. “Ordinary” models are trained on the rows as they are. ",
+    " is a set of training rows; “ordinary” models are trained on the rows as they are. ",
     bold("AUC"),
     " is the chance that a positive row scores above a negative one: 0.5 is guessing. The ",
-    bold("parity distance"),
-    " is the largest gap between groups in the share predicted positive. The ",
-    bold("equalized-odds distance"),
-    " is the mean of the largest gaps in true and in false positive rate.",
+    bold("gap in approvals"),
+    " (parity distance) is the largest between groups in the share predicted positive. The ",
+    bold("gap in error rates"),
+    " (equalized-odds distance) is the mean of the largest in true and in false positive rate.",
 )
 
 
@@ -48,10 +57,6 @@ def section(context: Context) -> Section | None:
     if training.upper_bound:
         notes.append(training.upper_bound.sentence)
     blocks = [
-        *(paragraph(caveat, look="warning") for caveat in training.caveats),
-        paragraph(training.leaning.sentence),
-        *([paragraph(training.irm.sentence)] if training.irm else []),
-        paragraph(training.winner.sentence),
         _TERMS,
         *(_results(training, split) for split in _splits(training)),
         paragraph(" ".join(notes), look="note"),
@@ -61,16 +66,15 @@ def section(context: Context) -> Section | None:
     return Section("training", "Training", blocks, _answers(training))
 
 
-def in_one_sentence(training: Training) -> str:
+def in_one_clause(training: Training) -> str:
     winner, leans = training.winner, training.leaning.leans
     leaning = {
-        True: "An ordinary model leans on the proxy",
-        False: "An ordinary model does not clearly lean on the proxy",
-        None: "It cannot be told whether an ordinary model leans on the proxy",
+        True: "an ordinary model leans on the proxy",
+        False: "an ordinary model does not clearly lean on the proxy",
+        None: "it cannot be told whether an ordinary model leans on the proxy",
     }
     if training.irm:
-        return f"{leaning[leans]}; {_irm_in_short(training)}."
-    figure = {"accuracy": "accuracy", "dp_gap": "parity", "eo_gap": "equalized odds"}[winner.figure]
+        return f"{leaning[leans]}; {_irm_in_short(training)}"
     gaps = {
         result.method: result.dp_gap.mean
         for result in training.results
@@ -78,9 +82,9 @@ def in_one_sentence(training: Training) -> str:
     }
     worst = winner.method in gaps and min(gaps.values()) < gaps[winner.method] == max(gaps.values())
     return (
-        f"{leaning[leans]}; on {winner.split} rows {METHOD_NAMES[winner.method]} "
-        f"{'ties for the best' if winner.tied else 'has the best'} {figure}"
-        f"{' but the worst parity' if worst else ''}."
+        f"{leaning[leans]}; on {SPLIT_NAMES[winner.split]} {METHOD_NAMES[winner.method]} "
+        f"{'ties for the best' if winner.tied else 'has the best'} {FIGURE_NAMES[winner.figure]}"
+        f"{' but the worst parity' if worst else ''}"
     )
 
 
@@ -97,7 +101,7 @@ def _irm_in_short(training: Training) -> str:
     return f"on your own rows {trained} {verb} {parity}" + (auc and f" and {cost} AUC{auc}")
 
 
-def _against_erm(training: Training, method: Method, figure: str) -> str:
+def _against_erm(training: Training, method: Method, figure: Figure) -> str:
     before, after = (getattr(training.result(one, "natural"), figure) for one in ("erm-natural", method))
     if before is None or before.mean is None or after.mean is None:
         return ""
@@ -130,10 +134,10 @@ def next_step(training: Training) -> Paragraph:
 
 
 def _answers(training: Training) -> list[Answer]:
-    leaning = [f"The proxy tested, Z, is {_proxy_name(training.proxy)}.", training.leaning.sentence]
+    leaning = [f"The proxy tested is {_proxy_name(training.proxy)}.", training.leaning.sentence]
     terms = (
         "ERM is usual training; IRM penalises patterns that differ between sets of training rows; "
-        "reweighted ERM weights the rows so that Z says nothing about the label."
+        "reweighted ERM weights the rows so that the proxy says nothing about the label."
     )
     irm, won = training.irm, [training.winner.sentence, terms, *training.caveats]
     return [
@@ -147,7 +151,7 @@ def _proxy(training: Training, context: Context) -> Iterator[ViewBlock]:
     proxy = training.proxy
     yield Heading("The proxy and the environments")
     yield paragraph(
-        f"Z, the proxy tested, is {_proxy_name(proxy)}. {proxy.sentence} "
+        f"Z is the proxy tested. {proxy.sentence} "
         f"Y is 1 where {training.label} is {as_text(training.positive)}."
     )
     if proxy.rules:
@@ -177,10 +181,10 @@ def _results(training: Training, split: Split) -> TextTable:
         [_method_name(training, r.method), _auc(r.auc), *map(_spread, (r.accuracy, r.dp_gap, r.eo_gap))]
         for r in training.results
         # A partition's ordinary models are its ERMs over again.
-        if r.split == split and (training.design == "shift" or "natural" not in r.method)
+        if r.split == split and (training.design == "shift" or r.method not in ORDINARY)
     ]
-    header = ["Method", "AUC", "Accuracy", "Parity distance", "Equalized-odds distance"]
-    return TextTable(_SPLITS[split], header, "lrrrr", rows).without_empty_columns()
+    header = ["Method", "AUC", "Accuracy", "Gap in approvals", "Gap in error rates"]
+    return TextTable(_RESULTS[split], header, "lrrrr", rows).without_empty_columns()
 
 
 def _proxy_name(proxy: Proxy) -> str:
@@ -207,7 +211,7 @@ def _units(training: Training) -> str:
     figures = "Figures other than AUC" if training.results[0].auc else "Figures"
     return (
         f"{figures} are in percent, {spread if training.seeds > 1 else 'from one seed'}. "
-        f"Distances are between the groups of {training.proxy.protected}; lower is more even."
+        f"Gaps are between the groups of {training.proxy.protected}; lower is more even."
     )
 
 
@@ -226,10 +230,10 @@ def _auc(auc: Spread | None) -> str:
 def _environments(training: Training) -> TextTable:
     rows: list[list[str | Meter]] = [
         [
-            each.name,
+            "your own rows" if each.use == "natural" else each.name,
             "training" if each.use == "training" else "test",
             *_positive_shares(each),
-            *(f"{count:,}" for count in dict(each.cells).values()),
+            *map(amount, dict(each.cells).values()),
         ]
         for each in training.environments
     ]
@@ -237,10 +241,8 @@ def _environments(training: Training) -> TextTable:
     header = ["Environment", "Use", *shares, "Z=0, Y=0", "Z=0, Y=1", "Z=1, Y=0", "Z=1, Y=1"]
     notes = ["The last four columns count rows."]
     if training.irm and len(_splits(training)) > 1:
-        notes.append(
-            "All tests have the same rows. All but the natural one are constructed by weighting them."
-        )
-    return TextTable("Environments", header, "llrrrrrr", rows, [" ".join(notes)])
+        notes.append("All tests have the same rows: your own, as they are or weighted.")
+    return TextTable("Environments", header, "llrrrrrr", rows, notes)
 
 
 def _positive_shares(environment: Environment) -> list[str | Meter]:

@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 
 from auditor.record.monitor import Series, Trend
 from auditor.report.blocks import Box, TextTable, ViewBlock, paragraph
-from auditor.report.changes import FIGURES
 from auditor.report.context import Context
 from auditor.report.names import group_name, group_of
 from auditor.report.scatter import Mark, Scale, Scatter, Stroke
+from auditor.report.sections.gate import figure_name, movement
 from auditor.report.view import Section
 from auditor.wording import counted
 from auditor.wording import series as listed
@@ -44,12 +44,11 @@ def _what_moved(trend: Trend, ranked: Sequence[Series]) -> str:
     moves: dict[object, str] = {}
     for series in ranked:
         if series.moved:
-            before, after = (series.values[at] or 0 for at in series.moved)
+            moved = movement(series.kind, *(series.values[at] or 0 for at in series.moved))
             start, end = (trend.names[at] for at in series.moved)
             moves.setdefault(
                 (series.protected, series.columns or (series.kind, series.outcome, series.group)),
-                f"For {group_of(series)}, the {_figure(series)} {'rose' if after > before else 'fell'} from "
-                f"{before:.2f} to {after:.2f} between {start} and {end}.",
+                f"For {group_of(series)}, the {_figure(series)} {moved} between {start} and {end}.",
             )
     said = list(moves.values())[:_MOVES]
     if len(moves) > _MOVES:
@@ -70,7 +69,7 @@ def _harm(series: Series) -> float:
 
 
 def _title(series: Series) -> str:
-    name = "proxies" if series.kind == "separation" else FIGURES.get(series.kind, series.kind)
+    name = "proxies" if series.kind == "separation" else figure_name(series.kind)
     return name + (f" by {series.outcome}" if series.outcome else "")
 
 
@@ -112,9 +111,7 @@ def _chart(trend: Trend, series: Sequence[Series], shown: Mapping[str, Series]) 
     strokes = [Stroke([mark.at for mark in marks if mark.look == look], f"line {look}") for look in shown]
     # From the scale's natural floor, so that noise does not fill the chart.
     floor = 0.5 if series[0].kind == "leakage" else 0
-    height = Scale.around(
-        FIGURES.get(series[0].kind, series[0].kind), [floor, 1, *(mark.at[1] for mark in marks)]
-    )
+    height = Scale.around(figure_name(series[0].kind), [floor, 1, *(mark.at[1] for mark in marks)])
     named = count <= 3 and max(map(len, trend.names)) <= _NAME_LENGTH
     ticks = [(at, trend.names[at] if named else str(at + 1)) for at in range(0, count, math.ceil(count / 12))]
     audits = Scale("Audit, oldest first", -0.15 * (count - 1), 1.15 * (count - 1), ticks)
