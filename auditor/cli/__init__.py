@@ -9,30 +9,16 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand, TyperGroup, TyperOption
 
-from auditor.cli.audit import audit, check, monitor, report
+from auditor.cli.audit import audit, check, model, monitor, report, toxicity, train
 from auditor.cli.doctor import doctor
 from auditor.cli.inspect import inspect
 from auditor.cli.logic import encode, export
-from auditor.cli.model import model
 from auditor.cli.process import exit_status, guarded_streams
-from auditor.cli.train import toxicity, train
 from auditor.errors import without_passwords
 from auditor.runtime import COMMAND_STARTED
 from auditor.version import __version__
 
-COMMANDS = (
-    audit,
-    model,
-    monitor,
-    check,
-    train,
-    inspect,
-    report,
-    encode,
-    export,
-    toxicity,
-    doctor,
-)
+COMMANDS = (audit, model, monitor, check, train, inspect, report, encode, export, toxicity, doctor)
 
 _MOST_USED = {
     "audit": "protected label prediction positive control ignore id html json decisions write-decisions "
@@ -53,13 +39,10 @@ class _Command(TyperCommand):
     def format_help(self, ctx: Any, formatter: Any) -> None:
         first = [f"--{flag}" for flag in _MOST_USED.get(self.name or "", "").split()]
         self.params.sort(key=lambda one: first.index(one.opts[0]) if one.opts[0] in first else len(first))
-        if first:
-            for option in self.get_params(ctx):
-                if isinstance(option, TyperOption):
-                    is_first = option.opts[0] in first
-                    option.rich_help_panel = (
-                        "Most used" if is_first else option.rich_help_panel or "Other options"
-                    )
+        for option in self.get_params(ctx):
+            if first and isinstance(option, TyperOption):
+                panel = option.rich_help_panel or "Other options"
+                option.rich_help_panel = "Most used" if option.opts[0] in first else panel
         super().format_help(ctx, formatter)
 
 

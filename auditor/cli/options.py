@@ -3,72 +3,17 @@
 import inspect
 from collections.abc import Callable, Collection
 from functools import wraps
-from typing import Annotated, Any
+from typing import Annotated, Any, get_type_hints
 
 import typer
 
+from auditor.cli.outputs import NO_VALUE, Outputs
 from auditor.settings.config import with_config
 from auditor.settings.option import Options, Setting
 
 Command = Callable[..., None]
-_OUTPUT = "Output"
-NO_VALUE = " "
-"""The metavar of a switch. Without one, the help would suggest that it takes a value."""
 
 TableArgument = Annotated[str, typer.Argument(metavar="TABLE", help="A file, or - for standard input.")]
-JsonOption = Annotated[
-    str | None,
-    typer.Option("--json", metavar="FILE", help="Save the audit; - prints it.", rich_help_panel=_OUTPUT),
-]
-HtmlOption = Annotated[
-    str | None, typer.Option("--html", metavar="FILE", help="Write the report.", rich_help_panel=_OUTPUT)
-]
-CsvOption = Annotated[
-    str | None, typer.Option("--csv", metavar="FILE", help="Write the findings.", rich_help_panel=_OUTPUT)
-]
-OutcomesCsvOption = Annotated[
-    str | None,
-    typer.Option("--outcomes-csv", metavar="FILE", help="Write outcomes by group.", rich_help_panel=_OUTPUT),
-]
-FullOption = Annotated[
-    bool,
-    typer.Option(
-        "--full", metavar=NO_VALUE, help="Print everything, not one screen.", rich_help_panel=_OUTPUT
-    ),
-]
-FailOption = Annotated[
-    bool,
-    typer.Option(
-        "--fail-on-proxy",
-        metavar=NO_VALUE,
-        help="Exit with 1 on a confirmed finding that is not justified.",
-        rich_help_panel=_OUTPUT,
-    ),
-]
-BaselineOption = Annotated[
-    str | None,
-    typer.Option(
-        "--baseline",
-        metavar="AUDIT.json",
-        help="Fail only on findings that it lacks.",
-        rich_help_panel=_OUTPUT,
-    ),
-]
-DecisionsOption = Annotated[
-    str | None,
-    typer.Option(
-        "--decisions", metavar="FILE.toml", help="What you decided to keep, drop or watch, and why."
-    ),
-]
-StarterOption = Annotated[
-    str | None,
-    typer.Option(
-        "--write-decisions",
-        metavar="FILE.toml",
-        help="Write what is open as a new file, to fill in.",
-        rich_help_panel=_OUTPUT,
-    ),
-]
 _ConfigOption = Annotated[
     str | None, typer.Option("--config", metavar="FILE.toml", help="Settings; flags override them.")
 ]
@@ -77,8 +22,8 @@ _ConfigOption = Annotated[
 def with_settings(*kinds: type[Options], without: Collection[str] = ()) -> Callable[[Command], Command]:
     """Give a command a flag for each setting, and ``--config``.
 
-    The command takes ``**options`` and gets those that the user set, by flag or in the file. If it has
-    a parameter ``config`` it also gets the file's path, which is an input that no output may replace.
+    The command takes ``**options`` and gets those that the user set, by flag or in the file. A parameter
+    ``outputs`` stands for a flag for each field of ``Outputs``. ``without`` names settings and such fields.
     """
     settings = {
         name: setting for kind in kinds for name, setting in kind.declared().items() if name not in without
@@ -86,6 +31,8 @@ def with_settings(*kinds: type[Options], without: Collection[str] = ()) -> Calla
 
     def decorate(command: Command) -> Command:
         declared = inspect.signature(command).parameters
+        fields = get_type_hints(Outputs, include_extras=True) if "outputs" in declared else {}
+        outputs = {name: hint for name, hint in fields.items() if name not in (*without, "config")}
 
         @wraps(command)
         def run(config: str | None, **values: Any) -> None:
@@ -93,14 +40,15 @@ def with_settings(*kinds: type[Options], without: Collection[str] = ()) -> Calla
             given |= {name: not settings[name].default for name, value in given.items() if value is True}
             merged = with_config(config, given, *kinds)
             options = {name: value for name, value in merged.items() if name not in without}
-            if "config" in declared:
-                values["config"] = config
+            if "outputs" in declared:
+                values["outputs"] = Outputs(config=config, **{name: values.pop(name) for name in outputs})
             command(**values, **options)
 
         # Typer reads a command's flags from its signature.
-        kept = [p for p in declared.values() if p.kind != p.VAR_KEYWORD and p.name != "config"]
-        flags = [_parameter(name, _annotation(setting)) for name, setting in settings.items()]
-        parameters = [*kept, _parameter("config", _ConfigOption), *flags]
+        kept = [p for p in declared.values() if p.kind != p.VAR_KEYWORD and p.name != "outputs"]
+        flags = outputs | {"config": _ConfigOption}
+        flags |= {name: _annotation(setting) for name, setting in settings.items()}
+        parameters = [*kept, *(_parameter(name, annotation) for name, annotation in flags.items())]
         run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
         run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
         return run

@@ -1,42 +1,58 @@
 """Where a command's audit goes, and the status that it calls for."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from auditor.cli.process import CUT_SHORT, GateFailed, print_file, say
 from auditor.errors import InputError
-from auditor.files import check_outputs, require_new, write_file
+from auditor.files import PathLike, check_outputs, require_new, write_file
 from auditor.settings.links import related_files
 
 if TYPE_CHECKING:
     from auditor.api.result import Audit
 _NOTICES = 4
+NO_VALUE = " "
+"""The metavar of a switch. Without one, the help would suggest that it takes a value."""
+
+
+def output_flag(flag: str, text: str, metavar: str = "FILE") -> Any:
+    return typer.Option(flag, metavar=metavar, help=text, rich_help_panel="Output")
+
+
+Html = Annotated[str | None, output_flag("--html", "Write the report.")]
+Csv = Annotated[str | None, output_flag("--csv", "Write the findings.")]
+OutcomesCsv = Annotated[str | None, output_flag("--outcomes-csv", "Write outcomes by group.")]
+Full = Annotated[bool, output_flag("--full", "Print everything, not one screen.", NO_VALUE)]
+Starter = Annotated[
+    str | None, output_flag("--write-decisions", "Write what is open as a new file, to fill in.", "FILE.toml")
+]
 
 
 @dataclass(frozen=True)
 class Outputs:
-    """Where a command's audit goes."""
+    json: Annotated[str | None, output_flag("--json", "Save the audit; - prints it.")] = None
+    html: Html = None
+    csv: Csv = None
+    outcomes_csv: OutcomesCsv = None
+    full: Full = False
+    starter: Starter = None
+    config: str | None = None
+    """The settings' file, which is an input that no output may replace."""
 
-    json: str | None = None
-    html: str | None = None
-    csv: str | None = None
-    outcomes_csv: str | None = None
-    full: bool = False
-    starter: str | None = None
-
-    def check(self, *inputs: str | None, options: Mapping[str, Any] | None = None) -> None:
-        """Refuse what cannot work before the work starts. ``options`` are the settings that the user gave."""
+    def check(
+        self, *inputs: str | None, options: Mapping[str, Any], also: Sequence[PathLike | None] = ()
+    ) -> None:
+        """Refuse what cannot work before the work starts. ``also`` are further files that will be written."""
         paths = (self.json, self.html, self.csv, self.outcomes_csv, self.starter)
         require_new(self.starter)
         if paths.count("-") > 1:
             raise InputError("Only one output can go to standard output (-).")
-        given = options or {}
-        related = related_files(given["related"]) if given.get("related") else []
-        check_outputs(paths, (*inputs, *related, given.get("background")))
+        related = related_files(options.get("related"))
+        check_outputs([*also, *paths], (*inputs, self.config, *related, options.get("background")))
 
     def write(self, audit: "Audit") -> None:
         """The files first, so that a closed pipe loses none of them; then the summary."""

@@ -9,7 +9,6 @@ from auditor.record.text import GroupLabel, Name, Positive, Rows, Words
 
 Method = Literal["erm", "irm", "erm-dropped", "erm-reweighted", "erm-natural", "erm-natural-dropped"]
 Split = Literal["in-distribution", "shifted", "natural"]
-Figure = Literal["accuracy", "auc", "dp_gap", "eo_gap"]
 ORDINARY: tuple[Method, ...] = ("erm-natural", "erm-natural-dropped")
 
 METHOD_NAMES: dict[Method, str] = {
@@ -25,12 +24,6 @@ SPLIT_NAMES: dict[Split, str] = {
     "natural": "your own test rows",
     "shifted": "the shifted test rows",
     "in-distribution": "test rows like those of training",
-}
-FIGURE_NAMES: dict[Figure, str] = {
-    "accuracy": "accuracy",
-    "auc": "AUC",
-    "dp_gap": "gap in approvals",
-    "eo_gap": "gap in error rates",
 }
 
 

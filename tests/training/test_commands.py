@@ -66,7 +66,7 @@ def test_a_partition_by_which_rules_fire_is_reported_in_its_own_terms(train, peo
     del saved["training"]["irm"]
     (tmp_path / "old.json").write_text(json.dumps(saved))
     page = auditor.load(tmp_path / "old.json").to_html()
-    assert "the best equalized odds" in page
+    assert "the most even errors" in page
     assert "Here it is opposite" not in page
 
 

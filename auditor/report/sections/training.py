@@ -4,12 +4,10 @@ from collections.abc import Iterator
 
 from auditor.language.literal import as_text
 from auditor.record.training import (
-    FIGURE_NAMES,
     METHOD_NAMES,
     ORDINARY,
     SPLIT_NAMES,
     Environment,
-    Figure,
     Method,
     Proxy,
     Split,
@@ -75,6 +73,7 @@ def in_one_clause(training: Training) -> str:
     }
     if training.irm:
         return f"{leaning[leans]}; {_irm_in_short(training)}"
+    best = {"accuracy": "best accuracy", "dp_gap": "most even approvals", "eo_gap": "most even errors"}
     gaps = {
         result.method: result.dp_gap.mean
         for result in training.results
@@ -83,7 +82,7 @@ def in_one_clause(training: Training) -> str:
     worst = winner.method in gaps and min(gaps.values()) < gaps[winner.method] == max(gaps.values())
     return (
         f"{leaning[leans]}; on {SPLIT_NAMES[winner.split]} {METHOD_NAMES[winner.method]} "
-        f"{'ties for the best' if winner.tied else 'has the best'} {FIGURE_NAMES[winner.figure]}"
+        f"{'ties for' if winner.tied else 'has'} the {best[winner.figure]}"
         f"{' but the worst parity' if worst else ''}"
     )
 
@@ -101,7 +100,7 @@ def _irm_in_short(training: Training) -> str:
     return f"on your own rows {trained} {verb} {parity}" + (auc and f" and {cost} AUC{auc}")
 
 
-def _against_erm(training: Training, method: Method, figure: Figure) -> str:
+def _against_erm(training: Training, method: Method, figure: str) -> str:
     before, after = (getattr(training.result(one, "natural"), figure) for one in ("erm-natural", method))
     if before is None or before.mean is None or after.mean is None:
         return ""
