@@ -11,7 +11,6 @@ import pyarrow.parquet as pq
 from measuring import AUDITOR, paper_tables, process, seconds, show
 
 import auditor
-from auditor.language.formula import formula_of
 
 
 def made_up(rng, count, length=6):
@@ -114,6 +113,6 @@ def identity_words():
         for column, word in own_word.items():
             found = auditor.discover(frame[[text, column]], column).findings.confirmed.filter(group=1)
             (best,) = found[0].conditions
-            named = word in formula_of(best.column).quoted
+            named = word in best.formula.quoted
             figures = f"recall {found[0].recall:.0%}, strength {found[0].strength:.0f}"
             print(f"{name}, {column}: {figures}; the rule has the group's own name: {named}", flush=True)

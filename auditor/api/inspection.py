@@ -12,7 +12,7 @@ from auditor.api.keywords import UNSET, ByColumn, OneOrMore, options_in
 from auditor.errors import InputError
 from auditor.files import PathLike
 from auditor.language.condition import Condition
-from auditor.language.formula import column_of, formula_of, read_name
+from auditor.language.formula import read_name
 from auditor.language.group import Group
 from auditor.language.rule import Rule, read_for
 from auditor.language.tokens import Tokens
@@ -116,11 +116,11 @@ def flatten(
     for text in [names] if isinstance(names, str) else names:
         if text in frame.columns:
             continue
-        name = read_name(Tokens(text)) if text.startswith("{") else text
-        if name not in table.columns and not formula_of(name):
+        test = Condition(read_name(Tokens(text)) if text.startswith("{") else text, "missing")
+        if test.column not in table.columns and not test.formula:
             raise InputError(
                 f"{text!r} is no column of the frame or a lookup, and no formula such as {{has card}}."
             )
-        rule = Rule((Condition(name, "missing"),), Group(())).spelt_for(table, reading)
-        added[name] = as_cells(column_of(table, rule.columns[0]))
+        (spelt,) = Rule((test,), Group(())).spelt_for(table, reading).conditions
+        added[test.column] = as_cells(spelt.cells(table))
     return pd.concat([frame, pd.DataFrame(added, index=frame.index)], axis=1)

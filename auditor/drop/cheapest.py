@@ -7,7 +7,8 @@ from importlib.resources import files
 from auditor.errors import InputError
 from auditor.evidence.counts import tidy
 from auditor.evidence.roles import Roles
-from auditor.language.formulas.aggregates import aggregates_among
+from auditor.language.formula import Formula
+from auditor.language.formulas.aggregates import Aggregate
 from auditor.language.literal import as_number
 from auditor.record.finding import Finding
 from auditor.record.remedy import DropStep, Remedy
@@ -53,9 +54,9 @@ class Prices:
     def behind(self, columns: Collection[str]) -> frozenset[str]:
         return frozenset(source for column in columns for source in self.sources[column])
 
-    def tables_behind(self, columns: Collection[str]) -> set[str]:
+    def tables_behind(self, columns: Collection[str], formulas: Mapping[str, Formula]) -> set[str]:
         """The related tables that these columns or formulas read, or pass on the way."""
-        aggregates = aggregates_among(columns)
+        aggregates = [formula for formula in map(formulas.get, columns) if isinstance(formula, Aggregate)]
         read = self.behind([name for name in columns if name in self.sources])
         passed = {table for aggregate in aggregates for table in aggregate.tables}
         return passed | {self.tables[name] for name in read if name in self.tables}
@@ -63,13 +64,13 @@ class Prices:
     def cost(self, column: str) -> float:
         return self.costs.get(column, 1)
 
-    def kept(self, candidates: Sequence[str], dropped: Collection[str]) -> list[str]:
+    def kept(self, roles: Roles, dropped: Collection[str]) -> list[str]:
         """The candidates that need none of the dropped columns or tables."""
 
         def needs(name: str) -> frozenset[str]:
-            return self.behind([name]).union(map(whole, self.tables_behind([name])))
+            return self.behind([name]).union(map(whole, self.tables_behind([name], roles.derived)))
 
-        return [name for name in candidates if needs(name).isdisjoint(dropped)]
+        return [name for name in roles.candidates if needs(name).isdisjoint(dropped)]
 
 
 @dataclass(frozen=True)
@@ -106,7 +107,8 @@ def _ended_by_whole_tables(findings: Sequence[Finding], prices: Prices) -> list[
     lone = {finding.columns[0] for finding in findings if len(finding.columns) == 1} - prices.keep
     ended = []
     for finding in findings:
-        going = sorted(lone.intersection(map(whole, prices.tables_behind(finding.rule.columns))))
+        formulas = {formula.name: formula for formula in finding.rule.formulas}
+        going = sorted(lone.intersection(map(whole, prices.tables_behind(finding.rule.columns, formulas))))
         ended.append(finding.model_copy(update={"columns": tuple(going)}) if going else finding)
     return ended
 

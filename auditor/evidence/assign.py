@@ -12,6 +12,7 @@ from auditor.evidence.chances import chance_columns, chances_of
 from auditor.evidence.grouping import MOST_GROUPS, attributes_of
 from auditor.evidence.repeats import with_people
 from auditor.evidence.roles import Attribute, Roles, Target
+from auditor.language.formula import formulas_among
 from auditor.language.group import Group, Membership
 from auditor.runtime import Run
 from auditor.settings import Settings
@@ -81,7 +82,11 @@ def assign(dataset: Dataset, settings: Settings, run: Run) -> tuple[Roles, list[
     notices = [Notice(f"{c.name} is not audited: {c.set_aside}.", c.name) for c in free if c.set_aside]
     candidates = tuple(c.name for c in info.columns if c.name not in named and not c.set_aside)
     roles = Roles((), candidates, single.get("label"), single.get("prediction"), single.get("weight"))
-    roles = replace(roles, related=tuple(c.name for c in free if c.table and not c.set_aside))
+    # A user's own column may be named as a formula is, and rules will then take it for one.
+    derived = {formula.name: formula for formula in formulas_among(c.name for c in info.columns)}
+    roles = replace(
+        roles, related=tuple(c.name for c in free if c.table and not c.set_aside), derived=derived
+    )
 
     def first_look(table: Table) -> list[object]:
         weights = roles.weights(table)

@@ -11,7 +11,6 @@ from auditor.evidence.block import WEIGHT
 from auditor.evidence.survey import Survey
 from auditor.evidence.tally import Tally
 from auditor.evidence.verdicts import Grade, least_strength
-from auditor.language.formula import formula_of
 from auditor.settings import Thresholds
 from auditor.table.column import Array, Value, to_value
 from auditor.table.table import RARE
@@ -46,7 +45,7 @@ def ceilings(survey: Survey, limits: Thresholds) -> list[dict[str, Ceiling]]:
     """By group and column. Formulas have none: they differ between tables, and their names can hold cells."""
     found: list[dict[str, Ceiling]] = [{} for _ in survey.roles.groups]
     prices = np.array(penalties(limits))[:, None, None]
-    for name in sorted(name for name in survey.tallies if not formula_of(name)):
+    for name in sorted(name for name in survey.tallies if name not in survey.roles.derived):
         tally, column = survey.tallies[name], survey.space.columns[name]
         for peers in survey.targets:
             members = np.diff(tally.running[WEIGHT, :, peers], axis=0)

@@ -1,12 +1,13 @@
 """The part that each column plays in an audit, the groups of the protected ones, and who the people are."""
 
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
 from auditor.errors import InputError
-from auditor.language.formula import Formula, formulas_among, sources_of
+from auditor.language.formula import Formula, sources_of
 from auditor.language.group import Group, Membership
 from auditor.language.literal import as_text
 from auditor.table.column import Array, Column, Mask, narrow
@@ -192,6 +193,8 @@ class Roles:
     """The segments in which outcomes are compared too."""
     chances: tuple[Chances, ...] = ()
     """From --probabilities. Such an attribute is among ``targets`` only where some rows have its group."""
+    derived: Mapping[str, Formula] = field(default_factory=dict, hash=False)
+    """The table's columns that are formulas, by name. One that never varies is no candidate."""
 
     @property
     def compared(self) -> tuple[Target, ...]:
@@ -206,12 +209,20 @@ class Roles:
     @cached_property
     def formulas(self) -> tuple[Formula, ...]:
         """The candidates that are formulas."""
-        return tuple(formulas_among(self.candidates))
+        return tuple(self.derived[name] for name in self.candidates if name in self.derived)
 
     @cached_property
     def sources(self) -> tuple[str, ...]:
         """The user's own columns that the candidates are, or are derived from."""
-        return sources_of(self.candidates)
+        return self.sources_of(self.candidates)
+
+    def sources_of(self, names: Collection[str]) -> tuple[str, ...]:
+        return sources_of(names, (self.derived[name] for name in names if name in self.derived))
+
+    def with_formulas(self, formulas: Sequence[Formula], constant: Collection[str] = ()) -> "Roles":
+        derived = {formula.name: formula for formula in formulas}
+        candidates = (*self.candidates, *(name for name in derived if name not in constant))
+        return replace(self, candidates=candidates, derived={**self.derived, **derived})
 
     @property
     def protected(self) -> tuple[str, ...]:

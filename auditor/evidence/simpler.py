@@ -71,7 +71,7 @@ class SimplerTotals:
             [Rival.along("", curve, counts).fired for curve in self._curves[total, group, beside]]
         )
         best = fired[:, WEIGHT, 1].argmin(axis=0)
-        return Rival((total.name,), np.take_along_axis(fired, best[None, None, None], axis=0)[0], wider=False)
+        return Rival(total.sources, np.take_along_axis(fired, best[None, None, None], axis=0)[0], wider=False)
 
 
 def _ranges(values: Array) -> Array:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from auditor.language.condition import Condition, Equals, Missing, OneOf, Threshold
-from auditor.language.formula import Formula, formula_of, formulas_among
+from auditor.language.formula import Formula
 from auditor.language.rule import Rule
 from auditor.table.column import Kind, Value
 
@@ -38,10 +38,7 @@ class ColumnSpace:
     """For longer rules."""
     interval_cuts: tuple[Value, ...] = ()
     takes_sets: bool = False
-
-    @property
-    def formula(self) -> Formula | None:
-        return formula_of(self.name)
+    formula: Formula | None = None
 
     def cuts_for(self, length: int) -> tuple[Value, ...]:
         return self.fine_cuts if length == 1 else self.cuts
@@ -63,6 +60,8 @@ class Family(ABC):
     """Its rules are on formulas that are no candidates."""
     on_paths: ClassVar[bool] = False
     """Its rules are about related rows. No other family's are."""
+    columns: Mapping[str, ColumnSpace]
+    """The candidates, unless it is ``on_paths``."""
     groups: int
     lengths: range
     """The numbers of columns on which this search tries its rules."""
@@ -97,7 +96,7 @@ class Family(ABC):
 
     def factor_on(self, columns: Sequence[str], base_rate: float) -> float:
         """``factor`` for a rule on these columns. Formulas cost the rules that use none nothing."""
-        if formulas_among(columns):
+        if any(name not in self.on_own_columns.columns for name in columns):
             return self.factor(len(columns), base_rate) * OWN_SHARE / FORMULA_SHARE
         return self.on_own_columns.factor(len(columns), base_rate)
 

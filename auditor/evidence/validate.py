@@ -217,7 +217,7 @@ def _rivals(rule: Rule, counts: Mapping[Rule, Counts], survey: Survey, run: Run)
     if joined_columns(rule):
         return survey.rivals_alone_for(rule, cells, run) + totals
     return [
-        Rival(shorter.columns, counts[shorter].cells[:, :2, None]) for shorter in shorter_rules(rule)
+        Rival(shorter.sources, counts[shorter].cells[:, :2, None]) for shorter in shorter_rules(rule)
     ] + totals
 
 

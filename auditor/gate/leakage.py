@@ -5,7 +5,6 @@ from collections.abc import Sequence
 
 from auditor.gate.baseline import Pair
 from auditor.gate.margins import KINDS_OF_TEST, could_miss, result_of, z_for
-from auditor.language.formula import sources_of
 from auditor.record.audit import AuditRecord
 from auditor.record.monitor import Comparison
 from auditor.record.remedy import Leak
@@ -76,6 +75,6 @@ def _cause(pair: Pair, old: Leak, new: Leak, margin: float) -> tuple[str, ...]:
 def _by_source(leak: Leak) -> dict[str, float]:
     best: dict[str, float] = {}
     for column in leak.columns:
-        for name in sources_of([column.column]):
+        for name in column.formula.sources if column.formula else [column.column]:
             best[name] = max(column.auc, best.get(name, 0.5))
     return best

@@ -17,19 +17,14 @@ from auditor.language.formula import (
     YES,
     Formula,
     Question,
-    column_of,
     formula_of,
     formulas_among,
-    is_question,
-    look_up,
-    name_phrase,
-    name_text,
     read_name,
 )
-from auditor.language.literal import among, as_text, in_a_sentence, literal, span, typed
+from auditor.language.literal import among, as_text, in_a_sentence, literal, quote, span, typed
 from auditor.language.prolog import Variables, cell, listed, negation, term
 from auditor.language.tokens import Tokens
-from auditor.table.column import Array, Kind, Mask, Value, comparable, to_value
+from auditor.table.column import Array, Column, Kind, Mask, Value, comparable, to_value
 from auditor.table.table import Table, resolve
 from auditor.wording import series
 
@@ -61,11 +56,11 @@ class Condition:
     def read(cls, tokens: Tokens) -> "Condition":
         if tokens.at("not", "{") and tokens.accept("not"):
             column = read_name(tokens)
-            if not is_question(column):
+            if not isinstance(formula_of(column), Question):
                 raise InputError(f"{column} is neither true nor false, so 'not' cannot stand before it.")
             return cls(column, "=", NO)
         column = read_name(tokens)
-        if is_question(column) and not tokens.at("="):
+        if isinstance(formula_of(column), Question) and not tokens.at("="):
             return cls(column, "=", YES)
         condition = next(filter(None, (kind.read(column, tokens) for kind in KINDS)), None)
         if condition is None:
@@ -92,6 +87,16 @@ class Condition:
         return formulas_among(self.columns)
 
     @property
+    def subject(self) -> str:
+        """``column`` as rule text."""
+        return _name_text(self.column)
+
+    @property
+    def subject_phrase(self) -> str:
+        """``column`` as a sentence has it."""
+        return _name_phrase(self.column)
+
+    @property
     def denies(self) -> bool:
         """It says no to a question, as ``not {cv has word x}`` does."""
         return self.value == NO and isinstance(self.formula, Question)
@@ -116,6 +121,10 @@ class Condition:
 
     def __str__(self) -> str:
         return self.kind.text(self)
+
+    def cells(self, table: Table) -> Column:
+        """Those of ``column``, which are computed if it is a formula that the table lacks."""
+        return _column_of(table, self.column)
 
     def mask(self, table: Table) -> Mask:
         return self.kind.mask(self, table)
@@ -163,7 +172,7 @@ class ConditionKind(ABC):
         return among(values, [typed(value, kind, condition.column) for value in condition.values])
 
     def mask(self, condition: Condition, table: Table) -> Mask:
-        column = column_of(table, condition.column)
+        column = condition.cells(table)
         if not len(column.values):
             return np.zeros(table.rows, dtype=bool)
         return column.spread(self.holds_for(condition, column.values, column.kind), False)
@@ -186,15 +195,15 @@ class Equals(ConditionKind):
         return Condition(column, "=", tokens.value())
 
     def text(self, condition: Condition) -> str:
-        return f"{name_text(condition.column)} = {literal(condition.values[0])}"
+        return f"{condition.subject} = {literal(condition.values[0])}"
 
     def phrase(self, condition: Condition) -> str:
-        return f"{name_phrase(condition.column)} is {in_a_sentence(condition.values[0])}"
+        return f"{condition.subject_phrase} is {in_a_sentence(condition.values[0])}"
 
     def goals(self, condition: Condition, variables: Variables) -> list[str]:
         column, value = condition.column, term(condition.values[0])
         if condition.formula:
-            return [*look_up(variables, column), f"{variables[column]} == {value}"]
+            return [*_look_up(variables, condition), f"{variables[column]} == {value}"]
         return [cell(column, value)]
 
 
@@ -227,10 +236,10 @@ class Missing(ConditionKind):
         return Condition(column, "missing") if tokens.accept("is", "missing") else None
 
     def text(self, condition: Condition) -> str:
-        return f"{name_text(condition.column)} is missing"
+        return f"{condition.subject} is missing"
 
     def phrase(self, condition: Condition) -> str:
-        return f"{name_phrase(condition.column)} is missing"
+        return f"{condition.subject_phrase} is missing"
 
     def goals(self, condition: Condition, variables: Variables) -> list[str]:
         if formula := condition.formula:
@@ -243,7 +252,7 @@ class Missing(ConditionKind):
         return value is None
 
     def mask(self, condition: Condition, table: Table) -> Mask:
-        return column_of(table, condition.column).missing
+        return condition.cells(table).missing
 
 
 class Threshold(ConditionKind):
@@ -256,14 +265,14 @@ class Threshold(ConditionKind):
         return None
 
     def text(self, condition: Condition) -> str:
-        return f"{name_text(condition.column)} {condition.op} {literal(condition.values[0])}"
+        return f"{condition.subject} {condition.op} {literal(condition.values[0])}"
 
     def phrase(self, condition: Condition) -> str:
         side = "below" if condition.op == "<" else "above"
-        return f"{name_phrase(condition.column)} is {side} {as_text(condition.values[0])}"
+        return f"{condition.subject_phrase} is {side} {as_text(condition.values[0])}"
 
     def goals(self, condition: Condition, variables: Variables) -> list[str]:
-        looked_up, cut = look_up(variables, condition.column), condition.values[0]
+        looked_up, cut = _look_up(variables, condition), condition.values[0]
         order = "@" if isinstance(cut, str) else ""  # ISO dates sort as text.
         return [*looked_up, f"{variables[condition.column]} {order}{condition.op} {term(cut)}"]
 
@@ -286,16 +295,16 @@ class OneOf(ConditionKind):
         return Condition(column, "in", tokens.values()) if tokens.accept("in", "{") else None
 
     def text(self, condition: Condition) -> str:
-        return f"{name_text(condition.column)} in {{{', '.join(map(literal, condition.values))}}}"
+        return f"{condition.subject} in {{{', '.join(map(literal, condition.values))}}}"
 
     def phrase(self, condition: Condition) -> str:
-        column, shown = name_phrase(condition.column), [in_a_sentence(value) for value in condition.values]
+        column, shown = condition.subject_phrase, [in_a_sentence(value) for value in condition.values]
         if len(shown) > _LISTED_IN_A_SENTENCE:
             return f"{column} is one of {len(shown):,} values ({', '.join(shown[:3])} and others)"
         return f"{column} is {series(shown, 'or')}"
 
     def goals(self, condition: Condition, variables: Variables) -> list[str]:
-        looked_up = look_up(variables, condition.column)
+        looked_up = _look_up(variables, condition)
         return [
             *looked_up,
             f"memberchk({variables[condition.column]}, {listed(map(term, condition.values))})",
@@ -316,15 +325,15 @@ class TwoColumns(ConditionKind):
         return None
 
     def text(self, condition: Condition) -> str:
-        left, right = map(name_text, condition.columns)
+        left, right = map(_name_text, condition.columns)
         return f"{left} {condition.op} column {right}"
 
     def phrase(self, condition: Condition) -> str:
         verb = {"=": "equals", "<": "is below", ">": "is above"}[condition.op]
-        return f" {verb} ".join(map(name_phrase, condition.columns))
+        return f" {verb} ".join(map(_name_phrase, condition.columns))
 
     def goals(self, condition: Condition, variables: Variables) -> list[str]:
-        looked_up = look_up(variables, *condition.columns)
+        looked_up = _look_up(variables, condition)
         left, right = (variables[column] for column in condition.columns)
         test = f"same_value({left}, {right})" if condition.op == "=" else f"{left} @{condition.op} {right}"
         return [*looked_up, test]
@@ -336,7 +345,7 @@ class TwoColumns(ConditionKind):
         return value is None
 
     def mask(self, condition: Condition, table: Table) -> Mask:
-        left, right = (column_of(table, column) for column in condition.columns)
+        left, right = (_column_of(table, column) for column in condition.columns)
         if not len(left.values) or not len(right.values):
             return np.zeros(table.rows, dtype=bool)
         if left.kind != right.kind or (condition.op != "=" and not left.ordered):
@@ -358,6 +367,36 @@ KINDS: tuple[ConditionKind, ...] = (Equals(), Missing(), Threshold(), OneOf(), T
 """The plainest first."""
 _BY_FORM = {(op, kind.on_two_columns): kind for kind in KINDS for op in kind.ops}
 _ANSWER = TrueOrFalse()
+
+
+def _name_text(name: str) -> str:
+    return name if formula_of(name) else quote(name)
+
+
+def _name_phrase(name: str) -> str:
+    formula = formula_of(name)
+    return formula.phrase if formula else name
+
+
+def _column_of(table: Table, name: str) -> Column:
+    formula = formula_of(name)
+    return formula.compute(table) if formula and name not in table.columns else table[name]
+
+
+def _look_up(variables: Variables, condition: Condition) -> list[str]:
+    """``variables.look_up`` for formulas too."""
+    goals = []
+    for name in condition.columns:
+        formula = formula_of(name)
+        if formula is None or name in variables:
+            goals += variables.look_up(name)
+        elif isinstance(formula, Question):
+            result = variables.new(name)
+            fails = negation(formula.goals(Variables(variables)))
+            goals.append(f"({fails} -> {result} = '{NO}' ; {result} = '{YES}')")
+        else:
+            goals += formula.goals(variables)
+    return goals
 
 
 def _require_order(column: str, kind: Kind) -> None:

@@ -7,7 +7,6 @@ from decimal import Decimal
 import numpy as np
 
 from auditor.language.condition import Condition, Threshold
-from auditor.language.formula import column_of
 from auditor.language.literal import span
 from auditor.language.rule import Rule
 from auditor.runtime import Run
@@ -28,7 +27,7 @@ def with_short_cuts(rules: Sequence[Rule], dataset: Dataset, run: Run) -> list[R
         return [_around(cut, union(*both)[0]) for cut, *both in zip(cuts, left, right, strict=True)]
 
     def neighbours(table: Table) -> list[Array]:
-        return [_around(cut, column_of(table, cut.column).values) for cut in cuts]
+        return [_around(cut, cut.cells(table).values) for cut in cuts]
 
     found = dataset.parts.reduce(neighbours, run, "Shortening the cuts", merge)
     shorter = {cut: shortened(cut, around) for cut, around in zip(cuts, found, strict=True)}

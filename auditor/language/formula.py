@@ -2,8 +2,8 @@
 
 A formula's name is its definition in braces, as in ``{weekday of opened}``. So a condition on it is a
 ``Condition`` like any other, whose ``column`` is that name, and rule text, JSON and every engine carry
-nothing else. A condition, a rule and the roles hand out their ``formulas`` as values. ``formula_of`` reads a
-name that stands alone, and ``column_of`` computes a column that the table lacks.
+nothing else. A name is read only where it comes from outside: in a condition, a table's header, a model's
+inputs or a saved record. From there on, conditions, rules, roles and computed columns hand out the formula.
 
 To add a kind:
 
@@ -28,8 +28,7 @@ from typing import ClassVar, Self
 import numpy as np
 
 from auditor.errors import InputError
-from auditor.language.literal import quote
-from auditor.language.prolog import Variables, negation
+from auditor.language.prolog import Variables
 from auditor.language.tokens import Tokens
 from auditor.table.column import Column, Kind, Mask
 from auditor.table.table import Table
@@ -74,7 +73,7 @@ class Formula(ABC):
         """With a table's spelling of its sources, or an InputError if their kinds do not suit it."""
 
     @abstractmethod
-    def compute(self, part: Table) -> Column:
+    def derive(self, part: Table) -> Column:
         """The column for these rows. A row's cell must not depend on how the table is split into parts."""
 
     @abstractmethod
@@ -83,6 +82,9 @@ class Formula(ABC):
 
         They bind ``variables.new(self.name)``, and fail where the cell is missing.
         """
+
+    def compute(self, part: Table) -> Column:
+        return replace(self.derive(part), formula=self)
 
     @property
     def name(self) -> str:
@@ -94,9 +96,13 @@ class Formula(ABC):
         return self.name
 
     @property
-    def description(self) -> str:
+    def searched(self) -> tuple[str, ...]:
         """What is searched when it is, as in "parts of dates"."""
-        return "formulas"
+        return ("formulas",)
+
+    @property
+    def description(self) -> str:
+        return " and ".join(self.searched)
 
     @property
     def facts(self) -> tuple[str, ...]:
@@ -134,7 +140,7 @@ class Question(Formula):
     @abstractmethod
     def holds(self, part: Table) -> Mask: ...
 
-    def compute(self, part: Table) -> Column:
+    def derive(self, part: Table) -> Column:
         return Column(self.name, "text", np.array([NO, YES], dtype=object), self.holds(part).view(np.uint8))
 
 
@@ -168,64 +174,17 @@ def formula_of(name: str) -> Formula | None:
     return None
 
 
-def is_question(name: str) -> bool:
-    return isinstance(formula_of(name), Question)
-
-
 def formulas_among(names: Iterable[str]) -> list[Formula]:
     return [formula for formula in map(formula_of, dict.fromkeys(names)) if formula]
 
 
-def name_text(name: str) -> str:
-    """A name as rule text."""
-    return name if formula_of(name) else quote(name)
+def sources_of(names: Iterable[str], formulas: Iterable[Formula]) -> tuple[str, ...]:
+    """The user's own columns, in order, that these are or that those of the ``formulas`` are derived from."""
+    behind = {formula.name: formula.sources for formula in formulas}
+    return tuple(sorted({source for name in names for source in behind.get(name, [name])}))
 
 
-def name_phrase(name: str) -> str:
-    """A name as a sentence has it."""
-    formula = formula_of(name)
-    return formula.phrase if formula else name
-
-
-def sources_of(names: Iterable[str]) -> tuple[str, ...]:
-    """The user's own columns that these are, or are derived from, in order."""
-    sources: set[str] = set()
-    for name in names:
-        formula = formula_of(name)
-        sources.update(formula.sources if formula else [name])
-    return tuple(sorted(sources))
-
-
-def facts_of(names: Iterable[str]) -> list[str]:
-    """The columns whose cells Prolog needs for conditions on these."""
-    facts: list[str] = []
-    for name in names:
-        formula = formula_of(name)
-        facts += formula.facts if formula else [name]
-    return list(dict.fromkeys(facts))
-
-
-def look_up(variables: Variables, *names: str) -> list[str]:
-    """``variables.look_up`` for formulas too."""
-    goals = []
-    for name in names:
-        formula = formula_of(name)
-        if formula is None or name in variables:
-            goals += variables.look_up(name)
-        elif isinstance(formula, Question):
-            result = variables.new(name)
-            fails = negation(formula.goals(Variables(variables)))
-            goals.append(f"({fails} -> {result} = '{NO}' ; {result} = '{YES}')")
-        else:
-            goals += formula.goals(variables)
-    return goals
-
-
-def column_of(table: Table, name: str) -> Column:
-    formula = formula_of(name)
-    return formula.compute(table) if formula and name not in table.columns else table[name]
-
-
-def selected(table: Table, names: Iterable[str]) -> Table:
-    """``table.select`` for formulas too."""
-    return replace(table, columns={name: column_of(table, name) for name in names})
+def with_formulas(table: Table, formulas: Iterable[Formula]) -> Table:
+    """The table with a column for each of these that it lacks."""
+    added = {one.name: one.compute(table) for one in dict.fromkeys(formulas) if one.name not in table.columns}
+    return replace(table, columns={**table.columns, **added})

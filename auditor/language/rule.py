@@ -13,8 +13,12 @@ import pandas as pd
 
 from auditor.errors import InputError
 from auditor.language.condition import Condition
-from auditor.language.formula import Formula, column_of, formula_of, formulas_among, name_phrase, sources_of
-from auditor.language.formulas.aggregates import Aggregate, aggregates_among
+from auditor.language.formula import (
+    Formula,
+    sources_of,
+    with_formulas,
+)
+from auditor.language.formulas.aggregates import Aggregate
 from auditor.language.group import Group, Membership
 from auditor.language.literal import as_text
 from auditor.language.prolog import Variables
@@ -77,7 +81,7 @@ class Rule:
     @cached_property
     def formulas(self) -> tuple[Formula, ...]:
         """Those of its ``columns`` that are formulas."""
-        return tuple(formulas_among(self.columns))
+        return tuple(sorted({one for c in self.conditions for one in c.formulas}, key=lambda one: one.name))
 
     @property
     def aggregates(self) -> list[Aggregate]:
@@ -91,7 +95,17 @@ class Rule:
     @property
     def sources(self) -> tuple[str, ...]:
         """The user's own columns that it reads: ``columns``, with each formula's sources in its place."""
-        return sources_of(self.columns)
+        return sources_of(self.columns, self.formulas)
+
+    @property
+    def main_sources(self) -> tuple[str, ...]:
+        """Those of ``sources`` that it does not read along a path."""
+        return sources_of(set(self.columns) - {one.name for one in self.aggregates}, self.formulas)
+
+    @property
+    def facts(self) -> list[str]:
+        """The columns of the main table whose cells Prolog needs for the conditions."""
+        return [*self.plain_columns, *(name for formula in self.formulas for name in formula.facts)]
 
     @property
     def body(self) -> str:
@@ -104,7 +118,7 @@ class Rule:
         phrases = [condition.phrase for condition in self.conditions]
         for at, (low, high) in enumerate(pairwise(self.conditions), 1):
             if (low.columns, low.op, high.op) == (high.columns, ">", "<"):
-                phrases[at] = phrases[at].removeprefix(f"{name_phrase(high.column)} is ")
+                phrases[at] = phrases[at].removeprefix(f"{high.subject_phrase} is ")
         return " and ".join(phrases)
 
     @property
@@ -120,7 +134,7 @@ class Rule:
 
     def mask(self, frame: Any, **reading: Any) -> Mask:
         """For each row of a frame, whether the conditions hold. ``reading`` may hold links too."""
-        table = read_for(frame, self.columns, reading)
+        table = read_for(frame, self.main_sources, reading)
         return self.spelt_for(table, reading).fires(table)
 
     def respelt(self, spelling: Spelling) -> "Rule":
@@ -163,27 +177,28 @@ def prolog_body(conditions: Iterable[Condition]) -> str:
 def spellings(rules: Iterable[Rule], table: Table) -> Spelling:
     """How the table spells the text values that the rules name."""
     wanted: dict[str, set[str]] = defaultdict(set)
+    formulas: list[Formula] = []
     for rule in rules:
+        formulas += rule.formulas
+        outer = [condition for condition in rule.conditions if not isinstance(condition.formula, Aggregate)]
         inner = [condition for formula in rule.aggregates for condition in formula.where]
-        named: list[Condition | Membership] = [*rule.conditions, *inner, *rule.head.parts]
+        named: list[Condition | Membership] = [*outer, *inner, *rule.head.parts]
         for test in named:
             wanted[test.column] |= {fold(as_text(value)) for value in test.values}
+    table = with_formulas(table, (formula for formula in formulas if wanted[formula.name]))
     tables = [table, *(table.linked.tables.values() if table.linked else ())]
     found: Spelling = {}
     for column, keys in wanted.items():
-        home = next((each for each in tables if formula_of(column) or find(column, each.columns)), None)
-        if keys and home and not aggregates_among([column]):
-            cells = column_of(home, column)
-            for cell in cells.values if cells.kind == "text" else ():
-                if (key := fold(cell)) in keys:
-                    found.setdefault((column, key), set()).add(cell)
+        cells = next((each[column] for each in tables if keys and find(column, each.columns)), None)
+        for cell in cells.values if cells and cells.kind == "text" else ():
+            if (key := fold(cell)) in keys:
+                found.setdefault((column, key), set()).add(cell)
     return found
 
 
-def read_for(frame: Any, columns: Iterable[str], reading: dict[str, Any]) -> Table:
-    """Type a frame for some columns or formulas: what is ambiguous in others raises no question."""
+def read_for(frame: Any, sources: Iterable[str], reading: dict[str, Any]) -> Table:
+    """Type a frame for some of its columns: what is ambiguous in others raises no question."""
     names = column_names(frame.columns)[0] if isinstance(frame, pd.DataFrame) else []
-    sources = sources_of(name for name in columns if not aggregates_among([name]))
     given = Settings.build(reading)
     # With related tables, a name that the frame lacks may be a lookup's.
     others = set(names) - {(find if given.related else resolve)(column, names) for column in sources if names}

@@ -15,8 +15,7 @@ import pandas as pd
 
 from auditor.language.condition import Condition
 from auditor.language.cuts import with_short_cuts
-from auditor.language.formula import sources_of
-from auditor.language.formulas.aggregates import Aggregate
+from auditor.language.formulas.arithmetic import Arithmetic
 from auditor.language.group import Group
 from auditor.language.rule import Rule
 from auditor.leakage.proposals import Bins, Body, Proposer, affirmed, columns_in, common_values, matches
@@ -87,7 +86,7 @@ class Gaps:
             float(np.average(fires, weights=rows.weights * side)) for side in (rows.member, ~rows.member)
         )
         head = rule.head if inside > outside else reference
-        columns = {source for name in rule.columns for source in self.sources.get(name) or sources_of([name])}
+        columns = {source for name in rule.sources for source in self.sources.get(name) or [name]}
         proxies = (finding for finding in self.proxies if finding.head in (rule.head.parts, reference.parts))
         return Carrier(
             protected=head.protected,
@@ -237,7 +236,7 @@ class _ByGap(Proposer):
 
 def _plainness(condition: Condition) -> float:
     """A long set, or arithmetic on two columns, must carry more to be chosen over a plain condition."""
-    mixes = len(sources_of([condition.column])) > 1 and not isinstance(condition.formula, Aggregate)
+    mixes = isinstance(condition.formula, Arithmetic)
     return (_FOR_ARITHMETIC if mixes else 1) / (1 + _FOR_EACH_VALUE * max(0, len(condition.values) - 1))
 
 

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from auditor.drop.cheapest import Prices
-from auditor.language.formula import sources_of
 from auditor.language.group import Group
 from auditor.learn.boosting import fit_alone, fit_together
 from auditor.learn.sample import LEAST_OF_A_CLASS, Fit, Pool, Sample
@@ -50,7 +49,7 @@ class Leakage:
             return remedy
         worst, drop = max(leaks, key=lambda leak: leak.auc), remedy.drop
         steps = range(1, min(len(drop), _STEPS_MEASURED + 1))
-        measured = self.aucs(worst, [prices.kept(self.roles.candidates, drop[:count]) for count in steps])
+        measured = self.aucs(worst, [prices.kept(self.roles, drop[:count]) for count in steps])
         aucs = {**dict(zip(drop, measured, strict=False)), drop[-1]: worst.auc_after}
         order = tuple(step.model_copy(update={"auc": aucs.get(step.column)}) for step in remedy.order)
         return remedy.model_copy(update={"order": order, "order_group": f"{worst.protected} = {worst.group}"})
@@ -74,7 +73,7 @@ class Leakage:
         alone: dict[str, float] = {}
         for name in self.roles.candidates:
             # A column leaks as much as the most telling thing that is derived from it alone.
-            column, *others = sources_of([name])
+            column, *others = self.roles.sources_of([name])
             if not others:
                 alone[column] = max(alone.get(column, 0), fit_alone(sample, sample.table[name]).auc)
         above_chance = max([fit.auc, *alone.values()]) - 0.5

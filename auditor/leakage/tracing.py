@@ -45,7 +45,7 @@ def with_tables(leaks: Sequence[Leak], leakage: Leakage, linked: Linked, prices:
 
 
 def _by_table(leak: Leak, leakage: Leakage, linked: Linked, prices: Prices) -> Leak:
-    needs = {name: prices.tables_behind([name]) for name in leakage.roles.candidates}
+    needs = {name: prices.tables_behind([name], leakage.roles.derived) for name in leakage.roles.candidates}
 
     def within(tables: set[str]) -> tuple[str, ...]:
         return tuple(name for name, needed in needs.items() if needed <= tables)

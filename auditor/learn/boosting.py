@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 from threadpoolctl import ThreadpoolController
 
-from auditor.language.formula import formula_of, is_question
+from auditor.language.formula import Question
 from auditor.language.formulas.words import Has
 from auditor.learn.comparing import Refits
 from auditor.learn.sample import Fit, Sample
@@ -107,7 +107,8 @@ class BoostedModel:
             if column.ordered or len(column.values) <= _NATIVE_CATEGORIES:
                 ranks = np.append(np.arange(len(column.values)), np.nan)
                 # A yes or no splits as well as a number, which scikit-learn takes much faster.
-                features.append(Feature(name, ranks, categorical=not (column.ordered or is_question(name))))
+                is_ordered = column.ordered or isinstance(column.formula, Question)
+                features.append(Feature(name, ranks, categorical=not is_ordered))
                 inputs.append(ranks[column.codes[rows]])
             if name in rates:
                 features.append(Feature(name, rates_by_code(sample, column, rows)))
@@ -157,7 +158,7 @@ def fit_alone(sample: Sample, column: Column) -> Fit:
 
 def _adds_nothing(name: str, columns: Sequence[str], sample: Sample) -> bool:
     """A word in a few categories: the trees can part those in any way, unless they are rare."""
-    word = formula_of(name)
+    word = sample.table[name].formula
     if not isinstance(word, Has) or word.column not in columns:
         return False
     column = sample.table[word.column]

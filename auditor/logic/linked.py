@@ -14,7 +14,7 @@ import pandas as pd
 from auditor.evidence.roles import Roles, Target
 from auditor.evidence.space import Space
 from auditor.language.condition import Condition
-from auditor.language.formula import YES, formula_of
+from auditor.language.formula import YES
 from auditor.language.formulas.aggregates import HasRow
 from auditor.language.rule import Rule
 from auditor.linked.relations import Hanging, rows_along, thinned
@@ -70,7 +70,7 @@ class LinkedSample(TaskSample):
         plain = {
             name: column
             for name, column in space.columns.items()
-            if not formula_of(name) and name not in self.names
+            if not column.formula and name not in self.names
         }
         main = relations(
             self,

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from auditor.language.condition import Condition
-from auditor.language.formula import sources_of
+from auditor.language.formula import formulas_among, sources_of
 from auditor.learn.comparing import Contrast
 from auditor.learn.weights import reweighing
 from auditor.model.rows import Rows
@@ -96,7 +96,7 @@ def drops(
     sets = [*teams, *(set().union(*teams[:count]) for count in range(2, len(teams) + 1))]
     sets.append(set().union(*stand_ins))
     blamed = {name for finding in findings if finding.confirmed for name in finding.columns}
-    sets.append({name for name in free if blamed.intersection(sources_of([name]))})
+    sets.append({name for name in free if blamed.intersection(sources_of([name], formulas_among([name])))})
     ordered = dict.fromkeys(tuple(name for name in free if name in names) for names in sets)
     return [
         RefitPlan("drop", f"drop {some(names, 3)}", names)

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from auditor.evidence.roles import Roles
-from auditor.language.formula import selected
+from auditor.language.formula import with_formulas
 from auditor.language.formulas.aggregates import aggregates_among
 from auditor.learn.comparing import Cases
 from auditor.learn.sample import LEAST_OF_A_CLASS
@@ -125,12 +125,10 @@ def with_related(rows: Rows, linked: Linked | None, model: Any, findings: Sequen
         formulas = aggregates_among(named)
     else:
         named = list(rows.roles.related)
-        asked = (name for finding in findings if finding.confirmed for name in finding.rule.columns)
-        formulas = [*aggregates_among(asked), *summaries(linked, rows.roles.related)]
-    names = list(
-        dict.fromkeys(formula.name for formula in formulas if formula.name not in rows.labels_in_frame)
-    )
-    table = selected(rows.table, [*rows.table.columns, *names])
+        asked = (formula for finding in findings if finding.confirmed for formula in finding.rule.aggregates)
+        formulas = [*asked, *summaries(linked, rows.roles.related)]
+    formulas = [formula for formula in dict.fromkeys(formulas) if formula.name not in rows.labels_in_frame]
+    table, names = with_formulas(rows.table, formulas), [formula.name for formula in formulas]
     looked_up = [name for name in named if name in rows.table.columns and name not in rows.labels_in_frame]
     added = pd.DataFrame(
         {name: as_cells(table[name]) for name in (*looked_up, *names)}, index=rows.frame.index
@@ -140,5 +138,5 @@ def with_related(rows: Rows, linked: Linked | None, model: Any, findings: Sequen
         frame=pd.concat([rows.frame, added], axis=1),
         labels_in_frame=rows.labels_in_frame | {name: name for name in added.columns},
         table=table,
-        roles=replace(rows.roles, candidates=(*rows.roles.candidates, *names)),
+        roles=rows.roles.with_formulas(formulas),
     )

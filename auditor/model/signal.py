@@ -12,7 +12,7 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import cross_val_predict
 
 from auditor.evidence.roles import Target
-from auditor.language.formula import formulas_among, is_question
+from auditor.language.formula import Question
 from auditor.language.formulas.splitting import index_of
 from auditor.learn.boosting import BoostedModel, Effort
 from auditor.learn.comparing import Refits
@@ -256,8 +256,9 @@ class Signals:
         The terms and the trees see none of these, and would call a text that predicts well a stand-in.
         """
         rows, column = self.rows, self.rows.table[name]
-        parts = [formula.name for formula in formulas_among(rows.table.columns) if formula.sources == (name,)]
-        coded = [rows.table[part] for part in parts if not is_question(part)]
+        names = [formula.name for formula in rows.roles.derived.values() if formula.sources == (name,)]
+        parts = [rows.table[part] for part in names if part in rows.table.columns]
+        coded = [part for part in parts if not isinstance(part.formula, Question)]
         if not coded and (column.ordered or len(column.values) <= _CATEGORIES):
             return np.zeros((len(rows), 0))
         flags = [sparse.eye_array(len(part.counts), format="csr")[part.codes] for part in (column, *coded)]

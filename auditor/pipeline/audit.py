@@ -74,7 +74,7 @@ def _learn(stages: Stages, remedy: Remedy) -> None:
     prepared = stages.widened
     dataset, roles, settings, run = prepared.dataset, prepared.roles, prepared.settings, prepared.run
     prices = Prices.of(dataset.info, settings)
-    kept = prices.kept(roles.candidates, remedy.drop)
+    kept = prices.kept(roles, remedy.drop)
     leakage = stages.measure_leakage(kept)
     leaks = stages.leaks or ()
     if dataset.linked:
@@ -102,5 +102,5 @@ def _checked(remedy: Remedy, prices: Prices, prepared: Prepared, found: Found) -
         remaining = 0
     else:
         related = [name for name in prepared.roles.related if name not in remedy.drop]
-        remaining = len(confirmed(prepared, [*prices.kept(prepared.roles.candidates, remedy.drop), *related]))
+        remaining = len(confirmed(prepared, [*prices.kept(prepared.roles, remedy.drop), *related]))
     return remedy.model_copy(update={"remaining": remaining})

@@ -5,7 +5,7 @@ from functools import partial
 
 from threadpoolctl import threadpool_limits
 
-from auditor.language.formula import selected
+from auditor.language.formula import with_formulas
 from auditor.outcomes.kinds import Outcome
 from auditor.outcomes.references import named_references
 from auditor.pipeline.find import telling_formulas
@@ -47,7 +47,7 @@ def with_carriers_in(
     pool = Pool(rows, roles, prepared.settings.seed)
     formulas = telling_formulas(prepared, findings, [words.column for words in prepared.vocabularies])
     formulas += summaries(dataset.linked, roles.related) if dataset.linked else []
-    table = selected(rows, dict.fromkeys([*roles.candidates, *(one.name for one in formulas)]))
+    table = with_formulas(rows, formulas).select([*roles.candidates, *(one.name for one in formulas)])
     gaps = Gaps(pool, table, findings, dataset, run)
     groups = {(group.protected, group.label): group for group in roles.groups}
     named = named_references(roles, prepared.settings.reference)

@@ -181,5 +181,5 @@ def _searched_inside(prepared: Prepared) -> dict[str, list[str]]:
     for vocabulary in prepared.vocabularies:
         kinds[vocabulary.column].append(f"{vocabulary.unit}s")
     for formula in prepared.roles.formulas:
-        kinds[formula.sources[0]].extend(formula.description.split(" and "))
+        kinds[formula.sources[0]].extend(formula.searched)
     return {name: list(dict.fromkeys(searched)) for name, searched in kinds.items()}

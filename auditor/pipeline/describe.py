@@ -12,7 +12,6 @@ from auditor.evidence.block import ROWS, Block
 from auditor.evidence.ceilings import ceilings
 from auditor.evidence.counts import Count, effective_rows, least_people
 from auditor.evidence.validate import Judged
-from auditor.language.formula import formula_of, sources_of
 from auditor.language.rule import Rule
 from auditor.pipeline.prepare import Prepared
 from auditor.pipeline.small_groups import sizes_of
@@ -58,7 +57,7 @@ def columns(prepared: Prepared, little_tested: Mapping[str, str]) -> tuple[Colum
             cuts=cuts.get(c.name, ()),
         )
         for c in info.all_columns
-        if not formula_of(c.name)
+        if c.name not in prepared.roles.derived
     )
 
 
@@ -84,7 +83,7 @@ def findings(
                 found_by=one.engines,
                 held_out=held_out,
                 sampling=one.sampling,
-                no_better_than=tuple(map(sources_of, one.no_better_than)),
+                no_better_than=tuple(map(survey.roles.sources_of, one.no_better_than)),
                 people=survey.roles.people and least_people(one.counts.cells),
                 rare_values=rare[at],
                 distributions=shown,
@@ -178,7 +177,7 @@ def source(prepared: Prepared) -> Source:
     info = whole.info
     if info.sha256 is not None:
         return Source(name=info.name, sha256=info.sha256)
-    names = sorted(column.name for column in info.columns if not formula_of(column.name))
+    names = sorted(column.name for column in info.columns if column.name not in prepared.small.roles.derived)
     parts = whole.parts.map(lambda table: table.select(names))
     total = (
         parts.reduce(lambda table: int(table.row_hashes().sum()), prepared.run, "Hashing the table") % 2**64

@@ -13,7 +13,7 @@ from auditor.gate.decision import Remeasured, Terms, gated
 from auditor.gate.inherit import MonitorSettings, signed_score
 from auditor.gate.movers import with_movers
 from auditor.language.bind import bind, respelt
-from auditor.language.formula import formulas_among
+from auditor.language.formula import Formula
 from auditor.language.rule import Rule, Spelling
 from auditor.outcomes.groups import by_group
 from auditor.outcomes.kinds import Outcome
@@ -221,10 +221,10 @@ def _leaks(prepared: Prepared, pair: Pair) -> list[Leak]:
         return []
     from auditor.gate.like_for_like import leaks_like_the_signed
 
-    def used(audit: AuditRecord) -> set[str]:
-        return {column.column for leak in audit.leakage or () for column in leak.columns}
+    def used(audit: AuditRecord) -> set[Formula]:
+        return {one.formula for leak in audit.leakage or () for one in leak.columns if one.formula}
 
     # A formula that passed its test in one table alone would make leakage jump. It is gated as a rule.
-    shared = formulas_among(sorted(used(pair.audit) & used(pair.signed)))
+    shared = sorted(used(pair.audit) & used(pair.signed), key=lambda formula: formula.name)
     prepared = prepared.with_summaries().with_formulas(shared)
     return leaks_like_the_signed(pair, prepared.dataset, prepared.roles, prepared.settings.seed, prepared.run)

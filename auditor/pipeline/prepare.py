@@ -16,8 +16,8 @@ from auditor.evidence.repeats import Repeats, find_repeats, with_people
 from auditor.evidence.roles import Roles
 from auditor.evidence.survey import Survey
 from auditor.language.deriving import choose
-from auditor.language.formula import Formula, formula_of
-from auditor.language.formulas.aggregates import aggregates_among
+from auditor.language.formula import Formula
+from auditor.language.formulas.aggregates import Aggregate
 from auditor.language.vocabulary import Vocabulary
 from auditor.linked.opening import open_linked
 from auditor.logic import engines
@@ -83,7 +83,7 @@ class Prepared:
         elif repeats and repeats.columns:
             roles = with_people(roles, repeats.columns, dataset, run)
         notices += [repeats.doubt] if repeats and repeats.doubt else []
-        if flattened := aggregates_among(roles.candidates):
+        if flattened := [formula for formula in roles.formulas if isinstance(formula, Aggregate)]:
             raise InputError(
                 f"The column {flattened[0].name} is named as a formula on related rows. Rename it, or give "
                 "the main table without it and the others with --related."
@@ -112,9 +112,8 @@ class Prepared:
             return self
         dataset = with_derived(self.dataset, new, self.run)
         added = dataset.info.columns[-len(new) :]
-        varied = [c.name for c in added if c.distinct is None or c.distinct + bool(c.missing) > 1]
-        roles = replace(self.roles, candidates=(*self.roles.candidates, *varied))
-        return replace(self, dataset=dataset, roles=roles)
+        constant = {c.name for c in added if c.distinct is not None and c.distinct + bool(c.missing) < 2}
+        return replace(self, dataset=dataset, roles=self.roles.with_formulas(new, constant))
 
     def with_summaries(self) -> "Prepared":
         """With the columns that stand for the related tables in a model."""
@@ -125,7 +124,8 @@ class Prepared:
         """The same table under other thresholds, without its formulas if those search none."""
         if settings.derives:
             return replace(self, settings=settings)
-        roles = replace(self.roles, candidates=tuple(c for c in self.roles.candidates if not formula_of(c)))
+        plain = tuple(name for name in self.roles.candidates if name not in self.roles.derived)
+        roles = replace(self.roles, candidates=plain)
         return replace(self, settings=settings, roles=roles, vocabularies=())
 
     def on(self, table: Table) -> "Prepared":

@@ -232,7 +232,7 @@ class Finding(Summary):
             )
         frame = self._audited(frame, reading)
         reading = {"protected": self.rule.head.columns, **reading}
-        table = read_for(frame, (*self.rule.columns, *self.rule.head.columns), reading)
+        table = read_for(frame, (*self.rule.main_sources, *self.rule.head.columns), reading)
         rule = self.rule.spelt_for(table, reading)
         return frame.loc[pick(rule.fires(table), rule.head.mask(table)) & rule.head.known(table)]
 

@@ -4,7 +4,6 @@ import re
 from collections.abc import Callable, Sequence
 from typing import Protocol, TypeVar
 
-from auditor.language.formula import name_phrase, name_text
 from auditor.language.formulas.aggregates import Total
 from auditor.language.literal import as_text
 from auditor.record.audit import AuditRecord, GroupRecord
@@ -116,7 +115,7 @@ def short_rule(finding: Finding) -> str:
 def short_body(finding: Finding) -> str:
     """The conditions as rule text, with a long set of values given by its size."""
     text = " and ".join(
-        f"{name_text(c.column)} in {{{len(c.values):,} values}}" if len(c.values) > _VALUES_LISTED else str(c)
+        f"{c.subject} in {{{len(c.values):,} values}}" if len(c.values) > _VALUES_LISTED else str(c)
         for c in finding.conditions
     )
     for formula in finding.rule.formulas:
@@ -138,5 +137,5 @@ def short_phrase(finding: Finding | Carrier) -> str:
             members = {b.label: b.members for b in bins if b.fires and b.members > 0}  # NaN where masked.
             named = sorted(values, key=lambda value: -members.get(value, 0))[:_VALUES_NAMED]
             more = f"{', '.join(named)} or {len(values) - len(named):,} more"
-            phrase = phrase.replace(condition.phrase, f"{name_phrase(condition.column)} is {more}")
+            phrase = phrase.replace(condition.phrase, f"{condition.subject_phrase} is {more}")
     return phrase

@@ -7,6 +7,7 @@ import math
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import cast
 
 import numpy as np
 
@@ -18,7 +19,7 @@ from auditor.evidence.space import Family
 from auditor.evidence.survey import Survey
 from auditor.language.condition import Condition
 from auditor.language.formula import NO, YES
-from auditor.language.formulas.aggregates import Aggregate, HasRow, Total, aggregates_among
+from auditor.language.formulas.aggregates import Aggregate, HasRow, Total
 from auditor.runtime import Run
 from auditor.search.families.base import ActiveSearch
 from auditor.search.families.paths import FINE_CUTS, TOTAL_CUTS, Existence, PathColumns, Totals
@@ -229,7 +230,7 @@ def _examine(search: ActiveSearch, family: Family, counted: Counted) -> None:
 
 
 def _aggregate(counted: Counted, at: int) -> Aggregate:
-    return aggregates_among([counted.condition(at).column])[0]
+    return cast(Aggregate, counted.condition(at).formula)
 
 
 @dataclass(frozen=True)

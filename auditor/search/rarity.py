@@ -10,7 +10,7 @@ from auditor.evidence.counts import effective_rows
 from auditor.evidence.roles import Roles
 from auditor.evidence.survey import Survey
 from auditor.language.condition import Condition
-from auditor.language.formula import Question, column_of
+from auditor.language.formula import Question
 from auditor.language.literal import among
 from auditor.language.rule import Rule
 from auditor.runtime import Run
@@ -70,7 +70,7 @@ def _rows_with_each(conditions: Iterable[Condition], block: Block) -> list[list[
     for condition in conditions:
         rows = [count for formula in condition.formulas for count in formula.rows_with_quoted(table)]
         if texts := _texts(condition):
-            column = column_of(table, condition.column)
+            column = condition.cells(table)
             rows += [column.counts[:-1][among(column.values, [text])].sum() for text in texts]
         counts.append(rows)
     return counts

@@ -7,7 +7,7 @@ import numpy as np
 
 from auditor.evidence.counts import p_value_of
 from auditor.evidence.survey import Survey
-from auditor.language.formula import YES, is_question
+from auditor.language.formula import YES, Question
 from auditor.language.formulas.aggregates import Aggregate, HasRow, Total
 from auditor.runtime import Run
 from auditor.search.families.paths import Existence, searched_paths
@@ -44,7 +44,7 @@ def summaries(linked: Linked, names: Sequence[str]) -> list[Aggregate]:
 
 def as_cells(column: Column) -> Array:
     """A formula's or a lookup's column as a model takes it."""
-    if is_question(column.name):
+    if isinstance(column.formula, Question):
         return column.spread(column.values == YES, False)
     if column.kind != "number":
         return column.spread(column.values, None)

@@ -13,6 +13,7 @@ from auditor.evidence.space import ColumnSpace, Family, Space
 from auditor.evidence.survey import CUTS, FINE_CUTS, INTERVAL_CUTS, TAIL, Survey
 from auditor.evidence.tally import Tally, slots
 from auditor.evidence.verdicts import GIVEAWAY_ROWS, Criteria
+from auditor.language.formula import Formula
 from auditor.language.vocabulary import Vocabulary
 from auditor.runtime import Run
 from auditor.search.families import FAMILIES, WORD_FAMILIES
@@ -85,7 +86,7 @@ def take_survey(
             lambda block, name: _count(block, name, tracked[name], people.held_out(block.table, seed)),
             "Holding out half of the people",
         )
-    columns = {name: plan.space(name) for name, plan in plans.items()}
+    columns = {name: plan.space(name, roles.derived.get(name)) for name, plan in plans.items()}
     sketches = {name: first.sketch for name, first in firsts.items()}
     # The families on paths share out all of alpha again, so with them everyone pays twice.
     paths = searched_paths(linked, roles.related) if linked else []
@@ -168,11 +169,19 @@ class _Tracking:
         """Tracked values as the column holds them."""
         return values if self.categories is None else self.categories[values]
 
-    def space(self, name: str) -> ColumnSpace:
+    def space(self, name: str, formula: Formula | None) -> ColumnSpace:
         distinct = len(self.sketch.values) if self.sketch.exact else int(self.sketch.rows.sum())
         fine, coarse, interval = (_as_values(self.named(cuts)) for cuts in self.cuts)
         return ColumnSpace(
-            name, self.kind, distinct, self.sketch.missing > 0, fine, coarse, interval, self.takes_sets
+            name,
+            self.kind,
+            distinct,
+            self.sketch.missing > 0,
+            fine,
+            coarse,
+            interval,
+            self.takes_sets,
+            formula,
         )
 
     def tally(

@@ -68,6 +68,7 @@ class Column:
 
     ``written`` keeps what reading dropped, if it dropped anything: the text of a cell that counts as missing,
     a number's currency or percent sign, a time's offset from UTC, or the case of text that was respelt.
+    ``formula`` is the ``language.formula.Formula`` that made it, if one did.
     """
 
     name: str
@@ -76,6 +77,7 @@ class Column:
     codes: Array
     order: tuple[str, ...] = ()
     written: "Column | None" = None
+    formula: object = None
 
     @classmethod
     def of(cls, name: str, kind: Kind, cells: Array, missing: Mask | None = None) -> "Column":

@@ -8,7 +8,7 @@ import numpy as np
 
 from auditor.errors import InputError
 from auditor.evidence.roles import Roles, Target
-from auditor.language.formula import selected
+from auditor.language.formula import with_formulas
 from auditor.language.rule import Rule
 from auditor.learn.comparing import Cases
 from auditor.learn.splits import hold_back, people_of
@@ -152,9 +152,9 @@ def make_plan(
     sources = {column.name: column.derived_from for column in info.columns}
     columns = [name for name in roles.candidates if not sources.get(name) and name != text]
     # No column of the main table holds what a rule asks of related rows, so the models are given that too.
-    asked = [formula.name for finding in chosen.rules for formula in finding.rule.aggregates]
-    table = selected(table, [*table.columns, *asked])
-    columns += asked
+    asked = [formula for finding in chosen.rules for formula in finding.rule.aggregates]
+    table = with_formulas(table, asked)
+    columns += [formula.name for formula in asked]
     columns += roles.protected if settings.explicit else ()
     if not columns and text is None:
         raise InputError(
@@ -166,7 +166,7 @@ def make_plan(
             raise InputError(f"--proxy-column {unread[0]!r} is not among the columns that the models read.")
     else:
         dropped = {source for name in chosen.named for source in sources.get(name) or (name,)}
-        dropped.update(asked)
+        dropped.update(formula.name for formula in asked)
         for z in zs:
             dropped.update(proxy.stand_ins(table.take(training), z[training], people[training], columns))
     carriers = tuple(name for name in (*columns, text) if name is not None and name in dropped)

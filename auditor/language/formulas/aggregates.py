@@ -260,7 +260,7 @@ class Total(Aggregate):
                 total /= np.bincount(owners, minlength=path.owners)
         return total
 
-    def compute(self, part: Table) -> Column:
+    def derive(self, part: Table) -> Column:
         values = self.for_rows(self._linked(part))
         return Column.of(self.name, "number", values, np.isnan(values))
 

@@ -26,7 +26,7 @@ class Arithmetic(Formula):
     right: str
 
     libraries = ("inside_cells.pl",)
-    description = "arithmetic"
+    searched = ("arithmetic",)
 
     @classmethod
     def read(cls, tokens: Tokens) -> Self | None:
@@ -55,7 +55,7 @@ class Arithmetic(Formula):
             require_kind(self, name, kinds[name], ["number"])
         return replace(self, left=left, right=right)
 
-    def compute(self, part: Table) -> Column:
+    def derive(self, part: Table) -> Column:
         columns = [part[name] for name in self.sources]
         for column in columns:
             if len(column.values):

@@ -100,7 +100,7 @@ class DatePart(OnOneColumn):
     part: str
 
     takes = ("date",)
-    description = "parts of dates"
+    searched = ("parts of dates",)
 
     @classmethod
     def read(cls, tokens: Tokens) -> Self | None:
@@ -118,7 +118,7 @@ class DatePart(OnOneColumn):
     def kind(self) -> Kind:
         return "text" if self.part == "weekday" else "number"
 
-    def compute(self, part: Table) -> Column:
+    def derive(self, part: Table) -> Column:
         source = self.source(part)
         unit, cycle = {"weekday": ("D", 7), "month": ("M", 12), "hour": ("h", 24)}[self.part]
         numbers = source.values.astype(f"M8[{unit}]").astype(np.int64) % cycle
@@ -138,7 +138,7 @@ class NumberIn(OnOneColumn):
     comma: bool = False
 
     takes = ("text", "number")
-    description = "numbers"
+    searched = ("numbers",)
 
     @classmethod
     def read(cls, tokens: Tokens) -> Self | None:
@@ -158,7 +158,7 @@ class NumberIn(OnOneColumn):
     def kind(self) -> Kind:
         return "number"
 
-    def compute(self, part: Table) -> Column:
+    def derive(self, part: Table) -> Column:
         source = self.source(part)
         numbers = source.values if source.kind == "number" else self.parse(as_arrow(source))
         return self.by_value(source, numbers, np.isnan(numbers))
@@ -191,7 +191,7 @@ class Written(OnOneColumn):
     """It is defined for the missing cells, and not for the others."""
 
     libraries = ()
-    description = "written forms"
+    searched = ("written forms",)
 
     @classmethod
     def read(cls, tokens: Tokens) -> Self | None:
@@ -209,7 +209,7 @@ class Written(OnOneColumn):
     def kind(self) -> Kind:
         return "text"
 
-    def compute(self, part: Table) -> Column:
+    def derive(self, part: Table) -> Column:
         source = self.source(part)
         written = source.as_written
         values, positions = np.unique(texts([*written.values, self.unwritten]), return_inverse=True)

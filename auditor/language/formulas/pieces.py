@@ -24,7 +24,7 @@ ENDS = ("first", "last")
 class Piece(OnOneColumn):
     takes = ("text", "number")
     """Codes without a letter or a leading zero are read as numbers."""
-    description = "starts and ends"
+    searched = ("starts", "ends")
 
     @property
     def kind(self) -> Kind:
@@ -39,7 +39,7 @@ class Piece(OnOneColumn):
     def cut(self, cells: Arrow) -> Arrow:
         """Each cell's piece, or null."""
 
-    def compute(self, part: Table) -> Column:
+    def derive(self, part: Table) -> Column:
         source = self.source(part)
         return self.by_text(source, casefolded(self.cut(as_arrow(source))))
 

@@ -77,8 +77,8 @@ class Has(OnOneColumn, Question):
         return [*self.items[:_NAMED], f"{len(self.items) - _NAMED:,} more"]
 
     @property
-    def description(self) -> str:
-        return f"{self.unit}s"
+    def searched(self) -> tuple[str, ...]:
+        return (f"{self.unit}s",)
 
     def bound(self, kinds: Mapping[str, Kind]) -> Self:
         """What no cell could ever have is refused, or the rule would seem to reveal nothing."""

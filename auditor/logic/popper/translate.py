@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from auditor.language.condition import Condition
-from auditor.language.formula import column_of, formula_of, formulas_among
 from auditor.language.formulas.arithmetic import Arithmetic
 from auditor.language.group import Group
 from auditor.language.rule import Rule
@@ -13,6 +12,7 @@ from auditor.logic.popper.encoding import Cell, Follow, NoCell, Point, Program
 from auditor.logic.task import LT, Operator
 from auditor.settings import Settings
 from auditor.table.column import Column, Value, to_value
+from auditor.table.table import Table
 
 Literal = tuple[str, Sequence[int]]
 Clause = tuple[Literal, Sequence[Literal]]
@@ -28,15 +28,15 @@ def text(clause: Clause) -> str:
 def to_rule(clause: Clause, program: Program) -> Rule | None:
     """The rule that says what the clause says, or None if there is none."""
     (_, (row, *label)), body = clause
-    head = program.group
+    head, rows = program.group, program.sample.rows
     conditions: list[Condition] = []
-    columns: dict[int, list[str]] = {}
+    columns: dict[int, list[Column]] = {}
     points: dict[int, Value] = {}
     operators: list[tuple[Operator, Sequence[int]]] = []
     for name, variables in sorted(body):
         match program.meanings.get(name):
             case Cell(column) if variables[0] == row:
-                columns.setdefault(variables[1], []).append(column)
+                columns.setdefault(variables[1], []).append(rows[column])
             case NoCell(column) if variables[0] == row:
                 conditions.append(Condition(column, "missing"))
             case Point(value) if variables[0] not in points:
@@ -47,8 +47,9 @@ def to_rule(clause: Clause, program: Program) -> Rule | None:
                 head = group
             case _:
                 return None
-    operators = [call for call in operators if not _define(*call, columns)]
-    for variable, names in columns.items():
+    operators = [call for call in operators if not _define(*call, columns, rows)]
+    for variable, held in columns.items():
+        names = [column.name for column in held]
         if variable in points:
             conditions += [Condition(name, "=", points[variable]) for name in names]
         else:
@@ -62,34 +63,35 @@ def to_rule(clause: Clause, program: Program) -> Rule | None:
             return None
         first, last = columns[free[0]][0], columns[free[-1]][0]
         if operator is LT and len(free) == 2:
-            conditions.append(Condition(first, "<", other=last))
+            conditions.append(Condition(first.name, "<", other=last.name))
         elif operator is LT:
             cut, op = (arguments[1], "<") if arguments[0] is None else (arguments[0], ">")
-            conditions.append(Condition(first, op, cut))  # type: ignore[arg-type]
-        elif len(set(free)) == 1 and (
-            among := satisfying(column_of(program.sample.rows, first), operator, arguments)
-        ):
+            conditions.append(Condition(first.name, op, cut))  # type: ignore[arg-type]
+        elif len(set(free)) == 1 and (among := satisfying(first, operator, arguments)):
             conditions.append(among)
         else:
             return None
     tested = {name for condition in conditions for name in condition.columns}
-    tested |= {source for formula in formulas_among(tested) for source in formula.sources}
-    for name in {name for names in columns.values() for name in names} - tested:
-        # Looking a cell up says that it is not missing, which no condition says.
-        if column_of(program.sample.rows, name).missing.any():
-            return None
+    tested |= {source for one in conditions for formula in one.formulas for source in formula.sources}
+    # Looking a cell up says that it is not missing, which no condition says.
+    if any(
+        column.name not in tested and column.missing.any() for held in columns.values() for column in held
+    ):
+        return None
     return Rule(tuple(conditions), head) if conditions and head is not None else None
 
 
-def _define(operator: Operator, variables: Sequence[int], columns: dict[int, list[str]]) -> bool:
+def _define(
+    operator: Operator, variables: Sequence[int], columns: dict[int, list[Column]], rows: Table
+) -> bool:
     """If this is a sum that holds two of the user's columns, make its third variable a column too."""
-    plain = [next((name for name in columns.get(at, ()) if not formula_of(name)), None) for at in variables]
+    plain = [next((one.name for one in columns.get(at, ()) if not one.formula), None) for at in variables]
     if operator.name != "sum" or len(set(variables)) < 3:
         return False
     for left, sign, right, result in ((0, "+", 1, 2), (2, "-", 0, 1), (2, "-", 1, 0)):
         first, second = plain[left], plain[right]
         if first and second and first != second:
-            columns.setdefault(variables[result], []).append(Arithmetic(first, sign, second).name)
+            columns.setdefault(variables[result], []).append(Arithmetic(first, sign, second).compute(rows))
             return True
     return False
 

@@ -8,8 +8,10 @@ from importlib.resources import files
 from typing import Any
 
 from auditor.errors import MissingDependencyError
-from auditor.language.formulas.aggregates import aggregates_among
+from auditor.language.formula import with_formulas
+from auditor.language.formulas.one_column import Written
 from auditor.language.prolog import canonical, is_predicate
+from auditor.language.rule import Rule
 from auditor.linked.relations import Hanging
 from auditor.table.column import Column, Value, to_value
 from auditor.table.dataset import compact
@@ -25,9 +27,8 @@ class Wanted:
     columns: tuple[str, ...] = ()
 
     @classmethod
-    def by(cls, names: Iterable[str]) -> "Wanted":
-        """What conditions on these columns and formulas need."""
-        aggregates = aggregates_among(names)
+    def by(cls, rules: Iterable[Rule]) -> "Wanted":
+        aggregates = [aggregate for rule in rules for aggregate in rule.aggregates]
         columns = {column for aggregate in aggregates for column in aggregate.reads}
         return cls(tuple(sorted({aggregate.path for aggregate in aggregates})), tuple(sorted(columns)))
 
@@ -70,6 +71,11 @@ class Facts:
             for name, column in compact(part).columns.items()
         ]
         return cls(cells, links)
+
+
+def with_written(table: Table, rules: Iterable[Rule]) -> Table:
+    """With the rules' formulas that Prolog is given as facts, since no typed cell shows them."""
+    return with_formulas(table, (one for rule in rules for one in rule.formulas if isinstance(one, Written)))
 
 
 def _values(column: Column) -> list[Value]:

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from auditor.language.formula import facts_of, selected
 from auditor.language.prolog import atom, is_predicate, listed, term
 from auditor.language.rule import prolog_body
 from auditor.logic.prolog import bridge
@@ -28,8 +27,8 @@ SCORE = (
 
 def program(findings: Sequence[Finding], table: Table | None = None, cards: Sequence[Scorecard] = ()) -> str:
     rules = [finding.rule for finding in findings] + [rule for card in cards for rule in rules_of(card)]
-    columns = sorted(facts_of(name for rule in rules for name in rule.columns))
-    related = Wanted.by(name for rule in rules for name in rule.columns)
+    columns = sorted({name for rule in rules for name in rule.facts})
+    related = Wanted.by(rules)
     lines = [_HEADER]
     predicates = (f"{term(c)}/2" if is_predicate(c) else "cell/3" for c in (*columns, *related.columns))
     inputs = ["row/1", *dict.fromkeys(predicates)]
@@ -56,7 +55,7 @@ def program(findings: Sequence[Finding], table: Table | None = None, cards: Sequ
     for library in sorted({name for c in conditions for name in c.kind.libraries(c)}):
         lines.append(Path(bridge.source(library)).read_text("utf-8").partition("*/\n")[2].rstrip())
     if table is not None:
-        lines += ["", *_facts(selected(table, columns), related)]
+        lines += ["", *_facts(bridge.with_written(table, rules).select(columns), related)]
     return "\n".join(lines) + "\n"
 
 

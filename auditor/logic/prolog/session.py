@@ -7,12 +7,12 @@ from typing import Any
 
 from auditor.errors import InputError, OutOfTimeError
 from auditor.language.condition import Condition
-from auditor.language.formula import facts_of, formula_of, selected
+from auditor.language.formula import Formula
 from auditor.language.formulas.aggregates import Aggregate, Total
 from auditor.language.literal import literal
 from auditor.language.prolog import Variables, term
 from auditor.language.rule import Rule, prolog_body
-from auditor.logic.prolog.bridge import Module, Wanted
+from auditor.logic.prolog.bridge import Module, Wanted, with_written
 from auditor.record.finding import Finding
 from auditor.table.column import Value
 from auditor.table.table import Table
@@ -53,8 +53,7 @@ class Explanation:
 class Knowledge:
     def __init__(self, table: Table, findings: Sequence[Finding], seconds: float) -> None:
         self.rows, self.findings, self.seconds = table.rows, findings, seconds
-        read = facts_of(name for finding in findings for name in finding.rule.columns)
-        table = selected(table, [*table.columns, *read])
+        table = with_written(table, (finding.rule for finding in findings))
         self.module = Module(table.columns, Wanted.everything(table.linked))
         self.module.add_rows(table)
         for number, finding in enumerate(findings):
@@ -96,24 +95,22 @@ class Knowledge:
         def cell(name: str) -> Value | None:
             return next((found["X"] for found in self.query(f"cell({row}, {term(name)}, X)")), None)
 
-        def looked_at(column: str) -> dict[str, Value | None]:
+        def looked_at(column: str, formula: Formula | None) -> dict[str, Value | None]:
             """Related rows may be many, so it is their total that is shown."""
-            formula = formula_of(column)
             if not isinstance(formula, Aggregate):
-                return {name: cell(name) for name in facts_of([column])}
+                return {name: cell(name) for name in (formula.facts if formula else [column])}
             total = formula if isinstance(formula, Total) else Total(formula.path, formula.where)
             variables = Variables()
             found = self.query(f"Row = {row}, {', '.join(total.goals(variables))}", 1)
             return {total.phrase: found[0][variables[total.name]] if found else None}
 
-        steps = tuple(
-            ConditionOnRow(
-                condition,
-                holds(prolog_body([condition])),
-                {name: value for column in condition.columns for name, value in looked_at(column).items()},
-            )
-            for condition in rule.conditions
-        )
+        def step(condition: Condition) -> ConditionOnRow:
+            formulas, cells = {formula.name: formula for formula in condition.formulas}, {}
+            for column in condition.columns:
+                cells |= looked_at(column, formulas.get(column))
+            return ConditionOnRow(condition, holds(prolog_body([condition])), cells)
+
+        steps = tuple(map(step, rule.conditions))
         known = all(cell(name) is not None for name in rule.head.columns)
         member = holds(f"in_group({finding}, Row)") if known else None
         return Explanation(rule, int(row), holds(f"fires({finding}, Row)"), member, steps)

@@ -9,9 +9,8 @@ import numpy as np
 
 from auditor.errors import EngineError
 from auditor.evidence.roles import Roles
-from auditor.language.formula import facts_of, selected
 from auditor.language.rule import Rule
-from auditor.logic.prolog.bridge import Module, Wanted
+from auditor.logic.prolog.bridge import Module, Wanted, with_written
 from auditor.logic.prolog.export import SCORE, scorecard_clauses
 from auditor.record.finding import Finding
 from auditor.record.scorecard import Scorecard, rules_of
@@ -69,13 +68,9 @@ def _check(
     if not claims:
         return
     weights = [] if roles.weight is None else [roles.weight]
-    named = [name for rule in rules for name in (*rule.columns, *rule.head.columns)]
-    columns = facts_of(named + weights)
     # Parts of a larger table report their own progress, and may be counted in other processes.
     inner = run if dataset.parts.in_memory else Run(1)
-    work = partial(
-        _recount, [claim.clause for claim in claims], program, columns, Wanted.by(named), weights, inner
-    )
+    work = partial(_recount, [claim.clause for claim in claims], program, rules, weights, inner)
     for claim, recount in zip(claims, dataset.parts.reduce(work, run, _STEP).tolist(), strict=True):
         # Sums of weights are stored to ten digits; counts of rows must be equal.
         slack = 1e-9 * sum(claim.counts) if weights else 0
@@ -90,15 +85,11 @@ def _check(
 
 
 def _recount(
-    clauses: list[str],
-    program: list[str],
-    columns: list[str],
-    related: Wanted,
-    weights: list[str],
-    run: Run,
-    part: Table,
+    clauses: list[str], program: list[str], rules: list[Rule], weights: list[str], run: Run, part: Table
 ) -> Array:
-    module, table = Module(columns, related), selected(part, columns)
+    read = [name for rule in rules for name in (*rule.facts, *rule.head.columns)]
+    table = with_written(part, rules).select(read + weights)
+    module = Module(table.columns, Wanted.by(rules))
     for clause in program:
         module.call("term_string(_Clause, Text), assertz(M:_Clause)", Text=clause)
     for number, clause in enumerate(clauses):

@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
 
-from auditor.language.formula import sources_of
 from auditor.language.literal import as_text
 from auditor.record.audit import AuditRecord
 from auditor.record.behind import advantage
@@ -63,9 +62,8 @@ def _proxy_controls(record: AuditRecord) -> Iterator[str]:
     controls = {(one.protected, name) for one in record.outcomes for name in one.controls}
     revealed: dict[str, list[tuple[str, ...]]] = {}
     for finding in record.findings.confirmed:
-        columns = sources_of(finding.columns)
-        if all((finding.protected, name) in controls for name in columns):
-            revealed.setdefault(finding.protected, []).append(columns)
+        if all((finding.protected, name) in controls for name in finding.columns):
+            revealed.setdefault(finding.protected, []).append(finding.columns)
     texts = []
     for protected, sets in revealed.items():
         fewest = min(map(len, sets))

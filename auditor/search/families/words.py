@@ -16,7 +16,7 @@ from auditor.evidence.survey import Survey
 from auditor.evidence.validate import Proposal, judge
 from auditor.evidence.verdicts import Criteria, Grade
 from auditor.language.condition import Condition
-from auditor.language.formula import YES, formulas_among, sources_of
+from auditor.language.formula import YES
 from auditor.language.formulas.splitting import index_of
 from auditor.language.formulas.words import Has
 from auditor.language.rule import Rule
@@ -56,7 +56,7 @@ class OnVocabularies(SearchedFamily):
         return self.factor(1, base_rate)
 
     def searched(self, search: ActiveSearch) -> list[Vocabulary]:
-        columns = sources_of(search.columns)
+        columns = search.survey.roles.sources_of(search.columns)
         return [vocabulary for vocabulary in self.vocabularies if vocabulary.column in columns]
 
 
@@ -94,7 +94,7 @@ class Words(OnVocabularies):
         # The plain rules have those that are candidates.
         taken = {
             item
-            for formula in formulas_among(self.columns)
+            for formula in search.survey.roles.formulas
             for item in formula.quoted
             if formula == vocabulary.question(item)
         }
