@@ -7,7 +7,6 @@ import signal
 import subprocess
 import tempfile
 import time
-from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
@@ -19,7 +18,7 @@ from auditor.settings import LogicSettings
 
 # Only the parent holds the pipe open, so the child cleans up and ends even if the parent is killed outright.
 _START = """
-import os, runpy, shutil, sys, threading
+import json, os, pathlib, runpy, shutil, sys, threading
 def follow(pipe, folder):
     os.read(pipe, 1)
     shutil.rmtree(folder, ignore_errors=True)
@@ -27,7 +26,11 @@ def follow(pipe, folder):
 threading.Thread(target=follow, args=[os.dup(0), sys.argv[2]], daemon=True).start()
 os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
 sys.path[:] = filter(None, sys.path)
-runpy.run_path(sys.argv[1])["main"](sys.argv[2])
+folder = pathlib.Path(sys.argv[2])
+def save(answer):
+    (folder / "answer.part").write_text(json.dumps(answer))
+    (folder / "answer.part").replace(folder / "answer.json")
+runpy.run_path(sys.argv[1])["main"](json.loads((folder / "job.json").read_bytes()), folder, save)
 """
 
 
@@ -46,16 +49,16 @@ def allowance(settings: LogicSettings, run: Run) -> float:
     return settings.task_timeout if left is None else min(settings.task_timeout, left)
 
 
-def run_child(
-    python: str, script: str, inputs: Mapping[str, str], seconds: float, stop: Event | None = None
-) -> Ending:
-    """Call ``main(folder)`` of one of the package's scripts, with ``inputs`` as files in a private folder."""
+def run_child(python: str, script: str, job: Any, seconds: float, stop: Event | None = None) -> Ending:
+    """Call ``main(job, folder, save)`` of one of the package's scripts. The folder is private to it.
+
+    ``job``, and each answer that the script saves, travel as JSON.
+    """
     deadline, stop = time.monotonic() + seconds, stop or Event()
     with tempfile.TemporaryDirectory(prefix="auditor-") as name:
         folder = Path(name)
-        source = files("auditor").joinpath(script).read_text("utf-8")
-        for file, text in {**inputs, "script.py": source}.items():
-            (folder / file).write_text(text, "utf-8")
+        (folder / "script.py").write_bytes(files("auditor").joinpath(script).read_bytes())
+        (folder / "job.json").write_text(json.dumps(job))
         with (
             (folder / "log").open("wb") as log,
             subprocess.Popen(

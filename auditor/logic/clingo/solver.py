@@ -1,6 +1,5 @@
 """Running prolog/learn.lp: every rule of one length that passes the thresholds on a sample."""
 
-import json
 import math
 import sys
 import time
@@ -124,10 +123,8 @@ def answer_sets(rules: str, facts: Iterable[str], run: Run, stop: Event) -> Answ
         answer = solve("\n".join(lines), cancelled)
     else:
         seconds = math.inf if (left := run.remaining) is None else left
-        inputs = {"program.lp": "\n".join(lines), "deadline.json": json.dumps(time.time() + seconds)}
-        ending = run_child(
-            sys.executable, "logic/clingo/solving_script.py", inputs, seconds + _TO_ANSWER, stop
-        )
+        job = {"program": "\n".join(lines), "deadline": time.time() + seconds}
+        ending = run_child(sys.executable, "logic/clingo/solving_script.py", job, seconds + _TO_ANSWER, stop)
         if ending.answer is None and ending.status is not None:
             raise EngineError(f"clingo stopped with status {ending.status}. Lower --sample-rows.")
         answer = ending.answer or {"atoms": [], "chosen": [], "finished": False}

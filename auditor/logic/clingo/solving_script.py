@@ -1,6 +1,5 @@
 """Grounds and solves one program, in the auditor's process or in one of its own."""
 
-import json
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -30,9 +29,5 @@ def solve(program: str, cancelled: Callable[[], bool]) -> dict[str, Any]:
     return {"atoms": list(map(str, positions)), "chosen": chosen, "finished": finished}
 
 
-def main(name: str) -> None:
-    folder = Path(name)
-    deadline = json.loads((folder / "deadline.json").read_text())
-    answer = solve((folder / "program.lp").read_text("utf-8"), lambda: time.time() > deadline)
-    (folder / "answer.part").write_text(json.dumps(answer))
-    (folder / "answer.part").replace(folder / "answer.json")
+def main(job: dict[str, Any], folder: Path, save: Callable[[Any], None]) -> None:
+    save(solve(job["program"], lambda: time.time() > job["deadline"]))

@@ -1,6 +1,6 @@
 """Runs one task in the Python that has Popper, where the auditor need not be installed."""
 
-import json
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -8,13 +8,7 @@ from typing import Any
 _NEVER = 10**6
 
 
-def main(name: str) -> None:
-    folder = Path(name)
-
-    def save(answer: dict[str, Any]) -> None:
-        (folder / "answer.part").write_text(json.dumps(answer))
-        (folder / "answer.part").replace(folder / "answer.json")
-
+def main(job: dict[str, Any], folder: Path, save: Callable[[Any], None]) -> None:
     def keep(program: Any, *_: Any, done: bool = False) -> None:
         save({"clauses": sorted((head, sorted(body)) for head, body in program or ()), "done": done})
 
@@ -22,10 +16,12 @@ def main(name: str) -> None:
     import popper.util
 
     fourth = hasattr(popper.loop, "learn_solution")
-    if not (folder / "job.json").exists():
+    if not job:
         save({"major": 4 if fourth else 5 if hasattr(popper.loop, "popper") else None})
         return
-    noisy = json.loads((folder / "job.json").read_text())["noisy"]
+    for name, text in job["files"].items():
+        (folder / name).write_text(text, "utf-8")
+    noisy = job["noisy"]
     options: dict[str, Any] = {"functional_test": not noisy, "quiet": True} if fourth else {}
     settings = popper.util.Settings(
         bk_file=str(folder / "bk.pl"),

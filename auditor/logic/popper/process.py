@@ -1,6 +1,5 @@
 """Finding the real Popper, and giving it one task in one process."""
 
-import json
 import os
 import re
 import shutil
@@ -64,9 +63,8 @@ def learn(program: Program, popper: Installation, settings: Settings, run: Run, 
         return Learned(problem="the time ran out")
     if not program.meanings:
         return Learned()
-    inputs = program.files(functional_test=popper.major == 4)
-    inputs["job.json"] = json.dumps({"noisy": program.group is not None})
-    ending = run_child(popper.python, _SCRIPT, inputs, allowance(settings, run), stop)
+    job = {"files": program.files(functional_test=popper.major == 4), "noisy": program.group is not None}
+    ending = run_child(popper.python, _SCRIPT, job, allowance(settings, run), stop)
     rules, inexpressible = [], []
     if ending.answer:
         for clause in ending.answer["clauses"]:

@@ -1,7 +1,6 @@
 """Domain knowledge in Prolog, turned into columns that every engine can use."""
 
 import hashlib
-import json
 import sys
 from collections.abc import Collection
 from dataclasses import dataclass, replace
@@ -102,12 +101,7 @@ def _evaluate(path: Path, table: Table, related: Wanted, settings: Settings, run
         "access": bridge.access([*table.columns, *related.columns]),
         **vars(Facts.of(table, related)),
     }
-    ending = run_child(
-        sys.executable,
-        "logic/prolog/background_script.py",
-        {"job.json": json.dumps(job)},
-        allowance(settings, run),
-    )
+    ending = run_child(sys.executable, "logic/prolog/background_script.py", job, allowance(settings, run))
     if ending.answer is None and ending.status is None:
         flag = "--timeout" if run.expired else "--task-timeout"
         raise OutOfTimeError(

@@ -1,13 +1,13 @@
 """Runs the user's background knowledge in a process of its own, which may hang or halt without harm."""
 
-import json
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 
-def main(name: str) -> None:
+def main(job: dict[str, Any], folder: Path, save: Callable[[Any], None]) -> None:
     import janus_swi
 
-    job = json.loads((Path(name) / "job.json").read_bytes())
     call = janus_swi.query_once
     call("use_module(File, [])", {"File": job["program"]})
     columns = [(column, way) for column, way in job["access"]]
@@ -24,6 +24,4 @@ def main(name: str) -> None:
     for link in job["links"]:
         inputs = dict(zip(("Step", "Table", "Sources", "Targets"), link, strict=True))
         call("auditor_cells:add_links(background, Step, Table, Sources, Targets)", inputs)
-    result = call("auditor_background:derive(background, File, Result)", {"File": job["file"]})["Result"]
-    (Path(name) / "answer.part").write_text(json.dumps(result))
-    (Path(name) / "answer.part").replace(Path(name) / "answer.json")
+    save(call("auditor_background:derive(background, File, Result)", {"File": job["file"]})["Result"])

@@ -4,7 +4,6 @@ On a damaged or hostile file, their libraries can crash the process or take all 
 interrupted. A child can be limited and stopped.
 """
 
-import json
 import math
 import pickle
 import re
@@ -59,8 +58,7 @@ def read_isolated(reader: str, file: File, run: Run, too_large: str, **arguments
             "memory": MEMORY + MEMORY_PER_BYTE * file.size,
             "result": str(result),
         }
-        script = "reading/formats/isolated_script.py"
-        ending = run_child(sys.executable, script, {"job.json": json.dumps(job)}, seconds)
+        ending = run_child(sys.executable, "reading/formats/isolated_script.py", job, seconds)
         if ending.status is None:
             run.check()
         if ending.status == 0 and ending.answer is None:

@@ -1,24 +1,22 @@
 """What runs in the child of ``isolated``. It imports nothing of the auditor, so that it starts quickly."""
 
 import contextlib
-import json
 import os
 import pickle
 import warnings
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 
-def main(folder: str) -> None:
-    job = json.loads((Path(folder) / "job.json").read_bytes())
+def main(job: dict[str, Any], folder: Path, save: Callable[[Any], None]) -> None:
     _limit(job["memory"])
     warnings.simplefilter("ignore")
     try:
         result = _READERS[job["reader"]](**job["arguments"])
         Path(job["result"]).write_bytes(pickle.dumps(result))
     except BaseException as error:  # A panic in Rust is no Exception.
-        cause = "MemoryError" if isinstance(error, MemoryError) else str(error) or type(error).__name__
-        (Path(folder) / "answer.json").write_text(json.dumps(cause))
+        save("MemoryError" if isinstance(error, MemoryError) else str(error) or type(error).__name__)
 
 
 def _limit(memory: int) -> None:
