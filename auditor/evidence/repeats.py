@@ -17,6 +17,7 @@ import pandas as pd
 
 from auditor.evidence.block import on_grid
 from auditor.evidence.roles import People, Roles
+from auditor.evidence.verdicts import Criteria
 from auditor.runtime import Run
 from auditor.settings import Settings
 from auditor.table.column import Array, Column
@@ -29,7 +30,7 @@ _LEAST_PAIRS, _LEAST_PEOPLE = 8, 20
 _LEAST_ROWS_EACH = 1.2
 _TIED, _FIXED, _PURE = 0.5, 0.95, 0.99
 """How alike the rows of one value are in some column, from 0 for strangers to 1."""
-_BEYOND_CHANCE = 10
+_BEYOND_CHANCE, _AS_BY_CHANCE = 10, 0.05
 _STEP = "Finding the people"
 
 _PERSON = (
@@ -62,7 +63,7 @@ class Repeats:
 
 def find_repeats(dataset: Dataset, roles: Roles, settings: Settings, run: Run) -> Repeats | None:
     """Ignored columns are looked at too, since that is where ids are put."""
-    if settings.id or settings.no_id or settings.paper:
+    if settings.id or settings.no_id or Criteria.of(settings).takes_rows_as_given:
         return None
     rows = dataset.info.rows
     # A sample that grows with the root of the table keeps enough pairs of rows of one person.
@@ -170,10 +171,7 @@ class _Sample:
         ):
             return None  # Each row has its own name or text, which no copy would.
         columns.sort(key=lambda column: (len(column.values), column.name))
-        mixed = np.zeros(self.table.rows, dtype=np.uint64)
-        for column in columns:
-            mixed = mixed * np.uint64(1_000_003) + column.codes
-        if not columns or self.rows_each(pd.factorize(mixed)[0]) < _LEAST_ROWS_EACH:
+        if not columns or self.rows_each(_kinds_of_row(columns)) < _LEAST_ROWS_EACH:
             return None
         key, chance = np.zeros(self.table.rows, dtype=np.int64), np.ones(self.table.rows)
         for column in columns:
@@ -192,8 +190,9 @@ class _Sample:
         is_spread = np.mean(others_alike > 0) >= min(1, others_alike.mean()) / 3
         pairs = _pairs(key)
         same_group = _repeated(key) >= _LEAST_PAIRS and any(_kappa(g, pairs) >= _FIXED for g in self.groups)
-        names = (*(column.name for column in columns), *self.roles.protected)
-        return Repeats(names, rows_each) if is_spread and same_group else None
+        if not (is_spread and same_group) or any(_is_free(column, columns) for column in columns):
+            return None
+        return Repeats((*(column.name for column in columns), *self.roles.protected), rows_each)
 
 
 class _Key:
@@ -285,6 +284,22 @@ class _Key:
         values = len(np.unique(in_order))
         is_few = 2 * values <= len(self.column.values)
         return bool(not self.is_text and is_few and np.count_nonzero(np.diff(in_order)) < 1.5 * values)
+
+
+def _kinds_of_row(columns: Sequence[Column]) -> Array:
+    """A number that rows share if they are equal in all of these."""
+    mixed = np.zeros(len(columns[0].codes), dtype=np.uint64)
+    for column in columns:
+        mixed = mixed * np.uint64(1_000_003) + column.codes
+    return np.asarray(pd.factorize(mixed)[0])
+
+
+def _is_free(column: Column, columns: Sequence[Column]) -> bool:
+    """Rows that are equal in the other columns agree in this one by chance alone. Copies agree in all."""
+    others = [other for other in columns if other is not column]
+    if not others or column.counts.max() > _FIXED * len(column.codes):
+        return False  # One that hardly varies cannot tell.
+    return _kappa(column.codes.astype(np.intp), _pairs(_kinds_of_row(others))) < _AS_BY_CHANCE
 
 
 def _or_missing(codes: Array, missing: int) -> Array:

@@ -75,6 +75,16 @@ def test_copied_rows_are_noticed_under_new_row_numbers():
     assert "Rows look copied" in str(audit)
 
 
+def test_rows_that_are_equal_because_two_columns_go_together_are_no_copies():
+    draw = np.random.default_rng(0)
+    born, female = draw.integers(1930, 1975, 3000), draw.random(3000) < 0.4
+    retired = born + draw.integers(58, 62, 3000) + 5 * ~female
+    table = pd.DataFrame({"born": born, "retired": retired, "floor": draw.integers(0, 9, 3000)})
+    table["sex"] = np.where(female, "F", "M")
+    assert audited(table).repeats is None
+    assert audited(pd.concat([table[:1000]] * 3)).repeats.column is None
+
+
 def test_copies_of_one_group_alone_are_noticed():
     table = people(600)
     assert audited(pd.concat([table, table[table.sex == "F"]])).repeats.column is None
