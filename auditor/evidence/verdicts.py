@@ -8,7 +8,7 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import Literal
+from typing import ClassVar, Literal
 
 import numpy as np
 
@@ -87,6 +87,10 @@ class Criteria:
     """How rules are judged: by strength, recall and the corrected test. ``of`` gives the audit's own."""
 
     limits: Thresholds
+    lists_better_rules: ClassVar[bool] = True
+    """A much better rule is listed beside a confirmed one on fewer columns."""
+    takes_rows_as_given: ClassVar[bool] = False
+    """Each row is a person, no group is too small to keep, and each cut is a value that some row has."""
 
     @staticmethod
     def of(limits: Thresholds) -> "Criteria":
@@ -97,6 +101,10 @@ class Criteria:
         members = least_strength(grade, self.limits) * base_rate
         by_gain = base_rate + self.limits.min_gain * (1 - base_rate)
         return max(members / (members + 1 - base_rate), by_gain)
+
+    def can_judge(self, base_rate: float, can_pass_the_test: bool) -> bool:
+        """Whether a perfect rule for a group of this size would be confirmed."""
+        return can_pass_the_test
 
     def least_recall(self, length: int) -> float:
         """The recall that every rule on ``length`` columns exceeds, if it has a verdict."""
@@ -208,6 +216,12 @@ class Criteria:
 
 class PaperCriteria(Criteria):
     """Recall, precision and coverage alone: no test, no rivals, and a rule hides every longer one."""
+
+    lists_better_rules = False
+    takes_rows_as_given = True
+
+    def can_judge(self, base_rate: float, can_pass_the_test: bool) -> bool:
+        return can_pass_the_test or base_rate > self.limits.min_coverage
 
     def least_precision(self, grade: Grade, base_rate: float) -> float:
         return self.limits.min_precision

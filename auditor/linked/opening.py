@@ -222,7 +222,7 @@ def _unsearched_words(columns: Sequence[ColumnInfo], linked: Linked, settings: S
         cells = linked.tables[table][name]
         rows = np.bincount(cells.codes, linked.main_rows(table), len(cells.values) + 1)[:-1]
         untested = sum(rows[at] for at in np.flatnonzero(rows < RARE) if " " in cells.values[at])
-        if untested >= RARE and 2 * untested > rows.sum() and not (settings.plain or settings.paper):
+        if untested >= RARE and 2 * untested > rows.sum() and settings.derives:
             yield Doubt(
                 text=f"the words in {name} were not searched",
                 column=name,

@@ -97,7 +97,7 @@ def groups(prepared: Prepared, misses: Sequence[Finding] = ()) -> tuple[GroupRec
     sizes = sizes_of(prepared.dataset, prepared.roles, prepared.run)
     nearest, most = {miss.head: miss for miss in misses}, ceilings(survey, settings)
     testable = [
-        survey.testable(at, settings.alpha) or (settings.paper and share > settings.min_coverage)
+        prepared.criteria.can_judge(share, survey.testable(at, settings.alpha))
         for at, share in enumerate(survey.base_rates)
     ]
     return tuple(
@@ -142,7 +142,7 @@ def search(prepared: Prepared, reach: Reach | None) -> Search:
         finished_description=reach.in_words if reach and not reach.complete else None,
         value_sets=reach is not None and any(column.takes_sets for column in space.columns.values()),
         also_tried=tuple(kind for family in sampled for kind in family.in_words()),
-        lists_better_rules=not settings.paper,
+        lists_better_rules=prepared.criteria.lists_better_rules,
         streamed=not prepared.dataset.parts.in_memory,
     )
 

@@ -97,7 +97,7 @@ def _find(prepared: Prepared) -> Found:
 def _short_cuts(prepared: Prepared, rules: Sequence[Rule]) -> dict[Rule, Rule]:
     """The form in which each rule is shown. Under --paper, or out of time, cuts stay values of the column."""
     with suppress(OutOfTimeError):
-        if not prepared.settings.paper:
+        if not prepared.criteria.takes_rows_as_given:
             return dict(zip(rules, with_short_cuts(rules, prepared.dataset, prepared.run), strict=True))
     return {}
 

@@ -15,6 +15,7 @@ from auditor.evidence.block import Block
 from auditor.evidence.repeats import Repeats, find_repeats, with_people
 from auditor.evidence.roles import Roles
 from auditor.evidence.survey import Survey
+from auditor.evidence.verdicts import Criteria
 from auditor.language.deriving import choose
 from auditor.language.formula import Formula
 from auditor.language.formulas.aggregates import Aggregate
@@ -56,7 +57,7 @@ class Prepared:
         whole = prepared = cls._with_roles(dataset, settings, run)
         left_out: list[GroupRecord] = []
         # Taking out the rows of one group may leave another too small.
-        while dataset.without and not settings.paper:
+        while dataset.without and not whole.criteria.takes_rows_as_given:
             groups, rows = too_small(prepared.dataset, prepared.roles, run)
             if rows is None:
                 prepared, left_out = (whole, []) if groups else (prepared, left_out)
@@ -136,6 +137,10 @@ class Prepared:
         if not self.roles.targets:
             name = self.roles.chances[0].name
             raise InputError(f"Rules need rows whose group is known, and {name} is known only as chances.")
+
+    @property
+    def criteria(self) -> Criteria:
+        return Criteria.of(self.settings)
 
     @cached_property
     def blocks(self) -> Parts[Block]:

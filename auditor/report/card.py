@@ -122,7 +122,7 @@ class Card:
 
     @property
     def p_value(self) -> str:
-        if self.context.thresholds.paper:
+        if not self.context.standard.tests_chance:
             return "not tested"
         negligible = self.finding.p_value < 1e-4 <= self.context.thresholds.alpha
         return "below 0.0001" if negligible else self.context.standard.p_value(self.finding)
@@ -131,7 +131,7 @@ class Card:
     def figures(self) -> dict[str, Paragraph]:
         f, standard = self.finding, self.context.standard
         recall, precision, coverage = self._shares()
-        correction = "" if self.context.thresholds.paper else ", corrected for all rules a search could try"
+        correction = ", corrected for all rules a search could try" if standard.tests_chance else ""
         explained = {
             "Strength": (standard.strength(f), f": {standard.strength_in_words(f)}"),
             "Precision": (precision, " of matches are in the group"),

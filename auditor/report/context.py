@@ -45,11 +45,10 @@ class Context:
         self.number = numbering(record)
         self.settings = settings_of(record)
         self.thresholds = Thresholds.among(record.settings)
-        self.by_strength = record.judged_by == "strength" and not self.thresholds.paper
-        """False under --paper and for an audit of format 1. Each is told in its own terms."""
-        self.standard = standard_of(record)
         self.model = None if record.command == "monitor" else record.model
         """Where the report is about a model. That of ``monitor`` is about the change."""
+        self.standard = standard_of(record)
+        self.by_strength, self.passed = self.standard.by_strength, self.standard.passed
 
     @property
     def is_check(self) -> bool:
@@ -64,11 +63,6 @@ class Context:
     def was_searched(self) -> bool:
         """Not by ``check``, nor on chances alone, nor when a model was trained on free text alone."""
         return not self.is_check and bool(self.candidates) and bool(self.protected)
-
-    @property
-    def passed(self) -> str:
-        """The word for a finding that counts. Without the test of chance, nothing is confirmed."""
-        return "accepted" if self.thresholds.paper else "confirmed"
 
     @cached_property
     def candidates(self) -> list[str]:

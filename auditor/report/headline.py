@@ -171,7 +171,7 @@ def _approves(group: str, ratio: float, reference: str) -> str:
 def _checked(context: Context) -> str:
     findings = context.record.findings
     found, weak = len(findings.confirmed), len(findings.filter(verdict="weak"))
-    state = "within the thresholds, with chance untested" if context.thresholds.paper else "confirmed"
+    state = "confirmed" if context.standard.tests_chance else "within the thresholds, with chance untested"
     if not findings:
         return "no rule was tested"
     if len(findings) == 1:
@@ -186,7 +186,7 @@ def _confirmed(context: Context) -> str:
     findings = context.record.findings
     found = findings.confirmed
     revealed = _protected_in(found, context)
-    if context.thresholds.paper:
+    if not context.standard.tests_chance:
         verb = "meets" if len(found) == 1 else "meet"
         return (
             f"{counted(len(found), 'rule')} for {series(revealed)} {verb} the thresholds, but chance was "

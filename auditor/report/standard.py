@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import ClassVar
 
 from auditor.evidence.rivals import RAISE
 from auditor.evidence.verdicts import GIVEAWAY_RECALL, GIVEAWAY_ROWS, Grade, least_strength
@@ -27,6 +28,10 @@ class Standard:
     """Verdicts that rest on strength. The two classes below tell other audits in their own terms."""
 
     limits: Thresholds
+    by_strength: ClassVar[bool] = True
+    tests_chance: ClassVar[bool] = True
+    passed: ClassVar[str] = "confirmed"
+    """The word for a finding that counts."""
 
     @property
     def meanings(self) -> dict[str, str]:
@@ -160,6 +165,8 @@ class Standard:
 class _Gain(Standard):
     """An audit of format 1."""
 
+    by_strength = False
+
     @property
     def meanings(self) -> dict[str, str]:
         limits = self.limits
@@ -185,6 +192,11 @@ class _Gain(Standard):
 
 
 class _Paper(Standard):
+    """Without the test of chance, nothing is confirmed."""
+
+    by_strength = tests_chance = False
+    passed = "accepted"
+
     @property
     def meanings(self) -> dict[str, str]:
         limits = self.limits

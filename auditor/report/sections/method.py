@@ -72,7 +72,7 @@ def _description(context: Context) -> Iterator[tuple[str, Line]]:
 
 
 def _caveats(context: Context) -> Iterator[str]:
-    if context.thresholds.paper:
+    if not context.standard.tests_chance:
         yield "Chance was not tested: --paper judges by recall, precision and coverage alone."
     elif person := context.settings.id:
         yield f"Chance is judged by person ({person}), although the counts are of rows."
@@ -113,7 +113,7 @@ def _floors(context: Context) -> str:
 
 
 def _test_of_chance(context: Context) -> str:
-    if context.thresholds.paper:
+    if not context.standard.tests_chance:
         return (
             "None. By recall, precision and coverage alone, any broad rule passes for a group that makes up "
             "most of the rows."
@@ -158,7 +158,7 @@ def _limits(context: Context) -> Iterator[str]:
             "row."
         )
     found = context.record.repeats and not context.settings.no_id
-    if not (context.settings.id or found or context.thresholds.paper):
+    if context.standard.tests_chance and not (context.settings.id or found):
         remedy = " Where there are such rows, name the person with --id." if context.by_strength else ""
         yield (
             "The test takes rows to be independent. Repeated rows of one person make the evidence look "
