@@ -12,9 +12,9 @@ from auditor.table.column import Array, Mask
 Z95 = 1.959963984540054
 
 
-def z_limit(tests: int) -> float:
-    """The standard errors beyond which any of so many one-sided tests errs in 2.5% of runs."""
-    return NormalDist().inv_cdf(1 - 0.025 / max(1, tests))
+def z_limit(tests: float, alpha: float = 0.025) -> float:
+    """The standard errors that each of so many one-sided tests asks, for ``alpha`` to cover them all."""
+    return -NormalDist().inv_cdf(alpha / max(1, tests))
 
 
 def t_limit(degrees: float) -> float:
@@ -78,9 +78,14 @@ def wilson(share: float, size: float, z: float = Z95) -> tuple[float, float]:
     return (0.0 if share == 0 else centre - half), (1.0 if share == 1 else centre + half)
 
 
-def effective_size(total: float, squares: float) -> float:
-    """Kish's effective sample size, from the sum of the weights and the sum of their squares."""
-    return total * total / squares if squares > 0 else 0.0
+def kish_factor(total: Array, squares: Array) -> Array:
+    """What takes sums of weights to Kish's effective sizes, given the sums of their squares."""
+    return np.asarray(np.divide(total, squares, out=np.zeros_like(total), where=squares > 0))
+
+
+def effective_size(total: float, squares: float | None = None) -> float:
+    """Kish's size of one sample. Without ``squares`` the weights are all 1."""
+    return total if squares is None else total * total / squares if squares > 0 else 0.0
 
 
 def effective_people(weights: Array, people: Array) -> float:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from auditor.stats import effective_size, fisher, fisher_floor, wilson
+from auditor.stats import effective_size, fisher, fisher_floor, kish_factor, wilson
 from auditor.table.column import Array
 
 Count = int | float
@@ -111,8 +111,7 @@ class Counts:
         return Counts.of((self.cells - part.cells).clip(min=0))
 
     def _size(self, which: list[int]) -> float:
-        sums = self.cells[:, which].sum(axis=1).tolist()
-        return float(effective_size(*sums) if self.squares else sums[0])
+        return effective_size(*self.cells[:, which].sum(axis=1).tolist())
 
 
 _SAME_RULE_SIDE, _SAME_GROUP_SIDE = np.array([1, 0, 3, 2]), np.array([2, 3, 0, 1])
@@ -131,7 +130,7 @@ def least_p_values(cells: Array) -> Array:
 
 def effective_rows(counts: Array) -> Array:
     """Kish's effective rows behind counts that go by measure."""
-    return counts[0] if len(counts) == 1 else np.round(_over(counts[0] ** 2, counts[1]), 6)
+    return counts[0] if len(counts) == 1 else np.asarray(counts[0] * kish_factor(*counts[:2])).round(6)
 
 
 def least_people(counts: Array) -> Any:
@@ -152,7 +151,7 @@ def tables_to_test(cells: Array) -> Array:
         by_group = _kish(cells[0], cells[1], _SAME_GROUP_SIDE)
         weight, squares = cells[0] * by_group, cells[1] * by_group**2
         by_rule = weight * _kish(weight, squares, _SAME_RULE_SIDE)
-        shrunk = np.array([weight, by_rule, _cell_by_cell(weight, _over(weight, squares))])
+        shrunk = np.array([weight, by_rule, _cell_by_cell(weight, kish_factor(weight, squares))])
     shrunk = np.round(shrunk, 6)
     # Rounding goes against the rule.
     right = np.array([[True], [False], [False], [True]])
@@ -161,18 +160,16 @@ def tables_to_test(cells: Array) -> Array:
 
 def _kish(weight: Array, squares: Array, beside: Array) -> Array:
     """What takes each cell, together with the one beside it, to their effective rows."""
-    return _over(weight + weight[beside], squares + squares[beside])
+    return kish_factor(weight + weight[beside], squares + squares[beside])
 
 
 def _cell_by_cell(weight: Array, scale: Array) -> Array:
     """Each cell at its own effective size, but for a large one that gives way to restore the odds ratio."""
     sizes, rules = weight * scale, np.arange(weight.shape[1])
-    drift = np.where(scale.all(axis=0), _over(scale[0] * scale[3], scale[1] * scale[2]), 1.0)
+    drift = np.divide(
+        scale[0] * scale[3], scale[1] * scale[2], out=np.ones(len(rules)), where=scale.all(axis=0)
+    )
     right, wrong = np.where(sizes[0] > sizes[3], 0, 3), np.where(sizes[1] > sizes[2], 1, 2)
     sizes[right, rules] /= np.maximum(drift, 1)
     sizes[wrong, rules] *= np.minimum(drift, 1)
     return np.asarray(sizes)
-
-
-def _over(part: Array, whole: Array) -> Array:
-    return np.asarray(np.divide(part, whole, out=np.zeros_like(part), where=whole > 0))

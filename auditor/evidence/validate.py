@@ -97,11 +97,8 @@ def validate(proposals: Sequence[Proposal], survey: Survey, limits: Thresholds, 
         held_out = proposal.held_out
         if family is None:
             unseen = _unseen(proposal, counts, survey)
-            factor, held_out, rivals = (
-                learned / LEARNED_SHARE,
-                unseen[rule],
-                _rivals(rule, unseen, survey, run),
-            )
+            factor, held_out = learned / LEARNED_SHARE, unseen[rule]
+            rivals = _rivals(rule, unseen, survey, run)
         else:
             factor = family.factor_on(rule.columns, whole.base_rate)
             tested = {rule: held_out} if held_out else counts
@@ -119,10 +116,8 @@ def validate_given(rules: Sequence[Rule], survey: Survey, limits: Thresholds, ru
     judged = []
     for rule in dict.fromkeys(rules):
         if base_rate := counts[rule].base_rate:
-            factor, rivals = (
-                survey.space.factor_for_given(rule, base_rate),
-                _rivals(rule, counts, survey, run),
-            )
+            factor = survey.space.factor_for_given(rule, base_rate)
+            rivals = _rivals(rule, counts, survey, run)
             judged.append(judge(Proposal(rule, "check"), counts[rule], rivals, factor, limits))
     return judged
 

@@ -1,17 +1,53 @@
 """Which groups of two audits are the same, and how many rows stand behind each."""
 
 from functools import cached_property
+from itertools import product
+from typing import get_args
 
 from auditor.evidence.counts import ratio
 from auditor.language.literal import as_text
 from auditor.record.audit import AuditRecord, GroupRecord
 from auditor.record.finding import Finding
+from auditor.record.outcomes import Outcomes
 from auditor.record.remedy import Leak
 from auditor.table.column import Value, fold
-from auditor.table.table import find
+from auditor.table.table import RARE, DoubtKind, find
 
 Key = tuple[tuple[str, str], ...]
 _TRUTHS = {"true": "1", "false": "0"}
+
+
+def comparable(audit: AuditRecord) -> AuditRecord:
+    """As a gate reads an audit: without the outcomes of small groups, and with what format 2 did not save."""
+    if not _is_of_format_2(audit):
+        return audit.model_copy(update={"outcomes": audit.counted_outcomes})
+    rows = {(group.protected, group.group): group.rows for group in audit.groups}
+    columns = {column.reading.name for column in audit.columns}
+
+    def with_missing(outcomes: Outcomes) -> Outcomes:
+        groups = []
+        for row in outcomes.groups:
+            missing = rows[outcomes.protected, row.group] - sum(row.unweighted or [row.rows])
+            groups.append(row.model_copy(update={"without_outcome": max(0, missing)}))
+        return outcomes.model_copy(update={"groups": tuple(groups)})
+
+    outcomes = tuple(with_missing(one) if one.column in columns else one for one in audit.outcomes)
+    small = sum(size for size in rows.values() if size < RARE)
+    return audit.model_copy(update={"outcomes": outcomes, "small_group_rows": small})
+
+
+def doubts_in(signed: AuditRecord) -> set[tuple[DoubtKind, str | None]]:
+    """The kind and the column of each. Format 2 had notices in their place, which may be of any kind."""
+    if not _is_of_format_2(signed):
+        return {(doubt.kind, doubt.column) for doubt in signed.doubts}
+    noticed = [notice.column for notice in signed.notices]
+    noticed += [column.reading.name for column in signed.columns if column.little_tested]
+    return set(product(get_args(DoubtKind), noticed))
+
+
+def _is_of_format_2(audit: AuditRecord) -> bool:
+    """A migration gives every audit the present number, but cannot count its people."""
+    return any(group.people is None for group in audit.groups)
 
 
 def cuts_in(audit: AuditRecord) -> dict[str, tuple[str, ...]]:

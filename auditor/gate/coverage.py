@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from auditor.evidence.counts import ratio
-from auditor.gate.baseline import Pair, rows_of, size_of
+from auditor.gate.baseline import Pair, doubts_in, rows_of, size_of
 from auditor.gate.figures import lacks_the_ungrouped, signed_outcomes
 from auditor.gate.leakage import LIKE_SIZE
 from auditor.gate.proxies import Proxies
@@ -29,10 +29,8 @@ def only_in(audit: AuditRecord, other: AuditRecord) -> tuple[str, ...]:
 
 def lost_columns(pair: Pair, unfit: Mapping[str, str], dropped: Sequence[str]) -> Iterator[Uncompared]:
     """Signed columns that are gone or changed. ``unfit`` says why the rules on one could not be counted."""
-    confirmed, columns = (
-        pair.signed.findings.confirmed,
-        {column.reading.name: column for column in pair.audit.columns},
-    )
+    confirmed = pair.signed.findings.confirmed
+    columns = {column.reading.name: column for column in pair.audit.columns}
     for name, old in pair.signed_columns.items():
         rules = sum(name in (*finding.columns, *finding.rule.head.columns) for finding in confirmed)
         now = columns.get(find(name, columns) or "")
@@ -102,11 +100,7 @@ def was_signed(doubt: Doubt, signed: AuditRecord) -> bool:
     """Whether the signed audit had it too."""
     if doubt.kind in ("group", "leakage") and not doubt.asks:
         return True  # Which groups are small turns on the sample, so their sizes are compared instead.
-    earlier = {(one.kind, one.column) for one in signed.doubts}
-    if signed.version == "0.2.0":  # It had notices in the place of doubts.
-        earlier |= {(doubt.kind, notice.column) for notice in signed.notices}
-        earlier |= {(doubt.kind, column.reading.name) for column in signed.columns if column.little_tested}
-    return doubt.kind != "direction" and (doubt.kind, doubt.column) in earlier
+    return doubt.kind != "direction" and (doubt.kind, doubt.column) in doubts_in(signed)
 
 
 def _advice(pair: Pair, gone: str) -> str:
@@ -220,18 +214,26 @@ def lacking(pair: Pair) -> Iterator[Uncompared]:
         if not any(row.impact_ratio for one in compared if one.column == name for row in one.groups):
             text = f"Impact ratios by {name} cannot be compared: no reference group has a favourable outcome."
             yield Uncompared(text=text, fails=True, columns=(name,))
-    now, then = map(_in_small_groups, (audit, signed))
+    yield from _other_model(pair)
+
+
+def small_groups(pair: Pair, alpha: float) -> Iterator[Uncompared]:
+    """Nothing is checked of a group of under 10 people. It may pass only if the sample explains it."""
+    audit = pair.audit
+    now, then = (ratio(one.small_group_rows, one.rows) for one in (audit, pair.signed))
     if now > 2 * then + _IN_SMALL_GROUPS and now * audit.rows > ENOUGH_ROWS:
         text = "Many more rows than were signed are in groups that are too small to check."
         way_out = "Join them with --pool and sign again, or mend their spelling."
         yield Uncompared(text=text, fails=True, way_out=way_out)
-    yield from _other_model(pair)
-
-
-def _in_small_groups(audit: AuditRecord) -> float:
-    """Format 2 left no group out."""
-    rows = sum(group.rows for group in audit.groups if size_of(group) < RARE and group.people is None)
-    return ratio(audit.small_group_rows or rows, audit.rows)
+        return
+    new = [one for one in audit.groups if one.left_out and not pair.signed_group(one.protected, one.group)]
+    # Each small group of the two tables might have fallen wholly into this one.
+    tries = len(new) + sum(size_of(group) < RARE for group in pair.signed.groups)
+    chance = ratio(audit.rows, audit.rows + pair.signed.rows)
+    for name in dict.fromkeys(one.protected for one in new if tries * chance ** size_of(one) < alpha):
+        text = f"A group of {name} is new, and too small to check."
+        way_out = "Join it to another with --pool and sign again, or mend its spelling."
+        yield Uncompared(text=text, fails=True, columns=(name,), way_out=way_out)
 
 
 def _unsigned_figures(pair: Pair) -> Iterator[str]:
@@ -242,9 +244,11 @@ def _unsigned_figures(pair: Pair) -> Iterator[str]:
             continue
         for words, field in (("error rates", "true_positive_rate"), ("calibration", "calibration")):
             then, now = (any(getattr(row, field) for row in one.groups) for one in (old, new))
-            yield from [words] if now and not then else ()
+            if now and not then:
+                yield words
         for words, field in (("adjusted gaps", "controls"), ("gaps within segments", "by")):
-            yield from [words] if getattr(new, field) and not getattr(old, field) else ()
+            if getattr(new, field) and not getattr(old, field):
+                yield words
         if new.without_group and lacks_the_ungrouped(pair, old):
             yield f"the outcomes of the rows without {new.protected}"
 

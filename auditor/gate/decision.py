@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, get_args
 
 from auditor.gate import coverage
-from auditor.gate.baseline import Pair
+from auditor.gate.baseline import Pair, comparable
 from auditor.gate.chances import like_with_like, lost_estimates
 from auditor.gate.figures import compare_figures, compare_missing, signed_outcomes
 from auditor.gate.justify import Justifier
@@ -58,7 +58,7 @@ def gated(audit: AuditRecord, terms: Terms, remeasured: Remeasured | None = None
         decisions = justifier.applied()
         given = given.model_copy(update={"decisions": decisions})
         settings = replace(settings, dropped=(*settings.dropped, *decisions.dropped))
-    audit = given.model_copy(update={"outcomes": given.counted_outcomes})
+    audit = comparable(given)
     baseline = None
     if signed:
         baseline = Baseline(**dict(signed.source), rows=signed.rows, audit_sha256=terms.signed_sha256)
@@ -70,7 +70,7 @@ def gated(audit: AuditRecord, terms: Terms, remeasured: Remeasured | None = None
         min_impact_ratio=settings.min_impact_ratio,
     )
     is_compared = signed is not None and audit.command != "check"
-    pair = Pair(audit, signed.model_copy(update={"outcomes": signed.counted_outcomes})) if signed else None
+    pair = Pair(audit, comparable(signed)) if signed else None
     if pair and audit.groups:
         if is_compared:
             gate = gate.model_copy(update=_compared(pair, settings, remeasured))
@@ -126,6 +126,7 @@ def _compared(pair: Pair, settings: GateSettings, remeasured: Remeasured | None)
             *lost_estimates(alike),
             *too_small,
             *coverage.lacking(pair),
+            *coverage.small_groups(pair, alpha / KINDS_OF_TEST),
         )
     return fields | {
         "worse": _worst_first([one for one in compared if one.result == "worse"]),
@@ -149,8 +150,10 @@ def _open_doubts(audit: AuditRecord, terms: Terms, pair: Pair | None, compares_a
         is_gated = compares_all or for_a_limit or (terms.fail_on_proxy and doubt.puts_in_doubt("proxies"))
         # A baseline with estimates lets later estimates be compared. It does not let them meet a limit.
         is_never_signed = doubt.kind == "chances" and (for_a_limit or terms.fail_on_proxy)
-        if not is_gated or pair is None or is_never_signed:
-            yield from [doubt] if is_gated else ()
+        if not is_gated:
+            continue
+        if pair is None or is_never_signed:
+            yield doubt
         elif _is_about_missing_cells(doubt, pair):
             # Their shares are tested. Where all is compared, that test is among the comparisons.
             alpha = Thresholds.among(audit.settings).alpha / KINDS_OF_TEST

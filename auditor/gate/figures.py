@@ -11,7 +11,7 @@ import numpy as np
 from auditor.errors import InputError
 from auditor.evidence.counts import ratio
 from auditor.gate.baseline import Pair, rows_of, size_of
-from auditor.gate.margins import could_miss, result_of, z_for
+from auditor.gate.margins import could_miss, result_of
 from auditor.language.literal import as_text
 from auditor.outcomes.direction import plainly
 from auditor.outcomes.references import best_treated
@@ -19,7 +19,7 @@ from auditor.outcomes.shares import Share
 from auditor.record.audit import AuditRecord
 from auditor.record.monitor import GAPS, LEADING, Comparison, GroupFigure
 from auditor.record.outcomes import NOT_RECORDED, Calibration, Figure, GroupOutcome, Outcomes, Rate
-from auditor.stats import Z95
+from auditor.stats import Z95, z_limit
 from auditor.table.column import Value
 from auditor.table.table import RARE
 
@@ -98,15 +98,10 @@ class _Test:
                 bounds[name] = figure.value
         figures: dict[str, Any] = {"before": before, "after": after, "margin": margin, **self.about}
         one = Comparison(kind=self.kind, result="same", tolerance=self.tolerance, bounds=bounds, **figures)
-        result = result_of(
-            one.harm, abs(after - before) > margin and self._is_exactly_clear(one, z), self.tolerance
-        )
-        if (
-            result == "worse"
-            and self.only_if
-            and (also := self.only_if.compared(z))
-            and also.result != result
-        ):
+        is_clear = abs(after - before) > margin and self._is_exactly_clear(one, z)
+        result = result_of(one.harm, is_clear, self.tolerance)
+        also = self.only_if.compared(z) if self.only_if and result == "worse" else None
+        if also and also.result != result:
             return None
         return one.model_copy(update={"result": result, "could_miss": self._could_miss(one, z)})
 
@@ -188,7 +183,9 @@ def _run(tests: Sequence[_Test], alpha: float) -> list[Comparison]:
         figures.setdefault((test.kind, *about), []).append(test)
     compared = []
     for alike in figures.values():
-        results = [one for test in alike if (one := test.compared(z_for(alpha, len(figures) * test.rivals)))]
+        results = [
+            one for test in alike if (one := test.compared(z_limit(len(figures) * test.rivals, alpha)))
+        ]
         worse = sorted((one for one in results if one.result == "worse"), key=lambda one: -one.harm)
         compared += (worse or results)[:1]
     # A segment's figure that did not move is left out, since a page may have to withhold its rows.
@@ -273,7 +270,9 @@ def _of_outcomes(pair: Pair, old: Outcomes, new: Outcomes, tolerance: float) -> 
     if by and by.reading.kind != "text" and len(old.segments) == len(new.segments):
         # Each table's numbers are cut at its own quartiles.
         segments = dict(zip((one.value for one in new.segments), old.segments, strict=True)) | segments
-    for segment in new.segments if old.by else ():
+    if not old.by:
+        return
+    for segment in new.segments:
         signed = segments.get(segment.value)
         rows = as_named_now(signed.groups if signed else ()), segment.groups
         references = names.get(signed.reference) if signed else None, segment.reference
@@ -306,12 +305,15 @@ def _by_group(
     sizes = {row.group: row.rows for row in rows[0] if row.group != NOT_RECORDED}
     fixed = dict.fromkeys([max(sizes, key=sizes.__getitem__, default=None), references[0]])
     for kind, levels in present.items():
+        if kind in unused:
+            continue
         before = signed.get(kind, {})
         least = tolerance * (spread if kind.endswith("difference") else 1)
-        for group, level in levels.items() if kind not in unused else ():
+        for group, level in levels.items():
             fields = {**about, "group": group, "sign": -1 if kind == "error ratio" else sign}
             if kind not in GAPS:
-                yield from [_Test(kind, fields, least, (before[group], level))] if group in before else ()
+                if group in before:
+                    yield _Test(kind, fields, least, (before[group], level))
                 continue
             for reference in dict.fromkeys([*fixed, references[1]]):
                 if reference is None or reference == group or reference not in levels:
@@ -369,10 +371,8 @@ def _calibration(
             old = min(signed[row.group], key=lambda band: abs(band.mean_score - new.mean_score))
             before, after = (Share(band.favourable.value, band.effective_rows) for band in (old, new))
             if min(before.size, after.size) >= RARE:
-                fields, bases = (
-                    {**about, "group": row.group, "band": new.band},
-                    (expected(old), expected(new)),
-                )
+                fields = {**about, "group": row.group, "band": new.band}
+                bases = expected(old), expected(new)
                 # It may err to either side.
                 yield _Test("calibration", fields, tolerance, (before, after), bases, rivals=2)
 
@@ -418,12 +418,10 @@ def _ungrouped(audit: AuditRecord, name: str) -> Share:
 
 def _lacking(audit: AuditRecord, outcomes: Outcomes, kind: GroupFigure) -> Levels:
     groups = {group.group: group for group in audit.groups if group.protected == outcomes.protected}
-    is_a_column = any(column.reading.name == outcomes.column for column in audit.columns)
     shares = {}
     for row in outcomes.groups:
         group, rows = groups[row.group], sum(row.unweighted or [row.rows])
-        # Format 2, which has no people, did not count them.
-        part = max(0, group.rows - rows) if group.people is None and is_a_column else row.without_outcome
+        part: float = row.without_outcome
         whole = part + rows
         if kind == "unadjusted":
             is_adjusted = row.adjusted_difference or row.group == outcomes.reference

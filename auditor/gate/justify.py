@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 from auditor.evidence.ceilings import penalties
 from auditor.gate.baseline import key_of, own_group
-from auditor.gate.margins import Matches, ceiling_margin, result_of, z_for
+from auditor.gate.margins import Matches, ceiling_margin, result_of
 from auditor.gate.proxies import tolerance_for
 from auditor.language.group import Group, Membership
 from auditor.language.rule import Rule
@@ -20,6 +20,7 @@ from auditor.record.decisions import DecisionRecord, Decisions, Ruling, Seen, St
 from auditor.record.finding import Finding
 from auditor.record.monitor import Comparison, Gate
 from auditor.settings import Thresholds
+from auditor.stats import z_limit
 from auditor.table.table import find
 
 _ROWS_A_VALUE = 30
@@ -128,7 +129,7 @@ class Justifier:
     def _has_grown(self, finding: Finding, then: Sequence[Seen]) -> bool:
         """Both sides are the best rules of their tables, so neither pays for having been chosen."""
         limits, now = Thresholds.among(self.audit.settings), _matches(_seen(finding))
-        z = z_for(limits.alpha, len(penalties(limits)) * len(self.audit.findings.confirmed))
+        z = z_limit(len(penalties(limits)) * len(self.audit.findings.confirmed), limits.alpha)
         for at, penalty in enumerate(penalties(limits)):
             nets = [max(_matches(one).net(penalty), one.ceiling[at] if one.ceiling else 0) for one in then]
             most = max(nets)

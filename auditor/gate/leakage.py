@@ -4,11 +4,11 @@ import math
 from collections.abc import Sequence
 
 from auditor.gate.baseline import Pair
-from auditor.gate.margins import KINDS_OF_TEST, could_miss, result_of, z_for
+from auditor.gate.margins import KINDS_OF_TEST, could_miss, result_of
 from auditor.record.audit import AuditRecord
 from auditor.record.monitor import Comparison
 from auditor.record.remedy import Leak
-from auditor.stats import Z95
+from auditor.stats import Z95, z_limit
 
 LIKE_SIZE = 1.2
 """A model learns more from more rows, so AUCs compare only if one table has at most this many times more."""
@@ -25,7 +25,7 @@ def compare_leakage(pair: Pair, leaks: Sequence[Leak], alpha: float, tolerance: 
         if (group := pair.signed_group(leak.protected, leak.group))
         and (group.protected, group.group) in signed
     ]
-    z, compared = z_for(alpha / KINDS_OF_TEST, len(both)), []
+    z, compared = z_limit(len(both), alpha / KINDS_OF_TEST), []
     for old, new in both:
         margin = z * math.hypot(error_of(old), error_of(new))
         rise = new.auc - old.auc

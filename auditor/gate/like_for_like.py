@@ -31,10 +31,8 @@ def leaks_like_the_signed(pair: Pair, dataset: Dataset, roles: Roles, seed: int,
     leaks: list[Leak] = []
     searched = (group for group in pair.audit.groups if not (group.estimated or group.left_out))
     for group, record in zip(roles.groups, searched, strict=True):
-        leak, old = (
-            measured.get((record.protected, record.group)),
-            pair.signed_group(record.protected, record.group),
-        )
+        leak = measured.get((record.protected, record.group))
+        old = pair.signed_group(record.protected, record.group)
         if not columns or leak is None or old is None or (old.protected, old.group) not in signed:
             continue
         sides = list(zip(_sides(pair.signed, old), _sides(pair.audit, record), strict=True))
@@ -56,9 +54,8 @@ def _sides(audit: AuditRecord, group: GroupRecord) -> tuple[float, float]:
         people = group.effective_rows if audit.settings.get("id") or audit.repeats else None
         return (people or group.rows) * min(1, POOL_ROWS / audit.rows)
 
-    return size(group), sum(
-        size(other) for other in audit.groups if other.protected == group.protected and not other.left_out
-    ) - size(group)
+    peers = (other for other in audit.groups if other.protected == group.protected and not other.left_out)
+    return size(group), sum(map(size, peers)) - size(group)
 
 
 def _thinned(pool: Pool, group: Group, members: float, others: float) -> Pool:

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from statistics import NormalDist
 
 from auditor.outcomes.shares import Share
 from auditor.record.monitor import Result
@@ -11,11 +10,6 @@ KINDS_OF_TEST = 5
 """Alpha goes in equal parts to this table's findings, signed rules, leakage, gaps, and lesser figures."""
 _OF_A_MARGIN_MORE = 0.45
 """A margin is about three standard errors, and nine samples in ten are within 1.3 of the truth."""
-
-
-def z_for(alpha: float, tests: float) -> float:
-    """The standard errors that each of so many one-sided tests asks, for ``alpha`` to cover them all."""
-    return -NormalDist().inv_cdf(alpha / max(1, tests))
 
 
 def result_of(harm: float, beyond_margin: bool, tolerance: float) -> Result:

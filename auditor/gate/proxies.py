@@ -21,7 +21,6 @@ from auditor.gate.margins import (
     could_miss,
     net_margin,
     result_of,
-    z_for,
 )
 from auditor.language.formulas.arithmetic import Arithmetic
 from auditor.outcomes.shares import Share
@@ -29,6 +28,7 @@ from auditor.record.audit import AuditRecord, GroupRecord
 from auditor.record.finding import Finding
 from auditor.record.monitor import Comparison, Result
 from auditor.settings import Thresholds
+from auditor.stats import z_limit
 
 _OF_THE_TOLERANCE_FOR_A_GIVEAWAY = 0.2
 _WAYS_TO_TELL = 4
@@ -55,7 +55,7 @@ class Proxies:
     def could_miss(self, group: GroupRecord, signed: GroupRecord) -> float | None:
         """The separation from which a new rule for this group shows. None if a perfect one would not."""
         search = self.pair.audit.search
-        z = z_for(self.alpha, _WAYS_TO_TELL * (search.rules if search else 1))
+        z = z_limit(_WAYS_TO_TELL * (search.rules if search else 1), self.alpha)
         now, then = (
             Matches(*(Share(0, size) for size in sizes(*side)))
             for side in ((self.pair.audit, group), (self.pair.signed, signed))
@@ -78,8 +78,8 @@ class Proxies:
             if found.head == now.head and set(found.columns) <= set(now.columns)
         ]
         tests, tolerance = len(self.penalties), self._tolerance(signed)
-        z_up = z_for(self.alpha, tests * len(self.pair.signed.findings.confirmed))
-        z_down = z_for(self.alpha, tests * sampling.correction)
+        z_up = z_limit(tests * len(self.pair.signed.findings.confirmed), self.alpha)
+        z_down = z_limit(tests * sampling.correction, self.alpha)
         rises = []
         for penalty in self.penalties:
             old, new = before.net(penalty), after.net(penalty)
@@ -150,7 +150,7 @@ class Proxies:
             others = ratio(held_out.fp + held_out.tn, finding.fp + finding.tn)
             false_rate = ratio(held_out.fp, held_out.fp + held_out.tn)
             now = now.scaled(members, others).with_rates(held_out.recall, false_rate)
-        z = z_for(self.alpha, _WAYS_TO_TELL * _sampling(self.pair.audit, finding).correction)
+        z = z_limit(_WAYS_TO_TELL * _sampling(self.pair.audit, finding).correction, self.alpha)
 
         def rise(penalty: float, ceiling: float, possible: bool = True) -> _Rise:
             margin, after = ceiling_margin(now, then, ceiling, penalty, z), now.net(penalty)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from auditor.errors import InputError
 from auditor.evidence.counts import ratio
-from auditor.gate.baseline import Pair, is_about, rows_of, sizes
+from auditor.gate.baseline import Pair, comparable, is_about, rows_of, sizes
 from auditor.gate.figures import (
     Levels,
     bounded,
@@ -18,12 +18,11 @@ from auditor.gate.figures import (
     signed_outcomes,
 )
 from auditor.gate.leakage import error_of, without_mirrors
-from auditor.gate.margins import z_for
 from auditor.outcomes.shares import Share
 from auditor.record.audit import AuditRecord, GroupRecord
 from auditor.record.monitor import ENOUGH_ROWS, GroupFigure, Series, Trend
 from auditor.record.outcomes import Outcomes
-from auditor.stats import Z95
+from auditor.stats import Z95, z_limit
 from auditor.table.column import Value, fold
 
 _ALPHA, _LEAST_MOVE = 0.05, 0.05
@@ -43,7 +42,7 @@ Line = tuple[dict[str, Any], list[_Point | None]]
 def trend_of(named: Sequence[tuple[str, AuditRecord]]) -> Trend:
     """For every group of any audit. Each audit comes with its path, or another name."""
     names = _told_apart([name for name, _ in named])
-    audits = [audit.model_copy(update={"outcomes": audit.counted_outcomes}) for _, audit in named]
+    audits = [comparable(audit) for _, audit in named]
     for name, audit in zip(names, audits, strict=True):
         pair = Pair(audits[-1], audit)
         if pair.audit.groups and not any(pair.signed_group(g.protected, g.group) for g in pair.audit.groups):
@@ -67,7 +66,7 @@ def trend_of(named: Sequence[tuple[str, AuditRecord]]) -> Trend:
                 about = {"protected": group.protected, "group": group.group}
                 lines += [(about | fields, points) for fields, points in _lines(pairs, group, alike)]
     lines = [line for line in lines if any(line[1])]
-    z = z_for(_ALPHA, 2 * len(lines) * (len(audits) - 1))
+    z = z_limit(2 * len(lines) * (len(audits) - 1), _ALPHA)
     series = [
         Series(
             **fields,
@@ -165,8 +164,9 @@ def _ratios(pairs: Sequence[Pair], outcomes: Outcomes, group: Value) -> Iterator
             best = reference_among(common, outcomes.sign)
             reference = next((name for name in references if name in common), best)
             points = [_ratio(level[group], level[reference]) if group in level else None for level in levels]
-            about = {"kind": kind, "outcome": outcomes.column, "reference": reference, "sign": outcomes.sign}
-            yield from [(about, points)] if reference != group else ()
+            if reference != group:
+                about = {"outcome": outcomes.column, "reference": reference, "sign": outcomes.sign}
+                yield {"kind": kind, **about}, points
 
 
 def _ratio(level: Share, base: Share) -> _Point | None:

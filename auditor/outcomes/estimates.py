@@ -17,7 +17,7 @@ from auditor.outcomes.missing import MANY
 from auditor.outcomes.references import LEAST_ROWS
 from auditor.outcomes.shares import Share
 from auditor.record.outcomes import FOUR_FIFTHS, AtCutoff, Figure, GroupOutcome, Rate
-from auditor.stats import Estimate, t_test, z_limit
+from auditor.stats import Estimate, effective_people, t_test, z_limit
 from auditor.table.column import Array, Mask
 from auditor.table.table import RARE
 
@@ -96,7 +96,7 @@ class Estimates:
             return ()
         columns = {names[0]: basis.chances[:, at] for at, names in enumerate(self.target.columns) if names}
         columns = {self.outcome.column: self.regression.numbers} | columns
-        chance = math.sqrt(sum((np.bincount(basis.people, side / side.sum()) ** 2).sum() for side in sides))
+        chance = math.sqrt(sum(1 / effective_people(side, basis.people) for side in sides))
         bar = max(_PLAINLY, z_limit(_STRICTER * len(columns)) * chance)
         means = [[np.average(values, weights=side) for side in sides] for values in columns.values()]
         gaps = zip(columns.items(), np.ptp(means, axis=1), strict=True)

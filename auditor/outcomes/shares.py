@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from auditor.evidence.block import SQUARES, WEIGHT
+from auditor.evidence.counts import ratio
 from auditor.record.outcomes import Rate
 from auditor.stats import Z95, effective_size, two_shares_test, wilson
 from auditor.table.column import Array
@@ -22,9 +23,8 @@ class Share:
     @classmethod
     def of_yes(cls, counts: Array) -> "Share":
         """From counts by measure and answer, where no is 0 and yes is 1."""
-        total = float(counts[WEIGHT, :2].sum())
-        size = effective_size(total, float(counts[SQUARES, :2].sum())) if len(counts) > 1 else total
-        return cls(float(counts[WEIGHT, 1]) / total if total else 0.0, size)
+        sums = counts[: SQUARES + 1, :2].sum(axis=1).tolist()
+        return cls(ratio(float(counts[WEIGHT, 1]), sums[WEIGHT]), effective_size(*sums))
 
     def __bool__(self) -> bool:
         return self.size > 0
@@ -78,8 +78,8 @@ def shares_by_group(yes: Array, groups: Array, count: int, weights: Array, peopl
     squares = weights * np.bincount(people, weights)[people]
     totals, hits, squared = (np.bincount(groups, x, count)[:count] for x in (weights, weights * yes, squares))
     return [
-        Share(min(1.0, float(hit / total)) if total else 0.0, effective_size(float(total), float(square)))
-        for total, hit, square in zip(totals, hits, squared, strict=True)
+        Share(min(1.0, ratio(hit, total)), effective_size(total, square))
+        for total, hit, square in zip(totals.tolist(), hits.tolist(), squared.tolist(), strict=True)
     ]
 
 

@@ -147,3 +147,12 @@ def test_a_score_that_is_the_same_for_everyone_and_approves_nobody(draw, sign):
     signed = sign(table, ["sex"], prediction="score", positive="score=high")
     gate = auditor.monitor(table.assign(score=0), signed).gate
     assert "no reference group has a favourable outcome" in failing(gate)[0]
+
+
+@pytest.mark.parametrize(("people", "passes"), [(2, True), (9, False)])
+def test_a_new_small_group_passes_only_if_the_baseline_may_have_missed_it(draw, signed, people, passes):
+    table = draw(1)
+    table.loc[: people - 1, "sex"] = "X"
+    gate = auditor.monitor(table, signed).gate
+    assert gate.passed == passes
+    assert passes or gate.uncompared[0].text.startswith("A group of sex is new, and too small to check.")
