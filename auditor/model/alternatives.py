@@ -333,7 +333,8 @@ def _name(recipe: RefitPlan, entries: Sequence[_Entry]) -> str:
     strengths = sorted(entry.recipe.strength for entry in entries if entry.recipe.family == recipe.family)
     if not recipe.strength or len(strengths) < 2:
         return recipe.name
-    return f"{recipe.name}, level {strengths.index(recipe.strength) + 1}"
+    degrees = ["mild", *("medium" + "+" * step for step in range(len(strengths) - 2)), "strong"]
+    return f"{recipe.name}, {degrees[strengths.index(recipe.strength)]}"
 
 
 class _Favouring:

@@ -5,7 +5,17 @@ from typing import Any, Literal
 
 import numpy as np
 
-from auditor.record.training import METHOD_NAMES, Changes, Collapse, Leaning, Result, Split, Winner
+from auditor.record.training import (
+    METHOD_NAMES,
+    ORDINARY,
+    SPLIT_NAMES,
+    Changes,
+    Collapse,
+    Leaning,
+    Result,
+    Split,
+    Winner,
+)
 from auditor.training.environments import counts
 from auditor.training.metrics import FIGURE_NAMES, Change, Figure, SeedFigures
 from auditor.training.plan import RARE_LABEL, Plan
@@ -35,7 +45,7 @@ def leaning(plan: Plan, figures: SeedFigures) -> Leaning:
     )
     large = [change for change, is_large in zip(changes, matters, strict=True) if is_large]
     facts = (
-        f"on {counted(len(plan.test), 'natural test row')}, dropping {series(plan.proxy.columns)} "
+        f"on {len(plan.test):,} of your own rows, dropping {series(plan.proxy.columns)} "
         f"takes its {_defined(changes)}"
     )
     leans: bool | None
@@ -48,9 +58,7 @@ def leaning(plan: Plan, figures: SeedFigures) -> Leaning:
     else:
         leans, sentence = False, f"An ordinary model does not lean on the proxy: {facts}."
         if (bound := max(map(abs, parity.interval or [0]))) >= _PARITY_MATTERS:
-            sentence += (
-                f" These rows cannot rule out a change of up to {100 * bound:.1f} points in that distance."
-            )
+            sentence += f" These rows cannot rule out a change of up to {100 * bound:.1f} points in that gap."
     return Leaning(leans=leans, sentence=sentence, **_fields(changes))
 
 
@@ -64,7 +72,7 @@ def irm(figures: SeedFigures) -> Changes:
     told = " ".join(f"{kind} {text}." for kind, some in kinds.items() if (text := _defined(some)))
     if figures.collapsed("irm"):
         told = f"It collapsed, so nothing is gained by its {_defined(changes)}."
-    sentence = f"IRM is set against ordinary ERM on natural test rows. {told}"
+    sentence = f"IRM is set against ordinary ERM on {SPLIT_NAMES['natural']}. {told}"
     return Changes(sentence=sentence, **_fields(changes[: len(_CHANGES)]))
 
 
@@ -75,7 +83,7 @@ def winner(plan: Plan, figures: SeedFigures) -> Winner:
     ranked: list[Literal["accuracy", "dp_gap", "eo_gap"]]
     ranked = ["accuracy"] if shift else ["eo_gap", "dp_gap", "accuracy"]
     name = next(name for name in ranked if not np.isnan(figures.mean(name, "erm", split)))
-    methods = [method for method in figures.methods if "natural" not in method]
+    methods = [method for method in figures.methods if method not in ORDINARY]
     # Giving one answer to all closes every gap, and beats a model that is worse than chance.
     sound = [method for method in methods if not figures.collapsed(method)] or methods
     scores = {method: figures.mean(name, method, split) for method in methods}
@@ -84,23 +92,23 @@ def winner(plan: Plan, figures: SeedFigures) -> Winner:
         method for method in sound if method != best and not figures.change(name, method, best, split).sure
     ]
 
-    named, figure = METHOD_NAMES[best], f"{FIGURE_NAMES[name]} on the {split} test rows"
+    named, figure = METHOD_NAMES[best], f"{FIGURE_NAMES[name]} on {SPLIT_NAMES[split]}"
     score = f"{scores[best]:.1%}" + ("" if best == "erm" else f" against ERM's {scores['erm']:.1%}")
     if tied:
         others = series(METHOD_NAMES[method] for method in tied)
         text = f"No method won clearly on {figure}: {named} led with {score}, within chance of {others}."
     else:
         text = f"{named[0].upper()}{named[1:]} won on {figure}, with {score}."
-    if best != "erm":
+    # What IRM costs on the user's own rows has a sentence of its own.
+    if best != "erm" and (shift or best != "irm"):
         home: Split = "in-distribution" if shift else "natural"
         costs = [figures.change(each, "erm", best, home) for each in _CHANGES[1:]]
-        text += f" On {home} rows it takes {_defined(costs)}."
+        text += f" On {SPLIT_NAMES[home]} it takes {_defined(costs)}."
     gaps = {method: figures.mean("dp_gap", method, split) for method in sound}
     if not np.isnan(gaps[best]):
         place = 1 + sum(gap < gaps[best] for gap in gaps.values())
-        text += (
-            f" Its parity distance on the {split} rows is {gaps[best]:.1%}, number {place} of {len(gaps)}."
-        )
+        there = f"on {SPLIT_NAMES[split]} " if shift else ""
+        text += f" Its gap in approvals {there}is {gaps[best]:.1%}, number {place} of {len(gaps)}."
     if shift and best != "irm":
         change = figures.change(name, "erm", "irm", split)
         verdict = "could not be told from" if not change.sure else "beat" if change.size > 0 else "lost to"
@@ -118,9 +126,9 @@ def caveats(
     if settings.environments == "shift":
         *agree, last = (percent(round(1 - switch, 9)) for switch in (*settings.switch, settings.test_switch))
         texts.append(
-            f"This is a constructed stress test: Z was made to match the label in {series(agree)} of the "
-            f"training environments' rows and in {last} of the shifted test's. That makes ERM lean on "
-            "any Z, even a coin flip. Only the ordinary models show what the table itself teaches."
+            f"This is a constructed stress test: the proxy was made to match the label in {series(agree)} of "
+            f"the training environments' rows and in {last} of the shifted test's. That makes ERM lean on "
+            "any proxy, even a coin flip. Only the ordinary models show what the table itself teaches."
         )
     if settings.selection == "oracle":
         texts.append(
@@ -147,7 +155,7 @@ def caveats(
         )
         texts.append(
             f"Collapsed: {names}. Such a model gives nearly one answer or knows little more than the base "
-            "rate, so small distances are no merit."
+            "rate, so small gaps are no merit."
         )
     return tuple(texts)
 
@@ -156,13 +164,13 @@ def notes(plan: Plan, results: Sequence[Result]) -> list[str]:
     texts = []
     if any(result.eo_gap.mean is None for result in results):
         texts.append(
-            f"The equalized-odds distance is undefined where a group of {plan.proxy.protected} lacks a label."
+            f"The gap in error rates is undefined where a group of {plan.proxy.protected} lacks a label."
         )
     sizes = np.bincount(plan.groups[plan.test])[: len(plan.target.groups)]
     if ((sizes > 0) & (sizes < _FEW_ROWS)).any():
-        texts.append(f"A group has fewer than {_FEW_ROWS} test rows, so distances are mostly noise.")
+        texts.append(f"A group has fewer than {_FEW_ROWS} test rows, so the gaps are mostly noise.")
     if plan.settings.environments == "shift":
-        texts.append("The environments are half positive, which tilts their models' answers on natural rows.")
+        texts.append("The environments are half positive, which tilts their models' answers on your rows.")
     if "shifted" not in plan.test_environments:
         return [*texts, "The test rows are too few to build a shifted test from them."]
     if counts(plan.z[plan.test], plan.y[plan.test]).min() < _FEW_ROWS:

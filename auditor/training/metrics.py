@@ -18,8 +18,8 @@ Figure = Literal["accuracy", "auc", "dp_gap", "eo_gap"]
 FIGURE_NAMES: dict[Figure, str] = {
     "accuracy": "accuracy",
     "auc": "AUC",
-    "dp_gap": "parity distance",
-    "eo_gap": "equalized-odds distance",
+    "dp_gap": "gap in approvals",
+    "eo_gap": "gap in error rates",
 }
 
 

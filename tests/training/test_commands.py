@@ -46,7 +46,7 @@ def test_the_whole_chain_runs_from_clingo_to_the_report(run, tmp_path, people):
     page = (tmp_path / "a.html").read_text()
     for shown in (out, page):
         assert training.leaning.sentence in shown
-        assert "on the natural test rows" in shown
+        assert "on your own test rows" in shown
         assert f"{training.result('irm', 'natural').auc.mean:.3f}" in shown
         assert "reweighted ERM weights the rows so that" in shown
     assert auditor.load_model("m/irm.safetensors").score(people, people.hired) > 0.7

@@ -111,7 +111,7 @@ def test_the_winners_place_on_parity_is_told(trained):
     }
     own = gaps[training.winner.method]
     place = sorted(gaps.values()).index(own) + 1
-    assert f"on the shifted rows is {own:.1%}, number {place} of 4" in training.winner.sentence
+    assert f"on the shifted test rows is {own:.1%}, number {place} of 4" in training.winner.sentence
 
 
 def test_a_saved_audit_keeps_the_training(trained, tmp_path):
