@@ -70,6 +70,11 @@ def plain(text: str) -> str:
     return _UNSAFE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
 
 
+def first_few(values: Sequence[object], most: int) -> str:
+    """'a', 'b', ... for a message that lists what there is."""
+    return ", ".join(map(repr, values[:most])) + (", ..." if len(values) > most else "")
+
+
 def some(items: Sequence[str], most: int) -> str:
     """a, b and 3 more."""
     return series(items if len(items) <= most + 1 else [*items[:most], f"{len(items) - most:,} more"])

@@ -89,7 +89,7 @@ def gates(tables, options):
         for now, then in permutations(range(len(tables)), 2):
             settings, prepared = settings_after(audits[then], {}, None, MonitorSettings), opened[now]
             scored = replace(prepared, settings=settings)
-            outcomes = by_group(read(scored).columns, prepared.blocks, prepared.roles, (), run)
+            outcomes = by_group(read(scored).columns, prepared.blocks, prepared.roles, {}, run)
             record = audits[now].model_copy(update={"outcomes": tuple(outcomes)})
             yield against(record, prepared, Terms(settings, signed=audits[then]), scored).gate
 

@@ -37,10 +37,10 @@ class Block:
         Under --id a row's square is its weight times its person's. Effective rows are then at most the
         people, which is exact for what all rows of a person share, and cautious for the rest.
         """
-        weights, people = self.roles.weights(self.table), self.roles.people
-        if weights is None and people is None:
+        people = self.roles.people
+        if self.roles.weight is None and people is None:
             return [None]
-        weights = np.ones(self.table.rows) if weights is None else weights
+        weights = self.roles.weight_of_each(self.table)
         total, squares = self.roles.weight_totals
         beside = weights if people is None else people.weight_beside(self.table, weights)
         return [on_grid(weights, total), on_grid(weights * beside, squares), None]

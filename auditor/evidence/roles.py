@@ -232,11 +232,19 @@ class Roles:
     def groups(self) -> tuple[Group, ...]:
         return tuple(group for target in self.targets for group in target.groups)
 
+    def person_of_each(self, table: Table) -> Array:
+        """Without --id, every row is a person."""
+        return table.first_row + np.arange(table.rows) if self.people is None else self.people.numbers(table)
+
+    def weight_of_each(self, table: Table) -> Array:
+        weights = self.weights(table)
+        return np.ones(table.rows) if weights is None else weights
+
     def weights(self, table: Table) -> Array | None:
         if self.weight is None:
             return None
         column = table[self.weight]
-        weights = column.spread(column.values.astype(float), np.nan) if column.kind == "number" else None
+        weights = column.numbers if column.kind == "number" else None
         if weights is None or not np.all(np.isfinite(weights) & (weights >= 0)):
             raise InputError(f"--weight {self.weight!r} must hold a number of 0 or more in every row.")
         return weights

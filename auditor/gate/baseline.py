@@ -14,7 +14,7 @@ from auditor.table.column import Value, fold
 from auditor.table.table import RARE, DoubtKind, find
 
 Key = tuple[tuple[str, str], ...]
-_TRUTHS = {"true": "1", "false": "0"}
+TRUTHS = {"true": "1", "false": "0"}
 
 
 def comparable(audit: AuditRecord) -> AuditRecord:
@@ -58,7 +58,7 @@ def cuts_in(audit: AuditRecord) -> dict[str, tuple[str, ...]]:
 def key_of(protected: str, label: Value) -> Key:
     """Equal for a group whatever the case of its names, which follows a table's commonest spelling."""
     names = protected.split(" & ")
-    labels = [_TRUTHS.get(part, part) for part in map(fold, as_text(label).split(" & ", len(names) - 1))]
+    labels = [TRUTHS.get(part, part) for part in map(fold, as_text(label).split(" & ", len(names) - 1))]
     return tuple(sorted(zip(map(fold, names), labels, strict=False)))
 
 
@@ -88,6 +88,10 @@ class Pair:
             for old in self.signed.findings
             if group and is_about(old, group) and columns >= {*old.columns}
         ]
+
+    def signed_leak(self, protected: str, label: Value) -> Leak | None:
+        group = self.signed_group(protected, label)
+        return next((leak for leak in self.signed.leakage or () if group and is_about(leak, group)), None)
 
     def scale(self, finding: Finding) -> tuple[float, float]:
         """The baseline's members and others, each as a multiple of this table's."""

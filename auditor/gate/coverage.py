@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 from auditor.evidence.counts import ratio
@@ -9,7 +10,7 @@ from auditor.gate.baseline import Pair, doubts_in, rows_of, size_of
 from auditor.gate.figures import lacks_the_ungrouped, signed_outcomes
 from auditor.gate.leakage import LIKE_SIZE
 from auditor.gate.proxies import Proxies
-from auditor.record.audit import AuditRecord, GroupRecord
+from auditor.record.audit import AuditRecord
 from auditor.record.finding import columns_of
 from auditor.record.monitor import ENOUGH_ROWS, GroupChange, Uncompared
 from auditor.table.links import whole
@@ -117,13 +118,13 @@ def group_changes(pair: Pair) -> list[GroupChange]:
     for group in pair.audit.groups:
         old = pair.signed_group(group.protected, group.group)
         matched.append(old)
-        names = {"protected": group.protected, "group": group.group, "rows": group.rows}
+        change = partial(GroupChange, protected=group.protected, group=group.group, rows=group.rows)
         if old is None:
-            changes.append(GroupChange.model_validate({**names, "state": "came", "signed_rows": 0}))
+            changes.append(change(state="came", signed_rows=0))
         elif min(rows_of(old), rows_of(group)) < ENOUGH_ROWS:
-            fails = rows_of(group) < ENOUGH_ROWS and _expected(pair, old) > 3 * ENOUGH_ROWS
-            few = {"state": "too few", "signed_rows": old.rows, "fails": fails}
-            changes.append(GroupChange.model_validate({**names, **few}))
+            expected = rows_of(old) * ratio(pair.audit.rows, pair.signed.rows)
+            fails = rows_of(group) < ENOUGH_ROWS and expected > 3 * ENOUGH_ROWS
+            changes.append(change(state="too few", signed_rows=old.rows, fails=fails))
     changes += [
         GroupChange(
             protected=old.protected,
@@ -139,10 +140,6 @@ def group_changes(pair: Pair) -> list[GroupChange]:
         if not any(old is match for match in matched)
     ]
     return sorted(changes, key=lambda change: (not change.fails, -max(change.rows, change.signed_rows)))
-
-
-def _expected(pair: Pair, old: GroupRecord) -> float:
-    return rows_of(old) * ratio(pair.audit.rows, pair.signed.rows)
 
 
 def sight(pair: Pair, proxies: Proxies) -> tuple[float | None, list[Uncompared]]:
@@ -164,15 +161,13 @@ def sight(pair: Pair, proxies: Proxies) -> tuple[float | None, list[Uncompared]]
         if all(rows) and not has_shrunk and (most := proxies.could_miss(now[-2], then[-2])):
             missable.append(most)
         else:
-            blind.append((name, "This table" if rows[0] <= rows[1] else "The baseline", has_shrunk))
+            where = "This table" if rows[0] <= rows[1] else "The baseline"
+            text = f"{where} has too few rows to tell for {name}{_counted_as(pair)}."
+            is_alone = len(now) == 1 < len(then)
+            blind.append((name, f"Only one group of {name} is left." if is_alone else text, has_shrunk))
     uncompared = [
-        Uncompared(
-            text=f"{where} has too few rows to tell for {name}{_counted_as(pair)}.",
-            fails=has_shrunk or not missable,
-            columns=(name,),
-            leads=True,
-        )
-        for name, where, has_shrunk in blind
+        Uncompared(text=text, fails=has_shrunk or not missable, columns=(name,), leads=True)
+        for name, text, has_shrunk in blind
     ]
     return max(missable, default=None), uncompared
 
@@ -289,11 +284,9 @@ def _not_new(pair: Pair) -> Iterator[str]:
 
 
 def _unmeasured(pair: Pair) -> Iterator[Uncompared]:
-    now, then = (
-        {(leak.protected, leak.group) for leak in audit.leakage or ()} for audit in (pair.audit, pair.signed)
-    )
+    measured = {(leak.protected, leak.group) for leak in pair.audit.leakage or ()}
     count = sum(
-        (group.protected, group.group) not in now or (old.protected, old.group) not in then
+        (group.protected, group.group) not in measured or not pair.signed_leak(group.protected, group.group)
         for group in pair.audit.groups
         if (old := pair.signed_group(group.protected, group.group))
         and min(rows_of(old), rows_of(group)) >= ENOUGH_ROWS

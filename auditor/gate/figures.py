@@ -367,7 +367,9 @@ def _calibration(
 
     signed = {row.group: row.calibration for row in then}
     for row in now:
-        for new in row.calibration if signed.get(row.group) else ():
+        if not signed.get(row.group):
+            continue
+        for new in row.calibration:
             old = min(signed[row.group], key=lambda band: abs(band.mean_score - new.mean_score))
             before, after = (Share(band.favourable.value, band.effective_rows) for band in (old, new))
             if min(before.size, after.size) >= RARE:

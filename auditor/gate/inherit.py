@@ -17,13 +17,14 @@ from auditor.record.audit import AuditRecord
 from auditor.record.outcomes import Outcomes
 from auditor.settings import Settings, Thresholds
 from auditor.settings.gate import AuditSettings, GateSettings, RetestSettings, SignedModel
+from auditor.settings.reading import LAYOUT
 from auditor.table.column import fold
 from auditor.table.table import find, split_entry
 
 S = TypeVar("S", bound=RetestSettings)
 _OF_ONE_RUN = ("timeout", "sweep", "verify", "dropped", "background", "estimator")
 """A background file and a model's are code. Only the user may say that they are to run, not a JSON file."""
-_LAYOUT = ("header", "columns", "header_row", "sheet", "separator", "quote", "encoding")
+_LAYOUT = (*LAYOUT, "encoding")
 OF_FORMAT_1 = ("min_gain", "min_lift")
 """The thresholds by which format 1 judged. They would make today's verdicts milder."""
 _FIXED = (

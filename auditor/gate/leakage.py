@@ -18,13 +18,7 @@ _WITH_TRAINING = math.sqrt(2)
 
 def compare_leakage(pair: Pair, leaks: Sequence[Leak], alpha: float, tolerance: float) -> list[Comparison]:
     """``leaks`` were measured on no more rows than the baseline has, give or take ``LIKE_SIZE``."""
-    signed = {(leak.protected, leak.group): leak for leak in pair.signed.leakage or ()}
-    both = [
-        (signed[group.protected, group.group], leak)
-        for leak in leaks
-        if (group := pair.signed_group(leak.protected, leak.group))
-        and (group.protected, group.group) in signed
-    ]
+    both = [(old, leak) for leak in leaks if (old := pair.signed_leak(leak.protected, leak.group))]
     z, compared = z_limit(len(both), alpha / KINDS_OF_TEST), []
     for old, new in both:
         margin = z * math.hypot(error_of(old), error_of(new))

@@ -25,7 +25,6 @@ def leaks_like_the_signed(pair: Pair, dataset: Dataset, roles: Roles, seed: int,
     measured = {
         (leak.protected, leak.group): leak for leak in without_mirrors(pair.audit.leakage or (), pair.audit)
     }
-    signed = {(leak.protected, leak.group): leak for leak in pair.signed.leakage or ()}
     columns = roles.candidates
     pool = cache(lambda: Pool(dataset.sample(POOL_ROWS, seed, run), roles, seed))
     leaks: list[Leak] = []
@@ -33,10 +32,11 @@ def leaks_like_the_signed(pair: Pair, dataset: Dataset, roles: Roles, seed: int,
     for group, record in zip(roles.groups, searched, strict=True):
         leak = measured.get((record.protected, record.group))
         old = pair.signed_group(record.protected, record.group)
-        if not columns or leak is None or old is None or (old.protected, old.group) not in signed:
+        signed = pair.signed_leak(record.protected, record.group)
+        if not (columns and leak and old and signed):
             continue
         sides = list(zip(_sides(pair.signed, old), _sides(pair.audit, record), strict=True))
-        grew = leak.rows > LIKE_SIZE * signed[old.protected, old.group].rows or any(
+        grew = leak.rows > LIKE_SIZE * signed.rows or any(
             min(now, SAMPLE_ROWS / 2) > LIKE_SIZE * then for then, now in sides
         )
         if grew or set(columns) != {column.column for column in leak.columns}:

@@ -8,12 +8,13 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from statistics import NormalDist
+from typing import Literal
 
 from auditor.evidence.ceilings import penalties
 from auditor.evidence.counts import Counts, ratio
 from auditor.evidence.rivals import Sampling
 from auditor.evidence.verdicts import GIVEAWAY_RECALL, MUCH_BETTER, Criteria, Grade
-from auditor.gate.baseline import Pair, is_about, own_group, rows_of, sizes
+from auditor.gate.baseline import Pair, own_group, rows_of, sizes
 from auditor.gate.margins import (
     KINDS_OF_TEST,
     Matches,
@@ -31,6 +32,7 @@ from auditor.settings import Thresholds
 from auditor.stats import z_limit
 
 _OF_THE_TOLERANCE_FOR_A_GIVEAWAY = 0.2
+_Kind = Literal["new proxy", "signed proxy"]
 _WAYS_TO_TELL = 4
 """A ceiling for each of three penalties, and that the baseline would have confirmed the rule."""
 _PASSED_OVER = 1.6
@@ -109,7 +111,7 @@ class Proxies:
             rises = []
         if not rises:
             return None
-        kind = "signed proxy" if accepted else "new proxy"
+        kind: _Kind = "signed proxy" if accepted else "new proxy"
         return _comparison(kind, _clearest(rises), self._tolerance(finding), finding, next(iter(alike), None))
 
     def _tolerance(self, finding: Finding) -> float:
@@ -126,10 +128,8 @@ class Proxies:
         for column in (pair.signed_columns.get(pair.signed_name(name)) for name in finding.columns):
             if column is None or column.role not in ("candidate", "set aside"):
                 return True
-            if (
-                column.reading.distinct is not None
-                and column.reading.distinct + bool(column.reading.missing) < 2
-            ):
+            reading = column.reading
+            if reading.distinct is not None and reading.distinct + bool(reading.missing) < 2:
                 return True
         if len(finding.columns) > pair.signed.settings.get("max_columns", 2):
             return True
@@ -187,9 +187,8 @@ class Proxies:
 
     def _separation_of_a_model(self, finding: Finding) -> float | None:
         """A rule's AUC is half of one plus its separation."""
-        group = self.pair.signed_group(finding.protected, finding.group)
-        leaks = (leak for leak in self.pair.signed.leakage or () if group and is_about(leak, group))
-        return next((max(0.0, 2 * leak.auc - 1) for leak in leaks), None)
+        leak = self.pair.signed_leak(finding.protected, finding.group)
+        return max(0.0, 2 * leak.auc - 1) if leak else None
 
     def _ceilings(self, finding: Finding) -> tuple[float, ...] | None:
         group = self.pair.signed_group(finding.protected, finding.group)
@@ -265,16 +264,16 @@ def bare(finding: Finding) -> Finding:
     return finding.model_copy(update={"distributions": (), "effects": (), "same_rows_as": None})
 
 
-def _comparison(kind: str, rise: _Rise, tolerance: float, now: Finding, signed: Finding | None) -> Comparison:
-    return Comparison.model_validate(
-        {
-            "kind": kind,
-            "protected": now.protected,
-            "group": now.group,
-            "columns": now.columns,
-            "tolerance": round(tolerance, 9),
-            "finding": bare(now),
-            "signed": signed and bare(signed),
-            **vars(rise),
-        }
+def _comparison(
+    kind: _Kind, rise: _Rise, tolerance: float, now: Finding, signed: Finding | None
+) -> Comparison:
+    return Comparison(
+        kind=kind,
+        protected=now.protected,
+        group=now.group,
+        columns=now.columns,
+        tolerance=round(tolerance, 9),
+        finding=bare(now),
+        signed=signed and bare(signed),
+        **vars(rise),
     )

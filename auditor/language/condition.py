@@ -5,7 +5,7 @@ A ``Condition`` is plain data. All that it does is done by its kind, so that a n
 
 import operator
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Literal
 
@@ -31,6 +31,7 @@ from auditor.wording import series
 Op = Literal["=", "<", ">", "missing", "in"]
 _COLLECTIONS = (tuple, list, set, frozenset)
 _LISTED_IN_A_SENTENCE = 12
+_SIDES = {"<": "below", ">": "above"}
 
 
 @dataclass(frozen=True)
@@ -119,6 +120,11 @@ class Condition:
         """The condition in plain words."""
         return self.kind.phrase(self)
 
+    @property
+    def complement(self) -> str:
+        """What follows "is" in that phrase."""
+        return self.kind.complement(self)
+
     def __str__(self) -> str:
         return self.kind.text(self)
 
@@ -155,7 +161,11 @@ class ConditionKind(ABC):
     def text(self, condition: Condition) -> str: ...
 
     @abstractmethod
-    def phrase(self, condition: Condition) -> str: ...
+    def complement(self, condition: Condition) -> str:
+        """What the column is said to be, as in "above 30"."""
+
+    def phrase(self, condition: Condition) -> str:
+        return f"{condition.subject_phrase} is {self.complement(condition)}"
 
     @abstractmethod
     def goals(self, condition: Condition, variables: Variables) -> list[str]:
@@ -197,8 +207,8 @@ class Equals(ConditionKind):
     def text(self, condition: Condition) -> str:
         return f"{condition.subject} = {literal(condition.values[0])}"
 
-    def phrase(self, condition: Condition) -> str:
-        return f"{condition.subject_phrase} is {in_a_sentence(condition.values[0])}"
+    def complement(self, condition: Condition) -> str:
+        return in_a_sentence(condition.values[0])
 
     def goals(self, condition: Condition, variables: Variables) -> list[str]:
         column, value = condition.column, term(condition.values[0])
@@ -238,8 +248,8 @@ class Missing(ConditionKind):
     def text(self, condition: Condition) -> str:
         return f"{condition.subject} is missing"
 
-    def phrase(self, condition: Condition) -> str:
-        return f"{condition.subject_phrase} is missing"
+    def complement(self, condition: Condition) -> str:
+        return "missing"
 
     def goals(self, condition: Condition, variables: Variables) -> list[str]:
         if formula := condition.formula:
@@ -267,9 +277,8 @@ class Threshold(ConditionKind):
     def text(self, condition: Condition) -> str:
         return f"{condition.subject} {condition.op} {literal(condition.values[0])}"
 
-    def phrase(self, condition: Condition) -> str:
-        side = "below" if condition.op == "<" else "above"
-        return f"{condition.subject_phrase} is {side} {as_text(condition.values[0])}"
+    def complement(self, condition: Condition) -> str:
+        return f"{_SIDES[condition.op]} {as_text(condition.values[0])}"
 
     def goals(self, condition: Condition, variables: Variables) -> list[str]:
         looked_up, cut = _look_up(variables, condition), condition.values[0]
@@ -297,11 +306,11 @@ class OneOf(ConditionKind):
     def text(self, condition: Condition) -> str:
         return f"{condition.subject} in {{{', '.join(map(literal, condition.values))}}}"
 
-    def phrase(self, condition: Condition) -> str:
-        column, shown = condition.subject_phrase, [in_a_sentence(value) for value in condition.values]
+    def complement(self, condition: Condition) -> str:
+        shown = [in_a_sentence(value) for value in condition.values]
         if len(shown) > _LISTED_IN_A_SENTENCE:
-            return f"{column} is one of {len(shown):,} values ({', '.join(shown[:3])} and others)"
-        return f"{column} is {series(shown, 'or')}"
+            return f"one of {len(shown):,} values ({', '.join(shown[:3])} and others)"
+        return series(shown, "or")
 
     def goals(self, condition: Condition, variables: Variables) -> list[str]:
         looked_up = _look_up(variables, condition)
@@ -328,9 +337,13 @@ class TwoColumns(ConditionKind):
         left, right = map(_name_text, condition.columns)
         return f"{left} {condition.op} column {right}"
 
+    def complement(self, condition: Condition) -> str:
+        return f"{_SIDES[condition.op]} {_name_phrase(condition.columns[1])}"
+
     def phrase(self, condition: Condition) -> str:
-        verb = {"=": "equals", "<": "is below", ">": "is above"}[condition.op]
-        return f" {verb} ".join(map(_name_phrase, condition.columns))
+        if condition.op == "=":
+            return " equals ".join(map(_name_phrase, condition.columns))
+        return super().phrase(condition)
 
     def goals(self, condition: Condition, variables: Variables) -> list[str]:
         looked_up = _look_up(variables, condition)
@@ -367,6 +380,11 @@ KINDS: tuple[ConditionKind, ...] = (Equals(), Missing(), Threshold(), OneOf(), T
 """The plainest first."""
 _BY_FORM = {(op, kind.on_two_columns): kind for kind in KINDS for op in kind.ops}
 _ANSWER = TrueOrFalse()
+
+
+def in_order(conditions: Iterable[Condition]) -> tuple[Condition, ...]:
+    """Each once, by column, and an interval's lower end first."""
+    return tuple(sorted(set(conditions), key=lambda one: (one.column, one.op != ">", str(one))))
 
 
 def _name_text(name: str) -> str:

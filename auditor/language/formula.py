@@ -128,9 +128,7 @@ class Question(Formula):
     In a rule it stands alone, or after ``not``. Its ``phrase`` is a statement, such as "bio has the word x".
     """
 
-    @property
-    def kind(self) -> Kind:
-        return "text"
+    kind = "text"
 
     @property
     @abstractmethod

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from auditor.errors import InputError
-from auditor.language.condition import Condition
+from auditor.language.condition import Condition, in_order
 from auditor.language.formula import (
     Formula,
     sources_of,
@@ -52,8 +52,7 @@ class Rule:
     def __post_init__(self) -> None:
         if not self.conditions:
             raise InputError("A rule needs at least one condition.")
-        ordered = sorted(set(self.conditions), key=lambda c: (c.column, c.op != ">", str(c)))
-        object.__setattr__(self, "conditions", tuple(ordered))
+        object.__setattr__(self, "conditions", in_order(self.conditions))
 
     @classmethod
     def parse(cls, text: str) -> "Rule":
@@ -118,7 +117,7 @@ class Rule:
         phrases = [condition.phrase for condition in self.conditions]
         for at, (low, high) in enumerate(pairwise(self.conditions), 1):
             if (low.columns, low.op, high.op) == (high.columns, ">", "<"):
-                phrases[at] = phrases[at].removeprefix(f"{high.subject_phrase} is ")
+                phrases[at] = high.complement
         return " and ".join(phrases)
 
     @property
@@ -190,7 +189,9 @@ def spellings(rules: Iterable[Rule], table: Table) -> Spelling:
     found: Spelling = {}
     for column, keys in wanted.items():
         cells = next((each[column] for each in tables if keys and find(column, each.columns)), None)
-        for cell in cells.values if cells and cells.kind == "text" else ():
+        if cells is None or cells.kind != "text":
+            continue
+        for cell in cells.values:
             if (key := fold(cell)) in keys:
                 found.setdefault((column, key), set()).add(cell)
     return found

@@ -9,7 +9,7 @@ import pandas as pd
 
 from auditor.evidence.roles import Roles
 from auditor.language.group import Group
-from auditor.learn.splits import Fold, deal, folds_of, people_of, smaller_side
+from auditor.learn.splits import Fold, deal, folds_of, smaller_side
 from auditor.runtime import Run
 from auditor.stats import area_under_curve, auc_interval
 from auditor.table.column import Array, Mask
@@ -88,7 +88,7 @@ class Pool:
         self.table, self.roles, self.seed = table, roles, seed
         weights = roles.weights(table)
         self.weights = np.ones(table.rows) if weights is None else weights
-        self.people = people_of(table, roles)
+        self.people = roles.person_of_each(table)
         # Put in an order that follows from their cells, the same rows get the same draws however they came.
         order = np.argsort(table.row_hashes())
         self._order = order[self.weights[order] > 0]

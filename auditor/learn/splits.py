@@ -4,9 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from auditor.evidence.roles import Roles
 from auditor.table.column import Array, Mask
-from auditor.table.table import Table
 
 
 @dataclass(frozen=True, eq=False)
@@ -15,11 +13,6 @@ class Fold:
 
     training: Array
     test: Array
-
-
-def people_of(table: Table, roles: Roles) -> Array:
-    """Without --id, every row is a person."""
-    return np.arange(table.rows) if roles.people is None else roles.people.numbers(table)
 
 
 def _places(people: Array, random: np.random.Generator, truth: Mask | None = None) -> Array:

@@ -11,13 +11,12 @@ from auditor.errors import InputError
 from auditor.linked.schema import MOST_STEPS, Link
 from auditor.reading.cells import ALWAYS_MISSING, MARKERS
 from auditor.settings import Settings
-from auditor.table.column import Array, Column, Mask, comparable, fold
+from auditor.table.column import HOLDS, Array, Column, Mask, comparable, fold
 from auditor.table.links import MAIN, Path, Step, whole
 from auditor.table.table import RARE, Doubt, LinkInfo, Table, find
 from auditor.wording import counted, percent
 
 _FEW_MATCH = 0.5
-_HOLDS = {"text": "text", "number": "numbers", "date": "dates"}
 _NAME_OF_AN_ID = re.compile(r"(?i:(^|[\W_])id($|[\W_]))|[a-z](Id|ID)$")
 MOST_JOINED_ROWS = 50_000_000
 """Over all paths. A joined row takes up to 16 bytes, and several times that while it is counted."""
@@ -148,7 +147,7 @@ def _ranks(left: Column, right: Column, missing: Collection[str]) -> Array:
     if left.kind != right.kind and len(left.values) and len(right.values):
         text, other = (left, right) if left.kind == "text" else (right, left)
         raise InputError(
-            f"The key {text.name} holds {_HOLDS[text.kind]} and {other.name} holds {_HOLDS[other.kind]}, so "
+            f"The key {text.name} holds {HOLDS[text.kind]} and {other.name} holds {HOLDS[other.kind]}, so "
             f"they cannot match. If 007 is the same key as 7, pass --numeric {text.name}; "
             f"if not, pass --categorical {other.name}."
         )

@@ -15,9 +15,7 @@ from auditor.table.column import Array, Column, Kind
 from auditor.table.dataset import Dataset, compact_column
 from auditor.table.derived import with_derived
 from auditor.table.links import Path
-from auditor.table.table import RARE, ColumnInfo, Linked, Table, find
-
-NEVER_REPEATS = "its values never repeat"
+from auditor.table.table import NEVER_REPEATS, RARE, ColumnInfo, Linked, Table, find
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,28 +11,31 @@ import numpy as np
 
 from auditor.errors import InputError
 from auditor.linked.keys import Match, doubts_of_orphans, doubts_of_spelling, is_named_like_an_id, paths_along
-from auditor.linked.lookups import NEVER_REPEATS, lookups_among, with_lookups
+from auditor.linked.lookups import lookups_among, with_lookups
 from auditor.linked.schema import Link, Schema, Side, schema_of
 from auditor.reading.formats.database import connect, is_database
 from auditor.reading.read import read_table
 from auditor.reading.source import open_dataset
 from auditor.runtime import Run
 from auditor.settings import Settings
+from auditor.settings.reading import LAYOUT
 from auditor.table.dataset import Dataset, concatenate
 from auditor.table.links import MAIN, qualified, table_of, whole
-from auditor.table.table import RARE, ColumnInfo, Doubt, Linked, Notice, Table, TableInfo, find, resolve
+from auditor.table.table import (
+    NEVER_REPEATS,
+    RARE,
+    ColumnInfo,
+    Doubt,
+    Linked,
+    Notice,
+    Table,
+    TableInfo,
+    find,
+    resolve,
+)
 
 _BY_COLUMN = ("ignore", "categorical", "numeric")
-_OF_THE_MAIN_FILE = (
-    "header",
-    "columns",
-    "header_row",
-    "sheet",
-    "separator",
-    "quote",
-    "protected",
-    "chunk_rows",
-)
+_OF_THE_MAIN_FILE = (*LAYOUT, "protected", "chunk_rows")
 
 
 def open_linked(source: Any, settings: Settings, run: Run) -> Dataset:

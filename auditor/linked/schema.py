@@ -61,9 +61,8 @@ def schema_of(source: Any, related: Mapping[str, Any], settings: Settings) -> Sc
         raise InputError("--main-table needs a database: a SQLite file that is not compressed, or a URL.")
     main = database.table(settings.main_table) if database else None
     keys = database.foreign_keys if database else []
-    sources = {table: source for table in (database.tables if database else ()) if table != main} | dict(
-        related
-    )
+    sources = {table: source for table in database.tables if table != main} if database else {}
+    sources |= related
     left_out = {table for table in sources if whole(table) in settings.ignore}
 
     def side(table: str, columns: tuple[str, ...]) -> Side:
@@ -77,7 +76,8 @@ def schema_of(source: Any, related: Mapping[str, Any], settings: Settings) -> Sc
             link for link in links if link not in declared or _is_used(declared[link], database, related)
         ]
     distances = _distances(links, MOST_STEPS)
-    for name in sorted(related.keys() - distances.keys() - left_out):
+    if unreached := related.keys() - distances.keys() - left_out:
+        name = min(unreached)
         raise InputError(
             f"No --link leads to {name!r} within {MOST_STEPS} steps of the main table. "
             f"Add one, such as --link id={name}.id."

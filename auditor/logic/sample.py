@@ -63,8 +63,7 @@ def rows_to_draw_from(dataset: Dataset, settings: Settings, run: Run) -> Table:
 
 def draw(table: Table, roles: Roles, target: Target, settings: Settings, number: int) -> TaskSample:
     """The sample of run ``number``. Rows are drawn in proportion to their survey weight."""
-    labels, weights = target.labels(table), roles.weights(table)
-    weights = np.ones(table.rows) if weights is None else weights
+    labels, weights = target.labels(table), roles.weight_of_each(table)
     rows = np.flatnonzero((labels < len(target.groups)) & (weights > 0))
     labels, weights = labels[rows], weights[rows]
     size = CELLS // (len(roles.candidates) + 1) if settings.sample_rows is None else settings.sample_rows

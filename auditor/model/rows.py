@@ -13,7 +13,7 @@ from auditor.language.formula import with_formulas
 from auditor.language.formulas.aggregates import aggregates_among
 from auditor.learn.comparing import Cases
 from auditor.learn.sample import LEAST_OF_A_CLASS
-from auditor.learn.splits import Fold, deal, folds_of, people_of
+from auditor.learn.splits import Fold, deal, folds_of
 from auditor.outcomes.kinds import Amount, Decision
 from auditor.record.finding import Finding
 from auditor.search.summaries import as_cells, summaries
@@ -48,7 +48,7 @@ class Rows(Cases):
         label: Decision | Amount | None,
         seed: int,
     ) -> "Rows":
-        weights, people = roles.weights(table), people_of(table, roles)
+        weights, people = roles.weights(table), roles.person_of_each(table)
         truth = np.full(table.rows, 2)
         if label:
             truth = label.halves(table) if isinstance(label, Amount) else label.labels(table).astype(int)

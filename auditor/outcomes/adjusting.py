@@ -13,7 +13,7 @@ import pandas as pd
 from auditor.errors import InputError
 from auditor.evidence.block import Block
 from auditor.outcomes.kinds import Amount, Fields, Outcome
-from auditor.outcomes.means import HUGE, figure, ratio_figure
+from auditor.outcomes.means import HUGE, PARITY, figure, ratio_figure
 from auditor.record.outcomes import Figure
 from auditor.runtime import Run
 from auditor.stats import Estimate, effective_people, t_limit, t_test
@@ -46,9 +46,8 @@ class Drawn:
 
         def draw(block: Block) -> Drawn:
             table, roles = block.table, block.roles
-            rows, weights = table.first_row + np.arange(table.rows), roles.weights(table)
-            weights = np.ones(table.rows) if weights is None else weights
-            people = roles.people.numbers(table) if roles.people else rows
+            weights, people = roles.weight_of_each(table), roles.person_of_each(table)
+            rows = table.first_row + np.arange(table.rows)
             kept = (pd.util.hash_array(rows) / 2**64 <= share) & (weights > 0)
             cells = Table({name: table[name] for name in columns if name in table.columns}, table.rows)
             return cls(compact(cells.take(kept)), weights[kept], people[kept], min(1, share))
@@ -89,7 +88,7 @@ class Regression:
         members, others = self.groups == group, self.groups == reference
         figures: Fields = {"without_controls": round((self.lacking == group).sum() / self.share)}
         if group == reference:
-            return figures | {"adjusted_ratio": Figure(value=1, interval=(1, 1), error=0)}
+            return figures | {"adjusted_ratio": PARITY}
         apart = {name: self._apart(name, members, others) for name in self.controls}
         named = sorted((name for name in apart if apart[name].any()), key=lambda name: -apart[name].sum())
         count = np.any(list(apart.values()), axis=0).sum()

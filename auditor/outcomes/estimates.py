@@ -11,12 +11,12 @@ import numpy as np
 from auditor.evidence.roles import Chances
 from auditor.outcomes.adjusting import Drawn, Regression
 from auditor.outcomes.estimators import Correction, Unmixing, Weighting
-from auditor.outcomes.kinds import Amount, Fields, Outcome, Score
-from auditor.outcomes.means import figure, ratio_figure
+from auditor.outcomes.kinds import Amount, Fields, Outcome, Score, against
+from auditor.outcomes.means import PARITY, figure, ratio_figure
 from auditor.outcomes.missing import MANY
 from auditor.outcomes.references import LEAST_ROWS
 from auditor.outcomes.shares import Share
-from auditor.record.outcomes import FOUR_FIFTHS, AtCutoff, Figure, GroupOutcome, Rate
+from auditor.record.outcomes import AtCutoff, Figure, GroupOutcome, Rate
 from auditor.stats import Estimate, effective_people, t_test, z_limit
 from auditor.table.column import Array, Mask
 from auditor.table.table import RARE
@@ -186,12 +186,7 @@ class _Figures:
             figures |= {"true_positive_rate": true.rate(), "false_positive_rate": false.rate()}
         if reference is None or not (pair := self._shares(self.numbers, group, reference)):
             return figures
-        if ratio := pair[0].over(pair[1]):
-            figures |= {"impact_ratio": ratio, "below_four_fifths": round(ratio.value, 12) < FOUR_FIFTHS}
-        if group != reference:
-            shortfall = round(rows * max(0.0, pair[1].value - share.value), 1)
-            figures |= {"p_value": pair[0].p_value(pair[1]), "shortfall": shortfall}
-        return figures
+        return figures | against(*pair, rows)
 
     def _of_score(self, score: Score, group: int, reference: int | None) -> Fields:
         table = self.rows.table
@@ -275,7 +270,7 @@ class _OnChances(Regression):
     def figures(self, group: int, reference: int) -> Fields:
         figures: Fields = {"without_controls": round(self.without_controls[group])}
         if group == reference:
-            return figures | {"adjusted_ratio": Figure(value=1, interval=(1, 1), error=0)}
+            return figures | {"adjusted_ratio": PARITY}
         is_told = min(map(self._size, (group, reference))) >= 2 and self._can_tell(group, reference)
         return figures | self._gap(group, reference) if is_told else figures
 

@@ -1,6 +1,6 @@
 """Each group's outcomes against those of its reference: in the whole table, by segment, and adjusted."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -12,7 +12,7 @@ from auditor.evidence.roles import Chances, Roles, Target
 from auditor.outcomes.adjusting import Drawn, Regression, accounting_for, levels_of
 from auditor.outcomes.estimates import Estimates
 from auditor.outcomes.kinds import Fields, Outcome, Sums
-from auditor.outcomes.references import Reference, best_treated, large_enough, named_references, places
+from auditor.outcomes.references import Reference, best_treated, large_enough, places
 from auditor.outcomes.shares import Share
 from auditor.record.behind import ALPHA, advantage, is_clear, marked
 from auditor.record.outcomes import NOT_RECORDED, GroupOutcome, Outcomes, Segment
@@ -29,10 +29,9 @@ _MOST_ESTIMATED = 2_000_000
 
 
 def by_group(
-    outcomes: Sequence[Outcome], blocks: Parts[Block], roles: Roles, references: Sequence[str], run: Run
+    outcomes: Sequence[Outcome], blocks: Parts[Block], roles: Roles, named: Mapping[str, Reference], run: Run
 ) -> list[Outcomes]:
-    """``outcomes`` are the prediction and then the label. ``references`` are the entries of --reference."""
-    named = named_references(roles, references)
+    """``outcomes`` are the prediction and then the label. ``named`` are some targets' references."""
     label = outcomes[1] if len(outcomes) == 2 else None
     pairs = [
         _Pair(outcome, None if outcome is label else label, target, named.get(target.name))

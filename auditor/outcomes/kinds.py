@@ -71,11 +71,6 @@ class Outcome(ABC):
         """The fields of ``Outcomes`` that set the highest group against the lowest."""
         return {}
 
-    def _cells(self, table: Table) -> Array:
-        """Of a column of numbers, with NaN for the missing ones."""
-        column = table[self.column]
-        return column.spread(column.values.astype(float), np.nan)
-
 
 @dataclass(frozen=True)
 class Selection(Outcome):
@@ -108,13 +103,7 @@ class Selection(Outcome):
             "false_positive_rate": false.rate(),
         }
         base = reference and (share if reference is sums else self.standing(reference))
-        if base and (ratio := share.over(base)):
-            # Rounded, so that 40% against 50% is four-fifths exactly.
-            figures |= {"impact_ratio": ratio, "below_four_fifths": round(ratio.value, 12) < FOUR_FIFTHS}
-        if base and share and base is not share:
-            shortfall = round(figures["rows"] * max(0.0, base.value - share.value), 1)
-            figures |= {"p_value": share.p_value(base), "shortfall": shortfall}
-        return figures
+        return figures | against(share, base, figures["rows"]) if base else figures
 
     def gaps(self, groups: Sequence[Sums]) -> Fields:
         false, true = zip(*map(_error_rates, groups), strict=True)
@@ -123,6 +112,18 @@ class Selection(Outcome):
             "true_positive_gap": largest_gap(true),
             "false_positive_gap": largest_gap(false),
         }
+
+
+def against(share: Share, base: Share, rows: float) -> Fields:
+    """A group's share of yes beside the reference's. For the reference itself, the two are one object."""
+    figures: Fields = {}
+    if ratio := share.over(base):
+        # Rounded, so that 40% against 50% is four-fifths exactly.
+        figures |= {"impact_ratio": ratio, "below_four_fifths": round(ratio.value, 12) < FOUR_FIFTHS}
+    if share and base is not share:
+        shortfall = round(rows * max(0.0, base.value - share.value), 1)
+        figures |= {"p_value": share.p_value(base), "shortfall": shortfall}
+    return figures
 
 
 def _sizes(answers: Array) -> Fields:
@@ -194,7 +195,7 @@ class Score(Selection):
         return self.cutoff if abs(self.cutoff) < HUGE else 0.0
 
     def count(self, block: Block, groups: Array, size: int, label: Outcome | None) -> Sums:
-        table, scores = block.table, self._cells(block.table)
+        table, scores = block.table, block.table[self.column].numbers
         sums = super().count(block, groups, size, label)
         sums["scores"] = Mean.count(block, scores - self._origin, groups, size)
         if self.directed and self.other_cutoffs:
@@ -253,7 +254,7 @@ class Amount(Outcome):
     """The median, from which the others are measured."""
 
     def numbers(self, table: Table) -> Array:
-        amounts = self._cells(table)
+        amounts = table[self.column].numbers
         return np.where(np.abs(amounts) < HUGE, amounts, np.nan)
 
     def halves(self, table: Table) -> Array:
@@ -285,11 +286,8 @@ class Amount(Outcome):
         }
         if isinstance(label, Amount):
             truth = np.where(known, label.numbers(block.table), np.nan)
-            for name, numbers in (
-                ("label", truth),
-                ("error", amounts - truth),
-                ("miss", abs(amounts - truth)),
-            ):
+            errors = amounts - truth
+            for name, numbers in (("label", truth), ("error", errors), ("miss", abs(errors))):
                 sums[name] = Mean.count(block, numbers, groups, size)
         return sums
 

@@ -12,6 +12,8 @@ from auditor.table.column import Array
 
 HUGE = 1e100
 """A larger number counts as infinite, since its square would be."""
+PARITY = Figure(value=1, interval=(1, 1), error=0)
+"""The reference's ratio to itself."""
 
 
 def figure(value: float, error: float, degrees: float) -> Figure:
@@ -68,7 +70,7 @@ class Mean:
         if min(self.value, reference.value) <= 0:
             return None
         if self is reference:
-            return Figure(value=1, interval=(1, 1), error=0)
+            return PARITY
         error = math.hypot(self.error / self.value, reference.error / reference.value)
         return ratio_figure(self.value / reference.value, error, self._degrees(reference))
 

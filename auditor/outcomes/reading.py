@@ -22,6 +22,7 @@ from auditor.table.column import Array, Kind, Value, fold, to_value
 from auditor.table.dataset import Dataset
 from auditor.table.sketch import Sketch
 from auditor.table.table import Doubt, Notice, Table, split_entry
+from auditor.wording import first_few
 
 T = TypeVar("T")
 _MOST_CLASSES = 5
@@ -81,7 +82,7 @@ class OutcomeValues:
             held = (held_as(text if self.kind == "text" else plainly(text), self.kind) for text in texts)
             found = tuple(value for value in held if value is not None)
         if (absent := [text for text in texts if not self.has(text)]) and not (may_lack and found):
-            shown = ", ".join(map(repr, self.values[:6])) + (", ..." if len(self.values) > 6 else "")
+            shown = first_few(self.values, 6)
             raise InputError(
                 f"--positive {absent[0]!r} is not a value of {self.name!r}, which holds {shown}."
             )
@@ -116,7 +117,9 @@ class Reader:
         is_score = predicted is not None and self._holds_scores(predicted, labelled)
         numeric = [one.name for one, holds in ((predicted, is_score), (labelled, is_amount)) if one and holds]
         decided = [column for column in cells.values() if column.name not in numeric]
-        for entry in entries if cells else ():
+        if not cells:
+            return []
+        for entry in entries:
             if not split_entry(entry, list(cells))[0] and not any(column.has(entry) for column in decided):
                 _refuse(entry, decided, numeric)
         label: Outcome | None = None
@@ -171,13 +174,7 @@ class Reader:
     def _link(self, name: str, sides: Callable[[Table], Array]) -> tuple[int, float]:
         """1 if a column is clearly higher on side 1 than on side 0, and -1 if lower. Also side 1's share."""
 
-        def count(block: Block) -> Array:
-            column = block.table[name]
-            return Mean.count(
-                block, column.spread(column.values.astype(float), np.nan), sides(block.table), 3
-            )
-
-        sums = self._reduce(count)
+        sums = self._reduce(lambda block: Mean.count(block, block.table[name].numbers, sides(block.table), 3))
         low, high = (Mean.of(sums[:, side]) for side in (0, 1))
         if not (low and high):
             return 0, 0.5

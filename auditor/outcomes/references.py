@@ -13,6 +13,7 @@ from auditor.language.literal import as_number, as_text
 from auditor.outcomes.shares import Share
 from auditor.table.column import Array, fold, narrow
 from auditor.table.table import Table, split_entry
+from auditor.wording import first_few
 
 LEAST_ROWS = 30
 """With fewer, a group's rate says little: its interval can span a third of the scale."""
@@ -90,9 +91,6 @@ def _position(roles: Roles, entry: str) -> tuple[str, int]:
     exact = [at for at, label in enumerate(labels) if label in (wanted, as_number(wanted))]
     alike = [at for at, label in enumerate(labels) if fold(as_text(label)) == fold(wanted)]
     if not exact and not alike:
-        more = ", ..." if len(labels) > _GROUPS_NAMED else ""
-        shown = ", ".join(map(repr, labels[:_GROUPS_NAMED]))
-        raise InputError(
-            f"--reference {wanted!r} is not a group of {target.name!r}, which has {shown}{more}."
-        )
+        shown = first_few(labels, _GROUPS_NAMED)
+        raise InputError(f"--reference {wanted!r} is not a group of {target.name!r}, which has {shown}.")
     return target.name, (exact or alike)[0]

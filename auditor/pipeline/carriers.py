@@ -7,7 +7,6 @@ from threadpoolctl import threadpool_limits
 
 from auditor.language.formula import with_formulas
 from auditor.outcomes.kinds import Outcome
-from auditor.outcomes.references import named_references
 from auditor.pipeline.find import telling_formulas
 from auditor.pipeline.prepare import Prepared
 from auditor.record.finding import Findings
@@ -50,7 +49,7 @@ def with_carriers_in(
     table = with_formulas(rows, formulas).select([*roles.candidates, *(one.name for one in formulas)])
     gaps = Gaps(pool, table, findings, dataset, run)
     groups = {(group.protected, group.label): group for group in roles.groups}
-    named = named_references(roles, prepared.settings.reference)
+    named = prepared.references
 
     def split(one: Outcomes, row: GroupOutcome) -> GroupOutcome:
         if "raw" not in row.behind_in or one.reference is None:

@@ -20,7 +20,7 @@ from auditor.runtime import Run
 from auditor.settings import Settings
 from auditor.table.dataset import Dataset
 from auditor.table.table import Doubt, Notice, find
-from auditor.wording import series
+from auditor.wording import first_few, series
 
 _GROUPS_NAMED = 12
 
@@ -66,8 +66,7 @@ def judge_given(prepared: Prepared, rules: Sequence[Rule], must_exist: Sequence[
 
 def _groups_beside(rule: Rule, prepared: Prepared) -> str:
     groups = [g for g in prepared.roles.groups if len(g.parts) == 1 and g.columns[0] in rule.head.columns]
-    named = ", ".join(repr(group.label) for group in groups[:_GROUPS_NAMED])
-    return f"{named}, ..." if len(groups) > _GROUPS_NAMED else named
+    return first_few([group.label for group in groups], _GROUPS_NAMED)
 
 
 def _prepared_for(rules: Sequence[Rule], dataset: Dataset, settings: Settings, run: Run) -> Prepared:

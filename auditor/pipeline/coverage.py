@@ -60,7 +60,7 @@ def _telling_rare_values(prepared: Prepared) -> Iterator[tuple[str, str]]:
     ids = (roles.people.column, *roles.people.beside) if roles.people else ()
     needed = [*names, *ids, *roles.group_columns]
     table = prepared.dataset.sample(_SAMPLE_ROWS, prepared.settings.seed, prepared.run, needed)
-    people = np.arange(table.rows) if roles.people is None else roles.people.numbers(table)
+    people = roles.person_of_each(table)
     level = _BY_CHANCE / len(names) / len(roles.groups)
     for name in names:
         column = table[name]

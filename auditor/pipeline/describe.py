@@ -15,13 +15,7 @@ from auditor.evidence.validate import Judged
 from auditor.language.rule import Rule
 from auditor.pipeline.prepare import Prepared
 from auditor.pipeline.small_groups import sizes_of
-from auditor.record.audit import (
-    ColumnRecord,
-    GroupRecord,
-    Role,
-    Search,
-    Source,
-)
+from auditor.record.audit import ColumnRecord, GroupRecord, Role, Search, Source
 from auditor.record.finding import Finding, Findings, HeldOut
 from auditor.runtime import Run
 from auditor.search.distribution import distributions
@@ -44,10 +38,7 @@ def columns(prepared: Prepared, little_tested: Mapping[str, str]) -> tuple[Colum
         name: "ignored" if role == "ignore" else role
         for name, role in named_columns(info, prepared.settings).items()
     }
-    roles = {
-        **dict.fromkeys(prepared.roles.sources + prepared.roles.related, "candidate"),
-        **named,
-    }
+    roles = {**dict.fromkeys(prepared.roles.sources + prepared.roles.related, "candidate"), **named}
     cuts = {a.column: a.cuts for target in prepared.roles.targets for a in target.attributes}
     return tuple(
         ColumnRecord(

@@ -8,7 +8,7 @@ from typing import Any
 
 from auditor.errors import InputError, OutOfTimeError
 from auditor.evidence.assign import NoGroupsError
-from auditor.gate.baseline import Pair
+from auditor.gate.baseline import TRUTHS, Pair
 from auditor.gate.decision import Remeasured, Terms, gated
 from auditor.gate.inherit import MonitorSettings, signed_score
 from auditor.gate.movers import with_movers
@@ -30,8 +30,6 @@ from auditor.record.remedy import Leak
 from auditor.runtime import Problems, Run
 from auditor.table import table
 from auditor.table.table import Notice
-
-_TRUTHS = {"1": "true", "0": "false"}
 
 
 @dataclass(frozen=True)
@@ -171,7 +169,7 @@ def _bound(rule: Rule, prepared: Prepared, signed: AuditRecord) -> Rule:
     """A column of 1 and 0 may have become one of true and false, or the other way round."""
     spelling: Spelling = {}
     for name, kind in _retyped([*rule.plain_columns, *rule.head.columns], prepared, signed).items():
-        pairs = _TRUTHS.items() if kind == "text" else zip(_TRUTHS.values(), _TRUTHS, strict=True)
+        pairs = zip(TRUTHS.values(), TRUTHS, strict=True) if kind == "text" else TRUTHS.items()
         spelling |= {(name, old): {new} for old, new in pairs}
     return bind(rule.respelt(spelling) if spelling else rule, prepared.dataset.info)
 
@@ -213,7 +211,7 @@ def _held(scored: Prepared, pair: Pair) -> list[Outcomes]:
     score = Reader(scored.dataset, roles, settings, scored.run).score(now.column, None)
     if score.cutoff == now.score.cutoff:
         return []
-    return by_group([replace(score, other_cutoffs=())], scored.blocks, roles, settings.reference, scored.run)
+    return by_group([replace(score, other_cutoffs=())], scored.blocks, roles, scored.references, scored.run)
 
 
 def _leaks(prepared: Prepared, pair: Pair) -> list[Leak]:

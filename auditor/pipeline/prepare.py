@@ -24,6 +24,7 @@ from auditor.linked.opening import open_linked
 from auditor.logic import engines
 from auditor.logic.prolog import bridge
 from auditor.logic.prolog.background import with_background
+from auditor.outcomes.references import Reference, named_references
 from auditor.pipeline.small_groups import SmallGroups, too_small
 from auditor.record.audit import GroupRecord
 from auditor.runtime import Run
@@ -141,6 +142,11 @@ class Prepared:
     @property
     def criteria(self) -> Criteria:
         return Criteria.of(self.settings)
+
+    @cached_property
+    def references(self) -> dict[str, Reference]:
+        """Those that --reference names."""
+        return named_references(self.roles, self.settings.reference)
 
     @cached_property
     def blocks(self) -> Parts[Block]:

@@ -145,7 +145,7 @@ class Scoring:
             table = _with(table, _Decided.DECISIONS, (decisions == cut.higher).astype(float), finite)
             scored = self.prepared.on(table)
         both = by_group(
-            [cut, *filter(None, [self.label])], scored.blocks, scored.roles, settings.reference, run
+            [cut, *filter(None, [self.label])], scored.blocks, scored.roles, scored.references, run
         )
         kept = replace(
             audited,

@@ -3,7 +3,7 @@
 No rule for the others can then describe them, and no figure on the page depends on what their rows hold.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -15,7 +15,7 @@ from auditor.language.group import Group
 from auditor.language.literal import as_text
 from auditor.outcomes.groups import by_group
 from auditor.outcomes.kinds import Outcome
-from auditor.outcomes.references import parts_of
+from auditor.outcomes.references import Reference, parts_of
 from auditor.record.audit import GroupRecord
 from auditor.record.outcomes import Outcomes
 from auditor.runtime import Run
@@ -34,25 +34,31 @@ class SmallGroups:
     roles: Roles
 
     def among(
-        self, compared: Sequence[Outcomes], outcomes: Sequence[Outcome], run: Run
+        self,
+        compared: Sequence[Outcomes],
+        outcomes: Sequence[Outcome],
+        named: Mapping[str, Reference],
+        run: Run,
     ) -> tuple[Outcomes, ...]:
         """``compared`` with a row for each, measured on the whole table. Only the team sees these."""
         if not self.groups or not compared or not outcomes:
             return tuple(compared)
         run = replace(run, deadline=None)
         blocks = self.whole.parts.map(partial(Block, roles=self.roles))
-        known = {(group.protected, group.label) for group in self.roles.groups}
+        places = {(g.protected, g.label): at for one in self.roles.targets for at, g in enumerate(one.groups)}
         small = {(group.protected, group.group) for group in self.groups}
-        named = {
-            one.protected: " & ".join([f"{one.protected}={one.reference}", *one.narrowed_to])
-            for one in compared
-            if (one.protected, one.reference) in known
-        }
         plain = replace(self.roles, candidates=(), controls=(), by=None, chances=())
-        rows = {
-            (one.column, one.protected): [row for row in one.groups if (one.protected, row.group) in small]
-            for one in by_group(outcomes, blocks, plain, list(named.values()), run)
-        }
+        rows = {}
+        for outcome in outcomes:
+            references = {
+                one.protected: Reference(at, named[one.protected].also if one.protected in named else ())
+                for one in compared
+                if one.column == outcome.column and one.reference is not None
+                if (at := places.get((one.protected, one.reference))) is not None
+            }
+            # A prediction's error rates need the label, which follows it.
+            for one in by_group(outcomes[outcomes.index(outcome) :], blocks, plain, references, run):
+                rows[one.column, one.protected] = [r for r in one.groups if (one.protected, r.group) in small]
         return tuple(
             one.model_copy(update={"groups": (*one.groups, *rows.get((one.column, one.protected), ()))})
             for one in compared

@@ -91,7 +91,7 @@ class Stages:
         prepared, self.outcomes = self.prepared, outcomes
         with self.problems.during("Comparing outcomes"):
             blocks, roles, run = prepared.blocks, prepared.roles, prepared.run
-            self.compared += tuple(by_group(outcomes, blocks, roles, prepared.settings.reference, run))
+            self.compared += tuple(by_group(outcomes, blocks, roles, prepared.references, run))
             if by_finding:
                 findings = Findings(with_effects(self.found.findings, outcomes, blocks, roles, run))
                 self.found = replace(self.found, findings=findings)
@@ -181,7 +181,7 @@ class Stages:
             leakage=self.leaks,
             scorecards=self.scorecards,
             remedy=self.remedy,
-            outcomes=prepared.small.among(outcomes, self.outcomes, prepared.run),
+            outcomes=prepared.small.among(outcomes, self.outcomes, prepared.references, prepared.run),
             model=self.model,
         )
 

@@ -48,7 +48,7 @@ def as_cells(column: Column) -> Array:
         return column.spread(column.values == YES, False)
     if column.kind != "number":
         return column.spread(column.values, None)
-    return column.spread(column.values.astype(float), np.nan)
+    return column.numbers
 
 
 def _on_values(column: RelatedColumn, most: int) -> Iterator[Aggregate]:

@@ -12,6 +12,9 @@ from auditor.settings.search import ResourceSettings, RoleSettings
 
 _SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " "}
 
+LAYOUT = ("header", "columns", "header_row", "sheet", "separator", "quote")
+"""The settings that say where the cells stand in one file."""
+
 
 @dataclass(frozen=True, kw_only=True)
 class FormatSettings(Options):

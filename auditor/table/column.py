@@ -18,6 +18,8 @@ MOST_ORDERED = 1000
 Array = NDArray[Any]
 Mask = NDArray[np.bool_]
 Kind = Literal["text", "number", "date"]
+HOLDS = {"text": "text", "number": "numbers", "date": "dates"}
+"""What a column of each kind holds, for a message."""
 Value = str | int | float
 """A cell as rules and JSON hold it. Dates are ISO text, and whole numbers are ``int``."""
 
@@ -95,6 +97,11 @@ class Column:
     @property
     def missing(self) -> Mask:
         return np.asarray(self.codes == len(self.values))
+
+    @property
+    def numbers(self) -> Array:
+        """Each row's cell as a float, which is NaN where it is missing."""
+        return self.spread(self.values.astype(float), np.nan)
 
     @property
     def as_written(self) -> "Column":

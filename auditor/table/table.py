@@ -17,6 +17,8 @@ from auditor.wording import series
 
 RARE = 10
 """A text value of fewer rows than this joins no value set, and nothing about fewer people is on the page."""
+NEVER_REPEATS = "its values never repeat"
+"""A reason to set a column aside, which links to its table may take back."""
 _PATHS_NAMED = 8
 
 

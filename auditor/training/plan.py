@@ -11,7 +11,7 @@ from auditor.evidence.roles import Roles, Target
 from auditor.language.formula import with_formulas
 from auditor.language.rule import Rule
 from auditor.learn.comparing import Cases
-from auditor.learn.splits import hold_back, people_of
+from auditor.learn.splits import hold_back
 from auditor.outcomes.kinds import Outcome
 from auditor.outcomes.reading import OutcomeValues
 from auditor.record.finding import Finding, Findings
@@ -132,7 +132,7 @@ def make_plan(
     notes = _notes(table, info, roles, int((y == 2).sum()))
     text = None if settings.text is None else table[settings.text].name
     _check_columns(table, roles, text, settings.split_by)
-    people = people_of(table, roles)
+    people = roles.person_of_each(table)
     training, test = _split(np.flatnonzero(y < 2), people, roles, audit.seed, settings)
 
     chosen = proxy.choose(compact(table.take(training)), roles, settings, discover, count)

@@ -82,4 +82,4 @@ def _scores(table: Table, name: str) -> Array:
         return column.spread((column.values == "True").astype(float), np.nan)
     if column.kind != "number" or column.values[0] < 0 or column.values[-1] > 1:
         raise InputError(f"{column.name!r} must hold scores from 0 to 1.")
-    return column.spread(column.values.astype(float), np.nan)
+    return column.numbers

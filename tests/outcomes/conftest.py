@@ -35,7 +35,7 @@ def compare(table, protected="sex", **options):
     ) as prepared:
         roles, settings, run = prepared.roles, prepared.settings, prepared.run
         outcomes, _ = read_outcomes(prepared.dataset, roles, settings, run)
-        return by_group(outcomes, prepared.blocks, roles, settings.reference, run)
+        return by_group(outcomes, prepared.blocks, roles, prepared.references, run)
 
 
 @pytest.fixture(name="payroll")

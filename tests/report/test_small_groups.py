@@ -229,3 +229,14 @@ def test_the_first_sentence_says_when_small_groups_take_many_rows_with_them():
 def test_a_large_group_that_is_left_alone_is_not_called_too_small():
     audit = auditor.audit(staff().replace("Black", "White"), "race", leakage=False, jobs=1)
     assert [doubt.text for doubt in audit.doubts] == ["a group of race is too small to show or to check"]
+
+
+def test_a_small_group_is_compared_with_the_reference_of_each_outcome():
+    row = np.arange(405)
+    race = np.where(row < 200, "A", np.where(row < 400, "B", "C"))
+    rates = {"hired": np.where(race == "A", 8, 4), "picked": np.where(race == "B", 8, 4)}
+    table = pd.DataFrame({name: np.where(row % 10 < rate, "yes", "no") for name, rate in rates.items()})
+    table = table.assign(race=race, desk=row % 7)
+    audit = auditor.audit(table, "race", label="hired", prediction="picked", positive="yes", leakage=False)
+    assert [one.reference for one in audit.outcomes] == ["B", "A"]
+    assert [one.groups[-1].impact_ratio.value for one in audit.outcomes] == pytest.approx([1, 1])

@@ -13,7 +13,7 @@ from typing import Literal, Self, get_args
 import numpy as np
 
 from auditor.errors import InputError
-from auditor.language.condition import Condition
+from auditor.language.condition import Condition, in_order
 from auditor.language.formula import Formula, Question, formulas_among
 from auditor.language.literal import quote
 from auditor.language.prolog import Variables, cell, listed, negation, term
@@ -40,8 +40,7 @@ class Aggregate(Formula):
     where: tuple[Condition, ...] = ()
 
     def __post_init__(self) -> None:
-        ordered = sorted(set(self.where), key=lambda c: (c.column, c.op != ">", str(c)))
-        object.__setattr__(self, "where", tuple(ordered))
+        object.__setattr__(self, "where", in_order(self.where))
 
     @abstractmethod
     def by_owner(self, linked: Linked) -> Array:
@@ -127,8 +126,8 @@ class Aggregate(Formula):
     def _linked_phrase(self) -> str:
         return f"linked {self.path.rpartition('/')[2]}"
 
-    def _where_phrase(self, condition: Condition) -> str:
-        return condition.phrase.removeprefix(qualified(self.tables[-1], ""))
+    def _short_name(self, condition: Condition) -> str:
+        return condition.column.removeprefix(qualified(self.tables[-1], ""))
 
     def _walk(self, variables: Variables, where: Iterable[Condition]) -> tuple[list[str], dict[str, str]]:
         """The goals that follow the path and test its rows, and the variable of each table's row."""
@@ -163,7 +162,7 @@ class HasRow(Aggregate, Question):
 
     @property
     def _row_phrase(self) -> str:
-        whose = " and".join(f" whose {self._where_phrase(condition)}" for condition in self.where)
+        whose = " and".join(f" whose {self._short_name(one)} is {one.complement}" for one in self.where)
         return f"{self._linked_phrase} row{whose}"
 
     def by_owner(self, linked: Linked) -> Array:
@@ -184,6 +183,7 @@ class Total(Aggregate):
     column: str | None = None
 
     libraries = ("totals.pl",)
+    kind = "number"
 
     @classmethod
     def read(cls, tokens: Tokens) -> Self | None:
@@ -224,14 +224,9 @@ class Total(Aggregate):
 
         def trait(condition: Condition) -> str:
             link = " = " if condition.op in ("=", "in") else " "
-            name = condition.column.removeprefix(qualified(self.tables[-1], ""))
-            return name + link + self._where_phrase(condition).removeprefix(f"{name} is ")
+            return self._short_name(condition) + link + condition.complement
 
         return " and ".join(map(trait, self.where))
-
-    @property
-    def kind(self) -> Kind:
-        return "number"
 
     @property
     def reads(self) -> tuple[str, ...]:

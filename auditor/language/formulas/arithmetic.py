@@ -26,6 +26,7 @@ class Arithmetic(Formula):
     right: str
 
     libraries = ("inside_cells.pl",)
+    kind = "number"
     searched = ("arithmetic",)
 
     @classmethod
@@ -42,10 +43,6 @@ class Arithmetic(Formula):
         return f"{self.left} {SIGNS[self.sign][0]} {self.right}"
 
     @property
-    def kind(self) -> Kind:
-        return "number"
-
-    @property
     def sources(self) -> tuple[str, ...]:
         return (self.left, self.right)
 
@@ -60,7 +57,7 @@ class Arithmetic(Formula):
         for column in columns:
             if len(column.values):
                 require_kind(self, column.name, column.kind, ["number"])
-        cells = self.of(*map(numbers, columns))
+        cells = self.of(*(column.numbers for column in columns))
         return Column.of(self.name, "number", cells, np.isnan(cells))
 
     def of(self, left: Array, right: Array) -> Array:
@@ -76,8 +73,3 @@ class Arithmetic(Formula):
             *looked_up,
             f"cell_arithmetic({left}, {term(self.sign)}, {right}, {variables.new(self.name)})",
         ]
-
-
-def numbers(column: Column) -> Array:
-    """Each row's cell as a float, which is NaN where it is missing."""
-    return column.spread(column.values.astype(float), np.nan)

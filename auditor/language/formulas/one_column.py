@@ -15,7 +15,7 @@ from auditor.language.prolog import Variables
 from auditor.language.tokens import Tokens
 from auditor.reading.cells import Arrow, any_match, flags, matches
 from auditor.reading.column_types.spelling import is_ascii, rank
-from auditor.table.column import Array, Column, Kind, narrow, to_value
+from auditor.table.column import HOLDS, Array, Column, Kind, narrow, to_value
 from auditor.table.dataset import compact_column
 from auditor.table.table import Table, resolve
 
@@ -24,7 +24,6 @@ PARTS = ("weekday", "month", "hour")
 _WEEKDAYS = np.array(["Thursday", "Friday", "Saturday", "Sunday", "Monday", "Tuesday", "Wednesday"], object)
 _AROUND = " $€£¥₹%"
 _UNIT = " [A-Za-z]+"
-_HOLDS = {"text": "text", "number": "numbers", "date": "dates"}
 
 
 @dataclass(frozen=True)
@@ -67,8 +66,8 @@ class OnOneColumn(Formula):
 
 def require_kind(formula: Formula, column: str, kind: Kind, takes: Sequence[Kind]) -> None:
     if kind not in takes:
-        wanted = " or ".join(_HOLDS[taken] for taken in takes)
-        raise InputError(f"{formula.name} needs {wanted}, and {column!r} holds {_HOLDS[kind]}.")
+        wanted = " or ".join(HOLDS[taken] for taken in takes)
+        raise InputError(f"{formula.name} needs {wanted}, and {column!r} holds {HOLDS[kind]}.")
 
 
 def texts(cells: Sequence[str]) -> Array:
@@ -139,6 +138,7 @@ class NumberIn(OnOneColumn):
 
     takes = ("text", "number")
     searched = ("numbers",)
+    kind = "number"
 
     @classmethod
     def read(cls, tokens: Tokens) -> Self | None:
@@ -153,10 +153,6 @@ class NumberIn(OnOneColumn):
     @property
     def phrase(self) -> str:
         return f"the number in {self.column}"
-
-    @property
-    def kind(self) -> Kind:
-        return "number"
 
     def derive(self, part: Table) -> Column:
         source = self.source(part)
@@ -191,6 +187,7 @@ class Written(OnOneColumn):
     """It is defined for the missing cells, and not for the others."""
 
     libraries = ()
+    kind = "text"
     searched = ("written forms",)
 
     @classmethod
@@ -204,10 +201,6 @@ class Written(OnOneColumn):
     @property
     def phrase(self) -> str:
         return " ".join(["the", *self.words, self.column])
-
-    @property
-    def kind(self) -> Kind:
-        return "text"
 
     def derive(self, part: Table) -> Column:
         source = self.source(part)

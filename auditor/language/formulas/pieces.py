@@ -15,7 +15,7 @@ from auditor.language.literal import quote
 from auditor.language.prolog import Variables
 from auditor.language.tokens import Tokens
 from auditor.reading.cells import Arrow
-from auditor.table.column import Column, Kind
+from auditor.table.column import Column
 from auditor.table.table import Table
 
 ENDS = ("first", "last")
@@ -25,10 +25,7 @@ class Piece(OnOneColumn):
     takes = ("text", "number")
     """Codes without a letter or a leading zero are read as numbers."""
     searched = ("starts", "ends")
-
-    @property
-    def kind(self) -> Kind:
-        return "text"
+    kind = "text"
 
     @property
     @abstractmethod

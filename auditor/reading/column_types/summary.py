@@ -15,7 +15,7 @@ from auditor.reading.column_types.profile import EXAMPLES
 from auditor.reading.column_types.spelling import loose_key, merges, tidy, total
 from auditor.reading.messages import quoted
 from auditor.table.column import Array, Column, fold
-from auditor.table.table import RARE, ColumnInfo, Notice
+from auditor.table.table import NEVER_REPEATS, RARE, ColumnInfo, Notice
 from auditor.wording import counted
 
 _CATEGORIES = 1000
@@ -112,7 +112,7 @@ def describe(
         reason = f"it has more than {MAX_TEXT_VALUES:,} different values"
     # With many gaps such a column can still give a group away: maiden_name is missing.
     elif conversion.kind == "text" and distinct == rows - found.missing > 1 and found.missing < RARE:
-        reason = "its values never repeat"
+        reason = NEVER_REPEATS
     return conversion, ColumnInfo(
         conversion.name,
         conversion.kind,

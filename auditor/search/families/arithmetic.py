@@ -15,7 +15,7 @@ from auditor.evidence.rivals import RAISE
 from auditor.evidence.space import ARITHMETIC_SHARE
 from auditor.evidence.validate import Proposal, judge
 from auditor.language.condition import Condition, Op
-from auditor.language.formulas.arithmetic import SIGNS, Arithmetic, numbers
+from auditor.language.formulas.arithmetic import SIGNS, Arithmetic
 from auditor.language.rule import Rule
 from auditor.search.families.base import ActiveSearch, SearchedFamily
 from auditor.table.column import Array, Mask, to_value
@@ -124,7 +124,7 @@ def _choosing_rows(chances: Array, columns: Sequence[str], seed: int, block: Blo
     rows = np.flatnonzero(drawn & ~held_out_rows(block, seed))
     weights = block.measures[WEIGHT]
     inside = [labels[rows, None] == np.arange(size) for labels, size in zip(block.labels, sizes, strict=True)]
-    cells = np.stack([numbers(table[name].take(rows)) for name in columns], axis=1)
+    cells = np.stack([table[name].take(rows).numbers for name in columns], axis=1)
     return [cells, np.ones(len(rows)) if weights is None else weights[rows], lot[rows], np.hstack(inside)]
 
 
