@@ -70,7 +70,7 @@ class ColumnEncoding(Pickled, Record):
     def raw(self, column: Column) -> Array:
         """Before centring and scaling; a missing number is NaN."""
         if self.kind != "text":
-            numbers = numbers_of(column)
+            numbers = column.numbers
             return np.column_stack([numbers, column.missing] if "missing" in self.extras else [numbers])
         exact = {value: at for at, value in enumerate(self.categories)}
         loose = {fold(value): at for value, at in exact.items()}
@@ -160,7 +160,7 @@ def _fit_categories(column: Column) -> ColumnEncoding:
 
 
 def _fit_numbers(column: Column) -> ColumnEncoding:
-    numbers = numbers_of(column)
+    numbers = column.numbers
     mean, scale = _mean_and_scale(numbers[np.isfinite(numbers)])
     missing = float(column.missing.mean())
     return ColumnEncoding(
@@ -180,9 +180,3 @@ def _mean_and_scale(numbers: Array) -> tuple[float, float]:
         return float(numbers[0]), 1.0
     peak = np.abs(numbers).max()  # squares of the numbers themselves could overflow
     return float((numbers / peak).mean() * peak), float((numbers / peak).std() * peak)
-
-
-def numbers_of(column: Column) -> Array:
-    """Each row's number or date as a float, and NaN if it is missing."""
-    values = column.values.astype(np.int64) if column.kind == "date" else column.values
-    return column.spread(values.astype(float), np.nan)

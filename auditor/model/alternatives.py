@@ -1,6 +1,6 @@
 """The search for a model that is as good and less uneven."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from importlib.util import find_spec
@@ -18,7 +18,7 @@ from auditor.model.refit import Refitter
 from auditor.model.replica import SAMPLE_ROWS, Replica
 from auditor.outcomes.kinds import Amount
 from auditor.record.finding import Finding
-from auditor.record.model import Alternative, AlternativeSearch, ModelColumn, Objection
+from auditor.record.model import Alternative, AlternativeSearch, ModelColumn, Objection, Performance
 from auditor.runtime import Run
 from auditor.settings.model import ModelAuditSettings
 from auditor.stats import approval_cutoff
@@ -86,38 +86,32 @@ class AlternativeFinder:
     def result(
         self, columns: Sequence[ModelColumn], findings: Sequence[Finding], challengers: Mapping[str, Replica]
     ) -> AlternativeSearch | None:
-        can_refit = self.settings.alternatives and not self.replica.obstacle
-        if self.settings.alternatives and self.replica.obstacle:
-            self.notes.append(f"No alternative was sought. {self.replica.obstacle}")
-        elif can_refit and not self.behind:
-            how = "has a clearly worse mean" if self.amount else "is approved clearly less often"
-            self.notes.append(f"No alternative was sought: no group {how} than its reference.")
-        can_refit = can_refit and bool(self.behind)
+        can_refit = self._can_refit()
         self.behind = self.behind or self._lowest()
         if not (self.behind and (can_refit or challengers)):
             return None
-        focus, given = self.behind[0], self.replica.standard
+        focus = self.behind[0]
         columns = [c for c in columns if (c.protected, c.group) == (focus.target.name, focus.names["group"])]
         entries = [entry for name, one in challengers.items() if (entry := self._challenger(name, one))]
+        watch = None
         if can_refit:
             entries += self._refits(columns, [finding for finding in findings if finding.head in focus.heads])
-        baseline = self.replica.unchanged if can_refit else given
+            watch = _ProxyWatch(self.sample, focus, columns, findings, self.run)
         in_full = [entry.last for entry in entries if not (entry.barred or entry.screened)]
         screened = [entry.last for entry in entries if entry.screened]
         conclusion, best, detectable = conclude(in_full, screened, len(entries))
+        chosen = next((at for at, entry in enumerate(entries) if entry.last is best), None)
+        models = {name: one.model for name, one in challengers.items()}
+        self.candidates = Candidates(self.whole, [entry.recipe for entry in entries], models)
         read = [column.column for column in columns]
-        favouring = (
-            _Favouring(self.sample, focus, self._proxies(columns, findings), self.run) if can_refit else None
-        )
 
         def described(entry: _Entry) -> Alternative:
             recipe, trial = entry.recipe, entry.last
-            merged = [
-                f for name in recipe.columns if recipe.merges for f in revealing(findings, focus, name, read)
-            ]
+            merged = recipe.columns if recipe.merges else ()
+            rules = [finding for name in merged for finding in revealing(findings, focus, name, read)]
             objection = entry.barred or trial.objection(len(entries))
-            is_refit = recipe.family not in ("baseline", "challenger")
-            is_watched = favouring and is_refit and not (objection or entry.screened)
+            is_refit = recipe.family != "challenger"
+            is_watched = is_refit and not (objection or entry.screened)
             if not objection and trial is not best:
                 lesser: Objection = "less even" if trial.has_room else "near the limit"
                 objection = "not shortlisted" if entry.screened else lesser
@@ -125,64 +119,72 @@ class AlternativeFinder:
                 name=_name(recipe, entries),
                 family=recipe.family,
                 columns=recipe.columns,
-                findings=positions(merged, findings),
+                findings=positions(rules, findings),
                 merged=" ".join(map(str, recipe.merges)),
-                objection=None if recipe.family == "baseline" else objection,
+                objection=objection,
                 reads_protected_to_train=recipe.reads_protected,
-                favouring=favouring.columns(recipe) if favouring and is_watched else (),
+                favouring=watch.favouring(recipe) if watch and is_watched else (),
                 validation=entry.first.performance,
                 test=trial.performance,
                 screened=entry.screened,
-                cutoff=approval_cutoff(trial.model.scores, trial.model.cases.weights, self.rate)
-                if is_refit and not self.amount
-                else None,
+                cutoff=self._cutoff(trial.model) if is_refit else None,
             )
 
         alternatives = tuple(self.run.map(described, entries))
-        chosen = next((at for at, entry in enumerate(entries) if entry.last is best), None)
-        models = {name: one.model for name, one in challengers.items()}
-        self.candidates = Candidates(self.whole, [entry.recipe for entry in entries], models)
-        unchanged, given_scores = self._trial(baseline, baseline, given), self.replica.given
-        name = (
-            UNCHANGED.name
-            if baseline is not given_scores
-            else "reference model"
-            if self.replica.is_ours
-            else "your model"
-        )
+        baseline, as_given = self._baseline(self.replica.unchanged if can_refit else self.replica.standard)
+        is_recommended = conclusion == "recommended"
         return AlternativeSearch(
             **focus.names,
             amount=self.amount.positive if self.amount else None,
             approval_rate=self.rate,
             max_loss=self.settings.max_loss,
-            training_rows=len(self.whole.rows) - len(self.whole.first) if can_refit else 0,
+            training_rows=len(self.whole.rows.folds[0].training) if can_refit else 0,
             validation_rows=len(self.sample.first),
             test_rows=len(self.whole.rows),
             cross_validated=True,
-            baseline=described(_Entry(replace(UNCHANGED, name=name), unchanged, unchanged)),
-            as_given=None
-            if baseline is given_scores
-            else self._trial(given_scores, baseline, given).performance,
+            baseline=baseline,
+            as_given=as_given,
             alternatives=alternatives,
             chosen=chosen,
             conclusion=conclusion,
             detectable_gain=detectable,
             changes=tuple(best.changes) if best else (),
             approvals=tuple(approvals(best.model, best.given)) if best and not self.amount else (),
-            cutoff=alternatives[chosen].cutoff
-            if chosen is not None and conclusion == "recommended"
-            else None,
+            cutoff=alternatives[chosen].cutoff if is_recommended and chosen is not None else None,
         )
+
+    def _can_refit(self) -> bool:
+        if not self.settings.alternatives:
+            return False
+        if self.replica.obstacle:
+            self.notes.append(f"No alternative was sought. {self.replica.obstacle}")
+        elif not self.behind:
+            how = "has a clearly worse mean" if self.amount else "is approved clearly less often"
+            self.notes.append(f"No alternative was sought: no group {how} than its reference.")
+        return bool(self.behind) and not self.replica.obstacle
+
+    def _baseline(self, baseline: Predictions) -> tuple[Alternative, Performance | None]:
+        """What losses are measured from and, if that is a refit, the model as it was given."""
+        replica = self.replica
+        name, as_given = "reference model" if replica.is_ours else "your model", None
+        if baseline is not replica.given:
+            name = UNCHANGED.name
+            as_given = self._trial(replica.given, baseline, replica.standard).performance
+        figures = self._trial(baseline, baseline, replica.standard).performance
+        described = Alternative(
+            name=name, family="baseline", reads_protected_to_train=False, validation=figures, test=figures
+        )
+        return described, as_given
+
+    def _cutoff(self, model: Predictions) -> float | None:
+        return None if self.amount else approval_cutoff(model.scores, model.cases.weights, self.rate)
 
     @cached_property
     def sample(self) -> Refitter:
         """That of the first round."""
-        whole = self.whole
-        return (
-            whole
-            if len(whole.rows) <= SAMPLE_ROWS
-            else Refitter(whole.adapter, whole.rows, whole.seed, SAMPLE_ROWS)
-        )
+        if len(self.whole.rows) <= SAMPLE_ROWS:
+            return self.whole
+        return Refitter(self.whole.adapter, self.whole.rows, self.whole.seed, SAMPLE_ROWS)
 
     def _lowest(self) -> list[Contrast]:
         """Challengers are compared even if no group is clearly behind."""
@@ -207,12 +209,9 @@ class AlternativeFinder:
             self.failures[name] = error
             return None
         barred: Objection | None = "reads protected" if challenger.subject.protected_inputs else None
-        return _Entry(
-            RefitPlan("challenger", name),
-            trial,
-            trial,
-            barred="has seen the rows" if challenger.has_seen else barred,
-        )
+        if challenger.has_seen:
+            barred = "has seen the rows"
+        return _Entry(RefitPlan("challenger", name), trial, trial, barred=barred)
 
     def _refits(self, columns: Sequence[ModelColumn], findings: Sequence[Finding]) -> list[_Entry]:
         subject, roles = self.replica.subject, self.whole.rows.roles
@@ -260,24 +259,19 @@ class AlternativeFinder:
             if (best := best_of(list(hopeful))) is None:
                 break
             recipe, at = hopeful[best].recipe, entries.index(hopeful[best])
-            measure = partial(self._entered, in_full=True)
-            final = (
-                self._ladder(recipe, measure) if recipe.strength else list(filter(None, [measure(recipe)]))
-            )
+            final = self._ladder(recipe, in_full=True)
             entries[at : at + 1] = final
             if any(entry.last.objection(len(entries)) is None for entry in final):
                 break
         return entries
 
-    def _ladder(
-        self, recipe: RefitPlan, measure: Callable[[RefitPlan], _Entry | None] | None = None
-    ) -> list[_Entry]:
-        """Seeks the greatest strength that holds. With ``measure``, the first that does.
+    def _ladder(self, recipe: RefitPlan, in_full: bool = False) -> list[_Entry]:
+        """Seeks the greatest strength that holds, if the recipe has one. ``in_full``, the first that does.
 
         The gain rises about as the strength does, and the loss as its square.
         """
         entries, low, high = list[_Entry](), 0.0, np.inf
-        while len(entries) < _STEPS and (entry := (measure or self._entered)(recipe)):
+        while len(entries) < _STEPS and (entry := self._entered(recipe, in_full)):
             entries.append(entry)
             trial, strength = entry.last, recipe.strength
             before, after = (ratio.value for ratio in trial.ratios)
@@ -286,7 +280,7 @@ class AlternativeFinder:
                 0.95 * (1 - before) / max(after - before, 1e-9),
             )
             holds = trial.has_room and after <= 1
-            if holds and (measure or room < 1.1 or strength >= _STRONGEST):
+            if not strength or (holds and (in_full or room < 1.1 or strength >= _STRONGEST)):
                 break
             low, high = (strength, high) if holds else (low, strength)
             strength = min(_STRONGEST, strength * float(np.clip(room, 0.25, 4)))
@@ -316,17 +310,6 @@ class AlternativeFinder:
         given = baseline if replica.memorised else replica.scoring(refitter.first, self.rate)
         return self._trial(model, baseline, given)
 
-    def _proxies(
-        self, columns: Sequence[ModelColumn], findings: Sequence[Finding]
-    ) -> dict[str, list[Finding]]:
-        return {
-            column.column: [
-                findings[at] for at in column.findings if findings[at].head == self.behind[0].heads[0]
-            ]
-            for column in columns
-            if column.findings or column.verdict == "stands-in"
-        }
-
 
 def _name(recipe: RefitPlan, entries: Sequence[_Entry]) -> str:
     """Those of one kind that differ in strength are told apart by their rank."""
@@ -337,17 +320,15 @@ def _name(recipe: RefitPlan, entries: Sequence[_Entry]) -> str:
     return f"{recipe.name}, {degrees[strengths.index(recipe.strength)]}"
 
 
-class _Favouring:
-    """Notices an alternative that gains by turning a proxy in the group's favour.
-
-    ``proxies`` gives each column that reveals the group, with the findings for that group on it.
-    """
+class _ProxyWatch:
+    """Notices an alternative that gains by turning one of a gap's proxies in the group's favour."""
 
     def __init__(
         self,
         refitter: Refitter,
         contrast: Contrast,
-        proxies: dict[str, list[Finding]],
+        columns: Sequence[ModelColumn],
+        findings: Sequence[Finding],
         run: Run,
     ) -> None:
         rows = refitter.first
@@ -355,16 +336,18 @@ class _Favouring:
         inputs = refitter.adapter.inputs
         most = int(np.clip(_SCORED_ROWS // len(inputs), _LEAST_PAIRS, _MOST_PAIRS))
         self.pairs = Pairs.of(contrast.difference(rows), len(inputs), most, refitter.seed)
-        # A column may count against most members and for those whom a rule gives away, so both are watched.
-        self.watched = [
-            (name, self.pairs.weights * members[self.pairs.members])
-            for name, findings in proxies.items()
-            for members in (np.ones(len(rows)), *(finding.rule.fires(rows.table) for finding in findings))
-        ]
-        self.before = self._steps(UNCHANGED) if proxies else np.zeros((len(self.pairs.weights), len(inputs)))
+        self.watched: list[tuple[str, Array]] = []
+        for column in columns:
+            if not column.findings and column.verdict != "stands-in":
+                continue
+            # It may count against most members and for those whom a rule gives away, so both are watched.
+            rules = [findings[at].rule for at in column.findings if findings[at].head == contrast.heads[0]]
+            for members in (np.ones(len(rows)), *(rule.fires(rows.table) for rule in rules)):
+                self.watched.append((column.column, self.pairs.weights * members[self.pairs.members]))
+        self.before = self._steps(UNCHANGED) if self.watched else np.empty(0)
 
-    def columns(self, recipe: RefitPlan) -> tuple[str, ...]:
-        """Those that raise members above the reference, by clearly more than they did in the baseline."""
+    def favouring(self, recipe: RefitPlan) -> tuple[str, ...]:
+        """The columns that raise members above the reference, by clearly more than in the baseline."""
         if not self.watched:
             return ()
         after, inputs = self._steps(recipe), self.refitter.adapter.inputs

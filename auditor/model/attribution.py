@@ -171,10 +171,8 @@ def explain(
         if contrast.target in rows.chances:
             difference = contrast.difference(rows, Weighting)
             paired = Pairs.of(difference, len(adapter.inputs), most, seed)
-            by_weights, weighted = (
-                float(difference @ scores),
-                paired.weights @ steps(adapter, frame, paired, run),
-            )
+            by_weights = float(difference @ scores)
+            weighted = paired.weights @ steps(adapter, frame, paired, run)
         gaps.append(
             Gap(**contrast.names, gap=gap, explained=explained, sampled=sampled, by_weights=by_weights)
         )

@@ -184,7 +184,8 @@ class Refitter:
     """
 
     def __init__(self, adapter: Adapter, rows: Rows, seed: int, most: int | None = None) -> None:
-        self.adapter, self.seed = adapter, seed
+        assert rows.label is not None
+        self.adapter, self.label, self.seed = adapter, rows.label, seed
         usable = np.flatnonzero(rows.labelled & (rows.weights > 0))
         drawn = np.sort(np.random.default_rng(seed).permutation(usable)[:most])
         self.rows = rows.take(drawn[np.argsort(rows.half[drawn], kind="stable")])
@@ -231,9 +232,8 @@ class Refitter:
 
     def fit(self, recipe: RefitPlan, rows: Rows) -> ChangedModel:
         truth, weights = answers(recipe, rows)
-        assert rows.label is not None
         # A pipeline that was fitted on the whole frame names the label too, and new rows have none.
-        unread = {rows.label.column, *recipe.dropped}
+        unread = {self.label.column, *recipe.dropped}
         unread.update(() if recipe.family == "baseline" else rows.roles.group_columns)
         parameters: dict[str, Any] = {}
         if recipe.proxy:
@@ -253,15 +253,13 @@ class Refitter:
 
     def scores(self, model: ChangedModel, frame: pd.DataFrame) -> Array:
         with users_code("Scoring"), threadpool_limits(1, "openmp"):
-            assert self.rows.label is not None
-            chances = (
-                model.chance(frame)
-                if isinstance(model, Refitted)
-                else self.rows.label.sign * model.predict(frame)
-            )
-            if not np.isfinite(chances).all():
+            if isinstance(model, Refitted):
+                scores = model.chance(frame)
+            else:
+                scores = self.label.sign * model.predict(frame)
+            if not np.isfinite(scores).all():
                 raise ValueError("Some scores are not finite.")
-            return chances
+            return scores
 
     def _changed(self, recipe: RefitPlan, unread: set[str]) -> ChangedModel:
         rows, adapter = self.rows, self.adapter
@@ -297,10 +295,9 @@ class Refitter:
     @cached_property
     def _classes(self) -> tuple[Any, Any]:
         """The label's own cells, unfavourable first. Of several unfavourable values, the commonest."""
-        assert self.rows.label is not None
         if self.rows.amounts is not None:
             return 0, 1
-        cells = self.rows.cells(self.rows.label.column)
+        cells = self.rows.cells(self.label.column)
         return _commonest(cells[self.rows.truth == 0]), _commonest(cells[self.rows.truth == 1])
 
     @cached_property

@@ -12,7 +12,7 @@ from auditor.model.judge import changes
 from auditor.model.recipes import UNCHANGED
 from auditor.model.refit import Refitter
 from auditor.model.rows import Rows
-from auditor.model.subject import Subject, boosted, trees_for
+from auditor.model.subject import Subject, boosted
 from auditor.record.model import RatioChange
 from auditor.table.column import Array
 
@@ -76,7 +76,7 @@ class Replica:
             self.unchanged = refitter.predictions(UNCHANGED, self.rate, both=True)
         except ModelError as error:
             self.obstacle, self.failure = str(error), error
-            trees = boosted(trees_for(rows, refitter.seed), rows, refitter.adapter.inputs)
+            trees = boosted(rows, refitter.seed, refitter.adapter.inputs)
             refitter = Refitter(trees, rows, refitter.seed)
             self.unchanged = refitter.predictions(UNCHANGED, self.rate, both=True)
         self._compare(refitter, contrasts)

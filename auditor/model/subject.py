@@ -9,7 +9,6 @@ import numpy as np
 from auditor.errors import InputError
 from auditor.language.formulas.words import Has
 from auditor.learn.comparing import Refits
-from auditor.learn.encoding import numbers_of
 from auditor.learn.sample import LEAST_OF_A_CLASS
 from auditor.learn.splits import Fold
 from auditor.model.adapter import Adapter, ModelError, score_of
@@ -108,16 +107,12 @@ def reference(rows: Rows, seed: int) -> Subject:
                 "the label."
             )
         answers = training.truth if rows.amounts is None else label.numbers(training.table)
-        adapter = _fitted(trees_for(rows, seed), training, answers)
+        adapter = _fitted(boosted(training, seed), training, answers)
         return adapter, adapter(adapter.frame(rows).iloc[fold.test])
 
     refits = Refits.of(rows.folds, fit)
     meaning = "the chance of the favourable label" if rows.amounts is None else "the predicted amount"
     return Subject(rows, refits.by_row, refits.models[0], meaning, is_directed=label.directed)
-
-
-def trees_for(rows: Rows, seed: int) -> BoostedClassifier | BoostedRegressor:
-    return (BoostedClassifier if rows.amounts is None else BoostedRegressor)(random_state=seed % 2**31)
 
 
 def scored(rows: Rows, name: str, seed: int) -> Subject:
@@ -126,7 +121,7 @@ def scored(rows: Rows, name: str, seed: int) -> Subject:
         raise InputError(
             f"--score {name!r} must hold numbers. For decisions, use 'auditor audit --prediction'."
         )
-    return _with_surrogate(Subject(rows, numbers_of(column), None, f"the column {name}"), seed)
+    return _with_surrogate(Subject(rows, column.numbers, None, f"the column {name}"), seed)
 
 
 def _with_surrogate(subject: Subject, seed: int) -> Subject:
@@ -136,14 +131,16 @@ def _with_surrogate(subject: Subject, seed: int) -> Subject:
     training, held_out = finite & (rows.half == 0), finite & (rows.half == 1)
     if min(training.sum(), held_out.sum()) < _LEAST_FOR_A_SURROGATE / 2 or not np.ptp(scores[held_out]):
         return subject
-    model = BoostedRegressor(rounds=_SURROGATE_ROUNDS, random_state=seed % 2**31)
-    adapter = _fitted(model, rows.take(training), scores[training])
+    model = BoostedRegressor(rounds=_SURROGATE_ROUNDS)
+    adapter = _fitted(boosted(rows, seed, model=model), rows.take(training), scores[training])
     fit = model.score(adapter.frame(rows.take(held_out)), scores[held_out], rows.weights[held_out])
     return replace(subject, adapter=adapter, surrogate_fit=float(fit))
 
 
-def boosted(model: BoostedClassifier | BoostedRegressor, rows: Rows, names: Sequence[str] = ()) -> Adapter:
-    """Our own unfitted trees on these columns, or else on the candidates."""
+def boosted(rows: Rows, seed: int, names: Sequence[str] = (), model: Any = None) -> Adapter:
+    """Our own unfitted trees on these columns, or else on the candidates. By default they suit the label."""
+    if model is None:
+        model = BoostedClassifier() if rows.amounts is None else BoostedRegressor()
     texts = [formula.column for formula in rows.roles.formulas if isinstance(formula, Has)]
     # A text whose cells never repeat is no candidate itself.
     read = dict.fromkeys(names or [*rows.roles.candidates, *texts])
@@ -151,10 +148,10 @@ def boosted(model: BoostedClassifier | BoostedRegressor, rows: Rows, names: Sequ
     if not inputs:
         raise ModelError("No column is left for a model to learn from.")
     ordered = [name for name in inputs if rows.table[name].ordered]
-    return Adapter(model.set_params(ordered=ordered, texts=sorted({*texts} & {*inputs})), inputs, inputs)
+    model.set_params(ordered=ordered, texts=sorted({*texts} & {*inputs}), random_state=seed % 2**31)
+    return Adapter(model, inputs, inputs)
 
 
-def _fitted(model: BoostedClassifier | BoostedRegressor, rows: Rows, answers: Array) -> Adapter:
-    adapter = boosted(model, rows)
-    model.fit(adapter.frame(rows), answers, None if rows.roles.weight is None else rows.weights)
+def _fitted(adapter: Adapter, rows: Rows, answers: Array) -> Adapter:
+    adapter.model.fit(adapter.frame(rows), answers, None if rows.roles.weight is None else rows.weights)
     return adapter

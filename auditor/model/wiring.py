@@ -117,7 +117,7 @@ class _Cells:
     """Chooses among the readings of each column. An encoder ignores what it has not seen, without a word."""
 
     def __init__(self, adapter: Adapter, rows: Rows, readings: Readings, trial: Array) -> None:
-        self.adapter, self.own, self.trial = adapter, adapter.frame(rows), trial
+        self.adapter, self.given, self.trial = adapter, adapter.frame(rows), trial
         self.names = dict(zip(adapter.labels, adapter.inputs, strict=True))
         self.is_frame = readings.is_frame
         self.fallbacks, self.others = (
@@ -128,11 +128,11 @@ class _Cells:
     def settled(self) -> pd.DataFrame:
         """The model's columns, in the first reading that it takes."""
         as_categories = {
-            label: cells.astype("category") for label, cells in self.own.items() if _is_text(cells)
+            label: cells.astype("category") for label, cells in self.given.items() if _is_text(cells)
         }
         failures = []
         for changed in ({}, *filter(None, [*self.fallbacks, as_categories])):
-            frame = self.own.copy()
+            frame = self.given.copy()
             for label, cells in changed.items():
                 frame[label] = cells
             try:
@@ -160,7 +160,7 @@ class _Cells:
         return frame.iloc[self.trial].reset_index(drop=True)
 
     def _readings(self, label: Any) -> list[pd.Series]:
-        return [self.own[label], *(way[label] for way in self.others if label in way)]
+        return [self.given[label], *(way[label] for way in self.others if label in way)]
 
     def _learnt(self, frame: pd.DataFrame) -> list[Learnt]:
         found, adapter = [], self.adapter
@@ -262,32 +262,36 @@ def order_doubts(adapter: Adapter, rows: Rows, ordered: Sequence[str]) -> list[D
     if not adapter.as_array or count == 1:
         return []
     rows = rows.take(np.random.default_rng(0).permutation(np.flatnonzero(rows.labelled))[:_ORDER_ROWS])
-    is_proved = rows.has_both_classes and count <= _MOST_SWAPPED
-    if is_proved:
-        frame, pairs = adapter.frame(rows), list(combinations(range(count), 2))
-        adapter = replace(adapter, sign=rows.label.sign) if rows.label else adapter
-        given = Predictions.at_rate(rows, adapter(frame), 0.5)
-        sign = 1 if given.auc.value > 0.5 or rows.amounts is not None else -1
-        for first, second in pairs:
-            order = list(range(frame.shape[1]))
-            order[first], order[second] = second, first
-            with suppress(ModelError):  # A model that fails on the swap has shown its order.
-                scores = adapter(frame.iloc[:, order].set_axis(frame.columns, axis=1))
-                loss = given.auc - Predictions.at_rate(rows, scores, 0.5).auc
-                is_proved &= sign * loss.value > Z95 * loss.error or np.allclose(scores, given.scores)
-                if sign * loss.value < -max(0.02, z_limit(len(pairs)) * loss.error):
-                    break
-        else:
-            first = second = 0
-        if first != second:
-            raise ModelError(
-                f"The model names no columns, and predicts better with {adapter.inputs[first]} and "
-                f"{adapter.inputs[second]} swapped. Name its columns in its order with --feature."
-            )
+    can_be_tested = rows.has_both_classes and count <= _MOST_SWAPPED
+    is_proved = can_be_tested and _proves_its_order(adapter, rows, count)
     if is_proved or adapter.inputs[:count] == tuple(ordered):
         return []
     text = "the model names no columns, and it is not certain that it takes them in the table's order"
     return [Doubt(text, kind="outcome", way_out="name them in its order with --feature", asks=True)]
+
+
+def _proves_its_order(adapter: Adapter, rows: Rows, count: int) -> bool:
+    """Of its first ``count`` columns. A model that predicts clearly better with two swapped is refused."""
+    frame, pairs = adapter.frame(rows), list(combinations(range(count), 2))
+    adapter = replace(adapter, sign=rows.label.sign) if rows.label else adapter
+    given = Predictions.at_rate(rows, adapter(frame), 0.5)
+    sign = 1 if given.auc.value > 0.5 or rows.amounts is not None else -1
+    is_proved = True
+    for first, second in pairs:
+        order = list(range(frame.shape[1]))
+        order[first], order[second] = second, first
+        try:
+            scores = adapter(frame.iloc[:, order].set_axis(frame.columns, axis=1))
+        except ModelError:  # A model that fails on the swap has shown its order.
+            continue
+        loss = given.auc - Predictions.at_rate(rows, scores, 0.5).auc
+        if sign * loss.value < -max(0.02, z_limit(len(pairs)) * loss.error):
+            raise ModelError(
+                f"The model names no columns, and predicts better with {adapter.inputs[first]} and "
+                f"{adapter.inputs[second]} swapped. Name its columns in its order with --feature."
+            )
+        is_proved &= sign * loss.value > Z95 * loss.error or np.allclose(scores, given.scores)
+    return is_proved
 
 
 def classes_of(model: Any, values: Array) -> list[str]:

@@ -154,9 +154,8 @@ class _ModelStages:
             self.untried.append("No alternative was sought: the label is an amount, and the model selects.")
         elif self.label:
             with self._during("Refitting the model"):
-                self.replica = self._replica(
-                    scored, contrasts, None if self.settings.alternatives else SAMPLE_ROWS
-                )
+                most = None if self.settings.alternatives else SAMPLE_ROWS
+                self.replica = self._replica(scored, contrasts, most, self.account.kind == "reference")
         if self.replica and self.replica.memorised:
             self._tell(memorised=True, on_new_rows=tuple(self.replica.on_new_rows))
             text, way_out = "the model has memorised these rows", "audit it on rows that it was not fitted on"
@@ -189,9 +188,10 @@ class _ModelStages:
             (self.notes if self.model is None else self.table.problems).append(text)
         return scored
 
-    def _replica(self, scored: Scored, contrasts: Sequence[Contrast], most: int | None) -> Replica:
+    def _replica(
+        self, scored: Scored, contrasts: Sequence[Contrast], most: int | None, is_ours: bool
+    ) -> Replica:
         self.run.check()
-        is_ours = self.account.kind == "reference" and scored.subject is (self.scored and self.scored.subject)
         replica = Replica(scored.subject, scored.approved, self.settings.seed, most, is_ours)
         replica.check(contrasts)
         return replica
@@ -223,7 +223,7 @@ class _ModelStages:
                     raise ModelError(f"It cannot be trusted, since {open_points[0]}")
                 if not scored.subject.is_steady:
                     raise ModelError("Its score for a row is random, or depends on the other rows.")
-                challengers[name] = self._replica(scored, contrasts, SAMPLE_ROWS)
+                challengers[name] = self._replica(scored, contrasts, SAMPLE_ROWS, is_ours=False)
         search = AlternativeFinder(self.replica, contrasts, self.settings, self.run)
         try:
             self._tell(search=search.result(self.account.columns, self.findings, challengers))
