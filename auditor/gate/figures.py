@@ -17,7 +17,7 @@ from auditor.outcomes.direction import plainly
 from auditor.outcomes.references import best_treated
 from auditor.outcomes.shares import Share
 from auditor.record.audit import AuditRecord
-from auditor.record.monitor import GAPS, LEADING, Comparison, GroupFigure
+from auditor.record.monitor import CAPPED, GAPS, LEADING, Comparison, GroupFigure
 from auditor.record.outcomes import NOT_RECORDED, Calibration, Figure, GroupOutcome, Outcomes, Rate
 from auditor.stats import Z95, z_limit
 from auditor.table.column import Value
@@ -79,7 +79,9 @@ class _Test:
 
     def _measured(self, z: float) -> tuple[float, float, float] | None:
         """Before, after, and the move that sampling explains."""
-        sides = zip(_alike(*self.levels), _alike(*self.bases), strict=True)
+        # A ratio is the same in any unit, and the two tables may differ in theirs.
+        units = [base.value if self.kind.endswith("ratio") else 1 for base in self.bases]
+        sides = zip(_alike(self.levels, units), _alike(self.bases, units), strict=True)
         before, after = (self._figure(level, base, z) for level, base in sides)
         if before is None or after is None:
             return None
@@ -125,12 +127,16 @@ class _Test:
         return float(f"{min(move, one.before) if self.kind == 'impact ratio' else move:.2g}")
 
 
-def _alike(first: Share, second: Share) -> tuple[Share, Share]:
+def _alike(levels: tuple[Share, Share], units: Sequence[float]) -> tuple[Share, Share]:
     """Amounts are skewed, and a few rows without a large one seem to vary little. The wider spread counts."""
-    if not (isinstance(first, Average) and isinstance(second, Average) and first.error and second.error):
-        return first, second
-    spread = max(first.spread, second.spread)
-    first, second = (replace(level, error=spread / math.sqrt(level.size)) for level in (first, second))
+    first, second = levels
+    if not (isinstance(first, Average) and isinstance(second, Average)):
+        return levels
+    if min(first.error, second.error, *units) <= 0:
+        return levels
+    spread = max(first.spread / units[0], second.spread / units[1])
+    first = replace(first, error=spread * units[0] / math.sqrt(first.size))
+    second = replace(second, error=spread * units[1] / math.sqrt(second.size))
     return first, second
 
 
@@ -223,6 +229,7 @@ def levels_in(rows: Sequence[GroupOutcome], reference: Value | None) -> dict[Gro
             "impact ratio": Share(rate.value, row.effective_rows or row.rows) if rate else None,
             "mean ratio": Average.of(row.mean, row),
             "mean difference": Average.of(row.mean, row),
+            **dict.fromkeys(CAPPED, Average.of(row.capped_mean, row)),
             "adjusted ratio": _ONE if is_base else Average.of(row.adjusted_ratio, row),
             "adjusted difference": _ZERO if is_base else Average.of(row.adjusted_difference, row),
             "true positive rate": _share(row.true_positive_rate),
@@ -299,16 +306,16 @@ def _by_group(
     """
     signed, present = map(levels_in, rows, references)
     known = signed.get("impact ratio") or signed.get("mean ratio") or {}
-    means = [level for level in present.get("mean ratio", {}).values() if isinstance(level, Average)]
-    spread = max(means, key=lambda level: level.size).spread if means else 1
     unused = _unused(signed, present)
+    if not any(row.is_blurred for table in rows for row in table):
+        unused.update(CAPPED)
     sizes = {row.group: row.rows for row in rows[0] if row.group != NOT_RECORDED}
     fixed = dict.fromkeys([max(sizes, key=sizes.__getitem__, default=None), references[0]])
     for kind, levels in present.items():
         if kind in unused:
             continue
         before = signed.get(kind, {})
-        least = tolerance * (spread if kind.endswith("difference") else 1)
+        least = tolerance * (_spread(present, kind) if kind.endswith("difference") else 1)
         for group, level in levels.items():
             fields = {**about, "group": group, "sign": -1 if kind == "error ratio" else sign}
             if kind not in GAPS:
@@ -329,15 +336,22 @@ def _by_group(
                     yield _Test(kind, new, least, (_ONE, level), (_ONE, levels[reference]), rivals)
 
 
+def _spread(levels: Mapping[GroupFigure, Levels], kind: GroupFigure) -> float:
+    """The standard deviation of the largest group's amounts."""
+    means = levels.get(kind if kind in CAPPED else "mean ratio", {}).values()
+    largest = max(means, key=lambda level: level.size, default=None)
+    return largest.spread if isinstance(largest, Average) else 1
+
+
 def _unused(*tables: Mapping[GroupFigure, Levels]) -> set[GroupFigure]:
     """Differences, where every group of both tables has a ratio; and otherwise the ratios."""
     if any(level.value <= 0 for table in tables for level in table.get("mean ratio", {}).values()):
-        return {"mean ratio", "adjusted ratio"}
+        return {"mean ratio", "capped mean ratio", "adjusted ratio"}
     if any(
         len(table.get("adjusted ratio", ())) < len(table.get("adjusted difference", ())) for table in tables
     ):
-        return {"mean difference", "adjusted ratio"}
-    return {"mean difference", "adjusted difference"}
+        return {"mean difference", "capped mean difference", "adjusted ratio"}
+    return {"mean difference", "capped mean difference", "adjusted difference"}
 
 
 def _calibration(

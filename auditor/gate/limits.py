@@ -1,6 +1,7 @@
 """Figures against fixed limits, for which no baseline is needed."""
 
 from collections.abc import Iterator
+from typing import Literal
 
 from auditor.gate.baseline import rows_of
 from auditor.gate.figures import levels_in, reference_among
@@ -10,6 +11,9 @@ from auditor.record.monitor import ENOUGH_ROWS, Breach, Uncompared
 from auditor.record.outcomes import Outcomes, Rate
 from auditor.settings.gate import Limits
 from auditor.table.column import Value
+
+_Ratio = tuple[Literal["impact ratio", "adjusted ratio"], Value, Rate, Value | None]
+"""With its group, and its segment if it has one."""
 
 
 def beyond_limits(audit: AuditRecord, limits: Limits) -> tuple[tuple[Breach, ...], list[Uncompared]]:
@@ -50,9 +54,9 @@ def _ratios(audit: AuditRecord, limit: float) -> Iterator[Breach]:
     """Those of the decisions where there are any: a model is not to blame for its label."""
     for outcomes in audit.outcomes:
         if outcomes.column == audit.outcomes[0].column:
-            for group, ratio, segment in (*_overall(outcomes), *_in_segments(outcomes)):
+            for kind, group, ratio, segment in (*_overall(outcomes), *_among_the_alike(outcomes)):
                 yield Breach(
-                    kind="impact ratio",
+                    kind=kind,
                     protected=outcomes.protected,
                     group=group,
                     columns=(outcomes.column,),
@@ -64,7 +68,7 @@ def _ratios(audit: AuditRecord, limit: float) -> Iterator[Breach]:
                 )
 
 
-def _overall(outcomes: Outcomes) -> Iterator[tuple[Value, Rate, None]]:
+def _overall(outcomes: Outcomes) -> Iterator[_Ratio]:
     shares = levels_in(outcomes.groups, None).get("impact ratio", {})
     for row in outcomes.groups:
         ratio, reference = row.impact_ratio, outcomes.reference
@@ -73,12 +77,16 @@ def _overall(outcomes: Outcomes) -> Iterator[tuple[Value, Rate, None]]:
             reference = reference_among(shares, 1)
             ratio = shares[row.group].over(shares[reference])
         if ratio and row.group != reference:
-            yield row.group, ratio, None
+            yield "impact ratio", row.group, ratio, None
 
 
-def _in_segments(outcomes: Outcomes) -> Iterator[tuple[Value, Rate, Value]]:
+def _among_the_alike(outcomes: Outcomes) -> Iterator[_Ratio]:
     """Only gaps that are clear of chance, since among many small segments some ratio is always low."""
+    for row in outcomes.groups:
+        raw, adjusted = row.impact_ratio, row.adjusted_ratio
+        if raw and adjusted and "adjusted" in row.behind_in and adjusted.value < raw.value:
+            yield "adjusted ratio", row.group, adjusted, None
     for segment in outcomes.segments:
         for row in segment.groups:
             if row.impact_ratio and "raw" in row.behind_in:
-                yield row.group, row.impact_ratio, segment.value
+                yield "impact ratio", row.group, row.impact_ratio, segment.value

@@ -3,6 +3,7 @@
 import math
 import warnings
 from collections.abc import Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -28,6 +29,8 @@ _FEW = 30
 _NEAR = 0.5
 """A number is comparable up to so many of the reference's standard deviations beyond its range."""
 _BANDS = 20
+_CLEARLY, _MATTERS = 3, 0.02
+"""The standard errors, and the share of the outcome, by which curves must move a gap to replace lines."""
 _NEXT_TO_NONE, _STILL_COMPARED = 0.1, 0.25
 
 
@@ -68,6 +71,9 @@ class Regression:
     ``groups`` has each row's group, or -1 for a row to leave out. Amounts go on logs if all are positive.
     """
 
+    bends = False
+    """Numbers enter as curves, and not as straight lines."""
+
     def __init__(self, outcome: Outcome, rows: Drawn, groups: Array, controls: Sequence[str]) -> None:
         numbers = outcome.numbers(rows.table)
         cells = {name: _cells(rows.table[name]) for name in controls}
@@ -95,7 +101,28 @@ class Regression:
         figures |= {"incomparable": round(count / self.share), "incomparable_in": named}
         if min(members.sum(), others.sum()) < 2 or not self._can_tell(group, reference):
             return figures
-        return figures | self._gap(group, reference)
+        return figures | self._adjusted(group, reference)
+
+    def _adjusted(self, group: int, reference: int) -> Fields:
+        """Straight lines can hide a gap or make one, as of a job's code or of 999 for an unknown age."""
+        curved = self._curved
+        if curved and np.ptp(self.target) and curved._can_tell(group, reference):
+            expected = self._as_reference(group, reference)
+            moved = curved._as_reference(group, reference) - expected
+            least = _MATTERS * (1 if self.on_logs else abs(expected.value))
+            if abs(moved.value) > max(least, _CLEARLY * moved.error):
+                return curved._gap(group, reference) | {"adjusted_by_curves": True}
+        return self._gap(group, reference)
+
+    @cached_property
+    def _curved(self) -> "Regression | None":
+        """The same rows, with nothing fitted yet. None if there is no line to bend."""
+        if self.controls.keys() <= self.texts:
+            return None
+        curved = copy(self)
+        curved.__dict__ = {name: value for name, value in vars(self).items() if not name.startswith("_")}
+        curved.bends = True
+        return curved
 
     def _apart(self, name: str, members: Mask, others: Mask) -> Mask:
         values, theirs = self.controls[name][members], self.controls[name][others]
@@ -123,9 +150,11 @@ class Regression:
             if name in self.texts:
                 codes = np.unique(values, return_inverse=True)[1]
                 terms.append(_one_hot(codes)[:, np.argsort(np.bincount(codes))[:-1]])
+            elif np.ptp(values) and self.bends:
+                terms.append(_broken_line(values))
             elif np.ptp(values):
                 terms.append(sparse.csr_matrix(((values - values.mean()) / values.std())[:, None]))
-        if sum(term.shape[1] for term in terms) > _MOST_TERMS:
+        if sum(term.shape[1] for term in terms) > _MOST_TERMS and not self.bends:
             raise InputError(
                 f"The controls have over {_MOST_TERMS:,} values. Give --control coarser columns."
             )
@@ -243,6 +272,16 @@ def _one_hot(codes: Array) -> Any:
     from scipy import sparse
 
     return sparse.csr_matrix((np.ones(len(codes)), (np.arange(len(codes)), codes)))
+
+
+def _broken_line(values: Array) -> Any:
+    """Terms for a line that may bend at each value or, where they are many, at quantiles."""
+    from scipy.interpolate import BSpline
+
+    knots, most = np.unique(values), min(_BANDS, len(values) // _FEW + 2)
+    if len(knots) > most:
+        knots = np.unique(np.quantile(values, np.linspace(0, 1, most), method="nearest"))
+    return BSpline.design_matrix(values, np.pad(knots, 1, "edge"), 1)[:, 1:]
 
 
 def _cells(column: Column) -> Array:

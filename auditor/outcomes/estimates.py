@@ -272,7 +272,7 @@ class _OnChances(Regression):
         if group == reference:
             return figures | {"adjusted_ratio": PARITY}
         is_told = min(map(self._size, (group, reference))) >= 2 and self._can_tell(group, reference)
-        return figures | self._gap(group, reference) if is_told else figures
+        return figures | self._adjusted(group, reference) if is_told else figures
 
     def _group_terms(self) -> Any:
         return self.estimator.chances

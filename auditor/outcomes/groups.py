@@ -207,6 +207,8 @@ class _Table:
         leads = {at: sign * gap.value for at, gap in gaps.items() if gap}
         best = max(leads, key=leads.__getitem__, default=reference)
         raw_gap = self.standings[reference].value - self.standings[best].value
+        # One huge amount can make a raw gap of any size.
+        raw_gap *= is_clear(before[best], ALPHA)
         p_value = before[best].adjusted_p_value
         if p_value is None or p_value / 2 >= ALPHA or leads[best] <= max(0, raw_gap):
             return reference

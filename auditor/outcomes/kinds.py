@@ -252,6 +252,8 @@ class Amount(Outcome):
     higher: bool
     origin: float = 0.0
     """The median, from which the others are measured."""
+    caps: tuple[float, float] = (-HUGE, HUGE)
+    """Amounts beyond these are extreme."""
 
     def numbers(self, table: Table) -> Array:
         amounts = table[self.column].numbers
@@ -282,6 +284,7 @@ class Amount(Outcome):
         sums = {
             "answers": block.cube([np.where(known, 0, 2), groups], (3, size), block.measures),
             "amounts": Mean.count(block, amounts - self.origin, groups, size),
+            "capped": Mean.count(block, amounts.clip(*self.caps) - self.origin, groups, size),
             "sketch": np.array([Sketch.of(column, weights, known & (groups == at)) for at in range(size)]),
         }
         if isinstance(label, Amount):
@@ -300,6 +303,8 @@ class Amount(Outcome):
         if mean is None:
             return figures
         figures |= {"mean": mean.figure(), "median": _median(sums["sketch"].item())}
+        if capped := Mean.of(sums["capped"], self.origin):
+            figures["capped_mean"] = capped.figure()
         for name, field in (("error", "mean_error"), ("miss", "absolute_error")):
             if name in sums and (error := Mean.of(sums[name])):
                 figures[field] = error.figure()

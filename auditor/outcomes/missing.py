@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 
+from auditor.outcomes.shares import Share
 from auditor.record.outcomes import FOUR_FIFTHS, GroupOutcome, Outcomes
 from auditor.record.text import group_name
 from auditor.table.table import RARE, Doubt
@@ -10,7 +11,7 @@ from auditor.wording import percent, series
 
 MANY = 0.10
 """The share of rows from which leaving them out is a doubt."""
-_GROUPS_NAMED = 2
+_GROUPS_NAMED, _CHANCE = 2, 0.001
 
 
 def without_group(
@@ -46,24 +47,38 @@ def _rates(compared: Outcomes, unknown: GroupOutcome) -> str:
     return f", and for them {how} ({percent(unknown.selection_rate.value)} against {percent(rest)})"
 
 
-def without_outcome(outcomes: Sequence[Outcomes], many: float = MANY) -> Iterator[Doubt]:
+def without_outcome(outcomes: Sequence[Outcomes]) -> Iterator[Doubt]:
     """For each label or prediction, the groups of which many rows lack it, or cannot be adjusted."""
     for column in dict.fromkeys(compared.column for compared in outcomes):
         rows = [(one, row) for one in outcomes if one.column == column for row in one.groups]
-        if named := _many(rows, lambda row: (row.without_outcome, row.without_outcome + _rows(row)), many):
+        tipping = [(one, row) for one, row in rows if _could_tip(one, row)]
+        if named := _many(rows, _lacking) or _many(tipping, _lacking, 0):
             yield Doubt(f"{column} is missing for {named}", column, kind="outcome")
     if adjusted := [one for one in outcomes if one.column == outcomes[0].column and one.controls]:
-        yield from _unadjusted(adjusted, many)
+        yield from _unadjusted(adjusted)
 
 
-def _unadjusted(outcomes: Sequence[Outcomes], many: float) -> Iterator[Doubt]:
+def _lacking(row: GroupOutcome) -> tuple[float, float]:
+    return row.without_outcome, row.without_outcome + _rows(row)
+
+
+def _could_tip(compared: Outcomes, row: GroupOutcome) -> bool:
+    """It clearly lacks more outcomes than its reference, and is under four-fifths if those are refusals."""
+    base = next((one for one in compared.groups if one.group == compared.reference), None)
+    if not (base and row.impact_ratio) or row.below_four_fifths:
+        return False
+    ours, theirs = (Share(1 - part / whole, whole) for part, whole in map(_lacking, (row, base)))
+    return row.impact_ratio.value * ours.value < FOUR_FIFTHS * theirs.value and ours.p_value(theirs) < _CHANCE
+
+
+def _unadjusted(outcomes: Sequence[Outcomes]) -> Iterator[Doubt]:
     doubt = partial(Doubt, column=outcomes[0].controls[0], kind="outcome")
     rows = [(one, row) for one in outcomes for row in one.groups if _rows(row) >= RARE]
-    if named := _many(rows, lambda row: (row.without_controls, _rows(row)), many):
+    if named := _many(rows, lambda row: (row.without_controls, _rows(row))):
         way_out = "fill those cells, or leave that column out of --control"
         yield doubt(f"the adjusted gaps leave out {named}, who lack a control", way_out=way_out)
-    apart = [(one, row) for one, row in rows if row.incomparable >= max(RARE, many * _rows(row))]
-    if named := _many(apart, lambda row: (row.incomparable, _rows(row)), many):
+    apart = [(one, row) for one, row in rows if row.incomparable >= max(RARE, MANY * _rows(row))]
+    if named := _many(apart, lambda row: (row.incomparable, _rows(row))):
         controls = series(dict.fromkeys(row.incomparable_in[0] for _, row in apart))
         way_out = "make that column coarser, or leave it out of --control"
         yield doubt(f"no reference rows are like {named} in {controls}", way_out=way_out)
@@ -76,7 +91,7 @@ def _unadjusted(outcomes: Sequence[Outcomes], many: float) -> Iterator[Doubt]:
 def _many(
     rows: Sequence[tuple[Outcomes, GroupOutcome]],
     part_of_whole: Callable[[GroupOutcome], tuple[float, float]],
-    many: float,
+    many: float = MANY,
 ) -> str:
     """The groups in which that part is large, in words, the largest first."""
     counts = ((group_name(one.protected, row.group), *part_of_whole(row)) for one, row in rows)

@@ -25,6 +25,7 @@ from auditor.table.table import Doubt, Notice, Table, split_entry
 from auditor.wording import first_few
 
 T = TypeVar("T")
+_FAR_FROM_ITS_LOGARITHM = 20
 _MOST_CLASSES = 5
 """A label with more whole numbers holds amounts. A prediction with more than it, too, holds scores."""
 _CLEARLY = 2.5
@@ -146,6 +147,10 @@ class Reader:
         amount = self._amount(name)
         if not isinstance(label, Amount):
             return [amount]
+        if _is_logarithm(amount, label):
+            text = f"{name} seems to be the logarithm of {label.column}, which hides most of a gap"
+            way_out = "predict the amount itself"
+            self.notices.append(Doubt(text, name, kind="outcome", way_out=way_out, asks=True))
         if not (link := self._link(name, label.halves)[0]):
             return [amount, label]
         if self._said(amount) < self._said(label):
@@ -192,8 +197,9 @@ class Reader:
         return 2 if self._named_end(amount.column) else int(amount.directed)
 
     def _amount(self, name: str) -> Amount:
-        sense, median = self._named_end(name) or sense_of_amount(name), self._sketch(name).at(np.array(0.5))
-        return Amount(name, bool(sense), sense >= 0, float(median) if abs(median) < HUGE else 0.0)
+        sense = self._named_end(name) or sense_of_amount(name)
+        low, median, high = self._sketch(name).at(np.array([0.01, 0.5, 0.99])).astype(float).tolist()
+        return Amount(name, bool(sense), sense >= 0, median if abs(median) < HUGE else 0.0, (low, high))
 
     @property
     def _is_cut(self) -> bool:
@@ -303,6 +309,15 @@ def _refuse(entry: str, decided: Sequence[OutcomeValues], numeric: Sequence[str]
         f"{name!r} holds scores or amounts. Say which end is favourable with --positive {name}=high "
         f"or {name}=low. A score's threshold is given with --cutoff."
     )
+
+
+def _is_logarithm(prediction: Amount, label: Amount) -> bool:
+    """Its median is near that of the label's logarithms, and it spreads too little to be in another unit."""
+    if label.origin < _FAR_FROM_ITS_LOGARITHM or label.caps[1] == label.origin:
+        return False
+    spread, of_label = (one.caps[1] - one.origin for one in (prediction, label))
+    is_near = any(abs(prediction.origin - log(label.origin)) < 0.5 for log in (np.log, np.log10))
+    return is_near and spread <= 1.2 * np.log1p(of_label / label.origin)
 
 
 def _cutoff(scores: Sketch, share: float, higher: bool) -> float:

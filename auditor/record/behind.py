@@ -32,10 +32,16 @@ def _marked(outcomes: Outcomes, family: Sequence[Outcomes]) -> Outcomes:
         for segment in outcomes.segments
     ]
     in_a_segment = {row.group for segment in segments for row in segment.groups if row.behind}
-    groups = [
-        _row(row, outcomes.sign, alpha / max(1, whole), row.group in in_a_segment) for row in outcomes.groups
-    ]
+    alpha /= max(1, whole)
+    groups = [_row(row, outcomes.sign, alpha, row.group in in_a_segment) for row in outcomes.groups]
+    # Where a group that trails is clearly ahead after adjusting, it is the reference that is then behind.
+    if any(row.overtakes and (row.adjusted_p_value or 0) / 2 < alpha for row in groups):
+        groups = [_overtaken(row) if row.group == outcomes.reference else row for row in groups]
     return outcomes.model_copy(update={"groups": tuple(groups), "segments": tuple(segments)})
+
+
+def _overtaken(row: GroupOutcome) -> GroupOutcome:
+    return row.model_copy(update={"behind_in": ("adjusted", *row.behind_in), "behind": True})
 
 
 def _tests(outcomes: Outcomes, groups: Sequence[GroupOutcome], is_named: bool) -> int:

@@ -19,6 +19,8 @@ GroupFigure = Literal[
     "impact ratio",
     "mean ratio",
     "mean difference",
+    "capped mean ratio",
+    "capped mean difference",
     "adjusted ratio",
     "adjusted difference",
     "true positive rate",
@@ -28,7 +30,8 @@ GroupFigure = Literal[
     "calibration",
 ]
 """In the order in which one explains another."""
-LEADING = ("impact ratio", "mean ratio", "mean difference", "adjusted ratio", "adjusted difference")
+CAPPED: tuple[GroupFigure, ...] = ("capped mean ratio", "capped mean difference")
+LEADING = ("impact ratio", "mean ratio", "mean difference", *CAPPED, "adjusted ratio", "adjusted difference")
 GAPS = (*LEADING, "true positive ratio", "error ratio")
 """Those that are taken against a reference."""
 Bounds = Annotated[dict[str, float], TextKind.PRIVATE]
@@ -105,7 +108,7 @@ class Comparison(Summary):
 class Breach(Summary):
     """A figure beyond --max-leakage or --min-impact-ratio."""
 
-    kind: Literal["leakage", "impact ratio"]
+    kind: Literal["leakage", "impact ratio", "adjusted ratio"]
     protected: Name
     group: GroupLabel
     columns: tuple[Name, ...]

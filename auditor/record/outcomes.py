@@ -140,6 +140,8 @@ class GroupOutcome(Summary):
 
     mean: Figure | None = None
     median: float | None = None
+    capped_mean: Figure | None = None
+    """With the table's highest and lowest hundredth of amounts cut back to the rest."""
     mean_ratio: Figure | None = None
     """None unless both means are above zero."""
     mean_difference: Figure | None = None
@@ -153,6 +155,8 @@ class GroupOutcome(Summary):
     """The outcome over what reference members with the same controls would have."""
     adjusted_difference: Figure | None = None
     adjusted_p_value: float | None = None
+    adjusted_by_curves: bool = False
+    """The controls' numbers entered as curves, since straight lines gave a clearly different gap."""
     reversed: bool = False
     """The raw and the adjusted gap have opposite signs, and one of them is clear of chance."""
     without_controls: Rows = 0
@@ -179,6 +183,16 @@ class GroupOutcome(Summary):
     def ratio(self) -> Rate | None:
         """The raw one, for any kind of outcome."""
         return self.impact_ratio or self.mean_ratio
+
+    @property
+    def is_blurred(self) -> bool:
+        """A few extreme amounts make up most of the mean's error, and can hide a gap among the rest."""
+        return bool(self.mean and self.capped_mean and self.mean.error > 2 * self.capped_mean.error > 0)
+
+    @property
+    def overtakes(self) -> bool:
+        """It is behind the reference, and ahead of it after adjusting."""
+        return self.reversed and "raw" in self.behind_in
 
 
 class ScoreCut(Summary):

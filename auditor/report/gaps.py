@@ -36,9 +36,22 @@ class WordedGap:
 
     @property
     def adjusted(self) -> str:
+        if self.row.group == self.outcomes.reference:
+            return self._overtaken
         return self._against(
             self.row.adjusted_ratio, self.row.adjusted_difference, self.outcomes.reference_name
         )
+
+    @property
+    def _overtaken(self) -> str:
+        """The reference's adjusted gap is that of the group which overtakes it, turned round."""
+        ahead = (row for row in self.outcomes.groups if row.overtakes)
+        row = min(ahead, key=lambda row: row.adjusted_p_value or 0, default=None)
+        if row is None or (gap := row.adjusted_difference) is None:
+            return "against a group that is too small to show"
+        ratio = row.adjusted_ratio
+        ratio = ratio.model_copy(update={"value": 1 / ratio.value}) if ratio and ratio.value else None
+        return self._against(ratio, gap.model_copy(update={"value": -gap.value}), as_text(row.group))
 
     @property
     def in_short(self) -> str:
@@ -208,7 +221,7 @@ def _figures(gap: WordedGap, context: Context) -> str:
     base = next((one for one in outcomes.groups if one.group == outcomes.reference), base)
     against = f"for {outcomes.reference_name}"
     if row.group == outcomes.reference:
-        return "over all segments it is the reference"
+        return gap.in_short if "adjusted" in row.behind_in else "over all segments it is the reference"
     if row.mean and base and base.mean:
         means = in_its_unit(row.mean.value), in_its_unit(base.mean.value)
         return f"mean {outcomes.column} is {means[0]}, against {means[1]} {against}"

@@ -1,5 +1,6 @@
 """The top of a report: what was audited, and the result in one sentence."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -23,8 +24,8 @@ from auditor.table.table import RARE, Doubt
 from auditor.wording import counted, percent, series, some
 
 _DOUBTS, _DOUBTS_BELOW = 2, 4
-_BLURRED, _CLEAR = 3, 5
-"""The times that one group's spread exceeds another's, and the errors of a mean that medians lie apart."""
+_CLEAR = 4
+"""The standard errors by which capped means must lie apart."""
 
 
 def scope(context: Context) -> str:
@@ -308,19 +309,17 @@ def _share_in_words(share: float) -> str:
     return "all" if share >= ALL_OF_A_GAP else whole_percent(share)
 
 
-def _by_medians(gaps: Sequence[WordedGap]) -> str:
+def _when_capped(gaps: Sequence[WordedGap]) -> str:
     """One huge amount blurs its group's mean, and can hide a gap among all the others."""
     for gap in gaps:
-        rows = [row for row in gap.outcomes.groups if row.mean and row.median and row.rows >= ENOUGH_ROWS]
-        spreads = [row.mean.error * row.rows**0.5 for row in rows if row.mean]
-        if gap.row not in rows or max(spreads) <= _BLURRED * min(spreads):
+        rows, sign, mean = gap.outcomes.groups, gap.outcomes.sign, gap.row.capped_mean
+        if not (mean and gap.row.rows >= ENOUGH_ROWS and any(row.is_blurred for row in rows)):
             continue
-        sign, median = gap.outcomes.sign, gap.row.median or 0
-        best = max(rows, key=lambda row: sign * (row.median or 0))
-        error = min(spreads) * (1 / gap.row.rows + 1 / best.rows) ** 0.5
-        if sign * ((best.median or 0) - median) > _CLEAR * error > 0:
-            figures = f"{in_its_unit(median)} against {in_its_unit(best.median or 0)}"
-            return f"extreme values blur the means, and the median of {gap.name} is worse ({figures})"
+        means = (row.capped_mean for row in rows if row.capped_mean and row.rows >= ENOUGH_ROWS)
+        best = max(means, key=lambda other: sign * other.value)
+        if sign * (best.value - mean.value) > _CLEAR * math.hypot(best.error, mean.error):
+            figures = f"{in_its_unit(mean.value)} against {in_its_unit(best.value)}"
+            return f"extreme values blur the means, and with those capped {gap.name} is ({figures})"
     return ""
 
 
@@ -332,7 +331,7 @@ def _nobody_behind(context: Context) -> str:
     column = gaps[0].outcomes.column
     text = f"no group is clearly behind in {column}"
     in_label = _only_in_label(context)
-    others = (in_label and f"{in_label} in {gaps[0].label}", _missed(context), _by_medians(gaps))
+    others = (in_label and f"{in_label} in {gaps[0].label}", _missed(context), _when_capped(gaps))
     if despite := list(filter(None, others)):
         return f"{text}, though {series(despite)}"
     unsure = [

@@ -151,7 +151,7 @@ def test_the_trend_keeps_its_reference_and_says_what_moved_and_when(draw, sign, 
     assert [value is None for value in series["impact ratio", "asian"].values] == [False, False, True]
     page = command("report", *paths, "--html", "-").out
     assert "the separation by town rose" in page
-    assert "between feb/gate and mar/gate" in page
+    assert "between feb/gate and mar/gate, which puts white behind." in page
     assert "race = asian has no figures after feb/gate" in page
 
 

@@ -221,6 +221,20 @@ def test_a_predicted_amount_stays_one_while_its_label_is_late(now):
     assert first(auditor.monitor(now, signed)) == ("mean ratio", "F")
 
 
+@pytest.mark.parametrize("change", ["a stray amount", "a signed stray amount", "thousands"])
+def test_a_cut_in_pay_shows_through_one_huge_amount_or_a_new_unit(now, change):
+    then = loans(0)
+    if change == "thousands":
+        now["pay"] /= 1000
+    else:
+        (then if "signed" in change else now).loc[0, "pay"] = 9_999_999
+    signed = auditor.audit(then, "sex", **PAID | {"control": ()})
+    assert auditor.monitor(now, signed).gate.passed
+    cut = auditor.monitor(now.assign(pay=now.pay.mask(now.sex == "F", now.pay * 0.85)), signed)
+    assert first(cut) == ("mean ratio" if change == "thousands" else "capped mean ratio", "F")
+    assert cut.gate.worse[0].after == pytest.approx(0.85, abs=0.03)
+
+
 def test_a_gap_within_one_segment(now):
     then, now = (table.assign(site=np.where(table.index % 2, "a", "b")) for table in (loans(0), now))
     signed = auditor.audit(then, "sex", by="site", **PAID)

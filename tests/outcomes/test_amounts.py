@@ -115,17 +115,18 @@ def test_a_score_is_shown_at_other_cutoffs_and_against_the_label(payroll, compar
     assert top.favourable.interval[1] < top.mean_score
 
 
-def test_one_huge_amount_does_not_hide_a_gap_among_the_others():
+@pytest.mark.parametrize("huge", [[0], [0, 1]])
+def test_one_huge_amount_does_not_hide_a_gap_among_the_others(huge):
     def said(factor):
         rng = np.random.default_rng(0)
         sex = np.tile(["F", "M"], 500)
         salary = rng.lognormal(11, 0.3, len(sex)) * np.where(sex == "F", factor, 1)
-        salary[0] = 9_999_999
+        salary[huge] = 9_999_999
         frame = pd.DataFrame({"sex": sex, "salary": salary, "tenure": rng.integers(0, 30, len(sex))})
         return " ".join(str(auditor.audit(frame, "sex", label="salary", **QUICK)).split())
 
-    assert "though extreme values blur the means, and the median of sex = F is worse" in said(0.8)
-    assert "median" not in said(1)
+    assert "though extreme values blur the means, and with those capped sex = F is (" in said(0.8)
+    assert "capped" not in said(1)
 
 
 @pytest.mark.parametrize(("end", "factor"), [("high", 0.5), ("low", 2)])

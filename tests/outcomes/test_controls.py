@@ -1,5 +1,7 @@
 """Adjusted gaps, segments, and who is called behind."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -60,6 +62,21 @@ def test_a_gap_that_adjusting_reverses_names_those_paid_less_for_the_same_work(p
     )
 
 
+@pytest.mark.parametrize("stray", [False, True])
+def test_those_paid_less_for_the_same_work_are_named_however_far_ahead_they_are_overall(payroll, stray):
+    frame = payroll(0, 3000)
+    if stray:
+        frame.loc[(frame.sex == "F").idxmax(), "salary"] = 99_999_999
+    else:
+        frame.loc[frame.level >= "C", "salary"] *= 2
+    audit = auditor.audit(
+        frame[["sex", "salary", *CONTROLS]], "sex", label="salary", control=CONTROLS, **QUICK
+    )
+    assert audit.outcomes[0].groups[0].behind_in == ("adjusted",)
+    said = " ".join(str(audit).split("\n\n")[0].split())
+    assert re.search(r"sex = F is (also behind|behind after adjusting) \((9\.\d|10)% less than M", said)
+
+
 def admissions(cells):
     rows = [(*key, got) for key, (yes, no) in cells.items() for got in [1] * yes + [0] * no]
     return pd.DataFrame(rows, columns=["dept", "sex", "admitted"])
@@ -78,13 +95,39 @@ def test_a_column_that_accounts_for_a_gap_is_named_and_as_a_control_is_called_a_
     assert "dept reveals sex. Adjusting for a proxy" in " ".join(str(adjusted).split())
 
 
+def test_a_limit_holds_for_a_gap_that_only_adjusting_shows():
+    cells = {("A", "M"): (320, 80), ("A", "F"): (960, 640), ("B", "M"): (640, 960), ("B", "F"): (80, 320)}
+    options = {"label": "admitted", "min_impact_ratio": 0.8, **QUICK}
+    assert auditor.audit(admissions(cells), "sex", **options).gate.passed
+    (breach,) = auditor.audit(admissions(cells), "sex", control="dept", **options).gate.breaches
+    assert (breach.kind, breach.group, round(breach.value, 2)) == ("adjusted ratio", "F", 0.72)
+
+
+@pytest.mark.parametrize("factor", [0.9, 1])
+@pytest.mark.parametrize("control", ["job", "age", "unknown"])
+def test_a_control_that_is_no_straight_line_neither_hides_a_gap_nor_makes_one(compare, control, factor):
+    rng = np.random.default_rng(0)
+    woman = rng.random(3000) < 0.5
+    if control == "job":
+        cells = np.where(rng.random(3000) < 0.6, 20 + 10 * woman, rng.choice([10, 20, 30, 40], 3000))
+        logs = np.where(cells == 30, 0.4, 0)
+    else:
+        cells = rng.normal(38 + 6 * woman, 12 - 5 * woman).round()
+        logs = -(((cells - 45) / 30) ** 2) if control == "age" else cells / 50
+        cells[:10] = 999 if control == "unknown" else cells[:10]
+    salary = np.exp(rng.normal(11 + logs, 0.1)) * np.where(woman, factor, 1)
+    frame = pd.DataFrame({"sex": np.where(woman, "F", "M"), control: cells, "salary": salary})
+    women = compare(frame, label="salary", control=control, reference="M")[0].groups[0]
+    assert women.adjusted_by_curves and women.adjusted_ratio.value == pytest.approx(factor, abs=0.015)
+
+
 def test_controls_do_not_soften_a_limit_on_the_raw_ratio():
     cells = {("A", "M"): (400, 400), ("A", "F"): (140, 60), ("B", "M"): (30, 170), ("B", "F"): (250, 550)}
     audit = auditor.audit(
         admissions(cells), "sex", label="admitted", control="dept", min_impact_ratio=0.95, **QUICK
     )
     assert audit.outcomes[0].reference == "F"
-    assert [(one.group, round(one.value, 2)) for one in audit.gate.breaches] == [("F", 0.91)]
+    assert [(one.group, round(one.value, 2)) for one in audit.gate.breaches] == [("M", 0.69), ("F", 0.91)]
 
 
 def test_members_without_a_like_or_a_control_are_counted_and_doubted(payroll, compare):

@@ -40,3 +40,15 @@ def test_gaps_in_several_protected_columns_make_one_clause(staff):
     result = auditor.discover(gappy, ["sex", "town"])
     assert [doubt.column for doubt in result.doubts] == ["sex", "town"]
     assert "; but many rows have no sex (25%) or town (20%)." in " ".join(str(result).split())
+
+
+@pytest.mark.parametrize(
+    ("women", "men", "passes"),
+    [((700, 210, 90), (900, 100, 0), False), ((760, 150, 90), (900, 10, 90), True)],
+)
+def test_refusals_left_blank_do_not_lift_a_group_over_four_fifths(women, men, passes):
+    counts = {"F": women, "M": men}
+    rows = [(sex, got) for sex in counts for got in np.repeat(np.array(["yes", "no", None]), counts[sex])]
+    frame = pd.DataFrame(rows, columns=["sex", "hired"]).assign(draw=np.arange(2000) % 7)
+    audit = auditor.audit(frame, "sex", label="hired", min_impact_ratio=0.8, leakage=False)
+    assert not audit.gate.breaches and audit.gate.passed == passes

@@ -28,6 +28,8 @@ _FIGURES = {
     "unadjusted": "share that cannot be adjusted",
     "mean ratio": "ratio of means",
     "mean difference": "gap in means",
+    "capped mean ratio": "ratio of means with extremes capped",
+    "capped mean difference": "gap in means with extremes capped",
     "adjusted difference": "adjusted gap",
     "true positive ratio": "ratio of true positive rates",
     "error ratio": "ratio of mean errors",
@@ -263,7 +265,7 @@ def _breach(one: Breach) -> str:
     if one.kind == "leakage":
         return f"The leakage (AUC) of {group} is {value}, above the limit of {one.limit:g}."
     where = f" where {one.by} is {one.segment}" if one.by else ""
-    figure = f"The impact ratio of {group} by {series(one.columns)} is {value}{where}"
+    figure = f"The {one.kind} of {group} by {series(one.columns)} is {value}{where}"
     return f"{figure}, below the limit of {one.limit:g}."
 
 

@@ -46,9 +46,12 @@ def _what_moved(trend: Trend, ranked: Sequence[Series]) -> str:
         if series.moved:
             moved = movement(series.kind, *(series.values[at] or 0 for at in series.moved))
             start, end = (trend.names[at] for at in series.moved)
+            last = series.values[series.moved[1]] or 0
+            is_ahead = series.outcome and _harm(series) < 0 < series.sign * (last - 1)
+            behind = f", which puts {series.reference} behind" if is_ahead else ""
             moves.setdefault(
                 (series.protected, series.columns or (series.kind, series.outcome, series.group)),
-                f"For {group_of(series)}, the {_figure(series)} {moved} between {start} and {end}.",
+                f"For {group_of(series)}, the {_figure(series)} {moved} between {start} and {end}{behind}.",
             )
     said = list(moves.values())[:_MOVES]
     if len(moves) > _MOVES:
