@@ -44,8 +44,8 @@ if (form) {
     }
     const filters = [text, group, column, verdict].filter((control) => control.value.trim());
     const figure = (item) => Number(item.dataset[order.value] ?? 0);
-    for (const [list, own] of lists) {
-      list.append(...(order.selectedIndex ? [...own].sort((a, b) => figure(b) - figure(a)) : own));
+    for (const [list, listed] of lists) {
+      list.append(...(order.selectedIndex ? [...listed].sort((a, b) => figure(b) - figure(a)) : listed));
       // Headings and indents say how a finding relates to its neighbours, which holds only in the whole list.
       list.classList.toggle("mixed", order.selectedIndex > 0 || filters.length > 0);
     }

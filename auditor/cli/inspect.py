@@ -35,7 +35,13 @@ def inspect(table: TableArgument, **options: Any) -> None:
     with progress_display() as progress:
         found = inspection.inspect(table, progress=progress, **options)
     grid = Table(box=None, pad_edge=False)
-    for title in ("column", "read as", "distinct", "missing", "values" + " in a sample" * found.streamed):
+    for title in (
+        "column",
+        "read as",
+        "distinct",
+        "missing",
+        "values in a sample" if found.streamed else "values",
+    ):
         grid.add_column(
             title, justify="right" if title in ("distinct", "missing") else "left", overflow="fold"
         )
@@ -45,7 +51,7 @@ def inspect(table: TableArgument, **options: Any) -> None:
         shown = [
             text if len(text) <= _LONGEST_EXAMPLE else text[: _LONGEST_EXAMPLE - 3] + "..." for text in shown
         ]
-        more = ", ..." * (column.distinct is None or column.distinct > len(shown))
+        more = ", ..." if column.distinct is None or column.distinct > len(shown) else ""
         cells = (
             column.name,
             column.read_as

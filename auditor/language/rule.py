@@ -114,7 +114,10 @@ class Rule:
     @property
     def phrase(self) -> str:
         """The conditions in plain words."""
-        phrases = [condition.phrase for condition in self.conditions]
+        return self.phrase_from([condition.phrase for condition in self.conditions])
+
+    def phrase_from(self, phrases: list[str]) -> str:
+        """Joins one for each condition. The two ends of an interval name their column once."""
         for at, (low, high) in enumerate(pairwise(self.conditions), 1):
             if (low.columns, low.op, high.op) == (high.columns, ">", "<"):
                 phrases[at] = high.complement

@@ -12,7 +12,6 @@ from auditor.record.base import Summary
 from auditor.record.finding import Conditions, Head
 from auditor.record.text import GroupLabel, Name, Quote, RowsOrWeight
 from auditor.table.column import Array
-from auditor.table.table import Table
 
 POINTS_TO_DOUBLE = 10
 """So many points more double the odds that a row belongs to the group."""
@@ -70,20 +69,11 @@ class Scorecard(Summary):
         """Each row's total of points. The frame needs no protected column; ``reading`` takes its options."""
         rules = rules_of(self)
         table = read_for(frame, {column for rule in rules for column in rule.sources}, reading)
-        return add_up([rule.spelt_for(table, reading) for rule in rules], points_of(self), table)
+        totals = np.zeros(table.rows, dtype=np.int64)
+        for rule, line in zip(rules, self.rules, strict=True):
+            totals += line.points * rule.spelt_for(table, reading).fires(table)
+        return totals
 
 
 def rules_of(card: Scorecard) -> list[Rule]:
     return [Rule(rule.conditions, Group(card.head)) for rule in card.rules]
-
-
-def points_of(card: Scorecard) -> list[int]:
-    return [rule.points for rule in card.rules]
-
-
-def add_up(rules: list[Rule], points: list[int], table: Table) -> Array:
-    """Each row's total, for a table that is already typed."""
-    totals = np.zeros(table.rows, dtype=np.int64)
-    for rule, worth in zip(rules, points, strict=True):
-        totals += worth * rule.fires(table)
-    return totals

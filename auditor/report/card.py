@@ -95,7 +95,7 @@ class Card:
         tags += [f"linked to {effect.column}" for effect in finding.effects if effect.drives]
         if finding.held_out:
             tags.append(f"held out: {matches(finding.held_out, self.context)}")
-        if self.context.by_strength and finding.same_rows_as is not None:
+        if finding.same_rows_as is not None:
             tags.append(f"rows as finding {finding.same_rows_as + 1}")
         return tags
 
@@ -103,14 +103,14 @@ class Card:
     def decided(self) -> list[Paragraph]:
         """Whether it is justified or open, and each reason that was given for it."""
         decisions = self.context.record.decisions
-        for standing in decisions.standings if decisions else ():
-            if decisions and standing.finding + 1 == self.number:
-                reasons = (
-                    f' {entry.decided.capitalize()} {series(entry.columns)}: "{entry.why}" ({entry.signed}).'
-                    for entry in (decisions.entries[at] for at in standing.entries)
-                )
-                return [paragraph(bold(f"{RULINGS[standing.ruling]}."), *reasons)]
-        return []
+        standing = decisions and next((s for s in decisions.standings if s.finding + 1 == self.number), None)
+        if not decisions or not standing:
+            return []
+        reasons = (
+            f' {entry.decided.capitalize()} {series(entry.columns)}: "{entry.why}" ({entry.signed}).'
+            for entry in (decisions.entries[at] for at in standing.entries)
+        )
+        return [paragraph(bold(f"{RULINGS[standing.ruling]}."), *reasons)]
 
     @cached_property
     def missed(self) -> list[str]:

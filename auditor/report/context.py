@@ -19,8 +19,6 @@ from auditor.settings import Thresholds
 class ReportSettings(Record):
     """A saved audit may lack any of these, and may hold settings and engines that this version lacks."""
 
-    label: str | None = None
-    prediction: str | None = None
     weight: str | None = None
     id: str | None = None
     no_id: bool = False
@@ -29,7 +27,7 @@ class ReportSettings(Record):
     seed: int | None = None
 
 
-def settings_of(record: AuditRecord) -> ReportSettings:
+def _settings_of(record: AuditRecord) -> ReportSettings:
     try:
         return ReportSettings.model_validate(record.settings)
     except ValidationError as error:
@@ -43,7 +41,7 @@ class Context:
     def __init__(self, record: AuditRecord) -> None:
         self.record = record
         self.number = numbering(record)
-        self.settings = settings_of(record)
+        self.settings = _settings_of(record)
         self.thresholds = Thresholds.among(record.settings)
         self.model = None if record.command == "monitor" else record.model
         """Where the report is about a model. That of ``monitor`` is about the change."""

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from typing import Protocol, TypeVar
 
+from auditor.language.condition import Condition
 from auditor.language.formulas.aggregates import Total
 from auditor.language.literal import as_text
 from auditor.record.audit import AuditRecord, GroupRecord
@@ -125,17 +126,18 @@ def short_body(finding: Finding) -> str:
 
 def short_phrase(finding: Finding | Carrier) -> str:
     """The conditions in plain words. A long set is given by the values that most members have."""
-    phrase = finding.rule.phrase
-    spreads = finding.distributions if isinstance(finding, Finding) else ()
-    tested = [condition.column for condition in finding.conditions]
-    for condition in finding.conditions:
-        if isinstance(total := condition.formula, Total) and tested.count(condition.column) == 1:
-            phrase = phrase.replace(condition.phrase, total.share_phrase(condition))
-        if len(condition.values) > _VALUES_NAMED + 1:
-            values = list(map(as_text, condition.values))
-            bins = [b for spread in spreads if spread.column == condition.column for b in spread.bins]
-            members = {b.label: b.members for b in bins if b.fires and b.members > 0}  # NaN where masked.
-            named = sorted(values, key=lambda value: -members.get(value, 0))[:_VALUES_NAMED]
-            more = f"{', '.join(named)} or {len(values) - len(named):,} more"
-            phrase = phrase.replace(condition.phrase, f"{condition.subject_phrase} is {more}")
-    return phrase
+    rule, spreads = finding.rule, finding.distributions if isinstance(finding, Finding) else ()
+
+    def phrase(condition: Condition) -> str:
+        is_alone = sum(other.column == condition.column for other in rule.conditions) == 1
+        if isinstance(total := condition.formula, Total) and is_alone:
+            return total.share_phrase(condition)
+        if len(condition.values) <= _VALUES_NAMED + 1:
+            return condition.phrase
+        bins = [b for spread in spreads if spread.column == condition.column for b in spread.bins]
+        members = {b.label: b.members for b in bins if b.fires}
+        values = sorted(map(as_text, condition.values), key=lambda value: -members.get(value, 0))
+        more = len(values) - _VALUES_NAMED
+        return f"{condition.subject_phrase} is {', '.join(values[:_VALUES_NAMED])} or {more:,} more"
+
+    return rule.phrase_from(list(map(phrase, rule.conditions)))

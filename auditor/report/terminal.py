@@ -149,7 +149,6 @@ def _answers(answers: Sequence[Answer]) -> Passage:
 
 
 def _gaps(gaps: Waterfalls, detail: _Detail, ascii_only: bool) -> Passage:
-    full, empty = _ASCII_BAR if ascii_only else _BLOCKS
     passage: Passage = []
     for chart in gaps.charts[: detail.gaps]:
         passage.append(Text.assemble(_text(chart.gap.name, "bold"), _text(f": {chart.figures}")))
@@ -160,12 +159,9 @@ def _gaps(gaps: Waterfalls, detail: _Detail, ascii_only: bool) -> Passage:
         for step in chart.steps(detail.carriers):
             start = min(round(step.start * _BAR), _BAR - 1)
             length = max(1, round(step.end * _BAR) - start)
-            bar = (empty * start, "dim"), (full * length, _COLOURS[step.look])
-            rest = empty * (_BAR - start - length), "dim"
+            bar = Text("  ") + _bar(start, length, _COLOURS[step.look], ascii_only)
             share = f"{step.share} ({step.interval})" if detail.intervals else step.share
-            grid.add_row(
-                Text.assemble("  ", *bar, rest), share, _text(step.text if detail.matches else step.name)
-            )
+            grid.add_row(bar, share, _text(step.text if detail.matches else step.name))
         passage += [*([grid] if grid.rows else []), *map(_indented, chart.remarks)]
     if others := gaps.charts[detail.gaps :]:
         passage.append(_text(f"Also behind: {some([chart.in_short for chart in others], 2)}."))
@@ -192,8 +188,10 @@ def _groups(table: GroupTable, detail: _Detail, ascii_only: bool) -> Passage:
 
     passage: Passage = [line(Text("Group"), "Rows", Text("Revealed (AUC)"), Text(table.outcome))]
     for row, name in zip(rows, names, strict=True):
-        below = Text(f" {row.below}", "yellow")
-        passage.append(line(name, row.size, _bar(row, ascii_only), Text(row.ratio) + below))
+        revealed = Text("not measured", "dim")
+        if meter := row.revealed:
+            revealed = _bar(0, round(meter.length * _BAR), "cyan", ascii_only) + f" {meter.text}"
+        passage.append(line(name, row.size, revealed, Text(row.ratio) + Text(f" {row.below}", "yellow")))
         passage += map(_indented, _rules(row, detail.rules if row.of_concern else detail.other_rules))
     if table.others(detail.groups):
         passage.append(_text(f"And {table.left_out(detail.groups)}."))
@@ -207,13 +205,10 @@ def _rules(row: GroupRow, most: int) -> Iterator[str]:
         yield row.remark
 
 
-def _bar(row: GroupRow, ascii_only: bool) -> Text:
-    meter = row.revealed
-    if meter is None:
-        return Text("not measured", "dim")
+def _bar(start: int, length: int, colour: str, ascii_only: bool) -> Text:
     full, empty = _ASCII_BAR if ascii_only else _BLOCKS
-    length = round(meter.length * _BAR)
-    return Text.assemble((full * length, "cyan"), (empty * (_BAR - length), "dim"), f" {meter.text}")
+    rest = _BAR - start - length
+    return Text.assemble((empty * start, "dim"), (full * length, colour), (empty * rest, "dim"))
 
 
 def _section(section: Section) -> Iterator[Passage]:

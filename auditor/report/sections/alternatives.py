@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 
 from auditor.language.literal import as_text
-from auditor.record.model import Alternative, AlternativeSearch, Approvals, ModelAudit, Performance
+from auditor.record.model import Alternative, AlternativeSearch, ModelAudit, Performance
 from auditor.record.outcomes import FOUR_FIFTHS, Rate, under_four_fifths
 from auditor.report.blocks import Box, Definitions, Folded, Span, TextTable, ViewBlock, paragraph
 from auditor.report.context import Context
@@ -191,8 +191,9 @@ def _saved(search: AlternativeSearch) -> Iterator[str]:
 
 def _method(search: AlternativeSearch) -> list[str]:
     if search.cross_validated:
-        fitted = "Each refit learnt from half of the rows and scored the other half, both ways round. "
-        how = f"{fitted * bool(search.training_rows)}The figures are from {search.test_rows:,} rows."
+        how = f"The figures are from {search.test_rows:,} rows."
+        if search.training_rows:
+            how += " Each refit learnt from half of them and scored the other half, both ways round."
     else:
         how = (
             f"Each model was fitted on {search.training_rows:,} rows. The choice and the notes are from "
@@ -275,12 +276,10 @@ def _groups(search: AlternativeSearch) -> TextTable:
         return "" if before is None or after is None else f"{before:.1%} to {after:.1%}"
 
     changes = {(one.protected, one.group): one for one in search.changes}
-    approvals: dict[tuple[str, object], Approvals] = {
-        (one.protected, one.group): one for one in search.approvals
-    }
+    approvals = {(one.protected, one.group): one for one in search.approvals}
     references = {(one.protected, one.reference) for one in search.changes}
     rows = []
-    for key in dict.fromkeys([*((one.protected, one.group) for one in search.approvals), *changes]):
+    for key in dict.fromkeys([*approvals, *changes]):
         rates, change = approvals.get(key), changes.get(key)
         both = (change.before, change.after) if change else ()
         ratios = " to ".join(ratio_text(_upright(search, ratio)) for ratio in both)

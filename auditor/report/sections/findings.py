@@ -234,8 +234,7 @@ def _annotated(finding: Finding, context: Context) -> str:
     if any(effect.drives for effect in finding.effects):
         text += " *"
     if half := finding.held_out:
-        whole = "" if context.by_strength else f"{matches(finding, context)}; "
-        text += f" ({whole}held out {matches(half, context)})"
+        text += f" (held out {matches(half, context)})"
     if finding.same_rows_as is not None:
         text += f" (rows as #{finding.same_rows_as + 1})"
     return text

@@ -41,7 +41,8 @@ def section(context: Context) -> Section:
         Heading("Limits of this audit"),
         Bullets([paragraph(text) for text in _limits(context)]),
         runs.folded_if_long(200),
-        Folded("All settings", [Bullets(settings, "settings")]),
+        # On paper, the command that repeats the audit has those that are not defaults.
+        Box([Folded("All settings", [Bullets(settings, "settings")])], "screen"),
     ]
     cut_short = context.was_searched and not record.complete
     answers = [

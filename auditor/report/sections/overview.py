@@ -14,7 +14,7 @@ from auditor.report.groups import group_table
 from auditor.report.names import group_list, group_of
 from auditor.report.sections.leakage import clear_of_chance
 from auditor.report.view import Section, answer
-from auditor.wording import counted, series, some
+from auditor.wording import series, some
 
 _COLUMNS_DRAWN, _GROUPS_DRAWN = 16, 10
 _GROUPS, _SUBJECTS, _TELLING = 5, 8, 3
@@ -35,20 +35,13 @@ class Matrix(ViewBlock):
 def section(context: Context) -> Section | None:
     if not context.was_searched:
         return None
-    findings = _in_matrix(context)
+    # The groups take turns, so that each has its columns drawn.
+    findings = [finding for finding in by_turns(context.record) if finding.verdict != "unconfirmed"]
     answers = [
         answer("overview", "Which columns reveal which groups?", _columns_by_group(context)),
         answer("overview", "How strongly?", _strongest(context)),
     ]
     return Section("overview", "Overview", [_matrix(context, findings)] if findings else [], answers, [])
-
-
-def _in_matrix(context: Context) -> list[Finding]:
-    """Confirmed and weak findings, with the groups taking turns so that each has its columns drawn."""
-    findings = context.record.findings
-    if not context.by_strength:
-        return list(findings.confirmed)
-    return [finding for finding in by_turns(context.record) if finding.verdict != "unconfirmed"]
 
 
 def _matrix(context: Context, findings: Sequence[Finding]) -> Matrix:
@@ -81,7 +74,7 @@ def _matrix(context: Context, findings: Sequence[Finding]) -> Matrix:
 
 def _columns_by_group(context: Context) -> Iterator[Line]:
     record = context.record
-    yield from _by_subject(context) if context.by_strength else _confirmed_by_group(context)
+    yield from _by_subject(context)
     without = [g for g in record.groups if g.testable and group_of(g) not in context.confirmed_by_group]
     if without:
         claim = "No rule in the searched space is" if record.complete else "Nothing was"
@@ -92,7 +85,7 @@ def _groups_or_columns(groups: Sequence[GroupRecord], context: Context) -> str:
     """A protected column stands for its groups where all of them are meant."""
     partly = {group.protected for group in context.record.groups if group not in groups}
     whole = list(dict.fromkeys(group.protected for group in groups if group.protected not in partly))
-    if not whole or not context.by_strength:
+    if not whole:
         return group_list(groups)
     rest = [group for group in groups if group.protected in partly]
     return f"any group of {series(whole, 'or')}" + (f", nor for {group_list(rest)}" if rest else "")
@@ -127,26 +120,8 @@ def _by_verdict(leads: Sequence[Finding]) -> str:
     parts = [f"{_columns(broad, 4)}."] if broad else []
     for verdict, words in (("giveaway", "for a few members"), ("weak", "weakly")):
         if alike := [f for f in leads if f.verdict == verdict]:
-            parts.append(f"{words.capitalize() if parts else words}, {_briefly(alike, 2 if parts else 3)}.")
+            parts.append(f"{words.capitalize() if parts else words}, {_columns(alike, 2 if parts else 3)}.")
     return " ".join(parts)
-
-
-def _briefly(found: Sequence[Finding], most: int) -> str:
-    alone = [f.columns[0] for f in found if len(f.columns) == 1]
-    if len(found) == 1:
-        return " with ".join(found[0].columns)
-    named = alone if len(alone) <= most + 1 else [*alone[:most], f"{len(alone) - most:,} more columns"]
-    together = len(found) - len(alone)
-    return series([*named, counted(together, "combination")] if together else named)
-
-
-def _confirmed_by_group(context: Context) -> Iterator[Line]:
-    groups = context.confirmed_by_group
-    columns = [finding.protected for finding in context.record.findings]
-    for name, found in sorted(list(groups.items())[:_GROUPS], key=lambda x: columns.index(x[1][0].protected)):
-        yield paragraph(bold(f"{name}:"), f" {_columns(found, 5)}.")
-    if len(groups) > _GROUPS:
-        yield f"The findings cover {counted(len(groups) - _GROUPS, 'more group')}."
 
 
 def _columns(found: Sequence[Finding], most: int) -> str:

@@ -3,7 +3,6 @@
 from auditor.record.audit import Figures
 from auditor.report.blocks import Meter, TextTable, paragraph
 from auditor.report.context import Context
-from auditor.report.figures import limit
 from auditor.report.view import Section
 from auditor.wording import percent
 
@@ -21,7 +20,7 @@ def section(context: Context) -> Section | None:
 
 def _level(limits: Figures) -> str:
     """Three thresholds as 15/85/10."""
-    return "/".join(limit(x)[:-1] for x in (limits.recall, limits.precision, limits.coverage))
+    return "/".join(f"{100 * share:g}" for share in (limits.recall, limits.precision, limits.coverage))
 
 
 def _table(context: Context) -> TextTable:
