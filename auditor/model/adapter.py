@@ -126,17 +126,17 @@ class Adapter:
     def __call__(self, frame: pd.DataFrame) -> Array:
         return np.asarray(self.sign * score_of(self.model, self.outputs(frame), self.positions))
 
-    def decisions(self, frame: pd.DataFrame, values: Array, seed: int) -> Mask | None:
-        """Whom it puts in the scored classes, if it decides by a rule of its own.
+    def decisions(self, frame: pd.DataFrame, values: Array, seed: int) -> tuple[Mask | None, bool]:
+        """Whom its ``predict`` puts in the scored classes, and whether that is by a rule of its own.
 
         ``values`` are its ``outputs``. To take the likeliest class is no such rule: nobody chose it.
         """
         model, keywords = self.model, self._keywords(frame)
         if values.ndim == 1 or not hasattr(model, "predict"):
-            return None
+            return None, False
         is_mitigated = libraries.library_of(model) == "fairlearn"
         if not is_mitigated and not hasattr(model, "classes_"):
-            return None
+            return None, False
         if libraries.method_of(model) == "_pmf_predict":
             keywords["random_state"] = seed % 2**32
         with users_code("The model"):
@@ -144,11 +144,10 @@ class Adapter:
             is_class = decided[:, None] == np.asarray(getattr(model, "classes_", (0, 1)))
         is_likeliest = (is_class & (values >= values.max(axis=1, keepdims=True) - 1e-6)).any(axis=1)
         has_threshold = any(isinstance(layer, libraries.THRESHOLDS) for layer in libraries.layers(model))
-        if is_mitigated or has_threshold or not is_likeliest[np.isfinite(values).all(axis=1)].all():
-            if not is_class.any():
-                raise ModelError("The model's predict gives none of its classes. Give a --cutoff.")
-            return np.asarray(is_class[:, list(self.positions)].any(axis=1))
-        return None
+        is_own = is_mitigated or has_threshold or not is_likeliest[np.isfinite(values).all(axis=1)].all()
+        if not is_class.any():
+            raise ModelError("The model's predict gives none of its classes. Give a --cutoff.")
+        return np.asarray(is_class[:, list(self.positions)].any(axis=1)), is_own
 
     def is_steady(self, frame: pd.DataFrame, scores: Array) -> bool:
         """Whether some rows get the same scores again, in other company."""

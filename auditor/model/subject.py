@@ -8,7 +8,7 @@ import numpy as np
 
 from auditor.errors import InputError
 from auditor.language.formulas.words import Has
-from auditor.learn.comparing import Refits
+from auditor.learn.comparing import Contrast, Refits
 from auditor.learn.sample import LEAST_OF_A_CLASS
 from auditor.learn.splits import Fold
 from auditor.model.adapter import Adapter, ModelError, score_of
@@ -17,12 +17,16 @@ from auditor.model.libraries import method_of
 from auditor.model.reference import BoostedClassifier, BoostedRegressor
 from auditor.model.rows import Rows
 from auditor.model.wiring import classes_of, favourable_classes, order_doubts, wire
+from auditor.outcomes.references import LEAST_ROWS
+from auditor.stats import standard_error
 from auditor.table.column import Array, Mask
 from auditor.table.table import Doubt
 from auditor.wording import series
 
 _SURROGATE_ROUNDS = 200
 _LEAST_FOR_A_SURROGATE = 60
+_EVENED, _CLEARLY = 0.15, 4
+"""In standard deviations of the scores, and in standard errors."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +44,9 @@ class Subject:
     is_directed: bool = False
     """Its score is known to be that of the favourable classes."""
     decisions: Mask | None = None
-    """Whom it puts in the scored classes, if it decides for itself."""
+    """Whom its ``predict`` puts in the scored classes."""
+    has_threshold: bool = False
+    """That is by a rule of its own, and not by the likeliest class."""
     protected_inputs: tuple[str, ...] = ()
     doubts: Sequence[Doubt] = ()
 
@@ -81,10 +87,12 @@ def given(
     read = tuple(name for name in adapter.inputs if name in watched and adapter.reads(name, frame))
     if roles.label in read:
         raise ModelError(f"The model reads the label, {roles.label}, so its scores predict nothing.")
+    decisions, has_threshold = adapter.decisions(frame, values, seed)
     return replace(
         subject,
         adapter=adapter,
-        decisions=adapter.decisions(frame, values, seed),
+        decisions=decisions,
+        has_threshold=has_threshold,
         protected_inputs=read,
         doubts=[*doubts, *order_doubts(adapter, rows.take(np.isfinite(scores)), ordered)],
     )
@@ -135,6 +143,27 @@ def _with_surrogate(subject: Subject, seed: int) -> Subject:
     adapter = _fitted(boosted(rows, seed, model=model), rows.take(training), scores[training])
     fit = model.score(adapter.frame(rows.take(held_out)), scores[held_out], rows.weights[held_out])
     return replace(subject, adapter=adapter, surrogate_fit=float(fit))
+
+
+def evens_out(subject: Subject, contrasts: Sequence[Contrast], seed: int) -> bool:
+    """Whether the scores lack much of a gap that trees, which learnt them from other rows, give these rows.
+
+    A model that does not read the groups can do that only by knowing the rows.
+    """
+    if subject.surrogate_fit is None:
+        subject = _with_surrogate(subject, seed)
+    if subject.surrogate_fit is None or subject.adapter is None:
+        return False
+    rows = subject.rows.take(subject.rows.half == 1)
+    scores, expected = subject.scores_of(rows), subject.adapter(subject.adapter.frame(rows))
+    left = scores - expected - np.average(scores - expected, weights=rows.weights)
+    for contrast in contrasts:
+        if contrast.is_measurable(rows, LEAST_ROWS):
+            sides = contrast.difference(rows)
+            evened = -np.sign(sides @ expected) * (sides @ left)
+            if evened > max(_EVENED * scores.std(), _CLEARLY * standard_error(sides * left, rows.people)):
+                return True
+    return False
 
 
 def boosted(rows: Rows, seed: int, names: Sequence[str] = (), model: Any = None) -> Adapter:

@@ -29,6 +29,9 @@ from auditor.settings.model import ModelAuditSettings
 from auditor.table.table import Doubt, Notice, resolve
 from auditor.wording import blurred, counted
 
+_REPEATS_THE_LABEL = 0.98
+"""An AUC."""
+
 
 def audit_model(
     source: Any, model: Any, challengers: Mapping[str, Any], settings: ModelAuditSettings, run: Run
@@ -156,14 +159,22 @@ class _ModelStages:
             with self._during("Refitting the model"):
                 most = None if self.settings.alternatives else SAMPLE_ROWS
                 self.replica = self._replica(scored, contrasts, most, self.account.kind == "reference")
-        if self.replica and self.replica.memorised:
-            self._tell(memorised=True, on_new_rows=tuple(self.replica.on_new_rows))
+        if (self.replica and self.replica.memorised) or self._seems_memorised(audited, contrasts):
+            self._tell(memorised=True, on_new_rows=tuple(self.replica.on_new_rows if self.replica else ()))
             text, way_out = "the model has memorised these rows", "audit it on rows that it was not fitted on"
             self.table.notices.append(Doubt(text, self.scoring.name, kind="outcome", way_out=way_out))
         with self._during("Splitting the gap"):
             self._explain(audited, clear_gaps(contrasts, scored.outcomes, rows))
         with self._during("The search for alternatives"):
             self._search(contrasts)
+
+    def _seems_memorised(self, audited: subject.Subject, contrasts: Sequence[Contrast]) -> bool:
+        """Where no refit can tell. Scores may rest on unseen columns, so they must also repeat the label."""
+        if self.account.kind == "score":
+            is_open = self.account.auc is not None and self.account.auc.value > _REPEATS_THE_LABEL
+        else:
+            is_open = self.label is None and audited.is_steady and not audited.protected_inputs
+        return is_open and subject.evens_out(audited, contrasts, self.settings.seed)
 
     def _scored(self) -> Scored:
         scoring, seed = self.scoring, self.settings.seed

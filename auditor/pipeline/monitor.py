@@ -60,7 +60,7 @@ def monitor(
             empty = _empty_outcomes(prepared, model is not None)
             filled = _without(prepared, empty)
             if model:
-                read = _scored(source, filled, settings.max_rows, model)
+                read = _scored(source, filled, settings.max_rows, model, terms.signed)
             else:
                 read = Read(filled, *read_outcomes(filled.dataset, filled.roles, filled.settings, run))
             if settings.min_impact_ratio is not None:
@@ -90,7 +90,9 @@ def _without(prepared: Prepared, outcomes: Sequence[str]) -> Prepared:
     return replace(prepared, roles=replace(roles, **gone), settings=settings) if gone else prepared
 
 
-def _scored(source: Any, prepared: Prepared, most_rows: int, given: Model) -> Read:
+def _scored(
+    source: Any, prepared: Prepared, most_rows: int, given: Model, signed: AuditRecord | None
+) -> Read:
     # Imported late, as is all that needs scikit-learn.
     from threadpoolctl import threadpool_limits
 
@@ -101,7 +103,7 @@ def _scored(source: Any, prepared: Prepared, most_rows: int, given: Model) -> Re
     scoring = Scoring(source, prepared, most_rows)
     try:
         with threadpool_limits(1):
-            scored = scoring.of_model(given.model)
+            scored = scoring.of_model(given.model, signed.model if signed else None)
     except ModelError as error:
         raise InputError(f"The table could not be scored. {error} {error.said}".strip()) from error
     model = ModelAudit(kind=kind_of(given.model), name=name_of(given.model), sha256=given.sha256)

@@ -20,7 +20,7 @@ from auditor.outcomes.reading import Reader, open_direction, read_outcomes
 from auditor.pipeline.prepare import Prepared
 from auditor.record.finding import Finding
 from auditor.record.model import ModelAudit
-from auditor.record.outcomes import Outcomes
+from auditor.record.outcomes import FOUR_FIFTHS, Outcomes
 from auditor.table.column import Array, Column, Value, fold
 from auditor.table.table import Doubt, Notice, Table, find, split_entry
 
@@ -48,6 +48,7 @@ class Scored:
             "protected_inputs": self.subject.protected_inputs,
             "score": self.cut.column,
             "score_meaning": self.subject.meaning,
+            "has_threshold": self.subject.has_threshold,
             "decides": self.decides,
             "rows": len(self.subject.rows),
         }
@@ -100,7 +101,7 @@ class Scoring:
         )
         return with_related(rows, prepared.dataset.linked, model, findings)
 
-    def of_model(self, model: Any) -> Scored:
+    def of_model(self, model: Any, signed: ModelAudit | None = None) -> Scored:
         rows, settings = self.rows(model), self.prepared.settings
         with_role = {
             name
@@ -109,11 +110,21 @@ class Scoring:
         }
         unnamed = [name for name in self.names if name not in with_role and not formula_of(name)]
         ordered = [name for entry in settings.feature if (name := find(entry, self.names))]
-        return self.of(
-            subject.given(model, rows, self._sample[0], unnamed, ordered, self.classes, settings.seed)
-        )
+        audited = subject.given(model, rows, self._sample[0], unnamed, ordered, self.classes, settings.seed)
+        cuts = [name for name in ("cutoff", "approval_rate") if getattr(settings, name) is not None]
+        if signed and all(map(settings.inherits, cuts)):
+            # A threshold that the model has gained since is what decides now, and not the signed cutoff.
+            return self.of(
+                audited, signed.decides or (audited.has_threshold and signed.has_threshold is False)
+            )
+        scored = self.of(audited, audited.has_threshold and not cuts)
+        if cuts or scored.decides or audited.decisions is None:
+            return scored
+        # Our cutoff is a guess, and must not clear a group that the model's plain answers put far behind.
+        plain = self.of(audited, decides=True)
+        return plain if _far_behind(plain) - _far_behind(scored) else scored
 
-    def of(self, audited: Subject) -> Scored:
+    def of(self, audited: Subject, decides: bool = False) -> Scored:
         """The outcomes of any scores, counted as those of a prediction are."""
         settings, run, name = self.prepared.settings, self.prepared.run, self.name
         finite = np.isfinite(audited.scores)
@@ -130,7 +141,7 @@ class Scoring:
         else:
             cut = reader.in_numbers(name, label)[0]
         assert isinstance(cut, Score | Amount)
-        notices: list[Notice] = [*audited.doubts]
+        notices: list[Notice] = [*audited.doubts, *reader.notices]
         if len(audited.classes) > 2 and not audited.is_directed:
             cut = replace(cut, directed=False)
             text = f"it is not known which of the model's {len(audited.classes)} classes are favourable"
@@ -139,7 +150,7 @@ class Scoring:
         elif not cut.directed and (label is None or label.directed):
             notices.append(open_direction(cut))
         sign = 1 if cut.higher else -1
-        decisions = audited.decisions if settings.cutoff is None and settings.approval_rate is None else None
+        decisions = audited.decisions if decides else None
         if decisions is not None and isinstance(cut, Score):
             cut = _as_decided(cut, sign * audited.scores[finite], (decisions == cut.higher)[finite])
             table = _with(table, _Decided.DECISIONS, (decisions == cut.higher).astype(float), finite)
@@ -158,6 +169,12 @@ class Scoring:
         return Scored(
             kept, cut, approved, outcomes, int((~finite).sum()), decisions is not None, notices, scored
         )
+
+
+def _far_behind(scored: Scored) -> set[tuple[str, Value]]:
+    """The groups that are clearly under four-fifths."""
+    rows = ((one.protected, row) for one in scored.outcomes for row in one.groups if "raw" in row.behind_in)
+    return {(name, row.group) for name, row in rows if row.ratio and row.ratio.interval[1] < FOUR_FIFTHS}
 
 
 def _with(table: Table, name: str, values: Array, known: Array) -> Table:

@@ -181,6 +181,8 @@ class ModelAudit(Summary):
     score: Name | None = None
     """The name of its scores in ``outcomes``; None if it gave none."""
     score_meaning: Words | None = None
+    has_threshold: bool | None = None
+    """It decides by a rule of its own, and not by the likeliest class. None before format 3."""
     decides: bool = False
     """Its own decisions were counted, and not those of a cutoff that the audit set."""
     rows: int = 0

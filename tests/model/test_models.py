@@ -328,3 +328,61 @@ def test_the_time_running_out_leaves_an_audit(lending):
     result = lending.audit(lending.applicants(), timeout=0)
     assert result.problems
     assert "time" in lending.said(result)
+
+
+def test_a_guessed_cutoff_does_not_clear_a_group_that_the_models_answers_put_far_behind(lending):
+    def table(seed):
+        frame = lending.applicants(seed=seed)
+        chance = 1 / (1 + np.exp(-(3 + frame.skill)))
+        is_repaid = np.random.default_rng(seed + 9).random(len(frame)) < chance
+        return frame.assign(repaid=np.where(is_repaid, "yes", "no"))
+
+    learnt, frame, later = map(table, range(3))
+    model = LogisticRegression(class_weight="balanced").fit(learnt[["skill"]], learnt.repaid)
+    signed = lending.audit(frame, model, alternatives=False)
+    for result, rows in ((signed, frame), (auditor.monitor(later, signed, model=model), later)):
+        rates = pd.Series(model.predict(rows[["skill"]]) == "yes").groupby(rows.group).mean()
+        assert result.outcomes[0].groups[1].impact_ratio.value == pytest.approx(rates.B / rates.A)
+    assert result.gate.passed
+    by_rate = lending.audit(frame, model, alternatives=False, approval_rate=0.92)
+    assert by_rate.outcomes[0].groups[1].impact_ratio.value > 0.9
+
+
+def test_a_threshold_that_came_after_signing_is_what_the_gate_counts(lending):
+    learnt, frame, later = (lending.applicants(seed=seed) for seed in range(3))
+    strict = FixedThresholdClassifier(LogisticRegression(), threshold=0.85)
+    strict.fit(learnt[lending.inputs], learnt.repaid)
+    signed = lending.audit(frame, lending.logistic(learnt), alternatives=False)
+    assert auditor.monitor(later, signed, model=strict).gate.worse[0].kind == "impact ratio"
+    overruled = lending.audit(frame, strict, alternatives=False, cutoff=0.5)
+    assert auditor.monitor(later, overruled, model=strict).gate.passed
+
+
+@pytest.mark.parametrize("given", ["model", "score"])
+def test_memorised_rows_are_noticed_where_no_refit_can_tell(lending, given, without_verdicts):
+    def table(seed):
+        """Both groups repay as often, and the forest approves B far less on new rows."""
+        frame = lending.applicants(seed=seed)
+        is_repaid = frame.skill + frame.pop("noise") > 0
+        return frame.assign(
+            repaid=np.where(is_repaid, "yes", "no"), skill=frame.skill - (frame.group == "B") / 2
+        )
+
+    learnt = table(0).drop(columns="district")
+    forest = RandomForestClassifier(30, random_state=0).fit(learnt[["skill"]], learnt.repaid)
+    for frame in (learnt, table(1).drop(columns="district")):
+        if given == "model":
+            result = lending.audit(frame.drop(columns="repaid"), forest, label=None, positive="score=yes")
+        else:
+            result = lending.audit(frame.assign(p=forest.predict_proba(frame[["skill"]])[:, 1]), score="p")
+        assert result.model.memorised == bool(result.doubts) == (frame is learnt)
+
+
+@pytest.mark.parametrize(
+    ("scale", "doubted"), [(np.log, True), (np.log10, True), (lambda pay: pay / 5500, False)]
+)
+def test_a_prediction_of_logarithms_is_in_doubt(lending, scale, doubted, without_verdicts):
+    frame = lending.applicants(1000).drop(columns="repaid")
+    frame["salary"] = np.exp(11 + 0.2 * frame.skill + 0.1 * frame.pop("noise"))
+    result = lending.audit(frame, lambda rows: scale(np.exp(11 + 0.2 * rows.skill)), label="salary")
+    assert ("seems to be the logarithm of salary" in lending.said(result)) == doubted
