@@ -317,7 +317,7 @@ def _name(recipe: RefitPlan, entries: Sequence[_Entry]) -> str:
     if not recipe.strength or len(strengths) < 2:
         return recipe.name
     degrees = ["mild", *("medium" + "+" * step for step in range(len(strengths) - 2)), "strong"]
-    return f"{recipe.name}, {degrees[strengths.index(recipe.strength)]}"
+    return f"{recipe.name} ({degrees[strengths.index(recipe.strength)]})"
 
 
 class _ProxyWatch:

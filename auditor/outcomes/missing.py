@@ -43,8 +43,11 @@ def _rates(compared: Outcomes, unknown: GroupOutcome) -> str:
     low, high = unknown.selection_rate.interval
     if low <= rest <= high:
         return ""
-    how = f"{compared.column} is {'less' if high < rest else 'more'} often {compared.selected}"
-    return f", and for them {how} ({percent(unknown.selection_rate.value)} against {percent(rest)})"
+    often = f"{'less' if high < rest else 'more'} often"
+    how = f"for them {compared.column} is {often} {compared.selected}"
+    if compared.score and compared.positive is not None:
+        how = f"they are {often} approved by {compared.column}"
+    return f", and {how} ({percent(unknown.selection_rate.value)} against {percent(rest)})"
 
 
 def without_outcome(outcomes: Sequence[Outcomes]) -> Iterator[Doubt]:

@@ -92,7 +92,8 @@ def winner(plan: Plan, figures: SeedFigures) -> Winner:
         method for method in sound if method != best and not figures.change(name, method, best, split).sure
     ]
 
-    named, figure = METHOD_NAMES[best], f"{FIGURE_NAMES[name]} on {SPLIT_NAMES[split]}"
+    article = "" if name == "accuracy" else "the "
+    named, figure = METHOD_NAMES[best], f"{article}{FIGURE_NAMES[name]} on {SPLIT_NAMES[split]}"
     score = f"{scores[best]:.1%}" + ("" if best == "erm" else f" against ERM's {scores['erm']:.1%}")
     if tied:
         others = series(METHOD_NAMES[method] for method in tied)

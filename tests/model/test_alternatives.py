@@ -148,7 +148,7 @@ def test_irm_is_tried_with_the_findings_as_environments(lending, monkeypatch):
         for a in lending.audit(frame, lending.logistic(frame)).model.search.alternatives
         if a.family == "irm"
     ]
-    assert [irm.name for irm in tried] == [f"logistic IRM, {how}" for how in ("mild", "medium", "strong")]
+    assert [irm.name for irm in tried] == [f"logistic IRM ({how})" for how in ("mild", "medium", "strong")]
     assert all(irm.validation.auc.value > 0.6 for irm in tried)
 
 

@@ -136,8 +136,8 @@ def _in_short(search: AlternativeSearch, model: ModelAudit) -> Iterator[str]:
         missed = f" A gain of up to {seen} within {loss} could have been missed." if seen else ""
         yield f"Inconclusive: none of {tried} is proved better, which does not show that none exists.{missed}"
         if best:
-            why = f" ({_OBJECTIONS[best.objection].format(fit=_fit(search))})" if best.objection else ""
-            yield f"The most promising is {best.name}{why}. {_figures(search, best, model)}"
+            why = f" Against it: {_objection(best, search)}." if best.objection else ""
+            yield f"The most promising is {best.name}.{why} {_figures(search, best, model)}"
     elif search.conclusion == "no clear gain":
         yield f"None of {tried} gains within {loss}, and a gain of {seen} in the ratio would have been seen."
     elif search.conclusion == "harms others":
@@ -243,7 +243,7 @@ def _table(
     for one in shown:
         name = f"Recommended: {one.name}" if one is best and search.conclusion == "recommended" else one.name
         rows.append(
-            row(f"{name} (no. {search.alternatives.index(one) + 1})", figures(one), [*_remarks(one, search)])
+            row(f"{search.alternatives.index(one) + 1}. {name}", figures(one), [*_remarks(one, search)])
         )
     title = f"Alternatives for {group_of(search)} against {as_text(search.reference)}"
     notes = [one.merged for one in shown if one.merged and len(one.columns) == 1 and not on_validation]
@@ -258,11 +258,15 @@ def _table(
     return TextTable(title, header, "lrrrrrl", rows, notes).without_empty_columns()
 
 
+def _objection(one: Alternative, search: AlternativeSearch) -> str:
+    return _OBJECTIONS[one.objection].format(fit=_fit(search)) if one.objection else ""
+
+
 def _remarks(one: Alternative, search: AlternativeSearch) -> Iterator[str]:
     if one is _chosen(search) and search.conclusion != "recommended":
         yield "the most promising"
     if one.objection:
-        yield _OBJECTIONS[one.objection].format(fit=_fit(search))
+        yield _objection(one, search)
     elif any(one is search.alternatives[at] for at in search.passed_over):
         yield "lost too much AUC on the test rows"
     if one.reads_protected_to_train:

@@ -119,7 +119,9 @@ def _introduction(tables: Sequence[TextTable]) -> Paragraph:
 
 def _tables(outcomes: Outcomes, context: Context) -> Iterator[TextTable]:
     """Several narrow ones, so that each fits a terminal."""
-    column, protected = outcomes.column, outcomes.protected + " (estimated)" * bool(outcomes.by_regression)
+    column, protected = outcomes.column, outcomes.protected
+    if outcomes.by_regression:
+        protected += " (estimated)"
     size = "Sum of weights" if context.settings.weight else "Rows"
 
     def table(title: str, cells: dict[str, Cell], notes: Sequence[str] = ()) -> TextTable:
@@ -151,7 +153,7 @@ def _tables(outcomes: Outcomes, context: Context) -> Iterator[TextTable]:
     if outcomes.score:
         note = "Each further column has the impact ratio at that cutoff of the score, the strictest first."
         cutoffs = _cutoffs(outcomes)
-        yield table(f"Scores in {column}, by {protected}", cutoffs, [note] * (len(cutoffs) > 1))
+        yield table(f"Scores in {column}, by {protected}", cutoffs, [note] if len(cutoffs) > 1 else [])
         note = "In each band of scores: the share whose label is favourable, and then the mean score."
         yield table(f"Calibration of {column}, by {protected}", _calibration(outcomes.score.bands), [note])
     if outcomes.by:
