@@ -15,7 +15,7 @@ from auditor.errors import InputError
 from auditor.evidence.block import Block
 from auditor.outcomes.kinds import Amount, Fields, Outcome
 from auditor.outcomes.means import HUGE, PARITY, figure, ratio_figure
-from auditor.record.outcomes import Figure
+from auditor.record.outcomes import BLURRED, Figure
 from auditor.runtime import Run
 from auditor.stats import Estimate, effective_people, t_limit, t_test
 from auditor.table.column import Array, Column, Mask
@@ -87,6 +87,12 @@ class Regression:
         self.is_logistic = not isinstance(outcome, Amount)
         self.on_logs = not self.is_logistic and bool((self.numbers > 0).all())
         self.target = np.log(self.numbers) if self.on_logs else self.numbers
+        self.is_capped = False
+        if isinstance(outcome, Amount) and not self.on_logs:
+            # Logs would tame a huge amount. Without them it can hide the gap among all the others.
+            capped = self.numbers.clip(*outcome.caps)
+            self.is_capped = bool(self.numbers.std() > BLURRED * capped.std() > 0)
+            self.target = capped if self.is_capped else self.numbers
         self.weights = self.weights / (self.weights.mean() if used.any() else 1)
 
     def figures(self, group: int, reference: int) -> Fields:
@@ -248,7 +254,8 @@ class Regression:
             spread = error / expected.value
             ratio = Figure(value=0, interval=(0, t_limit(degrees) * spread), error=spread)
         p_value = t_test(gap.value, error, degrees)
-        return {"adjusted_ratio": ratio, "adjusted_difference": difference, "adjusted_p_value": p_value}
+        figures = {"adjusted_ratio": ratio, "adjusted_difference": difference, "adjusted_p_value": p_value}
+        return figures | {"adjusted_when_capped": self.is_capped}
 
     def _least_error(self, sides: Sequence[Mask], sizes: Sequence[float]) -> float:
         """A robust error is too small where few rows bear it out, as when a small group is all yes.

@@ -16,6 +16,8 @@ from auditor.wording import series
 
 FOUR_FIFTHS = 0.8
 """The impact ratio under which reviewers mark a group."""
+BLURRED = 2
+"""How many times wider a few extreme amounts must make the spread, for capped ones to count."""
 NOT_RECORDED = "not recorded"
 """Stands for the group, or the segment, of the rows that have none."""
 
@@ -157,6 +159,8 @@ class GroupOutcome(Summary):
     adjusted_p_value: float | None = None
     adjusted_by_curves: bool = False
     """The controls' numbers entered as curves, since straight lines gave a clearly different gap."""
+    adjusted_when_capped: bool = False
+    """The amounts were capped as for ``capped_mean``: some are extreme, and not all have a logarithm."""
     reversed: bool = False
     """The raw and the adjusted gap have opposite signs, and one of them is clear of chance."""
     without_controls: Rows = 0
@@ -187,7 +191,7 @@ class GroupOutcome(Summary):
     @property
     def is_blurred(self) -> bool:
         """A few extreme amounts make up most of the mean's error, and can hide a gap among the rest."""
-        return bool(self.mean and self.capped_mean and self.mean.error > 2 * self.capped_mean.error > 0)
+        return bool(self.mean and self.capped_mean and self.mean.error > BLURRED * self.capped_mean.error > 0)
 
     @property
     def overtakes(self) -> bool:

@@ -319,7 +319,7 @@ def _when_capped(gaps: Sequence[WordedGap]) -> str:
         best = max(means, key=lambda other: sign * other.value)
         if sign * (best.value - mean.value) > _CLEAR * math.hypot(best.error, mean.error):
             figures = f"{in_its_unit(mean.value)} against {in_its_unit(best.value)}"
-            return f"extreme values blur the means, and with those capped {gap.name} is ({figures})"
+            return f"extreme values blur the means, and with those capped {gap.name} is behind ({figures})"
     return ""
 
 

@@ -125,7 +125,7 @@ def test_one_huge_amount_does_not_hide_a_gap_among_the_others(huge):
         frame = pd.DataFrame({"sex": sex, "salary": salary, "tenure": rng.integers(0, 30, len(sex))})
         return " ".join(str(auditor.audit(frame, "sex", label="salary", **QUICK)).split())
 
-    assert "though extreme values blur the means, and with those capped sex = F is (" in said(0.8)
+    assert "though extreme values blur the means, and with those capped sex = F is behind (" in said(0.8)
     assert "capped" not in said(1)
 
 

@@ -121,6 +121,16 @@ def test_a_control_that_is_no_straight_line_neither_hides_a_gap_nor_makes_one(co
     assert women.adjusted_by_curves and women.adjusted_ratio.value == pytest.approx(factor, abs=0.015)
 
 
+def test_one_huge_amount_among_zeros_does_not_hide_an_adjusted_gap(payroll, compare):
+    frame = payroll(0, 3000, factor=0.8).rename(columns={"salary": "bonus"})
+    frame.loc[::20, "bonus"] = 0
+    plain = compare(frame, label="bonus", control=CONTROLS, reference="M")[0].groups[0]
+    frame.loc[(frame.sex == "F").idxmax(), "bonus"] = 99_999_999
+    women = compare(frame, label="bonus", control=CONTROLS)[0].groups[0]
+    assert women.adjusted_when_capped and not plain.adjusted_when_capped and "adjusted" in women.behind_in
+    assert women.adjusted_ratio.value == pytest.approx(plain.adjusted_ratio.value, abs=0.01)
+
+
 def test_controls_do_not_soften_a_limit_on_the_raw_ratio():
     cells = {("A", "M"): (400, 400), ("A", "F"): (140, 60), ("B", "M"): (30, 170), ("B", "F"): (250, 550)}
     audit = auditor.audit(

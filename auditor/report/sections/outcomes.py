@@ -242,6 +242,8 @@ def _adjusted(outcomes: Outcomes) -> dict[str, Cell]:
 def _not_adjusted(outcomes: Outcomes) -> Iterator[str]:
     if outcomes.reference_is == "best adjusted":
         yield f"{outcomes.reference_name} is the reference, as it is the best treated after adjusting."
+    if any(row.adjusted_when_capped for row in outcomes.groups):
+        yield "Extreme amounts were capped before adjusting."
     if curved := [as_text(row.group) for row in outcomes.groups if row.adjusted_by_curves]:
         yield f"For {series(curved)} the controls enter as curves, since straight lines misstate the gap."
     lacking = [
