@@ -38,7 +38,10 @@ class Scale:
 
 @dataclass(frozen=True)
 class Mark:
-    """``look`` is a shape of ``marks.html``. ``title`` shows under the pointer; ``label`` above the mark."""
+    """``look`` is a shape of ``marks.html``. ``title`` shows under the pointer.
+
+    ``label`` stands above it and to the right, where the best mark has no neighbour.
+    """
 
     at: Point
     look: str

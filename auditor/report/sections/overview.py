@@ -41,7 +41,8 @@ def section(context: Context) -> Section | None:
         answer("overview", "Which columns reveal which groups?", _columns_by_group(context)),
         answer("overview", "How strongly?", _strongest(context)),
     ]
-    return Section("overview", "Overview", [_matrix(context, findings)] if findings else [], answers, [])
+    blocks = [_matrix(context, findings)] if findings else []
+    return Section("overview", "Which columns reveal which groups", blocks, answers, [], "Overview")
 
 
 def _matrix(context: Context, findings: Sequence[Finding]) -> Matrix:

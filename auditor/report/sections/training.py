@@ -149,10 +149,8 @@ def _answers(training: Training) -> list[Answer]:
 def _proxy(training: Training, context: Context) -> Iterator[ViewBlock]:
     proxy = training.proxy
     yield Heading("The proxy and the environments")
-    yield paragraph(
-        f"Z is the proxy tested. {proxy.sentence} "
-        f"Y is 1 where {training.label} is {as_text(training.positive)}."
-    )
+    label = f"{training.label} is {as_text(training.positive)}"
+    yield paragraph(f"Below, Z stands for the proxy, and Y is 1 where {label}. {proxy.sentence}")
     if proxy.rules:
         yield Cards([Card(rule, context) for rule in proxy.rules[:20]])
     why = "IRM lets go of Z only as far as its link to Y differs between the training environments."
