@@ -213,7 +213,7 @@ def lacking(pair: Pair) -> Iterator[Uncompared]:
 
 
 def small_groups(pair: Pair, alpha: float) -> Iterator[Uncompared]:
-    """Nothing is checked of a group of under 10 people. It may pass only if the sample explains it."""
+    """Nothing is checked of a group of under 10 people. A new one passes only where some were signed."""
     audit = pair.audit
     now, then = (ratio(one.small_group_rows, one.rows) for one in (audit, pair.signed))
     if now > 2 * then + _IN_SMALL_GROUPS and now * audit.rows > ENOUGH_ROWS:
@@ -222,10 +222,14 @@ def small_groups(pair: Pair, alpha: float) -> Iterator[Uncompared]:
         yield Uncompared(text=text, fails=True, way_out=way_out)
         return
     new = [one for one in audit.groups if one.left_out and not pair.signed_group(one.protected, one.group)]
-    # Each small group of the two tables might have fallen wholly into this one.
-    tries = len(new) + sum(size_of(group) < RARE for group in pair.signed.groups)
-    chance = ratio(audit.rows, audit.rows + pair.signed.rows)
-    for name in dict.fromkeys(one.protected for one in new if tries * chance ** size_of(one) < alpha):
+    signed = [group.protected for group in pair.signed.groups if size_of(group) < RARE]
+    # Rare values come and go: each small group of the two tables might have fallen wholly into this one.
+    tries, chance = len(new) + len(signed), ratio(audit.rows, audit.rows + pair.signed.rows)
+    for name in dict.fromkeys(
+        one.protected
+        for one in new
+        if pair.signed_name(one.protected) not in signed or tries * chance ** size_of(one) < alpha
+    ):
         text = f"A group of {name} is new, and too small to check."
         way_out = "Join it to another with --pool and sign again, or mend its spelling."
         yield Uncompared(text=text, fails=True, columns=(name,), way_out=way_out)

@@ -31,7 +31,7 @@ _CLEAR = 4
 def scope(context: Context) -> str:
     """What was audited, in one line."""
     if not context.record.columns:
-        return "Not read"
+        return "Not audited" if context.record.rows else "Not read"
     searched = "" if context.is_check else f", {counted(len(context.candidates), 'candidate column')}"
     weighted = f"; weighted by {weight}" if (weight := context.settings.weight) else ""
     protected = dict.fromkeys([*context.protected, *(one.protected for one in context.record.chances)])

@@ -149,10 +149,12 @@ def test_a_score_that_is_the_same_for_everyone_and_approves_nobody(draw, sign):
     assert "no reference group has a favourable outcome" in failing(gate)[0]
 
 
-@pytest.mark.parametrize(("people", "passes"), [(2, True), (9, False)])
-def test_a_new_small_group_passes_only_if_the_baseline_may_have_missed_it(draw, signed, people, passes):
-    table = draw(1)
-    table.loc[: people - 1, "sex"] = "X"
-    gate = auditor.monitor(table, signed).gate
+@pytest.mark.parametrize(("before", "people", "passes"), [(0, 2, False), (3, 2, True), (3, 9, False)])
+def test_a_new_small_group_passes_only_as_one_of_the_rare_values_that_come_and_go(
+    draw, sign, before, people, passes
+):
+    then, now = draw(0), draw(1)
+    then.loc[: before - 1, "sex"], now.loc[: people - 1, "sex"] = "U", "X"
+    gate = auditor.monitor(now, sign(then)).gate
     assert gate.passed == passes
     assert passes or gate.uncompared[0].text.startswith("A group of sex is new, and too small to check.")
