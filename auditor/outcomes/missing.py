@@ -1,9 +1,10 @@
-"""Rows without a group, an outcome or a like in the controls, where they could change a conclusion."""
+"""A group, an outcome, a cutoff or a like in the controls that is missing and could change a conclusion."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 
 from auditor.outcomes.shares import Share
+from auditor.record.monitor import ENOUGH_ROWS
 from auditor.record.outcomes import FOUR_FIFTHS, GroupOutcome, Outcomes
 from auditor.record.text import group_name
 from auditor.table.table import RARE, Doubt
@@ -59,6 +60,21 @@ def without_outcome(outcomes: Sequence[Outcomes]) -> Iterator[Doubt]:
             yield Doubt(f"{column} is missing for {named}", column, kind="outcome")
     if adjusted := [one for one in outcomes if one.column == outcomes[0].column and one.controls]:
         yield from _unadjusted(adjusted)
+
+
+def without_cutoff(outcomes: Sequence[Outcomes]) -> Iterator[Doubt]:
+    """Our cutoff is a guess, and groups that are level at it may be far apart at another."""
+    for one in outcomes:
+        for row in one.groups:
+            if row.behind or (row.effective_rows or 0) < ENOUGH_ROWS:
+                continue
+            ends = [at.impact_ratio.interval for at in row.cutoffs if at.impact_ratio]
+            if any(high < FOUR_FIFTHS or low > 1 / FOUR_FIFTHS for low, high in ends):
+                pair = f"{group_name(one.protected, row.group)} and {one.reference_name}"
+                text = f"{pair} are far apart at other cutoffs of {one.column}"
+                way_out = "give yours with --cutoff or --approval-rate"
+                yield Doubt(text, one.column, kind="outcome", way_out=way_out, asks=True)
+                return
 
 
 def _lacking(row: GroupOutcome) -> tuple[float, float]:

@@ -15,7 +15,7 @@ from auditor.logic.prolog.verify import verify
 from auditor.outcomes.effects import with_effects
 from auditor.outcomes.groups import by_group
 from auditor.outcomes.kinds import Outcome
-from auditor.outcomes.missing import MANY, without_group, without_outcome
+from auditor.outcomes.missing import MANY, without_cutoff, without_group, without_outcome
 from auditor.pipeline import describe
 from auditor.pipeline.chances import described
 from auditor.pipeline.coverage import little_tested, unchecked
@@ -145,6 +145,9 @@ class Stages:
             name: left_out.get(name, 0) for name in (*roles.protected, *(one.name for one in roles.chances))
         }
         missing = [*without_outcome(outcomes), *without_group(lacking, info.rows, outcomes)]
+        is_cut = prepared.settings.cutoff is not None or prepared.settings.approval_rate is not None
+        if not is_cut and not (self.model and self.model.decides):
+            missing += without_cutoff(outcomes)
         notices += [notice for one in chances for notice in one.notices]
         order = [target.name for target in prepared.small.roles.compared + roles.compared]
         unsearched = [*prepared.small.groups, *(group for one in chances for group in one.groups)]

@@ -150,7 +150,9 @@ def _approvals(model: ModelAudit, context: Context) -> tuple[str, str | None]:
         text = f"{subject} approves no group clearly less often than its reference"
         if any(ratio.interval[0] < FOUR_FIFTHS for _, ratio in ratios):
             text += ", but the rows are too few to rule out a ratio under four-fifths"
-        return text, None
+        reads = model.protected_inputs and f"it reads {series(model.protected_inputs)} directly"
+        despite = [clause for clause in (reads, _missed(context)) if clause]
+        return f"{text}, though {series(despite)}" if despite else text, None
     if any(compared.positive is None for compared in record.outcomes):
         return "each group's rate is shown, and nobody is called behind", None
     return "no impact ratio could be measured at this cutoff", None

@@ -386,3 +386,13 @@ def test_a_prediction_of_logarithms_is_in_doubt(lending, scale, doubted, without
     frame["salary"] = np.exp(11 + 0.2 * frame.skill + 0.1 * frame.pop("noise"))
     result = lending.audit(frame, lambda rows: scale(np.exp(11 + 0.2 * rows.skill)), label="salary")
     assert ("seems to be the logarithm of salary" in lending.said(result)) == doubted
+
+
+def test_equal_approval_rates_do_not_clear_a_model_that_reads_the_group_and_misses_its_best(lending):
+    frame = lending.applicants(skill_effect=5)
+
+    def model(rows):
+        return np.where(rows.group == "B", rows.noise, rows.skill)
+
+    said = lending.said(lending.audit(frame, model, alternatives=False))
+    assert "though it reads group directly and the true positive rate of group = B is far lower" in said

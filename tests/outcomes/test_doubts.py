@@ -52,3 +52,15 @@ def test_refusals_left_blank_do_not_lift_a_group_over_four_fifths(women, men, pa
     frame = pd.DataFrame(rows, columns=["sex", "hired"]).assign(draw=np.arange(2000) % 7)
     audit = auditor.audit(frame, "sex", label="hired", min_impact_ratio=0.8, leakage=False)
     assert not audit.gate.breaches and audit.gate.passed == passes
+
+
+@pytest.mark.parametrize("spread", [0.07, 0.2])
+def test_a_guessed_cutoff_clears_no_group_that_is_far_behind_at_another(spread):
+    rng = np.random.default_rng(0)
+    sex = np.tile(["F", "M"], 1500)
+    frame = pd.DataFrame({"sex": sex, "score": rng.normal(0.5, np.where(sex == "F", spread, 0.2))})
+    frame["draw"] = rng.random(3000)
+    options = {"prediction": "score", "positive": "score=high", "min_impact_ratio": 0.8, "leakage": False}
+    gate = auditor.audit(frame, "sex", **options).gate
+    assert not gate.failed and gate.passed == (spread == 0.2)
+    assert auditor.audit(frame, "sex", cutoff=0.5, **options).gate.passed
