@@ -135,7 +135,7 @@ def _sets(sample: Sample, column: Column, rows: Array, common: Array) -> Array:
     """One bin for each value. Where there are too many, those with a like share of members go together."""
     bins = np.append(np.full(len(column.values), UNNAMED), MISSING).astype(np.uint8)
     seen = np.bincount(column.codes[rows], minlength=len(bins))[:-1] > 0
-    named = np.flatnonzero(seen & pd.Index(column.values, column.values.dtype).isin(common))
+    named = np.flatnonzero(seen & pd.Index(column.values, dtype=column.values.dtype).isin(common))
     if len(named) <= BINS:
         bins[named] = np.arange(len(named))
     else:
