@@ -3,7 +3,7 @@
 Each figure is an ``Estimate``, so ``after.auc - before.auc`` is a change with its own standard error.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Generic, TypeVar
@@ -17,6 +17,7 @@ from auditor.outcomes.estimators import Unmixing, Weighting
 from auditor.outcomes.references import LEAST_ROWS
 from auditor.outcomes.shares import Share, shares_by_group
 from auditor.record.outcomes import Rate
+from auditor.runtime import Run
 from auditor.stats import Estimate, approved, auc_estimate, auc_interval, effective_people
 from auditor.table.column import Array, Mask
 
@@ -230,13 +231,10 @@ class Refits(Generic[Model]):
 
     @classmethod
     def of(
-        cls,
-        folds: Sequence[Fold],
-        fit: Callable[[Fold], tuple[Model, Array]],
-        each: Callable[[Any, Iterable[Fold]], Iterator[Any]] = map,
+        cls, folds: Sequence[Fold], fit: Callable[[Fold], tuple[Model, Array]], run: Run | None = None
     ) -> "Refits[Model]":
-        """``each`` is ``Run.map`` where the folds are to share the cores."""
-        models, scores = zip(*each(fit, folds), strict=True)
+        """With ``run`` the folds share the cores. A caller that is one of several threads gives none."""
+        models, scores = zip(*(run.map if run else map)(fit, folds), strict=True)
         return cls(folds, models, scores)
 
     @property

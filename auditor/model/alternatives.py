@@ -221,7 +221,7 @@ class AlternativeFinder:
         planned = [*recipes.drops(columns, findings, free), *recipes.merges(self.sample.rows, findings, free)]
         if subject.protected_inputs:
             planned.insert(0, RefitPlan("drop", "drop the protected columns", subject.protected_inputs))
-        self._measured(UNCHANGED, self.sample, both=False)  # Once, before the threads need it.
+        self._first_round(UNCHANGED)  # Once, before the threads need it.
         entries = self._smallest_first(planned)
         if self.whole.takes_weights:
             for ladder in self.run.map(self._ladder, recipes.lifting(self.behind, bool(self.amount))):
@@ -292,22 +292,25 @@ class AlternativeFinder:
         self._fits += 1
         self.run.report("Fitting alternatives", min(self._fits, _USUAL_FITS - 1), _USUAL_FITS)
         try:
-            first = self._measured(recipe, self.sample, both=False)
+            first = self._first_round(recipe)
             if recipe.family == "weights" and np.array_equal(first.model.scores, first.baseline.scores):
                 raise ModelError("Its fit takes sample_weight, and ignores it.")
             if in_full or (self.sample is self.whole and not first.is_hopeless):
-                return _Entry(recipe, first, self._measured(recipe, self.whole, both=True))
+                model = self.whole.predictions(
+                    recipe, self.rate, both=True, run=self.run if in_full else None
+                )
+                return _Entry(
+                    recipe, first, self._trial(model, self.replica.unchanged, self.replica.standard)
+                )
         except ModelError as error:
             self.failures[recipe.name] = error
             return None
         return _Entry(recipe, first, first, screened=True)
 
-    def _measured(self, recipe: RefitPlan, refitter: Refitter, *, both: bool) -> Trial:
-        model, replica = refitter.predictions(recipe, self.rate, both=both), self.replica
-        if both:
-            return self._trial(model, replica.unchanged, replica.standard)
-        baseline = refitter.predictions(UNCHANGED, self.rate, both=False)
-        given = baseline if replica.memorised else replica.scoring(refitter.first, self.rate)
+    def _first_round(self, recipe: RefitPlan) -> Trial:
+        model = self.sample.predictions(recipe, self.rate, both=False)
+        baseline = self.sample.predictions(UNCHANGED, self.rate, both=False)
+        given = baseline if self.replica.memorised else self.replica.scoring(self.sample.first, self.rate)
         return self._trial(model, baseline, given)
 
 

@@ -23,6 +23,7 @@ from auditor.model.adapter import Adapter, ModelError, outputs, score_of, users_
 from auditor.model.recipes import Merge, RefitPlan, answers
 from auditor.model.rows import Rows
 from auditor.pickles import Pickled
+from auditor.runtime import Run
 from auditor.table.column import Array
 from auditor.table.table import find
 from auditor.training.environments import by_agreement, oriented
@@ -192,12 +193,14 @@ class Refitter:
         self.first = self.rows.take(self.rows.half == 0)
         self._fits: dict[tuple[RefitPlan, Fold], tuple[ChangedModel, Array]] = {}
 
-    def refits(self, recipe: RefitPlan, *, both: bool) -> Refits[ChangedModel]:
+    def refits(self, recipe: RefitPlan, *, both: bool, run: Run | None = None) -> Refits[ChangedModel]:
         """The one that is tested on the first half, or ``both``. No fit is made twice."""
-        return Refits.of(self.rows.folds[: 1 + both], partial(self._fitted, recipe))
+        return Refits.of(self.rows.folds[: 1 + both], partial(self._fitted, recipe), run)
 
-    def predictions(self, recipe: RefitPlan, rate: float, *, both: bool) -> Predictions:
-        return self.refits(recipe, both=both).pooled(self.rows if both else self.first, rate)
+    def predictions(
+        self, recipe: RefitPlan, rate: float, *, both: bool, run: Run | None = None
+    ) -> Predictions:
+        return self.refits(recipe, both=both, run=run).pooled(self.rows if both else self.first, rate)
 
     def _fitted(self, recipe: RefitPlan, fold: Fold) -> tuple[ChangedModel, Array]:
         if (recipe, fold) not in self._fits:

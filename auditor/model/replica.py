@@ -14,6 +14,7 @@ from auditor.model.refit import Refitter
 from auditor.model.rows import Rows
 from auditor.model.subject import Subject, boosted
 from auditor.record.model import RatioChange
+from auditor.runtime import Run
 from auditor.table.column import Array
 
 SAMPLE_ROWS = 50_000
@@ -60,7 +61,7 @@ class Replica:
             raise ModelError("It gives no score for some rows.")
         return Predictions.at_rate(rows, self.subject.scores_of(rows), rate)
 
-    def check(self, contrasts: Sequence[Contrast]) -> None:
+    def check(self, contrasts: Sequence[Contrast], run: Run) -> None:
         refitter, rows = self.refitter, self.refitter.rows
         if not all(rows.take(fold.test).has_both_classes for fold in rows.folds):
             self.obstacle = "Too few rows have each value of the label."
@@ -73,12 +74,12 @@ class Replica:
         if self.obstacle or self.is_ours:
             return
         try:
-            self.unchanged = refitter.predictions(UNCHANGED, self.rate, both=True)
+            self.unchanged = refitter.predictions(UNCHANGED, self.rate, both=True, run=run)
         except ModelError as error:
             self.obstacle, self.failure = str(error), error
             trees = boosted(rows, refitter.seed, refitter.adapter.inputs)
             refitter = Refitter(trees, rows, refitter.seed)
-            self.unchanged = refitter.predictions(UNCHANGED, self.rate, both=True)
+            self.unchanged = refitter.predictions(UNCHANGED, self.rate, both=True, run=run)
         self._compare(refitter, contrasts)
 
     def _compare(self, refitter: Refitter, contrasts: Sequence[Contrast]) -> None:

@@ -215,7 +215,7 @@ class Signals:
             model = BoostedModel.fit(self.sample, names, fold.training, effort)
             return model, model.predict(self.rows.table.select(names).take(fold.test))
 
-        return np.asarray(logit(Refits.of(self.folds, fit, self.run.map).by_row.clip(1e-6, 1 - 1e-6)))
+        return np.asarray(logit(Refits.of(self.folds, fit, self.run).by_row.clip(1e-6, 1 - 1e-6)))
 
     @_once
     def _with_terms(self, without: frozenset[str] | None, *names: str) -> Array:

@@ -18,6 +18,7 @@ from auditor.model.reference import BoostedClassifier, BoostedRegressor
 from auditor.model.rows import Rows
 from auditor.model.wiring import classes_of, favourable_classes, order_doubts, wire
 from auditor.outcomes.references import LEAST_ROWS
+from auditor.runtime import Run
 from auditor.stats import standard_error
 from auditor.table.column import Array, Mask
 from auditor.table.table import Doubt
@@ -98,7 +99,7 @@ def given(
     )
 
 
-def reference(rows: Rows, seed: int) -> Subject:
+def reference(rows: Rows, seed: int, run: Run) -> Subject:
     """Each half of the rows is scored by trees that learnt from the other."""
     if rows.label is None:
         raise ModelError(
@@ -118,7 +119,7 @@ def reference(rows: Rows, seed: int) -> Subject:
         adapter = _fitted(boosted(training, seed), training, answers)
         return adapter, adapter(adapter.frame(rows).iloc[fold.test])
 
-    refits = Refits.of(rows.folds, fit)
+    refits = Refits.of(rows.folds, fit, run)
     meaning = "the chance of the favourable label" if rows.amounts is None else "the predicted amount"
     return Subject(rows, refits.by_row, refits.models[0], meaning, is_directed=label.directed)
 

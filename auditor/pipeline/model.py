@@ -183,7 +183,7 @@ class _ModelStages:
         elif self.account.kind == "score":
             scored = scoring.of(subject.scored(scoring.rows(None, self.findings), scoring.name, seed))
         else:
-            scored = scoring.of(subject.reference(scoring.rows(None, self.findings), seed))
+            scored = scoring.of(subject.reference(scoring.rows(None, self.findings), seed, self.run))
         self.table.notices += scored.notices
         if self.settings.max_rows < self.table.prepared.dataset.info.rows:
             self.notes.append(
@@ -204,7 +204,7 @@ class _ModelStages:
     ) -> Replica:
         self.run.check()
         replica = Replica(scored.subject, scored.approved, self.settings.seed, most, is_ours)
-        replica.check(contrasts)
+        replica.check(contrasts, self.run)
         return replica
 
     def _explain(self, audited: subject.Subject, contrasts: list[Contrast]) -> None:
