@@ -29,8 +29,11 @@ _FEW = 30
 _NEAR = 0.5
 """A number is comparable up to so many of the reference's standard deviations beyond its range."""
 _BANDS = 20
-_CLEARLY, _MATTERS = 3, 0.02
-"""The standard errors, and the share of the outcome, by which curves must move a gap to replace lines."""
+_CLEARLY, _OF_THE_OUTCOME, _OF_THE_GAP = 3, 0.02, 0.25
+"""The standard errors, and the shares, by which curves must move a gap to replace lines.
+
+Short of that the lines tell the same story, and a reviewer can repeat them with any regression.
+"""
 _NEXT_TO_NONE, _STILL_COMPARED = 0.1, 0.25
 
 
@@ -115,8 +118,9 @@ class Regression:
         if curved and np.ptp(self.target) and curved._can_tell(group, reference):
             expected = self._as_reference(group, reference)
             moved = curved._as_reference(group, reference) - expected
-            least = _MATTERS * (1 if self.on_logs else abs(expected.value))
-            if abs(moved.value) > max(least, _CLEARLY * moved.error):
+            gap = self._mean(self.target, group).value - expected.value
+            least = _OF_THE_OUTCOME * (1 if self.on_logs else abs(expected.value))
+            if abs(moved.value) > max(least, _OF_THE_GAP * abs(gap), _CLEARLY * moved.error):
                 return curved._gap(group, reference) | {"adjusted_by_curves": True}
         return self._gap(group, reference)
 

@@ -121,6 +121,18 @@ def test_a_control_that_is_no_straight_line_neither_hides_a_gap_nor_makes_one(co
     assert women.adjusted_by_curves and women.adjusted_ratio.value == pytest.approx(factor, abs=0.015)
 
 
+def test_lines_are_kept_where_curves_tell_the_same_story(compare):
+    adult = auditor.datasets.load_adult()
+    names = {"hours-per-week": "hours", "education-num": "school"}
+    frame = adult.rename(columns=names).assign(rich=(adult.income == ">50K").astype(int))
+    frame = frame[["sex", "age", "hours", "school", "rich"]]
+    women = compare(frame, label="rich", positive="1", control=["age", "hours", "school"])[0].groups[0]
+    fitted = smf.logit("rich ~ sex + age + hours + school", frame).fit(disp=False)
+    members = frame[frame.sex == "Female"]
+    expected = members.rich.mean() / fitted.predict(members.assign(sex="Male")).mean()
+    assert (women.adjusted_by_curves, women.adjusted_ratio.value) == (False, pytest.approx(expected))
+
+
 def test_one_huge_amount_among_zeros_does_not_hide_an_adjusted_gap(payroll, compare):
     frame = payroll(0, 3000, factor=0.8).rename(columns={"salary": "bonus"})
     frame.loc[::20, "bonus"] = 0
