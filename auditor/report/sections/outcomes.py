@@ -153,7 +153,9 @@ def _tables(outcomes: Outcomes, context: Context) -> Iterator[TextTable]:
     if outcomes.score:
         note = "Each further column has the impact ratio at that cutoff of the score, the strictest first."
         cutoffs = _cutoffs(outcomes)
-        yield table(f"Scores in {column}, by {protected}", cutoffs, [note] if len(cutoffs) > 1 else [])
+        yield table(
+            f"Gaps in {column} and its cutoffs, by {protected}", cutoffs, [note] if len(cutoffs) > 1 else []
+        )
         note = "In each band of scores: the share whose label is favourable, and then the mean score."
         yield table(f"Calibration of {column}, by {protected}", _calibration(outcomes.score.bands), [note])
     if outcomes.by:
