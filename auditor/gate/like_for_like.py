@@ -64,7 +64,8 @@ def _thinned(pool: Pool, group: Group, members: float, others: float) -> Pool:
     for side, share in ((inside, members), (~inside, others)):
         rows = pool.shuffled(side & group.known(pool.table))
         _, first, person = np.unique(pool.people[rows], return_index=True, return_inverse=True)
-        # Lots go by the shuffled order, which the order of the table's rows cannot change.
-        lots = np.random.default_rng(pool.seed).permutation(len(first))[np.argsort(np.argsort(first))]
+        # Lots go by the shuffled order, which the order of the table's rows cannot change. The shuffle's own
+        # seed would undo it, and keep rows by their cells.
+        lots = np.random.default_rng([pool.seed, 1]).permutation(len(first))[np.argsort(np.argsort(first))]
         kept.append(rows[lots[person] < share * len(first)])
     return Pool(pool.table.take(np.concatenate(kept)), pool.roles, pool.seed)

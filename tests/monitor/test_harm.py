@@ -153,6 +153,15 @@ def test_a_table_that_merely_grew_is_measured_on_as_many_rows_as_were_signed(dra
     assert result.gate.same[0].after != result.leakage[0].auc
 
 
+def test_thinning_a_grown_table_makes_no_leakage_where_rows_are_much_alike():
+    rng = np.random.default_rng(0)
+    cells = {"sex": ["F", "M"], "town": list("abcde"), "job": list("vwxyz")}
+    table = pd.DataFrame({name: rng.choice(values, 12_000) for name, values in cells.items()})
+    gate = auditor.monitor(table[3000:], auditor.audit(table[:3000], "sex")).gate
+    (leakage,) = (one for one in (*gate.same, *gate.worse) if one.kind == "leakage")
+    assert gate.passed and leakage.after == pytest.approx(0.5, abs=0.04)
+
+
 def test_a_signed_proxy_that_grew_is_named_before_its_mirror(draw, sign):
     def with_nurses(seed, share):
         table = draw(seed, 1500)[["sex", "hired"]]
