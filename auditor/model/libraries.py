@@ -13,7 +13,7 @@ import joblib
 import numpy as np
 import pandas as pd
 from scipy.special import softmax
-from sklearn.base import clone
+from sklearn.base import RegressorMixin, clone
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import ColumnTransformer
 from sklearn.ensemble import StackingClassifier, VotingClassifier
@@ -25,6 +25,8 @@ from sklearn.utils import _safe_indexing
 THRESHOLDS = (FixedThresholdClassifier, TunedThresholdClassifierCV)
 COMMITTEES = (VotingClassifier, StackingClassifier)
 _BOOSTERS = ("lightgbm", "xgboost")
+_FOR_AMOUNTS = ("OLS", "WLS", "GLS", "QuantReg", "Gaussian", "Gamma", "Tweedie", "Poisson")
+_OBJECTIVES_FOR_AMOUNTS = ("regression", "huber", "quantile", "poisson", "gamma", "tweedie")
 _METHODS = ("_pmf_predict", "predict_proba", "decision_function", "inplace_predict", "predict")
 """The most telling first. Fairlearn's mitigators decide at random, with the chances of the first."""
 
@@ -57,10 +59,9 @@ def ask(model: Any, inputs: Any, **keywords: Any) -> Any:
     method = method_of(model)
     if library_of(model) == "statsmodels" and (at := _constant(model)) is not None:
         inputs = np.insert(np.asarray(inputs, dtype=float), at, 1, axis=1)
-    if method == "inplace_predict":
-        objective = json.loads(model.save_config())["learner"]["objective"]["name"]
-        if objective == "multi:softmax":  # It would give the number of the likeliest class.
-            return softmax(model.inplace_predict(inputs, predict_type="margin"), axis=1)
+    if method == "inplace_predict" and _objective(model) == "multi:softmax":
+        # It would give the number of the likeliest class.
+        return softmax(model.inplace_predict(inputs, predict_type="margin"), axis=1)
     return getattr(model, method)(inputs, **keywords) if method else model(inputs)
 
 
@@ -91,6 +92,24 @@ def layers(model: Any) -> Iterator[Any]:
     while model is not None:
         yield model
         model = model.steps[-1][1] if isinstance(model, Pipeline) else inner(model)
+
+
+def is_regressor(model: Any) -> bool:
+    """Whether it says that it was fitted to amounts. A function does not."""
+    *_, last = layers(model)
+    library = library_of(last)
+    if library == "statsmodels":
+        family = getattr(last.model, "family", last.model)
+        return type(family).__name__ in _FOR_AMOUNTS
+    if library == "xgboost" and hasattr(last, "save_config"):
+        return _objective(last).startswith(("reg:", "count:"))
+    if library == "lightgbm" and hasattr(last, "params"):
+        return str(last.params.get("objective", "regression")).startswith(_OBJECTIVES_FOR_AMOUNTS)
+    return isinstance(last, RegressorMixin) or type(last).__name__.endswith("Regressor")
+
+
+def _objective(booster: Any) -> str:
+    return str(json.loads(booster.save_config())["learner"]["objective"]["name"])
 
 
 def columns_of(model: Any, in_table: Sequence[str]) -> tuple[list[str], int | None]:

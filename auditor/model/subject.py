@@ -13,7 +13,7 @@ from auditor.learn.sample import LEAST_OF_A_CLASS
 from auditor.learn.splits import Fold
 from auditor.model.adapter import Adapter, ModelError, score_of
 from auditor.model.frames import Readings
-from auditor.model.libraries import method_of
+from auditor.model.libraries import is_regressor, method_of
 from auditor.model.reference import BoostedClassifier, BoostedRegressor
 from auditor.model.rows import Rows
 from auditor.model.wiring import classes_of, favourable_classes, order_doubts, wire
@@ -48,6 +48,8 @@ class Subject:
     """Whom its ``predict`` puts in the scored classes."""
     has_threshold: bool = False
     """That is by a rule of its own, and not by the likeliest class."""
+    gives_amounts: bool = False
+    """The model says that it is a regressor."""
     protected_inputs: tuple[str, ...] = ()
     doubts: Sequence[Doubt] = ()
 
@@ -80,6 +82,8 @@ def given(
     subject = Subject(
         rows, scores, None, meaning, classes=classes, is_directed=bool(positions), doubts=doubts
     )
+    # Fitted to yes and no, a regressor gives chances, give or take a little.
+    subject = replace(subject, gives_amounts=is_regressor(model) and bool((np.abs(scores) > 2).any()))
     if not np.isfinite(scores).any():
         return subject
     if not adapter.is_steady(frame, scores):

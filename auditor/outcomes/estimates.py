@@ -12,11 +12,11 @@ from auditor.evidence.roles import Chances
 from auditor.outcomes.adjusting import Drawn, Regression
 from auditor.outcomes.estimators import Correction, Unmixing, Weighting
 from auditor.outcomes.kinds import Amount, Fields, Outcome, Score, against
-from auditor.outcomes.means import PARITY, figure, ratio_figure
+from auditor.outcomes.means import PARITY, cautious_gap, figure, ratio_figure
 from auditor.outcomes.missing import MANY
 from auditor.outcomes.references import LEAST_ROWS
 from auditor.outcomes.shares import Share
-from auditor.record.outcomes import AtCutoff, Figure, GroupOutcome, Rate
+from auditor.record.outcomes import BLURRED, AtCutoff, Figure, GroupOutcome, Rate
 from auditor.stats import Estimate, effective_people, t_test, z_limit
 from auditor.table.column import Array, Mask
 from auditor.table.table import RARE
@@ -155,6 +155,8 @@ class _Figures:
     def figures(self, group: int, reference: int | None) -> Fields:
         """The fields of one ``GroupOutcome``."""
         figures: Fields = {"rows": round(max(0, self.estimator.totals[group]) / self.rows.share)}
+        if isinstance(self.outcome, Amount):
+            figures |= self._capped(self.numbers.clip(*self.outcome.caps), group, reference)
         if (level := self.level(group)) is None:
             why = "impossible" if self.estimator.told[group] else "chances hardly vary"
             return figures | {"no_estimate": why}
@@ -220,6 +222,26 @@ class _Figures:
             return None
         low, high = sorted(sign * end / pooled for end in (mean - base).interval)
         return Rate(value=sign * (mean.value - base.value) / pooled, interval=(low, high))
+
+    def _capped(self, amounts: Array, group: int, reference: int | None) -> Fields:
+        """These stand even where one huge amount has made the plain mean impossible."""
+        if (mean := self._mean(amounts, group)) is None:
+            return {}
+        sizes, estimator = self.estimator.sizes, self.estimator
+        figures: Fields = {
+            "capped_mean": figure(mean.value, mean.error, sizes[group] - 1),
+            "effective_rows": round(sizes[group], 1),
+        }
+        if reference is None or reference == group or not (base := self._mean(amounts, reference)):
+            return figures
+        gap, plain = (
+            mean - base,
+            estimator.mean(self.numbers, group) - estimator.mean(self.numbers, reference),
+        )
+        if gap.error * BLURRED < plain.error:
+            both = sizes[group], sizes[reference]
+            figures["capped_difference"] = cautious_gap(gap.value, gap.error, base.error, *both)
+        return figures
 
     def _of_amount(self, mean: Estimate, group: int, reference: int | None) -> Fields:
         size = self.estimator.sizes[group]

@@ -1,7 +1,7 @@
 """Each group's outcomes against those of its reference: in the whole table, by segment, and adjusted."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -11,10 +11,10 @@ from auditor.evidence.block import ROWS, Block
 from auditor.evidence.roles import Chances, Roles, Target
 from auditor.outcomes.adjusting import Drawn, Regression, accounting_for, levels_of
 from auditor.outcomes.estimates import Estimates
-from auditor.outcomes.kinds import Fields, Outcome, Sums
+from auditor.outcomes.kinds import Amount, Fields, Outcome, Sums
 from auditor.outcomes.references import Reference, best_treated, large_enough, places
 from auditor.outcomes.shares import Share
-from auditor.record.behind import ALPHA, advantage, is_clear, marked
+from auditor.record.behind import ALPHA, advantage, capped_lead, is_clear, marked
 from auditor.record.outcomes import NOT_RECORDED, GroupOutcome, Outcomes, Segment
 from auditor.record.text import group_name
 from auditor.runtime import Run
@@ -96,7 +96,7 @@ class _Pair:
         whole = self._table(counted[0], drawn, controls)
         if named and named.also and whole.row(named.position, None).rows < RARE:
             raise InputError(f"--reference names an intersection of under {RARE} rows.")
-        first = named.position if named else best_treated(whole.standings)
+        first = named.position if named else whole.best()
         chosen = first if named else whole.after_adjusting(first)
         by = roles.by if roles.by and self._is_apart_from(roles.by.column) else None
         segments = []
@@ -194,6 +194,16 @@ class _Table:
             return self.estimates.beside(reference if self.pair.outcome.directed else None)
         return self.pair.outcome.gaps(self.sums[:-2])
 
+    def best(self) -> int:
+        """The best treated group. One does not become that by a few extreme amounts alone."""
+        best, outcome = best_treated(self.standings), self.pair.outcome
+        if not isinstance(outcome, Amount):
+            return best
+        rows = replace(self, regression=None).rows(best)
+        large = large_enough([Share(0, row.effective_rows or 0) for row in rows])
+        leads = {at: capped_lead(rows[at], outcome.sign) for at in large if not is_clear(rows[at], ALPHA)}
+        return max((at for at in leads if leads[at] > 0), key=leads.__getitem__, default=best)
+
     def after_adjusting(self, reference: int) -> int:
         """The group that is best treated after adjusting, where comparing with it shows the greater harm.
 
@@ -222,9 +232,10 @@ class _Table:
 
     def segment(self, value: Value, usual: int) -> Segment:
         """``usual`` is the reference of the whole table."""
-        best = best_treated(self.standings)
+        best = self.best()
         is_open = self.pair.named is None
-        is_overtaken = is_open and is_clear(self.row(usual, best), ALPHA)
+        row = self.row(usual, best)
+        is_overtaken = is_open and (is_clear(row, ALPHA) or capped_lead(row, self.pair.outcome.sign) < 0)
         chosen = best if is_overtaken or usual not in large_enough(self.standings) else usual
         chosen = self.after_adjusting(chosen) if is_open else chosen
         rows = tuple(_in_brief(row) for row in self.rows(chosen) if row.rows)

@@ -12,9 +12,9 @@ from auditor.evidence.counts import tidy, unweighted
 from auditor.evidence.rivals import share_and_size
 from auditor.language.condition import Condition
 from auditor.language.literal import as_text, typed
-from auditor.outcomes.means import HUGE, Mean
+from auditor.outcomes.means import HUGE, Mean, cautious_gap
 from auditor.outcomes.shares import Share, largest_gap
-from auditor.record.outcomes import FOUR_FIFTHS, AtCutoff, Calibration, ScoreCut
+from auditor.record.outcomes import BLURRED, FOUR_FIFTHS, AtCutoff, Calibration, ScoreCut
 from auditor.table.column import Array, Value, to_value
 from auditor.table.sketch import Sketch
 from auditor.table.table import Table
@@ -317,6 +317,11 @@ class Amount(Outcome):
                 "p_value": mean.p_value(base),
                 "standardised_difference": mean.standardised(base, self.sign),
             }
+            cut = Mean.of(reference["capped"], self.origin)
+            if capped and cut and (gap := capped.minus(cut)).error * BLURRED < mean.minus(base).error:
+                figures["capped_difference"] = cautious_gap(
+                    gap.value, gap.error, cut.error, capped.size, cut.size
+                )
             if "label" in sums and (label := Mean.of(sums["label"])) and (of := Mean.of(reference["label"])):
                 figures["label_ratio"] = label.over(of)
         return figures

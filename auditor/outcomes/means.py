@@ -27,6 +27,12 @@ def ratio_figure(value: float, log_error: float, degrees: float) -> Figure:
     return Figure(value=value, interval=(value / factor, value * factor), error=value * log_error)
 
 
+def cautious_gap(gap: float, error: float, base_error: float, size: float, base_size: float) -> Figure:
+    """A group that happens to hold no large amount is taken to vary as much as the reference."""
+    error = max(error, base_error * math.sqrt(1 + base_size / size))
+    return figure(gap, error, min(size, base_size) - 1)
+
+
 @dataclass(frozen=True)
 class Mean:
     """Of the finite numbers of one group. ``size`` is the effective number of rows."""

@@ -1,5 +1,6 @@
 """The prediction and the label as outcomes: which kind each is, and which side of it is the good one."""
 
+import shlex
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import TypeVar
@@ -138,11 +139,11 @@ class Reader:
             prediction = self._paired(prediction, predicted, label)
         return self._stated([prediction, label])
 
-    def in_numbers(self, name: str, label: Outcome | None) -> list[Outcome | None]:
+    def in_numbers(self, name: str, label: Outcome | None, is_amount: bool = False) -> list[Outcome | None]:
         """A prediction in numbers, and the label. That of an amount is an amount, unless it is to be cut."""
         # A signed score hands on its cutoff, so what is inherited without one was an amount.
-        is_amount = label is None and (sense_of_amount(name) or self.settings.inherits("prediction"))
-        if self._is_cut or not (isinstance(label, Amount) or is_amount):
+        is_amount = is_amount or bool(sense_of_amount(name)) or self.settings.inherits("prediction")
+        if self._is_cut or not (isinstance(label, Amount) if label else is_amount):
             return [self.score(name, label if isinstance(label, Selection) else None), label]
         amount = self._amount(name)
         if not isinstance(label, Amount):
@@ -288,9 +289,10 @@ class Reader:
 
 def open_direction(outcome: Outcome) -> Doubt:
     name = outcome.column
-    side, answer = ("value", "VALUE") if isinstance(outcome, Decision) else ("end", f"high or {name}=low")
+    side, answers = ("value", ["VALUE"]) if isinstance(outcome, Decision) else ("end", ["high", "low"])
+    entries = " or ".join(shlex.quote(f"{name}={answer}") for answer in answers)
     text = f"it is not known which {side} of {name} is favourable"
-    return Doubt(text, name, kind="direction", way_out=f"name it with --positive {name}={answer}", asks=True)
+    return Doubt(text, name, kind="direction", way_out=f"name it with --positive {entries}", asks=True)
 
 
 def require_direction(notices: Sequence[Notice], column: str | None, purpose: str) -> None:

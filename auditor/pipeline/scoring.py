@@ -139,7 +139,7 @@ class Scoring:
                 name, label if isinstance(label, Decision) else None, audited.is_directed
             )
         else:
-            cut = reader.in_numbers(name, label)[0]
+            cut = reader.in_numbers(name, label, audited.gives_amounts)[0]
         assert isinstance(cut, Score | Amount)
         notices: list[Notice] = [*audited.doubts, *reader.notices]
         if len(audited.classes) > 2 and not audited.is_directed:

@@ -37,7 +37,9 @@ def _marked(outcomes: Outcomes, family: Sequence[Outcomes]) -> Outcomes:
     # Where a group that trails is clearly ahead after adjusting, it is the reference that is then behind.
     if any(row.overtakes and (row.adjusted_p_value or 0) / 2 < alpha for row in groups):
         groups = [_overtaken(row) if row.group == outcomes.reference else row for row in groups]
-    return outcomes.model_copy(update={"groups": tuple(groups), "segments": tuple(segments)})
+    others = {"rest_of_reference": outcomes.rest_of_reference, "without_group": outcomes.without_group}
+    others = {name: row and _row(row, outcomes.sign, alpha) for name, row in others.items()}
+    return outcomes.model_copy(update={"groups": tuple(groups), "segments": tuple(segments), **others})
 
 
 def _overtaken(row: GroupOutcome) -> GroupOutcome:
@@ -59,6 +61,7 @@ def _row(row: GroupOutcome, sign: int, alpha: float, in_a_segment: bool = False)
     adjusted_is_clear = row.adjusted_p_value is not None and row.adjusted_p_value / 2 < alpha
     measures: dict[Measure, bool] = {
         "raw": raw < 0 and raw_is_clear,
+        "capped": not raw_is_clear and capped_lead(row, sign) < 0,
         "adjusted": adjusted < 0 and adjusted_is_clear,
         "segment": in_a_segment,
     }
@@ -72,6 +75,12 @@ def advantage(row: GroupOutcome, sign: int) -> float:
     if row.mean_difference:
         return sign * row.mean_difference.value
     return row.impact_ratio.value - 1 if row.impact_ratio else 0
+
+
+def capped_lead(row: GroupOutcome, sign: int) -> float:
+    """Its advantage with extremes capped. This is a second look, so it takes twice the usual margin."""
+    gap = row.capped_difference
+    return sign * gap.value if gap and abs(gap.value) > gap.interval[1] - gap.interval[0] else 0
 
 
 def is_clear(row: GroupOutcome, alpha: float) -> bool:

@@ -68,7 +68,7 @@ class Unexplained(Summary):
     """The shares are from rows that did not choose the rules. False where too few could be spared."""
 
 
-Measure = Literal["raw", "adjusted", "segment"]
+Measure = Literal["raw", "capped", "adjusted", "segment"]
 
 
 class Rate(Summary):
@@ -144,6 +144,8 @@ class GroupOutcome(Summary):
     median: float | None = None
     capped_mean: Figure | None = None
     """With the table's highest and lowest hundredth of amounts cut back to the rest."""
+    capped_difference: Figure | None = None
+    """The gap in that mean, where extreme amounts blur the group's plain mean or the reference's."""
     mean_ratio: Figure | None = None
     """None unless both means are above zero."""
     mean_difference: Figure | None = None
@@ -268,8 +270,12 @@ class Outcomes(Summary):
 
     @property
     def reference_name(self) -> str:
-        named = "the highest" if self.reference is None else as_text(self.reference)
-        return f"{named} with {series(self.narrowed_to)}" if self.narrowed_to else named
+        return "the highest" if self.reference is None else self.name_of(self.reference)
+
+    def name_of(self, group: Value) -> str:
+        """The reference may be an intersection, also within a segment."""
+        is_narrowed = self.narrowed_to and group == self.reference
+        return f"{as_text(group)} with {series(self.narrowed_to)}" if is_narrowed else as_text(group)
 
     @property
     def listed(self) -> tuple[GroupOutcome, ...]:

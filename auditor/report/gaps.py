@@ -57,6 +57,8 @@ class WordedGap:
     def in_short(self) -> str:
         """The figure by which it is behind."""
         row = self.row
+        if "capped" in row.behind_in:
+            return self._capped(row, self.outcomes.reference_name)
         if "raw" not in row.behind_in:
             return f"{self.adjusted}, after adjusting" if "adjusted" in row.behind_in else self.where
         text = self.raw
@@ -78,12 +80,18 @@ class WordedGap:
                     figures = (row.ratio, row.mean_difference)
                     if "raw" not in row.behind_in:
                         figures = (row.adjusted_ratio, row.adjusted_difference)
-                    against = self._against(*figures, as_text(segment.reference))
+                    reference = self.outcomes.name_of(segment.reference)
+                    against = self._against(*figures, reference)
+                    if "capped" in row.behind_in:
+                        against = self._capped(row, reference)
                     segments.append(f"{as_text(segment.value)}, at {against}")
         if not segments:
             return "in a segment that is too small to show"
         more = f", and in {counted(len(segments) - 1, 'more segment')}" if segments[1:] else ""
         return f"where {self.outcomes.by} is {segments[0]}{more}"
+
+    def _capped(self, row: GroupOutcome, reference: str) -> str:
+        return f"{self._against(None, row.capped_difference, reference)} once extreme values are capped"
 
     def _against(self, ratio: Rate | None, difference: Rate | None, reference: str) -> str:
         if not self.outcomes.is_amount:
@@ -222,6 +230,11 @@ def _figures(gap: WordedGap, context: Context) -> str:
     against = f"for {outcomes.reference_name}"
     if row.group == outcomes.reference:
         return gap.in_short if "adjusted" in row.behind_in else "over all segments it is the reference"
+    if "capped" in row.behind_in and row.capped_mean and base and base.capped_mean:
+        means = in_its_unit(row.capped_mean.value), in_its_unit(base.capped_mean.value)
+        return (
+            f"with extreme values capped, mean {outcomes.column} is {means[0]}, against {means[1]} {against}"
+        )
     if row.mean and base and base.mean:
         means = in_its_unit(row.mean.value), in_its_unit(base.mean.value)
         return f"mean {outcomes.column} is {means[0]}, against {means[1]} {against}"

@@ -144,6 +144,8 @@ def _row(context: Context, place: int, group: GroupRecord, outcome: GroupOutcome
 
 
 def _below(outcome: GroupOutcome) -> str:
+    if "capped" in outcome.behind_in:
+        return "behind when capped"
     if outcome.behind and "raw" not in outcome.behind_in:
         return "behind after adjusting" if "adjusted" in outcome.behind_in else "behind in a segment"
     if outcome.behind:

@@ -1,6 +1,5 @@
 """The top of a report: what was audited, and the result in one sentence."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -10,11 +9,10 @@ from auditor.record.audit import AuditRecord
 from auditor.record.behind import advantage
 from auditor.record.finding import Finding, columns_of
 from auditor.record.model import ModelAudit
-from auditor.record.monitor import ENOUGH_ROWS
 from auditor.record.outcomes import FOUR_FIFTHS
 from auditor.report.blocks import showing
 from auditor.report.context import Context
-from auditor.report.figures import in_its_unit, is_below, is_clearly_below, ratio_text, whole_percent
+from auditor.report.figures import is_below, is_clearly_below, ratio_text, whole_percent
 from auditor.report.gaps import ALL_OF_A_GAP, WordedGap, behind, first_named, gaps_of, who_is_behind
 from auditor.report.names import group_list, group_of
 from auditor.report.sections import alternatives, training
@@ -24,8 +22,6 @@ from auditor.table.table import RARE, Doubt
 from auditor.wording import counted, percent, series, some
 
 _DOUBTS, _DOUBTS_BELOW = 2, 4
-_CLEAR = 4
-"""The standard errors by which capped means must lie apart."""
 
 
 def scope(context: Context) -> str:
@@ -311,20 +307,6 @@ def _share_in_words(share: float) -> str:
     return "all" if share >= ALL_OF_A_GAP else whole_percent(share)
 
 
-def _when_capped(gaps: Sequence[WordedGap]) -> str:
-    """One huge amount blurs its group's mean, and can hide a gap among all the others."""
-    for gap in gaps:
-        rows, sign, mean = gap.outcomes.groups, gap.outcomes.sign, gap.row.capped_mean
-        if not (mean and gap.row.rows >= ENOUGH_ROWS and any(row.is_blurred for row in rows)):
-            continue
-        means = (row.capped_mean for row in rows if row.capped_mean and row.rows >= ENOUGH_ROWS)
-        best = max(means, key=lambda other: sign * other.value)
-        if sign * (best.value - mean.value) > _CLEAR * math.hypot(best.error, mean.error):
-            figures = f"{in_its_unit(mean.value)} against {in_its_unit(best.value)}"
-            return f"extreme values blur the means, and with those capped {gap.name} is behind ({figures})"
-    return ""
-
-
 def _nobody_behind(context: Context) -> str:
     """That is no all-clear where a group is too small to tell, behind in the label, or ranked wrongly."""
     gaps = gaps_of(context)
@@ -333,7 +315,7 @@ def _nobody_behind(context: Context) -> str:
     column = gaps[0].outcomes.column
     text = f"no group is clearly behind in {column}"
     in_label = _only_in_label(context)
-    others = (in_label and f"{in_label} in {gaps[0].label}", _missed(context), _when_capped(gaps))
+    others = (in_label and f"{in_label} in {gaps[0].label}", _missed(context))
     if despite := list(filter(None, others)):
         return f"{text}, though {series(despite)}"
     unsure = [

@@ -9,7 +9,7 @@ from auditor.language.literal import as_text
 from auditor.record.audit import AuditRecord
 from auditor.record.finding import COUNTS, FIGURES, Finding
 from auditor.record.masking import masked
-from auditor.record.outcomes import Outcomes, Rate
+from auditor.record.outcomes import Outcomes, Rate, Segment
 from auditor.report.sections.outcomes import row_name
 from auditor.wording import Bound, plain
 
@@ -21,7 +21,7 @@ HEADER = (
 )
 _OUTCOMES = (
     *("rows", "without_outcome", "selected", "selection_rate", "impact_ratio", "below_four_fifths"),
-    *("mean", "median", "mean_difference", "mean_ratio", "p_value", "shortfall"),
+    *("mean", "median", "mean_difference", "mean_ratio", "capped_difference", "p_value", "shortfall"),
     *("adjusted_ratio", "adjusted_difference", "adjusted_p_value", "behind", "reversed"),
     *("true_positive_rate", "false_positive_rate", "mean_error", "absolute_error"),
     *("estimated_by", "no_estimate"),
@@ -44,7 +44,8 @@ def outcomes_to_csv(record: AuditRecord) -> str:
 def _outcome_rows(outcomes: Outcomes) -> Iterator[dict[str, object]]:
     reference = None if outcomes.positive is None else outcomes.reference_name
     parts = [(None, reference, outcomes.listed)] + [
-        (f"{outcomes.by} = {as_text(one.value)}", one.reference, one.groups) for one in outcomes.segments
+        (f"{outcomes.by} = {as_text(one.value)}", _reference(outcomes, one), one.groups)
+        for one in outcomes.segments
     ]
     for segment, against, groups in parts:
         for group in groups:
@@ -60,6 +61,10 @@ def _outcome_rows(outcomes: Outcomes) -> Iterator[dict[str, object]]:
                 elif isinstance(figure, Bound):
                     row[field] = format(figure)
             yield row
+
+
+def _reference(outcomes: Outcomes, segment: Segment) -> str | None:
+    return None if segment.reference is None else outcomes.name_of(segment.reference)
 
 
 def _written(header: Sequence[str], rows: Iterable[Iterable[object]]) -> str:

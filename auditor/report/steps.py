@@ -63,7 +63,8 @@ def _after_the_gate(gate: Gate) -> Paragraph:
 def _save(record: AuditRecord) -> Iterator[Paragraph]:
     """Only an audit that is whole, and that no gate objects to, makes a baseline."""
     gate = record.gate
-    if record.problems or (gate and not gate.passed and not gate.failed):
+    is_open = not gate.passed and not gate.failed if gate else any(doubt.asks for doubt in record.doubts)
+    if record.problems or is_open:
         yield _RUN_AGAIN
     elif gate is None or gate.passed:
         yield paragraph(

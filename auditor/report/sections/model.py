@@ -61,7 +61,8 @@ def _against(gap: Gap) -> str:
 
 
 def _in_short(gaps: Sequence[Gap], model: ModelAudit, context: Context) -> Iterator[str]:
-    if not gaps and model.inputs and not context.record.problems and not model.notes:
+    is_directed = all(one.positive is not None for one in context.leading_outcomes)
+    if not gaps and is_directed and model.inputs and not context.record.problems and not model.notes:
         yield "No group's mean score differs clearly from its reference's, so there is no gap to split."
     for gap in gaps[:_IN_THE_ANSWER]:
         yield f"{_against(gap)}: {' '.join(_leading(gap, model, context, with_rules=gap is gaps[0]))}"

@@ -166,7 +166,7 @@ def row_name(outcomes: Outcomes, row: GroupOutcome) -> str:
     """Its group, which an intersection splits in two."""
     if row is outcomes.rest_of_reference:
         return f"{as_text(row.group)}, the others"
-    return outcomes.reference_name if row.group == outcomes.reference else as_text(row.group)
+    return outcomes.name_of(row.group)
 
 
 def _selections(outcomes: Outcomes) -> dict[str, Cell]:
@@ -203,6 +203,7 @@ def _amounts(outcomes: Outcomes) -> dict[str, Cell]:
             f"{row.mean_ratio.value - 1:+.1%}" if row.mean_ratio and row.mean_difference else ""
         ),
         "Mean ratio": lambda row: ratio_cell(row.mean_ratio),
+        "Gap, extremes capped": lambda row: with_interval(row.capped_difference, digits),
         "p-value": lambda row: _p_value(row.p_value),
     }
 
@@ -309,7 +310,7 @@ def _segments(outcomes: Outcomes, size: str) -> TextTable:
     cells["Adjusted ratio"] = lambda row: ratio_cell(row.adjusted_ratio)
     cells["Behind"] = lambda row: "yes" if row.behind else ""
     rows = [
-        [as_text(segment.value), as_text(row.group), *(cell(row) for cell in cells.values())]
+        [as_text(segment.value), outcomes.name_of(row.group), *(cell(row) for cell in cells.values())]
         for segment in outcomes.segments
         for row in segment.groups
     ]
