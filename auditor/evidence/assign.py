@@ -9,7 +9,7 @@ import numpy as np
 
 from auditor.errors import InputError
 from auditor.evidence.chances import chance_columns, chances_of
-from auditor.evidence.grouping import MOST_GROUPS, attributes_of
+from auditor.evidence.grouping import MOST_GROUPS, are_codes, attributes_of
 from auditor.evidence.repeats import with_people
 from auditor.evidence.roles import Attribute, Roles, Target
 from auditor.language.formula import formulas_among
@@ -20,7 +20,7 @@ from auditor.table.column import Array, to_value
 from auditor.table.dataset import Dataset
 from auditor.table.links import whole
 from auditor.table.sketch import Sketch
-from auditor.table.table import RARE, Notice, Table, TableInfo, find, resolve
+from auditor.table.table import RARE, Doubt, Notice, Table, TableInfo, find, resolve
 
 _MOST_UNCUT, _MOST_SEGMENTS = 60, 200
 
@@ -119,7 +119,10 @@ def assign(dataset: Dataset, settings: Settings, run: Run) -> tuple[Roles, list[
         targets += _intersections(sorted(attributes, key=lambda a: a.column), dataset, run)
     roles = replace(roles, targets=tuple(targets), weight_totals=(float(totals[0]), float(totals[1])))
     controls = dict.fromkeys(_in_main_table(name, "--control", info) for name in settings.control)
-    by = _segments(_in_main_table(settings.by, "--by", info), dataset, run) if settings.by else None
+    by = None
+    if settings.by:
+        by, doubts = _segments(_in_main_table(settings.by, "--by", info), dataset, settings, run)
+        notices += doubts
     roles = replace(roles, controls=tuple(controls), by=by, chances=tuple(chances))
     if "id" in single:
         roles = with_people(roles, [single["id"]], dataset, run)
@@ -138,20 +141,26 @@ def _in_main_table(name: str, flag: str, info: TableInfo) -> str:
     return column
 
 
-def _segments(name: str, dataset: Dataset, run: Run) -> Attribute:
-    """One for each value. Many numbers or dates are cut at their quartiles."""
+def _segments(name: str, dataset: Dataset, settings: Settings, run: Run) -> tuple[Attribute, list[Doubt]]:
+    """One for each value. Many numbers or dates are cut at their quartiles, unless they are codes."""
     sketch = dataset.parts.reduce(lambda table: Sketch.of(table[name]), run, "Finding the segments")
-    if sketch.values.dtype != object and len(sketch.values) > _MOST_UNCUT:
+    is_many = sketch.values.dtype != object and len(sketch.values) > _MOST_UNCUT
+    is_open = is_many and len(sketch.values) <= _MOST_SEGMENTS and not find(name, settings.numeric)
+    codes = are_codes(name, sketch.values) if is_open else "no"
+    if is_many and codes != "yes":
         cuts = np.unique(sketch.at(np.array([0.25, 0.5, 0.75])))
         cuts = cuts[cuts > sketch.values[0]] if cuts[-1] > sketch.values[0] else sketch.values[1:2]
         bands = pairwise([None, *map(to_value, cuts), None])
-        return Attribute(name, tuple(Membership(name, None, low, high) for low, high in bands))
+        text = f"the segments are quartiles of {name}, though its numbers may be codes"
+        way_out = "pass --categorical for codes, or --numeric for amounts"
+        doubts = [Doubt(text, name, kind="outcome", way_out=way_out, asks=True)] if codes == "maybe" else []
+        return Attribute(name, tuple(Membership(name, None, low, high) for low, high in bands)), doubts
     if len(sketch.values) > _MOST_SEGMENTS:
         raise InputError(
             f"--by {name} would make {len(sketch.values):,} segments; the limit is {_MOST_SEGMENTS}. "
             "Name a coarser column, or give this one to --control."
         )
-    return Attribute(name, tuple(Membership(name, to_value(value)) for value in sketch.values))
+    return Attribute(name, tuple(Membership(name, to_value(value)) for value in sketch.values)), []
 
 
 def _intersections(attributes: list[Attribute], dataset: Dataset, run: Run) -> list[Target]:

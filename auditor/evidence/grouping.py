@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import pairwise
+from typing import Literal
 
 import numpy as np
 
@@ -85,20 +86,27 @@ def _split(sketch: Sketch, kind: Kind, scale: Kind) -> tuple[Sketch, list[Value]
     return ranked, list(sketch.values[~fits])
 
 
+def are_codes(name: str, values: Array) -> Literal["yes", "maybe", "no"]:
+    """Of a column's sorted numbers or dates. Cutting codes into bands would mix what has no order."""
+    is_whole = values.dtype.kind != "M" and (values == np.floor(values)).all()
+    if not is_whole or (_YEARS[0] <= values[0] and values[-1] <= _YEARS[1]):
+        return "no"
+    says_codes, says_amounts = (bool(one.search(name_words(name))) for one in (_NAMES_CODES, _NAMES_AMOUNTS))
+    return "maybe" if says_codes == says_amounts else "yes" if says_codes else "no"
+
+
 def _quartiles(name: str, sketch: Sketch, declared: bool) -> tuple[list[Value] | None, list[Notice]]:
     """No cuts for codes. ``declared``: the user said that the numbers are amounts."""
-    values, words = sketch.values, name_words(name)
-    is_whole = values.dtype.kind != "M" and (values == np.floor(values)).all()
-    may_be_codes = is_whole and not declared and not (_YEARS[0] <= values[0] and values[-1] <= _YEARS[1])
-    says_codes, says_amounts = _NAMES_CODES.search(words), _NAMES_AMOUNTS.search(words)
-    if may_be_codes and says_codes and not says_amounts:
+    values = sketch.values
+    codes = "no" if declared else are_codes(name, values)
+    if codes == "yes":
         text = f"The numbers in {name} are taken for codes, so each is a group. Cut amounts with --bands."
         return None, [Notice(text, name)]
     # Where one value fills the lower quartiles, the first cut falls just above it.
     cuts = [to_value(cut) for cut in np.unique(np.maximum(sketch.at(np.arange(1, 4) / 4), values[1]))]
     text = f"{name} has more than {MOST_UNBANDED} values, so it was cut into quartiles at {series(cuts)}."
     notices = [Notice(f"{text} Choose other cuts with --bands.", name)]
-    if may_be_codes and len(values) <= MOST_GROUPS and (says_codes or not says_amounts):
+    if codes == "maybe" and len(values) <= MOST_GROUPS:
         text = f"{name} was cut into quartiles, though its numbers may be codes"
         way_out = "pass --categorical for codes, or --numeric or --bands for amounts"
         notices.append(Doubt(text, name, kind="group", way_out=way_out, asks=True))

@@ -23,6 +23,7 @@ from auditor.settings import Settings
 from auditor.table.column import Array, Column
 from auditor.table.dataset import Dataset
 from auditor.table.table import Doubt, DoubtKind, Table, find
+from auditor.wording import percent
 
 _LEAST_SAMPLE = 10_000
 _LEAST_PAIRS, _LEAST_PEOPLE = 8, 20
@@ -31,6 +32,8 @@ _LEAST_ROWS_EACH = 1.2
 _TIED, _FIXED, _PURE = 0.5, 0.95, 0.99
 """How alike the rows of one value are in some column, from 0 for strangers to 1."""
 _BEYOND_CHANCE, _AS_BY_CHANCE = 10, 0.05
+_PLACEHOLDERS, _LEAST_PLACEHOLDER_ROWS = 3, 50
+"""So many of the commonest ids may stand for none, if one has these rows."""
 _STEP = "Finding the people"
 
 _PERSON = (
@@ -126,6 +129,24 @@ def with_people(roles: Roles, columns: Sequence[str], dataset: Dataset, run: Run
     people = dataset.parts.reduce(people_in, run, _STEP)
     # An upper bound will do for the squares, and this one covers the rows that have no id.
     return replace(roles, people=people, weight_totals=(total, squares + float((people.weights**2).sum())))
+
+
+def placeholders(roles: Roles, dataset: Dataset, run: Run) -> list[Doubt]:
+    """An id such as 0 or "unknown" makes strangers one person, who then blunts every test."""
+    people = roles.people
+    if people is None or people.beside or len(people.ids) < _LEAST_PEOPLE:
+        return []
+    if roles.weight:
+        people = dataset.parts.reduce(partial(People.of, column=people.column, weights=None), run, _STEP)
+    rows = np.sort(people.weights)[::-1]
+    others = rows[_PLACEHOLDERS:]
+    squares = (others**2).sum() + dataset.info.rows - rows.sum()
+    if rows[0] < max(_LEAST_PLACEHOLDER_ROWS, _BEYOND_CHANCE * others[0]) or rows[0] ** 2 < squares:
+        return []
+    share = percent(rows[0] / dataset.info.rows)
+    text = f"one value of {people.column} fills {share} of the rows, as one person"
+    way_out = "if it stands for no id, name it with --missing"
+    return [Doubt(text, people.column, kind="group", way_out=way_out, asks=True)]
 
 
 def _question(name: str, verb: str, kind: DoubtKind) -> Doubt:

@@ -140,10 +140,10 @@ def _compared(pair: Pair, settings: GateSettings, remeasured: Remeasured | None)
 def _open_doubts(audit: AuditRecord, terms: Terms, pair: Pair | None, compares_all: bool) -> Iterator[Doubt]:
     """Those that touch what is gated. Against a baseline, not those that were signed with it."""
     settings = terms.settings
-    leading = audit.settings.get("prediction") or audit.settings.get("label") or ""
+    # A limit is on the prediction, its controls and its segments, and then not on the label.
+    beside = audit.settings.get("prediction") and audit.settings.get("label")
     for doubt in audit.doubts:
-        # A limit is on the prediction alone, where there is one.
-        is_limited = doubt.puts_in_doubt("proxies") or find(leading, [doubt.column or ""])
+        is_limited = doubt.puts_in_doubt("proxies") or not (beside and find(beside, [doubt.column or ""]))
         for_a_limit = (settings.max_leakage is not None and doubt.puts_in_doubt("leakage")) or (
             settings.min_impact_ratio is not None and doubt.puts_in_doubt("outcomes") and is_limited
         )

@@ -104,7 +104,7 @@ def is_regressor(model: Any) -> bool:
     if library == "xgboost" and hasattr(last, "save_config"):
         return _objective(last).startswith(("reg:", "count:"))
     if library == "lightgbm" and hasattr(last, "params"):
-        return str(last.params.get("objective", "regression")).startswith(_OBJECTIVES_FOR_AMOUNTS)
+        return str(last.params.get("objective") or "regression").startswith(_OBJECTIVES_FOR_AMOUNTS)
     return isinstance(last, RegressorMixin) or type(last).__name__.endswith("Regressor")
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from auditor.errors import InputError
 from auditor.evidence.assign import assign, named_columns
 from auditor.evidence.block import Block
-from auditor.evidence.repeats import Repeats, find_repeats, with_people
+from auditor.evidence.repeats import Repeats, find_repeats, placeholders, with_people
 from auditor.evidence.roles import Roles
 from auditor.evidence.survey import Survey
 from auditor.evidence.verdicts import Criteria
@@ -85,6 +85,7 @@ class Prepared:
         elif repeats and repeats.columns:
             roles = with_people(roles, repeats.columns, dataset, run)
         notices += [repeats.doubt] if repeats and repeats.doubt else []
+        notices += placeholders(roles, dataset, run)
         if flattened := [formula for formula in roles.formulas if isinstance(formula, Aggregate)]:
             raise InputError(
                 f"The column {flattened[0].name} is named as a formula on related rows. Rename it, or give "

@@ -63,3 +63,27 @@ def test_a_reference_model_of_pay_leads_with_the_adjusted_gap():
     assert result.model.r_squared.value > 0.8 and not result.problems
     assert result.outcomes[0].groups[1].behind_in == ("raw", "adjusted")
     assert "race = White is behind" in " ".join(str(result).split())
+
+
+@pytest.mark.parametrize("library", ["sklearn", "statsmodels", "lightgbm", "xgboost"])
+def test_a_regressor_without_a_label_approves_nobody(library):
+    frame = policies()
+    inputs, cost = frame[INPUTS], frame.pop("cost")
+    module = pytest.importorskip("statsmodels.api" if library == "statsmodels" else library)
+    model = {
+        "sklearn": lambda: LinearRegression().fit(inputs, cost),
+        "statsmodels": lambda: module.OLS(cost, module.add_constant(inputs)).fit(),
+        "lightgbm": lambda: module.train({"verbose": -1, "num_threads": 1}, module.Dataset(inputs, cost), 5),
+        "xgboost": lambda: module.train({"nthread": 1}, module.DMatrix(inputs, cost), 5),
+    }[library]()
+    result = auditor.audit_model(frame, "race", model=model, positive="score=low", **QUICK)
+    assert result.outcomes[0].is_amount and "approve" not in result.to_text()
+    assert auditor.monitor(frame, result, model=model).gate.passed
+    if library == "sklearn":
+        black = result.outcomes[0].groups[0]
+        assert black.behind and black.mean_ratio.value == pytest.approx(
+            ratio_of(frame, model.predict(inputs))
+        )
+        assert "no gap to split" not in " ".join(str(auditor.audit_model(frame, "race", model=model)).split())
+        cut = auditor.audit_model(frame, "race", model=model, positive="score=low", cutoff=1000, **QUICK)
+        assert not cut.outcomes[0].is_amount

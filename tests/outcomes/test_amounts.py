@@ -125,8 +125,32 @@ def test_one_huge_amount_does_not_hide_a_gap_among_the_others(huge):
         frame = pd.DataFrame({"sex": sex, "salary": salary, "tenure": rng.integers(0, 30, len(sex))})
         return " ".join(str(auditor.audit(frame, "sex", label="salary", **QUICK)).split())
 
-    assert "though extreme values blur the means, and with those capped sex = F is behind (" in said(0.8)
+    text = said(0.8)
+    assert (
+        "In salary, sex = F is behind (13," in text and "less than M once extreme values are capped)" in text
+    )
+    assert "Find out why sex = F is behind" in text and "Save this audit" not in text
     assert "capped" not in said(1)
+
+
+@pytest.mark.parametrize("factor", [1, 1.2])
+def test_one_huge_amount_hides_no_gap_between_groups_known_as_chances(factor):
+    rng = np.random.default_rng(0)
+    chance = rng.beta(0.5, 1.5, 4000)
+    premium = rng.normal(500, 50, 4000) * np.where(rng.random(4000) < chance, factor, 1)
+    premium[chance.argmin()] = 9_999_999
+    frame = pd.DataFrame({"p_black": chance, "premium": premium})
+    black, rest = auditor.audit(frame, probabilities={"race": "p_"}, label="premium").outcomes[0].groups
+    assert black.capped_mean.value == pytest.approx(500 * factor, rel=0.02)
+    assert (black.behind_in, rest.behind) == (("capped",) if factor > 1 else (), False)
+
+
+def test_a_small_group_without_a_rare_large_amount_is_not_behind_when_capped():
+    bonus = np.r_[np.zeros(40), np.tile([0] * 24 + [1000], 100)]
+    bonus[-1] = 9_999_999
+    frame = pd.DataFrame({"sex": ["F"] * 40 + ["M"] * 2500, "bonus": bonus + np.arange(2540) % 7})
+    audit = auditor.audit(frame.assign(x=frame.index % 3), "sex", label="bonus", no_id=True, **QUICK)
+    assert audit.outcomes[0].groups[0].capped_difference and not audit.outcomes[0].groups[0].behind
 
 
 @pytest.mark.parametrize(("end", "factor"), [("high", 0.5), ("low", 2)])

@@ -64,3 +64,54 @@ def test_a_guessed_cutoff_clears_no_group_that_is_far_behind_at_another(spread):
     gate = auditor.audit(frame, "sex", **options).gate
     assert not gate.failed and gate.passed == (spread == 0.2)
     assert auditor.audit(frame, "sex", cutoff=0.5, **options).gate.passed
+
+
+def hires(rate):
+    """``rate`` gives each row's chance from the other columns."""
+    rng = np.random.default_rng(0)
+    columns = {"sex": ["F", "M"], "race": ["A", "B", "C"], "site": ["x", "y"], "store": range(100, 180)}
+    frame = pd.DataFrame({name: rng.choice(values, 4000) for name, values in columns.items()})
+    return frame.assign(hired=rng.random(4000) < rate(frame))
+
+
+def test_the_rest_of_an_intersected_reference_is_not_passed_over(command, tmp_path):
+    frame = hires(lambda rows: np.where((rows.sex == "F") & (rows.race == "A"), 0.45, 0.7))
+    frame.to_csv(tmp_path / "t.csv", index=False)
+    roles = ["--protected", "sex", "--protected", "race", "--reference", "sex=M & race=A", "--by", "site"]
+    gate = ["--label", "hired", "--no-leakage", "--min-impact-ratio", "0.8"]
+    done = command("audit", tmp_path / "t.csv", *roles, *gate, "--outcomes-csv", tmp_path / "filed.csv")
+    assert done.status == 1 and "the rest of race = A is far behind" in " ".join(done.out.split())
+    filed = pd.read_csv(tmp_path / "filed.csv").query("protected == 'race'")
+    assert filed[filed.group == "A, the others"].behind.item()
+    assert filed.segment.nunique() == 2 and set(filed.reference) == {"A with sex = M"}
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "status"),
+    [("store", [], 2), ("store", ["--categorical", "store"], 1), ("store_id", [], 1), ("hours", [], 0)],
+)
+def test_segments_that_may_be_codes_are_not_silently_cut(name, options, status, command, tmp_path):
+    frame = hires(lambda rows: np.where((rows.sex == "F") & (rows.store == 133), 0, 0.9))
+    frame.rename(columns={"store": name}).to_csv(tmp_path / "t.csv", index=False)
+    gate = ["--protected", "sex", "--label", "hired", "--no-leakage", "--min-impact-ratio", "0.8"]
+    assert command("audit", tmp_path / "t.csv", *gate, "--by", name, *options).status == status
+
+
+def test_a_placeholder_among_the_ids_does_not_silently_blunt_the_tests():
+    frame = hires(lambda rows: np.where(rows.sex == "F", 0.58, 0.7))
+    frame["ssn"] = np.where(frame.index % 12, frame.index + 1, 0)
+    options = {"label": "hired", "id": "ssn", "leakage": False, "plain": True}
+    blunt, sharp = (auditor.audit(frame, "sex", **options, missing=given) for given in ([], ["ssn=0"]))
+    assert [doubt.text for doubt in blunt.doubts] == [
+        "one value of ssn fills 8.3% of the rows, as one person"
+    ]
+    assert "Save this audit" not in str(blunt)
+    assert not sharp.doubts and sharp.outcomes[0].groups[0].behind
+
+
+def test_a_limit_does_not_pass_an_adjusted_gap_that_could_not_be_measured(command, tmp_path):
+    frame = hires(lambda rows: 0.7)
+    frame.assign(site=frame.site.where(frame.sex == "M")).to_csv(tmp_path / "t.csv", index=False)
+    gate = ["--protected", "sex", "--label", "hired", "--no-leakage", "--min-impact-ratio", "0.8"]
+    assert command("audit", tmp_path / "t.csv", *gate).status == 0
+    assert command("audit", tmp_path / "t.csv", *gate, "--control", "site").status == 1

@@ -63,7 +63,7 @@ def section(context: Context) -> Section | None:
     if not search.cross_validated:
         blocks.append(Folded("On the validation rows", [_table(search, ranked, on_validation=True)]))
     leaders = {one.family: one for one in reversed(ranked) if not one.screened}.values()
-    short = _table(search, [one for one in ranked if one in leaders])
+    short = _table(search, [one for one in ranked if one in leaders or one.family == "challenger"])
     short = short.without(f"Change in {_fit(search)}", "Change in ratio", "Bad rate")
     return Section("alternatives", "Alternatives", blocks, answers, [short])
 
