@@ -239,8 +239,8 @@ class _Figures:
             estimator.mean(self.numbers, group) - estimator.mean(self.numbers, reference),
         )
         if gap.error * BLURRED < plain.error:
-            both = sizes[group], sizes[reference]
-            figures["capped_difference"] = cautious_gap(gap.value, gap.error, base.error, *both)
+            sides = (mean.error, sizes[group]), (base.error, sizes[reference])
+            figures["capped_difference"] = cautious_gap(gap.value, gap.error, *sides)
         return figures
 
     def _of_amount(self, mean: Estimate, group: int, reference: int | None) -> Fields:

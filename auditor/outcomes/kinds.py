@@ -319,9 +319,8 @@ class Amount(Outcome):
             }
             cut = Mean.of(reference["capped"], self.origin)
             if capped and cut and (gap := capped.minus(cut)).error * BLURRED < mean.minus(base).error:
-                figures["capped_difference"] = cautious_gap(
-                    gap.value, gap.error, cut.error, capped.size, cut.size
-                )
+                sides = (capped.error, capped.size), (cut.error, cut.size)
+                figures["capped_difference"] = cautious_gap(gap.value, gap.error, *sides)
             if "label" in sums and (label := Mean.of(sums["label"])) and (of := Mean.of(reference["label"])):
                 figures["label_ratio"] = label.over(of)
         return figures

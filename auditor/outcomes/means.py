@@ -27,10 +27,11 @@ def ratio_figure(value: float, log_error: float, degrees: float) -> Figure:
     return Figure(value=value, interval=(value / factor, value * factor), error=value * log_error)
 
 
-def cautious_gap(gap: float, error: float, base_error: float, size: float, base_size: float) -> Figure:
-    """A group that happens to hold no large amount is taken to vary as much as the reference."""
-    error = max(error, base_error * math.sqrt(1 + base_size / size))
-    return figure(gap, error, min(size, base_size) - 1)
+def cautious_gap(gap: float, error: float, *sides: tuple[float, float]) -> Figure:
+    """``sides`` are each mean's error and size. One that holds no large amount may vary as the other does."""
+    variance = max(side_error**2 * size for side_error, size in sides)
+    error = max(error, math.sqrt(sum(variance / size for _, size in sides)))
+    return figure(gap, error, min(size for _, size in sides) - 1)
 
 
 @dataclass(frozen=True)

@@ -66,7 +66,9 @@ def _row(row: GroupOutcome, sign: int, alpha: float, in_a_segment: bool = False)
         "segment": in_a_segment,
     }
     behind_in = tuple(measure for measure, is_behind in measures.items() if is_behind)
-    is_reversed = raw * adjusted < 0 and (raw_is_clear or adjusted_is_clear)
+    # A sign that the raw gap owes to a few extreme amounts is nothing to reverse.
+    overall = raw if raw_is_clear else capped_lead(row, sign) or raw
+    is_reversed = overall * adjusted < 0 and (raw_is_clear or adjusted_is_clear)
     return row.model_copy(update={"behind_in": behind_in, "behind": bool(behind_in), "reversed": is_reversed})
 
 

@@ -117,14 +117,15 @@ def test_a_score_is_shown_at_other_cutoffs_and_against_the_label(payroll, compar
 
 @pytest.mark.parametrize("huge", [[0], [0, 1]])
 def test_one_huge_amount_does_not_hide_a_gap_among_the_others(huge):
-    def said(factor):
+    def said(factor, **options):
         rng = np.random.default_rng(0)
         sex = np.tile(["F", "M"], 500)
         salary = rng.lognormal(11, 0.3, len(sex)) * np.where(sex == "F", factor, 1)
         salary[huge] = 9_999_999
         frame = pd.DataFrame({"sex": sex, "salary": salary, "tenure": rng.integers(0, 30, len(sex))})
-        return " ".join(str(auditor.audit(frame, "sex", label="salary", **QUICK)).split())
+        return " ".join(str(auditor.audit(frame, "sex", label="salary", **options, **QUICK)).split())
 
+    assert "reverses" not in said(0.8, control="tenure")
     text = said(0.8)
     assert (
         "In salary, sex = F is behind (13," in text and "less than M once extreme values are capped)" in text
@@ -145,12 +146,15 @@ def test_one_huge_amount_hides_no_gap_between_groups_known_as_chances(factor):
     assert (black.behind_in, rest.behind) == (("capped",) if factor > 1 else (), False)
 
 
-def test_a_small_group_without_a_rare_large_amount_is_not_behind_when_capped():
+@pytest.mark.parametrize("end", ["high", "low"])
+def test_a_small_group_without_a_rare_large_amount_puts_nobody_behind_when_capped(end):
     bonus = np.r_[np.zeros(40), np.tile([0] * 24 + [1000], 100)]
     bonus[-1] = 9_999_999
     frame = pd.DataFrame({"sex": ["F"] * 40 + ["M"] * 2500, "bonus": bonus + np.arange(2540) % 7})
-    audit = auditor.audit(frame.assign(x=frame.index % 3), "sex", label="bonus", no_id=True, **QUICK)
-    assert audit.outcomes[0].groups[0].capped_difference and not audit.outcomes[0].groups[0].behind
+    options = {"label": "bonus", "positive": f"bonus={end}", "no_id": True}
+    audit = auditor.audit(frame.assign(x=frame.index % 3), "sex", **options, **QUICK)
+    rows = audit.outcomes[0].groups
+    assert any(row.capped_difference for row in rows) and not any(row.behind for row in rows)
 
 
 @pytest.mark.parametrize(("end", "factor"), [("high", 0.5), ("low", 2)])
