@@ -26,6 +26,7 @@ from auditor.table.column import Array
 from auditor.table.table import RARE, find
 
 _STEPS, _STRONGEST, _FINALISTS = 4, 8, 2
+_STEP_IN_FULL = 1.3
 _USUAL_FITS = 16
 """For the progress display, since the search adapts."""
 _SCORED_ROWS, _LEAST_PAIRS, _MOST_PAIRS = 24_000, 300, 2000
@@ -266,9 +267,10 @@ class AlternativeFinder:
         return entries
 
     def _ladder(self, recipe: RefitPlan, in_full: bool = False) -> list[_Entry]:
-        """Seeks the greatest strength that holds, if the recipe has one. ``in_full``, the first that does.
+        """Seeks the greatest strength that holds, if the recipe has one.
 
-        The gain rises about as the strength does, and the loss as its square.
+        The gain rises about as the strength does, and the loss as its square. A fit ``in_full`` is slow, so
+        there is one short step up at most: a sample loses more than all rows do, and chose too mildly.
         """
         entries, low, high = list[_Entry](), 0.0, np.inf
         while len(entries) < _STEPS and (entry := self._entered(recipe, in_full)):
@@ -280,10 +282,11 @@ class AlternativeFinder:
                 0.95 * (1 - before) / max(after - before, 1e-9),
             )
             holds = trial.has_room and after <= 1
-            if not strength or (holds and (in_full or room < 1.1 or strength >= _STRONGEST)):
+            is_enough = (room < _STEP_IN_FULL or len(entries) > 1) if in_full else room < 1.1
+            if not strength or (in_full and low) or (holds and (is_enough or strength >= _STRONGEST)):
                 break
             low, high = (strength, high) if holds else (low, strength)
-            strength = min(_STRONGEST, strength * float(np.clip(room, 0.25, 4)))
+            strength = min(_STRONGEST, strength * float(np.clip(room, 0.25, _STEP_IN_FULL if in_full else 4)))
             recipe = replace(recipe, strength=strength if low < strength < high else (low + high) / 2)
         return sorted(entries, key=lambda entry: entry.recipe.strength)
 
