@@ -133,3 +133,12 @@ def test_the_repeat_command_of_a_toxicity_report_gives_the_same_result(
     )
     assert command(*shlex.split(html.unescape(shown))[1:], "--out", "second", "--jobs", 1).status == 0
     assert auditor.load("second/Black.json") == auditor.load("first/Black.json")
+
+
+def test_a_model_that_knows_only_the_proxy_is_not_advised(command, staff, tmp_path):
+    staff.sample(3000, replace=True, random_state=0)[["shift", "sex", "paid"]].assign(
+        floor=[1, 2, 3] * 1000
+    ).to_csv(tmp_path / "t.csv", index=False)
+    roles = ["--protected", "sex", "--label", "paid", "--no-id", "--no-leakage", "--seeds", "1"]
+    text = " ".join(command("train", tmp_path / "t.csv", *roles).out.split())
+    assert "Justify the proxy, or find other columns" in text and "Keep ordinary training" not in text

@@ -124,6 +124,10 @@ def next_step(training: Training) -> Paragraph:
         return paragraph(bold(f"Weigh {named},"), " for its more even errors,", *keep)
     if irm and irm.dp_interval and irm.dp_interval[1] < 0 and not _has_collapsed(training, "irm"):
         return paragraph(bold("Weigh IRM,"), " for its more even approvals,", *keep)
+    if training.leaning.leans and _has_collapsed(training, "erm-dropped"):
+        return paragraph(
+            bold("Justify the proxy, or find other columns:"), " without it, a model learns next to nothing."
+        )
     return paragraph(
         bold("Keep ordinary training:"),
         " no method here has clearly more even errors. ",
