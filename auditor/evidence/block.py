@@ -42,7 +42,7 @@ class Block:
             return [None]
         weights = self.roles.weight_of_each(self.table)
         total, squares = self.roles.weight_totals
-        beside = weights if people is None else people.weight_beside(self.table, weights)
+        beside = weights if people is None else people.weight_beside(self.persons, weights)
         return [on_grid(weights, total), on_grid(weights * beside, squares), None]
 
     @cached_property
@@ -54,6 +54,10 @@ class Block:
         ]
         rows = np.logical_or.reduce(known)
         return None if rows.all() else rows
+
+    @cached_property
+    def persons(self) -> Array:
+        return self.roles.person_of_each(self.table)
 
     @cached_property
     def hashes(self) -> Array:
@@ -132,7 +136,7 @@ def on_grid(weights: Array, total: float) -> Array:
 def held_out_rows(block: Block, seed: int) -> Mask:
     """A row's side follows from its candidate cells or its person, never from its place or its group."""
     if people := block.roles.people:
-        return people.held_out(block.table, seed)
+        return people.held_out(block.persons, seed)
     return lots(block, seed) < 0.5
 
 

@@ -48,16 +48,14 @@ class People:
         alone = len(self.ids) + table.first_row + np.arange(table.rows)
         return np.where(ids.missing, alone, ids.spread(self.ids.searchsorted(ids.values), 0))
 
-    def weight_beside(self, table: Table, weights: Array) -> Array:
-        """For each row of these ``weights``, the weight of all rows of its person."""
-        numbers = self.numbers(table)
+    def weight_beside(self, numbers: Array, weights: Array) -> Array:
+        """For each row of these ``numbers`` and ``weights``, the weight of all rows of its person."""
         known = numbers < len(self.ids)
         return np.where(known, np.append(self.weights, 0)[np.minimum(numbers, len(self.ids))], weights)
 
-    def held_out(self, table: Table, seed: int) -> Mask:
-        """The rows of about half of the people."""
-        numbers = self.numbers(table)
-        drawn = np.random.default_rng(seed).random(len(self.ids) + table.first_row + table.rows) < 0.5
+    def held_out(self, numbers: Array, seed: int) -> Mask:
+        """Of the rows with these ``numbers``, those of about half of the people."""
+        drawn = np.random.default_rng(seed).random(numbers.max(initial=0) + 1) < 0.5
         return np.asarray(drawn[numbers])
 
     def also_in(self, table: Table, other: Table) -> Mask:

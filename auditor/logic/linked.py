@@ -202,7 +202,9 @@ def thinning_notices(samples: Iterable[TaskSample]) -> Iterator[Notice]:
 def _draw(table: Table, roles: Roles, target: Target, size: int, seed: int) -> tuple[Array, Array]:
     """Rows and what each stands for. Groups get equal room, and keep half of their people for the test."""
     labels, weights, random = target.labels(table), roles.weight_of_each(table), np.random.default_rng(seed)
-    free = weights > 0 if roles.people is None else (weights > 0) & ~roles.people.held_out(table, seed)
+    free = weights > 0
+    if roles.people is not None:
+        free &= ~roles.people.held_out(roles.people.numbers(table), seed)
     stands_for = np.zeros(table.rows)
     for group in range(len(target.groups)):
         members = np.flatnonzero(free & (labels == group))

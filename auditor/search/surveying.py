@@ -6,7 +6,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from auditor.evidence.block import ROWS, WEIGHT, Block
+from auditor.evidence.block import ROWS, WEIGHT, Block, held_out_rows
 from auditor.evidence.roles import Roles
 from auditor.evidence.simpler import SimplerTotals
 from auditor.evidence.space import ColumnSpace, Family, Space
@@ -81,9 +81,9 @@ def take_survey(
     tracked = {name: plan.named(plan.tracked) for name, plan in plans.items()}
     counts = by_column(lambda block, name: _count(block, name, tracked[name]), "Counting values")
     held_out: dict[str, Array] = {}
-    if people := roles.people:
+    if roles.people:
         held_out = by_column(
-            lambda block, name: _count(block, name, tracked[name], people.held_out(block.table, seed)),
+            lambda block, name: _count(block, name, tracked[name], held_out_rows(block, seed)),
             "Holding out half of the people",
         )
     columns = {name: plan.space(name, roles.derived.get(name)) for name, plan in plans.items()}
