@@ -145,15 +145,15 @@ def _segments(name: str, dataset: Dataset, settings: Settings, run: Run) -> tupl
     """One for each value. Many numbers or dates are cut at their quartiles, unless they are codes."""
     sketch = dataset.parts.reduce(lambda table: Sketch.of(table[name]), run, "Finding the segments")
     is_many = sketch.values.dtype != object and len(sketch.values) > _MOST_UNCUT
-    is_open = is_many and len(sketch.values) <= _MOST_SEGMENTS and not find(name, settings.numeric)
-    codes = are_codes(name, sketch.values) if is_open else "no"
+    codes = are_codes(name, sketch.values) if is_many and not find(name, settings.numeric) else "no"
     if is_many and codes != "yes":
         cuts = np.unique(sketch.at(np.array([0.25, 0.5, 0.75])))
         cuts = cuts[cuts > sketch.values[0]] if cuts[-1] > sketch.values[0] else sketch.values[1:2]
         bands = pairwise([None, *map(to_value, cuts), None])
         text = f"the segments are quartiles of {name}, though its numbers may be codes"
         way_out = "pass --categorical for codes, or --numeric for amounts"
-        doubts = [Doubt(text, name, kind="outcome", way_out=way_out, asks=True)] if codes == "maybe" else []
+        is_open = codes == "maybe" and len(sketch.values) <= _MOST_SEGMENTS
+        doubts = [Doubt(text, name, kind="outcome", way_out=way_out, asks=True)] if is_open else []
         return Attribute(name, tuple(Membership(name, None, low, high) for low, high in bands)), doubts
     if len(sketch.values) > _MOST_SEGMENTS:
         raise InputError(

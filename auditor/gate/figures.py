@@ -124,7 +124,8 @@ class _Test:
             value = value if isinstance(level, Average) else min(1, max(0, value))
             harmed = replace(self, levels=(self.levels[0], replace(level, value=value)))._measured(z)
             move = could_miss(harmed[2] if harmed else one.margin, self.tolerance)
-        return float(f"{min(move, one.before) if self.kind == 'impact ratio' else move:.2g}")
+        is_fall = self.kind.endswith("ratio") and one.sign > 0
+        return float(f"{min(move, one.before) if is_fall else move:.2g}")
 
 
 def _alike(levels: tuple[Share, Share], units: Sequence[float]) -> tuple[Share, Share]:

@@ -97,6 +97,12 @@ def test_segments_that_may_be_codes_are_not_silently_cut(name, options, status, 
     assert command("audit", tmp_path / "t.csv", *gate, "--by", name, *options).status == status
 
 
+def test_too_many_codes_for_segments_are_refused():
+    frame = hires(lambda rows: 0.7).assign(store_id=np.arange(4000) % 400)
+    with pytest.raises(auditor.InputError, match="would make 400 segments"):
+        auditor.audit(frame, "sex", label="hired", by="store_id", leakage=False)
+
+
 def test_a_placeholder_among_the_ids_does_not_silently_blunt_the_tests():
     frame = hires(lambda rows: np.where(rows.sex == "F", 0.58, 0.7))
     frame["ssn"] = np.where(frame.index % 12, frame.index + 1, 0)
