@@ -39,7 +39,7 @@ def rare_values(survey: Survey, rules: Sequence[Rule], run: Run) -> list[tuple[s
 
 def few_rows(blocks: Parts[Block], roles: Roles, run: Run) -> int:
     """The most rows that under 10 people fill. More rows than this are surely 10 people's."""
-    if not (people := roles.people):
+    if not roles.people:
         return RARE - 1
     persons = blocks.reduce(lambda block: block.persons, run, "Counting people", np.append)
     return int(np.sort(np.bincount(persons))[1 - RARE :].sum())
