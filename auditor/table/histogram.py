@@ -11,6 +11,8 @@ _ROWS_AT_ONCE = 1 << 17
 """So many rows, with their copies, stay in the processor's cache."""
 _MANY_KEYS = 40_000
 """With fewer, setting up a sparse matrix costs more than it saves."""
+_FEW_BYTES = 32
+"""Few and narrow keys are counted soonest one by one, since the processor compares many at a time."""
 _ROWS_A_COUNTER = 8
 _LANES = 4
 _LANE_OF_ROW = np.arange(_ROWS_AT_ONCE, dtype=np.int32) % _LANES
@@ -18,6 +20,11 @@ _LANE_OF_ROW = np.arange(_ROWS_AT_ONCE, dtype=np.int32) % _LANES
 
 def histogram(keys: _Array, size: int, weights: _Array | None = None) -> _Array:
     """As ``np.bincount``, for keys below ``size``."""
+    if weights is None and size * keys.itemsize <= _FEW_BYTES and len(keys) >= _MANY_KEYS:
+        counts = np.array([np.count_nonzero(keys == key) for key in range(size)])
+        if counts.sum() < len(keys):
+            raise IndexError(f"A key is not from 0 to {size - 1}.")
+        return counts
     return np.asarray(histograms(keys[None], size, weights)[0])
 
 
