@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 
 from auditor.errors import InputError, OutOfTimeError
+from auditor.reading import stream
 from auditor.reading.column_types import summary
 from auditor.reading.formats import opening, parquet
 from auditor.reading.source import open_dataset
@@ -112,6 +113,7 @@ def test_too_many_values_are_never_gathered(messy, opened, monkeypatch):
 
 def test_a_pass_reads_only_its_columns_and_reports_progress(paths, monkeypatch):
     steps, touched = [], []
+    monkeypatch.setattr(stream, "_LEFT_FREE", 1)
     dataset = open_dataset(paths["t.parquet"], Settings(chunk_rows=50), Run())
     read = parquet.RowGroups.read
     monkeypatch.setattr(parquet.RowGroups, "read", lambda block, at: touched.append(at) or read(block, at))
