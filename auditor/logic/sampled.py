@@ -31,10 +31,14 @@ class SampledEngine(ABC):
     def tasks(self, sample: TaskSample, space: Space, settings: Settings, run: Run) -> list[Task]:
         """The work on one sample, in pieces that can run side by side."""
 
+    def learns_on_main_table(self, dataset: Dataset, settings: Settings) -> bool:
+        return True
+
     def propose(self, dataset: Dataset, survey: Survey, settings: Settings, run: Run) -> Proposed:
         """The union of the rules that are learned from each sample."""
         table = rows_to_draw_from(dataset, settings, run)
-        samples = list(_samples(table, survey.roles, settings)) if survey.roles.candidates else []
+        on_main_table = survey.roles.candidates and self.learns_on_main_table(dataset, settings)
+        samples = list(_samples(table, survey.roles, settings)) if on_main_table else []
         samples += [(1, sample) for sample in linked_samples(table, survey.roles, settings)]
         tasks = [self.tasks(sample, survey.space, settings, run) for _, sample in samples]
         results = iter(

@@ -157,3 +157,4 @@ def test_the_czech_bank(reference):
     )
     assert counts['{has disp/card where card.type = junior} -> age = "under 25"'] == (145, 0, 802)
     assert not audit.findings.confirmed.filter(protected="sex")
+    assert audit.engine_runs and all(run.path for run in audit.engine_runs)

@@ -12,6 +12,7 @@ from auditor.logic.sampled import SampledEngine, Task
 from auditor.logic.task import named
 from auditor.runtime import Run
 from auditor.settings import Settings
+from auditor.table.dataset import Dataset
 
 
 class Clingo(SampledEngine):
@@ -23,6 +24,10 @@ class Clingo(SampledEngine):
             raise InputError(
                 f"clingo takes operators of up to two arguments. For {wide[0]}, use --engine popper."
             )
+
+    def learns_on_main_table(self, dataset: Dataset, settings: Settings) -> bool:
+        """Related tables bring clingo in for their clauses, and the complete engine has the main table."""
+        return dataset.linked is None or "complete" not in settings.engine or settings.ilp_encoding == "paper"
 
     def tasks(self, sample: TaskSample, space: Space, settings: Settings, run: Run) -> list[Task]:
         if isinstance(sample, LinkedSample):
