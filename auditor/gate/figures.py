@@ -334,7 +334,8 @@ def _by_group(
                     yield _Test(kind, fields, least, (before[group], level), bases, rivals)
                 elif group not in known and kind in LEADING:
                     new = {**fields, "is_new": True}
-                    yield _Test(kind, new, least, (_ONE, level), (_ONE, levels[reference]), rivals)
+                    own, base = _alike((level, levels[reference]), (1, 1))
+                    yield _Test(kind, new, least, (_ONE, own), (_ONE, base), rivals)
 
 
 def _spread(levels: Mapping[GroupFigure, Levels], kind: GroupFigure) -> float:

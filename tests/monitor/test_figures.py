@@ -69,6 +69,18 @@ def test_a_new_group_fails_only_if_it_is_behind(scored, now):
     assert headline(result).startswith("The gate failed. The new group sex = X is behind")
 
 
+@pytest.mark.parametrize(("rows", "passes"), [(14, True), (300, False)])
+def test_a_few_skewed_amounts_without_a_large_one_put_no_new_group_behind(rows, passes):
+    def incomes(seed, others):
+        rng = np.random.default_rng(seed)
+        pay = np.r_[rng.lognormal(10, 1.2, 2000), rng.uniform(10_000, 25_000, others)]
+        race = ["A", "B"] * 1000 + ["C"] * others
+        return pd.DataFrame({"race": race, "pay": pay, "floor": rng.integers(0, 5, len(pay))})
+
+    signed = auditor.audit(incomes(0, 9), "race", label="pay", leakage=False)
+    assert auditor.monitor(incomes(1, rows), signed).gate.passed is passes
+
+
 def test_a_group_that_is_split_into_many_small_ones(scored, now):
     split = (now.sex == "F") & (now.score < 0.3)
     gate = auditor.monitor(
