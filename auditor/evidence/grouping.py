@@ -27,7 +27,7 @@ _NAMES_CODES = re.compile(
 )
 _NAMES_AMOUNTS = re.compile(
     r"\b(?:a?age(?!n)|alter\b|edad|âge|età|idade|leeftijd|yob\b|bmi\b|pay\b|wage|hours)|ageyr|year"
-    r"|income|salary|earning|height|weight|tenure|percent|score"
+    r"|income|salary|earning|height|weight|tenure|percent|score|\b(?:amount|balance|duration|gain|loss)\b"
 )
 _YEARS = (1880, 2100)
 

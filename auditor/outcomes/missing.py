@@ -81,16 +81,20 @@ def without_outcome(outcomes: Sequence[Outcomes]) -> Iterator[Doubt]:
 def without_cutoff(outcomes: Sequence[Outcomes]) -> Iterator[Doubt]:
     """Our cutoff is a guess, and groups that are level at it may be far apart at another."""
     for one in outcomes:
-        for row in one.groups:
-            if row.behind or (row.effective_rows or 0) < ENOUGH_ROWS:
-                continue
-            ends = [at.impact_ratio.interval for at in row.cutoffs if at.impact_ratio]
-            if any(high < FOUR_FIFTHS or low > 1 / FOUR_FIFTHS for low, high in ends):
-                pair = f"{group_name(one.protected, row.group)} and {one.reference_name}"
-                text = f"{pair} are far apart at other cutoffs of {one.column}"
-                way_out = "give yours with --cutoff or --approval-rate"
-                yield Doubt(text, one.column, kind="outcome", way_out=way_out, asks=True)
-                return
+        apart = [
+            (min(at.impact_ratio.interval[1], 1 / max(1, at.impact_ratio.interval[0])), row.group)
+            for row in one.groups
+            if not row.behind and (row.effective_rows or 0) >= ENOUGH_ROWS
+            for at in row.cutoffs
+            if at.impact_ratio
+        ]
+        closeness, group = min(apart, key=lambda pair: pair[0], default=(1, ""))
+        if closeness < FOUR_FIFTHS:
+            pair = f"{group_name(one.protected, group)} and {one.reference_name}"
+            text = f"{pair} are far apart at other cutoffs of {one.column}"
+            way_out = "give yours with --cutoff or --approval-rate"
+            yield Doubt(text, one.column, kind="outcome", way_out=way_out, asks=True)
+            return
 
 
 def _lacking(row: GroupOutcome) -> tuple[float, float]:

@@ -258,8 +258,11 @@ def _remarks(gap: WordedGap) -> Iterator[str]:
     elif row.unexplained and not row.carried_by:
         yield "No rule clearly carries any of this gap."
     if (row.adjusted_ratio or row.adjusted_difference) and row.group != outcomes.reference:
-        unsure = "" if "adjusted" in row.behind_in else ", so it is not clearly behind"
         ends = row.adjusted_ratio.interval if row.adjusted_ratio else ()
+        # The interval is for one comparison, and a group is called behind allowing for all of them.
+        seems_clear = ends and all(outcomes.sign * (end - 1) < 0 for end in ends)
+        why = "which may be chance among all comparisons" if seems_clear else "so it is not clearly behind"
+        unsure = "" if "adjusted" in row.behind_in else f", {why}"
         interval = f" (a ratio of {' to '.join(map(ratio_text, ends))})" if ends else ""
         yield f"With the same {some(outcomes.controls, 4)}: {gap.adjusted}{interval}{unsure}."
     if "segment" in row.behind_in:

@@ -88,13 +88,43 @@ def test_the_rest_of_an_intersected_reference_is_not_passed_over(command, tmp_pa
 
 @pytest.mark.parametrize(
     ("name", "options", "status"),
-    [("store", [], 2), ("store", ["--categorical", "store"], 1), ("store_id", [], 1), ("hours", [], 0)],
+    [
+        ("store", [], 2),
+        ("store", ["--categorical", "store"], 1),
+        ("store_id", [], 1),
+        ("hours", [], 0),
+        ("capital-gain", [], 0),
+    ],
 )
 def test_segments_that_may_be_codes_are_not_silently_cut(name, options, status, command, tmp_path):
     frame = hires(lambda rows: np.where((rows.sex == "F") & (rows.store == 133), 0, 0.9))
     frame.rename(columns={"store": name}).to_csv(tmp_path / "t.csv", index=False)
     gate = ["--protected", "sex", "--label", "hired", "--no-leakage", "--min-impact-ratio", "0.8"]
     assert command("audit", tmp_path / "t.csv", *gate, "--by", name, *options).status == status
+
+
+def test_the_group_that_is_furthest_apart_at_other_cutoffs_is_named():
+    rank = np.arange(1000) / 1000
+    tops = {"A": 0.8, "B": 0.3, "C": 1.0}
+    frame = pd.concat(
+        pd.DataFrame({"race": race, "score": np.minimum(rank, 0.5 + (rank - 0.5) * top)})
+        for race, top in tops.items()
+    ).assign(floor=np.arange(3000) % 2)
+    result = auditor.audit(frame, "race", prediction="score", positive="score=high", reference="C")
+    assert "race = B and C are far apart at other cutoffs of score" in [one.text for one in result.doubts]
+
+
+def test_an_adjusted_interval_under_parity_is_not_given_as_a_reason_to_clear():
+    approved = {"A": 900, "B": 600, "C": 900, "D": 900}
+    frame = pd.concat(
+        pd.DataFrame({"race": race, "hired": np.arange(1000) < count}) for race, count in approved.items()
+    ).assign(level=np.arange(4000) % 2)
+    result = auditor.audit(frame, "race", label="hired", control="level", leakage=False)
+    (outcomes,) = result.outcomes
+    rows = [row.model_copy(update={"behind_in": row.behind_in[:1]}) for row in outcomes.groups]
+    unsure = result.model_copy(update={"outcomes": (outcomes.model_copy(update={"groups": rows}),)})
+    assert "which may be chance among all comparisons" in " ".join(str(unsure).split())
+    assert "may be chance among" not in " ".join(str(result).split())
 
 
 def test_too_many_codes_for_segments_are_refused():
