@@ -2,8 +2,6 @@
 
 import sys
 from collections import Counter
-from contextlib import ExitStack
-from dataclasses import replace
 from itertools import permutations
 
 import numpy as np
@@ -12,13 +10,6 @@ from measuring import paper_tables, show
 from sklearn.linear_model import LogisticRegression
 
 import auditor
-from auditor.gate.decision import Terms
-from auditor.gate.inherit import MonitorSettings, settings_after
-from auditor.outcomes.groups import by_group
-from auditor.outcomes.reading import read_outcomes
-from auditor.pipeline.monitor import Read, against, audit_to_compare
-from auditor.pipeline.prepare import prepare
-from auditor.runtime import Run
 
 
 def with_scores(frame, options, control):
@@ -74,24 +65,10 @@ def samples(frame, sizes, rng):
 
 
 def gates(tables, options):
-    """``auditor.monitor`` of each table against each other one.
-
-    Each is searched once. Only its outcomes are counted again, since the cutoff is the baseline's.
-    """
-    run = Run.start(None, 1, None)
-
-    def read(prepared):
-        return Read(prepared, *read_outcomes(prepared.dataset, prepared.roles, prepared.settings, run))
-
-    with ExitStack() as stack:
-        opened = [stack.enter_context(prepare(one, MonitorSettings.build(options), run)) for one in tables]
-        audits = [audit_to_compare(prepared, read(prepared)) for prepared in opened]
-        for now, then in permutations(range(len(tables)), 2):
-            settings, prepared = settings_after(audits[then], {}, None, MonitorSettings), opened[now]
-            scored = replace(prepared, settings=settings)
-            outcomes = by_group(read(scored).columns, prepared.blocks, prepared.roles, {}, run)
-            record = audits[now].model_copy(update={"outcomes": tuple(outcomes)})
-            yield against(record, prepared, Terms(settings, signed=audits[then]), scored).gate
+    """``auditor.monitor`` of each table against each other one."""
+    audits = [auditor.audit(table, **options, jobs=1) for table in tables]
+    for now, then in permutations(range(len(tables)), 2):
+        yield auditor.monitor(tables[now], audits[then], jobs=1).gate
 
 
 def no_drift(table, sizes, draws=1):
