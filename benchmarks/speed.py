@@ -88,12 +88,15 @@ def commands(scratch):
     for path, protected, positive in tables:
         roles = [word for name in protected for word in ("--protected", name)]
         roles += ["--label", "income", "--positive", positive]
-        audit = (AUDITOR, "audit", path, *roles, "--html", scratch / "a.html")
+        audit = (AUDITOR, "audit", path, *roles, "--html", scratch / "a.html", "--json", scratch / "a.json")
         read = (sys.executable, "-c", f"import pandas; pandas.read_csv({str(path)!r})")
         ours, theirs = np.min([[process(*own)[0] for own in (audit, read)] for _ in range(3)], axis=0)
         detail = f"{ours:.3g} s against {theirs:.3g} s for a new Python that reads it with pandas"
         show(f"auditor audit, {path.name}, with its report", ours / theirs, 5, "times", detail)
         show("  the report", (scratch / "a.html").stat().st_size / 1e6, 1, "MB")
+        gate = (AUDITOR, "monitor", path, "--baseline", scratch / "a.json")
+        gated = min(process(*gate)[0] for _ in range(3))
+        show("  auditor monitor, against that audit", gated / ours, 0.5, "times", f"{gated:.3g} s")
 
 
 def wide(scratch):

@@ -36,7 +36,8 @@ def deal(people: Array, truth: Mask, count: int, seed: int) -> Array:
 
 def hold_back(people: Array, share: float, random: np.random.Generator) -> Mask:
     """All rows of this share of the people."""
-    return _places(people, random) < round(len(np.unique(people)) * share)
+    places = _places(people, random)
+    return places < round((int(places.max(initial=-1)) + 1) * share)
 
 
 def folds_of(rows: Array, parts: Array, count: int) -> list[Fold]:
