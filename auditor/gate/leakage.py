@@ -67,8 +67,4 @@ def _cause(pair: Pair, old: Leak, new: Leak, margin: float) -> tuple[str, ...]:
 
 
 def _by_source(leak: Leak) -> dict[str, float]:
-    best: dict[str, float] = {}
-    for column in leak.columns:
-        for name in column.formula.sources if column.formula else [column.column]:
-            best[name] = max(column.auc, best.get(name, 0.5))
-    return best
+    return {column.column: max(column.auc, 0.5) for column in leak.columns}

@@ -20,8 +20,13 @@ from auditor.runtime import Run
 from auditor.table.dataset import Dataset
 
 
-def leaks_like_the_signed(pair: Pair, dataset: Dataset, roles: Roles, seed: int, run: Run) -> list[Leak]:
-    """The audit's own where it had no more to learn from; else measured again, on as much as was signed."""
+def leaks_like_the_signed(
+    pair: Pair, dataset: Dataset, roles: Roles, seed: int, run: Run, has_more: bool
+) -> list[Leak]:
+    """The audit's own where it had no more to learn from; else measured again, on as much as was signed.
+
+    ``has_more``: the audit's own were measured with formulas that ``roles`` lacks.
+    """
     measured = {
         (leak.protected, leak.group): leak for leak in without_mirrors(pair.audit.leakage or (), pair.audit)
     }
@@ -39,7 +44,7 @@ def leaks_like_the_signed(pair: Pair, dataset: Dataset, roles: Roles, seed: int,
         grew = leak.rows > LIKE_SIZE * signed.rows or any(
             min(now, SAMPLE_ROWS / 2) > LIKE_SIZE * then for then, now in sides
         )
-        if grew or set(columns) != {column.column for column in leak.columns}:
+        if grew or (has_more and leak.auc > signed.auc):
             kept = [ratio(then, now) if grew else 1 for then, now in sides]
             leaks += Leakage(_thinned(pool(), group, *kept), run).measure([group], columns)
         else:

@@ -13,17 +13,17 @@ from auditor.gate.decision import Remeasured, Terms, gated
 from auditor.gate.inherit import MonitorSettings, signed_score
 from auditor.gate.movers import with_movers
 from auditor.language.bind import bind, respelt
-from auditor.language.formula import Formula
 from auditor.language.rule import Rule, Spelling
 from auditor.outcomes.groups import by_group
 from auditor.outcomes.kinds import Outcome
 from auditor.outcomes.reading import Reader, read_outcomes, require_direction
 from auditor.pipeline import describe
 from auditor.pipeline.check import judge_given
+from auditor.pipeline.find import telling_formulas
 from auditor.pipeline.prepare import Prepared, prepare
 from auditor.pipeline.stages import Stages, unread, until_the_deadline
 from auditor.record.audit import AuditRecord, Source
-from auditor.record.finding import Finding
+from auditor.record.finding import Finding, columns_of
 from auditor.record.model import ModelAudit
 from auditor.record.outcomes import Outcomes
 from auditor.record.remedy import Leak
@@ -221,10 +221,11 @@ def _leaks(prepared: Prepared, pair: Pair) -> list[Leak]:
         return []
     from auditor.gate.like_for_like import leaks_like_the_signed
 
-    def used(audit: AuditRecord) -> set[Formula]:
-        return {one.formula for leak in audit.leakage or () for one in leak.columns if one.formula}
-
-    # A formula that passed its test in one table alone would make leakage jump. It is gated as a rule.
-    shared = sorted(used(pair.audit) & used(pair.signed), key=lambda formula: formula.name)
-    prepared = prepared.with_summaries().with_formulas(shared)
-    return leaks_like_the_signed(pair, prepared.dataset, prepared.roles, prepared.settings.seed, prepared.run)
+    prepared, findings = prepared.with_summaries(), pair.audit.findings
+    passed = telling_formulas(prepared, findings, columns_of(findings))
+    # A column's formulas join leakage once it has a finding, which makes it jump. That is gated as a rule.
+    signed = set(columns_of(pair.signed.findings))
+    shared = [formula for formula in passed if signed.issuperset(map(pair.signed_name, formula.sources))]
+    prepared = prepared.with_formulas(shared)
+    dataset, roles, seed = prepared.dataset, prepared.roles, prepared.settings.seed
+    return leaks_like_the_signed(pair, dataset, roles, seed, prepared.run, has_more=shared != passed)

@@ -1,7 +1,6 @@
 """What the remedy stage adds to an audit."""
 
 from auditor.evidence.counts import Count
-from auditor.language.formula import Formula, formula_of
 from auditor.record.base import Record, Summary
 from auditor.record.outcomes import Rate
 from auditor.record.text import GroupLabel, GroupName, Name, People
@@ -18,10 +17,6 @@ class ColumnLeak(Summary):
     """From this column alone."""
     share: float
     """Its AUC above 0.5 as a part of that of all columns. Shares overlap, and may add up to over 1."""
-
-    @property
-    def formula(self) -> Formula | None:
-        return formula_of(self.column)
 
 
 class NeededColumn(Summary):

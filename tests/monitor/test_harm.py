@@ -162,6 +162,21 @@ def test_thinning_a_grown_table_makes_no_leakage_where_rows_are_much_alike():
     assert gate.passed and leakage.after == pytest.approx(0.5, abs=0.04)
 
 
+def test_leakage_is_compared_with_the_words_that_the_signed_audit_used():
+    def notes(seed):
+        rng = np.random.default_rng(seed)
+        woman = rng.random(3000) < 0.5
+        words = rng.choice([f"w{a}{b}".ljust(5, "x") for a in "abcdefghij" for b in "klmnopqrst"], (3000, 9))
+        clubs = rng.choice([f"club{letter}" for letter in "abcdefghijkl"], 3000)
+        words[:, 4] = np.where(woman & (rng.random(3000) < 0.5), clubs, words[:, 4])
+        cells = [" ".join(row) for row in words]
+        return pd.DataFrame({"note": cells, "sex": np.where(woman, "F", "M")})
+
+    signed = auditor.audit(notes(0), "sex")
+    (leakage,) = (one for one in auditor.monitor(notes(1), signed).gate.same if one.kind == "leakage")
+    assert leakage.before > 0.7 and leakage.after == pytest.approx(leakage.before, abs=0.04)
+
+
 def test_a_signed_proxy_that_grew_is_named_before_its_mirror(draw, sign):
     def with_nurses(seed, share):
         table = draw(seed, 1500)[["sex", "hired"]]
