@@ -214,7 +214,7 @@ def _as_decided(
         *chain(*(_favourable(known[name]) for name in known if name not in said)),
     ]
     score = signed_score(signed)
-    is_cut = settings.cutoff is not None or settings.approval_rate is not None or (model and model.decides)
+    is_cut = settings.is_cut or (model and model.decides)
     if score and find(score.column, roles) and not is_cut:
         decided["cutoff"] = score.cutoff
     elif score and score.share and settings.approval_rate == (signed.settings.get("approval_rate") or -1):

@@ -13,11 +13,7 @@ import pandas as pd
 
 from auditor.errors import InputError
 from auditor.language.condition import Condition, in_order
-from auditor.language.formula import (
-    Formula,
-    sources_of,
-    with_formulas,
-)
+from auditor.language.formula import Formula, sources_of, with_formulas
 from auditor.language.formulas.aggregates import Aggregate
 from auditor.language.group import Group, Membership
 from auditor.language.literal import as_text

@@ -86,9 +86,7 @@ class Pool:
 
     def __init__(self, table: Table, roles: Roles, seed: int) -> None:
         self.table, self.roles, self.seed = table, roles, seed
-        weights = roles.weights(table)
-        self.weights = np.ones(table.rows) if weights is None else weights
-        self.people = roles.person_of_each(table)
+        self.weights, self.people = roles.weight_of_each(table), roles.person_of_each(table)
         # Put in an order that follows from their cells, the same rows get the same draws however they came.
         order = np.argsort(table.row_hashes())
         self._order = order[self.weights[order] > 0]

@@ -52,7 +52,7 @@ class Drawn:
 
         def draw(block: Block) -> Drawn:
             table, roles = block.table, block.roles
-            weights, people = roles.weight_of_each(table), roles.person_of_each(table)
+            weights, people = roles.weight_of_each(table), block.persons
             rows = table.first_row + np.arange(table.rows)
             kept = (pd.util.hash_array(rows) / 2**64 <= share) & (weights > 0)
             cells = Table({name: table[name] for name in columns if name in table.columns}, table.rows)

@@ -14,7 +14,7 @@ from auditor.language.condition import Condition
 from auditor.language.literal import as_text, typed
 from auditor.outcomes.means import HUGE, Mean, cautious_gap
 from auditor.outcomes.shares import Share, largest_gap
-from auditor.record.outcomes import BLURRED, FOUR_FIFTHS, AtCutoff, Calibration, ScoreCut
+from auditor.record.outcomes import BLURRED, AtCutoff, Calibration, ScoreCut, under_four_fifths
 from auditor.table.column import Array, Value, to_value
 from auditor.table.sketch import Sketch
 from auditor.table.table import Table
@@ -118,8 +118,7 @@ def against(share: Share, base: Share, rows: float) -> Fields:
     """A group's share of yes beside the reference's. For the reference itself, the two are one object."""
     figures: Fields = {}
     if ratio := share.over(base):
-        # Rounded, so that 40% against 50% is four-fifths exactly.
-        figures |= {"impact_ratio": ratio, "below_four_fifths": round(ratio.value, 12) < FOUR_FIFTHS}
+        figures |= {"impact_ratio": ratio, "below_four_fifths": under_four_fifths(ratio.value)}
     if share and base is not share:
         shortfall = round(rows * max(0.0, base.value - share.value), 1)
         figures |= {"p_value": share.p_value(base), "shortfall": shortfall}

@@ -29,10 +29,10 @@ def without_group(
 
 def is_far_behind(compared: Outcomes) -> bool:
     """Whether the rows without a group clearly are, in a share or in an amount."""
-    return _is_far_behind(compared.without_group, compared.sign)
+    return row_is_far_behind(compared.without_group, compared.sign)
 
 
-def _is_far_behind(row: GroupOutcome | None, sign: int) -> bool:
+def row_is_far_behind(row: GroupOutcome | None, sign: int) -> bool:
     if not (row and row.ratio):
         return False
     return row.ratio.interval[1] < FOUR_FIFTHS if sign > 0 else row.ratio.interval[0] > 1 / FOUR_FIFTHS
@@ -40,11 +40,11 @@ def _is_far_behind(row: GroupOutcome | None, sign: int) -> bool:
 
 def _outside_the_reference(outcomes: Sequence[Outcomes]) -> Iterator[Doubt]:
     """An intersection leaves some of its group over, who are in no group's row and so in no limit."""
-    if any(_is_far_behind(row, one.sign) for one in outcomes for row in one.groups):
+    if any(row_is_far_behind(row, one.sign) for one in outcomes for row in one.groups):
         return
     for one in outcomes:
         rest = one.rest_of_reference
-        if rest and (rest.effective_rows or 0) >= RARE and _is_far_behind(rest, one.sign):
+        if rest and (rest.effective_rows or 0) >= RARE and row_is_far_behind(rest, one.sign):
             text = f"the rest of {group_name(one.protected, rest.group)} is far behind {one.reference_name}"
             yield Doubt(text, one.column, kind="outcome", way_out="compare them with --intersect")
 

@@ -131,7 +131,7 @@ class Reader:
             return self._stated([label])
         if is_score:
             return self._stated(self.in_numbers(predicted.name, label))
-        if self._is_cut:
+        if self.settings.is_cut:
             text = f"{predicted.name} holds decisions, so --cutoff and --approval-rate do not apply to it."
             self.notices.append(Notice(text, predicted.name))
         prediction = self._decision(predicted, list(cells))
@@ -143,7 +143,7 @@ class Reader:
         """A prediction in numbers, and the label. That of an amount is an amount, unless it is to be cut."""
         # A signed score hands on its cutoff, so what is inherited without one was an amount.
         is_amount = is_amount or bool(sense_of_amount(name)) or self.settings.inherits("prediction")
-        if self._is_cut or not (isinstance(label, Amount) if label else is_amount):
+        if self.settings.is_cut or not (isinstance(label, Amount) if label else is_amount):
             return [self.score(name, label if isinstance(label, Selection) else None), label]
         amount = self._amount(name)
         if not isinstance(label, Amount):
@@ -202,10 +202,6 @@ class Reader:
         low, median, high = self._sketch(name).at(np.array([0.01, 0.5, 0.99])).astype(float).tolist()
         return Amount(name, bool(sense), sense >= 0, median if abs(median) < HUGE else 0.0, (low, high))
 
-    @property
-    def _is_cut(self) -> bool:
-        return self.settings.cutoff is not None or self.settings.approval_rate is not None
-
     def _holds_numbers(self, cells: OutcomeValues) -> bool:
         """What was signed as a score or an amount stays one, even if everyone now has the same."""
         ends = cells.named_in(self.settings.positive) if self.settings.inherits("positive") else []
@@ -230,7 +226,7 @@ class Reader:
             return fold(named[0]) in _ENDS
         if len(values) == 2:
             return False
-        if self._is_cut or prediction.has_fractions:
+        if self.settings.is_cut or prediction.has_fractions:
             return True
         for_label = label is not None and len(values) > max(_MOST_CLASSES, len(label.values))
         return for_label or not any(map(prediction.has, settings.positive))

@@ -224,7 +224,7 @@ def _leaks(prepared: Prepared, pair: Pair) -> list[Leak]:
     prepared, findings = prepared.with_summaries(), pair.audit.findings
     passed = telling_formulas(prepared, findings, columns_of(findings))
     # A column's formulas join leakage once it has a finding, which makes it jump. That is gated as a rule.
-    signed = set(columns_of(pair.signed.findings))
+    signed = columns_of(pair.signed.findings)
     shared = [formula for formula in passed if signed.issuperset(map(pair.signed_name, formula.sources))]
     prepared = prepared.with_formulas(shared)
     dataset, roles, seed = prepared.dataset, prepared.roles, prepared.settings.seed

@@ -16,11 +16,12 @@ from auditor.model.rows import Rows, with_related
 from auditor.model.subject import Subject
 from auditor.outcomes.groups import by_group
 from auditor.outcomes.kinds import Amount, Decision, Fields, Outcome, Score
+from auditor.outcomes.missing import row_is_far_behind
 from auditor.outcomes.reading import Reader, open_direction, read_outcomes
 from auditor.pipeline.prepare import Prepared
 from auditor.record.finding import Finding
 from auditor.record.model import ModelAudit
-from auditor.record.outcomes import FOUR_FIFTHS, Outcomes
+from auditor.record.outcomes import Outcomes
 from auditor.table.column import Array, Column, Value, fold
 from auditor.table.table import Doubt, Notice, Table, find, split_entry
 
@@ -173,8 +174,8 @@ class Scoring:
 
 def _far_behind(scored: Scored) -> set[tuple[str, Value]]:
     """The groups that are clearly under four-fifths."""
-    rows = ((one.protected, row) for one in scored.outcomes for row in one.groups if "raw" in row.behind_in)
-    return {(name, row.group) for name, row in rows if row.ratio and row.ratio.interval[1] < FOUR_FIFTHS}
+    rows = ((one, row) for one in scored.outcomes for row in one.groups if "raw" in row.behind_in)
+    return {(one.protected, row.group) for one, row in rows if row_is_far_behind(row, one.sign)}
 
 
 def _with(table: Table, name: str, values: Array, known: Array) -> Table:

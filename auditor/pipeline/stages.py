@@ -145,8 +145,7 @@ class Stages:
             name: left_out.get(name, 0) for name in (*roles.protected, *(one.name for one in roles.chances))
         }
         missing = [*without_outcome(outcomes), *without_group(lacking, info.rows, outcomes)]
-        is_cut = prepared.settings.cutoff is not None or prepared.settings.approval_rate is not None
-        if not is_cut and not (self.model and self.model.decides):
+        if not prepared.settings.is_cut and not (self.model and self.model.decides):
             missing += without_cutoff(outcomes)
         notices += [notice for one in chances for notice in one.notices]
         order = [target.name for target in prepared.small.roles.compared + roles.compared]

@@ -65,7 +65,8 @@ def _doubts(record: AuditRecord) -> Sequence[Doubt]:
     doubts = list(record.doubts)
     if gate := record.gate:
         missing = {one.columns[0] for one in gate.worse[:1] if one.kind == "missing"}
-        doubts = [doubt for doubt in doubts if doubt != leading_doubt(gate)]
+        said = leading_doubt(gate)
+        doubts = [doubt for doubt in doubts if doubt != said]
         doubts = [
             doubt for doubt in doubts if doubt.asks or doubt.column not in missing or doubt.kind == "group"
         ]

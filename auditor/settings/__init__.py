@@ -34,6 +34,11 @@ class Settings(
     """All settings of ``audit`` and ``discover``. The last group is shown and stored first."""
 
     @property
+    def is_cut(self) -> bool:
+        """Whether it is given where a score is cut, so that no cutoff has to be guessed."""
+        return self.cutoff is not None or self.approval_rate is not None
+
+    @property
     def derives(self) -> bool:
         """Whether formulas are searched: what is inside cells, and arithmetic."""
         return not (self.plain or self.paper)

@@ -44,7 +44,8 @@ def section(context: Context) -> Section | None:
     if gate is None:
         return None
     # The headline has the first failure, so only what it leaves out is given here.
-    first, others = _failures(gate)[:1], _failures(gate)[1:]
+    failures = _failures(gate)
+    first, others = failures[:1], failures[1:]
     question = "What mends it?" if first and isinstance(first[0], Uncompared) else "Which rule shows it?"
     # Fewer are wrongly approved when approvals collapse, and that is no good news.
     harmed = {one.subject for one in gate.worse}
